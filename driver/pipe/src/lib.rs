@@ -1,0 +1,1 @@
+//! The client's view of a connection, whatever link carries it.

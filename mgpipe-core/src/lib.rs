@@ -1,0 +1,1 @@
+//! Handles, state caching and the call catalogue of the mgpipe protocol.
