@@ -1,0 +1,144 @@
+//! The reading end of a ring.
+
+use core::sync::atomic::Ordering;
+
+use crate::layout::{Error, HEADER_SIZE, Parts, WRAP};
+use crate::memory::Region;
+
+/// The reading end of a ring: [`pop`](Self::pop) any number of records, then [`release`](Self::release) them together.
+#[derive(Debug)]
+pub struct Consumer<'memory> {
+    ring: Parts<'memory>,
+    /// The end of the last popped record.
+    position: u64,
+    /// The producer's cursor, when it was last read.
+    published: u64,
+    released: u64,
+}
+
+impl<'memory> Consumer<'memory> {
+    /// Takes the reading end of the ring in `region`: [`ring_size`](crate::ring_size) bytes that began as zeros.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Layout`].
+    pub fn new(region: Region<'memory>) -> Result<Self, Error> {
+        Ok(Self { ring: Parts::new(region).ok_or(Error::Layout)?, position: 0, published: 0, released: 0 })
+    }
+
+    /// The next published record, or `None` if there is none yet.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Corrupt`], or [`Error::Closed`] once the producer has closed and every record has been popped.
+    #[inline]
+    pub fn pop(&mut self) -> Result<Option<Record<'_>>, Error> {
+        loop {
+            if self.position == self.published && !self.refill()? {
+                return Ok(None);
+            }
+            let offset = self.ring.offset(self.position);
+            let mut header = [0; HEADER_SIZE];
+            self.ring.records.read(offset, &mut header);
+            let header = u64::from_le_bytes(header);
+            let (size, tag) = (header as u32, (header >> 32) as u32);
+            if size == WRAP {
+                self.advance(self.ring.capacity() - offset)?;
+                continue;
+            }
+            let len = (size as usize).wrapping_sub(HEADER_SIZE);
+            if !len.is_multiple_of(8) || len > self.ring.max_payload() {
+                return Err(Error::Corrupt);
+            }
+            let payload = self.ring.records.get(offset + HEADER_SIZE, len).ok_or(Error::Corrupt)?;
+            self.advance(size as usize)?;
+            return Ok(Some(Record { tag, payload }));
+        }
+    }
+
+    /// Whether [`pop`](Self::pop) has something to report: a record, a close or an error.
+    #[inline]
+    pub fn is_ready(&mut self) -> bool {
+        self.position != self.published || self.refill() != Ok(false)
+    }
+
+    /// Gives back the space of every popped record, and says whether there was any. If so, ring the producer's doorbell.
+    #[inline]
+    pub fn release(&mut self) -> bool {
+        if self.released == self.position {
+            return false;
+        }
+        self.released = self.position;
+        // Pairs with the load in `Producer::released`: the records are read before they are overwritten.
+        self.ring.consumer.cursor.store(self.position as u32, Ordering::Release);
+        true
+    }
+
+    /// The bytes popped since the last [`release`](Self::release).
+    #[inline]
+    pub fn unreleased(&self) -> usize {
+        (self.position - self.released) as usize
+    }
+
+    /// Tells the producer that no more room will come. Ring its doorbell afterwards.
+    pub fn close(self) {
+        self.ring.consumer.closed.store(1, Ordering::Relaxed);
+    }
+
+    #[inline]
+    fn advance(&mut self, size: usize) -> Result<(), Error> {
+        let end = self.position + size as u64;
+        if end > self.published {
+            return Err(Error::Corrupt);
+        }
+        self.position = end;
+        Ok(())
+    }
+
+    /// Reads the producer's cursor, when every record before the last reading is popped, and says whether it moved.
+    #[inline]
+    fn refill(&mut self) -> Result<bool, Error> {
+        // Pairs with the store in `Producer::close`. It is read first, so a close comes with the last cursor.
+        let closed = self.ring.producer.closed.load(Ordering::Acquire) != 0;
+        // Pairs with the store in `Producer::publish`: the records are written before they are read.
+        let cursor = self.ring.producer.cursor.load(Ordering::Acquire);
+        let fresh = cursor.wrapping_sub(self.position as u32) as usize;
+        if fresh > self.ring.capacity() - self.unreleased() {
+            return Err(Error::Corrupt);
+        }
+        self.published = self.position + fresh as u64;
+        if fresh == 0 && closed { Err(Error::Closed) } else { Ok(fresh != 0) }
+    }
+}
+
+/// A popped record. Its length and tag were read once and are fixed, but a hostile producer can still change its
+/// payload: copy that out, then check the copy, then use the copy.
+#[derive(Debug)]
+pub struct Record<'consumer> {
+    tag: u32,
+    payload: Region<'consumer>,
+}
+
+impl Record<'_> {
+    /// The word that the producer gave to [`Producer::reserve`](crate::Producer::reserve).
+    #[inline]
+    pub fn tag(&self) -> u32 {
+        self.tag
+    }
+
+    /// The payload's length, padding included: a multiple of 8.
+    #[inline]
+    pub fn payload_len(&self) -> usize {
+        self.payload.len()
+    }
+
+    /// Copies out the bytes at `offset` in the payload.
+    ///
+    /// # Panics
+    ///
+    /// If they reach past [`payload_len`](Self::payload_len).
+    #[inline]
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) {
+        self.payload.read(offset, bytes);
+    }
+}

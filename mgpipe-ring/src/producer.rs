@@ -1,0 +1,177 @@
+//! The writing end of a ring.
+
+use core::sync::atomic::Ordering;
+
+use crate::layout::{Error, HEADER_SIZE, Parts, WRAP};
+use crate::memory::Region;
+
+/// The writing end of a ring: [`reserve`](Self::reserve), fill and commit any number of records, then
+/// [`publish`](Self::publish) them together.
+///
+/// A *position* counts the bytes that have gone through the ring since it was made.
+#[derive(Debug)]
+pub struct Producer<'memory> {
+    ring: Parts<'memory>,
+    /// The end of the last committed record.
+    position: u64,
+    /// Records up to here are known to fit without wrapping, so writing them touches no shared cursor.
+    limit: u64,
+    published: u64,
+    /// The consumer's cursor, when it was last read.
+    released: u64,
+}
+
+impl<'memory> Producer<'memory> {
+    /// Takes the writing end of the ring in `region`: [`ring_size`](crate::ring_size) bytes that began as zeros.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Layout`].
+    pub fn new(region: Region<'memory>) -> Result<Self, Error> {
+        Ok(Self { ring: Parts::new(region).ok_or(Error::Layout)?, position: 0, limit: 0, published: 0, released: 0 })
+    }
+
+    /// The longest payload that a record can have.
+    #[inline]
+    pub fn max_payload(&self) -> usize {
+        self.ring.max_payload()
+    }
+
+    /// Sets aside a record for `len` bytes of payload, which is padded with zeros to a multiple of 8.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Full`], [`Error::TooLarge`], [`Error::Corrupt`], or [`Error::Closed`] in place of `Full` if the
+    /// consumer has closed.
+    #[inline]
+    pub fn reserve(&mut self, tag: u32, len: usize) -> Result<Reservation<'_>, Error> {
+        if len > self.max_payload() {
+            return Err(Error::TooLarge);
+        }
+        let size = HEADER_SIZE + len.next_multiple_of(8);
+        let end = |position| position + size as u64;
+        if end(self.position) > self.limit {
+            self.make_room(size)?;
+        }
+        let record = self.ring.records.get(self.ring.offset(self.position), size).ok_or(Error::Corrupt)?;
+        if !len.is_multiple_of(8) {
+            record.write(size - 8, &[0; 8]);
+        }
+        record.write(0, &(u64::from(tag) << 32 | size as u64).to_le_bytes());
+        let payload = record.get(HEADER_SIZE, len).ok_or(Error::Corrupt)?;
+        Ok(Reservation { payload, end: end(self.position), position: &mut self.position })
+    }
+
+    /// Reserves, fills and commits one record.
+    ///
+    /// # Errors
+    ///
+    /// As for [`reserve`](Self::reserve).
+    #[inline]
+    pub fn push(&mut self, tag: u32, payload: &[u8]) -> Result<(), Error> {
+        let mut reservation = self.reserve(tag, payload.len())?;
+        reservation.write(0, payload);
+        reservation.commit();
+        Ok(())
+    }
+
+    /// Shows the consumer every committed record, and says whether any was new. If so, ring its doorbell.
+    #[inline]
+    pub fn publish(&mut self) -> bool {
+        if self.published == self.position {
+            return false;
+        }
+        self.published = self.position;
+        // Pairs with the load in `Consumer::refill`: the records are written before they are read.
+        self.ring.producer.cursor.store(self.position as u32, Ordering::Release);
+        true
+    }
+
+    /// The position after the last committed record.
+    #[inline]
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// The bytes committed since the last [`publish`](Self::publish).
+    #[inline]
+    pub fn unpublished(&self) -> usize {
+        (self.position - self.published) as usize
+    }
+
+    /// The position up to which the consumer is done with the records, and with any memory that they name.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Corrupt`] if the consumer went backwards, or past what was published.
+    #[inline]
+    pub fn released(&mut self) -> Result<u64, Error> {
+        // Pairs with the store in `Consumer::release`: the records are read before they are overwritten.
+        let cursor = self.ring.consumer.cursor.load(Ordering::Acquire);
+        let released = self.released + u64::from(cursor.wrapping_sub(self.released as u32));
+        if released > self.published {
+            return Err(Error::Corrupt);
+        }
+        self.released = released;
+        Ok(released)
+    }
+
+    /// Publishes, and tells the consumer that nothing follows. Ring its doorbell afterwards.
+    pub fn close(mut self) {
+        self.publish();
+        // Pairs with the load in `Consumer::refill`: whoever sees the close sees the last cursor.
+        self.ring.producer.closed.store(1, Ordering::Release);
+    }
+
+    /// Moves `limit` at least `size` bytes past `position`, wrapping if need be.
+    #[cold]
+    fn make_room(&mut self, size: usize) -> Result<(), Error> {
+        let capacity = self.ring.capacity();
+        let free_until = self.released()? + capacity as u64;
+        let offset = self.ring.offset(self.position);
+        let skipped = if size > capacity - offset { capacity - offset } else { 0 };
+        if self.position + (skipped + size) as u64 > free_until {
+            let closed = self.ring.consumer.closed.load(Ordering::Relaxed) != 0;
+            return Err(if closed { Error::Closed } else { Error::Full });
+        }
+        if skipped != 0 {
+            self.ring.records.write(offset, &WRAP.to_le_bytes());
+            self.position += skipped as u64;
+        }
+        self.limit = free_until.min(self.position + (capacity - self.ring.offset(self.position)) as u64);
+        Ok(())
+    }
+}
+
+/// A record being filled. Dropping it uncommitted abandons it.
+#[derive(Debug)]
+#[must_use = "a reservation becomes a record only when it is committed"]
+pub struct Reservation<'producer> {
+    payload: Region<'producer>,
+    end: u64,
+    position: &'producer mut u64,
+}
+
+impl Reservation<'_> {
+    /// Copies `bytes` into the payload at `offset`.
+    ///
+    /// # Panics
+    ///
+    /// If they do not fit in the length reserved.
+    #[inline]
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
+        self.payload.write(offset, bytes);
+    }
+
+    /// The payload's memory, for filling it in place.
+    #[inline]
+    pub fn payload(&mut self) -> Region<'_> {
+        self.payload
+    }
+
+    /// Adds the record to the next batch.
+    #[inline]
+    pub fn commit(self) {
+        *self.position = self.end;
+    }
+}
