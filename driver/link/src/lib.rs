@@ -1,0 +1,3 @@
+//! Joins mgpipe's client to its server: directly, over shared memory or over a byte stream.
+
+pub mod os;
