@@ -90,7 +90,7 @@ pub fn rtrb_chunks() -> f64 {
         for first in (0..RECORDS).step_by(BATCH as usize) {
             loop {
                 match producer.write_chunk_uninit(BATCH as usize) {
-                    Ok(chunk) => break chunk.fill_from_iter((first..).map(slot)),
+                    Ok(chunk) => break assert_eq!(chunk.fill_from_iter((first..).map(slot)), BATCH as usize),
                     Err(_) => spin_loop(),
                 }
             }
