@@ -200,13 +200,14 @@ fn both_rings_fill_without_deadlock() {
             let (mut commands, mut events) = (producer(&world.commands), consumer(&world.events));
             let mut received = Vec::new();
             for number in 1..=3 {
-                world.client.wait(|| {
+                let sent = world.client.wait(|| {
                     received.extend(std::iter::from_fn(|| take(&mut events)).map(Result::unwrap));
                     if events.release() {
                         world.server.ring();
                     }
                     offer(&mut commands, number)
                 });
+                sent.unwrap();
                 world.server.ring();
             }
             received.extend(std::iter::from_fn(|| take(&mut events)).map(Result::unwrap));
