@@ -1,0 +1,198 @@
+//! The pipe: every call that a client can make.
+//!
+//! Calls are one-way, and take effect in order. A call that breaks a rule given here is a *fault*, which ends the
+//! connection. One that the device cannot do is *declined* with an [event](crate::events), and changes nothing.
+//!
+//! New buffers, textures and constants read as zero. Destroying an object unbinds it from every context, and work in
+//! flight keeps what it needs; but a view goes before its texture or buffer. Opcodes are only ever appended.
+
+use crate::{
+    Format, Handle,
+    field::Reserved,
+    kind::{self, Buffer, Feedback, Program, Query, Surface, Texture, VertexLayout, View},
+    record::Bytes,
+    resource::*,
+    state::*,
+};
+
+crate::catalogue! {
+    /// What a connection's contexts share: objects, their contents, and the order of work.
+    pub trait Screen {
+        /// Makes a context with nothing bound, scissors that cover everything, and line width 1.
+        1 Create Never create_context CreateContext { context: Handle<kind::Context> };
+        /// Ends a context, with its active queries.
+        2 Destroy Never destroy_context DestroyContext { context: Handle<kind::Context> };
+        /// Submits all earlier work. Progress reaches `serial`, which only grows, once the device has finished it.
+        3 Verb Progress flush Flush { serial: u64 };
+
+        /// Makes a buffer of one byte or more, fit for any use.
+        4 Create Never create_buffer CreateBuffer { buffer: Handle<Buffer>, size: u32, usage: BufferUsage, reserved: Reserved<3> };
+        /// Ends a buffer.
+        5 Destroy Never destroy_buffer DestroyBuffer { buffer: Handle<Buffer> };
+        /// Replaces bytes of a buffer. With no bytes, `Discard` only makes the contents undefined.
+        6 Verb Never write_buffer WriteBuffer { buffer: Handle<Buffer>, offset: u32, mode: WriteMode, reserved: Reserved<3> } + bytes: Bytes;
+        /// Sends bytes of a buffer to a reply slot: at most [`BULK_BYTES`](crate::limits::BULK_BYTES).
+        7 Verb Reply read_buffer ReadBuffer { range: BufferRange, reply: u32 };
+        /// Copies between buffers, or between ranges of one that do not overlap.
+        8 Verb Never copy_buffer CopyBuffer { source: BufferRange, target: Handle<Buffer>, target_offset: u32 };
+
+        /// Makes a texture.
+        9 Create Never create_texture CreateTexture { texture: Handle<Texture>, shape: TextureShape };
+        /// Ends a texture.
+        10 Destroy Never destroy_texture DestroyTexture { texture: Handle<Texture> };
+        /// Replaces single-sampled texels, given tightly packed as [`Format::transfer_size`] counts them.
+        11 Verb Never write_texture WriteTexture { region: Region } + bytes: Bytes;
+        /// Sends single-sampled, uncompressed texels to a reply slot, tightly packed: at most [`BULK_BYTES`](crate::limits::BULK_BYTES).
+        12 Verb Reply read_texture ReadTexture { region: Region, reply: u32 };
+        /// Replaces single-sampled, uncompressed colour texels from a buffer.
+        13 Verb Never copy_buffer_to_texture CopyBufferToTexture { source: BufferImage, target: Region };
+        /// Writes single-sampled, uncompressed colour texels to a buffer. Bytes between rows are untouched.
+        14 Verb Never copy_texture_to_buffer CopyTextureToBuffer { source: Region, target: BufferImage };
+        /// Copies the bits of every aspect between textures of one sample count and block size; depth and stencil need one format.
+        /// The boxes may overlap.
+        15 Verb Never copy_texture CopyTexture {
+            source: Region, target: Handle<Texture>, target_origin: [u32; 3], target_level: u8, reserved: Reserved<3>,
+        };
+        /// Copies one layer's pixels as GL's blit does: scaling, mirroring, converting, resolving and clipping.
+        ///
+        /// Depth, stencil and integers resolve to sample zero. A multisample source scales only colour, and onto a
+        /// single-sampled target; a multisample target takes, unscaled, a source of one sample or as many.
+        16 Verb Never blit Blit {
+            source: Image,
+            target: Image,
+            /// x0, y0, x1, y1. They may run backwards, and overhang the image.
+            source_corners: [i32; 4],
+            target_corners: [i32; 4],
+            scissor: Rectangle,
+            /// Applied to colour on its way.
+            swizzle: [Channel; 4],
+            /// Colour, or any of depth and stencil.
+            aspects: Aspects,
+            filter: Filter,
+            reserved: Reserved<2>,
+        };
+        /// Rebuilds each level after `base_level`, up to `last_level`, from the one before. The format is not compressed.
+        17 Verb Never generate_mipmaps GenerateMipmaps {
+            texture: Handle<Texture>, first_layer: u16, layers: u16, base_level: u8, last_level: u8, format: Format, reserved: Reserved<1>,
+        };
+        /// Says that an image's contents are no longer needed.
+        18 Verb Never invalidate_image InvalidateImage { image: Image, aspects: Aspects, reserved: Reserved<3> };
+
+        /// Makes a view of a texture.
+        19 Create Never create_texture_view CreateTextureView { view: Handle<View>, state: TextureView };
+        /// Makes a view of a buffer's bytes as texels.
+        20 Create Never create_buffer_view CreateBufferView { view: Handle<View>, range: BufferRange, format: Format, reserved: Reserved<3> };
+        /// Ends a view.
+        21 Destroy Never destroy_view DestroyView { view: Handle<View> };
+        /// Makes a sampler.
+        22 Create Never create_sampler CreateSampler { sampler: Handle<kind::Sampler>, state: Sampler };
+        /// Ends a sampler.
+        23 Destroy Never destroy_sampler DestroySampler { sampler: Handle<kind::Sampler> };
+        /// Makes a render state.
+        24 Create Never create_render_state CreateRenderState { render_state: Handle<kind::RenderState>, state: RenderState };
+        /// Ends a render state.
+        25 Destroy Never destroy_render_state DestroyRenderState { render_state: Handle<kind::RenderState> };
+        /// Makes a vertex layout, from attributes in rising order of location.
+        26 Create Never create_vertex_layout CreateVertexLayout { layout: Handle<VertexLayout> } + attributes: [VertexAttribute];
+        /// Ends a vertex layout.
+        27 Destroy Never destroy_vertex_layout DestroyVertexLayout { layout: Handle<VertexLayout> };
+
+        /// Makes a program from SPIR-V modules, one after another. `stage_bytes` is indexed by [`Stage`], with 0 for an absent one.
+        28 Create Never create_program CreateProgram { program: Handle<Program>, stage_bytes: [u32; 6], constant_bytes: u32 } + modules: Bytes;
+        /// Ends a program.
+        29 Destroy Never destroy_program DestroyProgram { program: Handle<Program> };
+        /// Replaces part of a program's constants, from the word `first_word`. They keep their values while it is unbound.
+        30 State Never write_constants WriteConstants { program: Handle<Program>, first_word: u32 } + words: [u32];
+
+        /// Makes a query. `stream` chooses a geometry shader's output, for the primitive counts.
+        31 Create Never create_query CreateQuery { query: Handle<Query>, kind: QueryKind, stream: u8, reserved: Reserved<2> };
+        /// Ends a query, and drops any result still to come.
+        32 Destroy Never destroy_query DestroyQuery { query: Handle<Query> };
+
+        /// Makes a surface for a window, whose number only the server's shell interprets.
+        33 Create Never create_surface CreateSurface { surface: Handle<Surface>, window: u64 };
+        /// Ends a surface.
+        34 Destroy Never destroy_surface DestroySurface { surface: Handle<Surface> };
+        /// Shows level 0 of a single-sampled colour texture the right way up, with its bits unconverted by sRGB. The
+        /// texture's size, once rotated, is the window's. `interval` counts vertical blanks. A `flush` follows.
+        35 Verb Never present Present { surface: Handle<Surface>, texture: Handle<Texture>, interval: u8, rotation: Rotation, reserved: Reserved<2> };
+    }
+
+    /// What each context has of its own: bindings, and the verbs that use them.
+    ///
+    /// A call with `first` sets that many slots from there on, and leaves the others.
+    pub trait Context {
+        /// Makes `context` the one that later calls use.
+        36 State Never switch_context SwitchContext { context: Handle<kind::Context> };
+
+        /// Chooses the program for draws and dispatches.
+        37 State Never bind_program BindProgram { program: Handle<Program> };
+        /// Chooses the render state.
+        38 State Never bind_render_state BindRenderState { render_state: Handle<kind::RenderState> };
+        /// Chooses the vertex layout, which must feed every input of the program.
+        39 State Never bind_vertex_layout BindVertexLayout { layout: Handle<VertexLayout> };
+        /// Chooses the images drawn to. `colors[n]` takes fragment output `n`. Each image is at least this large, with these samples.
+        40 State Never set_framebuffer SetFramebuffer {
+            depth_stencil: Image,
+            size: [u32; 2],
+            /// 0 unless the framebuffer is layered.
+            layers: u16,
+            samples: u8,
+            reserved: Reserved<1>,
+        } + colors: [Image];
+        /// Sets viewports.
+        41 State Never set_viewports SetViewports { first: u32 } + viewports: [Viewport];
+        /// Sets scissor rectangles, which are always in force.
+        42 State Never set_scissors SetScissors { first: u32 } + scissors: [Rectangle];
+        /// Sets the values that are outside the render state.
+        43 State Never set_dynamic SetDynamic { state: Dynamic };
+        /// Binds vertex buffers.
+        44 State Never set_vertex_buffers SetVertexBuffers { first: u32 } + buffers: [VertexBuffer];
+        /// Binds views and samplers to the program's texture slots.
+        45 State Never set_textures SetTextures { first: u32 } + textures: [TextureBinding];
+        /// Binds ranges to the program's uniform buffer slots.
+        46 State Never set_uniform_buffers SetUniformBuffers { first: u32 } + ranges: [BufferRange];
+        /// Binds ranges to the program's storage buffer slots.
+        47 State Never set_storage_buffers SetStorageBuffers { first: u32 } + ranges: [BufferRange];
+        /// Binds views of one level to the program's image slots.
+        48 State Never set_images SetImages { first: u32 } + views: [Handle<View>];
+
+        /// Fills a rectangle in every layer of the framebuffer's images. No other state applies.
+        49 Verb Never clear Clear {
+            rectangle: Rectangle,
+            /// The bits of four floats or integers, as each image's format reads them.
+            color: [u32; 4],
+            depth: f32,
+            /// One bit a colour attachment.
+            colors: u8,
+            color_mask: ColorMask,
+            /// Any of depth and stencil.
+            aspects: Aspects,
+            stencil: u8,
+            stencil_mask: u8,
+            reserved: Reserved<3>,
+        };
+        /// Draws each range. It is declined if a slot that the program uses is empty, or holds the wrong type.
+        50 Verb Never draw Draw { assembly: Assembly, instances: u32, first_instance: u32 } + ranges: [DrawRange];
+        /// Draws from GL's indirect commands: `count` of them, or fewer if `count_buffer` is not null and holds a lower number.
+        51 Verb Never draw_indirect DrawIndirect {
+            assembly: Assembly, buffer: Handle<Buffer>, offset: u32, stride: u32, count: u32, count_buffer: Handle<Buffer>, count_offset: u32,
+        };
+        /// Runs a compute program. If `buffer` is not null, the numbers of groups come from it.
+        52 Verb Never dispatch Dispatch { groups: [u32; 3], buffer: Handle<Buffer>, offset: u32 };
+        /// Orders shaders' earlier writes before later uses. All other hazards are the server's to resolve.
+        53 Verb Never barrier Barrier { barriers: Barriers };
+
+        /// Starts counting this context's draws, from zero. One query of a kind and stream is active at a time.
+        54 Verb Never begin_query BeginQuery { query: Handle<Query> };
+        /// Stops counting, or takes a timestamp. The result comes with `ticket`, no later than the next flush's progress.
+        55 Verb Never end_query EndQuery { query: Handle<Query>, ticket: u32 };
+
+        /// Prepares to capture the bound program's outputs, from the start of each range. `topology` is points, lines or triangles.
+        56 Create Never create_feedback CreateFeedback { feedback: Handle<Feedback>, topology: Topology, reserved: Reserved<3> } + ranges: [BufferRange];
+        /// Makes draws append to `feedback`, which needs the program that it was made with; null pauses.
+        57 State Never bind_feedback BindFeedback { feedback: Handle<Feedback> };
+        /// Ends a capture. It goes before its buffers and its program.
+        58 Destroy Never destroy_feedback DestroyFeedback { feedback: Handle<Feedback> };
+    }
+}
