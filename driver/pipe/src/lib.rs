@@ -1,1 +1,128 @@
 //! The client's view of a connection, whatever link carries it.
+//!
+//! # Threads
+//!
+//! A [`Link`] has two halves. Calls go down its [`Pipe`], which the front end keeps under one [`BiasedLock`] with
+//! everything that contexts share. Events arrive in its [`Inbox`] whenever a thread polls or waits through the
+//! [`Waiter`], which needs no such lock. So a thread sends, unlocks, and only then waits.
+
+mod handles;
+mod inbox;
+mod lock;
+
+pub use handles::{Handles, Minted};
+pub use inbox::{BadEvent, Inbox, Loss, Notice, PendingReply};
+pub use lock::{BiasedGuard, BiasedLock, ProcessBarrier, Thread};
+
+use mgpipe_core::{Bulk, calls, capabilities::Capabilities};
+use std::{ptr::NonNull, sync::Arc, time::Instant};
+
+/// An open connection to a server.
+pub struct Link {
+    /// Where calls go.
+    pub pipe: Box<dyn Pipe>,
+    /// How threads wait for events.
+    pub waiter: Arc<dyn Waiter>,
+    /// What the server has said.
+    pub inbox: Arc<Inbox>,
+    /// What is at the other end.
+    pub device: Device,
+}
+
+/// The device behind a link.
+#[derive(Clone, Debug)]
+pub struct Device {
+    /// `vulkan` or `gles`.
+    pub backend: String,
+    /// The link's name, such as `spawn`. It is for display, never for decisions.
+    pub topology: String,
+    /// The host driver's name for the device.
+    pub name: String,
+    /// What the device can do.
+    pub capabilities: Capabilities,
+}
+
+/// The sending half of a link. Once the connection is lost, every call does nothing.
+///
+/// A link publishes batches as they fill, and at once after a call whose wait class is not `Never`.
+pub trait Pipe: calls::Handler<Outcome = ()> + Send {
+    /// Memory for `length` bytes that the link can send without copying, or `None` if it has none to spare now.
+    /// It never waits, and the caller may hold the block for as long as it likes.
+    fn stage(&mut self, length: usize) -> Option<StagedBlock>;
+
+    /// Gives a block back. The link reuses it once the server has read the calls that carried its bytes.
+    fn unstage(&mut self, block: StagedBlock);
+
+    /// Adds to a named statistic of the front end's, such as `cache_hits`. Call it once a frame, not once a draw.
+    fn count(&mut self, name: &'static str, amount: u64);
+
+    /// Ends a frame in the statistics.
+    fn end_frame(&mut self);
+
+    /// Says that this thread has released its context, so that a back end running on it can let go too.
+    fn leave_thread(&mut self);
+}
+
+/// The receiving half of a link, which any number of threads may use at once.
+pub trait Waiter: Send + Sync {
+    /// Moves whatever has arrived into the inbox, without waiting. It is cheap, and no round trip.
+    fn poll(&self);
+
+    /// Takes in events until `is_done` holds, the connection is lost or `deadline` passes. Returns `is_done()`.
+    fn wait(&self, reason: WaitReason, deadline: Option<Instant>, is_done: &dyn Fn() -> bool) -> bool;
+
+    /// How many presented frames may be unfinished before a swap waits.
+    fn present_credit(&self) -> usize;
+}
+
+/// Why a thread waits, for the statistics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitReason {
+    /// For results that it has just asked for: a read, a query's value or a finish.
+    RoundTrip,
+    /// For a fence of the program's own.
+    Fence,
+    /// For present credit.
+    Present,
+}
+
+/// Memory lent by [`Pipe::stage`]. A call whose bulk data lies inside it is sent by reference.
+///
+/// It stays mapped for as long as its pipe lives, even after the connection is lost.
+#[derive(Debug)]
+pub struct StagedBlock {
+    start: NonNull<u8>,
+    length: usize,
+    /// The link's own name for the block.
+    pub token: u64,
+}
+
+// SAFETY: the block is the only handle to its memory in this process, and no thread owns that memory.
+unsafe impl Send for StagedBlock {}
+
+impl StagedBlock {
+    /// Wraps memory that a link lends.
+    ///
+    /// # Safety
+    /// `length` bytes at `start`, aligned to 64, must stay readable and writable until the block is given back.
+    pub unsafe fn new(start: NonNull<u8>, length: usize, token: u64) -> Self {
+        Self { start, length, token }
+    }
+
+    /// The first byte's address, for the program to write through.
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    /// The block's bytes, to fill.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: `new`'s caller lent this memory to the block alone, and the server only reads it.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
+    }
+
+    /// The block's bytes, to send.
+    pub fn bulk(&self) -> Bulk<'_> {
+        // SAFETY: `new`'s caller keeps the memory mapped while the block exists.
+        unsafe { Bulk::from_raw(self.start.as_ptr(), self.length) }
+    }
+}

@@ -1,0 +1,80 @@
+//! What a shell tells a back end as it opens it.
+
+use std::{ffi::c_void, fmt, path::PathBuf, ptr::NonNull};
+
+/// How to open a back end.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// What to pretend that the device lacks.
+    pub disabled: Disabled,
+    /// The window system to present through, if any.
+    pub display: Option<NativeDisplay>,
+    /// A folder for this peer's compiled shaders and pipelines, if they may be kept.
+    pub cache_folder: Option<PathBuf>,
+}
+
+/// The server's own connection to a window system. The shell keeps it open for as long as the back end lives.
+#[derive(Clone, Copy, Debug)]
+pub enum NativeDisplay {
+    /// An X server.
+    X11 {
+        /// Xlib's `Display`.
+        xlib: NonNull<c_void>,
+        /// The `xcb_connection_t` under it.
+        xcb: NonNull<c_void>,
+        /// The screen's number.
+        screen: i32,
+    },
+    /// Android's compositor.
+    Android,
+}
+
+// SAFETY: the shell opens Xlib for use by threads, and XCB always is.
+unsafe impl Send for NativeDisplay {}
+
+/// A window of the [`NativeDisplay`], which the shell has resolved from a client's number.
+#[derive(Clone, Copy, Debug)]
+pub enum NativeWindow {
+    /// An X window.
+    X11 {
+        /// The window's id.
+        window: u32,
+        /// The id of its visual.
+        visual: u32,
+    },
+    /// An `ANativeWindow`.
+    Android(NonNull<c_void>),
+}
+
+// SAFETY: an `ANativeWindow` may be used from any thread.
+unsafe impl Send for NativeWindow {}
+
+/// The names in `MGPIPE_DISABLE`: extensions and features to hide, so that their fallbacks run.
+///
+/// Letter case does not matter, and commas or white space part the names. `all` hides everything optional.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Disabled(Vec<String>);
+
+impl Disabled {
+    /// Reads a list of names.
+    pub fn parse(list: &str) -> Self {
+        let names = list.split(|letter: char| letter == ',' || letter.is_whitespace());
+        Self(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    }
+
+    /// Whether the optional extension or feature `name` is hidden.
+    pub fn hides(&self, name: &str) -> bool {
+        self.names(name) || self.names("all")
+    }
+
+    /// Whether `name` itself is listed. For what `all` must spare, since no GL version works without it.
+    pub fn names(&self, name: &str) -> bool {
+        self.0.iter().any(|listed| listed.eq_ignore_ascii_case(name))
+    }
+}
+
+impl fmt::Display for Disabled {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.join(","))
+    }
+}
