@@ -1,0 +1,16 @@
+//! The one list of scenarios.
+
+macro_rules! modules {
+    ($($module:ident),* $(,)?) => {
+        /// Every scenario.
+        pub fn all() -> impl Iterator<Item = &'static crate::Scenario> {
+            [$($module::SCENARIOS),*].into_iter().flatten()
+        }
+    };
+}
+
+mod steady;
+
+modules! {
+    steady,
+}

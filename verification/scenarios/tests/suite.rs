@@ -1,0 +1,72 @@
+//! Runs the one list of scenarios through `mgpipe run`, on every topology and back end.
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use mgpipe_scenarios::xvfb::Xvfb;
+use std::{path::Path, process::Command};
+
+const BACKENDS: &[&str] = &["gles", "vulkan"];
+const TOPOLOGIES: &[&str] = &["monolith", "inproc", "spawn"];
+
+/// One way to run the scenarios.
+#[derive(Clone, Copy)]
+struct Setup {
+    backend: &'static str,
+    topology: &'static str,
+    /// The value of `MGPIPE_DISABLE`.
+    disabled: &'static str,
+}
+
+impl Setup {
+    /// Runs the scenarios whose names contain `filter`, and gives the run's statistics.
+    fn run(self, filter: &str) -> Result<serde_json::Value, Failed> {
+        let scenarios = Path::new(env!("CARGO_BIN_EXE_scenarios"));
+        let mgpipe = scenarios.with_file_name("mgpipe");
+        if !mgpipe.exists() {
+            return Err(format!("{} is missing: run `cargo build` first", mgpipe.display()).into());
+        }
+        let (x_server, folder) = (Xvfb::start(), tempfile::tempdir()?);
+        let stats = folder.path().join("stats.json");
+        let output = Command::new(mgpipe)
+            .args(["run", "--backend", self.backend, "--topology", self.topology, "--stats"])
+            .args([stats.as_os_str(), "--".as_ref(), scenarios.as_os_str(), filter.as_ref()])
+            .env("DISPLAY", &x_server.display)
+            .env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
+            .env("MGPIPE_DISABLE", self.disabled)
+            .env("MGPIPE_VERIFY", "1")
+            .env("MGPIPE_VULKAN_VALIDATE", "1")
+            .output()?;
+        let report = String::from_utf8_lossy(&output.stdout);
+        let renderer = format!("renderer: mgpipe ({}, {};", self.backend, self.topology);
+        if !output.status.success() || !report.contains(&renderer) {
+            let log = String::from_utf8_lossy(&output.stderr);
+            let log: Vec<_> = log.lines().filter(|line| !line.ends_with(" ... ok")).collect();
+            return Err(format!("{}\n{report}{}", log.join("\n"), output.status).into());
+        }
+        Ok(serde_json::from_slice(&std::fs::read(stats)?)?)
+    }
+}
+
+/// A steady scenario waits only for the reads at its end, however many frames it draws.
+fn steady_frames_make_no_round_trip(setup: Setup) -> Result<(), Failed> {
+    let stats = setup.run("steady::")?;
+    let total = |name: &str| stats[name].as_u64().ok_or_else(|| format!("the statistics have no {name}"));
+    match (total("frames")?, total("round_trips")?) {
+        (1100.., 3) => Ok(()),
+        (frames, trips) => Err(format!("{trips} round trips in {frames} frames, not 3 in 1,100").into()),
+    }
+}
+
+fn main() {
+    let mut trials = Vec::new();
+    for &backend in BACKENDS {
+        let spawn = Setup { backend, topology: "spawn", disabled: "" };
+        let plain = TOPOLOGIES.iter().map(|&topology| Setup { topology, ..spawn });
+        for setup in plain.chain([Setup { disabled: "all", ..spawn }]) {
+            let hidden = if setup.disabled.is_empty() { "" } else { "::optional_features_hidden" };
+            trials.push(Trial::test(format!("{backend}::{}{hidden}", setup.topology), move || setup.run("").map(drop)));
+        }
+        let name = format!("{backend}::steady_frames_make_no_round_trip");
+        trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(spawn)));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
