@@ -1,0 +1,46 @@
+//! The biased lock, as it passes from one thread to several.
+
+use mgpipe_pipe::{BiasedLock, ProcessBarrier};
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
+static BARRIERS: AtomicUsize = AtomicUsize::new(0);
+
+fn membarrier() {
+    BARRIERS.fetch_add(1, Ordering::Relaxed);
+    for command in [libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED] {
+        // SAFETY: the call takes no pointer.
+        assert_eq!(unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) }, 0);
+    }
+}
+
+#[test]
+fn a_second_thread_pays_one_barrier_and_no_update_is_lost() {
+    // SAFETY: `membarrier` is such a barrier.
+    let lock = BiasedLock::new(0, Some(unsafe { ProcessBarrier::new(membarrier) }));
+    let add = |times| {
+        for _ in 0..times {
+            let mut guard = lock.lock();
+            let seen = *guard;
+            thread::yield_now();
+            *guard = seen + 1;
+        }
+    };
+    add(10);
+    assert_eq!(BARRIERS.load(Ordering::Relaxed), 0);
+    thread::scope(|scope| {
+        let mut held = lock.lock();
+        let seen = *held;
+        scope.spawn(|| add(100));
+        while BARRIERS.load(Ordering::Relaxed) == 0 {
+            thread::yield_now();
+        }
+        thread::sleep(std::time::Duration::from_millis(20));
+        *held = seen + 1;
+        drop(held);
+        add(100);
+    });
+    assert_eq!((*lock.lock(), BARRIERS.load(Ordering::Relaxed)), (211, 1));
+}
