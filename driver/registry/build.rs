@@ -1,4 +1,4 @@
-//! Turns `gl.xml` into the two files that `src/lib.rs` includes.
+//! Turns `gl.xml`, `egl.xml` and `glx.xml` into the files that `src/lib.rs` includes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -9,12 +9,17 @@ use roxmltree::{Document, Node};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
-    let text = std::str::from_utf8(khronos_api::GL_XML)?.trim_start_matches('\u{feff}');
-    let document = Document::parse(text)?;
+    let document = parse(khronos_api::GL_XML)?;
     let out = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out.join("enums.rs"), enums(document.root_element())?)?;
     std::fs::write(out.join("commands.rs"), commands(document.root_element())?)?;
+    std::fs::write(out.join("egl.rs"), window_system_enums(parse(khronos_api::EGL_XML)?.root_element(), "EGL_")?)?;
+    std::fs::write(out.join("glx.rs"), window_system_enums(parse(khronos_api::GLX_XML)?.root_element(), "GLX_")?)?;
     Ok(())
+}
+
+fn parse(xml: &[u8]) -> Result<Document<'_>, Box<dyn Error>> {
+    Ok(Document::parse(std::str::from_utf8(xml)?.trim_start_matches('\u{feff}'))?)
 }
 
 fn children<'a>(node: Node<'a, 'a>, tag: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
@@ -36,6 +41,22 @@ fn enums(root: Node) -> Result<String, fmt::Error> {
         let short = name.strip_prefix("GL_").filter(|rest| rest.starts_with(char::is_alphabetic)).unwrap_or(name);
         let ty = if node.attribute("type") == Some("ull") { "u64" } else { "u32" };
         writeln!(out, "pub const {short}: {ty} = {value};")?;
+    }
+    Ok(out)
+}
+
+/// The enums that fit a C `int`, which is what attribute lists hold.
+fn window_system_enums(root: Node, prefix: &str) -> Result<String, fmt::Error> {
+    let mut out = String::new();
+    for node in children(root, "enums").flat_map(|group| children(group, "enum")) {
+        let name = node.attribute("name").and_then(|name| name.strip_prefix(prefix));
+        let value = node.attribute("value").and_then(|value| match value.strip_prefix("0x") {
+            Some(digits) => u32::from_str_radix(digits, 16).ok(),
+            None => value.parse().ok(),
+        });
+        if let (Some(name), Some(value)) = (name.filter(|name| name.starts_with(char::is_alphabetic)), value) {
+            writeln!(out, "pub const {}: i32 = {};", name.to_uppercase(), value.cast_signed())?;
+        }
     }
     Ok(out)
 }

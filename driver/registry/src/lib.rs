@@ -1,4 +1,4 @@
-//! Khronos's `gl.xml` as Rust constants and tables.
+//! Khronos's XML registries as Rust constants and tables.
 //!
 //! It is a crate of its own so that the XML is parsed once, and not whenever the front end changes.
 #![no_std]
@@ -7,6 +7,21 @@
 #[allow(non_upper_case_globals, reason = "the registry spells matrix types as `FLOAT_MAT2x3`")]
 pub mod enums {
     include!(concat!(env!("OUT_DIR"), "/enums.rs"));
+}
+
+/// EGL's enums, without their `EGL_` prefix.
+pub mod egl {
+    include!(concat!(env!("OUT_DIR"), "/egl.rs"));
+
+    /// The XML gives this as a cast.
+    pub const DONT_CARE: i32 = -1;
+    /// The XML gives this as a cast.
+    pub const UNKNOWN: i32 = -1;
+}
+
+/// GLX's enums, without their `GLX_` prefix.
+pub mod glx {
+    include!(concat!(env!("OUT_DIR"), "/glx.rs"));
 }
 
 /// A C type: a named base, behind some number of pointers.

@@ -1,0 +1,114 @@
+//! Keeps a forked child away from its parent's connections.
+//!
+//! A child that held its parent's socket could corrupt the stream, and would hide the parent's death from the server.
+//! The handler runs when any other thread may have held any lock, so all that it reads is lock-free.
+
+use mgpipe_pipe::Inbox;
+use std::{
+    io,
+    os::fd::{IntoRawFd, OwnedFd, RawFd},
+    sync::{
+        Arc, Once, OnceLock, Weak,
+        atomic::{AtomicI32, AtomicU32, Ordering},
+    },
+};
+
+const VACANT: RawFd = -1;
+
+static COUNT: AtomicU32 = AtomicU32::new(0);
+static DESCRIPTORS: List<AtomicI32> = List::new();
+static INBOXES: List<Weak<Inbox>> = List::new();
+
+/// A list that only grows, and that can be read without a lock.
+struct List<T>(OnceLock<Box<(T, List<T>)>>);
+
+impl<T> List<T> {
+    const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &T> {
+        std::iter::successors(self.0.get(), |node| node.1.0.get()).map(|node| &node.0)
+    }
+
+    fn push(&self, value: T) -> &T {
+        let (mut tail, mut value) = (self, Some(value));
+        loop {
+            let node = tail.0.get_or_init(|| Box::new((value.take().expect("it is placed once"), Self::new())));
+            if value.is_none() {
+                return &node.0;
+            }
+            tail = &node.1;
+        }
+    }
+}
+
+pub(crate) fn watch() {
+    static REGISTERED: Once = Once::new();
+    // SAFETY: the handler only uses atomics and `close`, and the C library forgets it if this library is unloaded.
+    REGISTERED.call_once(|| unsafe {
+        libc::pthread_atfork(None, None, Some(in_child));
+    });
+}
+
+extern "C" fn in_child() {
+    COUNT.fetch_add(1, Ordering::Relaxed);
+    for slot in DESCRIPTORS.iter() {
+        let descriptor = slot.swap(VACANT, Ordering::Relaxed);
+        if descriptor != VACANT {
+            // SAFETY: its `Descriptor` sees the new count, and neither uses nor closes the number again.
+            unsafe { libc::close(descriptor) };
+        }
+    }
+    INBOXES.iter().filter_map(Weak::upgrade).for_each(|inbox| inbox.mark_lost());
+}
+
+/// How many forks lie between this process and the one that loaded the library.
+pub(crate) fn count() -> u32 {
+    COUNT.load(Ordering::Relaxed)
+}
+
+/// Has every child forked from now on find this connection lost.
+pub fn lose_in_forked_children(inbox: &Arc<Inbox>) {
+    watch();
+    INBOXES.push(Arc::downgrade(inbox));
+}
+
+/// An owned file descriptor that is closed in forked children.
+#[derive(Debug)]
+pub struct Descriptor {
+    slot: &'static AtomicI32,
+    fork_count: u32,
+}
+
+impl From<OwnedFd> for Descriptor {
+    fn from(descriptor: OwnedFd) -> Self {
+        watch();
+        let number = descriptor.into_raw_fd();
+        let claim =
+            |slot: &&AtomicI32| slot.compare_exchange(VACANT, number, Ordering::Relaxed, Ordering::Relaxed).is_ok();
+        let slot = DESCRIPTORS.iter().find(claim).unwrap_or_else(|| DESCRIPTORS.push(AtomicI32::new(number)));
+        Self { slot, fork_count: count() }
+    }
+}
+
+impl Descriptor {
+    /// The descriptor's number, unless this process is a forked child of its owner.
+    pub fn number(&self) -> io::Result<RawFd> {
+        if self.fork_count == count() {
+            Ok(self.slot.load(Ordering::Relaxed))
+        } else {
+            Err(io::Error::new(io::ErrorKind::NotConnected, "the connection belongs to the parent process"))
+        }
+    }
+}
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        if let Ok(number) = self.number() {
+            self.slot.store(VACANT, Ordering::Relaxed);
+            // SAFETY: the number is this value's own, and it has left the list.
+            unsafe { libc::close(number) };
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What mgpipe needs of a Linux kernel: the part of the operating system that the Linux and Android shells share.
+//!
+//! The code runs inside other people's programs, so it installs no signal handler, its threads take no signals, and
+//! its descriptors survive neither `fork` nor `exec`.
+
+mod fork;
+mod library;
+mod memory;
+mod server;
+mod socket;
+mod threads;
+
+pub use fork::{Descriptor, lose_in_forked_children};
+pub use library::{Library, own_library_path};
+pub use memory::{Memfd, SharedMemory};
+pub use server::{become_server, is_server, spawn_server};
+pub use socket::Socket;
+pub use threads::process_barrier;
+
+use mgpipe_link::os::{Handle, Os, Segment};
+use std::{io, sync::atomic::AtomicU32, thread::JoinHandle, time::Duration};
+
+/// The operating system, with one way of making shared memory.
+#[derive(Debug)]
+pub struct Posix<Memory>(Memory);
+
+impl<Memory> Posix<Memory> {
+    /// The operating system. From here on, forks are noticed.
+    pub fn new(memory: Memory) -> Self {
+        fork::watch();
+        Self(memory)
+    }
+}
+
+impl<Memory: SharedMemory> Os for Posix<Memory> {
+    fn create_segment(&self, name: &str, len: usize) -> io::Result<Box<dyn Segment>> {
+        memory::create(&self.0, name, len)
+    }
+
+    fn map_segment(&self, handle: Handle, len: usize) -> io::Result<Box<dyn Segment>> {
+        memory::adopt(&self.0, handle, len)
+    }
+
+    fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+        threads::wait(word, expected, timeout);
+    }
+
+    fn wake_all(&self, word: &AtomicU32) {
+        threads::wake_all(word);
+    }
+
+    fn spawn_thread(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
+        threads::without_signals(|| std::thread::Builder::new().name(name.to_owned()).spawn(body))
+    }
+
+    fn fork_count(&self) -> u32 {
+        fork::count()
+    }
+}
+
+/// A system call's result, which is negative when `errno` has the reason.
+fn checked<T: PartialOrd + Default>(result: T) -> io::Result<T> {
+    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Repeats a system call that one of the program's signals has interrupted.
+fn retried<T: PartialOrd + Default>(mut call: impl FnMut() -> T) -> io::Result<T> {
+    loop {
+        match checked(call()) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
