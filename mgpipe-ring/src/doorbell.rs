@@ -78,6 +78,14 @@ impl<'memory> Doorbell<'memory> {
         }
         woken
     }
+
+    /// Wakes the sleepers even if a peer has wiped their mark. It is for the thread that learns of a hang-up.
+    pub fn interrupt(&self, parker: &impl Parker) {
+        if !self.ring(parker) {
+            self.word.fetch_add(2 * PARKED, Ordering::Relaxed);
+            parker.unpark_all(self.word);
+        }
+    }
 }
 
 /// How long a waiter spins before it sleeps. It learns: spinning that pays is doubled and spinning that does not is

@@ -27,9 +27,9 @@ pub trait Os: Send + Sync {
     /// Starts a thread that takes none of the program's signals.
     fn spawn_thread(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>>;
 
-    /// A number that differs in a forked child from its parent's. It is read often, so it makes no system call.
-    /// A connection made under another number counts as lost, and nothing of it is touched.
-    fn fork_count(&self) -> u32;
+    /// A number that a forked child changes. A connection made under another number counts as lost, and nothing of
+    /// it is touched.
+    fn fork_count(&self) -> &'static AtomicU32;
 }
 
 /// Mapped shared memory, which is unmapped when dropped.

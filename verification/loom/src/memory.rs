@@ -29,6 +29,11 @@ impl AtomicU32 {
     }
 
     #[track_caller]
+    pub fn fetch_add(&self, amount: u32, ordering: Ordering) -> u32 {
+        self.0.fetch_add(amount, ordering_here(ordering, Ordering::Relaxed))
+    }
+
+    #[track_caller]
     pub fn compare_exchange(&self, old: u32, new: u32, success: Ordering, failure: Ordering) -> Result<u32, u32> {
         self.0.compare_exchange(old, new, ordering_here(success, Ordering::Relaxed), failure)
     }
