@@ -1,0 +1,171 @@
+//! Carries a command's arguments from C types, through machine words, to the types that its Rust function asks for.
+
+use std::fmt::Write;
+
+use mgpipe_registry::{Command, Parameter, Type};
+
+use crate::scan::Function;
+
+/// The Rust type of a C scalar. Anything opaque, such as `GLsync` or a callback, is an address.
+fn scalar(base: &str) -> &'static str {
+    match base.trim_end_matches("ARB").trim_end_matches("EXT") {
+        "GLenum" | "GLuint" | "GLbitfield" | "GLhandle" => "u32",
+        "GLint" | "GLsizei" | "GLfixed" | "GLclampx" => "i32",
+        "GLboolean" | "GLubyte" | "GLchar" | "void" => "u8",
+        "GLbyte" => "i8",
+        "GLshort" => "i16",
+        "GLushort" | "GLhalfNV" => "u16",
+        "GLint64" => "i64",
+        "GLuint64" => "u64",
+        "GLfloat" | "GLclampf" => "f32",
+        "GLdouble" | "GLclampd" => "f64",
+        "GLintptr" | "GLsizeiptr" => "isize",
+        _ => "usize",
+    }
+}
+
+fn raw(ty: Type) -> &'static str {
+    if ty.pointers > 0 { "usize" } else { scalar(ty.base) }
+}
+
+/// What a pointer points at.
+fn element(ty: Type) -> String {
+    match (ty.pointers, ty.constant) {
+        (0 | 1, _) => scalar(ty.base).into(),
+        (_, true) => format!("In<{}>", scalar(ty.base)),
+        (_, false) => "usize".into(),
+    }
+}
+
+pub fn returns_nothing(command: &Command) -> bool {
+    command.returns.base == "void" && command.returns.pointers == 0
+}
+
+/// The C function's parameter list and return type.
+pub fn signature(command: &Command) -> String {
+    let list =
+        command.parameters.iter().enumerate().map(|(index, parameter)| format!("a{index}: {}", raw(parameter.ty)));
+    let returns = if returns_nothing(command) { String::new() } else { format!(" -> {}", raw(command.returns)) };
+    format!("({}){returns}", list.collect::<Vec<_>>().join(", "))
+}
+
+pub fn to_words(command: &Command) -> String {
+    let word = |(index, parameter): (usize, &Parameter)| match raw(parameter.ty) {
+        "f32" | "f64" => format!("a{index}.to_bits() as Word, "),
+        _ => format!("a{index} as Word, "),
+    };
+    command.parameters.iter().enumerate().map(word).collect()
+}
+
+pub fn from_word(ty: Type, word: &str) -> String {
+    match raw(ty) {
+        float @ ("f32" | "f64") => format!("{float}::from_bits({word} as _)"),
+        integer => format!("{word} as {integer}"),
+    }
+}
+
+/// The columns and rows in a name such as `glUniform3f` or `glUniformMatrix2x4fv`.
+fn shape(name: &str) -> (u32, u32) {
+    let mut digits = name.chars().filter_map(|letter| letter.to_digit(10));
+    let first = digits.next().unwrap_or(1);
+    if name.contains("Matrix") { (first, digits.next().unwrap_or(first)) } else { (1, first) }
+}
+
+/// The length of an array argument: a constant, times the argument at an index if there is one.
+fn length(command: &Command, function: &Function, array: &Parameter) -> Option<(u32, Option<usize>)> {
+    let position = |name: &str| command.parameters.iter().position(|p| p.name == name && p.ty.pointers == 0);
+    let usual_count = || ["n", "count", "drawcount", "primcount"].into_iter().find_map(position);
+    if function.parameters.iter().any(|ty| ty == "Shape") {
+        let (columns, rows) = shape(command.name);
+        return Some((columns * rows, usual_count()));
+    }
+    let (first, factor) = array.length.split_once('*').unwrap_or((array.length, "1"));
+    let factor = factor.parse().ok()?;
+    first
+        .parse()
+        .ok()
+        .map(|constant| (constant, None))
+        .or_else(|| Some((factor, Some(position(first).or_else(usual_count)?))))
+}
+
+fn is_slice(ty: &str) -> bool {
+    ty.starts_with("&[") || ty.starts_with("&mut [")
+}
+
+/// The indices of the C arguments that the Rust function does not take, because they only size its slices.
+fn consumed_counts(command: &Command, function: &Function) -> Vec<usize> {
+    let taken = function.parameters.iter().filter(|ty| *ty != "Shape").count();
+    if taken == command.parameters.len() || !function.parameters.iter().any(|ty| is_slice(ty)) {
+        return Vec::new();
+    }
+    let arrays = command.parameters.iter().filter(|parameter| parameter.ty.pointers > 0);
+    arrays.filter_map(|array| length(command, function, array)?.1).take(1).collect()
+}
+
+/// The expression that converts argument `index` to the Rust type `wanted`.
+fn convert(command: &Command, function: &Function, index: usize, wanted: &str) -> Result<String, String> {
+    let parameter = &command.parameters[index];
+    let (ty, word) = (parameter.ty, format!("w[{index}]"));
+    let kind = if ty.base == "GLboolean" { "Bool".into() } else { scalar(ty.base).to_uppercase() };
+    let pointee = if ty.base == "void" && ty.pointers == 1 { "_".into() } else { element(ty) };
+    Ok(match wanted.split('<').next().unwrap_or(wanted) {
+        "Params" if ty.pointers == 0 => format!("Params::scalar(Scalar::{kind}, {word})"),
+        "Params" => format!("Params::vector(Scalar::{kind}, {word})"),
+        "Answer" => format!("Answer::new(Scalar::{kind}, {word})"),
+        pointer @ ("In" | "Out") => format!("{pointer}::<{pointee}>::new({word} as usize)"),
+        _ if is_slice(wanted) => {
+            let (factor, count) = length(command, function, parameter).ok_or("the registry gives no length")?;
+            let count = count.map_or("1".into(), |count| format!("w[{count}]"));
+            let make = if wanted.starts_with("&mut") { "slice_mut" } else { "slice" };
+            format!("{make}::<{pointee}>({word}, {count}, {factor})?")
+        }
+        "bool" => format!("{word} as {} != 0", raw(ty)),
+        "f32" | "f64" => format!("{} as {wanted}", from_word(ty, &word)),
+        _ if wanted == raw(ty) => from_word(ty, &word),
+        _ => format!("FromGl::from_gl(ctx, {})?", from_word(ty, &word)),
+    })
+}
+
+/// The body that converts the words `w` and calls the Rust function.
+pub fn invocation(command: &Command, function: &Function) -> Result<String, String> {
+    let consumed = consumed_counts(command, function);
+    let mut remaining: Vec<_> = (0..command.parameters.len()).filter(|index| !consumed.contains(index)).collect();
+    let taken = function.parameters.iter().filter(|ty| *ty != "Shape").count();
+    let surplus = remaining.len().checked_sub(taken).ok_or("it takes too many arguments")?;
+    let (mut body, mut list) = (String::new(), String::new());
+    for (position, wanted) in function.parameters.iter().enumerate() {
+        let value = if wanted == "Shape" {
+            let (columns, rows) = shape(command.name);
+            format!("Shape {{ columns: {columns}, rows: {rows} }}")
+        } else if is_slice(wanted) && command.parameters[remaining[0]].ty.pointers == 0 {
+            let scalars = remaining.drain(..=surplus).map(|i| from_word(command.parameters[i].ty, &format!("w[{i}]")));
+            format!("&[{}]", scalars.collect::<Vec<_>>().join(", "))
+        } else {
+            convert(command, function, remaining.remove(0), wanted)?
+        };
+        let _ = write!(body, "let a{position} = {value}; ");
+        let _ = write!(list, ", a{position}");
+    }
+    if !remaining.is_empty() {
+        return Err("it takes too few arguments".into());
+    }
+    let call = format!("{}(ctx{list})", function.path);
+    Ok(body + &if function.fallible { format!("finish({call})") } else { format!("finish(Ok({call}))") })
+}
+
+/// A `Data` expression: what a display list must copy of the memory behind the command's last pointer.
+pub fn data(command: &Command, function: &Function) -> String {
+    let Some((index, array)) = command.parameters.iter().enumerate().rfind(|(_, p)| p.ty.pointers > 0) else {
+        return "Data::None".into();
+    };
+    let size = format!("size_of::<{}>() as u8", element(array.ty));
+    let name = command.parameters.iter().position(|parameter| parameter.name == "pname");
+    match (name, length(command, function, array)) {
+        _ if array.ty.base == "void" || !array.ty.constant => format!("Data::Opaque {{ pointer: {index} }}"),
+        (Some(name), _) => format!("Data::Named {{ pointer: {index}, name: {name}, size: {size} }}"),
+        (_, Some((factor, count))) => {
+            format!("Data::Array {{ pointer: {index}, count: {count:?}, size: {factor} * {size} }}")
+        }
+        _ => format!("Data::Opaque {{ pointer: {index} }}"),
+    }
+}

@@ -1,0 +1,75 @@
+//! What the specification says of commands by name, and the registry does not record.
+
+use std::sync::LazyLock;
+
+use crate::scan::expand;
+
+/// Commands that may stand between `glBegin` and `glEnd`. These are prefixes, as are all patterns here.
+const PER_VERTEX: &[&str] = &[
+    "gl{Vertex,Color,SecondaryColor,Normal,TexCoord,MultiTexCoord}{1,2,3,4,P1,P2,P3,P4}",
+    "glVertexAttrib{,I,L,P}{1,2,3,4}",
+    "gl{FogCoord,Index,Material}{d,f,i,s,ub}",
+    "gl{ArrayElement,CallList,EvalCoord,EvalPoint,PrimitiveRestartNV}",
+    "gl{End,EdgeFlag,EdgeFlagv}$",
+];
+
+/// Commands that run at once even while a display list is being compiled.
+const NEVER_LISTED: &[&str] = &[
+    "glGen{Buffers,Framebuffers,Lists,ProgramPipelines,Queries,Renderbuffers,Samplers,Textures,Transform,VertexArrays}",
+    "gl{Get,Is,Are,Delete,Create,Check,Validate,Invalidate,Discard,Debug,Object,Label}",
+    "gl{NewList,EndList,FeedbackBuffer,SelectBuffer,RenderMode,Flush,Finish,PixelStore,ReadPixels,ReadnPixels}",
+    "gl{Vertex,Normal,Color,SecondaryColor,Index,TexCoord,FogCoord,EdgeFlag}Pointer",
+    "glVertexAttrib{,I,L}{Pointer,Format}",
+    "gl{VertexAttribBinding,VertexBindingDivisor,VertexArray,InterleavedArrays,ClientActiveTexture,LockArrays}",
+    "gl{Enable,Disable}{ClientState,VertexAttribArray,VertexArrayAttrib}",
+    "gl{Push,Pop}{ClientAttrib,DebugGroup}",
+    "gl{UnlockArrays,PrimitiveRestartIndex,MapBuffer,MapNamedBuffer,Unmap,TexBuffer,TextureBuffer}",
+    "gl{,Named,Copy,CopyNamed,Clear,ClearNamed}Buffer{Data,SubData,Storage}",
+    "glBind{Buffer,VertexArray,VertexBuffer,Framebuffer,Renderbuffer,AttribLocation,FragData,ProgramPipeline}",
+    "gl{,Named}{Framebuffer,Renderbuffer}",
+    "gl{Shader,Compile,Attach,Detach,Link,Specialize,ReleaseShader,ProgramBinary,ProgramParameter}",
+    "gl{TransformFeedbackVaryings,TransformFeedbackBuffer,FenceSync,ClientWaitSync,TexStorage,TextureStorage}",
+    "gl{TexImage2DMultisample,TexImage3DMultisample,TextureView,EGLImage}",
+];
+
+/// Commands that still answer once the context is lost. Maps do so because few programs check them for null.
+const SURVIVE_LOSS: &[&str] =
+    &["glGet{Error,GraphicsResetStatus,String,Synciv,QueryObject}", "gl{ClientWaitSync,MapBuffer,UnmapBuffer}"];
+
+/// What a refused call returns, where that is not zero.
+const FAILURES: &[(&str, &str)] = &[
+    ("glGet{Attrib,Uniform,FragData,ProgramResource,SubroutineUniform}Location", "Word::MAX"),
+    ("glGet{FragData,UniformBlock,ProgramResource,Subroutine}Index", "Word::MAX"),
+    ("glClientWaitSync", "gl::WAIT_FAILED as Word"),
+];
+
+/// A set of commands, by prefix. A prefix that ends in `$` matches only the whole name.
+struct Class(Vec<String>);
+
+impl Class {
+    fn new(patterns: &[&str]) -> Self {
+        Self(patterns.iter().flat_map(|pattern| expand(pattern)).collect())
+    }
+
+    fn has(&self, name: &str) -> bool {
+        let terminated = format!("{name}$");
+        self.0.iter().any(|prefix| terminated.starts_with(prefix))
+    }
+}
+
+/// An expression for the gates that divert this command from its plain course.
+pub fn gates(name: &str) -> String {
+    static CLASSES: LazyLock<[Class; 3]> = LazyLock::new(|| [PER_VERTEX, NEVER_LISTED, SURVIVE_LOSS].map(Class::new));
+    let [per_vertex, never_listed, survives_loss] = CLASSES.each_ref().map(|class| class.has(name));
+    let gates = [
+        ("IN_PRIMITIVE", !per_vertex),
+        ("BATCHING", !per_vertex && name != "glBegin"),
+        ("COMPILING", !never_listed),
+        ("LOST", !survives_loss),
+    ];
+    gates.iter().filter(|gate| gate.1).map(|gate| format!("gate::{}", gate.0)).collect::<Vec<_>>().join(" | ")
+}
+
+pub fn failure(name: &str) -> &'static str {
+    FAILURES.iter().find(|(pattern, _)| Class::new(&[pattern]).has(name)).map_or("0", |failure| failure.1)
+}

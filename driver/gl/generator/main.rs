@@ -1,0 +1,121 @@
+//! Generates the C entry points. `src/entry/mod.rs` describes the conventions from an author's side.
+
+mod arguments;
+mod classes;
+mod scan;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use mgpipe_registry::{COMMANDS, Command};
+use scan::Function;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// One C function, under all of its names.
+struct Entry<'a> {
+    command: &'static Command,
+    aliases: Vec<&'static Command>,
+    function: &'a Function,
+}
+
+impl Entry<'_> {
+    fn commands(&self) -> impl Iterator<Item = &'static Command> {
+        [self.command].into_iter().chain(self.aliases.iter().copied())
+    }
+}
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=src");
+    let functions = scan::functions(Path::new("src"))?;
+    let entries = entries(&functions)?;
+    let code = [c_functions(&entries)?, entry_table(&entries)?, name_table(&entries)?, export_macro(&entries)?];
+    Ok(std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("entry_points.rs"), code.concat())?)
+}
+
+/// Pairs each marked name with its command, and gives it the registry's aliases that nothing else claims.
+fn entries(functions: &[Function]) -> Result<Vec<Entry<'_>>> {
+    let mut entries = BTreeMap::new();
+    for function in functions {
+        for pattern in &function.patterns {
+            // A family's product may name combinations that GL lacks, such as `glVertexAttrib3ub`.
+            let commands: Vec<_> = scan::expand(pattern).iter().filter_map(|n| mgpipe_registry::command(n)).collect();
+            if commands.is_empty() {
+                return Err(format!("{}: no GL command is named {pattern}", function.path).into());
+            }
+            for command in commands {
+                if let Some(other) = entries.insert(command.name, Entry { command, aliases: Vec::new(), function }) {
+                    let (first, second) = (&other.function.path, &function.path);
+                    return Err(format!("both {first} and {second} implement {}", command.name).into());
+                }
+            }
+        }
+    }
+    for command in COMMANDS {
+        let mut originals = std::iter::successors(command.alias, |name| mgpipe_registry::command(name)?.alias);
+        if !entries.contains_key(command.name)
+            && let Some(original) = originals.find(|name| entries.contains_key(name))
+        {
+            entries.entry(original).and_modify(|entry| entry.aliases.push(command));
+        }
+    }
+    Ok(entries.into_values().collect())
+}
+
+/// The functions that applications call, and behind each the one that converts its arguments.
+fn c_functions(entries: &[Entry]) -> Result<String> {
+    let (mut outer, mut inner) = (String::new(), String::new());
+    for (index, Entry { command, function, .. }) in entries.iter().enumerate() {
+        let name = command.name;
+        let (signature, words) = (arguments::signature(command), arguments::to_words(command));
+        let result = arguments::from_word(command.returns, &format!("call({index}, &[{words}])"));
+        let end = if arguments::returns_nothing(command) { ";" } else { "" };
+        writeln!(outer, "pub unsafe extern \"C\" fn {name}{signature} {{ {result}{end} }}")?;
+        let body =
+            arguments::invocation(command, function).map_err(|why| format!("{} as {name}: {why}", function.path))?;
+        writeln!(inner, "pub unsafe fn {name}(ctx: &mut Context, w: &[Word]) -> Result<Word> {{ {body} }}")?;
+    }
+    Ok(format!("pub mod c {{ use super::*;\n{outer}}}\nmod run {{ use super::*;\n{inner}}}\n"))
+}
+
+fn entry_table(entries: &[Entry]) -> Result<String> {
+    let mut out = format!("pub const COUNT: usize = {};\npub static ENTRIES: [Entry; COUNT] = [\n", entries.len());
+    for entry in entries {
+        let name = entry.command.name;
+        let providers: BTreeSet<_> = entry.commands().flat_map(|command| command.providers).copied().collect();
+        let providers = Vec::from_iter(providers).join(" ");
+        let (gates, failure) = (classes::gates(name), classes::failure(name));
+        let data = arguments::data(entry.command, entry.function);
+        writeln!(
+            out,
+            "Entry {{ name: {name:?}, address: Address(c::{name} as _), run: run::{name}, providers: {providers:?}, \
+             gates: {gates}, failure: {failure}, data: {data} }},"
+        )?;
+    }
+    Ok(out + "];\n")
+}
+
+fn name_table(entries: &[Entry]) -> Result<String> {
+    let names = entries.iter().enumerate().flat_map(|(index, entry)| entry.commands().map(move |c| (c.name, index)));
+    let sorted = Vec::from_iter(BTreeSet::from_iter(names));
+    Ok(format!("pub static NAMES: &[(&str, u16)] = &{sorted:?};\n"))
+}
+
+/// Only a shell that calls the macro pays for compiling these.
+fn export_macro(entries: &[Entry]) -> Result<String> {
+    let mut out = String::from(
+        "/// Defines every entry point as an exported symbol, for a library that is loaded without glvnd.\n\
+         #[macro_export] macro_rules! export_entry_points { () => {\n",
+    );
+    for entry in entries {
+        let signature = arguments::signature(entry.command);
+        let forwarded: String = (0..entry.command.parameters.len()).map(|index| format!("a{index}, ")).collect();
+        for Command { name, .. } in entry.commands() {
+            let call = format!("unsafe {{ $crate::c::{}({forwarded}) }}", entry.command.name);
+            writeln!(out, "#[unsafe(no_mangle)] unsafe extern \"C\" fn {name}{signature} {{ {call} }}")?;
+        }
+    }
+    Ok(out + "} }\n")
+}

@@ -1,0 +1,197 @@
+//! Buffer objects: their names and binding points. [`storage`] has their contents, and [`map`] their maps.
+
+pub mod data;
+pub mod map;
+pub mod storage;
+
+use std::cell::Cell;
+
+use mgpipe_core::limits::UNIFORM_BUFFERS;
+use mgpipe_core::resource::BufferRange;
+pub use storage::{Buffer, read, write};
+
+use crate::prelude::*;
+
+const FEEDBACK: Features = GL_3_0.or(ES_3_0);
+const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
+
+gl_enum! {
+    pub enum Target ("unknown buffer target") {
+        Array = ARRAY_BUFFER,
+        PixelPack = PIXEL_PACK_BUFFER,
+        PixelUnpack = PIXEL_UNPACK_BUFFER,
+        CopyRead = COPY_READ_BUFFER if NOT_ES_2,
+        CopyWrite = COPY_WRITE_BUFFER if NOT_ES_2,
+        Uniform = UNIFORM_BUFFER if UNIFORM_BLOCKS,
+        Texture = TEXTURE_BUFFER if GL_3_1.or(ES_3_2),
+        Feedback = TRANSFORM_FEEDBACK_BUFFER if FEEDBACK,
+        DrawIndirect = DRAW_INDIRECT_BUFFER if GL_4_0.or(ES_3_1),
+        DispatchIndirect = DISPATCH_INDIRECT_BUFFER if GL_4_3.or(ES_3_1),
+        AtomicCounter = ATOMIC_COUNTER_BUFFER if GL_4_2.or(ES_3_1),
+        Storage = SHADER_STORAGE_BUFFER if GL_4_3.or(ES_3_1),
+        Query = QUERY_BUFFER if GL_4_4,
+        Parameter = PARAMETER_BUFFER if GL_4_6,
+        /// Last, as its binding is the vertex array's.
+        ElementArray = ELEMENT_ARRAY_BUFFER,
+    }
+}
+
+/// What lets a draw skip looking at each of its buffers.
+#[derive(Default)]
+pub struct Watch {
+    /// How many of the share group's buffers are mapped in a way that forbids their use.
+    pub mapped: Cell<usize>,
+    /// Advances whenever one of them gets another handle.
+    pub epoch: Cell<u64>,
+}
+
+/// One of an indexed target's binding points.
+#[derive(Clone, Default, PartialEq)]
+pub struct Indexed {
+    pub buffer: Option<Object<Buffer>>,
+    pub offset: usize,
+    /// Zero for the whole buffer, whatever its size becomes.
+    pub size: usize,
+}
+
+impl Indexed {
+    /// The part of the range that exists now. Its buffer is null if that is nothing.
+    pub fn range(&self) -> BufferRange {
+        let size = if self.size == 0 { usize::MAX } else { self.size };
+        self.buffer.as_ref().map_or_else(BufferRange::default, |buffer| buffer.borrow().range(self.offset, size))
+    }
+}
+
+pub struct Bindings {
+    general: [Option<Object<Buffer>>; Target::ElementArray as usize + 1],
+    pub uniform: Vec<Indexed>,
+}
+
+impl Default for Bindings {
+    fn default() -> Self {
+        Self { general: Default::default(), uniform: vec![Indexed::default(); UNIFORM_BUFFERS] }
+    }
+}
+
+/// The buffer bound to a target.
+#[inline]
+pub fn binding(ctx: &Context, target: Target) -> Option<Object<Buffer>> {
+    ctx.buffers.general[target as usize].clone()
+}
+
+pub fn set_binding(ctx: &mut Context, target: Target, buffer: Option<Object<Buffer>>) {
+    ctx.buffers.general[target as usize] = buffer;
+}
+
+/// The buffer that a command on `target` acts on.
+#[inline]
+fn bound(ctx: &Context, target: Target) -> Result<Object<Buffer>> {
+    binding(ctx, target).ok_or(InvalidOperation("no buffer is bound to the target"))
+}
+
+/// The buffer that a command names directly.
+pub fn named(ctx: &Context, name: u32) -> Result<Object<Buffer>> {
+    ctx.shared.buffers.get(name).ok_or(InvalidOperation("no buffer has this name"))
+}
+
+/// What binding `name` binds, which is made on first use.
+#[inline]
+pub fn to_bind(ctx: &Context, name: u32) -> Result<Option<Object<Buffer>>> {
+    let buffer = ctx.shared.buffers.get_or_make(name, !ctx.has(CORE), Buffer::default);
+    require(name == 0 || buffer.is_some(), InvalidOperation("the name is not from glGenBuffers"))?;
+    Ok(buffer)
+}
+
+fn bound_name(ctx: &Context, target: Target) -> u32 {
+    name_of(&binding(ctx, target))
+}
+
+state_table! {
+    pub fn state(ctx) {
+        ARRAY_BUFFER_BINDING => bound_name(ctx, Target::Array),
+        ELEMENT_ARRAY_BUFFER_BINDING => bound_name(ctx, Target::ElementArray),
+        PIXEL_PACK_BUFFER_BINDING => bound_name(ctx, Target::PixelPack),
+        PIXEL_UNPACK_BUFFER_BINDING => bound_name(ctx, Target::PixelUnpack),
+        COPY_READ_BUFFER_BINDING if NOT_ES_2 => bound_name(ctx, Target::CopyRead),
+        COPY_WRITE_BUFFER_BINDING if NOT_ES_2 => bound_name(ctx, Target::CopyWrite),
+        TEXTURE_BUFFER_BINDING if GL_3_1.or(ES_3_2) => bound_name(ctx, Target::Texture),
+        TRANSFORM_FEEDBACK_BUFFER_BINDING if FEEDBACK => bound_name(ctx, Target::Feedback),
+        UNIFORM_BUFFER_BINDING if UNIFORM_BLOCKS => bound_name(ctx, Target::Uniform),
+        MAX_UNIFORM_BUFFER_BINDINGS if UNIFORM_BLOCKS => UNIFORM_BUFFERS,
+        UNIFORM_BUFFER_OFFSET_ALIGNMENT if UNIFORM_BLOCKS => ctx.limits().uniform_buffer_alignment,
+        MIN_MAP_BUFFER_ALIGNMENT if DESKTOP => storage::ALIGNMENT,
+    }
+}
+
+state_table! {
+    pub fn indexed_state(ctx, index) {
+        UNIFORM_BUFFER_BINDING if UNIFORM_BLOCKS => ctx.buffers.uniform.get(index).map(|point| name_of(&point.buffer)),
+        UNIFORM_BUFFER_START if UNIFORM_BLOCKS => ctx.buffers.uniform.get(index).map(|point| point.offset),
+        UNIFORM_BUFFER_SIZE if UNIFORM_BLOCKS => ctx.buffers.uniform.get(index).map(|point| point.size),
+    }
+}
+
+#[doc(alias = "glGenBuffers")]
+pub fn generate(ctx: &mut Context, names: &mut [u32]) {
+    ctx.shared.buffers.generate(names);
+}
+
+#[doc(alias = "glIsBuffer")]
+pub fn is_buffer(ctx: &mut Context, name: u32) -> bool {
+    ctx.shared.buffers.get(name).is_some()
+}
+
+#[doc(alias = "glDeleteBuffers")]
+pub fn delete(ctx: &mut Context, names: &[u32]) {
+    for &name in names {
+        let Some(buffer) = ctx.shared.buffers.remove(name) else { continue };
+        map::abandon(ctx, &mut buffer.borrow_mut());
+        if buffer.references() == 1 {
+            continue;
+        }
+        let is_it = |binding: &Option<Object<Buffer>>| binding.as_ref() == Some(&buffer);
+        ctx.buffers.general.iter_mut().filter(|binding| is_it(binding)).for_each(|binding| *binding = None);
+        for point in ctx.buffers.uniform.iter_mut().filter(|point| is_it(&point.buffer)) {
+            *point = Indexed::default();
+            ctx.dirty |= Dirty::BUFFER_BLOCKS;
+        }
+    }
+}
+
+#[doc(alias = "glBindBuffer")]
+pub fn bind(ctx: &mut Context, target: Target, name: u32) -> Result {
+    let buffer = to_bind(ctx, name)?;
+    set_binding(ctx, target, buffer);
+    Ok(())
+}
+
+/// Binds a range, or with `None` all, of a buffer to an indexed binding point and to the general one.
+fn bind_indexed(ctx: &mut Context, target: Target, index: usize, name: u32, range: Option<(isize, isize)>) -> Result {
+    let (points, offset_unit, size_unit) = match target {
+        Target::Uniform => (UNIFORM_BUFFERS, ctx.limits().uniform_buffer_alignment as usize, 1),
+        _ => return Err(InvalidEnum("the target has no indexed binding points")),
+    };
+    require(index < points, InvalidValue("the target has no such binding point"))?;
+    let range = range.filter(|_| name != 0);
+    require(
+        range.is_none_or(|(offset, size)| offset >= 0 && size > 0),
+        InvalidValue("the range is negative or empty"),
+    )?;
+    let (offset, size) = range.map_or((0, 0), |(offset, size)| (offset as usize, size as usize));
+    let aligned = offset.is_multiple_of(offset_unit) && size.is_multiple_of(size_unit);
+    require(aligned, InvalidValue("the range is not aligned for this target"))?;
+    let point = Indexed { buffer: to_bind(ctx, name)?, offset, size };
+    set_binding(ctx, target, point.buffer.clone());
+    ctx.dirty.update(Dirty::BUFFER_BLOCKS, &mut ctx.buffers.uniform[index], point);
+    Ok(())
+}
+
+#[doc(alias = "glBindBufferBase")]
+pub fn bind_base(ctx: &mut Context, target: Target, index: usize, name: u32) -> Result {
+    bind_indexed(ctx, target, index, name, None)
+}
+
+#[doc(alias = "glBindBufferRange")]
+pub fn bind_range(ctx: &mut Context, target: Target, index: usize, name: u32, offset: isize, size: isize) -> Result {
+    bind_indexed(ctx, target, index, name, Some((offset, size)))
+}

@@ -1,0 +1,284 @@
+//! One connection to a server, and the lock that its contexts take turns under.
+//!
+//! The lock guards the pipe and every GL object of every share group, which is why those can be plain `Rc`s and
+//! `RefCell`s. Each GL call holds it throughout, except while it waits: see [`Context::wait`](crate::context::Context::wait).
+
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use mgpipe_core::capabilities::Capabilities;
+use mgpipe_pipe::{BiasedGuard, BiasedLock, Handles, Inbox, Link, Minted, Pipe, ProcessBarrier, Thread};
+use mgpipe_pipe::{WaitReason, Waiter};
+
+use crate::prelude::*;
+
+/// What a user may choose. Each shell reads these from its own environment, and docs/gl.md lists them.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Rebuild the state from scratch at each draw, and name any difference from what was pushed.
+    pub verify: bool,
+    /// The highest desktop GL version to report.
+    pub version_cap: Option<Version>,
+    /// Let `glBlitFramebuffer` scale a multisampled source with the plain filters.
+    pub scaled_resolves: bool,
+    /// Extensions not to advertise, with or without their `GL_`.
+    pub hidden: Vec<String>,
+}
+
+impl Settings {
+    /// Reads the settings through `variable`, which looks up names such as `MGPIPE_VERIFY`.
+    pub fn read(variable: impl Fn(&str) -> Option<String>) -> Self {
+        let is_on = |name| {
+            let value = variable(name).unwrap_or_default();
+            ["1", "true", "yes", "on"].iter().any(|yes| value.trim().eq_ignore_ascii_case(yes))
+        };
+        let version_cap = variable("MGPIPE_GL_VERSION").and_then(|text| {
+            let parse = |(major, minor): (&str, &str)| Some((major.parse().ok()?, minor.parse().ok()?));
+            let version = text.trim().split_once('.').and_then(parse);
+            if version.is_none() {
+                tracing::warn!("MGPIPE_GL_VERSION is ignored: {text:?} is not a version such as 3.3");
+            }
+            version
+        });
+        let hidden = variable("MGPIPE_DISABLE").unwrap_or_default().split(',').map(|name| name.trim().into()).collect();
+        Self { verify: is_on("MGPIPE_VERIFY"), version_cap, scaled_resolves: is_on("MGPIPE_SCALED_RESOLVES"), hidden }
+    }
+}
+
+/// A display's connection, shared by its threads.
+pub struct Device {
+    connection: BiasedLock<Connection>,
+    pub waiter: Arc<dyn Waiter>,
+    pub inbox: Arc<Inbox>,
+    pub capabilities: Capabilities,
+    pub settings: Settings,
+    /// `GL_RENDERER`.
+    pub renderer: String,
+}
+
+/// A point in the order of a connection's work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fence(u64);
+
+impl Device {
+    pub fn new(link: Link, settings: Settings, barrier: Option<ProcessBarrier>) -> Arc<Self> {
+        let Link { pipe, waiter, inbox, device } = link;
+        let connection = Connection {
+            pipe,
+            handles: Handles::default(),
+            inbox: Arc::clone(&inbox),
+            serial: 0,
+            graveyard: Rc::default(),
+            turn: Handle::NULL,
+            invalidated: Vec::new(),
+        };
+        Arc::new(Self {
+            connection: BiasedLock::new(connection, barrier),
+            waiter,
+            inbox,
+            settings,
+            renderer: format!("mgpipe ({}, {}; {})", device.backend, device.topology, device.name),
+            capabilities: device.capabilities,
+        })
+    }
+
+    /// Takes the lock, for a window system's own calls. The thread must not be inside a GL call.
+    pub fn lock(&self) -> BiasedGuard<'_, Connection> {
+        self.connection.lock()
+    }
+
+    /// Whether the device has passed `fence`, or never will. It makes no round trip.
+    pub fn has_passed(&self, fence: Fence) -> bool {
+        let passed = || self.inbox.finished() >= fence.0 || self.inbox.is_lost();
+        passed() || {
+            self.waiter.poll();
+            passed()
+        }
+    }
+
+    /// Waits for `fence`, without the lock. Returns whether it passed before the deadline.
+    pub fn wait_for(&self, fence: Fence, reason: WaitReason, deadline: Option<Instant>) -> bool {
+        self.has_passed(fence)
+            || self.waiter.wait(reason, deadline, &|| self.inbox.finished() >= fence.0)
+            || self.inbox.is_lost()
+    }
+}
+
+/// What the lock guards.
+pub struct Connection {
+    pub pipe: Box<dyn Pipe>,
+    pub handles: Handles,
+    inbox: Arc<Inbox>,
+    serial: u64,
+    graveyard: Rc<RefCell<Vec<Dead>>>,
+    /// The context that the server's `Context` calls go to.
+    pub(crate) turn: Handle<kind::Context>,
+    /// By context slot, what other contexts have made stale.
+    pub(crate) invalidated: Vec<Dirty>,
+}
+
+// SAFETY: every other reference to the graveyard is in an `Owned`, and those are only touched under the lock.
+unsafe impl Send for Connection {}
+
+impl Connection {
+    /// A handle for the caller to send a `create_*` call for.
+    pub fn mint<K: Destructible>(&mut self) -> Result<Owned<K>> {
+        self.bury();
+        let handle = self.handles.mint().ok_or(OutOfMemory("the connection has too many objects"))?;
+        Ok(Owned { handle, _life: Rc::new(Life { dead: K::dead(handle), graveyard: Rc::clone(&self.graveyard) }) })
+    }
+
+    /// Submits all work so far.
+    pub fn flush(&mut self) -> Fence {
+        self.bury();
+        self.serial += 1;
+        self.pipe.flush(&calls::Flush { serial: self.serial });
+        Fence(self.serial)
+    }
+
+    /// Marks state stale in every context, after a change to an object that any may have bound.
+    pub fn invalidate(&mut self, dirty: Dirty) {
+        self.invalidated.iter_mut().for_each(|stale| *stale |= dirty);
+    }
+
+    /// Destroys the objects whose last owner has gone.
+    pub(crate) fn bury(&mut self) {
+        if self.graveyard.borrow().is_empty() {
+            return;
+        }
+        let mut dead = self.graveyard.take();
+        dead.sort_unstable_by_key(Dead::rank);
+        dead.drain(..).for_each(|dead| dead.destroy(self));
+        self.graveyard.replace(dead);
+    }
+}
+
+/// A kind of object that an [`Owned`] can destroy.
+pub trait Destructible: Minted {
+    #[doc(hidden)]
+    fn dead(handle: Handle<Self>) -> Dead;
+}
+
+macro_rules! destructible {
+    ($($rank:literal $kind:ident $method:ident $call:ident $field:ident;)*) => {
+        #[doc(hidden)]
+        #[derive(Clone, Copy)]
+        pub enum Dead { $($kind(Handle<kind::$kind>)),* }
+
+        impl Dead {
+            fn rank(&self) -> u8 {
+                match self { $(Self::$kind(_) => $rank),* }
+            }
+
+            fn destroy(self, connection: &mut Connection) {
+                if let Self::Query(query) = self {
+                    connection.inbox.forget_query(query);
+                }
+                match self {$(
+                    Self::$kind($field) => {
+                        connection.pipe.$method(&calls::$call { $field });
+                        connection.handles.release($field);
+                    }
+                )*}
+            }
+        }
+
+        $(impl Destructible for kind::$kind {
+            fn dead(handle: Handle<Self>) -> Dead {
+                Dead::$kind(handle)
+            }
+        })*
+    };
+}
+
+// An object goes before those of a higher rank, which it may refer to.
+destructible! {
+    0 Context destroy_context DestroyContext context;
+    1 Feedback destroy_feedback DestroyFeedback feedback;
+    1 View destroy_view DestroyView view;
+    2 Buffer destroy_buffer DestroyBuffer buffer;
+    2 Texture destroy_texture DestroyTexture texture;
+    2 Sampler destroy_sampler DestroySampler sampler;
+    2 RenderState destroy_render_state DestroyRenderState render_state;
+    2 VertexLayout destroy_vertex_layout DestroyVertexLayout layout;
+    2 Program destroy_program DestroyProgram program;
+    2 Query destroy_query DestroyQuery query;
+}
+
+/// A share in an object on the server, which is destroyed at the next flush or creation after the last share goes.
+///
+/// Whoever holds a view or a feedback also holds a share in what that refers to.
+pub struct Owned<K> {
+    handle: Handle<K>,
+    _life: Rc<Life>,
+}
+
+struct Life {
+    dead: Dead,
+    graveyard: Rc<RefCell<Vec<Dead>>>,
+}
+
+impl Drop for Life {
+    fn drop(&mut self) {
+        self.graveyard.borrow_mut().push(self.dead);
+    }
+}
+
+impl<K> Owned<K> {
+    #[inline]
+    pub fn handle(&self) -> Handle<K> {
+        self.handle
+    }
+}
+
+impl<K> Clone for Owned<K> {
+    fn clone(&self) -> Self {
+        Self { handle: self.handle, _life: Rc::clone(&self._life) }
+    }
+}
+
+/// A context's hold on the lock, which is a [`Connection`] for the length of a GL call.
+pub struct Held {
+    /// Borrows from `device`, and is declared first so as to go first.
+    guard: Option<BiasedGuard<'static, Connection>>,
+    device: Arc<Device>,
+    /// The thread that uses the context.
+    pub(crate) thread: Thread,
+}
+
+impl Held {
+    pub(crate) fn new(device: Arc<Device>) -> Self {
+        Self { guard: None, device, thread: Thread::current() }
+    }
+
+    #[inline]
+    pub(crate) fn acquire(&mut self) {
+        // SAFETY: the guard never leaves `self`, which keeps the device alive for longer.
+        let device: &'static Device = unsafe { &*Arc::as_ptr(&self.device) };
+        self.guard = Some(device.connection.lock_as(self.thread));
+    }
+
+    #[inline]
+    pub(crate) fn release(&mut self) {
+        self.guard = None;
+    }
+}
+
+impl Deref for Held {
+    type Target = Connection;
+
+    #[inline]
+    fn deref(&self) -> &Connection {
+        self.guard.as_ref().expect("a GL call holds the lock")
+    }
+}
+
+impl DerefMut for Held {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Connection {
+        self.guard.as_mut().expect("a GL call holds the lock")
+    }
+}

@@ -1,0 +1,177 @@
+//! A GL context: all of its state, by module, and what it shares with others.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use mgpipe_core::capabilities::Limits;
+use mgpipe_core::events::Refusal;
+use mgpipe_pipe::{PendingReply, WaitReason};
+
+use crate::connection::{Device, Held};
+use crate::entry::{self, FromGl, gate};
+use crate::prelude::*;
+use crate::shell::Window;
+use crate::{buffer, debug, extensions, framebuffer, get, program, state, sync, texture, tracker};
+
+/// What a program asks of a new context.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub api: Api,
+    /// The least version that will do. The context gets the highest that the device has for the API.
+    pub version: Version,
+    pub debug: bool,
+    pub forward_compatible: bool,
+    pub robust_access: bool,
+    pub lose_on_reset: bool,
+    pub no_error: bool,
+}
+
+impl Request {
+    pub fn new(api: Api, version: Version) -> Self {
+        let off = false;
+        Self {
+            api,
+            version,
+            debug: off,
+            forward_compatible: off,
+            robust_access: off,
+            lose_on_reset: off,
+            no_error: off,
+        }
+    }
+}
+
+/// A share group's namespaces.
+#[derive(Default)]
+pub struct Shared {
+    pub buffers: Names<buffer::Buffer>,
+    pub buffer_watch: buffer::Watch,
+    pub syncs: Names<sync::Sync>,
+    pub textures: texture::Shared,
+    pub framebuffers: framebuffer::Shared,
+    pub programs: program::Shared,
+}
+
+pub struct Context {
+    pub device: Arc<Device>,
+    pub features: Features,
+    pub api: Api,
+    pub version: Version,
+    pub request: Request,
+    /// By command, the [`gate`]s that concern it.
+    pub(crate) gates: [u8; entry::COUNT],
+    /// The gates whose condition holds.
+    pub(crate) open_gates: u8,
+    pub(crate) handle: Owned<kind::Context>,
+    pub dirty: Dirty,
+    pub tracker: tracker::Tracker,
+    pub shared: Rc<Shared>,
+    pub strings: get::Strings,
+    pub debug: debug::Debug,
+    /// The window system's framebuffers. A surfaceless context has none.
+    pub draw_window: Option<Object<Window>>,
+    pub read_window: Option<Object<Window>>,
+
+    pub state: state::State,
+    pub buffers: buffer::Bindings,
+    pub textures: texture::State,
+    pub framebuffers: framebuffer::State,
+    pub programs: program::State,
+
+    /// Last, so that the lock is still held while the rest is dropped.
+    pub connection: Held,
+}
+
+impl Context {
+    /// `connection` holds the lock, and so does the new context.
+    pub(crate) fn new(
+        device: &Arc<Device>,
+        mut connection: Held,
+        request: Request,
+        version: Version,
+        shared: Rc<Shared>,
+    ) -> Result<Self> {
+        let handle = connection.mint()?;
+        connection.pipe.create_context(&calls::CreateContext { context: handle.handle() });
+        let slots = connection.invalidated.len().max(handle.handle().slot() as usize + 1);
+        connection.invalidated.resize(slots, Dirty::empty());
+        let features = extensions::features(device, request.api, version);
+        let mut debug = debug::Debug::default();
+        debug.output = request.debug;
+        Ok(Self {
+            device: Arc::clone(device),
+            features,
+            api: request.api,
+            version,
+            request,
+            gates: entry::gates(features),
+            open_gates: gate::ABSENT,
+            handle,
+            dirty: Dirty::all(),
+            tracker: tracker::Tracker::default(),
+            shared,
+            strings: get::Strings::new(device, request.api, version, features),
+            debug,
+            draw_window: None,
+            read_window: None,
+            state: state::State::new(request.api),
+            buffers: buffer::Bindings::default(),
+            textures: texture::State::new(features),
+            framebuffers: framebuffer::State::default(),
+            programs: program::State::default(),
+            connection,
+        })
+    }
+
+    /// Whether the context has any of these versions, profiles and extensions.
+    #[inline]
+    pub fn has(&self, any: Features) -> bool {
+        self.features.meets(any)
+    }
+
+    /// Whether the device has all of these abilities.
+    #[inline]
+    pub fn can(&self, all: Ability) -> bool {
+        self.device.capabilities.has(all)
+    }
+
+    #[inline]
+    pub fn limits(&self) -> &Limits {
+        &self.device.capabilities.limits
+    }
+
+    /// Converts a `GLenum` to a `gl_enum!` type.
+    #[inline]
+    pub fn parse<T: FromGl<u32>>(&self, raw: u32) -> Result<T> {
+        T::from_gl(self, raw)
+    }
+
+    /// Runs `wait` without the lock. The caller must hold no borrow of an object, and `wait` must touch none.
+    pub fn wait<T>(&mut self, wait: impl FnOnce(&Device) -> T) -> T {
+        self.connection.release();
+        let result = wait(&self.device);
+        self.connection.acquire();
+        result
+    }
+
+    /// Waits for the answer to a read that has been sent. The rule of [`Self::wait`] applies.
+    pub fn wait_for_reply(&mut self, reply: PendingReply) -> Result<Vec<u8>> {
+        self.wait(|device| {
+            device.waiter.wait(WaitReason::RoundTrip, None, &|| device.inbox.is_answered(&reply));
+            let failure = if device.inbox.is_lost() { ContextLost } else { OutOfMemory("the device failed to read") };
+            device.inbox.take_reply(reply).ok_or(failure)
+        })
+    }
+
+    /// Turns the server's refusals into errors of this context.
+    #[inline]
+    pub fn collect_late_errors(&mut self) {
+        while let Some(notice) = self.device.inbox.take_notice() {
+            let error = match notice.refusal {
+                Refusal::OutOfMemory => OutOfMemory("the device had no room"),
+                Refusal::Declined => InvalidOperation("the device cannot do it"),
+            };
+            self.debug.record_error(&format!("an earlier command ({})", notice.reason), error);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The C ABI. Entry points are generated from `gl.xml`, and are all alike: each packs its arguments into words and
+//! passes them to `call`.
+//!
+//! # Adding one
+//!
+//! Mark a `pub fn` in any module with the command's name. The registry's aliases come with it, and it exists in just
+//! those contexts whose version or extensions have one of its names. Braces make a family; marks may be repeated.
+//!
+//! ```text
+//! #[doc(alias = "glUniform{1,2,3,4}{f,i,ui}{,v}")]
+//! pub fn uniform<T: Component>(ctx: &mut Context, location: i32, shape: Shape, values: &[T]) -> Result
+//! ```
+//!
+//! Parameters follow the C ones by position, and their types choose the conversion:
+//!
+//! | Type | Takes |
+//! |---|---|
+//! | the C type's own, `bool`, `f32`, `f64` | the value. `GLsync` and other opaque pointers are `usize` |
+//! | `u32`, `u64`, `usize` for a signed type | the value; a negative one is `GL_INVALID_VALUE` |
+//! | a `gl_enum!` type | a `GLenum`; an unknown one is `GL_INVALID_ENUM` |
+//! | [`In`], [`Out`] | a pointer |
+//! | `&[T]`, `&mut [T]` | a pointer whose length the registry gives, with or without its count; or a run of scalars |
+//! | [`Params`], [`Answer`] | the value of a `pname`, in the type that the command's name ends in |
+//! | [`Shape`] | nothing: it is read from the command's name |
+
+mod convert;
+mod pointer;
+mod value;
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use convert::finish;
+pub(crate) use convert::gl_enum;
+pub use convert::{FromGl, ToGl};
+pub use generated::{COUNT, ENTRIES, c};
+use mgpipe_registry::enums as gl;
+pub use pointer::{In, Out};
+use pointer::{slice, slice_mut};
+pub use value::{Answer, Number, Params, Scalar, Shape, Value};
+
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::features::Features;
+
+#[doc(hidden)]
+#[allow(unsafe_op_in_unsafe_fn, unused, non_snake_case, clippy::all, reason = "generated from the registry")]
+mod generated {
+    use super::*;
+    include!(concat!(env!("OUT_DIR"), "/entry_points.rs"));
+}
+
+/// Any argument or result: an integer, sign-extended, the bits of a float, or an address.
+pub type Word = u64;
+
+/// Conditions that divert a call. A context has those that hold now, and a command those that concern it.
+pub mod gate {
+    /// The context's version and extensions lack the command. It always holds.
+    pub const ABSENT: u8 = 1;
+    /// Between `glBegin` and `glEnd`.
+    pub const IN_PRIMITIVE: u8 = 1 << 1;
+    /// Finished primitives wait to be drawn.
+    pub const BATCHING: u8 = 1 << 2;
+    /// Between `glNewList` and `glEndList`.
+    pub const COMPILING: u8 = 1 << 3;
+    /// The connection is lost.
+    pub const LOST: u8 = 1 << 4;
+}
+
+/// The memory behind a command's last pointer, which a display list must copy. Fields index the arguments.
+#[derive(Clone, Copy)]
+pub enum Data {
+    None,
+    /// `size` bytes, times an argument.
+    Array {
+        pointer: u8,
+        count: Option<u8>,
+        size: u8,
+    },
+    /// As many elements of `size` bytes as the `pname` has.
+    Named {
+        pointer: u8,
+        name: u8,
+        size: u8,
+    },
+    /// Only the command knows.
+    Opaque {
+        pointer: u8,
+    },
+}
+
+struct Address(*const c_void);
+
+// SAFETY: it is the address of a function.
+unsafe impl Sync for Address {}
+
+pub struct Entry {
+    pub name: &'static str,
+    address: Address,
+    run: unsafe fn(&mut Context, &[Word]) -> Result<Word>,
+    /// The versions and extensions that have any of its names, with spaces between.
+    providers: &'static str,
+    gates: u8,
+    /// What it returns when it is refused.
+    failure: Word,
+    pub data: Data,
+}
+
+/// The function for any name of an implemented command.
+pub fn proc_address(name: &str) -> Option<*const c_void> {
+    let found = generated::NAMES.binary_search_by_key(&name, |row| row.0).ok()?;
+    Some(ENTRIES[usize::from(generated::NAMES[found].1)].address.0)
+}
+
+/// The gates of each command, in a context with these features.
+pub fn gates(features: Features) -> [u8; COUNT] {
+    let provided: HashSet<_, foldhash::fast::FixedState> = features.names().collect();
+    ENTRIES.each_ref().map(|entry| {
+        let present = entry.providers.split(' ').any(|provider| provided.contains(provider));
+        entry.gates | if present { 0 } else { gate::ABSENT }
+    })
+}
+
+thread_local! {
+    /// The calling thread's context, or null. `shell::make_current` keeps it alive, and to this thread alone.
+    pub(crate) static CURRENT: Cell<*mut Context> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// Runs a command on the calling thread's context.
+///
+/// # Safety
+/// `words` are the command's arguments, and its pointers are what GL's specification demands.
+#[inline(never)]
+unsafe fn call(index: usize, words: &[Word]) -> Word {
+    let entry = &ENTRIES[index];
+    // SAFETY: see `CURRENT`. No GL call is in progress on this thread, as callbacks run only once one is over.
+    let Some(ctx) = (unsafe { CURRENT.get().as_mut() }) else { return entry.failure };
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        // SAFETY: passed on to the caller.
+        unsafe { if ctx.device.inbox.is_lost() { run_lost(ctx, index, words) } else { run_locked(ctx, index, words) } }
+    }));
+    ctx.connection.release();
+    let result = match outcome {
+        Ok(Ok(result)) => result,
+        Ok(Err(error)) => refuse(ctx, entry, error),
+        Err(_) => refuse(ctx, entry, Error::OutOfMemory("an internal error interrupted the command")),
+    };
+    if ctx.debug.has_undelivered() {
+        ctx.debug.take_delivery().run();
+    }
+    result
+}
+
+#[cold]
+fn refuse(ctx: &mut Context, entry: &Entry, error: Error) -> Word {
+    ctx.debug.record_error(entry.name, error);
+    entry.failure
+}
+
+#[inline(always)]
+unsafe fn run_locked(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
+    ctx.connection.acquire();
+    // SAFETY: passed on to the caller.
+    unsafe { run(ctx, index, words) }
+}
+
+#[cold]
+unsafe fn run_lost(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
+    let entry = &ENTRIES[index];
+    if entry.gates & gate::LOST != 0 {
+        return Err(Error::ContextLost);
+    }
+    // These touch nothing shared, and a forked child may have inherited the lock from a thread that it lacks.
+    if !matches!(entry.name, "glGetError" | "glGetGraphicsResetStatus" | "glGetString") {
+        ctx.connection.acquire();
+    }
+    // SAFETY: passed on to the caller.
+    unsafe { (entry.run)(ctx, words) }
+}
+
+/// Runs a command under the lock, for the application or for a display list.
+///
+/// # Safety
+/// As for `call`.
+#[inline(always)]
+pub(crate) unsafe fn run(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
+    let gates = ctx.gates[index] & ctx.open_gates;
+    if gates & gate::ABSENT != 0 {
+        return Err(Error::InvalidOperation("this context's version and extensions lack the command"));
+    }
+    // SAFETY: passed on to the caller.
+    unsafe { (ENTRIES[index].run)(ctx, words) }
+}

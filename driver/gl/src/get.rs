@@ -1,0 +1,181 @@
+//! `glGet*` and the strings. Each module lists its own state in a `state_table!`.
+
+use std::ffi::CString;
+
+use crate::connection::Device;
+use crate::prelude::*;
+use crate::{buffer, debug, framebuffer, program, state, texture};
+
+/// Declares a function from a `pname` to its [`Value`]. A row with an `if` needs one of those features.
+///
+/// ```text
+/// state_table! {
+///     pub fn state(ctx) {
+///         LINE_WIDTH => ctx.state.raster.line_width,
+///         MAX_SAMPLES if GL_3_0.or(ES_3_0) => 4,
+///     }
+/// }
+/// ```
+///
+/// With `fn indexed(ctx, index)` it serves `glGet*i_v`, and each row gives an `Option`: `None` for a bad index.
+macro_rules! state_table {
+    ($visibility:vis fn $name:ident($ctx:ident) { $($($key:ident)|+ $(if $features:expr)? => $value:expr),* $(,)? }) => {
+        $visibility fn $name($ctx: &Context, name: u32) -> Option<Value> {
+            Some(match name {
+                $($(gl::$key)|+ $(if $ctx.has(const { $features }))? => Value::from($value),)*
+                _ => return None,
+            })
+        }
+    };
+    ($visibility:vis fn $name:ident($ctx:ident, $index:ident) {
+        $($($key:ident)|+ $(if $features:expr)? => $value:expr),* $(,)?
+    }) => {
+        $visibility fn $name($ctx: &Context, name: u32, $index: usize) -> Option<Option<Value>> {
+            Some(match name {
+                $($(gl::$key)|+ $(if $ctx.has(const { $features }))? => $value.map(Value::from),)*
+                _ => return None,
+            })
+        }
+    };
+}
+pub(crate) use state_table;
+
+type Table = fn(&Context, u32) -> Option<Value>;
+type IndexedTable = fn(&Context, u32, usize) -> Option<Option<Value>>;
+
+/// Searched in order, so those that programs ask of in every frame come first.
+const TABLES: &[Table] = &[
+    texture::state,
+    buffer::state,
+    program::state,
+    framebuffer::state,
+    state::viewport::state,
+    state::fragment::state,
+    state::raster::state,
+    state::enable::state,
+    debug::state,
+    context_state,
+];
+
+const INDEXED_TABLES: &[IndexedTable] =
+    &[buffer::indexed_state, state::fragment::indexed_state, state::viewport::indexed_state];
+
+const ROBUSTNESS: Features = ext::ARB_robustness.or(ext::KHR_robustness).or(ext::EXT_robustness);
+
+state_table! {
+    fn context_state(ctx) {
+        MAJOR_VERSION if GL_3_0.or(ES_3_0) => ctx.version.0,
+        MINOR_VERSION if GL_3_0.or(ES_3_0) => ctx.version.1,
+        NUM_EXTENSIONS if GL_3_0.or(ES_3_0) => ctx.strings.extensions.len(),
+        CONTEXT_PROFILE_MASK if GL_3_2 => {
+            if ctx.has(CORE) { gl::CONTEXT_CORE_PROFILE_BIT } else { gl::CONTEXT_COMPATIBILITY_PROFILE_BIT }
+        },
+        CONTEXT_FLAGS => context_flags(ctx),
+        CONTEXT_ROBUST_ACCESS if ROBUSTNESS => ctx.request.robust_access,
+        RESET_NOTIFICATION_STRATEGY if ROBUSTNESS => {
+            if ctx.request.lose_on_reset { gl::LOSE_CONTEXT_ON_RESET } else { gl::NO_RESET_NOTIFICATION }
+        },
+        MAX_SERVER_WAIT_TIMEOUT if NOT_ES_2 => 0,
+    }
+}
+
+fn context_flags(ctx: &Context) -> u32 {
+    let flags = [
+        (ctx.request.forward_compatible, gl::CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT),
+        (ctx.request.debug, gl::CONTEXT_FLAG_DEBUG_BIT),
+        (ctx.request.robust_access, gl::CONTEXT_FLAG_ROBUST_ACCESS_BIT),
+        (ctx.request.no_error, gl::CONTEXT_FLAG_NO_ERROR_BIT),
+    ];
+    flags.iter().filter(|flag| flag.0).map(|flag| flag.1).sum()
+}
+
+#[doc(alias = "glGet{Boolean,Integer,Integer64,Float,Double}v")]
+pub fn get(ctx: &mut Context, name: u32, answer: Answer) -> Result {
+    answer.put(TABLES.iter().find_map(|table| table(ctx, name)).ok_or(InvalidEnum("unknown state"))?);
+    Ok(())
+}
+
+#[doc(alias = "glGet{Boolean,Integer,Integer64,Float,Double}i_v")]
+pub fn get_indexed(ctx: &mut Context, name: u32, index: usize, answer: Answer) -> Result {
+    let row = INDEXED_TABLES.iter().find_map(|table| table(ctx, name, index)).ok_or(InvalidEnum("unknown state"))?;
+    answer.put(row.ok_or(InvalidValue("the index is out of range"))?);
+    Ok(())
+}
+
+#[doc(alias = "glGetPointerv")]
+pub fn get_pointer(ctx: &mut Context, name: u32, pointer: Out<usize>) -> Result {
+    pointer.set(ctx.debug.pointer(name).ok_or(InvalidEnum("unknown pointer"))?);
+    Ok(())
+}
+
+pub struct Strings {
+    renderer: &'static CString,
+    version: &'static CString,
+    language: &'static CString,
+    all_extensions: &'static CString,
+    extensions: Vec<&'static CString>,
+}
+
+/// Programs keep these strings after their context has gone, so each distinct one lasts as long as the process.
+fn intern(text: &str) -> &'static CString {
+    use std::collections::BTreeSet;
+    use std::sync::{Mutex, PoisonError};
+
+    static KEPT: Mutex<BTreeSet<&CString>> = Mutex::new(BTreeSet::new());
+    let text = CString::new(text.replace('\0', " ")).unwrap_or_default();
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    kept.get(&text).copied().unwrap_or_else(|| {
+        let text = Box::leak(Box::new(text));
+        kept.insert(text);
+        text
+    })
+}
+
+/// The version of GLSL or ESSL that comes with a version of GL, as `#version` writes it.
+pub fn language_version(api: Api, version: Version) -> u32 {
+    match (api, version) {
+        (Api::Es, (2, _)) => 100,
+        (Api::Core | Api::Compatibility, (2, minor)) => 110 + 10 * u32::from(minor),
+        (Api::Core | Api::Compatibility, (3, minor @ ..3)) => 130 + 10 * u32::from(minor),
+        (_, (major, minor)) => 100 * u32::from(major) + 10 * u32::from(minor),
+    }
+}
+
+impl Strings {
+    pub fn new(device: &Device, api: Api, version: Version, features: Features) -> Self {
+        let (prefix, language_prefix, profile) = match api {
+            Api::Es => ("OpenGL ES ", "OpenGL ES GLSL ES ", ""),
+            _ if version < (3, 2) => ("", "", ""),
+            Api::Core => ("", "", " (Core Profile)"),
+            Api::Compatibility => ("", "", " (Compatibility Profile)"),
+        };
+        let ((major, minor), language) = (version, language_version(api, version));
+        let names: Vec<_> = features.extension_names().collect();
+        Self {
+            renderer: intern(&device.renderer),
+            version: intern(&format!("{prefix}{major}.{minor}{profile} mgpipe {}", env!("CARGO_PKG_VERSION"))),
+            language: intern(&format!("{language_prefix}{}.{:02}", language / 100, language % 100)),
+            all_extensions: intern(&(names.join(" ") + " ")),
+            extensions: names.into_iter().map(intern).collect(),
+        }
+    }
+}
+
+#[doc(alias = "glGetString")]
+pub fn get_string(ctx: &mut Context, name: u32) -> Result<*const u8> {
+    let text = match name {
+        gl::VENDOR => c"mgpipe",
+        gl::RENDERER => ctx.strings.renderer,
+        gl::VERSION => ctx.strings.version,
+        gl::SHADING_LANGUAGE_VERSION => ctx.strings.language,
+        gl::EXTENSIONS if !ctx.has(CORE) => ctx.strings.all_extensions,
+        _ => return Err(InvalidEnum("unknown string")),
+    };
+    Ok(text.as_ptr().cast())
+}
+
+#[doc(alias = "glGetStringi")]
+pub fn get_indexed_string(ctx: &mut Context, name: u32, index: usize) -> Result<*const u8> {
+    require(name == gl::EXTENSIONS, InvalidEnum("unknown string"))?;
+    Ok(ctx.strings.extensions.get(index).ok_or(InvalidValue("the index is out of range"))?.as_ptr().cast())
+}

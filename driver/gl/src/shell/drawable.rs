@@ -1,0 +1,225 @@
+//! The default framebuffer: ordinary textures, of which a window system shows one.
+
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use mgpipe_core::Format;
+use mgpipe_core::capabilities::FormatUsage;
+use mgpipe_core::resource::{Aspects, IDENTITY, Image, Rectangle, Target, TextureShape};
+
+use super::with_current;
+use crate::connection::{Connection, Device, Fence};
+use crate::prelude::*;
+
+/// The buffers of a default framebuffer, as a config describes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Visual {
+    /// An sRGB format makes the framebuffer sRGB-capable.
+    pub color: Format,
+    /// If not, the format's alpha is ignored.
+    pub has_alpha: bool,
+    /// 0, 16 or 24.
+    pub depth_bits: u8,
+    /// 0 or 8.
+    pub stencil_bits: u8,
+    /// 1 if it is not multisampled.
+    pub samples: u8,
+    /// If not, it has only [`Side::Back`], whatever GL calls that.
+    pub double_buffered: bool,
+}
+
+impl Visual {
+    /// The format that stores depth and stencil on this device. It may hold more than the visual asks for.
+    fn depth_stencil_format(&self, device: &Device) -> Option<Format> {
+        let candidates: &[Format] = match (self.depth_bits, self.stencil_bits) {
+            (0, 0) => &[],
+            (..=16, 0) => &[Format::Depth16, Format::Depth24, Format::Depth32Float],
+            (_, 0) => &[Format::Depth24, Format::Depth24Stencil8, Format::Depth32Float],
+            _ => &[Format::Depth24Stencil8, Format::Depth32FloatStencil8],
+        };
+        candidates.iter().copied().find(|&format| self.can_draw_to(device, format))
+    }
+
+    fn can_draw_to(&self, device: &Device, format: Format) -> bool {
+        let support = device.capabilities.format(format);
+        support.usage.contains(FormatUsage::ATTACHMENT)
+            && (self.samples == 1 || support.sample_counts & self.samples != 0)
+    }
+
+    pub fn is_supported(&self, device: &Device) -> bool {
+        let needs_depth_stencil = self.depth_bits + self.stencil_bits > 0;
+        self.can_draw_to(device, self.color) && (!needs_depth_stencil || self.depth_stencil_format(device).is_some())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Front,
+    Back,
+}
+
+/// A default framebuffer's storage.
+pub struct Window {
+    pub visual: Visual,
+    /// As the window system gave it. Textures are at least one texel each way.
+    pub size: [u32; 2],
+    back: Owned<kind::Texture>,
+    /// Made when it is first used, as few programs do.
+    front: Option<Owned<kind::Texture>>,
+    /// The single-sampled copy that is shown in place of a multisampled buffer.
+    resolved: Option<Owned<kind::Texture>>,
+    pub depth_stencil: Option<(Owned<kind::Texture>, Format)>,
+    /// Shows what a program has drawn to the visible buffer.
+    pub on_front_flush: Option<Arc<dyn Fn() + Send + Sync>>,
+    /// Whether it has been swapped. Until then, a flush ends a frame in the statistics.
+    pub swaps: bool,
+}
+
+fn create(connection: &mut Connection, size: [u32; 2], format: Format, samples: u8) -> Result<Owned<kind::Texture>> {
+    let texture = connection.mint()?;
+    let size = [size[0].max(1), size[1].max(1), 1];
+    let shape = TextureShape { size, target: Target::Plane, format, levels: 1, samples, ..Default::default() };
+    connection.pipe.create_texture(&calls::CreateTexture { texture: texture.handle(), shape });
+    Ok(texture)
+}
+
+impl Window {
+    fn new(device: &Device, connection: &mut Connection, visual: Visual, size: [u32; 2]) -> Result<Self> {
+        let size = size.map(|side| side.min(device.capabilities.limits.texture_size));
+        let mut create = |format, samples| create(connection, size, format, samples);
+        let depth_stencil = visual.depth_stencil_format(device);
+        Ok(Self {
+            visual,
+            size,
+            back: create(visual.color, visual.samples)?,
+            front: None,
+            resolved: (visual.samples > 1).then(|| create(visual.color, 1)).transpose()?,
+            depth_stencil: depth_stencil.map(|format| Ok((create(format, visual.samples)?, format))).transpose()?,
+            on_front_flush: None,
+            swaps: false,
+        })
+    }
+
+    /// The texture of a colour buffer. A new front buffer starts as the back one, which swaps preserve.
+    pub fn color(&mut self, connection: &mut Connection, side: Side) -> Result<Owned<kind::Texture>> {
+        if side == Side::Back || !self.visual.double_buffered {
+            return Ok(self.back.clone());
+        }
+        if let Some(front) = &self.front {
+            return Ok(front.clone());
+        }
+        let front = create(connection, self.size, self.visual.color, self.visual.samples)?;
+        self.copy(connection, &self.back, &front);
+        Ok(self.front.insert(front).clone())
+    }
+
+    fn copy(&self, connection: &mut Connection, source: &Owned<kind::Texture>, target: &Owned<kind::Texture>) {
+        let format = self.visual.color;
+        let [source, target] = [source, target].map(|texture| texture.handle());
+        let image = |texture| Image { texture, layers: 1, format, ..Default::default() };
+        let corners = [0, 0, self.size[0] as i32, self.size[1] as i32];
+        connection.pipe.blit(&calls::Blit {
+            source: image(source),
+            target: image(target),
+            source_corners: corners,
+            target_corners: corners,
+            scissor: Rectangle::EVERYTHING,
+            swizzle: IDENTITY,
+            aspects: Aspects::COLOR,
+            ..Default::default()
+        });
+    }
+
+    /// A single-sampled texture with the contents of one side.
+    fn picture(&self, connection: &mut Connection, side: Side) -> Handle<kind::Texture> {
+        let source = self.front.as_ref().filter(|_| side == Side::Front).unwrap_or(&self.back);
+        if let Some(resolved) = &self.resolved {
+            self.copy(connection, source, resolved);
+        }
+        self.resolved.as_ref().unwrap_or(source).handle()
+    }
+}
+
+/// A default framebuffer, as a window system holds it. A context that has it current keeps its storage alive.
+pub struct Drawable {
+    window: ManuallyDrop<Object<Window>>,
+    device: Arc<Device>,
+}
+
+// SAFETY: the window is only reached under the lock.
+unsafe impl Send for Drawable {}
+// SAFETY: as above.
+unsafe impl Sync for Drawable {}
+
+impl Drawable {
+    /// `None` if the connection has too many textures.
+    pub fn new(device: &Arc<Device>, visual: Visual, size: [u32; 2]) -> Option<Self> {
+        let mut connection = device.lock();
+        let window = Object::new(0, Window::new(device, &mut connection, visual, size).ok()?);
+        Some(Self { window: ManuallyDrop::new(window), device: Arc::clone(device) })
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// The connection is the proof that the lock is held.
+    pub(crate) fn window(&self, _: &Connection) -> &Object<Window> {
+        &self.window
+    }
+
+    /// Its size, which the device's largest texture bounds.
+    pub fn size(&self) -> [u32; 2] {
+        self.window(&self.device.lock()).borrow().size
+    }
+
+    /// Gives it new, blank buffers if the size differs. If there is no room for them, it keeps the old ones.
+    pub fn resize(&self, size: [u32; 2]) {
+        with_current(crate::sync::settle);
+        let mut connection = self.device.lock();
+        let mut window = self.window(&connection).borrow_mut();
+        if window.size != size
+            && let Ok(resized) = Window::new(&self.device, &mut connection, window.visual, size)
+        {
+            *window = Window { on_front_flush: window.on_front_flush.take(), ..resized };
+            connection.invalidate(Dirty::FRAMEBUFFER);
+        }
+    }
+
+    /// Sets what `glFlush` and `glFinish` call, without the lock, when the program draws to the visible buffer.
+    pub fn on_front_flush(&self, show: Arc<dyn Fn() + Send + Sync>) {
+        self.window(&self.device.lock()).borrow_mut().on_front_flush = Some(show);
+    }
+
+    /// Hands `send` a single-sampled texture of one side, to present or read, and then flushes.
+    pub fn show<T>(&self, side: Side, send: impl FnOnce(&mut Connection, Handle<kind::Texture>) -> T) -> (T, Fence) {
+        with_current(crate::sync::settle);
+        let mut connection = self.device.lock();
+        let picture = self.window(&connection).borrow().picture(&mut connection, side);
+        (send(&mut connection, picture), connection.flush())
+    }
+
+    /// Ends a frame: shows the back buffer, which keeps its contents and becomes the front one too.
+    pub fn swap<T>(&self, send: impl FnOnce(&mut Connection, Handle<kind::Texture>) -> T) -> (T, Fence) {
+        with_current(crate::tracker::report_statistics);
+        let shown = self.show(Side::Back, |connection, picture| {
+            let mut window = self.window(connection).borrow_mut();
+            window.swaps = true;
+            if let Some(front) = &window.front {
+                window.copy(connection, &window.back, front);
+            }
+            send(connection, picture)
+        });
+        self.device.lock().pipe.end_frame();
+        shown
+    }
+}
+
+impl Drop for Drawable {
+    fn drop(&mut self) {
+        let mut connection = self.device.lock();
+        // SAFETY: the field is not used again.
+        unsafe { ManuallyDrop::drop(&mut self.window) };
+        connection.bury();
+    }
+}

@@ -1,0 +1,169 @@
+//! What a window system (EGL, GLX) asks of the front end: contexts, their default framebuffers, and fences.
+
+mod drawable;
+
+use std::cell::{RefCell, UnsafeCell};
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use drawable::{Drawable, Side, Visual, Window};
+use mgpipe_pipe::Thread;
+
+use crate::connection::{Device, Fence, Held};
+use crate::context::{Context, Request, Shared};
+use crate::entry::CURRENT;
+use crate::prelude::*;
+use crate::{extensions, framebuffer, state, sync};
+
+/// Why a context could not be made, or made current.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ContextError {
+    /// The device lacks the version that was asked for.
+    Version,
+    /// The context to share with, or a drawable, belongs to another device.
+    Mismatch,
+    /// The context is current in another thread.
+    Busy,
+    OutOfMemory,
+}
+
+/// A context, as a window system holds it. It lives for as long as it is current, whoever else lets go.
+pub struct GlContext {
+    context: ManuallyDrop<Box<UnsafeCell<Context>>>,
+    /// Another thread may ask to share this while the context runs.
+    shared: ManuallyDrop<Rc<Shared>>,
+    device: Arc<Device>,
+    is_current: AtomicBool,
+}
+
+// SAFETY: only the thread that set `is_current` reaches the context, and it takes the lock to touch what is shared.
+unsafe impl Send for GlContext {}
+// SAFETY: as above.
+unsafe impl Sync for GlContext {}
+
+impl Device {
+    /// The highest version of `api` that works on this device.
+    pub fn version(&self, api: Api) -> Option<Version> {
+        extensions::version(self, api)
+    }
+}
+
+impl GlContext {
+    pub fn new(
+        device: &Arc<Device>,
+        request: Request,
+        share: Option<&Self>,
+    ) -> std::result::Result<Arc<Self>, ContextError> {
+        let version =
+            device.version(request.api).filter(|&most| most >= request.version).ok_or(ContextError::Version)?;
+        if share.is_some_and(|other| !Arc::ptr_eq(&other.device, device)) {
+            return Err(ContextError::Mismatch);
+        }
+        let mut connection = Held::new(Arc::clone(device));
+        connection.acquire();
+        let shared = share.map_or_else(Rc::default, |other| Rc::clone(&other.shared));
+        let mut context =
+            Context::new(device, connection, request, version, shared).or(Err(ContextError::OutOfMemory))?;
+        let shared = ManuallyDrop::new(Rc::clone(&context.shared));
+        context.connection.release();
+        let context = ManuallyDrop::new(Box::new(UnsafeCell::new(context)));
+        Ok(Arc::new(Self { context, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+}
+
+impl Drop for GlContext {
+    fn drop(&mut self) {
+        // SAFETY: neither field is used again.
+        let (mut context, shared) =
+            unsafe { (ManuallyDrop::take(&mut self.context), ManuallyDrop::take(&mut self.shared)) };
+        let connection = &mut context.get_mut().connection;
+        connection.thread = Thread::current();
+        connection.acquire();
+        drop((shared, context));
+        self.device.lock().flush();
+    }
+}
+
+/// Keeps a thread's context alive, and releases it when the thread ends.
+struct Current(Arc<GlContext>);
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        with_current(|ctx| {
+            sync::submit(ctx);
+            (ctx.draw_window, ctx.read_window) = (None, None);
+            ctx.connection.pipe.leave_thread();
+        });
+        CURRENT.set(std::ptr::null_mut());
+        self.0.is_current.store(false, Ordering::Release);
+    }
+}
+
+thread_local!(static OWNER: RefCell<Option<Current>> = const { RefCell::new(None) });
+
+/// Runs `action` on the calling thread's context, under the lock. Nothing happens if there is none, or it is lost.
+pub fn with_current<T>(action: impl FnOnce(&mut Context) -> T) -> Option<T> {
+    /// Unlocks even if `action` panics.
+    struct Locked<'a>(&'a mut Context);
+
+    impl Drop for Locked<'_> {
+        fn drop(&mut self) {
+            self.0.connection.release();
+        }
+    }
+
+    // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
+    let ctx = unsafe { CURRENT.get().as_mut() }.filter(|ctx| !ctx.device.inbox.is_lost())?;
+    ctx.connection.acquire();
+    let locked = Locked(ctx);
+    Some(action(locked.0))
+}
+
+/// Flushes the calling thread's context, if it has one, and leaves the thread with none.
+pub fn release_current() {
+    // A thread that is ending has released its context already.
+    drop(OWNER.try_with(RefCell::take));
+}
+
+/// Makes `context` the calling thread's, with these default framebuffers. A failure changes nothing.
+pub fn make_current(
+    context: &Arc<GlContext>,
+    draw: Option<&Drawable>,
+    read: Option<&Drawable>,
+) -> std::result::Result<(), ContextError> {
+    if draw.iter().chain(&read).any(|drawable| !Arc::ptr_eq(drawable.device(), &context.device)) {
+        return Err(ContextError::Mismatch);
+    }
+    if CURRENT.get() != context.context.get() {
+        if context.is_current.swap(true, Ordering::Acquire) {
+            return Err(ContextError::Busy);
+        }
+        release_current();
+        // SAFETY: setting `is_current` gave this thread the context.
+        unsafe { (*context.context.get()).connection.thread = Thread::current() };
+        CURRENT.set(context.context.get());
+        let current = Current(Arc::clone(context));
+        OWNER.try_with(|owner| owner.replace(Some(current))).or(Err(ContextError::Busy))?;
+    }
+    with_current(|ctx| {
+        let windows = [draw, read].map(|drawable| drawable.map(|drawable| drawable.window(&ctx.connection).clone()));
+        if [&ctx.draw_window, &ctx.read_window] != windows.each_ref() {
+            sync::settle(ctx);
+            [ctx.draw_window, ctx.read_window] = windows;
+            state::viewport::adopt_window_size(ctx);
+            framebuffer::windows_changed(ctx);
+        }
+    });
+    Ok(())
+}
+
+/// Submits the work of the calling thread's context. Returns a fence after it, unless there is no live context.
+pub fn flush_current() -> Option<Fence> {
+    with_current(sync::submit)
+}

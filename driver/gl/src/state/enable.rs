@@ -1,0 +1,199 @@
+//! `glEnable` and its kin.
+
+use super::fragment::{INDEXED_BLEND, draw_buffer_count};
+use crate::prelude::*;
+
+struct Row {
+    /// What a change makes stale.
+    dirty: Dirty,
+    /// The bit of `glPushAttrib` that saves it, besides `GL_ENABLE_BIT`. Zero if neither does.
+    group: u32,
+}
+
+/// A row is `variant[consecutive names] = name if features => dirty bits, group`.
+macro_rules! capabilities {
+    (@count) => { 1 };
+    (@count $count:literal) => { $count };
+    ($($variant:ident $([$count:literal])? = $name:ident if $features:expr => [$($dirty:ident),*] $($group:ident)?;)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        pub enum Capability { $($variant),* }
+
+        const ROWS: &[Row] = &[$(Row { dirty: Dirty::empty()$(.union(Dirty::$dirty))*, group: 0 $(| gl::$group)? }),*];
+
+        /// The capability that `name` means, and which of its bits.
+        #[inline]
+        fn find(ctx: &Context, name: u32) -> Result<(Capability, u16)> {
+            $(
+                let (index, count) = (name.wrapping_sub(gl::$name), capabilities!(@count $($count)?));
+                if index < count && ctx.has(const { $features }) {
+                    return Ok((Capability::$variant, if count == 1 { u16::MAX } else { 1 << index }));
+                }
+            )*
+            Err(InvalidEnum("unknown capability"))
+        }
+    };
+}
+
+const FEEDBACK: Features = GL_3_0.or(ES_3_0);
+const SAMPLE_MASKS: Features = GL_3_2.or(ES_3_1);
+
+// Those that programs switch most often come first.
+capabilities! {
+    Blend = BLEND if ALL => [RENDER_STATE, CHECKS] COLOR_BUFFER_BIT;
+    DepthTest = DEPTH_TEST if ALL => [RENDER_STATE] DEPTH_BUFFER_BIT;
+    CullFace = CULL_FACE if ALL => [RENDER_STATE] POLYGON_BIT;
+    ScissorTest = SCISSOR_TEST if ALL => [SCISSORS] SCISSOR_BIT;
+    StencilTest = STENCIL_TEST if ALL => [RENDER_STATE] STENCIL_BUFFER_BIT;
+    PolygonOffsetFill = POLYGON_OFFSET_FILL if ALL => [RENDER_STATE] POLYGON_BIT;
+    AlphaTest = ALPHA_TEST if COMPAT => [PROGRAM] COLOR_BUFFER_BIT;
+    Lighting = LIGHTING if COMPAT => [PROGRAM] LIGHTING_BIT;
+    Light[8] = LIGHT0 if COMPAT => [PROGRAM] LIGHTING_BIT;
+    ColorMaterial = COLOR_MATERIAL if COMPAT => [PROGRAM, BUILT_INS] LIGHTING_BIT;
+    Fog = FOG if COMPAT => [PROGRAM] FOG_BIT;
+    ColorSum = COLOR_SUM if COMPAT => [PROGRAM] FOG_BIT;
+    Normalize = NORMALIZE if COMPAT => [PROGRAM] TRANSFORM_BIT;
+    RescaleNormal = RESCALE_NORMAL if COMPAT => [PROGRAM] TRANSFORM_BIT;
+    ClipDistance[8] = CLIP_DISTANCE0 if DESKTOP => [PROGRAM] TRANSFORM_BIT;
+    DepthClamp = DEPTH_CLAMP if GL_3_2.or(ext::ARB_depth_clamp) => [RENDER_STATE] TRANSFORM_BIT;
+    Dither = DITHER if ALL => [] COLOR_BUFFER_BIT;
+    ColorLogicOperation = COLOR_LOGIC_OP if DESKTOP => [RENDER_STATE] COLOR_BUFFER_BIT;
+    IndexLogicOperation = INDEX_LOGIC_OP if COMPAT => [] COLOR_BUFFER_BIT;
+    FramebufferSrgb = FRAMEBUFFER_SRGB if DESKTOP => [FRAMEBUFFER] COLOR_BUFFER_BIT;
+    PolygonOffsetLine = POLYGON_OFFSET_LINE if DESKTOP => [RENDER_STATE] POLYGON_BIT;
+    PolygonOffsetPoint = POLYGON_OFFSET_POINT if DESKTOP => [RENDER_STATE] POLYGON_BIT;
+    PolygonSmooth = POLYGON_SMOOTH if DESKTOP => [] POLYGON_BIT;
+    PolygonStipple = POLYGON_STIPPLE if COMPAT => [PROGRAM] POLYGON_BIT;
+    LineSmooth = LINE_SMOOTH if DESKTOP => [] LINE_BIT;
+    LineStipple = LINE_STIPPLE if COMPAT => [PROGRAM] LINE_BIT;
+    PointSmooth = POINT_SMOOTH if COMPAT => [PROGRAM] POINT_BIT;
+    PointSprite = POINT_SPRITE if COMPAT => [PROGRAM] POINT_BIT;
+    ProgramPointSize = PROGRAM_POINT_SIZE if DESKTOP => [PROGRAM] ENABLE_BIT;
+    ProgramTwoSide = VERTEX_PROGRAM_TWO_SIDE if COMPAT => [PROGRAM] ENABLE_BIT;
+    Multisample = MULTISAMPLE if DESKTOP => [RENDER_STATE] MULTISAMPLE_BIT;
+    AlphaToCoverage = SAMPLE_ALPHA_TO_COVERAGE if ALL => [RENDER_STATE] MULTISAMPLE_BIT;
+    AlphaToOne = SAMPLE_ALPHA_TO_ONE if DESKTOP => [RENDER_STATE] MULTISAMPLE_BIT;
+    SampleCoverage = SAMPLE_COVERAGE if ALL => [RENDER_STATE] MULTISAMPLE_BIT;
+    SampleMask = SAMPLE_MASK if SAMPLE_MASKS => [RENDER_STATE] MULTISAMPLE_BIT;
+    SeamlessCubeMaps = TEXTURE_CUBE_MAP_SEAMLESS if DESKTOP => [TEXTURES] ENABLE_BIT;
+    RasterizerDiscard = RASTERIZER_DISCARD if FEEDBACK => [RENDER_STATE];
+    PrimitiveRestart = PRIMITIVE_RESTART if GL_3_1 => [CHECKS];
+    FixedPrimitiveRestart = PRIMITIVE_RESTART_FIXED_INDEX if GL_4_3.or(ES_3_0) => [CHECKS];
+    Map1[9] = MAP1_COLOR_4 if COMPAT => [] EVAL_BIT;
+    Map2[9] = MAP2_COLOR_4 if COMPAT => [] EVAL_BIT;
+    AutoNormal = AUTO_NORMAL if COMPAT => [] EVAL_BIT;
+    DebugOutput = DEBUG_OUTPUT if ALL => [];
+    DebugSynchronous = DEBUG_OUTPUT_SYNCHRONOUS if ALL => [];
+}
+
+/// For each capability, a bit for each of its names, draw buffers or viewports.
+#[derive(Clone)]
+pub struct Enables([u16; ROWS.len()]);
+
+impl Enables {
+    pub fn new(api: Api) -> Self {
+        let mut enables = Self([0; ROWS.len()]);
+        enables.set(Capability::Dither, true);
+        enables.set(Capability::Multisample, true);
+        // ES has these always, and no name for them.
+        for capability in [Capability::ProgramPointSize, Capability::FramebufferSrgb, Capability::SeamlessCubeMaps] {
+            enables.set(capability, api == Api::Es);
+        }
+        enables
+    }
+
+    /// Sets all of a capability's bits, and marks nothing as dirty.
+    pub fn set(&mut self, capability: Capability, on: bool) {
+        self.0[capability as usize] = if on { u16::MAX } else { 0 };
+    }
+
+    /// Takes from `saved` the capabilities that this `glPushAttrib` mask covers.
+    pub fn restore(&mut self, saved: &Self, mask: u32) {
+        for (index, row) in ROWS.iter().enumerate() {
+            if row.group != 0 && mask & (row.group | gl::ENABLE_BIT) != 0 {
+                self.0[index] = saved.0[index];
+            }
+        }
+    }
+}
+
+impl Context {
+    /// Whether any of a capability's bits is set.
+    #[inline]
+    pub fn enabled(&self, capability: Capability) -> bool {
+        self.enabled_mask(capability) != 0
+    }
+
+    /// Which lights, clip distances, draw buffers or viewports have a capability.
+    #[inline]
+    pub fn enabled_mask(&self, capability: Capability) -> u16 {
+        self.state.enables.0[capability as usize]
+    }
+}
+
+#[inline]
+fn set_bits(ctx: &mut Context, capability: Capability, bits: u16, on: bool) {
+    let mask = &mut ctx.state.enables.0[capability as usize];
+    ctx.dirty.update(ROWS[capability as usize].dirty, mask, if on { *mask | bits } else { *mask & !bits });
+}
+
+#[inline]
+fn set(ctx: &mut Context, name: u32, on: bool) -> Result {
+    let (capability, bits) = find(ctx, name)?;
+    if capability == Capability::DebugOutput {
+        ctx.debug.output = on;
+    }
+    set_bits(ctx, capability, bits, on);
+    Ok(())
+}
+
+#[doc(alias = "glEnable")]
+pub fn enable(ctx: &mut Context, name: u32) -> Result {
+    set(ctx, name, true)
+}
+
+#[doc(alias = "glDisable")]
+pub fn disable(ctx: &mut Context, name: u32) -> Result {
+    set(ctx, name, false)
+}
+
+#[doc(alias = "glIsEnabled")]
+pub fn is_enabled(ctx: &mut Context, name: u32) -> Result<bool> {
+    query(ctx, name)
+}
+
+fn query(ctx: &Context, name: u32) -> Result<bool> {
+    Ok(match find(ctx, name)? {
+        (Capability::DebugOutput, _) => ctx.debug.output,
+        (capability, bits) => ctx.enabled_mask(capability) >> bits.trailing_zeros() & 1 != 0,
+    })
+}
+
+/// Every capability is also state for `glGet*`.
+pub fn state(ctx: &Context, name: u32) -> Option<Value> {
+    query(ctx, name).ok().map(Value::from)
+}
+
+fn find_indexed(ctx: &Context, name: u32, index: usize) -> Result<(Capability, u16)> {
+    let (capability, count) = match name {
+        gl::BLEND if ctx.has(INDEXED_BLEND) => (Capability::Blend, draw_buffer_count(ctx)),
+        gl::SCISSOR_TEST if ctx.has(GL_4_1) => (Capability::ScissorTest, super::viewport::count(ctx)),
+        _ => return Err(InvalidEnum("this capability has no index")),
+    };
+    require(index < count, InvalidValue("the index is out of range"))?;
+    Ok((capability, 1 << index))
+}
+
+#[doc(alias = "glEnablei")]
+pub fn enable_indexed(ctx: &mut Context, name: u32, index: usize) -> Result {
+    find_indexed(ctx, name, index).map(|(capability, bit)| set_bits(ctx, capability, bit, true))
+}
+
+#[doc(alias = "glDisablei")]
+pub fn disable_indexed(ctx: &mut Context, name: u32, index: usize) -> Result {
+    find_indexed(ctx, name, index).map(|(capability, bit)| set_bits(ctx, capability, bit, false))
+}
+
+#[doc(alias = "glIsEnabledi")]
+pub fn is_enabled_indexed(ctx: &mut Context, name: u32, index: usize) -> Result<bool> {
+    find_indexed(ctx, name, index).map(|(capability, bit)| ctx.enabled_mask(capability) & bit != 0)
+}

@@ -1,0 +1,42 @@
+//! Fixed state that every API has, in the groups that `glPushAttrib` saves.
+
+pub mod enable;
+pub mod fragment;
+pub mod raster;
+pub mod render;
+pub mod viewport;
+
+use crate::features::Api;
+
+#[derive(Clone)]
+pub struct State {
+    pub enables: enable::Enables,
+    pub color: fragment::Color,
+    pub depth: fragment::Depth,
+    pub stencil: fragment::Stencil,
+    pub multisample: fragment::Multisample,
+    pub polygon: raster::Polygon,
+    pub point: raster::Point,
+    pub line_width: f32,
+    pub provokes_first: bool,
+    pub hints: raster::Hints,
+    pub view: viewport::View,
+}
+
+impl State {
+    pub fn new(api: Api) -> Self {
+        Self {
+            enables: enable::Enables::new(api),
+            color: Default::default(),
+            depth: Default::default(),
+            stencil: Default::default(),
+            multisample: Default::default(),
+            polygon: Default::default(),
+            point: Default::default(),
+            line_width: 1.0,
+            provokes_first: false,
+            hints: Default::default(),
+            view: Default::default(),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Flushes, sync objects and the reset status.
+
+use std::time::{Duration, Instant};
+
+use mgpipe_pipe::WaitReason;
+
+use crate::connection::Fence;
+use crate::prelude::*;
+use crate::{framebuffer, texture, tracker};
+
+pub struct Sync(Fence);
+
+/// Sends whatever the context has gathered.
+pub fn settle(ctx: &mut Context) {
+    texture::send_gathered(ctx);
+}
+
+/// Sends whatever the context has gathered, and has the device start on it.
+pub fn submit(ctx: &mut Context) -> Fence {
+    settle(ctx);
+    ctx.connection.flush()
+}
+
+fn show_front_buffer(ctx: &mut Context) {
+    let window = ctx.draw_window.as_ref().filter(|_| framebuffer::draws_to_front(ctx));
+    if let Some(show) = window.and_then(|window| window.borrow().on_front_flush.clone()) {
+        // The window system calls back in, and must not find this call's context.
+        let current = crate::entry::CURRENT.replace(std::ptr::null_mut());
+        ctx.wait(|_| show());
+        crate::entry::CURRENT.set(current);
+    }
+}
+
+#[doc(alias = "glFlush")]
+pub fn flush(ctx: &mut Context) {
+    submit(ctx);
+    show_front_buffer(ctx);
+    if !ctx.draw_window.as_ref().is_some_and(|window| window.borrow().swaps) {
+        tracker::report_statistics(ctx);
+        ctx.connection.pipe.end_frame();
+    }
+}
+
+#[doc(alias = "glFinish")]
+pub fn finish(ctx: &mut Context) {
+    let fence = submit(ctx);
+    show_front_buffer(ctx);
+    ctx.wait(|device| device.wait_for(fence, WaitReason::RoundTrip, None));
+}
+
+#[doc(alias = "glGetGraphicsResetStatus{,ARB,EXT}")]
+pub fn reset_status(ctx: &mut Context) -> u32 {
+    ctx.device.waiter.poll();
+    match ctx.device.inbox.loss() {
+        Some(loss) if loss.by_fault => gl::GUILTY_CONTEXT_RESET,
+        _ if ctx.device.inbox.is_lost() => gl::UNKNOWN_CONTEXT_RESET,
+        _ => gl::NO_ERROR,
+    }
+}
+
+/// A `GLsync` is a name in disguise, so a wrong one is refused and never followed.
+pub fn find(ctx: &Context, sync: usize) -> Result<Object<Sync>> {
+    u32::try_from(sync)
+        .ok()
+        .and_then(|name| ctx.shared.syncs.get(name))
+        .ok_or(InvalidValue("this is not a sync object"))
+}
+
+fn fence_of(ctx: &Context, sync: usize) -> Result<Fence> {
+    Ok(find(ctx, sync)?.borrow().0)
+}
+
+#[doc(alias = "glFenceSync")]
+pub fn fence_sync(ctx: &mut Context, condition: u32, flags: u32) -> Result<u32> {
+    require(condition == gl::SYNC_GPU_COMMANDS_COMPLETE, InvalidEnum("unknown condition"))?;
+    require(flags == 0, InvalidValue("the flags are not zero"))?;
+    let fence = submit(ctx);
+    Ok(ctx.shared.syncs.create(Sync(fence)).name())
+}
+
+#[doc(alias = "glIsSync")]
+pub fn is_sync(ctx: &mut Context, sync: usize) -> bool {
+    find(ctx, sync).is_ok()
+}
+
+#[doc(alias = "glDeleteSync")]
+pub fn delete_sync(ctx: &mut Context, sync: usize) -> Result {
+    if sync != 0 {
+        ctx.shared.syncs.remove(find(ctx, sync)?.name());
+    }
+    Ok(())
+}
+
+#[doc(alias = "glClientWaitSync")]
+pub fn client_wait(ctx: &mut Context, sync: usize, flags: u32, nanoseconds: u64) -> Result<u32> {
+    if ctx.device.inbox.is_lost() {
+        return Ok(gl::ALREADY_SIGNALED);
+    }
+    let fence = fence_of(ctx, sync)?;
+    require(flags & !gl::SYNC_FLUSH_COMMANDS_BIT == 0, InvalidValue("unknown flags"))?;
+    Ok(ctx.wait(|device| {
+        let deadline = || Instant::now().checked_add(Duration::from_nanos(nanoseconds));
+        if device.has_passed(fence) {
+            gl::ALREADY_SIGNALED
+        } else if nanoseconds > 0 && device.wait_for(fence, WaitReason::Fence, deadline()) {
+            gl::CONDITION_SATISFIED
+        } else {
+            gl::TIMEOUT_EXPIRED
+        }
+    }))
+}
+
+/// A connection's work is all in one order, so the server has nothing to wait for.
+#[doc(alias = "glWaitSync")]
+pub fn server_wait(ctx: &mut Context, sync: usize, flags: u32, timeout: u64) -> Result {
+    find(ctx, sync)?;
+    require(flags == 0 && timeout == gl::TIMEOUT_IGNORED, InvalidValue("the flags or the timeout are wrong"))
+}
+
+#[doc(alias = "glGetSynciv")]
+pub fn get_sync(ctx: &mut Context, sync: usize, name: u32, room: usize, length: Out<i32>, values: Out<i32>) -> Result {
+    let is_lost = ctx.device.inbox.is_lost();
+    let fence = if is_lost { None } else { Some(fence_of(ctx, sync)?) };
+    let value = match name {
+        gl::OBJECT_TYPE => gl::SYNC_FENCE,
+        gl::SYNC_CONDITION => gl::SYNC_GPU_COMMANDS_COMPLETE,
+        gl::SYNC_FLAGS => 0,
+        gl::SYNC_STATUS if ctx.wait(|device| fence.is_none_or(|fence| device.has_passed(fence))) => gl::SIGNALED,
+        gl::SYNC_STATUS => gl::UNSIGNALED,
+        _ => return Err(InvalidEnum("unknown sync parameter")),
+    };
+    values.write(&[value as i32][..room.min(1)]);
+    length.set(room.min(1) as i32);
+    Ok(())
+}
