@@ -196,3 +196,17 @@ crate::catalogue! {
         58 Destroy Never destroy_feedback DestroyFeedback { feedback: Handle<Feedback> };
     }
 }
+
+impl CopyTexture {
+    /// The box that the copy writes: as many blocks as it reads, the last of which may overhang the level.
+    pub fn target_region(&self, source_format: Format, target: &TextureShape) -> Region {
+        let (origin, level, mut size) = (self.target_origin, self.target_level, self.source.size);
+        for axis in 0..2 {
+            let block = target.format.info().block[axis];
+            let texels = size[axis].div_ceil(source_format.info().block[axis]).saturating_mul(block);
+            let room = target.level_size(level)[axis].saturating_sub(origin[axis]);
+            size[axis] = if texels.saturating_sub(room) < block { texels.min(room) } else { texels };
+        }
+        Region { texture: self.target, origin, size, level, ..self.source }
+    }
+}

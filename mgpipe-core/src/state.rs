@@ -214,6 +214,29 @@ crate::record! {
     pub struct DrawRange { first: u32, count: u32, base_vertex: i32 }
 }
 
+impl Topology {
+    /// What it assembles: `Points`, `Lines`, `Triangles` or `Patches`.
+    #[inline]
+    pub const fn primitive(self) -> Self {
+        match self {
+            Self::Points | Self::Patches => self,
+            Self::Lines | Self::LineLoop | Self::LineStrip | Self::LinesAdjacency | Self::LineStripAdjacency => {
+                Self::Lines
+            }
+            _ => Self::Triangles,
+        }
+    }
+
+    /// Whether each primitive comes with its neighbours' vertices.
+    #[inline]
+    pub const fn has_adjacency(self) -> bool {
+        matches!(
+            self,
+            Self::LinesAdjacency | Self::LineStripAdjacency | Self::TrianglesAdjacency | Self::TriangleStripAdjacency
+        )
+    }
+}
+
 impl IndexType {
     /// The size of one index.
     #[inline]

@@ -1,0 +1,107 @@
+//! Buffers.
+
+use crate::{
+    Session,
+    contexts::forget_all,
+    fault::{Checked, ensure},
+};
+use mgpipe_backend::{Dirty, State};
+use mgpipe_core::{
+    Bulk, Handle,
+    calls::*,
+    kind,
+    limits::{BUFFER_BYTES, BULK_BYTES},
+    resource::{BufferRange, WriteMode},
+};
+
+pub(crate) struct Buffer {
+    pub size: u32,
+    /// The views and captures that must go first.
+    pub dependents: u32,
+}
+
+/// Checks the size of one call's bulk data, or of one reply.
+pub(crate) fn check_bulk(bytes: u64) -> Checked {
+    ensure!(bytes <= BULK_BYTES as u64, "{bytes} bytes are past the limit of {BULK_BYTES} for one transfer");
+    Ok(())
+}
+
+impl Session {
+    pub(crate) fn create_buffer(&mut self, call: &CreateBuffer) -> Checked {
+        let size = call.size;
+        ensure!((1..=BUFFER_BYTES).contains(&size), "a size of {size} is outside 1 to {BUFFER_BYTES}");
+        self.create(call.buffer, |session| {
+            session.with_memory(size.into(), |session| Ok(session.backend.create_buffer(call)?))?;
+            Ok(Buffer { size, dependents: 0 })
+        })
+    }
+
+    pub(crate) fn destroy_buffer(&mut self, &DestroyBuffer { buffer }: &DestroyBuffer) -> Checked {
+        let Some(Buffer { size, dependents }) = self.objects.remove(buffer)? else { return Ok(()) };
+        ensure!(dependents == 0, "{buffer:?} still has {dependents} views or captures");
+        self.unbind(|context| {
+            let State { vertex_buffers, uniform_buffers, storage_buffers, .. } = &mut context.state;
+            forget_all(vertex_buffers, |slot| slot.buffer == buffer, Dirty::VERTEX_BUFFERS)
+                | forget_all(uniform_buffers, |slot| slot.buffer == buffer, Dirty::UNIFORM_BUFFERS)
+                | forget_all(storage_buffers, |slot| slot.buffer == buffer, Dirty::STORAGE_BUFFERS)
+        });
+        self.objects.release_memory(size.into());
+        self.backend.destroy_buffer(buffer);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn write_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) -> Checked {
+        check_bulk(bytes.len() as u64)?;
+        self.check_span(call.buffer, call.offset, bytes.len() as u64)?;
+        if !bytes.is_empty() || call.mode == WriteMode::Discard {
+            self.backend.write_buffer(call, bytes)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn read_buffer(&mut self, ReadBuffer { range, reply }: &ReadBuffer) -> Checked {
+        check_bulk(range.size.into())?;
+        let bytes = self.check_range(range).and_then(|()| {
+            let mut bytes = vec![0; range.size as usize];
+            if !bytes.is_empty() {
+                self.backend.read_buffer(range, &mut bytes)?;
+            }
+            Ok(bytes)
+        });
+        self.outbox.answer("read_buffer", *reply, bytes)
+    }
+
+    pub(crate) fn copy_buffer(&mut self, call: &CopyBuffer) -> Checked {
+        let CopyBuffer { source, target, target_offset } = *call;
+        self.check_range(&source)?;
+        self.check_span(target, target_offset, source.size.into())?;
+        let is_apart = source.buffer != target || source.offset.abs_diff(target_offset) >= source.size;
+        ensure!(is_apart, "{source:?} overlaps its target at {target_offset}");
+        if source.size > 0 {
+            self.backend.copy_buffer(call)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_range(&self, range: &BufferRange) -> Checked {
+        self.check_span(range.buffer, range.offset, range.size.into())
+    }
+
+    /// Checks that `bytes` from `offset` lie inside `buffer`.
+    #[inline]
+    pub(crate) fn check_span(&self, buffer: Handle<kind::Buffer>, offset: u32, bytes: u64) -> Checked {
+        self.objects.buffers.get(buffer)?.check_span(buffer, offset, bytes)
+    }
+}
+
+impl Buffer {
+    /// Checks that `bytes` from `offset` lie inside this buffer, whose name is `handle`.
+    #[inline]
+    pub fn check_span(&self, handle: Handle<kind::Buffer>, offset: u32, bytes: u64) -> Checked {
+        let size = self.size;
+        let fits = size.checked_sub(offset).is_some_and(|room| bytes <= room.into());
+        ensure!(fits, "{bytes} bytes at {offset} leave {handle:?}, which has {size}");
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! The GPU's side of a connection.
+//!
+//! A [`Server`] takes [calls](mgpipe_core::calls) from a client that it does not trust, and hands a back end only what
+//! the back end's contract promises. A call ends in one of three ways:
+//!
+//! | Outcome | Cause | Effect |
+//! |---|---|---|
+//! | done | | |
+//! | refused | the device cannot do it, or has no room | an [`Event::Refused`]; nothing changes |
+//! | [`Fault`] | it breaks a rule of the protocol, or the device is lost | the link ends the connection |
+//!
+//! An object whose creation was refused keeps its handle until it is destroyed. It binds as null, and any other use of
+//! it is refused.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod bindings;
+mod buffers;
+mod calls;
+mod contexts;
+mod draws;
+mod events;
+mod fault;
+mod feedback;
+mod objects;
+mod programs;
+mod progress;
+mod queries;
+mod readiness;
+mod state_objects;
+mod surfaces;
+mod textures;
+mod transfers;
+mod views;
+
+pub use events::Event;
+pub use fault::Fault;
+pub use objects::Quotas;
+
+use contexts::Current;
+use events::Outbox;
+use mgpipe_backend::{Backend, Disabled, NativeWindow};
+use mgpipe_core::capabilities::{Capabilities, Features};
+use objects::Objects;
+use progress::Progress;
+use std::time::Duration;
+
+/// Finds the window that a client's number names.
+pub type WindowResolver = Box<dyn FnMut(u64) -> Option<NativeWindow> + Send>;
+
+/// What a shell chooses for one connection.
+#[derive(Default)]
+pub struct Settings {
+    /// The most that the client may hold.
+    pub quotas: Quotas,
+    /// The direct transfers to pass over, so that their fallbacks run.
+    pub disabled: Disabled,
+    /// The shell's windows. Without them the server cannot present.
+    pub windows: Option<WindowResolver>,
+}
+
+/// One connection's objects and device. Dropping it frees them all.
+pub struct Server(Session);
+
+/// What the calls act on. Each module adds the methods for its own objects.
+struct Session {
+    backend: Box<dyn Backend>,
+    capabilities: Capabilities,
+    objects: Objects,
+    current: Current,
+    progress: Progress,
+    outbox: Outbox,
+    windows: Option<WindowResolver>,
+}
+
+impl Server {
+    /// Serves one client with `backend`.
+    pub fn new(backend: Box<dyn Backend>, settings: Settings) -> Self {
+        let mut capabilities = backend.capabilities().clone();
+        if settings.windows.is_none() {
+            capabilities.features.remove(Features::PRESENT);
+        }
+        Self(Session {
+            backend,
+            capabilities,
+            objects: Objects::new(settings.quotas),
+            current: Current::default(),
+            progress: Progress::default(),
+            outbox: Outbox::default(),
+            windows: settings.windows,
+        })
+    }
+
+    /// The host driver's name for the device.
+    pub fn device_name(&self) -> &str {
+        self.0.backend.device_name()
+    }
+
+    /// What the client may ask for.
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.0.capabilities
+    }
+
+    /// Comes before the first call on a thread, and whenever the last call came from another.
+    pub fn enter_thread(&mut self) -> Result<(), Fault> {
+        self.0.backend.enter_thread().map_err(Fault::device_loss)
+    }
+
+    /// Says that this thread may make no more calls.
+    pub fn leave_thread(&mut self) {
+        self.0.backend.leave_thread();
+    }
+
+    /// Whether a flush is unfinished, so that [`poll`](Self::poll) has something to wait for.
+    pub fn is_busy(&self) -> bool {
+        self.0.progress.is_busy()
+    }
+
+    /// Waits up to `timeout` for the oldest unfinished flush, and queues the query results and progress that are due.
+    pub fn poll(&mut self, timeout: Duration) -> Result<(), Fault> {
+        self.0.poll(timeout)
+    }
+
+    /// Whether an event is queued. A link takes them after each call, which keeps the queue short.
+    #[inline]
+    pub fn has_events(&self) -> bool {
+        !self.0.outbox.is_empty()
+    }
+
+    /// Takes the oldest queued event.
+    #[inline]
+    pub fn next_event(&mut self) -> Option<Event> {
+        self.0.outbox.pop()
+    }
+}
