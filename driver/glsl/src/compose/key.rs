@@ -1,0 +1,109 @@
+//! The GL state that is compiled into a program's modules.
+
+use serde::{Deserialize, Serialize};
+
+use super::Part;
+use crate::Stage;
+use crate::front::declaration::Storage;
+use crate::lower::Lowered;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Points {
+    #[default]
+    NotDrawn,
+    /// The size is the shader's if it writes one, and else the fixed one.
+    SizedByShader,
+    /// The size is the state constant `gl_FixedPointSize`.
+    FixedSize,
+}
+
+/// How alpha must compare with the state constant `gl_AlphaReference`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum AlphaTest {
+    Never,
+    Less,
+    Equal,
+    LessOrEqual,
+    Greater,
+    NotEqual,
+    GreaterOrEqual,
+    #[default]
+    Always,
+}
+
+/// Chooses a variant of a program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub points: Points,
+    pub point_origin_lower_left: bool,
+    /// A bit for each `gl_TexCoord` that point sprites replace.
+    pub coordinate_replacement: u8,
+    /// A bit for each enabled clip distance or plane.
+    pub clip_distances: u8,
+    /// The number of draw buffers that `gl_FragColor` goes to.
+    pub draw_buffers: u8,
+    pub alpha_test: AlphaTest,
+    pub flat_shading: bool,
+    pub two_sided_color: bool,
+    pub clamp_vertex_color: bool,
+    pub clamp_fragment_color: bool,
+    /// Discards by the state constant `gl_PolygonStipple`.
+    pub polygon_stipple: bool,
+    /// The size of a patch, for a program that evaluates patches and has no control stage.
+    pub patch_vertices: u8,
+}
+
+/// What a stage does that makes parts of the key matter.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Sensitivity {
+    writes_point_size: bool,
+    writes_colors: bool,
+    reads_colors: bool,
+    reads_point_coordinate: bool,
+    texture_coordinates_read: u8,
+    broadcasts: bool,
+}
+
+impl Sensitivity {
+    pub fn of(stage: &Lowered) -> Self {
+        let is_color = |name: &str| name.starts_with("gl_") && name.ends_with("Color");
+        let coordinates = stage.leaf(Storage::Input, "gl_TexCoord").map_or(0, |leaf| leaf.extent.min(8));
+        Self {
+            writes_point_size: stage.uses(Storage::Output, "gl_PointSize"),
+            writes_colors: stage.used_leaves(Storage::Output).any(|leaf| is_color(&leaf.name)),
+            reads_colors: stage.used_leaves(Storage::Input).any(|leaf| is_color(&leaf.name)),
+            reads_point_coordinate: stage.uses(Storage::Input, "gl_PointCoord"),
+            texture_coordinates_read: ((1u32 << coordinates) - 1) as u8,
+            broadcasts: stage.uses(Storage::Output, "gl_FragColor"),
+        }
+    }
+}
+
+impl Key {
+    /// Clears what makes no difference to these programs, so that equal variants have equal keys.
+    pub fn trimmed<'a>(mut self, parts: impl Iterator<Item = Part<'a>> + Clone) -> Self {
+        let of = |stage: Stage| {
+            parts.clone().find(|part| part.has(stage)).map(|part| part.program.sensitivities[stage as usize])
+        };
+        if of(Stage::Compute).is_some() {
+            return Self::default();
+        }
+        let vertex =
+            [Stage::Geometry, Stage::TessEvaluation, Stage::Vertex].into_iter().find_map(of).unwrap_or_default();
+        let fragment = of(Stage::Fragment).unwrap_or_default();
+        let points = self.points != Points::NotDrawn;
+        if points && !vertex.writes_point_size {
+            self.points = Points::FixedSize;
+        }
+        self.coordinate_replacement &= if points { fragment.texture_coordinates_read } else { 0 };
+        self.point_origin_lower_left &= points && (fragment.reads_point_coordinate || self.coordinate_replacement != 0);
+        self.draw_buffers = if fragment.broadcasts { self.draw_buffers.max(1) } else { 1 };
+        self.flat_shading &= fragment.reads_colors;
+        self.two_sided_color &= fragment.reads_colors;
+        self.clamp_vertex_color &= vertex.writes_colors;
+        if of(Stage::TessEvaluation).is_none() || of(Stage::TessControl).is_some() {
+            self.patch_vertices = 0;
+        }
+        self
+    }
+}

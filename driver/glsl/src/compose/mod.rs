@@ -1,0 +1,98 @@
+//! Composing: joins stages, which may come from several programs, into the modules that cross the pipe.
+
+mod declare;
+mod draft;
+mod fragment;
+mod key;
+mod resources;
+mod vertex;
+mod wiring;
+
+use self::draft::Draft;
+pub(crate) use self::key::Sensitivity;
+pub use self::key::{AlphaTest, Key, Points};
+use self::resources::Resources;
+use crate::lower::Lowered;
+use crate::{Numeric, Program, Result, Stage, Stages};
+
+/// A program, and the stages to take from it.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub program: &'a Program,
+    pub stages: Stages,
+}
+
+impl<'a> From<&'a Program> for Part<'a> {
+    fn from(program: &'a Program) -> Self {
+        Self { program, stages: Stages::ALL }
+    }
+}
+
+impl Part<'_> {
+    pub fn has(&self, stage: Stage) -> bool {
+        self.stages.contains(stage) && self.program.reflection.stages.contains(stage)
+    }
+}
+
+/// A member of the constants block that holds GL state.
+///
+/// It has GLSL's name without indices (`gl_DepthRange.near`, `gl_LightSource.diffuse`), or one of these:
+/// `gl_FixedPointSize`, `gl_AlphaReference`, `gl_ClipSpacePlane`, `gl_FramebufferHeight`, `gl_PolygonStipple`,
+/// `gl_DefaultOuterLevel`, `gl_DefaultInnerLevel`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StateConstant {
+    pub name: String,
+    pub ty: Numeric,
+    pub elements: u32,
+    pub offset: u32,
+}
+
+/// The modules for one key. In the constants block, and in each class of slots, the parts follow each other in order.
+#[derive(Debug)]
+pub struct Variant {
+    pub modules: Vec<(Stage, Vec<u32>)>,
+    /// A multiple of 16.
+    pub constants_size: u32,
+    /// These come after every part's constants.
+    pub states: Vec<StateConstant>,
+}
+
+/// A vertex, control or fragment stage that the pipe needs and no part has is supplied.
+pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
+    let find = |stage: Stage| -> Option<(&Lowered, usize)> {
+        let part = parts.iter().position(|part| part.has(stage))?;
+        Some((parts[part].program.stages.iter().find(|lowered| lowered.stage == stage)?, part))
+    };
+    let draft = |stage| find(stage).map(|(lowered, part)| Draft::new(lowered, part)).transpose();
+    let mut drafts = Vec::new();
+    if let Some(compute) = draft(Stage::Compute)? {
+        drafts.push(compute);
+    } else {
+        let mut vertex = draft(Stage::Vertex)?.unwrap_or_else(|| Draft::empty(Stage::Vertex));
+        vertex::merge_aliased_attributes(&mut vertex);
+        drafts.push(vertex);
+        if let Some(evaluation) = draft(Stage::TessEvaluation)? {
+            let implied = || vertex::implied_control_stage(&evaluation, key.patch_vertices.max(1).into());
+            drafts.extend([draft(Stage::TessControl)?.unwrap_or_else(implied), evaluation]);
+        }
+        drafts.extend(draft(Stage::Geometry)?);
+
+        let last = drafts.last_mut().expect("there is a vertex stage");
+        vertex::finish_vertices(last, key);
+        if let Some(part) = parts.iter().find(|part| part.has(last.stage)) {
+            wiring::capture(last, &part.program.captures, &part.program.reflection.feedback.strides);
+        }
+        let mut fragment = draft(Stage::Fragment)?.unwrap_or_else(|| Draft::empty(Stage::Fragment));
+        fragment::specialise(&mut fragment, find(Stage::Fragment).map(|(lowered, _)| lowered), last, key);
+        drafts.push(fragment);
+
+        let location_limit = parts.first().map_or(u32::MAX, |part| part.program.varying_locations);
+        for consumer in 1..drafts.len() {
+            let (before, after) = drafts.split_at_mut(consumer);
+            wiring::connect(&mut before[consumer - 1], &mut after[0], location_limit);
+        }
+    }
+    let resources = Resources::new(parts, &drafts);
+    let modules = drafts.into_iter().map(|draft| (draft.stage, declare::finish(draft, &resources))).collect();
+    Ok(Variant { modules, constants_size: resources.constants_size.next_multiple_of(16), states: resources.states })
+}

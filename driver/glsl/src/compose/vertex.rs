@@ -1,0 +1,165 @@
+//! What is added to the stages before rasterisation.
+
+use std::collections::BTreeMap;
+
+use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, GlslStd450Op, Op};
+
+use super::draft::Draft;
+use super::{Key, Points};
+use crate::editor::ids;
+use crate::front::declaration::Storage;
+use crate::lower::leaf::Leaf;
+use crate::{Numeric, Scalar, Stage};
+
+const COLORS: [&str; 4] = ["gl_FrontColor", "gl_BackColor", "gl_FrontSecondaryColor", "gl_BackSecondaryColor"];
+
+/// Clamps every component of a float leaf to 0..1.
+pub fn saturate(draft: &mut Draft, leaf: usize) {
+    let numeric = draft.leaves[leaf].numeric();
+    for element in 0..draft.leaves[leaf].elements() {
+        let arguments =
+            [draft.load((leaf, element)), draft.editor.splat(numeric, 0), draft.editor.splat(numeric, 1f32.to_bits())];
+        let clamped = draft.editor.library(GlslStd450Op::FClamp, numeric, &arguments);
+        draft.store((leaf, element), clamped);
+    }
+}
+
+/// Writes the outputs that the rasteriser reads. `draft` is the last stage before it.
+pub fn finish_vertices(draft: &mut Draft, key: &Key) {
+    draft.after(|draft| {
+        let position = draft.built_in(Storage::Output, BuiltIn::Position, Numeric::VEC4, None);
+        if !draft.leaves[position].written {
+            let zero = draft.editor.zero(Numeric::VEC4);
+            draft.store(position, zero);
+        }
+        for name in COLORS.into_iter().filter(|_| key.clamp_vertex_color) {
+            draft.find(Storage::Output, name).into_iter().for_each(|color| saturate(draft, color));
+        }
+        point_size(draft, key.points, position);
+        clip_distances(draft, key.clip_distances, position);
+        if let Some(written) = draft.find(Storage::Output, "gl_CullDistance") {
+            draft.editor.require(Capability::CullDistance);
+            let count = draft.leaves[written].elements();
+            let real = draft.built_in(Storage::Output, BuiltIn::CullDistance, Numeric::FLOAT, Some(count));
+            (0..count).for_each(|element| draft.copy((written, element), (real, element)));
+        }
+    });
+}
+
+fn point_size(draft: &mut Draft, points: Points, position: usize) {
+    let written = draft.find(Storage::Output, "gl_PointSize");
+    let size = match (points, written) {
+        (Points::NotDrawn, _) => return,
+        (Points::SizedByShader, Some(written)) => draft.load(written),
+        _ => draft.state("gl_FixedPointSize", Numeric::FLOAT, None),
+    };
+    match draft.stage {
+        Stage::Geometry => draft.editor.require(Capability::GeometryPointSize),
+        Stage::TessEvaluation => draft.editor.require(Capability::TessellationPointSize),
+        _ => {}
+    }
+    let real = draft.built_in(Storage::Output, BuiltIn::PointSize, Numeric::FLOAT, None);
+    draft.leaves[real].qualifiers.invariant = draft.leaves[written.unwrap_or(position)].qualifiers.invariant;
+    draft.store(real, size);
+}
+
+/// Each enabled distance is the shader's own, or else comes from a clip plane. Those between them clip nothing.
+fn clip_distances(draft: &mut Draft, enabled: u8, position: usize) {
+    let written = draft.find(Storage::Output, "gl_ClipDistance");
+    let limit = written.map_or(u8::BITS, |written| draft.leaves[written].elements());
+    let is_enabled = |index: &u32| enabled >> index & 1 != 0;
+    let Some(last) = (0..limit.min(u8::BITS)).rfind(is_enabled) else { return };
+    draft.editor.require(Capability::ClipDistance);
+    let real = draft.built_in(Storage::Output, BuiltIn::ClipDistance, Numeric::FLOAT, Some(last + 1));
+    let (vertex, planes) = match draft.find(Storage::Output, "gl_ClipVertex") {
+        Some(eye_position) => (eye_position, "gl_ClipPlane"),
+        None => (position, "gl_ClipSpacePlane"),
+    };
+    for index in 0..=last {
+        let distance = match written {
+            _ if !is_enabled(&index) => draft.editor.float(1.0),
+            Some(written) => draft.load((written, index)),
+            None => {
+                let operands = [draft.load(vertex), draft.state(planes, Numeric::VEC4, Some(index))];
+                draft.editor.compute(Op::Dot, Numeric::FLOAT, &operands)
+            }
+        };
+        draft.store((real, index), distance);
+    }
+}
+
+/// GL lets attributes share a location and SPIR-V does not, so such attributes are copied out of one input.
+pub fn merge_aliased_attributes(draft: &mut Draft) {
+    let span = |leaf: &Leaf| {
+        leaf.qualifiers.location.map(|first| first..first + leaf.elements() * u32::from(leaf.numeric().columns))
+    };
+    let attributes = (0..draft.leaves.len()).filter(|&leaf| draft.leaves[leaf].is_generic(Storage::Input));
+    let spans: Vec<_> = attributes.filter_map(|leaf| Some((leaf, span(&draft.leaves[leaf])?))).collect();
+    let mut inputs = BTreeMap::new();
+    draft.before(|draft| {
+        for (leaf, locations) in spans.iter().cloned() {
+            let overlaps = spans
+                .iter()
+                .any(|(other, span)| *other != leaf && span.start < locations.end && locations.start < span.end);
+            let (numeric, component) = (draft.leaves[leaf].numeric(), draft.leaves[leaf].qualifiers.component);
+            if (!overlaps && component.is_none()) || numeric.scalar == Scalar::Double {
+                continue;
+            }
+            let mut words = Vec::new();
+            for location in locations {
+                let input = *inputs
+                    .entry(location)
+                    .or_insert_with(|| draft.add(Storage::Input, "", Numeric::vector(numeric.scalar, 4), None));
+                draft.leaves[input].qualifiers.location = Some(location);
+                words.extend(
+                    draft
+                        .load_words(input.into())
+                        .into_iter()
+                        .skip(component.unwrap_or(0) as usize)
+                        .take(numeric.rows.into()),
+                );
+            }
+            draft.leaves[leaf].storage = Storage::Private;
+            draft.store_all_words(leaf, 0, &mut &words[..]);
+        }
+    });
+}
+
+/// The control stage that GL implies when there is none: it passes each vertex on, and sets the default levels.
+pub fn implied_control_stage(evaluation: &Draft, patch_vertices: u32) -> Draft {
+    let mut control = Draft::empty(Stage::TessControl);
+    control.editor.add_mode(ExecutionMode::OutputVertices, Some(patch_vertices));
+    control.after(|control| {
+        let invocation = control.built_in(Storage::Input, BuiltIn::InvocationId, Numeric::INT, None);
+        let vertex = control.load(invocation);
+        for wanted in evaluation.leaves.iter().filter(|leaf| leaf.storage == Storage::Input && leaf.vertices.is_some())
+        {
+            let [input, output] = [(Storage::Input, wanted.vertices), (Storage::Output, Some(patch_vertices))].map(
+                |(storage, vertices)| {
+                    let index = control.add(storage, &wanted.name, wanted.numeric(), wanted.count);
+                    let leaf = &mut control.leaves[index];
+                    (leaf.vertices, leaf.qualifiers, leaf.built_in) = (vertices, wanted.qualifiers, wanted.built_in);
+                    index
+                },
+            );
+            for element in 0..wanted.elements() {
+                let element = control.editor.int(element);
+                let [from, to] = [input, output].map(|leaf| control.reach(leaf, vertex, element));
+                let value = control.editor.compute(Op::Load, wanted.numeric(), &[from]);
+                control.editor.statement(Op::Store, ids(&[to, value]));
+            }
+        }
+        for (built_in, state, count) in
+            [(BuiltIn::TessLevelOuter, "gl_DefaultOuterLevel", 4), (BuiltIn::TessLevelInner, "gl_DefaultInnerLevel", 2)]
+        {
+            let levels = control.built_in(Storage::Output, built_in, Numeric::FLOAT, Some(count));
+            control.leaves[levels].qualifiers.patch = true;
+            let defaults = control.state(state, Numeric::VEC4, None);
+            for element in 0..count {
+                let level = control.editor.component(Scalar::Float, defaults, &[element]);
+                control.store((levels, element), level);
+            }
+        }
+    });
+    control
+}

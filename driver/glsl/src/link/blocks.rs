@@ -1,0 +1,236 @@
+//! Uniform and storage blocks: their agreement between stages, their layout and their slots.
+
+use super::matching::{agree, same_element};
+use super::names::{listed_name, member_name};
+use super::{Allocation, Linker};
+use crate::front::declaration::{Element, Field, Packing, Storage, Variable as Declaration, element_count};
+use crate::lower::leaf::Class;
+use crate::{Basic, Block, Member, Numeric, Place, Result, Stages, StorageSlot, Variable, ensure};
+
+/// The rules of std140 or std430, with the matrix order in force.
+#[derive(Clone, Copy)]
+struct Rules {
+    std430: bool,
+    row_major: bool,
+}
+
+/// Sizes saturate, so that a block that is too large is seen to be.
+impl Rules {
+    fn of(self, field: &Field) -> Self {
+        Self { row_major: field.qualifiers.row_major.unwrap_or(self.row_major), ..self }
+    }
+
+    /// The alignment of an array or a structure whose parts have this one.
+    fn widen(self, alignment: u64) -> u64 {
+        if self.std430 { alignment } else { alignment.max(16) }
+    }
+
+    /// The bytes from one vector of a matrix to the next, and the number of them.
+    fn matrix(self, Numeric { scalar, columns, rows }: Numeric) -> (u64, u64) {
+        let (length, count) = if self.row_major { (columns, rows) } else { (rows, columns) };
+        (self.widen(Numeric::vector(scalar, length).column_size().next_power_of_two().into()), count.into())
+    }
+
+    /// The alignment and size of a field's element within these dimensions.
+    fn measure(self, field: &Field, dimensions: &[u32]) -> (u64, u64) {
+        let (alignment, size) = match field.element {
+            Element::Basic(Basic::Numeric(numeric)) if numeric.columns > 1 => {
+                let (stride, count) = self.matrix(numeric);
+                (stride, stride * count)
+            }
+            Element::Basic(basic) => {
+                let size = u64::from(basic.numeric().map_or(4, Numeric::column_size));
+                (size.next_power_of_two(), size)
+            }
+            _ => {
+                let (alignment, end, _) = self.members(field);
+                (alignment, end.next_multiple_of(alignment))
+            }
+        };
+        if dimensions.is_empty() {
+            return (alignment, size);
+        }
+        let alignment = self.widen(alignment);
+        (alignment, size.next_multiple_of(alignment).saturating_mul(element_count(dimensions).into()).min(1 << 40))
+    }
+
+    /// An aggregate's alignment, the end of its last member, and each member's offset.
+    fn members(self, field: &Field) -> (u64, u64, Vec<u64>) {
+        let (mut widest, mut end, mut offsets) = (1, 0u64, Vec::new());
+        for member in field.members() {
+            let (alignment, size) = self.of(member).measure(member, &member.dimensions);
+            let offset = member.qualifiers.offset.map_or(end, u64::from).next_multiple_of(alignment);
+            (widest, end) = (widest.max(alignment), offset + size);
+            offsets.push(offset);
+        }
+        (self.widen(widest), end, offsets)
+    }
+
+    fn stride(self, field: &Field, dimensions: &[u32]) -> u32 {
+        dimensions.first().map_or(0, |&length| (self.measure(field, dimensions).1 / u64::from(length.max(1))) as u32)
+    }
+}
+
+/// Lists the members of one block.
+struct Lister<'a> {
+    variables: &'a mut Vec<Variable>,
+    stages: Stages,
+}
+
+impl Lister<'_> {
+    fn list(&mut self, field: &Field, dimensions: &[u32], name: String, rules: Rules, at: Member) {
+        let stride = rules.stride(field, dimensions);
+        match (&field.element, dimensions) {
+            (&Element::Basic(ty), [] | [_]) => {
+                let matrix = ty.numeric().filter(|numeric| numeric.columns > 1);
+                let matrix_stride = matrix.map_or(0, |matrix| rules.matrix(matrix).0 as u32);
+                let place = Place::Block(Member {
+                    array_stride: stride,
+                    matrix_stride,
+                    row_major: matrix.is_some() && rules.row_major,
+                    ..at
+                });
+                let array_size = dimensions.first().copied();
+                let name = listed_name(&name, array_size);
+                self.variables.push(Variable { name, ty, array_size, stages: self.stages, location: None, place });
+            }
+            (_, [length, inner @ ..]) => {
+                for element in 0..*length.max(&1) {
+                    let at = Member { offset: at.offset + element * stride, ..at };
+                    self.list(field, inner, format!("{name}[{element}]"), rules, at);
+                }
+            }
+            _ => {
+                for (member, offset) in field.members().iter().zip(rules.members(field).2) {
+                    let at = Member { offset: at.offset + offset as u32, ..at };
+                    self.list(member, &member.dimensions, member_name(&name, &member.name), rules.of(member), at);
+                }
+            }
+        }
+    }
+
+    /// A storage block lists only the first element of each member that is an array of aggregates.
+    fn list_storage(&mut self, block: &Field, name: &str, rules: Rules, at: Member) {
+        for (member, offset) in block.members().iter().zip(rules.members(block).2) {
+            let (name, rules, dimensions) = (member_name(name, &member.name), rules.of(member), &member.dimensions[..]);
+            let at = Member { offset: offset as u32, top_level_size: 1, ..at };
+            match dimensions {
+                [length, inner @ ..] if !inner.is_empty() || !member.members().is_empty() => {
+                    let at =
+                        Member { top_level_size: *length, top_level_stride: rules.stride(member, dimensions), ..at };
+                    self.list(member, inner, format!("{name}[0]"), rules, at);
+                }
+                _ => self.list(member, dimensions, name, rules, at),
+            }
+        }
+    }
+}
+
+fn check_agreement(first: &Field, other: &Field, name: &str) -> Result {
+    let layout = |field: &Field, block: &Field| {
+        let qualifiers = field.qualifiers.within(block.qualifiers);
+        let has_matrix =
+            field.any(&|field| matches!(field.element, Element::Basic(Basic::Numeric(Numeric { columns: 2.., .. }))));
+        (has_matrix && qualifiers.row_major == Some(true), qualifiers.offset, qualifiers.memory)
+    };
+    let same_layout =
+        first.members().iter().zip(other.members()).all(|(left, right)| layout(left, first) == layout(right, other));
+    ensure!(
+        same_element(first, other, &|_, _| true)
+            && same_layout
+            && first.dimensions == other.dimensions
+            && first.name.is_empty() == other.name.is_empty()
+            && first.qualifiers.packing == other.qualifiers.packing
+            && agree(first.qualifiers.binding, other.qualifiers.binding),
+        "block '{name}' is declared differently in two stages"
+    );
+    Ok(())
+}
+
+/// `[0][0]`, `[0][1]` and so on; one empty string if there are no dimensions.
+fn subscripts(dimensions: &[u32]) -> Vec<String> {
+    dimensions.iter().fold(vec![String::new()], |outer, &length| {
+        outer.iter().flat_map(|outer| (0..length).map(move |element| format!("{outer}[{element}]"))).collect()
+    })
+}
+
+impl Linker<'_> {
+    pub(super) fn blocks(&mut self, storage: Storage) -> Result {
+        let mut blocks: Vec<(Declaration, Stages)> = Vec::new();
+        for stage in self.stages {
+            for declaration in stage.variables(storage).filter(|declaration| declaration.field.block().is_some()) {
+                let name = declaration.name();
+                let used = stage.used_leaves(storage).any(|leaf| leaf.basic.is_none() && leaf.name == name);
+                let users = if used { stage.stage.into() } else { Stages::NONE };
+                match blocks.iter_mut().find(|(first, _)| first.name() == name) {
+                    Some((first, stages)) => {
+                        check_agreement(&first.field, &declaration.field, name)?;
+                        let binding = &mut first.field.qualifiers.binding;
+                        *binding = binding.or(declaration.field.qualifiers.binding);
+                        *stages |= users;
+                    }
+                    None => blocks.push((declaration.clone(), users)),
+                }
+            }
+        }
+        // A block with a known layout is active even if no code uses it.
+        blocks.retain(|(block, stages)| !stages.is_empty() || block.field.qualifiers.packing != Packing::Packed);
+        blocks.iter().try_for_each(|(block, stages)| self.block(block, *stages))
+    }
+
+    fn block(&mut self, declaration: &Declaration, stages: Stages) -> Result {
+        let (name, field, limits, reflection) =
+            (declaration.name(), &declaration.field, self.limits, &mut self.reflection);
+        let is_storage = declaration.storage == Storage::Buffer;
+        let (blocks, variables, max_size, bindings) = match is_storage {
+            true => (
+                &mut reflection.storage_blocks,
+                &mut reflection.buffer_variables,
+                limits.storage_block_size,
+                limits.storage_buffer_bindings,
+            ),
+            false => (
+                &mut reflection.uniform_blocks,
+                &mut reflection.uniforms,
+                limits.uniform_block_size,
+                limits.uniform_buffer_bindings,
+            ),
+        };
+        let rules = Rules { std430: field.qualifiers.packing == Packing::Std430, row_major: false }.of(field);
+        let size = rules.members(field).1.next_multiple_of(16);
+        let count = element_count(&field.dimensions);
+        ensure!(size <= max_size.into(), "block '{name}' has {size} bytes; the limit is {max_size}");
+        ensure!(
+            field.qualifiers.binding.unwrap_or(0).saturating_add(count) <= bindings,
+            "block '{name}' needs too many bindings"
+        );
+
+        let (first_variable, first_block) = (variables.len() as u32, blocks.len() as u32);
+        let prefix = if field.name.is_empty() { "" } else { name };
+        let (mut lister, at) = (Lister { variables, stages }, Member { block: first_block, ..Member::default() });
+        match is_storage {
+            true => lister.list_storage(field, prefix, rules, at),
+            false => lister.list(field, &[], prefix.to_owned(), rules, at),
+        }
+        for (element, subscript) in (0..).zip(subscripts(&field.dimensions)) {
+            let binding = field.qualifiers.binding.map_or(0, |first| first + element);
+            let variables = (first_variable..variables.len() as u32).collect();
+            blocks.push(Block { name: format!("{name}{subscript}"), binding, size: size as u32, stages, variables });
+        }
+        if stages.is_empty() {
+            return Ok(());
+        }
+        let indices = first_block..first_block + count;
+        let (class, end) = if is_storage {
+            reflection.storage_slots.extend(indices.map(StorageSlot::Block));
+            (Class::StorageBlock, reflection.storage_slots.len())
+        } else {
+            reflection.uniform_block_slots.extend(indices);
+            (Class::UniformBlock, reflection.uniform_block_slots.len())
+        };
+        let count_if_array = (!field.dimensions.is_empty()).then_some(count);
+        let allocation = Allocation { base: end as u32 - count, count: count_if_array, numeric: None, buffer: 0 };
+        self.allocations.insert((class, name.to_owned()), allocation);
+        Ok(())
+    }
+}

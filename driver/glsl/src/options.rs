@@ -1,0 +1,157 @@
+//! What a context tells the compiler: its language versions, extensions and limits.
+
+use serde::Serialize;
+
+use crate::Stage;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Options {
+    /// The highest desktop GLSL version, such as 330; 0 in an ES context.
+    pub desktop_version: u16,
+    /// The highest GLSL ES version, such as 300; 0 if there is none.
+    pub es_version: u16,
+    /// Whether the context has the compatibility profile.
+    pub compatibility: bool,
+    /// The context's extension strings. Those that do not touch the language are ignored.
+    pub extensions: Vec<String>,
+    pub limits: Limits,
+}
+
+impl Options {
+    /// Every version and extension that the compiler knows, with generous limits.
+    pub fn everything() -> Self {
+        Self {
+            desktop_version: 460,
+            es_version: 320,
+            compatibility: true,
+            extensions: crate::front::extension_names().map(str::to_owned).collect(),
+            limits: Limits::default(),
+        }
+    }
+
+    pub(crate) fn has(&self, extension: &str) -> bool {
+        self.extensions.iter().any(|name| name == extension)
+    }
+}
+
+/// The limits that GL states once for each stage.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct StageLimits {
+    pub uniform_components: u32,
+    pub uniform_blocks: u32,
+    pub samplers: u32,
+    pub storage_blocks: u32,
+    pub images: u32,
+    pub atomic_counters: u32,
+    pub atomic_buffers: u32,
+    pub input_components: u32,
+    pub output_components: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Limits {
+    /// Indexed by [`Stage`].
+    pub stages: [StageLimits; 6],
+    /// Over all stages of a program; components are not summed.
+    pub combined: StageLimits,
+    pub vertex_attributes: u32,
+    pub varying_components: u32,
+    pub draw_buffers: u32,
+    pub dual_source_draw_buffers: u32,
+    pub clip_distances: u32,
+    pub cull_distances: u32,
+    pub texel_offsets: (i32, i32),
+    pub uniform_locations: u32,
+    pub uniform_block_size: u32,
+    pub uniform_buffer_bindings: u32,
+    pub storage_block_size: u32,
+    pub storage_buffer_bindings: u32,
+    pub atomic_buffer_size: u32,
+    pub atomic_buffer_bindings: u32,
+    pub image_units: u32,
+    pub image_samples: u32,
+    pub output_resources: u32,
+    pub samples: u32,
+    pub viewports: u32,
+    pub feedback_buffers: u32,
+    pub feedback_interleaved_components: u32,
+    pub feedback_separate_components: u32,
+    pub vertex_streams: u32,
+    pub geometry_output_vertices: u32,
+    pub geometry_total_output_components: u32,
+    pub geometry_invocations: u32,
+    pub patch_vertices: u32,
+    pub patch_components: u32,
+    pub tess_control_total_output_components: u32,
+    pub tess_level: u32,
+    pub work_group_count: [u32; 3],
+    pub work_group_size: [u32; 3],
+    pub work_group_invocations: u32,
+    pub shared_memory_size: u32,
+    pub lights: u32,
+    pub fixed_texture_units: u32,
+    pub texture_coordinates: u32,
+}
+
+impl Limits {
+    pub fn stage(&self, stage: Stage) -> &StageLimits {
+        &self.stages[stage as usize]
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let stage = StageLimits {
+            uniform_components: 16384,
+            uniform_blocks: 14,
+            samplers: 32,
+            storage_blocks: 16,
+            images: 16,
+            atomic_counters: 1024,
+            atomic_buffers: 8,
+            input_components: 128,
+            output_components: 128,
+        };
+        Self {
+            stages: [stage; 6],
+            combined: StageLimits { uniform_blocks: 70, samplers: 96, storage_blocks: 48, images: 48, ..stage },
+            vertex_attributes: 16,
+            varying_components: 128,
+            draw_buffers: 8,
+            dual_source_draw_buffers: 1,
+            clip_distances: 8,
+            cull_distances: 8,
+            texel_offsets: (-8, 7),
+            uniform_locations: 4096,
+            uniform_block_size: 65536,
+            uniform_buffer_bindings: 84,
+            storage_block_size: 1 << 27,
+            storage_buffer_bindings: 48,
+            atomic_buffer_size: 16384,
+            atomic_buffer_bindings: 8,
+            image_units: 16,
+            image_samples: 0,
+            output_resources: 48,
+            samples: 4,
+            viewports: 16,
+            feedback_buffers: 4,
+            feedback_interleaved_components: 64,
+            feedback_separate_components: 4,
+            vertex_streams: 4,
+            geometry_output_vertices: 256,
+            geometry_total_output_components: 1024,
+            geometry_invocations: 32,
+            patch_vertices: 32,
+            patch_components: 120,
+            tess_control_total_output_components: 4096,
+            tess_level: 64,
+            work_group_count: [65535; 3],
+            work_group_size: [1024, 1024, 64],
+            work_group_invocations: 1024,
+            shared_memory_size: 32768,
+            lights: 8,
+            fixed_texture_units: 8,
+            texture_coordinates: 8,
+        }
+    }
+}
