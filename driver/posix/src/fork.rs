@@ -15,7 +15,7 @@ use std::{
 
 const VACANT: RawFd = -1;
 
-static COUNT: AtomicU32 = AtomicU32::new(0);
+pub(crate) static COUNT: AtomicU32 = AtomicU32::new(0);
 static DESCRIPTORS: List<AtomicI32> = List::new();
 static INBOXES: List<Weak<Inbox>> = List::new();
 
@@ -64,7 +64,7 @@ extern "C" fn in_child() {
 }
 
 /// How many forks lie between this process and the one that loaded the library.
-pub(crate) fn count() -> u32 {
+fn count() -> u32 {
     COUNT.load(Ordering::Relaxed)
 }
 

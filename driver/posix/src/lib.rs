@@ -53,8 +53,8 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
         threads::without_signals(|| std::thread::Builder::new().name(name.to_owned()).spawn(body))
     }
 
-    fn fork_count(&self) -> u32 {
-        fork::count()
+    fn fork_count(&self) -> &'static AtomicU32 {
+        &fork::COUNT
     }
 }
 

@@ -40,6 +40,14 @@ impl Socket {
         &self.descriptor
     }
 
+    /// Sends all of `bytes`, with the descriptor `passenger` attached to the first.
+    pub fn send_with(&self, mut bytes: &[u8], mut passenger: Option<RawFd>) -> io::Result<()> {
+        while !bytes.is_empty() {
+            bytes = &bytes[self.send_some(bytes, passenger.take())?..];
+        }
+        Ok(())
+    }
+
     /// Sends some of `bytes`, with `passenger` attached to the first.
     fn send_some(&self, bytes: &[u8], passenger: Option<RawFd>) -> io::Result<usize> {
         let socket = self.descriptor.number()?;
@@ -103,16 +111,12 @@ impl Channel for Socket {
         self.is_unix
     }
 
-    fn send(&self, mut bytes: &[u8], segment: Option<&dyn Segment>) -> io::Result<()> {
+    fn send(&self, bytes: &[u8], segment: Option<&dyn Segment>) -> io::Result<()> {
         let descriptor_of = |segment: &dyn Segment| match segment.handle().downcast_ref::<Descriptor>() {
             Some(descriptor) if self.is_unix => descriptor.number(),
             _ => Err(io::Error::new(io::ErrorKind::Unsupported, "this socket cannot carry the segment")),
         };
-        let mut passenger = segment.map(descriptor_of).transpose()?;
-        while !bytes.is_empty() {
-            bytes = &bytes[self.send_some(bytes, passenger.take())?..];
-        }
-        Ok(())
+        self.send_with(bytes, segment.map(descriptor_of).transpose()?)
     }
 
     fn receive(&self, buffer: &mut [u8], handles: &mut Vec<Handle>, timeout: Option<Duration>) -> io::Result<usize> {
