@@ -59,12 +59,12 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
 }
 
 /// A system call's result, which is negative when `errno` has the reason.
-fn checked<T: PartialOrd + Default>(result: T) -> io::Result<T> {
+pub fn checked<T: PartialOrd + Default>(result: T) -> io::Result<T> {
     if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
 /// Repeats a system call that one of the program's signals has interrupted.
-fn retried<T: PartialOrd + Default>(mut call: impl FnMut() -> T) -> io::Result<T> {
+pub fn retried<T: PartialOrd + Default>(mut call: impl FnMut() -> T) -> io::Result<T> {
     loop {
         match checked(call()) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

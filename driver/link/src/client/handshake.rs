@@ -1,0 +1,77 @@
+//! Meeting a server in another process.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mgpipe_pipe::{Device, Link};
+
+use super::encoder::Encoder;
+use super::receiver::Receiver;
+use super::{ClientEnd, ConnectError};
+use crate::control::{Heartbeat, Hello, Refuse, Request, SILENCE_LIMIT, VERSIONS, Welcome};
+use crate::os::Channel;
+use crate::plane::packet::{PacketError, PacketReader, Wire};
+use crate::plane::stream::Batcher;
+
+/// Time for a loaded machine to start a GPU driver.
+const WELCOME_LIMIT: Duration = Duration::from_secs(60);
+
+impl From<PacketError> for ConnectError {
+    fn from(error: PacketError) -> Self {
+        Self::Handshake(error.to_string())
+    }
+}
+
+pub fn connect(
+    end: ClientEnd,
+    channel: Box<dyn Channel>,
+    topology: String,
+    request: Request,
+) -> Result<Link, ConnectError> {
+    let wire = Wire::new(channel);
+    let mut reader = PacketReader::new(wire.clone());
+    let offer = wire.channel.carries_segments().then_some(&*end.memory.segment);
+    wire.send(&Hello::new(request, offer.is_some()), offer).map_err(PacketError::from)?;
+    let welcome = await_welcome(&mut reader)?;
+    let capabilities = welcome.capabilities().ok_or(PacketError::Malformed("its capabilities are impossible"))?;
+
+    let (receiver, stream) = if welcome.shares_memory {
+        (Receiver::on_ring(end, Some(wire)), None)
+    } else {
+        if offer.is_some() {
+            tracing::warn!("using a byte stream, as memory cannot be shared: {}", welcome.why_not_shared);
+        }
+        let round_trip = time_round_trip(&wire, &mut reader)?;
+        (Receiver::on_stream(end, wire.clone(), round_trip), Some(Batcher::new(wire)))
+    };
+    let listener = receiver.clone();
+    let thread = receiver.end.memory.os.spawn_thread("mgpipe-link", Box::new(move || listener.read_channel(reader)))?;
+    let device = Device { backend: welcome.backend, topology, name: welcome.device, capabilities };
+    Ok(Encoder::link(receiver, stream, thread, device))
+}
+
+fn await_welcome(reader: &mut PacketReader) -> Result<Welcome, ConnectError> {
+    let packet = reader.next(Some(WELCOME_LIMIT))?;
+    if let Some(Refuse { cause, reason }) = packet.message()? {
+        return Err(match cause {
+            Refuse::VERSION => ConnectError::Version(reason),
+            Refuse::BACKEND => ConnectError::Backend(reason),
+            _ => ConnectError::Refused(reason),
+        });
+    }
+    match packet.message::<Welcome>()?.ok_or(PacketError::Malformed("it is neither a welcome nor a refusal"))? {
+        welcome if VERSIONS.contains(&welcome.version) => Ok(welcome),
+        Welcome { version, .. } => Err(ConnectError::Version(format!("the server chose protocol version {version}"))),
+    }
+}
+
+fn time_round_trip(wire: &Arc<Wire>, reader: &mut PacketReader) -> Result<Duration, PacketError> {
+    let start = Instant::now();
+    wire.send(&Heartbeat { is_answer: false }, None)?;
+    while reader.next(Some(SILENCE_LIMIT))?.message()? != Some(Heartbeat { is_answer: true }) {
+        if start.elapsed() > WELCOME_LIMIT {
+            return Err(PacketError::TimedOut);
+        }
+    }
+    Ok(start.elapsed())
+}

@@ -1,0 +1,179 @@
+//! The client's end of each topology.
+
+mod direct;
+mod encoder;
+pub mod frames;
+mod handshake;
+mod receiver;
+mod staging;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, mpsc};
+
+use mgpipe_pipe::{Device, Inbox, Link, ProcessBarrier, WaitReason};
+
+use self::encoder::Encoder;
+use self::receiver::Receiver;
+use crate::control::Request;
+use crate::os::{Channel, Os};
+use crate::plane::memory::Memory;
+use crate::server::{self, Opener};
+use crate::stats::Meter;
+
+/// Where the server runs.
+pub enum Route {
+    /// On the calling thread.
+    Monolith(Opener),
+    /// On a thread of its own.
+    Inproc(Opener),
+    /// In a process that calls [`serve`](crate::serve). Shared memory is used if it can be handed over.
+    Channel {
+        /// The way to that process.
+        channel: Box<dyn Channel>,
+        /// The topology's name, for display.
+        topology: String,
+    },
+}
+
+/// What a connection is for.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// What to ask of the server.
+    pub request: Request,
+    /// Where to write statistics. The first path that a process gives serves all its connections.
+    pub stats: Option<PathBuf>,
+    /// Makes a monolith's lock free until a second thread appears.
+    pub barrier: Option<ProcessBarrier>,
+}
+
+/// Why there is no connection: one line, with the remedy where there is one.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum ConnectError {
+    #[error("{0}")]
+    Backend(String),
+    #[error("{0}; install the same release of mgpipe at both ends")]
+    Version(String),
+    #[error("the server refused the connection: {0}")]
+    Refused(String),
+    #[error("the handshake with the server failed: {0}")]
+    Handshake(String),
+    #[error("cannot write the statistics to {}: {source}", path.display())]
+    Stats { path: PathBuf, source: io::Error },
+    #[error("cannot set up the connection: {0}")]
+    System(#[from] io::Error),
+}
+
+/// Opens a connection. Dropping its pipe ends it, and the server then frees everything.
+pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link, ConnectError> {
+    let inbox = Arc::new(Inbox::default());
+    let meter = options.stats.as_ref().map(|path| {
+        Meter::new(&*os, path, inbox.clone()).map_err(|source| ConnectError::Stats { path: path.clone(), source })
+    });
+    let meter = meter.transpose()?.unwrap_or_default();
+    let end = ClientEnd { fork: ForkGuard::new(&*os), memory: Memory::create(os)?, inbox, meter };
+    match route {
+        Route::Monolith(open) => direct::connect(end, open, options),
+        Route::Inproc(open) => connect_to_thread(end, open, options.request.clone()),
+        Route::Channel { channel, topology } => handshake::connect(end, channel, topology, options.request.clone()),
+    }
+}
+
+fn connect_to_thread(end: ClientEnd, open: Opener, request: Request) -> Result<Link, ConnectError> {
+    let receiver = Receiver::on_ring(end, None);
+    let (welcome, welcomed) = mpsc::channel();
+    let client = receiver.clone();
+    let serve = move || match open(&request) {
+        Ok(opened) => {
+            let _ = welcome.send(Ok(opened.device("inproc")));
+            if let Err(error) = server::serve_memory(opened.server, &client.end.memory, &Default::default()) {
+                client.lose(error.is_clients(), error.to_string());
+            }
+        }
+        Err(reason) => drop(welcome.send(Err(reason))),
+    };
+    let thread = receiver.end.memory.os.spawn_thread("mgpipe-server", Box::new(serve))?;
+    let device = welcomed.recv().unwrap_or_else(|_| Err("the server's thread failed".into()));
+    let device = device.map_err(ConnectError::Backend)?;
+    Ok(Encoder::link(receiver, None, thread, device))
+}
+
+/// What the client has in every topology. A link that shares no memory still stages in it and sleeps on it.
+pub struct ClientEnd {
+    memory: Arc<Memory>,
+    inbox: Arc<Inbox>,
+    meter: Meter,
+    fork: ForkGuard,
+}
+
+impl ClientEnd {
+    /// Whether this is a forked child, which must leave its parent's connection alone. If so, it is marked lost.
+    #[inline]
+    fn is_inherited(&self) -> bool {
+        let has_forked = self.fork.has_forked();
+        if has_forked {
+            self.inbox.mark_lost();
+        }
+        has_forked
+    }
+
+    fn count_wait(&self, reason: WaitReason, is_done: bool) {
+        match reason {
+            // A server that was quick enough to have answered already has still been asked.
+            WaitReason::RoundTrip => self.meter.add("round_trips", 1),
+            WaitReason::Fence => self.meter.add("fence_waits", u64::from(!is_done)),
+            WaitReason::Present => self.meter.add("present_waits", u64::from(!is_done)),
+        }
+    }
+}
+
+/// Records and bytes not yet in the statistics.
+#[derive(Default)]
+struct Tally {
+    records: u64,
+    bytes: usize,
+}
+
+impl Tally {
+    #[inline]
+    fn add(&mut self, bytes: usize) {
+        self.records += 1;
+        self.bytes = self.bytes.wrapping_add(bytes);
+    }
+
+    fn report(&mut self, meter: &Meter) {
+        let Self { records, bytes } = std::mem::take(self);
+        meter.add("records", records);
+        meter.add("bytes", bytes as u64);
+    }
+}
+
+/// Tells whether this is still the process that made something.
+#[derive(Clone, Copy)]
+pub struct ForkGuard {
+    count: &'static AtomicU32,
+    at_birth: u32,
+}
+
+impl ForkGuard {
+    pub fn new(os: &dyn Os) -> Self {
+        let count = os.fork_count();
+        Self { count, at_birth: count.load(Ordering::Relaxed) }
+    }
+
+    #[inline]
+    pub fn has_forked(&self) -> bool {
+        self.count.load(Ordering::Relaxed) != self.at_birth
+    }
+}
+
+fn link(
+    pipe: impl mgpipe_pipe::Pipe + 'static,
+    waiter: Arc<dyn mgpipe_pipe::Waiter>,
+    end: &ClientEnd,
+    device: Device,
+) -> Link {
+    Link { pipe: Box::new(pipe), waiter, inbox: end.inbox.clone(), device }
+}

@@ -1,0 +1,158 @@
+//! The control plane's messages. `control.fbs` is their schema.
+
+mod table;
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use mgpipe_core::capabilities::{Capabilities, Features};
+use mgpipe_core::limits::PROTOCOL_VERSION;
+use zerocopy::{Immutable, IntoBytes, TryFromBytes};
+
+pub use table::Message;
+
+/// The protocol versions that this build speaks.
+pub const VERSIONS: RangeInclusive<u32> = 1..=PROTOCOL_VERSION;
+
+/// How often a server on a stream shows that it is alive, however long its frames take.
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
+
+/// A stream that has been silent for this long, which is four heartbeats, has been cut.
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(8);
+
+table::messages! {
+    16 Hello {
+        oldest_version: u32,
+        newest_version: u32,
+        offers_memory: bool,
+        backend: String,
+        disabled: String,
+        program: String,
+    }
+    17 Welcome {
+        version: u32,
+        shares_memory: bool,
+        why_not_shared: String,
+        backend: String,
+        device: String,
+        features: u64,
+        limits: Vec<u8>,
+        formats: Vec<u8>,
+        vertex_formats: Vec<u8>,
+    }
+    18 Refuse { cause: u32, reason: String }
+    19 Fault { by_client: bool, reason: String }
+    20 Heartbeat { is_answer: bool }
+}
+
+/// What a client asks of the server that it is about to use.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    /// The back end's name, or nothing to leave the choice to the server.
+    pub backend: String,
+    /// The `MGPIPE_DISABLE` list.
+    pub disabled: String,
+    /// The program's name, for the server's status.
+    pub program: String,
+}
+
+impl Hello {
+    pub fn new(request: Request, offers_memory: bool) -> Self {
+        let Request { backend, disabled, program } = request;
+        let (oldest_version, newest_version) = VERSIONS.into_inner();
+        Self { oldest_version, newest_version, offers_memory, backend, disabled, program }
+    }
+
+    /// The newest version that both ends speak.
+    pub fn common_version(&self) -> Option<u32> {
+        let newest = self.newest_version.min(*VERSIONS.end());
+        (newest >= self.oldest_version.max(*VERSIONS.start())).then_some(newest)
+    }
+
+    pub fn into_request(self) -> Request {
+        Request { backend: self.backend, disabled: self.disabled, program: self.program }
+    }
+}
+
+impl Refuse {
+    pub const VERSION: u32 = 1;
+    pub const BACKEND: u32 = 2;
+}
+
+impl Welcome {
+    pub fn with_capabilities(self, capabilities: &Capabilities) -> Self {
+        Self {
+            features: capabilities.features.bits(),
+            limits: capabilities.limits.as_bytes().to_vec(),
+            formats: capabilities.formats.as_bytes().to_vec(),
+            vertex_formats: capabilities.vertex_formats.as_bytes().to_vec(),
+            ..self
+        }
+    }
+
+    /// The capabilities that both ends know of.
+    pub fn capabilities(&self) -> Option<Capabilities> {
+        Some(Capabilities {
+            features: Features::from_bits_truncate(self.features),
+            limits: read_resized(&self.limits)?,
+            formats: read_resized(&self.formats)?,
+            vertex_formats: read_resized(&self.vertex_formats)?,
+        })
+    }
+}
+
+/// Reads a record that an older peer sends shorter, and a newer one longer.
+fn read_resized<T: TryFromBytes + Immutable>(bytes: &[u8]) -> Option<T> {
+    let mut bytes = bytes.to_vec();
+    bytes.resize(size_of::<T>(), 0);
+    T::try_read_from_bytes(&bytes).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn capabilities_cross_between_ends_of_different_ages() {
+        let mut capabilities = Capabilities { features: Features::COMPUTE, ..Capabilities::default() };
+        capabilities.limits.texture_size = 4096;
+        let mut welcome = Welcome::default().with_capabilities(&capabilities);
+        welcome.features |= 1 << 63;
+        welcome.limits.extend([7; 8]);
+        welcome.formats.truncate(2);
+        assert_eq!(Welcome::decode(&welcome.encode()).unwrap().capabilities(), Some(capabilities));
+    }
+
+    #[test]
+    fn appended_fields_are_skipped_and_missing_ones_are_defaults() {
+        table::messages! {
+            18 Older { cause: u32 }
+            18 Newer { cause: u32, reason: String, retry: bool }
+        }
+        let newer = Newer { cause: 2, reason: "full\x1b[2J\n".into(), retry: true };
+        assert_eq!(Refuse::decode(&newer.encode()), Ok(Refuse { cause: 2, reason: "full [2J ".into() }));
+        assert_eq!(Refuse::decode(&Older { cause: 1 }.encode()), Ok(Refuse { cause: 1, reason: String::new() }));
+    }
+
+    #[test]
+    fn damaged_messages_are_refused_or_read_but_never_panic() {
+        let bytes = Hello::new(Request { backend: "gles".into(), ..Request::default() }, true).encode();
+        let damaged = (0..bytes.len()).flat_map(|index| [0, 1, 0x7f, 0xff].map(|value| (index, value)));
+        let refused = damaged.filter(|&(index, value)| {
+            let mut bytes = bytes.clone();
+            bytes[index] = value;
+            Hello::decode(&bytes).is_err()
+        });
+        assert!(refused.count() > bytes.len());
+    }
+
+    #[test]
+    fn the_newest_common_version_is_chosen() {
+        let common = |oldest_version, newest_version| {
+            Hello { oldest_version, newest_version, ..Hello::default() }.common_version()
+        };
+        assert_eq!(common(1, u32::MAX), Some(PROTOCOL_VERSION));
+        assert_eq!(common(PROTOCOL_VERSION + 1, u32::MAX), None);
+        assert_eq!(common(0, 0), None);
+    }
+}

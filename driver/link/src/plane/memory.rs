@@ -1,0 +1,155 @@
+//! A connection's shared memory: one segment, which the client makes.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::time::Instant;
+
+use mgpipe_core::Bulk;
+use mgpipe_core::record::{Staged, Staging};
+use mgpipe_ring::{CACHE_LINE, Consumer, Doorbell, Parker, Patience, Producer, Region, Watermark, ring_size};
+
+use crate::os::{Handle, Os, Segment};
+
+/// Holds the four doorbells and the watermark, a cache line each.
+const SIGNAL_BYTES: usize = 4096;
+/// Several frames of even the busiest programs, so that present credit and not the ring is what holds a client back.
+const COMMAND_BYTES: usize = 8 << 20;
+/// Most frames that are returned to a client pass through in a few fills.
+const EVENT_BYTES: usize = 2 << 20;
+pub const STAGING_BYTES: usize = 32 << 20;
+const SEGMENT_BYTES: usize = SIGNAL_BYTES + STAGING_BYTES + ring_size(COMMAND_BYTES) + ring_size(EVENT_BYTES);
+
+/// Some 40 µs: about what it costs to sleep and be woken.
+const SPINS: u32 = 1000;
+
+/// A ring with its doorbells. Having one for each direction of waiting spares a thread that waits for a fence from
+/// being woken by every release of room.
+pub struct Lane {
+    ring: Region<'static>,
+    /// Rung by the producer.
+    pub filled: Doorbell<'static>,
+    /// Rung by the consumer.
+    pub drained: Doorbell<'static>,
+}
+
+impl Lane {
+    pub fn producer(&self) -> Producer<'static> {
+        Producer::new(self.ring).expect("the layout holds a ring here")
+    }
+
+    pub fn consumer(&self) -> Consumer<'static> {
+        Consumer::new(self.ring).expect("the layout holds a ring here")
+    }
+}
+
+/// The segment, taken apart. `'static` stands for this value's life: whoever keeps a part also keeps the `Arc`.
+pub struct Memory {
+    pub os: Arc<dyn Os>,
+    pub commands: Lane,
+    pub events: Lane,
+    /// The serial of the latest finished flush.
+    pub progress: Watermark<'static>,
+    pub staging: Region<'static>,
+    pub segment: Box<dyn Segment>,
+    /// Private to this process, so a peer cannot take it back.
+    has_ended: AtomicBool,
+}
+
+impl Memory {
+    pub fn create(os: Arc<dyn Os>) -> io::Result<Arc<Self>> {
+        Self::new(os.create_segment("mgpipe-link", SEGMENT_BYTES)?, os)
+    }
+
+    pub fn map(os: Arc<dyn Os>, handle: Handle) -> io::Result<Arc<Self>> {
+        Self::new(os.map_segment(handle, SEGMENT_BYTES)?, os)
+    }
+
+    fn new(segment: Box<dyn Segment>, os: Arc<dyn Os>) -> io::Result<Arc<Self>> {
+        let mapping = segment.memory();
+        // SAFETY: the segment stays mapped while this value lives, and each ring gets one end from each side.
+        let whole = unsafe { Region::from_raw_parts(mapping.as_ptr().cast(), mapping.len()) };
+        let mut offset = 0;
+        let mut take = |len| {
+            offset += len;
+            whole.get(offset - len, len)
+        };
+        let parts = || {
+            let signals = take(SIGNAL_BYTES)?;
+            let line = |index| signals.get(index * CACHE_LINE, CACHE_LINE);
+            let bell = |index| Doorbell::new(line(index)?).ok();
+            Some(Arc::new(Self {
+                staging: take(STAGING_BYTES)?,
+                commands: Lane { ring: take(ring_size(COMMAND_BYTES))?, filled: bell(0)?, drained: bell(1)? },
+                events: Lane { ring: take(ring_size(EVENT_BYTES))?, filled: bell(2)?, drained: bell(3)? },
+                progress: Watermark::new(line(4)?).ok()?,
+                has_ended: AtomicBool::new(false),
+                segment,
+                os,
+            }))
+        };
+        parts().ok_or_else(|| io::Error::other("the shared segment is too short"))
+    }
+
+    #[inline]
+    pub fn ring(&self, bell: &Doorbell) {
+        bell.ring(&self.sleeper(None));
+    }
+
+    /// A [`Parker`] that gives up at `deadline`, or once the connection has ended.
+    pub fn sleeper(&self, deadline: Option<Instant>) -> Sleeper<'_> {
+        Sleeper { memory: self, deadline, parks: Cell::new(0) }
+    }
+
+    /// Ends every wait of this process on this memory, now and later.
+    pub fn end(&self) {
+        // The doorbell's fences order this store before the sleepers' next look.
+        self.has_ended.store(true, Ordering::Relaxed);
+        for bell in [&self.commands.filled, &self.commands.drained, &self.events.filled, &self.events.drained] {
+            bell.interrupt(&self.sleeper(None));
+        }
+    }
+
+    #[inline]
+    pub fn has_ended(&self) -> bool {
+        self.has_ended.load(Ordering::Relaxed)
+    }
+}
+
+impl Staging for Memory {
+    #[inline]
+    fn resolve(&self, staged: Staged) -> Option<Bulk<'_>> {
+        let bytes = self.staging.get(staged.offset as usize, staged.length as usize).filter(|_| staged.segment == 0)?;
+        // SAFETY: the region lies inside the segment, which is mapped while `self` is borrowed.
+        Some(unsafe { Bulk::from_raw(bytes.as_ptr(), bytes.len()) })
+    }
+}
+
+/// A fresh waiter's patience. With one processor, the peer cannot run while this side spins.
+pub fn patience() -> Patience {
+    Patience::new(if std::thread::available_parallelism().is_ok_and(|count| count.get() > 1) { SPINS } else { 0 })
+}
+
+pub struct Sleeper<'a> {
+    memory: &'a Memory,
+    deadline: Option<Instant>,
+    /// How often it has slept.
+    pub parks: Cell<u64>,
+}
+
+impl Parker for Sleeper<'_> {
+    fn park(&self, word: &AtomicU32, expected: u32) -> bool {
+        let timeout = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        if self.memory.has_ended() || timeout.is_some_and(|timeout| timeout.is_zero()) {
+            return false;
+        }
+        self.parks.set(self.parks.get() + 1);
+        self.memory.os.wait(word, expected, timeout);
+        true
+    }
+
+    fn unpark_all(&self, word: &AtomicU32) {
+        self.memory.os.wake_all(word);
+    }
+}
