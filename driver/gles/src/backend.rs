@@ -1,0 +1,230 @@
+//! Sends each of the server's calls to the module that does it.
+
+use crate::{Gles, enums, feedback::Feedback, gl, host::Extensions, queries::Query};
+use mgpipe_backend::{Backend, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_core::{
+    Bulk, Handle,
+    calls::*,
+    capabilities::Capabilities,
+    kind,
+    resource::{BufferRange, Region},
+    state::{Barriers, DrawRange, VertexAttribute},
+};
+use std::time::Duration;
+
+impl Backend for Gles {
+    fn device_name(&self) -> &str {
+        &self.device_name
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn counters(&mut self) -> &mut Counters {
+        &mut self.counters
+    }
+
+    fn enter_thread(&mut self) -> Result {
+        self.take_context()
+    }
+
+    fn leave_thread(&mut self) {
+        self.release_context();
+    }
+
+    fn flush(&mut self, serial: u64) -> Result {
+        self.progress.flush(&self.gl, serial);
+        if self.has(Extensions::ROBUSTNESS) && self.gl.GetGraphicsResetStatus() != gl::NO_ERROR {
+            return Err(Failure::DeviceLost("the host's context was reset".into()));
+        }
+        Ok(())
+    }
+
+    fn progress(&mut self, timeout: Duration) -> Result<u64> {
+        self.progress.poll(&self.gl, timeout)
+    }
+
+    fn create_buffer(&mut self, call: &CreateBuffer) -> Result {
+        self.make_buffer(call)
+    }
+
+    fn destroy_buffer(&mut self, buffer: Handle<kind::Buffer>) {
+        self.delete_buffer(buffer);
+    }
+
+    fn write_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) -> Result {
+        self.upload_buffer(call, bytes);
+        Ok(())
+    }
+
+    fn read_buffer(&mut self, range: &BufferRange, bytes: &mut [u8]) -> Result {
+        self.download_buffer(range, bytes)
+    }
+
+    fn copy_buffer(&mut self, call: &CopyBuffer) -> Result {
+        self.copy_between_buffers(call);
+        Ok(())
+    }
+
+    fn create_texture(&mut self, call: &CreateTexture) -> Result {
+        self.make_texture(call)
+    }
+
+    fn destroy_texture(&mut self, texture: Handle<kind::Texture>) {
+        self.delete_texture(texture);
+    }
+
+    fn write_texture(&mut self, region: &Region, bytes: Bulk<'_>) -> Result {
+        self.upload_texture(region, bytes)
+    }
+
+    fn read_texture(&mut self, region: &Region, bytes: &mut [u8]) -> Result {
+        self.download_texture(region, bytes)
+    }
+
+    fn copy_buffer_to_texture(&mut self, call: &CopyBufferToTexture) -> Result {
+        self.unpack(call);
+        Ok(())
+    }
+
+    fn copy_texture_to_buffer(&mut self, call: &CopyTextureToBuffer) -> Result {
+        self.pack(call)
+    }
+
+    fn copy_texture(&mut self, call: &CopyTexture) -> Result {
+        self.copy_between_textures(call)
+    }
+
+    fn blit(&mut self, call: &Blit) -> Result {
+        self.blit_images(call)
+    }
+
+    fn generate_mipmaps(&mut self, call: &GenerateMipmaps) -> Result {
+        self.build_mipmaps(call)
+    }
+
+    fn invalidate_image(&mut self, call: &InvalidateImage) {
+        self.invalidate(call);
+    }
+
+    fn create_texture_view(&mut self, call: &CreateTextureView) -> Result {
+        self.make_texture_view(call)
+    }
+
+    fn create_buffer_view(&mut self, call: &CreateBufferView) -> Result {
+        self.make_buffer_view(call);
+        Ok(())
+    }
+
+    fn destroy_view(&mut self, view: Handle<kind::View>) {
+        self.delete_view(view);
+    }
+
+    fn create_sampler(&mut self, call: &CreateSampler) -> Result {
+        self.make_sampler(call.sampler, call.state);
+        Ok(())
+    }
+
+    fn destroy_sampler(&mut self, sampler: Handle<kind::Sampler>) {
+        self.delete_sampler(sampler);
+    }
+
+    fn create_render_state(&mut self, call: &CreateRenderState) -> Result {
+        self.render_states.insert(call.render_state, call.state);
+        Ok(())
+    }
+
+    fn destroy_render_state(&mut self, render_state: Handle<kind::RenderState>) {
+        self.render_states.remove(render_state);
+    }
+
+    fn create_vertex_layout(&mut self, layout: Handle<kind::VertexLayout>, attributes: &[VertexAttribute]) -> Result {
+        self.vertex_layouts.insert(layout, attributes.into());
+        Ok(())
+    }
+
+    fn destroy_vertex_layout(&mut self, layout: Handle<kind::VertexLayout>) {
+        self.vertex_layouts.remove(layout);
+    }
+
+    fn create_program(&mut self, handle: Handle<kind::Program>, program: Program) -> Result {
+        self.make_program(handle, &program)
+    }
+
+    fn destroy_program(&mut self, program: Handle<kind::Program>) {
+        self.delete_program(program);
+    }
+
+    fn write_constants(&mut self, call: &WriteConstants, words: &[u32]) {
+        self.programs[call.program].write_constants(call.first_word as usize, words);
+    }
+
+    fn create_query(&mut self, call: &CreateQuery) -> Result {
+        self.queries.insert(call.query, Query::new(call.kind));
+        Ok(())
+    }
+
+    fn destroy_query(&mut self, query: Handle<kind::Query>) {
+        self.reset_query(query);
+        self.queries.remove(query);
+    }
+
+    fn begin_query(&mut self, query: Handle<kind::Query>) -> Result {
+        self.start_query(query);
+        Ok(())
+    }
+
+    fn end_query(&mut self, query: Handle<kind::Query>) -> Result {
+        self.finish_query(query);
+        Ok(())
+    }
+
+    fn query_result(&mut self, query: Handle<kind::Query>) -> Result<u64> {
+        self.read_query(query)
+    }
+
+    fn create_feedback(&mut self, call: &CreateFeedback, _: Handle<kind::Program>, to: &[BufferRange]) -> Result {
+        self.feedbacks.insert(call.feedback, Feedback::new(call.topology, to));
+        Ok(())
+    }
+
+    fn destroy_feedback(&mut self, feedback: Handle<kind::Feedback>) {
+        self.delete_feedback(feedback);
+    }
+
+    fn create_surface(&mut self, surface: Handle<kind::Surface>, window: NativeWindow) -> Result {
+        self.make_surface(surface, window)
+    }
+
+    fn destroy_surface(&mut self, surface: Handle<kind::Surface>) {
+        self.delete_surface(surface);
+    }
+
+    fn present(&mut self, call: &Present) -> Result {
+        self.show(call)
+    }
+
+    fn clear(&mut self, framebuffer: &Framebuffer, call: &Clear) -> Result {
+        self.use_framebuffer(framebuffer)?;
+        self.clear_bound(framebuffer, call);
+        Ok(())
+    }
+
+    fn draw(&mut self, state: &State, dirty: Dirty, call: &Draw, ranges: &[DrawRange]) -> Result {
+        self.draw_ranges(state, dirty, call, ranges)
+    }
+
+    fn draw_indirect(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
+        self.draw_commands(state, dirty, call)
+    }
+
+    fn dispatch(&mut self, state: &State, dirty: Dirty, call: &Dispatch) -> Result {
+        self.run_groups(state, dirty, call)
+    }
+
+    fn barrier(&mut self, barriers: Barriers) -> Result {
+        self.gl.MemoryBarrier(enums::barrier_bits(barriers));
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Buffers. They are zeroed only when first used, and only where nothing has been written by then.
+
+use crate::{Gles, enums::ToGl, gl, host::Gl};
+use mgpipe_backend::{Failure, Result};
+use mgpipe_core::{
+    Bulk, Handle,
+    calls::{CopyBuffer, CreateBuffer, WriteBuffer},
+    kind,
+    resource::{BufferRange, WriteMode},
+};
+use std::ptr;
+
+/// Buffers from this size up are checked for a failed allocation. Asking costs more than making a small one.
+const CHECKED_BYTES: u32 = 64 << 10;
+
+/// A source of zeroes. Its pages are never written, so they take no memory.
+pub static ZEROES: std::sync::LazyLock<Box<[u8]>> = std::sync::LazyLock::new(|| vec![0; 1 << 20].into());
+
+pub struct Buffer {
+    name: u32,
+    size: u32,
+    usage: u32,
+    /// The bytes from here on have been neither written nor zeroed.
+    defined: u32,
+}
+
+impl Gles {
+    pub fn make_buffer(&mut self, call: &CreateBuffer) -> Result {
+        let name = self.gl.generate(Gl::GenBuffers);
+        self.buffers.insert(call.buffer, Buffer { name, size: call.size, usage: call.usage.gl(), defined: 0 });
+        self.bind_for_writing(call.buffer);
+        // SAFETY: no bytes are read.
+        let allocate =
+            || unsafe { self.gl.BufferData(gl::COPY_WRITE_BUFFER, call.size as usize, ptr::null(), call.usage.gl()) };
+        if call.size < CHECKED_BYTES {
+            allocate();
+            return Ok(());
+        }
+        self.gl.checked("a buffer", allocate).inspect_err(|_| self.delete_buffer(call.buffer))
+    }
+
+    pub fn delete_buffer(&mut self, buffer: Handle<kind::Buffer>) {
+        if let Some(buffer) = self.buffers.remove(buffer) {
+            self.gl.delete(Gl::DeleteBuffers, buffer.name);
+        }
+    }
+
+    /// The host's name for a buffer that is about to be used, or 0 for the null handle.
+    #[inline]
+    pub fn use_buffer(&mut self, handle: Handle<kind::Buffer>) -> u32 {
+        let Some(&Buffer { name, size, defined, .. }) = self.buffers.get(handle) else { return 0 };
+        if defined < size {
+            self.zero_buffer(handle, size);
+        }
+        name
+    }
+
+    #[inline]
+    fn bind_for_writing(&mut self, handle: Handle<kind::Buffer>) {
+        if self.context.bindings.written_buffer.change(handle) {
+            self.gl.BindBuffer(gl::COPY_WRITE_BUFFER, self.buffers[handle].name);
+        }
+    }
+
+    /// Defines the bytes before `end`.
+    #[cold]
+    fn zero_buffer(&mut self, handle: Handle<kind::Buffer>, end: u32) {
+        self.bind_for_writing(handle);
+        let start = std::mem::replace(&mut self.buffers[handle].defined, end);
+        for offset in (start as usize..end as usize).step_by(ZEROES.len()) {
+            let size = ZEROES.len().min(end as usize - offset);
+            // SAFETY: there are that many zeroes.
+            unsafe { self.gl.BufferSubData(gl::COPY_WRITE_BUFFER, offset, size, ZEROES.as_ptr()) };
+        }
+    }
+
+    /// Binds a buffer whose bytes from `offset` to `end` are about to be replaced.
+    fn begin_writing(&mut self, handle: Handle<kind::Buffer>, offset: u32, end: u32) -> &Buffer {
+        if self.buffers[handle].defined < offset {
+            self.zero_buffer(handle, offset);
+        }
+        self.bind_for_writing(handle);
+        let buffer = &mut self.buffers[handle];
+        buffer.defined = buffer.defined.max(end);
+        buffer
+    }
+
+    pub fn upload_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) {
+        // A discard of more than is written keeps the old storage: new storage could show another client's bytes.
+        if bytes.is_empty() {
+            return;
+        }
+        let &Buffer { size, usage, .. } =
+            self.begin_writing(call.buffer, call.offset, call.offset + bytes.len() as u32);
+        // SAFETY: the host copies exactly the bytes given, before it returns.
+        unsafe {
+            if call.mode == WriteMode::Discard && bytes.len() == size as usize {
+                self.gl.BufferData(gl::COPY_WRITE_BUFFER, bytes.len(), bytes.as_ptr(), usage);
+            } else {
+                self.gl.BufferSubData(gl::COPY_WRITE_BUFFER, call.offset as usize, bytes.len(), bytes.as_ptr());
+            }
+        }
+    }
+
+    pub fn download_buffer(&mut self, range: &BufferRange, bytes: &mut [u8]) -> Result {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        self.pause_feedback();
+        self.use_buffer(range.buffer);
+        self.bind_for_writing(range.buffer);
+        let mapped =
+            self.gl.MapBufferRange(gl::COPY_WRITE_BUFFER, range.offset as usize, bytes.len(), gl::MAP_READ_BIT);
+        if mapped.is_null() {
+            return Err(Failure::OutOfMemory);
+        }
+        // SAFETY: the map is as long as `bytes`, and is not used once unmapped.
+        unsafe {
+            ptr::copy_nonoverlapping(mapped, bytes.as_mut_ptr(), bytes.len());
+            self.gl.UnmapBuffer(gl::COPY_WRITE_BUFFER);
+        }
+        Ok(())
+    }
+
+    pub fn copy_between_buffers(&mut self, call: &CopyBuffer) {
+        let CopyBuffer { source: BufferRange { buffer, offset, size }, target, target_offset } = *call;
+        self.pause_feedback();
+        let source = self.use_buffer(buffer);
+        self.gl.BindBuffer(gl::COPY_READ_BUFFER, source);
+        self.begin_writing(target, target_offset, target_offset + size);
+        let [offset, target_offset, size] = [offset, target_offset, size].map(|bytes| bytes as usize);
+        self.gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, offset, target_offset, size);
+    }
+
+    /// Binds `range` to an indexed target. An empty range unbinds.
+    pub fn bind_range(&mut self, target: u32, index: usize, range: BufferRange) {
+        let name = if range.size == 0 { 0 } else { self.use_buffer(range.buffer) };
+        self.gl.BindBufferRange(target, index as u32, name, range.offset as usize, range.size as usize);
+    }
+}

@@ -1,0 +1,262 @@
+//! Draws and dispatches, and the binding that comes before them.
+
+use crate::{
+    Gles,
+    enums::ToGl,
+    gl,
+    host::{Extensions, Gl},
+};
+use mgpipe_backend::{Dirty, Failure, Result, State};
+use mgpipe_core::{
+    calls::{Dispatch, Draw, DrawIndirect},
+    state::{Assembly, DrawRange, IndexType, VertexAttribute, VertexMode},
+};
+use std::mem;
+
+/// What both draws and dispatches use.
+const RESOURCES: Dirty = Dirty::PROGRAM
+    .union(Dirty::TEXTURES)
+    .union(Dirty::UNIFORM_BUFFERS)
+    .union(Dirty::STORAGE_BUFFERS)
+    .union(Dirty::IMAGES);
+
+/// The set bits of `mask`, from the lowest.
+pub fn bits(mut mask: u32) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let bit = (mask != 0).then(|| mask.trailing_zeros())?;
+        mask &= mask - 1;
+        Some(bit)
+    })
+}
+
+impl Gles {
+    pub fn draw_ranges(&mut self, state: &State, dirty: Dirty, call: &Draw, ranges: &[DrawRange]) -> Result {
+        self.prepare_draw(state, dirty, &call.assembly)?;
+        for range in ranges {
+            if call.assembly.index_type == IndexType::None {
+                self.draw_vertices(call, range);
+            } else {
+                self.draw_indices(call, range);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn draw_vertices(&self, call: &Draw, &DrawRange { first, count, .. }: &DrawRange) {
+        let mode = call.assembly.topology.gl();
+        match (call.instances, call.first_instance) {
+            (1, 0) => self.gl.DrawArrays(mode, first, count),
+            (instances, 0) => self.gl.DrawArraysInstanced(mode, first, count, instances),
+            (instances, first_instance) => {
+                self.gl.DrawArraysInstancedBaseInstance(mode, first, count, instances, first_instance)
+            }
+        }
+    }
+
+    #[inline]
+    fn draw_indices(&mut self, call: &Draw, &DrawRange { first, count, base_vertex }: &DrawRange) {
+        let (gl, mode, kind) = (&self.gl, call.assembly.topology.gl(), call.assembly.index_type.gl());
+        let offset = first as usize * call.assembly.index_type.bytes() as usize;
+        // SAFETY: an index buffer is bound, so the offset is no address.
+        unsafe {
+            match (call.instances, base_vertex, call.first_instance) {
+                (1, 0, 0) => gl.DrawElements(mode, count, kind, offset),
+                (instances, 0, 0) => gl.DrawElementsInstanced(mode, count, kind, offset, instances),
+                (instances, _, 0) if self.has(Extensions::BASE_VERTEX) => {
+                    gl.DrawElementsInstancedBaseVertex(mode, count, kind, offset, instances, base_vertex);
+                }
+                (instances, _, 0) => self.draw_by_command(mode, kind, [count, instances, first, base_vertex as u32, 0]),
+                (instances, _, first_instance) => {
+                    gl.DrawElementsInstancedBaseVertexBaseInstance(
+                        mode,
+                        count,
+                        kind,
+                        offset,
+                        instances,
+                        base_vertex,
+                        first_instance,
+                    );
+                }
+            }
+        }
+    }
+
+    /// Plain ES 3.1 takes a base vertex only in an indirect command.
+    #[cold]
+    fn draw_by_command(&mut self, mode: u32, kind: u32, command: [u32; 5]) {
+        self.counters.add("fallback.base_vertex_by_indirect_draw", 1);
+        if self.context.command_buffer == 0 {
+            self.context.command_buffer = self.gl.generate(Gl::GenBuffers);
+        }
+        self.gl.BindBuffer(gl::DRAW_INDIRECT_BUFFER, self.context.command_buffer);
+        // SAFETY: the size is the command's.
+        unsafe {
+            self.gl.BufferData(
+                gl::DRAW_INDIRECT_BUFFER,
+                size_of_val(&command),
+                command.as_ptr().cast(),
+                gl::STREAM_DRAW,
+            )
+        };
+        self.gl.DrawElementsIndirect(mode, kind, 0);
+    }
+
+    pub fn draw_commands(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
+        if !call.count_buffer.is_null() {
+            return Err(Failure::unsupported("OpenGL ES cannot take a count of draws from a buffer"));
+        }
+        self.prepare_draw(state, dirty, &call.assembly)?;
+        let commands = self.use_buffer(call.buffer);
+        self.gl.BindBuffer(gl::DRAW_INDIRECT_BUFFER, commands);
+        for offset in (0..call.count as usize).map(|index| call.offset as usize + index * call.stride as usize) {
+            match call.assembly.index_type {
+                IndexType::None => self.gl.DrawArraysIndirect(call.assembly.topology.gl(), offset),
+                kind => self.gl.DrawElementsIndirect(call.assembly.topology.gl(), kind.gl(), offset),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_groups(&mut self, state: &State, dirty: Dirty, call: &Dispatch) -> Result {
+        self.pause_feedback();
+        self.context.stale |= dirty;
+        self.bind_resources(state)?;
+        self.context.stale -= RESOURCES;
+        self.use_program(state.program);
+        if call.buffer.is_null() {
+            self.gl.DispatchCompute(call.groups[0], call.groups[1], call.groups[2]);
+        } else {
+            let command = self.use_buffer(call.buffer);
+            self.gl.BindBuffer(gl::DISPATCH_INDIRECT_BUFFER, command);
+            self.gl.DispatchComputeIndirect(call.offset as usize);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn prepare_draw(&mut self, state: &State, dirty: Dirty, assembly: &Assembly) -> Result {
+        self.context.stale |= dirty;
+        // Resources come first: zeroing a new texture disturbs the rest.
+        if self.context.stale.intersects(RESOURCES) {
+            self.bind_resources(state)?;
+        }
+        if self.context.stale.contains(Dirty::FRAMEBUFFER) {
+            self.use_framebuffer(&state.framebuffer)?;
+        }
+        let dirty = mem::replace(&mut self.context.stale, Dirty::empty());
+        if dirty.intersects(Dirty::RENDER_STATE | Dirty::DYNAMIC) {
+            let render_state = self.render_states[state.render_state];
+            self.set_render_state(&render_state);
+            self.set_dynamic(&render_state, &state.dynamic);
+        }
+        if dirty.contains(Dirty::VIEWPORTS) {
+            self.set_viewport(state.viewports[0]);
+        }
+        if dirty.intersects(Dirty::SCISSORS | Dirty::FRAMEBUFFER) {
+            self.set_scissor(state.scissors[0].clipped(state.framebuffer.size));
+        }
+        if dirty.intersects(Dirty::VERTEX_LAYOUT | Dirty::VERTEX_BUFFERS) {
+            self.bind_vertices(state, dirty.contains(Dirty::VERTEX_LAYOUT));
+        }
+        if assembly.index_type != IndexType::None {
+            self.bind_indices(assembly);
+        }
+        if dirty.contains(Dirty::QUERIES) {
+            self.run_queries(&state.queries);
+        }
+        if self.context.shadow.feedback != state.feedback {
+            self.pause_feedback();
+        }
+        self.use_program(state.program);
+        if self.context.shadow.feedback != state.feedback {
+            self.resume_feedback(state.feedback)?;
+        }
+        Ok(())
+    }
+
+    /// Binds what the program's slots hold, where that may have changed.
+    fn bind_resources(&mut self, state: &State) -> Result {
+        let dirty = self.context.stale;
+        let is_dirty = |bits| dirty.intersects(bits | Dirty::PROGRAM);
+        // The slots are lent to this function, so that it can call the rest of the back end.
+        let slots = mem::take(&mut self.programs[state.program].slots);
+        if is_dirty(Dirty::UNIFORM_BUFFERS) {
+            for &slot in &slots.uniform_buffers {
+                if self.context.bindings.uniform_buffers[slot].change(state.uniform_buffers[slot]) {
+                    self.bind_range(gl::UNIFORM_BUFFER, slot, state.uniform_buffers[slot]);
+                }
+            }
+        }
+        if is_dirty(Dirty::STORAGE_BUFFERS) {
+            for &slot in &slots.storage_buffers {
+                if self.context.bindings.storage_buffers[slot].change(state.storage_buffers[slot]) {
+                    self.bind_range(gl::SHADER_STORAGE_BUFFER, slot, state.storage_buffers[slot]);
+                }
+            }
+        }
+        let mut outcome = Ok(());
+        if is_dirty(Dirty::TEXTURES | Dirty::IMAGES) {
+            self.binding_round += 1;
+            let round = self.binding_round;
+            outcome = (slots
+                .textures
+                .iter()
+                .try_for_each(|&slot| self.bind_texture(slot, state.textures[slot], round)))
+            .and_then(|()| slots.images.iter().try_for_each(|&slot| self.bind_image(slot, state.images[slot], round)));
+        }
+        self.programs[state.program].slots = slots;
+        outcome
+    }
+
+    #[inline]
+    fn bind_vertices(&mut self, state: &State, is_new_layout: bool) {
+        if is_new_layout {
+            let attributes = self.vertex_layouts.get(state.vertex_layout).map_or(&[][..], |layout| layout);
+            set_layout(&self.gl, &mut self.context.shadow, attributes);
+        }
+        for slot in bits(self.context.shadow.vertex_slots) {
+            let source = state.vertex_buffers[slot as usize];
+            if self.context.bindings.vertex_buffers[slot as usize].change(source) {
+                let name = self.use_buffer(source.buffer);
+                self.gl.BindVertexBuffer(slot, name, source.offset as usize, source.stride);
+            }
+        }
+    }
+
+    #[inline]
+    fn bind_indices(&mut self, assembly: &Assembly) {
+        if self.context.bindings.index_buffer.change(assembly.index_buffer) {
+            let name = self.use_buffer(assembly.index_buffer);
+            self.gl.BindBuffer(gl::ELEMENT_ARRAY_BUFFER, name);
+        }
+        if self.context.shadow.restarts.change(assembly.restart) {
+            self.gl.switch(gl::PRIMITIVE_RESTART_FIXED_INDEX, assembly.restart);
+        }
+    }
+}
+
+fn set_layout(gl: &Gl, shadow: &mut crate::context::Shadow, attributes: &[VertexAttribute]) {
+    let mut enabled = 0;
+    shadow.vertex_slots = 0;
+    for &VertexAttribute { format, divisor, offset, location, buffer_slot } in attributes {
+        enabled |= 1 << location;
+        shadow.vertex_slots |= 1 << buffer_slot;
+        if shadow.attribute_formats[usize::from(location)].change((format, offset)) {
+            let (location, count, kind) = (location.into(), format.count.into(), format.component.gl());
+            match format.mode {
+                VertexMode::Integer => gl.VertexAttribIFormat(location, count, kind, offset.into()),
+                mode => gl.VertexAttribFormat(location, count, kind, mode == VertexMode::Normalized, offset.into()),
+            }
+        }
+        if shadow.attribute_slots[usize::from(location)].change(buffer_slot) {
+            gl.VertexAttribBinding(location.into(), buffer_slot.into());
+        }
+        if shadow.divisors[usize::from(buffer_slot)].change(divisor) {
+            gl.VertexBindingDivisor(buffer_slot.into(), divisor);
+        }
+    }
+    let was_enabled = mem::replace(&mut shadow.enabled_attributes, enabled);
+    bits(enabled & !was_enabled).for_each(|location| gl.EnableVertexAttribArray(location));
+    bits(was_enabled & !enabled).for_each(|location| gl.DisableVertexAttribArray(location));
+}

@@ -1,0 +1,143 @@
+//! The back end for OpenGL ES 3.1 and later, on the host's EGL.
+//!
+//! Each pipe object is one host object. Host state is shadowed, by handle where it names an object, so a draw sends
+//! only what changed and a deletion leaves nothing stale. Start at `backend.rs`, which sends each call to its module.
+
+mod backend;
+mod buffers;
+mod capabilities;
+mod context;
+mod draw;
+mod enums;
+mod feedback;
+mod formats;
+mod framebuffers;
+mod host;
+mod present;
+mod programs;
+mod progress;
+mod queries;
+mod render_state;
+mod shader;
+mod textures;
+mod transfers;
+mod views;
+
+use context::Context;
+use host::{Display, Extensions, Gl};
+use mgpipe_backend::{Backend, Counters, Options, Slots};
+use mgpipe_core::{
+    capabilities::Capabilities,
+    kind,
+    state::{RenderState, VertexAttribute},
+};
+use mgpipe_registry::enums as gl;
+use std::ffi::{CStr, c_void};
+
+/// Finds an EGL or OpenGL ES function by name, as `eglGetProcAddress` does. It gives null for one that is absent.
+pub type Loader<'a> = &'a dyn Fn(&CStr) -> *const c_void;
+
+/// Why the host's driver cannot serve.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// The driver lacks this function or extension.
+    #[error("the EGL driver has no {0}")]
+    Missing(&'static str),
+    /// No platform gave a display.
+    #[error("the EGL driver opens no display on X11, surfaceless or device platforms")]
+    NoDisplay,
+    /// The driver refused the context, with this EGL error.
+    #[error("the EGL driver gives no OpenGL ES 3.1 context (error {0:#x})")]
+    NoContext(i32),
+}
+
+/// Opens the host's driver, and leaves no context current.
+///
+/// # Safety
+/// `loader` must give the functions of one EGL driver, which stays loaded for as long as the back end lives.
+pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Backend>, OpenError> {
+    // SAFETY: the caller vouches for the loader.
+    let display = unsafe { Display::open(loader, options.display)? };
+    let context = Context::new(display.create_context(None)?);
+    // SAFETY: as above, and a context is current.
+    let (gl, extensions) = unsafe { Gl::load(loader, &options.disabled)? };
+    let capabilities = capabilities::read(&gl, extensions, display.can_present);
+    let mut backend = Box::new(Gles {
+        device_name: gl.string(gl::RENDERER),
+        translator: shader::Translator::new(&gl, extensions, options),
+        scratch_unit: capabilities.limits.combined_textures,
+        gl,
+        extensions,
+        capabilities,
+        display,
+        context,
+        other_contexts: Vec::new(),
+        binding_round: 0,
+        packed_words: Vec::new(),
+        progress: progress::Progress::default(),
+        counters: Counters::default(),
+        buffers: Slots::default(),
+        textures: Slots::default(),
+        views: Slots::default(),
+        samplers: Slots::default(),
+        render_states: Slots::default(),
+        vertex_layouts: Slots::default(),
+        programs: Slots::default(),
+        queries: Slots::default(),
+        feedbacks: Slots::default(),
+        surfaces: Slots::default(),
+    });
+    backend.prepare_context();
+    backend.leave_thread();
+    Ok(backend)
+}
+
+struct Gles {
+    gl: Gl,
+    extensions: Extensions,
+    capabilities: Capabilities,
+    device_name: String,
+    display: Display,
+    /// The context of the thread that called last.
+    context: Context,
+    other_contexts: Vec<Context>,
+    /// The texture unit that transfers bind to, which no program uses.
+    scratch_unit: u32,
+    /// How many times textures have been bound for a verb.
+    binding_round: u64,
+    translator: shader::Translator,
+    /// Room to take the padding out of a constant.
+    packed_words: Vec<u32>,
+    progress: progress::Progress,
+    counters: Counters,
+
+    buffers: Slots<kind::Buffer, buffers::Buffer>,
+    textures: Slots<kind::Texture, textures::Texture>,
+    views: Slots<kind::View, views::View>,
+    samplers: Slots<kind::Sampler, views::Sampler>,
+    render_states: Slots<kind::RenderState, RenderState>,
+    vertex_layouts: Slots<kind::VertexLayout, Box<[VertexAttribute]>>,
+    programs: Slots<kind::Program, programs::Program>,
+    queries: Slots<kind::Query, queries::Query>,
+    feedbacks: Slots<kind::Feedback, feedback::Feedback>,
+    surfaces: Slots<kind::Surface, present::Surface>,
+}
+
+impl Gles {
+    fn has(&self, extensions: Extensions) -> bool {
+        self.extensions.contains(extensions)
+    }
+}
+
+impl Drop for Gles {
+    /// Every host object goes with the last context that shares it.
+    fn drop(&mut self) {
+        self.display.release();
+        for surface in self.surfaces.drain() {
+            self.display.destroy_surface(surface.host);
+        }
+        for context in self.other_contexts.iter().chain([&self.context]) {
+            self.display.destroy_context(context.host);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! From the pipe's SPIR-V to ESSL.
+
+mod constants;
+mod interface;
+mod module;
+
+pub use constants::Constant;
+
+use crate::{
+    gl,
+    host::{Extensions, Gl},
+};
+use mgpipe_backend::{Counters, Failure, Options, Program, Result};
+use mgpipe_cache::Cache;
+use mgpipe_core::state::Stage;
+use module::Module;
+use spirv_cross2::{
+    Compiler,
+    compile::{CompilableTarget, glsl::GlslVersion},
+    targets::Glsl,
+};
+use std::ffi::CString;
+use zerocopy::IntoBytes;
+
+/// The extensions whose syntax the translator may emit without asking for them.
+const IMPLIED: Extensions = Extensions::CLIP_DISTANCE
+    .union(Extensions::DUAL_SOURCE)
+    .union(Extensions::GEOMETRY_POINT_SIZE)
+    .union(Extensions::IMAGE_FORMATS)
+    .union(Extensions::TESSELLATION_POINT_SIZE);
+
+/// A program as the host takes it.
+pub struct Translation {
+    pub sources: Vec<(Stage, String)>,
+    /// The plain uniforms that hold the constants, by offset; or `None` if they stay in a block.
+    pub constants: Option<Vec<Constant>>,
+    /// The outputs that feedback captures, and the host's mode for them.
+    pub captures: Option<(Vec<CString>, u32)>,
+    pub clip_distances: u32,
+}
+
+pub struct Translator {
+    version: GlslVersion,
+    extensions: Extensions,
+    /// The largest block of constants that is sure to fit plain uniforms, which hosts update far faster than a buffer.
+    plain_constant_bytes: u32,
+    cache: Option<Cache>,
+}
+
+impl Translator {
+    pub fn new(gl: &Gl, extensions: Extensions, options: &Options) -> Self {
+        let vectors = gl.integer(gl::MAX_VERTEX_UNIFORM_VECTORS).min(gl.integer(gl::MAX_FRAGMENT_UNIFORM_VECTORS));
+        Self {
+            version: if extensions.contains(Extensions::VERSION_3_2) {
+                GlslVersion::Glsl320Es
+            } else {
+                GlslVersion::Glsl310Es
+            },
+            extensions,
+            // Half leaves room for the host's own uniforms, and for stages with lower limits.
+            plain_constant_bytes: if options.disabled.hides("plain_uniforms") { 0 } else { vectors as u32 * 16 / 2 },
+            cache: options.cache_folder.as_ref().map(|folder| Cache::new(folder.join("essl"), Cache::DEFAULT_CAPACITY)),
+        }
+    }
+
+    pub fn translate(&self, program: &Program, counters: &mut Counters) -> Result<Translation> {
+        let mut modules = program.modules.iter().map(Module::parse).collect::<Result<Vec<_>>>()?;
+        let constant_bytes = program.interface.constant_bytes;
+        let constants = (constant_bytes <= self.plain_constant_bytes)
+            .then(|| constants::make_plain(&mut modules, constant_bytes))
+            .flatten();
+        let last_before_fragments = modules.iter().rfind(|module| module.stage < Stage::Fragment);
+        let clip_distances = last_before_fragments.map_or(0, interface::clip_distances);
+        let captures = last_before_fragments.map(interface::captures).transpose()?.flatten();
+
+        let (mut sources, mut producer) = (Vec::new(), None);
+        for mut module in modules {
+            let stage = module.stage;
+            interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
+            sources.push((stage, self.cached_source(&module.assemble(), counters)?));
+        }
+        Ok(Translation { sources, constants, captures, clip_distances })
+    }
+
+    fn cached_source(&self, words: &[u32], counters: &mut Counters) -> Result<String> {
+        let settings = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.extensions);
+        let entry = self.cache.as_ref().map(|cache| cache.entry(&[settings.as_bytes(), words.as_bytes()]));
+        if let Some(source) = entry.as_ref().and_then(|entry| String::from_utf8(entry.load()?).ok()) {
+            counters.add("cache.essl.hits", 1);
+            return Ok(source);
+        }
+        counters.add("cache.essl.misses", 1);
+        let source =
+            self.source(words).map_err(|error| Failure::unsupported(format!("a shader has no ESSL form: {error}")))?;
+        entry.inspect(|entry| entry.store(source.as_bytes()));
+        Ok(source)
+    }
+
+    fn source(&self, words: &[u32]) -> std::result::Result<String, spirv_cross2::SpirvCrossError> {
+        let mut compiler = Compiler::<Glsl>::new(spirv_cross2::Module::from_words(words))?;
+        for name in (self.extensions & IMPLIED).names() {
+            compiler.add_header_line(format!("#ifdef {name}\n#extension {name} : enable\n#endif"))?;
+        }
+        if self.extensions.contains(Extensions::SHADOW_LOD) {
+            compiler.require_extension("GL_EXT_texture_shadow_lod")?;
+        }
+        let mut options = Glsl::options();
+        options.version = self.version;
+        options.es_default_float_precision_highp = true;
+        options.support_nonzero_base_instance = false;
+        Ok(compiler.compile(&options)?.to_string())
+    }
+}
+
+/// The uniform buffer binding of constants that stay in a block: the first that the program leaves free.
+pub fn constants_binding(program: &Program) -> u32 {
+    program.interface.uniform_buffers.len() as u32
+}

@@ -1,0 +1,264 @@
+//! Views and samplers.
+//!
+//! Most views differ from their texture only in levels, swizzle or aspect, and are its own parameters, set when they
+//! are bound. The others, and a second view of one texture in one draw, are host views: *aliases*.
+
+use crate::{
+    Gles,
+    enums::{self, ToGl},
+    formats, gl,
+    host::{Extensions, Gl},
+};
+use mgpipe_backend::{Dirty, Failure, Result};
+use mgpipe_core::{
+    Format, Handle,
+    calls::{CreateBufferView, CreateTextureView},
+    capabilities::FormatUsage,
+    kind,
+    resource::{Aspect, Channel, Filter, IDENTITY, Target, TextureShape, TextureView},
+    state::{self, MipFilter, TextureBinding, Wrap},
+};
+
+pub struct View {
+    /// Its texture is null in a view of a buffer.
+    state: TextureView,
+    target: u32,
+    /// The host texture that is this view alone, or 0.
+    alias: u32,
+    /// What to change in any sampler that reads it, without and with comparison.
+    adjustments: [Adjustments; 2],
+}
+
+/// The part of a view that a host texture holds as parameters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Parameters {
+    first_level: u8,
+    levels: u8,
+    swizzle: [Channel; 4],
+    reads_stencil: bool,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    struct Adjustments: usize {
+        /// ES reads black from a texture that a linear filter cannot read.
+        const NEAREST = 1;
+        const SKIP_DECODE = 2;
+    }
+}
+
+pub struct Sampler {
+    state: state::Sampler,
+    /// The host's sampler for each set of adjustments, or 0.
+    names: [u32; 4],
+}
+
+impl Parameters {
+    /// Those of a new texture.
+    pub fn whole(shape: &TextureShape) -> Self {
+        Self { first_level: 0, levels: shape.levels, swizzle: IDENTITY, reads_stencil: false }
+    }
+
+    fn of(view: &TextureView) -> Self {
+        let reads_stencil = view.aspect == Aspect::Stencil && view.format != Format::Stencil8;
+        Self { first_level: view.first_level, levels: view.levels, swizzle: view.swizzle, reads_stencil }
+    }
+
+    /// Tells the bound texture what differs from `old`.
+    fn send(self, gl: &Gl, target: u32, old: Self) {
+        if (self.first_level, self.levels) != (old.first_level, old.levels) {
+            gl.TexParameteri(target, gl::TEXTURE_BASE_LEVEL, self.first_level.into());
+            gl.TexParameteri(target, gl::TEXTURE_MAX_LEVEL, (self.first_level + self.levels - 1).into());
+        }
+        for (name, (new, old)) in (gl::TEXTURE_SWIZZLE_R..).zip(self.swizzle.into_iter().zip(old.swizzle)) {
+            if new != old {
+                gl.TexParameteri(target, name, new.gl());
+            }
+        }
+        if self.reads_stencil != old.reads_stencil {
+            let aspect = if self.reads_stencil { gl::STENCIL_INDEX } else { gl::DEPTH_COMPONENT };
+            gl.TexParameteri(target, gl::DEPTH_STENCIL_TEXTURE_MODE, aspect);
+        }
+    }
+}
+
+impl Gles {
+    pub fn make_texture_view(&mut self, call: &CreateTextureView) -> Result {
+        let (state, shape) = (call.state, self.textures[call.state.texture].shape);
+        let skips_decode =
+            shape.format.is_srgb() && state.format == shape.format.linear() && self.has(Extensions::SRGB_DECODE);
+        let is_own_shape = state.target == shape.target
+            && (shape.target == Target::Volume || u32::from(state.layers) == shape.size[2])
+            && (state.format == shape.format || skips_decode);
+        let filters = self.capabilities.supports(state.format, FormatUsage::FILTER) && state.aspect != Aspect::Stencil;
+        let adjustments = [false, true].map(|compares| {
+            let mut adjustments = Adjustments::empty();
+            adjustments.set(Adjustments::NEAREST, !filters || (state.aspect == Aspect::Depth && !compares));
+            adjustments.set(Adjustments::SKIP_DECODE, skips_decode);
+            adjustments
+        });
+        let alias = if is_own_shape { 0 } else { self.make_alias(&state)? };
+        let target = enums::texture_target(state.target, shape.samples);
+        self.views.insert(call.view, View { state, target, alias, adjustments });
+        Ok(())
+    }
+
+    /// Makes a host texture that shows what `view` does.
+    pub fn make_alias(&mut self, view: &TextureView) -> Result<u32> {
+        if !self.has(Extensions::TEXTURE_VIEW) {
+            return Err(Failure::unsupported("this view of a texture needs OES_texture_view"));
+        }
+        self.counters.add("gles.texture_aliases", 1);
+        let (gl, texture) = (&self.gl, &self.textures[view.texture]);
+        let target = enums::texture_target(view.target, texture.shape.samples);
+        let alias = gl.generate(Gl::GenTextures);
+        let [first_level, levels] = [view.first_level, view.levels].map(u32::from);
+        let [first_layer, layers] = [view.first_layer, view.layers].map(u32::from);
+        let format = formats::host(view.format).internal;
+        let make = || gl.TextureView(alias, target, texture.name, format, first_level, levels, first_layer, layers);
+        gl.checked("a view of this format", make).inspect_err(|_| gl.delete(Gl::DeleteTextures, alias))?;
+
+        self.bind_alias(target, alias);
+        let parameters = Parameters { first_level: 0, ..Parameters::of(view) };
+        parameters.send(&self.gl, target, Parameters { swizzle: IDENTITY, reads_stencil: false, ..parameters });
+        Ok(alias)
+    }
+
+    fn bind_alias(&mut self, target: u32, alias: u32) {
+        self.context.select_unit(&self.gl, self.scratch_unit);
+        self.context.bindings.scratch_texture = Default::default();
+        self.gl.BindTexture(target, alias);
+    }
+
+    pub fn make_buffer_view(&mut self, call: &CreateBufferView) {
+        let (alias, buffer) = (self.gl.generate(Gl::GenTextures), self.use_buffer(call.range.buffer));
+        self.bind_alias(gl::TEXTURE_BUFFER, alias);
+        let (offset, size) = (call.range.offset as usize, call.range.size as usize);
+        if size > 0 {
+            self.gl.TexBufferRange(gl::TEXTURE_BUFFER, formats::host(call.format).internal, buffer, offset, size);
+        }
+        let state = TextureView { format: call.format, ..TextureView::default() };
+        let view = View { state, target: gl::TEXTURE_BUFFER, alias, adjustments: [Adjustments::empty(); 2] };
+        self.views.insert(call.view, view);
+    }
+
+    pub fn delete_view(&mut self, view: Handle<kind::View>) {
+        if let Some(view) = self.views.remove(view).filter(|view| view.alias != 0) {
+            self.gl.delete(Gl::DeleteTextures, view.alias);
+        }
+    }
+
+    pub fn make_sampler(&mut self, handle: Handle<kind::Sampler>, state: state::Sampler) {
+        self.samplers.insert(handle, Sampler { state, names: [0; 4] });
+    }
+
+    pub fn delete_sampler(&mut self, sampler: Handle<kind::Sampler>) {
+        for name in self.samplers.remove(sampler).into_iter().flat_map(|sampler| sampler.names) {
+            self.gl.delete(Gl::DeleteSamplers, name);
+        }
+    }
+
+    /// Gives a texture the parameters for a transfer that reads these levels.
+    pub fn expose_levels(&mut self, handle: Handle<kind::Texture>, first_level: u8, levels: u8) {
+        let parameters = Parameters { first_level, levels, ..self.textures[handle].parameters };
+        if parameters != self.textures[handle].parameters {
+            self.set_parameters(handle, parameters);
+            self.context.stale |= Dirty::TEXTURES;
+        }
+    }
+
+    fn set_parameters(&mut self, handle: Handle<kind::Texture>, parameters: Parameters) {
+        let target = self.bind_for_transfer(handle);
+        parameters.send(&self.gl, target, std::mem::replace(&mut self.textures[handle].parameters, parameters));
+    }
+
+    /// Binds a view and its sampler to `unit`. All the units of one draw are bound in one `round`.
+    #[inline]
+    pub fn bind_texture(&mut self, unit: usize, binding: TextureBinding, round: u64) -> Result {
+        let name = self.use_view(binding.view, round)?;
+        let view = &self.views[binding.view];
+        if self.context.bindings.textures[unit].change((binding.view, name)) {
+            self.context.select_unit(&self.gl, unit as u32);
+            self.gl.BindTexture(view.target, name);
+        }
+        if let Some(sampler) = self.samplers.get_mut(binding.sampler) {
+            let adjustments = view.adjustments[usize::from(sampler.state.compare_enabled)];
+            let name = &mut sampler.names[adjustments.bits()];
+            if *name == 0 {
+                *name = host_sampler(&self.gl, self.extensions, &sampler.state, adjustments);
+            }
+            if self.context.bindings.samplers[unit].change((binding.sampler, *name)) {
+                self.gl.BindSampler(unit as u32, *name);
+            }
+        }
+        Ok(())
+    }
+
+    /// The host texture that shows a view for this `round`.
+    #[inline]
+    fn use_view(&mut self, handle: Handle<kind::View>, round: u64) -> Result<u32> {
+        let View { state, alias, .. } = self.views[handle];
+        if state.texture.is_null() {
+            return Ok(alias);
+        }
+        self.define_levels(state.texture, state.first_level..state.first_level + state.levels);
+        if alias != 0 {
+            return Ok(alias);
+        }
+        let (texture, parameters) = (&mut self.textures[state.texture], Parameters::of(&state));
+        let (name, is_claimed) = (texture.name, std::mem::replace(&mut texture.claimed_in, round) == round);
+        if texture.parameters != parameters {
+            if is_claimed {
+                self.views[handle].alias = self.make_alias(&state)?;
+                return Ok(self.views[handle].alias);
+            }
+            self.set_parameters(state.texture, parameters);
+        }
+        Ok(name)
+    }
+
+    pub fn bind_image(&mut self, unit: usize, handle: Handle<kind::View>, round: u64) -> Result {
+        let state = self.views[handle].state;
+        let name = self.use_view(handle, round)?;
+        let level = if self.views[handle].alias == 0 { state.first_level.into() } else { 0 };
+        if self.context.bindings.images[unit].change((handle, name)) {
+            let format = formats::host(state.format).internal;
+            self.gl.BindImageTexture(unit as u32, name, level, true, 0, gl::READ_WRITE, format);
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn host_sampler(gl: &Gl, extensions: Extensions, state: &state::Sampler, adjustments: Adjustments) -> u32 {
+    let mut state = *state;
+    if adjustments.contains(Adjustments::NEAREST) {
+        (state.min_filter, state.mag_filter, state.max_anisotropy) = (Filter::Nearest, Filter::Nearest, 1.0);
+        state.mip_filter = state.mip_filter.min(MipFilter::Nearest);
+    }
+    let name = gl.generate(Gl::GenSamplers);
+    for (parameter, value) in [
+        (gl::TEXTURE_WRAP_S, state.wrap[0].gl()),
+        (gl::TEXTURE_WRAP_T, state.wrap[1].gl()),
+        (gl::TEXTURE_WRAP_R, state.wrap[2].gl()),
+        (gl::TEXTURE_MIN_FILTER, enums::minification(state.min_filter, state.mip_filter)),
+        (gl::TEXTURE_MAG_FILTER, state.mag_filter.gl()),
+        (gl::TEXTURE_COMPARE_MODE, if state.compare_enabled { gl::COMPARE_REF_TO_TEXTURE } else { gl::NONE }),
+        (gl::TEXTURE_COMPARE_FUNC, state.compare.gl()),
+    ] {
+        gl.SamplerParameteri(name, parameter, value);
+    }
+    gl.SamplerParameterf(name, gl::TEXTURE_MIN_LOD, state.min_lod);
+    gl.SamplerParameterf(name, gl::TEXTURE_MAX_LOD, state.max_lod);
+    if state.max_anisotropy > 1.0 && extensions.contains(Extensions::ANISOTROPY) {
+        gl.SamplerParameterf(name, gl::TEXTURE_MAX_ANISOTROPY, state.max_anisotropy);
+    }
+    if state.wrap.contains(&Wrap::ClampToBorder) && extensions.contains(Extensions::BORDER_CLAMP) {
+        let set = if state.border_is_integer { Gl::SamplerParameterIuiv } else { Gl::SamplerParameterfv };
+        set(gl, name, gl::TEXTURE_BORDER_COLOR, &state.border_color);
+    }
+    if adjustments.contains(Adjustments::SKIP_DECODE) {
+        gl.SamplerParameteri(name, gl::TEXTURE_SRGB_DECODE_EXT, gl::SKIP_DECODE_EXT);
+    }
+    name
+}
