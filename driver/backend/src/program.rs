@@ -1,6 +1,11 @@
 //! A program that has passed the server's checks.
 
-use mgpipe_core::{resource::Target, state::Stage};
+use mgpipe_core::{
+    Format,
+    format::Numeric,
+    resource::{Aspect, Target},
+    state::Stage,
+};
 
 bitflags::bitflags! {
     /// A set of [`Stage`]s.
@@ -46,6 +51,17 @@ pub enum Scalar {
     Sint,
     Uint,
     Double,
+}
+
+impl Scalar {
+    /// How a shader sees one aspect of a format.
+    pub fn of(format: Format, aspect: Aspect) -> Self {
+        match (aspect, format.info().numeric) {
+            (Aspect::Stencil, _) | (_, Numeric::Uint) => Self::Uint,
+            (_, Numeric::Sint) => Self::Sint,
+            _ => Self::Float,
+        }
+    }
 }
 
 /// What a program reads and writes. Each list is indexed by slot or location, with `None` for one that is unused.

@@ -5,7 +5,7 @@ use crate::{
     contexts::forget_all,
     fault::{Checked, ensure},
 };
-use mgpipe_backend::{Dirty, State};
+use mgpipe_backend::{Backend, Dirty, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,

@@ -5,7 +5,7 @@ use crate::{
     bindings::within,
     fault::{Checked, decline_unless, ensure},
 };
-use mgpipe_backend::Dirty;
+use mgpipe_backend::{Backend, Dirty};
 use mgpipe_core::{calls::*, capabilities::Features, limits::DRAW_RANGES, resource::Aspects, state::*};
 use mgpipe_spirv::Primitives;
 

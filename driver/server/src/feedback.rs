@@ -5,7 +5,7 @@ use crate::{
     contexts::forget,
     fault::{Checked, decline_unless, ensure},
 };
-use mgpipe_backend::Dirty;
+use mgpipe_backend::{Backend, Dirty};
 use mgpipe_core::{
     Handle, calls::*, capabilities::Features, kind, limits::FEEDBACK_BUFFERS, resource::BufferRange, state::Topology,
 };

@@ -42,6 +42,7 @@ use contexts::Current;
 use events::Outbox;
 use mgpipe_backend::{Backend, Disabled, NativeWindow};
 use mgpipe_core::capabilities::{Capabilities, Features};
+use mgpipe_fallback::Fallback;
 use objects::Objects;
 use progress::Progress;
 use std::time::Duration;
@@ -65,7 +66,7 @@ pub struct Server(Session);
 
 /// What the calls act on. Each module adds the methods for its own objects.
 struct Session {
-    backend: Box<dyn Backend>,
+    backend: Fallback,
     capabilities: Capabilities,
     objects: Objects,
     current: Current,
@@ -82,7 +83,7 @@ impl Server {
             capabilities.features.remove(Features::PRESENT);
         }
         Self(Session {
-            backend,
+            backend: Fallback::new(backend, &settings.disabled),
             capabilities,
             objects: Objects::new(settings.quotas),
             current: Current::default(),

@@ -6,7 +6,7 @@ use crate::{
     contexts::forget,
     fault::{Checked, Stop, ensure},
 };
-use mgpipe_backend::{Dirty, Interface};
+use mgpipe_backend::{Backend, Dirty, Interface};
 use mgpipe_core::{Bulk, calls::*, limits::CONSTANT_BYTES};
 use mgpipe_spirv::{Accepted, Primitives};
 

@@ -4,7 +4,7 @@ use crate::{
     Event, Fault, Session,
     fault::{Checked, Stop, ensure},
 };
-use mgpipe_backend::Failure;
+use mgpipe_backend::{Backend, Failure};
 use mgpipe_core::{Handle, calls::Flush, kind::Query};
 use std::{collections::HashMap, time::Duration};
 

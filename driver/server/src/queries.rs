@@ -5,7 +5,7 @@ use crate::{
     contexts::{Context, forget, forget_all},
     fault::{Checked, Stop, decline_unless, ensure},
 };
-use mgpipe_backend::{ACTIVE_QUERIES, Dirty};
+use mgpipe_backend::{ACTIVE_QUERIES, Backend, Dirty};
 use mgpipe_core::{Handle, calls::*, capabilities::Features, kind, state::QueryKind};
 
 /// The places in a state's queries: one for samples, then a run for each of the two primitive counts.

@@ -6,7 +6,7 @@ use crate::{
     contexts::{forget, forget_all},
     fault::{Checked, decline_unless, ensure},
 };
-use mgpipe_backend::Dirty;
+use mgpipe_backend::{Backend, Dirty};
 use mgpipe_core::{
     calls::*,
     capabilities::Features,

@@ -4,7 +4,7 @@ use crate::{
     Event, Session,
     fault::{Checked, decline_unless, ensure},
 };
-use mgpipe_backend::Failure;
+use mgpipe_backend::{Backend, Failure};
 use mgpipe_core::{
     Handle,
     calls::*,

@@ -6,6 +6,7 @@ use crate::{
     fault::{Checked, decline_unless, ensure},
     textures::check_run,
 };
+use mgpipe_backend::Backend;
 use mgpipe_core::{
     Bulk,
     calls::*,

@@ -6,12 +6,11 @@ use crate::{
     fault::{Checked, decline_unless, ensure},
     textures::{check_run, fits_target},
 };
-use mgpipe_backend::{Dirty, Scalar, State, TextureSlot};
+use mgpipe_backend::{Backend, Dirty, Scalar, State, TextureSlot};
 use mgpipe_core::{
-    Format, Handle,
+    Handle,
     calls::*,
     capabilities::{Features, FormatUsage},
-    format::Numeric,
     kind,
     resource::*,
 };
@@ -42,14 +41,6 @@ impl View {
     }
 }
 
-fn scalar(format: Format, aspect: Aspect) -> Scalar {
-    match (aspect, format.info().numeric) {
-        (Aspect::Stencil, _) | (_, Numeric::Uint) => Scalar::Uint,
-        (_, Numeric::Sint) => Scalar::Sint,
-        _ => Scalar::Float,
-    }
-}
-
 /// Whether a texture of one target can be seen as another.
 fn can_view(texture: Target, view: Target) -> bool {
     match view {
@@ -69,7 +60,7 @@ impl Session {
             Ok(View {
                 parent: Parent::Texture(texture),
                 target: Some(target),
-                scalar: scalar(format, aspect),
+                scalar: Scalar::of(format, aspect),
                 is_multisampled: shape.samples > 1,
                 is_depth: aspect == Aspect::Depth,
                 is_storage: shape.usage.contains(TextureUsage::STORAGE)
@@ -97,7 +88,7 @@ impl Session {
             Ok(View {
                 parent: Parent::Buffer(buffer),
                 target: None,
-                scalar: scalar(format, Aspect::Color),
+                scalar: Scalar::of(format, Aspect::Color),
                 is_multisampled: false,
                 is_depth: false,
                 is_storage: session.capabilities.supports(format, FormatUsage::STORAGE),

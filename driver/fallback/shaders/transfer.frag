@@ -1,0 +1,145 @@
+// Every transfer. One each of SOURCE_*, SCALAR_* and OUTPUT_* is defined; see src/shaders.rs.
+// Texels are fetched one by one, so any format can be filtered, and no sampler state matters.
+
+#ifdef OUTPUT_StencilExport
+#extension GL_ARB_shader_stencil_export : require
+#endif
+
+layout(set = 0, binding = 0, std140) uniform Constants {
+    vec4 axes;       // How far the source moves for a pixel along x (xy), and along y (zw).
+    vec4 start;      // The source's position at the rectangle's corner; z is its layer or slice.
+    ivec4 last;      // The source's last texel.
+    ivec4 swizzle;
+    uvec4 fill;      // The bits of the colour, where there is no source.
+    vec2 corner;
+    int firstSample;
+    int samples;     // How many to average.
+    int isFiltered;
+    int encodes;     // Undoes a view's sRGB decoding.
+    int decodes;     // Undoes an attachment's sRGB encoding.
+    uint stencilBit;
+};
+
+#if defined(SCALAR_Float)
+#define TYPED(name) name
+#define TO_BITS floatBitsToUint
+#define FROM_BITS uintBitsToFloat
+#elif defined(SCALAR_Sint)
+#define TYPED(name) i##name
+#define TO_BITS uvec4
+#define FROM_BITS ivec4
+#else
+#define TYPED(name) u##name
+#define TO_BITS uvec4
+#define FROM_BITS uvec4
+#endif
+#define Texel TYPED(vec4)
+#define SOURCE(type) layout(set = 2, binding = 0) uniform TYPED(type) source
+
+// The direction of a texel's centre. Cubes cannot be fetched from.
+vec3 direction(ivec3 at) {
+    vec2 side = (vec2(at.xy) + 0.5) / vec2(last.xy + 1) * 2.0 - 1.0;
+    int face = at.z % 6;
+    float way = (face & 1) == 0 ? 1.0 : -1.0;
+    if (face < 2) return vec3(way, -side.y, -way * side.x);
+    if (face < 4) return vec3(side.x, way, way * side.y);
+    return vec3(way * side.x, -side.y, way);
+}
+
+#if defined(SOURCE_Plane)
+SOURCE(sampler2D);
+#define FETCH(at, index) texelFetch(source, at.xy, 0)
+#elif defined(SOURCE_PlaneArray)
+SOURCE(sampler2DArray);
+#define FETCH(at, index) texelFetch(source, at, 0)
+#elif defined(SOURCE_Volume)
+SOURCE(sampler3D);
+#define FETCH(at, index) texelFetch(source, at, 0)
+#elif defined(SOURCE_Cube)
+SOURCE(samplerCube);
+#define FETCH(at, index) textureLod(source, direction(at), 0.0)
+#elif defined(SOURCE_CubeArray)
+SOURCE(samplerCubeArray);
+#define FETCH(at, index) textureLod(source, vec4(direction(at), at.z / 6), 0.0)
+#elif defined(SOURCE_Samples)
+SOURCE(sampler2DMS);
+#define FETCH(at, index) texelFetch(source, at.xy, index)
+#elif defined(SOURCE_SamplesArray)
+SOURCE(sampler2DMSArray);
+#define FETCH(at, index) texelFetch(source, at, index)
+#else
+#define FETCH(at, index) FROM_BITS(fill)
+#endif
+
+Texel fetch(ivec3 unclamped) {
+    ivec3 at = clamp(unclamped, ivec3(0), last.xyz);
+    Texel texel = FETCH(at, firstSample);
+#if defined(SCALAR_Float) && (defined(SOURCE_Samples) || defined(SOURCE_SamplesArray))
+    for (int index = 1; index < samples; ++index) texel += FETCH(at, index);
+    if (samples > 1) texel /= float(samples);
+#endif
+#if defined(SCALAR_Float) && !defined(OUTPUT_Depth)
+    if (encodes != 0) {
+        vec3 curve = 1.055 * pow(texel.rgb, vec3(1.0 / 2.4)) - 0.055;
+        texel.rgb = mix(curve, texel.rgb * 12.92, lessThan(texel.rgb, vec3(0.0031308)));
+    }
+#endif
+    return texel;
+}
+
+Texel lookUp() {
+    vec2 offset = gl_FragCoord.xy - corner;
+    vec3 position = start.xyz + vec3(offset.x * axes.xy + offset.y * axes.zw, 0.0);
+#ifdef SCALAR_Float
+    if (isFiltered != 0) {
+        vec3 below = floor(position - 0.5);
+        vec3 above = position - 0.5 - below;
+        vec4 sum = vec4(0.0);
+        for (int index = 0; index < 8; ++index) {
+            ivec3 neighbour = ivec3(index, index >> 1, index >> 2) & 1;
+            vec3 shares = mix(1.0 - above, above, vec3(neighbour));
+            float weight = shares.x * shares.y * shares.z;
+            if (weight > 0.0) sum += weight * fetch(ivec3(below) + neighbour);
+        }
+        return sum;
+    }
+#endif
+    return fetch(ivec3(floor(position)));
+}
+
+#if defined(OUTPUT_Color)
+layout(location = 0) out Texel color;
+
+void main() {
+    Texel texel = lookUp();
+    Texel constant = Texel(0, 1, 0, 0);
+    for (int channel = 0; channel < 4; ++channel) {
+        int from = swizzle[channel];
+        color[channel] = from < 4 ? texel[from & 3] : constant[from & 1];
+    }
+#ifdef SCALAR_Float
+    if (decodes != 0) {
+        vec3 encoded = clamp(color.rgb, 0.0, 1.0);
+        color.rgb = mix(pow((encoded + 0.055) / 1.055, vec3(2.4)), encoded / 12.92, lessThan(encoded, vec3(0.04045)));
+    }
+#endif
+}
+#elif defined(OUTPUT_Bits)
+layout(location = 0) out uvec4 bits;
+
+void main() {
+    bits = TO_BITS(lookUp());
+}
+#elif defined(OUTPUT_Depth)
+void main() {
+    gl_FragDepth = lookUp().r;
+}
+#elif defined(OUTPUT_StencilExport)
+void main() {
+    gl_FragStencilRefARB = int(lookUp().r);
+}
+#else
+void main() {
+    if ((lookUp().r & stencilBit) != stencilBit) discard;
+}
+#endif

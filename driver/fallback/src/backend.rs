@@ -1,0 +1,140 @@
+//! Which calls this layer takes over. The rest go straight through.
+
+use crate::Fallback;
+use mgpipe_backend::{Backend, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_core::{
+    Bulk, Handle,
+    calls::*,
+    capabilities::Capabilities,
+    kind,
+    resource::{BufferRange, Region},
+    state::{Barriers, DrawRange, VertexAttribute},
+};
+use std::{mem, time::Duration};
+
+macro_rules! forward {
+    ($($method:ident($($argument:ident: $type:ty),*) $(-> $outcome:ty)?;)*) => {$(
+        #[inline]
+        fn $method(&mut self, $($argument: $type),*) $(-> $outcome)? {
+            self.inner.$method($($argument),*)
+        }
+    )*};
+}
+
+impl Fallback {
+    #[inline]
+    fn dirty_for_draw(&mut self, dirty: Dirty) -> Dirty {
+        if mem::take(&mut self.has_drawn) { Dirty::all() } else { dirty }
+    }
+}
+
+impl Backend for Fallback {
+    fn device_name(&self) -> &str {
+        self.inner.device_name()
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        self.inner.capabilities()
+    }
+
+    fn create_texture(&mut self, call: &CreateTexture) -> Result {
+        self.inner.create_texture(call)?;
+        self.shapes.insert(call.texture, call.shape);
+        Ok(())
+    }
+
+    fn destroy_texture(&mut self, texture: Handle<kind::Texture>) {
+        self.shapes.remove(texture);
+        self.inner.destroy_texture(texture);
+    }
+
+    fn write_texture(&mut self, region: &Region, bytes: Bulk<'_>) -> Result {
+        self.write_texels(region, bytes)
+    }
+
+    fn read_texture(&mut self, region: &Region, bytes: &mut [u8]) -> Result {
+        self.read_texels(region, bytes)
+    }
+
+    fn copy_buffer_to_texture(&mut self, call: &CopyBufferToTexture) -> Result {
+        self.copy_from_buffer(call)
+    }
+
+    fn copy_texture_to_buffer(&mut self, call: &CopyTextureToBuffer) -> Result {
+        self.copy_to_buffer(call)
+    }
+
+    /// The boxes may overlap.
+    fn copy_texture(&mut self, call: &CopyTexture) -> Result {
+        self.copy_any(call)
+    }
+
+    /// The rectangles need only be non-empty.
+    fn blit(&mut self, call: &Blit) -> Result {
+        self.blit_any(call)
+    }
+
+    fn generate_mipmaps(&mut self, call: &GenerateMipmaps) -> Result {
+        self.generate_any(call)
+    }
+
+    /// The frame may be rotated.
+    fn present(&mut self, call: &Present) -> Result {
+        self.present_rotated(call)
+    }
+
+    fn clear(&mut self, framebuffer: &Framebuffer, call: &Clear) -> Result {
+        self.clear_masked(framebuffer, call)
+    }
+
+    #[inline]
+    fn draw(&mut self, state: &State, dirty: Dirty, call: &Draw, ranges: &[DrawRange]) -> Result {
+        let dirty = self.dirty_for_draw(dirty);
+        self.inner.draw(state, dirty, call, ranges)
+    }
+
+    fn draw_indirect(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
+        let dirty = self.dirty_for_draw(dirty);
+        self.inner.draw_indirect(state, dirty, call)
+    }
+
+    fn dispatch(&mut self, state: &State, dirty: Dirty, call: &Dispatch) -> Result {
+        self.inner.dispatch(state, if self.has_drawn { Dirty::all() } else { dirty }, call)
+    }
+
+    forward! {
+        counters() -> &mut Counters;
+        enter_thread() -> Result;
+        leave_thread();
+        flush(serial: u64) -> Result;
+        progress(timeout: Duration) -> Result<u64>;
+        create_buffer(call: &CreateBuffer) -> Result;
+        destroy_buffer(buffer: Handle<kind::Buffer>);
+        write_buffer(call: &WriteBuffer, bytes: Bulk<'_>) -> Result;
+        read_buffer(range: &BufferRange, bytes: &mut [u8]) -> Result;
+        copy_buffer(call: &CopyBuffer) -> Result;
+        invalidate_image(call: &InvalidateImage);
+        create_texture_view(call: &CreateTextureView) -> Result;
+        create_buffer_view(call: &CreateBufferView) -> Result;
+        destroy_view(view: Handle<kind::View>);
+        create_sampler(call: &CreateSampler) -> Result;
+        destroy_sampler(sampler: Handle<kind::Sampler>);
+        create_render_state(call: &CreateRenderState) -> Result;
+        destroy_render_state(render_state: Handle<kind::RenderState>);
+        create_vertex_layout(layout: Handle<kind::VertexLayout>, attributes: &[VertexAttribute]) -> Result;
+        destroy_vertex_layout(layout: Handle<kind::VertexLayout>);
+        create_program(handle: Handle<kind::Program>, program: Program) -> Result;
+        destroy_program(program: Handle<kind::Program>);
+        write_constants(call: &WriteConstants, words: &[u32]);
+        create_query(call: &CreateQuery) -> Result;
+        destroy_query(query: Handle<kind::Query>);
+        begin_query(query: Handle<kind::Query>) -> Result;
+        end_query(query: Handle<kind::Query>) -> Result;
+        query_result(query: Handle<kind::Query>) -> Result<u64>;
+        create_feedback(call: &CreateFeedback, program: Handle<kind::Program>, to: &[BufferRange]) -> Result;
+        destroy_feedback(feedback: Handle<kind::Feedback>);
+        create_surface(surface: Handle<kind::Surface>, window: NativeWindow) -> Result;
+        destroy_surface(surface: Handle<kind::Surface>);
+        barrier(barriers: Barriers) -> Result;
+    }
+}
