@@ -132,6 +132,12 @@ impl Record<'_> {
         self.payload.len()
     }
 
+    /// The payload's memory, for handing to code that copies from it.
+    #[inline]
+    pub fn payload(&self) -> Region<'_> {
+        self.payload
+    }
+
     /// Copies out the bytes at `offset` in the payload.
     ///
     /// # Panics
