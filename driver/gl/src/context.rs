@@ -11,7 +11,9 @@ use crate::connection::{Device, Held};
 use crate::entry::{self, FromGl, gate};
 use crate::prelude::*;
 use crate::shell::Window;
-use crate::{buffer, debug, extensions, framebuffer, get, program, state, sync, texture, tracker};
+use crate::{
+    buffer, debug, draw, extensions, feedback, framebuffer, get, program, query, state, sync, texture, tracker, vertex,
+};
 
 /// What a program asks of a new context.
 #[derive(Clone, Copy, Debug)]
@@ -74,6 +76,10 @@ pub struct Context {
 
     pub state: state::State,
     pub buffers: buffer::Bindings,
+    pub vertices: vertex::State,
+    pub draws: draw::State,
+    pub queries: query::State,
+    pub feedback: feedback::State,
     pub textures: texture::State,
     pub framebuffers: framebuffer::State,
     pub programs: program::State,
@@ -116,6 +122,10 @@ impl Context {
             read_window: None,
             state: state::State::new(request.api),
             buffers: buffer::Bindings::default(),
+            vertices: vertex::State::default(),
+            draws: draw::State::default(),
+            queries: query::State::default(),
+            feedback: feedback::State::default(),
             textures: texture::State::new(features),
             framebuffers: framebuffer::State::default(),
             programs: program::State::default(),

@@ -257,6 +257,9 @@ fn with_label(ctx: &Context, namespace: u32, name: u32, action: &dyn Fn(&Label))
     let shared = &ctx.shared;
     let found = match namespace {
         gl::BUFFER => shared.buffers.get(name).map(|object| action(object.label())),
+        gl::VERTEX_ARRAY => ctx.vertices.names.get(name).map(|object| action(object.label())),
+        gl::QUERY => ctx.queries.names.get(name).map(|object| action(object.label())),
+        gl::TRANSFORM_FEEDBACK => ctx.feedback.names.get(name).map(|object| action(object.label())),
         _ => return Err(InvalidEnum("unknown kind of object")),
     };
     found.ok_or(InvalidValue("no object of this kind has this name"))

@@ -62,6 +62,25 @@ extensions! {
     OES_mapbuffer: ES;
 
     // Vertices and draws.
+    ARB_base_instance: DESKTOP [FIRST_INSTANCE];
+    ARB_draw_elements_base_vertex: DESKTOP;
+    ARB_draw_instanced: DESKTOP;
+    ARB_half_float_vertex: DESKTOP;
+    ARB_instanced_arrays: DESKTOP;
+    ARB_vertex_array_bgra: DESKTOP;
+    ARB_vertex_array_object: DESKTOP;
+    ARB_vertex_type_10f_11f_11f_rev: DESKTOP;
+    ARB_vertex_type_2_10_10_10_rev: DESKTOP;
+    EXT_base_instance: ES_3_0 [FIRST_INSTANCE];
+    EXT_draw_elements_base_vertex: ES;
+    EXT_draw_range_elements: COMPAT;
+    EXT_instanced_arrays: ES;
+    EXT_multi_draw_arrays: COMPAT | ES;
+    EXT_vertex_array_bgra: DESKTOP;
+    OES_draw_elements_base_vertex: ES;
+    OES_element_index_uint: ES;
+    OES_vertex_array_object: ES;
+    OES_vertex_half_float: ES;
 
     // Rasterisation and fragment operations.
     ARB_blend_func_extended: DESKTOP [DUAL_SOURCE_BLEND];
@@ -86,10 +105,19 @@ extensions! {
     OES_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];
 
     // Queries and transform feedback.
+    ARB_conditional_render_inverted: GL_3_0;
+    ARB_occlusion_query: COMPAT;
+    ARB_occlusion_query2: DESKTOP;
+    ARB_timer_query: DESKTOP;
+    EXT_occlusion_query_boolean: ES;
+    EXT_timer_query: DESKTOP;
+    EXT_transform_feedback: GL_3_0;
+    NV_conditional_render: DESKTOP;
 
     // The compatibility profile.
 
     // Shaders and programs.
+    ARB_ES2_compatibility: DESKTOP;
 
     // Textures and pixels.
 

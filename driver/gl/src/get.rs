@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use crate::connection::Device;
 use crate::prelude::*;
-use crate::{buffer, debug, framebuffer, program, state, texture};
+use crate::{buffer, debug, draw, feedback, framebuffer, program, query, state, texture, vertex};
 
 /// Declares a function from a `pname` to its [`Value`]. A row with an `if` needs one of those features.
 ///
@@ -49,16 +49,19 @@ const TABLES: &[Table] = &[
     buffer::state,
     program::state,
     framebuffer::state,
+    vertex::state,
     state::viewport::state,
     state::fragment::state,
     state::raster::state,
     state::enable::state,
+    draw::commands::state,
+    feedback::state,
     debug::state,
     context_state,
 ];
 
 const INDEXED_TABLES: &[IndexedTable] =
-    &[buffer::indexed_state, state::fragment::indexed_state, state::viewport::indexed_state];
+    &[buffer::indexed_state, feedback::indexed_state, state::fragment::indexed_state, state::viewport::indexed_state];
 
 const ROBUSTNESS: Features = ext::ARB_robustness.or(ext::KHR_robustness).or(ext::EXT_robustness);
 
@@ -91,7 +94,11 @@ fn context_flags(ctx: &Context) -> u32 {
 
 #[doc(alias = "glGet{Boolean,Integer,Integer64,Float,Double}v")]
 pub fn get(ctx: &mut Context, name: u32, answer: Answer) -> Result {
-    answer.put(TABLES.iter().find_map(|table| table(ctx, name)).ok_or(InvalidEnum("unknown state"))?);
+    match TABLES.iter().find_map(|table| table(ctx, name)) {
+        Some(value) => answer.put(value),
+        None if name == gl::TIMESTAMP => answer.put(query::timestamp(ctx)?),
+        None => return Err(InvalidEnum("unknown state")),
+    }
     Ok(())
 }
 

@@ -4,13 +4,15 @@
 //! out its part of the pipe's state, and may set the bits of those after it. It sends through the functions here,
 //! which drop whatever the server already has.
 
+use std::mem::take;
+
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::resource::{BufferRange, Image, Rectangle};
-use mgpipe_core::state::{Dynamic, RenderState, TextureBinding, VertexBuffer, Viewport};
+use mgpipe_core::state::{Dynamic, RenderState, TextureBinding, Topology, VertexBuffer, Viewport};
 
 use crate::cache::Cache;
 use crate::prelude::*;
-use crate::{framebuffer, program, state, texture};
+use crate::{framebuffer, program, state, texture, vertex};
 
 macro_rules! emitters {
     ($($(#[doc = $doc:literal])* $name:ident => $emitter:path,)*) => {
@@ -71,6 +73,7 @@ pub struct Pushed {
     pub program: Handle<kind::Program>,
     pub render_state: Handle<kind::RenderState>,
     pub vertex_layout: Handle<kind::VertexLayout>,
+    feedback: Handle<kind::Feedback>,
     framebuffer: Option<(calls::SetFramebuffer, [Image; COLOR_ATTACHMENTS])>,
     dynamic: Option<Dynamic>,
     viewports: Vec<Viewport>,
@@ -86,6 +89,8 @@ pub struct Tracker {
     /// Each is a pipeline's worth of work to the server, and programs use some dozens.
     pub render_states: Cache<RenderState, kind::RenderState, 256>,
     pub polygon_pass: state::render::PolygonPass,
+    /// What the rasteriser gets from the draw at hand, geometry shaders aside: points, lines or triangles.
+    pub primitive: Topology,
 }
 
 /// Directs the pipe's `Context` calls at this context, and learns what others have changed under it.
@@ -118,9 +123,51 @@ pub(crate) fn emit(ctx: &mut Context, wanted: Dirty) -> Result {
     Ok(())
 }
 
+/// Runs every emitter again, whatever the dirty bits say. Any difference means that a setter left a bit unset.
+#[cold]
+pub fn verify(ctx: &mut Context, inputs: vertex::feed::Inputs) -> Result {
+    let (pushed, has_vertices) = (ctx.tracker.pushed.clone(), !ctx.dirty.contains(Dirty::VERTICES));
+    let (pending, emitted) = (ctx.dirty, Dirty::all() - Dirty::VERTICES - Dirty::CHECKS);
+    ctx.dirty |= emitted;
+    emit(ctx, emitted)?;
+    ctx.dirty = pending;
+    let stale_array = vertex::feed::verify(ctx, inputs, has_vertices)?;
+    let Some(field) = pushed.first_difference(&ctx.tracker.pushed).or(stale_array) else { return Ok(()) };
+    tracing::error!("MGPIPE_VERIFY: the pushed state differs from the rebuilt state in {field}");
+    Err(InvalidOperation("MGPIPE_VERIFY found stale state"))
+}
+
+impl Pushed {
+    fn first_difference(&self, rebuilt: &Self) -> Option<String> {
+        macro_rules! compare {
+            ($($field:ident),*) => {{
+                let Self { $($field),* } = self;
+                $(if *$field != rebuilt.$field {
+                    return Some(format!("{}: {:?}, not {:?}", stringify!($field), $field, rebuilt.$field));
+                })*
+            }};
+        }
+        compare!(
+            framebuffer,
+            program,
+            textures,
+            uniform_buffers,
+            render_state,
+            dynamic,
+            viewports,
+            scissors,
+            vertex_layout,
+            vertex_buffers,
+            feedback
+        );
+        None
+    }
+}
+
 pub fn report_statistics(ctx: &mut Context) {
-    ctx.connection.pipe.count("cache_hits", std::mem::take(&mut ctx.tracker.render_states.hits));
-    ctx.connection.pipe.count("cache_misses", std::mem::take(&mut ctx.tracker.render_states.misses));
+    let (states, layouts) = (&mut ctx.tracker.render_states, &mut ctx.vertices.feed.layouts);
+    ctx.connection.pipe.count("cache_hits", take(&mut states.hits) + take(&mut layouts.hits));
+    ctx.connection.pipe.count("cache_misses", take(&mut states.misses) + take(&mut layouts.misses));
 }
 
 /// Declares the functions that bind one object.
@@ -138,6 +185,7 @@ macro_rules! bindings {
 bindings! {
     bind_program BindProgram program program: Program;
     bind_render_state BindRenderState render_state render_state: RenderState;
+    bind_feedback BindFeedback feedback feedback: Feedback;
     bind_vertex_layout BindVertexLayout vertex_layout layout: VertexLayout;
 }
 

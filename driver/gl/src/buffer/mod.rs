@@ -6,11 +6,12 @@ pub mod storage;
 
 use std::cell::Cell;
 
-use mgpipe_core::limits::UNIFORM_BUFFERS;
+use mgpipe_core::limits::{BUFFER_BYTES, FEEDBACK_BUFFERS, UNIFORM_BUFFERS};
 use mgpipe_core::resource::BufferRange;
 pub use storage::{Buffer, read, write};
 
 use crate::prelude::*;
+use crate::{feedback, vertex};
 
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
 const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
@@ -63,7 +64,7 @@ impl Indexed {
 }
 
 pub struct Bindings {
-    general: [Option<Object<Buffer>>; Target::ElementArray as usize + 1],
+    general: [Option<Object<Buffer>>; Target::ElementArray as usize],
     pub uniform: Vec<Indexed>,
 }
 
@@ -76,11 +77,17 @@ impl Default for Bindings {
 /// The buffer bound to a target.
 #[inline]
 pub fn binding(ctx: &Context, target: Target) -> Option<Object<Buffer>> {
-    ctx.buffers.general[target as usize].clone()
+    match target {
+        Target::ElementArray => ctx.vertices.bound.borrow().arrays().indices.clone(),
+        _ => ctx.buffers.general[target as usize].clone(),
+    }
 }
 
 pub fn set_binding(ctx: &mut Context, target: Target, buffer: Option<Object<Buffer>>) {
-    ctx.buffers.general[target as usize] = buffer;
+    match target {
+        Target::ElementArray => ctx.vertices.bound.borrow_mut().set_indices(buffer),
+        _ => ctx.buffers.general[target as usize] = buffer,
+    }
 }
 
 /// The buffer that a command on `target` acts on.
@@ -149,6 +156,8 @@ pub fn delete(ctx: &mut Context, names: &[u32]) {
         if buffer.references() == 1 {
             continue;
         }
+        vertex::unbind_buffer(ctx, &buffer);
+        feedback::unbind_buffer(ctx, &buffer);
         let is_it = |binding: &Option<Object<Buffer>>| binding.as_ref() == Some(&buffer);
         ctx.buffers.general.iter_mut().filter(|binding| is_it(binding)).for_each(|binding| *binding = None);
         for point in ctx.buffers.uniform.iter_mut().filter(|point| is_it(&point.buffer)) {
@@ -169,6 +178,7 @@ pub fn bind(ctx: &mut Context, target: Target, name: u32) -> Result {
 fn bind_indexed(ctx: &mut Context, target: Target, index: usize, name: u32, range: Option<(isize, isize)>) -> Result {
     let (points, offset_unit, size_unit) = match target {
         Target::Uniform => (UNIFORM_BUFFERS, ctx.limits().uniform_buffer_alignment as usize, 1),
+        Target::Feedback => feedback::require_inactive(ctx).map(|()| (FEEDBACK_BUFFERS, 4, 4))?,
         _ => return Err(InvalidEnum("the target has no indexed binding points")),
     };
     require(index < points, InvalidValue("the target has no such binding point"))?;
@@ -182,13 +192,21 @@ fn bind_indexed(ctx: &mut Context, target: Target, index: usize, name: u32, rang
     require(aligned, InvalidValue("the range is not aligned for this target"))?;
     let point = Indexed { buffer: to_bind(ctx, name)?, offset, size };
     set_binding(ctx, target, point.buffer.clone());
-    ctx.dirty.update(Dirty::BUFFER_BLOCKS, &mut ctx.buffers.uniform[index], point);
+    match target {
+        Target::Feedback => feedback::set_point(ctx, index, point),
+        _ => ctx.dirty.update(Dirty::BUFFER_BLOCKS, &mut ctx.buffers.uniform[index], point),
+    }
     Ok(())
 }
 
 #[doc(alias = "glBindBufferBase")]
 pub fn bind_base(ctx: &mut Context, target: Target, index: usize, name: u32) -> Result {
     bind_indexed(ctx, target, index, name, None)
+}
+
+#[doc(alias = "glBindBufferOffsetEXT")]
+pub fn bind_from(ctx: &mut Context, target: Target, index: usize, name: u32, offset: isize) -> Result {
+    bind_indexed(ctx, target, index, name, Some((offset, BUFFER_BYTES as isize)))
 }
 
 #[doc(alias = "glBindBufferRange")]

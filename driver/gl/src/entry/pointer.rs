@@ -16,6 +16,8 @@ use crate::error::{Result, require};
 pub struct In<T>(*const T);
 
 impl<T: Copy> In<T> {
+    pub const NULL: Self = Self(std::ptr::null());
+
     /// # Safety
     /// `address` is null, or readable for as many elements and for as long as its user will ask.
     pub unsafe fn new(address: usize) -> Self {

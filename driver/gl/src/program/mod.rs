@@ -27,14 +27,26 @@ pub struct Interface {
     pub has_flat_varyings: bool,
     /// The list topologies that a geometry shader takes and gives.
     pub geometry: Option<(Topology, Topology)>,
-    /// The bytes that each feedback buffer captures of a vertex.
-    pub feedback_strides: [u32; FEEDBACK_BUFFERS],
 }
 
 /// As of the last [`emit_program`]. `None` if there is no program, so that a draw does nothing.
 #[inline]
 pub fn interface(ctx: &Context) -> Option<&Interface> {
     (!ctx.tracker.pushed.program.is_null()).then_some(&ctx.programs.interface)
+}
+
+/// The variant that the last [`emit_program`] bound.
+pub fn bound(_ctx: &Context) -> Option<Owned<kind::Program>> {
+    None
+}
+
+pub fn current_name(_ctx: &Context) -> u32 {
+    0
+}
+
+/// The bytes that the program in use captures of a vertex, in each feedback buffer.
+pub fn feedback_strides(_ctx: &Context) -> [u32; FEEDBACK_BUFFERS] {
+    [0; FEEDBACK_BUFFERS]
 }
 
 pub fn state(_ctx: &Context, _name: u32) -> Option<Value> {

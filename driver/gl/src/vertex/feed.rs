@@ -1,0 +1,332 @@
+//! Feeds a program's inputs from a vertex array.
+//!
+//! An array is resolved once into a layout and a list of buffers, and keeps the result until it, the program's inputs
+//! or a buffer's handle changes. What the device cannot fetch in place is streamed at each draw.
+
+use std::ops::Range;
+
+use mgpipe_core::limits::VERTEX_ATTRIBUTES;
+use mgpipe_core::state::{VertexAttribute, VertexBuffer, VertexFormat, VertexMode, VertexType};
+use zerocopy::IntoBytes;
+
+use super::convert::{self, Bits};
+use super::stream::{self, Stream};
+use super::{Arrays, Binding};
+use crate::cache::Cache;
+use crate::prelude::*;
+use crate::{bits, buffer, tracker};
+
+type Layout = heapless::Vec<VertexAttribute, VERTEX_ATTRIBUTES>;
+
+/// An attribute's offset within its element must be below this.
+const OFFSETS: usize = 2048;
+/// Four doubles. An element may be longer than its stride.
+const LARGEST_ELEMENT: usize = 32;
+
+/// The locations that a program reads, and which of them are signed and unsigned integers.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Inputs {
+    pub all: u32,
+    pub signed: u32,
+    pub unsigned: u32,
+}
+
+/// What fills a vertex buffer slot at each draw.
+#[derive(Clone, Copy)]
+enum Streamed {
+    /// Elements of `width` bytes in the application's memory, which may interleave several attributes.
+    Copied { address: usize, width: usize, stride: usize, divisor: u32 },
+    /// An array that must be decoded.
+    Decoded { attribute: usize },
+}
+
+/// What a resolution depends on, besides the array.
+#[derive(Clone, Copy, PartialEq)]
+struct Conditions {
+    inputs: Inputs,
+    buffer_epoch: u64,
+    evictions: u64,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Resolved {
+    conditions: Option<Conditions>,
+    layout: Handle<kind::VertexLayout>,
+    /// The locations that take their current value. They share the last slot.
+    constants: u32,
+    streamed: Vec<(usize, Streamed)>,
+    buffers: heapless::Vec<VertexBuffer, VERTEX_ATTRIBUTES>,
+}
+
+impl Resolved {
+    pub fn forget(&mut self) {
+        self.conditions = None;
+    }
+}
+
+#[derive(Default)]
+pub struct Feed {
+    pub layouts: Cache<Layout, kind::VertexLayout, 256>,
+    stream: Stream,
+    decoded: Vec<Bits>,
+}
+
+/// The elements that a draw reads.
+pub struct Extent {
+    pub vertices: Range<usize>,
+    pub instances: Range<usize>,
+}
+
+impl Extent {
+    /// Of an array with this divisor. The first instance is not divided.
+    fn elements(&self, divisor: u32) -> Range<usize> {
+        match divisor as usize {
+            0 => self.vertices.clone(),
+            divisor => self.instances.start..self.instances.start + self.instances.len().div_ceil(divisor),
+        }
+    }
+}
+
+/// Whether the device can fetch this format from this place.
+fn is_fetchable(ctx: &Context, format: VertexFormat, binding: &Binding, offset: usize) -> bool {
+    let unit = format.component.bytes() as usize;
+    ctx.device.capabilities.vertex_formats.contains(format)
+        && offset.is_multiple_of(unit)
+        && (binding.stride as usize).is_multiple_of(unit)
+        && binding.stride <= ctx.limits().vertex_stride
+        && (binding.divisor <= 1 || ctx.can(Ability::VERTEX_DIVISOR))
+}
+
+/// The format in which a location of this type gets four 32-bit components.
+fn wide_format(inputs: Inputs, location: usize) -> VertexFormat {
+    let integers = |component| VertexFormat { component, count: 4, mode: VertexMode::Integer, bgra: false };
+    match (inputs.signed >> location & 1, inputs.unsigned >> location & 1) {
+        (1, _) => integers(VertexType::I32),
+        (_, 1) => integers(VertexType::U32),
+        _ => super::floats(4),
+    }
+}
+
+impl Resolved {
+    fn add_slot(&mut self, buffer: VertexBuffer, streamed: Option<Streamed>) -> u8 {
+        let slot = self.buffers.len();
+        self.streamed.extend(streamed.map(|streamed| (slot, streamed)));
+        self.buffers.extend([buffer]);
+        slot as u8
+    }
+
+    /// The slot and offset of an attribute in the application's memory. One that interleaves with another joins it.
+    fn add_client(&mut self, start: usize, bytes: usize, binding: &Binding) -> (u8, u16) {
+        let (wanted_stride, wanted_divisor) = (binding.stride as usize, binding.divisor);
+        for (slot, streamed) in &mut self.streamed {
+            if let Streamed::Copied { address, width, stride, divisor } = streamed
+                && (*stride, *divisor) == (wanted_stride, wanted_divisor)
+                && let Some(offset) =
+                    start.checked_sub(*address).filter(|offset| offset + bytes <= OFFSETS.min(*stride))
+                && address.is_multiple_of(4)
+            {
+                *width = (offset + bytes).max(*width);
+                return (*slot as u8, offset as u16);
+            }
+        }
+        let copied = Streamed::Copied { address: start, width: bytes, stride: wanted_stride, divisor: wanted_divisor };
+        (self.add_slot(VertexBuffer { stride: binding.stride, ..Default::default() }, Some(copied)), 0)
+    }
+
+    /// Gives a slot to the array for `location`. `None` if there is no array, or no memory behind it.
+    fn add_array(
+        &mut self,
+        ctx: &Context,
+        arrays: &Arrays,
+        inputs: Inputs,
+        location: usize,
+    ) -> Option<VertexAttribute> {
+        let index = arrays.source_of(location)?;
+        let (format, binding) = (arrays.attributes[index].format, arrays.binding_of(index));
+        let start = binding.offset.checked_add(arrays.attributes[index].relative_offset.into())?;
+        let stored = binding.buffer.as_ref().map(|buffer| buffer.borrow().range(start, 1).buffer);
+        if stored.map_or(start == 0, Handle::is_null) {
+            return None;
+        }
+        let mut attribute =
+            VertexAttribute { format, divisor: binding.divisor, location: location as u8, ..Default::default() };
+        // A type that differs from the shader's gives undefined values in GL, and is an error to the device.
+        let wide = wide_format(inputs, location);
+        if !is_fetchable(ctx, format, binding, start) || convert::decoded(format) != wide {
+            (attribute.format, attribute.divisor) = (wide, binding.divisor.min(1));
+            let buffer = VertexBuffer { stride: size_of::<Bits>() as u32, ..Default::default() };
+            attribute.buffer_slot = self.add_slot(buffer, Some(Streamed::Decoded { attribute: index }));
+        } else if let Some(buffer) = stored {
+            attribute.buffer_slot =
+                self.add_slot(VertexBuffer { buffer, offset: start as u32, stride: binding.stride }, None);
+        } else {
+            (attribute.buffer_slot, attribute.offset) = self.add_client(start, format.bytes() as usize, binding);
+        }
+        Some(attribute)
+    }
+
+    fn resolve(&mut self, ctx: &mut Context, arrays: &Arrays, inputs: Inputs) -> Result {
+        self.buffers.clear();
+        self.streamed.clear();
+        self.constants = inputs.all;
+        let mut layout = Layout::new();
+        for attribute in bits(inputs.all).filter_map(|location| self.add_array(ctx, arrays, inputs, location)) {
+            layout.extend([attribute]);
+        }
+        layout.iter().for_each(|attribute| self.constants &= !(1 << attribute.location));
+        if self.constants != 0 {
+            let buffer_slot = self.add_slot(VertexBuffer::default(), None);
+            layout.extend(bits(self.constants).enumerate().map(|(place, location)| {
+                let (format, offset) = (wide_format(inputs, location), (place * size_of::<Bits>()) as u16);
+                VertexAttribute { format, divisor: 0, offset, location: location as u8, buffer_slot }
+            }));
+            layout.sort_unstable_by_key(|attribute| attribute.location);
+        }
+        self.layout = ctx.vertices.feed.layouts.find(&mut ctx.connection, &layout, |connection, handle| {
+            connection.pipe.create_vertex_layout(&calls::CreateVertexLayout { layout: handle }, &layout);
+        })?;
+        self.conditions = Some(conditions(ctx, inputs));
+        Ok(())
+    }
+}
+
+#[inline]
+fn conditions(ctx: &Context, inputs: Inputs) -> Conditions {
+    let evictions = ctx.vertices.feed.layouts.evictions();
+    Conditions { inputs, buffer_epoch: ctx.shared.buffer_watch.epoch.get(), evictions }
+}
+
+/// Binds the layout and, unless it returns `false`, the buffers. Otherwise [`bind_streamed`] must follow.
+#[inline]
+pub fn bind(ctx: &mut Context, inputs: Inputs) -> Result<bool> {
+    let object = ctx.vertices.bound.clone();
+    let super::VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+    if resolved.conditions != Some(conditions(ctx, inputs)) {
+        resolved.resolve(ctx, arrays, inputs)?;
+    }
+    tracker::bind_vertex_layout(ctx, resolved.layout);
+    if !resolved.streamed.is_empty() {
+        return Ok(false);
+    }
+    if resolved.constants != 0 {
+        ctx.vertices.feed.stream.reserve(&mut ctx.connection, 0, size_of::<[Bits; VERTEX_ATTRIBUTES]>())?;
+        send_constants(ctx, resolved);
+    }
+    tracker::set_vertex_buffers(ctx, &resolved.buffers);
+    ctx.dirty -= Dirty::VERTICES;
+    Ok(true)
+}
+
+/// Resolves the bound array afresh, and says how the remembered result differs. If the array is thought to be pushed
+/// already, it is pushed again, for the caller to compare.
+pub fn verify(ctx: &mut Context, inputs: Inputs, is_pushed: bool) -> Result<Option<String>> {
+    let object = ctx.vertices.bound.clone();
+    let super::VertexArray { resolved, arrays } = &*object.borrow();
+    let mut fresh = Resolved::default();
+    fresh.resolve(ctx, arrays, inputs)?;
+    // Constants are somewhere new in the stream each time.
+    let stored = |it: &Resolved| it.buffers[..it.buffers.len() - usize::from(it.constants != 0)].to_vec();
+    if is_pushed && fresh.conditions == resolved.conditions {
+        tracker::bind_vertex_layout(ctx, fresh.layout);
+        tracker::set_vertex_buffers(ctx, &stored(&fresh));
+    }
+    let differs = fresh.layout != resolved.layout || fresh.streamed.is_empty() && stored(&fresh) != stored(resolved);
+    Ok((fresh.conditions == resolved.conditions && differs).then(|| format!("vertex array {}", object.name())))
+}
+
+fn send_constants(ctx: &mut Context, resolved: &mut Resolved) {
+    let values: heapless::Vec<Bits, VERTEX_ATTRIBUTES> =
+        bits(resolved.constants).map(|location| ctx.vertices.current.bits[location]).collect();
+    if let Some(slot) = resolved.buffers.last_mut().filter(|_| !values.is_empty()) {
+        let stream = &mut ctx.vertices.feed.stream;
+        slot.offset = stream.append(&mut ctx.connection, values.as_bytes());
+        slot.buffer = stream.handle();
+    }
+}
+
+/// Brings here the contents of the buffers behind these arrays, for [`element`]. It may wait.
+pub fn fetch(ctx: &mut Context, attributes: u32) -> Result {
+    for attribute in bits(attributes) {
+        let buffer = ctx.vertices.bound.borrow().arrays().binding_of(attribute).buffer.clone();
+        buffer.map(|buffer| buffer::storage::fetch(ctx, &buffer)).transpose()?;
+    }
+    Ok(())
+}
+
+/// One element of an array, which [`fetch`] has brought here.
+pub fn element(arrays: &Arrays, attribute: usize, index: usize) -> Bits {
+    let (format, binding) = (arrays.attributes[attribute].format, arrays.binding_of(attribute));
+    let within =
+        index.wrapping_mul(binding.stride as usize) + usize::from(arrays.attributes[attribute].relative_offset);
+    let start = binding.offset.wrapping_add(within);
+    match &binding.buffer {
+        Some(buffer) => {
+            convert::decode(format, buffer.borrow().bytes().and_then(|all| all.get(start..)).unwrap_or(&[]))
+        }
+        None if binding.offset == 0 => convert::missing(format.mode),
+        None => convert::decode(format, client_memory(start, format.bytes() as usize)),
+    }
+}
+
+/// Bytes of a client array or of client indices.
+pub fn client_memory<'a>(address: usize, length: usize) -> &'a [u8] {
+    // SAFETY: the address came from the application, and GL obliges it to keep there all that a draw reads.
+    unsafe { In::new(address) }.slice(length).unwrap_or(&[])
+}
+
+impl Streamed {
+    /// The elements that go into the stream, and their stride there.
+    fn span(self, arrays: &Arrays, extent: &Extent) -> (Range<usize>, usize) {
+        match self {
+            Self::Copied { stride, divisor, .. } => (extent.elements(divisor), stride),
+            Self::Decoded { attribute } => {
+                (extent.elements(arrays.binding_of(attribute).divisor.min(1)), size_of::<Bits>())
+            }
+        }
+    }
+}
+
+/// Streams what [`bind`] could not, and binds the buffers.
+///
+/// Elements keep their indices, and so `gl_VertexID` its meaning: the stream leaves room for those before the first.
+pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
+    let object = ctx.vertices.bound.clone();
+    let decoded = |(_, streamed): &(usize, Streamed)| {
+        if let Streamed::Decoded { attribute } = streamed { 1 << attribute } else { 0 }
+    };
+    let decoded = object.borrow().resolved.streamed.iter().map(decoded).fold(0, |all, one| all | one);
+    fetch(ctx, decoded)?;
+    tracker::take_turn(ctx);
+    let super::VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+
+    let (mut earliest, mut bytes) = (0, size_of::<[Bits; VERTEX_ATTRIBUTES]>());
+    for (elements, stride) in resolved.streamed.iter().map(|(_, streamed)| streamed.span(arrays, extent)) {
+        earliest = elements.start.saturating_mul(stride).clamp(earliest, isize::MAX as usize);
+        bytes = bytes
+            .saturating_add(elements.len().saturating_mul(stride))
+            .saturating_add(LARGEST_ELEMENT + stream::ALIGNMENT);
+    }
+    let feed = &mut ctx.vertices.feed;
+    feed.stream.reserve(&mut ctx.connection, earliest, bytes)?;
+    for &(slot, streamed) in &resolved.streamed {
+        let (elements, stride) = streamed.span(arrays, extent);
+        let bytes = match streamed {
+            Streamed::Copied { address, width, .. } => {
+                client_memory(address + elements.start * stride, elements.len().saturating_sub(1) * stride + width)
+            }
+            Streamed::Decoded { attribute } => {
+                let divisor = arrays.binding_of(attribute).divisor.max(1) as usize;
+                let indices = (0..elements.len()).map(|index| elements.start + index / divisor);
+                feed.decoded.clear();
+                feed.decoded.extend(indices.map(|index| element(arrays, attribute, index)));
+                feed.decoded.as_bytes()
+            }
+        };
+        let offset = feed.stream.append(&mut ctx.connection, bytes) - (elements.start * stride) as u32;
+        resolved.buffers[slot] = VertexBuffer { buffer: feed.stream.handle(), offset, stride: stride as u32 };
+    }
+    send_constants(ctx, resolved);
+    tracker::set_vertex_buffers(ctx, &resolved.buffers);
+    Ok(())
+}
