@@ -25,7 +25,6 @@ mod stats;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use client::frames::{Frame, Presenter, WindowGone, return_frames};
 pub use client::{ConnectError, Options, Route, connect};
 pub use control::{Request, VERSIONS};
 pub use server::{Activity, Hosting, Opened, Opener, ServeError, serve};

@@ -2,7 +2,6 @@
 
 mod direct;
 mod encoder;
-pub mod frames;
 mod handshake;
 mod receiver;
 mod staging;
