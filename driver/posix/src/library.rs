@@ -49,7 +49,7 @@ impl Library {
     }
 }
 
-/// Declares a table of a library's C functions, with a `load` that finds them all by name.
+/// Declares a table of C functions, with a `load` that finds each by name in one of some libraries.
 #[macro_export]
 macro_rules! library_functions {
     ($(#[$doc:meta])* $visibility:vis struct $table:ident {
@@ -60,10 +60,11 @@ macro_rules! library_functions {
 
         impl $table {
             /// # Safety
-            /// `library`'s functions have the types declared here.
-            unsafe fn load(library: $crate::Library) -> Result<Self, String> {
+            /// The functions have the types declared here.
+            unsafe fn load(libraries: &[$crate::Library]) -> Result<Self, String> {
+                let owner = |name| libraries.iter().find(|library| library.address(name).is_some()).unwrap_or(&libraries[0]);
                 // SAFETY: the caller vouches for the types.
-                Ok(unsafe { Self { $($field: library.function($symbol)?,)* } })
+                Ok(unsafe { Self { $($field: owner($symbol).function($symbol)?,)* } })
             }
         }
     };

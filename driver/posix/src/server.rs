@@ -72,6 +72,7 @@ pub fn spawn_server(
     }
 }
 
+/// A copy of a descriptor never takes a standard stream's number.
 fn above_standard_streams(stream: UnixStream) -> io::Result<UnixStream> {
     stream.try_clone()
 }
@@ -132,6 +133,12 @@ pub unsafe fn become_server() -> io::Result<Socket> {
         libc::pthread_sigmask(libc::SIG_SETMASK, no_signals.as_ptr(), ptr::null_mut());
     }
     Ok(UnixStream::from(std::os::fd::OwnedFd::from(socket)).into())
+}
+
+/// Ends a server at once, without the exit handlers of a driver that has hung.
+pub fn abandon() {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::_exit(libc::EXIT_FAILURE) }
 }
 
 struct Spawned {

@@ -1,0 +1,70 @@
+//! Opening a back end on the host's own drivers.
+
+use crate::{BackendName, Choice, Host};
+use mgpipe_backend::{Backend, Disabled, NativeDisplay, Options};
+use mgpipe_link::{Opened, Opener, Request};
+use mgpipe_server::{Server, WindowResolver};
+use std::{
+    ffi::{CStr, c_void},
+    sync::Arc,
+};
+
+/// One of the system's EGL drivers: it gives the address of any EGL or GL function, or null.
+pub type EglDriver = Box<dyn Fn(&CStr) -> *const c_void>;
+
+/// A server's own way to a program's windows.
+pub struct Windows {
+    /// What the back end presents through.
+    pub display: NativeDisplay,
+    /// Turns a client's numbers into that display's windows.
+    pub resolver: WindowResolver,
+}
+
+/// Opens one back end, or says why it cannot be used.
+pub fn open_backend(host: &dyn Host, name: BackendName, options: &Options) -> Result<Box<dyn Backend>, String> {
+    match name {
+        BackendName::Vulkan => host.vulkan().and(Err("this build lacks it".into())),
+        BackendName::Gles => first_success(host.egl_drivers().map(|driver| {
+            // SAFETY: a `Host` vouches for the functions and for the display.
+            unsafe { mgpipe_gles::open(&driver?, options) }.map_err(|error| error.to_string())
+        })),
+    }
+}
+
+/// The first attempt that works, or the reasons why none did.
+fn first_success<T>(attempts: impl Iterator<Item = Result<T, String>>) -> Result<T, String> {
+    let mut reasons = Vec::new();
+    for attempt in attempts {
+        match attempt {
+            Ok(success) => return Ok(success),
+            Err(reason) => reasons.push(reason),
+        }
+    }
+    Err(reasons.join("; "))
+}
+
+fn open_server(host: &dyn Host, request: &Request) -> Result<Opened, String> {
+    let asked = Some(&request.backend).filter(|name| !name.is_empty());
+    let asked = asked
+        .map(|name| BackendName::parse(name).map_err(|reason| format!("unknown back end: {reason}")))
+        .transpose()?;
+    let disabled = Disabled::parse(&request.disabled);
+    let windows = if disabled.hides("present") { None } else { host.windows() };
+    let (display, windows) = windows.map(|windows| (windows.display, windows.resolver)).unzip();
+    let options = Options { disabled: disabled.clone(), display, cache_folder: host.cache_folder() };
+
+    let names = BackendName::ALL.iter().map(|&(_, name)| name).filter(|&name| asked.is_none_or(|asked| asked == name));
+    let (name, backend) = first_success(names.map(|name| match open_backend(host, name, &options) {
+        Ok(backend) => Ok((name, backend)),
+        Err(reason) => {
+            Err(format!("the {name} back end is unavailable: {reason}")).inspect_err(|line| tracing::info!("{line}"))
+        }
+    }))?;
+    let server = Server::new(backend, mgpipe_server::Settings { disabled, windows, ..Default::default() });
+    Ok(Opened { backend: name.to_string(), server })
+}
+
+/// Makes the server that a client asks for: on the back end that it names, or else on the first that works.
+pub fn opener(host: Arc<dyn Host>) -> Opener {
+    Box::new(move |request| open_server(&*host, request))
+}

@@ -1,0 +1,48 @@
+//! What every shell does between its operating system and the driver's crates.
+//!
+//! A shell reads the [`Settings`], starts the [`log`], and describes its machine as a [`Host`]. In a program it then
+//! calls [`connect`]; in a server's process, [`serve`].
+
+mod backends;
+mod connect;
+pub mod log;
+mod settings;
+
+pub use backends::{EglDriver, Windows, open_backend, opener};
+pub use connect::{connect, serve};
+pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
+
+use mgpipe_link::os::{Channel, Os};
+use mgpipe_pipe::ProcessBarrier;
+use std::{ffi::c_void, path::PathBuf, ptr::NonNull, sync::Arc};
+
+/// The machine, as one display's connection sees it. Each error is one line for the user.
+///
+/// # Safety
+///
+/// The functions and displays that it gives are what they claim to be, and stay valid for as long as the process lives.
+pub unsafe trait Host: Send + Sync {
+    /// What the user has chosen.
+    fn settings(&self) -> &Settings;
+
+    /// The operating system.
+    fn os(&self) -> Arc<dyn Os>;
+
+    /// The barrier that makes locks free until a second thread appears, if the system has one.
+    fn barrier(&self) -> Option<ProcessBarrier>;
+
+    /// Where compiled shaders and pipelines are kept, if anywhere.
+    fn cache_folder(&self) -> Option<PathBuf>;
+
+    /// Starts a process that will [`serve`] this one.
+    fn spawn_server(&self) -> Result<Box<dyn Channel>, String>;
+
+    /// The system's `vkGetInstanceProcAddr`.
+    fn vulkan(&self) -> Result<NonNull<c_void>, String>;
+
+    /// The system's EGL drivers, other than mgpipe, in the order to try them. Each is loaded when it is reached.
+    fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>>;
+
+    /// A server's own way to the program's windows, if it has one.
+    fn windows(&self) -> Option<Windows>;
+}

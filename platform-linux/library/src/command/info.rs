@@ -1,0 +1,51 @@
+//! `mgpipe info`.
+
+use super::{Outcome, one_of};
+use crate::{host::LinuxHost, screen};
+use mgpipe_gl::{Api, Device};
+use mgpipe_shell::{BackendName, Choice, Settings};
+
+const APIS: [(Api, &str); 3] =
+    [(Api::Es, "OpenGL ES"), (Api::Core, "OpenGL core"), (Api::Compatibility, "OpenGL compatibility")];
+
+/// Show each back end's device and GL versions, and which one programs get
+#[derive(clap::Args)]
+pub struct Info {
+    /// Fail unless this back end works [MGPIPE_BACKEND]
+    #[arg(long, value_parser = one_of::<BackendName>())]
+    backend: Option<BackendName>,
+}
+
+fn describe(device: &Device) {
+    println!("  {:<22}{}", "renderer", device.renderer);
+    for (api, label) in APIS {
+        let version = device.version(api).map_or("none".into(), |(major, minor)| format!("{major}.{minor}"));
+        println!("  {label:<22}{version}");
+    }
+}
+
+impl Info {
+    pub fn execute(self, settings: Settings) -> Outcome {
+        println!("mgpipe {}, protocol {}", env!("CARGO_PKG_VERSION"), mgpipe_core::limits::PROTOCOL_VERSION);
+        let mut outcomes = Vec::new();
+        for &(_, name) in BackendName::ALL {
+            let trial = Settings { backend: Some(name), stats: None, capture: None, ..settings.clone() };
+            // Each device is closed before the next is opened.
+            println!("\n{name}");
+            let outcome = screen::connect(LinuxHost::new(trial, None)).map(|device| describe(&device));
+            outcomes.push((name, outcome.inspect_err(|reason| println!("  {reason}"))));
+        }
+
+        let chosen = self.backend.or(settings.backend);
+        outcomes.retain(|(name, _)| chosen.is_none_or(|chosen| chosen == *name));
+        let why = match (outcomes.iter().position(|(_, outcome)| outcome.is_ok()), chosen) {
+            (None, Some(_)) => return Ok(outcomes.remove(0).1?),
+            (None, None) => return Err("no back end works; install a Vulkan 1.1 or an OpenGL ES 3.1 driver".into()),
+            (Some(_), Some(name)) => format!("{name}, because it was asked for"),
+            (Some(0), None) => format!("{}, because a Vulkan device exists", outcomes[0].0),
+            (Some(index), None) => format!("{}, because there is no usable Vulkan device", outcomes[index].0),
+        };
+        println!("\ndefault back end: {why}");
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! EGL's platforms on Linux: X11 through Xlib or XCB, surfaceless, and device.
+
+use crate::{screen::Screen, x11::XScreen};
+use mgpipe_egl::{DEVICE, DisplayName, Error, Platforms, winsys::NativeDisplay};
+use mgpipe_registry::egl;
+use std::ffi::{CStr, c_ulong, c_void};
+
+// `EGL_EXT_platform_xcb` is newer than the registry that we build from.
+const PLATFORM_XCB: i32 = 0x31DC;
+const PLATFORM_XCB_SCREEN: i32 = 0x31DE;
+
+pub const PLATFORM_EXTENSIONS: &CStr =
+    c"EGL_EXT_platform_device EGL_EXT_platform_x11 EGL_EXT_platform_xcb EGL_KHR_platform_x11 EGL_MESA_platform_surfaceless";
+
+pub struct Linux;
+
+impl Platforms for Linux {
+    fn extensions(&self) -> &'static CStr {
+        c"EGL_EXT_client_extensions EGL_EXT_device_base EGL_EXT_device_enumeration EGL_EXT_device_query \
+          EGL_EXT_platform_base EGL_KHR_client_get_all_proc_addresses"
+    }
+
+    fn check(&self, name: &DisplayName) -> Result<(), Error> {
+        let screen_attribute = match (name.platform, name.native) {
+            (egl::PLATFORM_X11_KHR, _) => Some(egl::PLATFORM_X11_SCREEN_KHR),
+            (PLATFORM_XCB, _) => Some(PLATFORM_XCB_SCREEN),
+            (egl::NONE | egl::PLATFORM_SURFACELESS_MESA, 0) => None,
+            (egl::PLATFORM_DEVICE_EXT, device) if device == DEVICE.0 => None,
+            _ => return Err(Error::BadParameter),
+        };
+        let is_known = |&(attribute, value): &(i32, i32)| Some(attribute) == screen_attribute && value >= 0;
+        if name.attributes.iter().all(is_known) { Ok(()) } else { Err(Error::BadAttribute) }
+    }
+
+    unsafe fn open(&self, name: &DisplayName) -> Result<Box<dyn NativeDisplay>, String> {
+        let (native, screen) = (name.native as *mut c_void, name.attributes.last().map(|&(_, screen)| screen as usize));
+        Screen::open(match (name.platform, name.native) {
+            (egl::NONE, _) => {
+                XScreen::open_default(None).inspect_err(|reason| tracing::info!("no windows: {reason}")).ok()
+            }
+            (egl::PLATFORM_X11_KHR | PLATFORM_XCB, 0) => Some(XScreen::open_default(screen)?),
+            // SAFETY: passed on to the caller.
+            (egl::PLATFORM_X11_KHR, _) => Some(unsafe { XScreen::from_xlib(native, screen) }?),
+            // SAFETY: passed on to the caller.
+            (PLATFORM_XCB, _) => Some(unsafe { XScreen::from_xcb(native, screen.unwrap_or(0), None) }?),
+            _ => None,
+        })
+    }
+
+    unsafe fn drawable(&self, name: &DisplayName, argument: usize) -> usize {
+        match name.platform {
+            // SAFETY: on this platform the argument points at an XID, as Xlib declares it.
+            egl::NONE | egl::PLATFORM_X11_KHR => unsafe { (argument as *const c_ulong).read_unaligned() as usize },
+            // SAFETY: on this one, as XCB does.
+            PLATFORM_XCB => unsafe { (argument as *const u32).read_unaligned() as usize },
+            _ => 0,
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The Linux machine, as the shared shell code sees it.
+
+use crate::{glvnd, x11};
+use mgpipe_link::os::{Channel, Os};
+use mgpipe_pipe::ProcessBarrier;
+use mgpipe_posix::{Library, Memfd, Posix};
+use mgpipe_shell::{EglDriver, Host, Settings, Windows, log::Level};
+use std::{
+    env,
+    ffi::{OsString, c_void},
+    io::Write,
+    path::PathBuf,
+    ptr::NonNull,
+    sync::Arc,
+};
+
+/// The subcommand that a program starts its own server with.
+pub const SERVER_COMMAND: &str = "spawned-server";
+
+/// Reads the settings from the environment, and starts the log.
+pub fn start() -> Result<Settings, String> {
+    let settings = Settings::read(|name| env::var_os(name));
+    mgpipe_shell::log::start(settings.as_ref().ok().and_then(|settings| settings.log), log_line);
+    settings.map_err(|error| error.to_string())
+}
+
+fn log_line(level: Level, line: &str) {
+    let label = if level == Level::WARN { "warning: " } else { "" };
+    // One write keeps the line whole among the program's own, and a closed stream is the program's business.
+    let _ = std::io::stderr().write_all(format!("mgpipe: {label}{line}\n").as_bytes());
+}
+
+/// The folder that this library was loaded from.
+pub fn library_folder() -> Option<PathBuf> {
+    Some(std::path::absolute(mgpipe_posix::own_library_path()?).ok()?.parent()?.to_owned())
+}
+
+pub struct LinuxHost {
+    settings: Settings,
+    /// The name of the X display whose windows a server may draw in.
+    display: Option<String>,
+    os: Arc<Posix<Memfd>>,
+}
+
+impl LinuxHost {
+    pub fn new(settings: Settings, display: Option<String>) -> Arc<Self> {
+        Arc::new(Self { settings, display, os: Arc::new(Posix::new(Memfd)) })
+    }
+
+    /// The executable that `mgpipe run` named, or the one beside the library, or the first on the path.
+    fn server_program(&self) -> Option<PathBuf> {
+        self.settings.server.clone().or_else(|| {
+            let path = env::var_os("PATH").unwrap_or_default();
+            let folders =
+                library_folder().into_iter().chain(env::split_paths(&path).filter(|folder| folder.is_absolute()));
+            folders.map(|folder| folder.join("mgpipe")).find(|program| program.is_file())
+        })
+    }
+}
+
+// SAFETY: the functions come from the system's loaders, which stay loaded, and the X connection is never closed.
+unsafe impl Host for LinuxHost {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn os(&self) -> Arc<dyn Os> {
+        self.os.clone()
+    }
+
+    fn barrier(&self) -> Option<ProcessBarrier> {
+        mgpipe_posix::process_barrier()
+    }
+
+    fn cache_folder(&self) -> Option<PathBuf> {
+        let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let caches = || absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+        self.settings.cache_folder(|| Some(caches()?.join("mgpipe")))
+    }
+
+    fn spawn_server(&self) -> Result<Box<dyn Channel>, String> {
+        let program =
+            self.server_program().ok_or("cannot find the mgpipe executable; set MGPIPE_SERVER to its path")?;
+        let arguments = [SERVER_COMMAND].into_iter().chain(self.display.as_deref()).map(OsString::from);
+        mgpipe_posix::spawn_server(&program, arguments, glvnd::variables_for_server())
+            .map_err(|error| format!("cannot start the server {}: {error}", program.display()))
+    }
+
+    fn vulkan(&self) -> Result<NonNull<c_void>, String> {
+        // SAFETY: this is the system's Vulkan loader.
+        let loader = unsafe { Library::load("libvulkan.so.1") }?;
+        loader.address(c"vkGetInstanceProcAddr").ok_or_else(|| "libvulkan.so.1 lacks vkGetInstanceProcAddr".into())
+    }
+
+    fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>> {
+        glvnd::egl_drivers()
+    }
+
+    fn windows(&self) -> Option<Windows> {
+        let windows = x11::server_windows(self.display.as_deref()?);
+        windows.inspect_err(|reason| tracing::info!("frames will return to the program: {reason}")).ok()
+    }
+}

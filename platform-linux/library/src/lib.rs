@@ -1,0 +1,14 @@
+//! mgpipe on Linux: one library that is glvnd's vendor for [`egl`], and holds the [`command`].
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `host` | the machine as a server sees it: its own drivers, and its own X connection |
+//! | `screen` | a display as a program sees it: X11, or no window system |
+//! | `x11` | X connections, windows and pixmaps |
+
+mod command;
+mod egl;
+mod glvnd;
+mod host;
+mod screen;
+mod x11;

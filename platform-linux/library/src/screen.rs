@@ -1,0 +1,75 @@
+//! A display as a program sees it: one screen of an X server, or no window system at all.
+
+use crate::{
+    host::{self, LinuxHost},
+    x11::{self, XScreen},
+};
+use mgpipe_egl::winsys::{Gone, NativeDisplay, NativeDrawable, NativeVisual};
+use mgpipe_gl::Device;
+use mgpipe_link::os::Os;
+use mgpipe_shell::Host;
+use std::sync::{Arc, Once};
+
+pub struct Screen {
+    host: Arc<LinuxHost>,
+    x11: Option<Arc<XScreen>>,
+}
+
+impl Screen {
+    pub fn open(x11: Option<Arc<XScreen>>) -> Result<Box<dyn NativeDisplay>, String> {
+        let host = LinuxHost::new(host::start()?, x11.as_ref().and_then(|screen| screen.name.clone()));
+        Ok(Box::new(Self { host, x11 }))
+    }
+
+    fn drawable(&self, name: usize, kind: x11::Kind) -> Result<Arc<dyn NativeDrawable>, Gone> {
+        Ok(Arc::new(x11::Drawable::find(self.x11.as_ref().ok_or(Gone)?, name.try_into().or(Err(Gone))?, kind)?))
+    }
+}
+
+/// Connects to a server, and puts the front end on the connection.
+pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
+    static STATS_AT_EXIT: Once = Once::new();
+    extern "C" fn write_stats() {
+        mgpipe_link::write_stats();
+    }
+
+    let barrier = host.barrier();
+    let link = mgpipe_shell::connect(host)?;
+    mgpipe_posix::lose_in_forked_children(&link.inbox);
+    // SAFETY: the library is never unloaded.
+    STATS_AT_EXIT.call_once(|| unsafe {
+        libc::atexit(write_stats);
+    });
+    let settings = mgpipe_gl::Settings::read(|name| std::env::var(name).ok());
+    Ok(Device::new(link, settings, barrier))
+}
+
+impl NativeDisplay for Screen {
+    fn os(&self) -> Arc<dyn Os> {
+        self.host.os()
+    }
+
+    fn connect(&self) -> Result<Arc<Device>, String> {
+        connect(self.host.clone())
+    }
+
+    fn visuals(&self) -> Vec<NativeVisual> {
+        self.x11.as_ref().map(|screen| screen.visuals()).unwrap_or_default()
+    }
+
+    fn window(&self, name: usize) -> Result<Arc<dyn NativeDrawable>, Gone> {
+        self.drawable(name, x11::Kind::Window)
+    }
+
+    fn has_pixmaps(&self) -> bool {
+        self.x11.is_some()
+    }
+
+    fn pixmap(&self, name: usize) -> Result<Arc<dyn NativeDrawable>, Gone> {
+        self.drawable(name, x11::Kind::Pixmap)
+    }
+
+    fn sync(&self) {
+        self.x11.iter().for_each(|screen| screen.sync());
+    }
+}

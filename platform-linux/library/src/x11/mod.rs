@@ -1,0 +1,126 @@
+//! X11. Its libraries are loaded only when a program uses it, so a headless machine needs none of them.
+//!
+//! Every request is checked or ignored, so no error reaches the program's handler: an error loses only that drawable.
+
+mod drawable;
+mod pixels;
+mod server;
+pub mod xlib;
+
+pub use drawable::{Drawable, Kind};
+pub use server::server_windows;
+
+use mgpipe_egl::winsys::NativeVisual;
+use std::{
+    ffi::{CString, c_void},
+    mem::ManuallyDrop,
+    os::{
+        fd::{AsRawFd, FromRawFd},
+        linux::net::SocketAddrExt,
+        unix::{ffi::OsStrExt, net::UnixStream},
+    },
+    sync::{Arc, OnceLock},
+};
+use x11rb::{
+    connection::Connection,
+    protocol::xproto::{self, VisualClass},
+    wrapper::ConnectionExt,
+    xcb_ffi::{XCBConnection, load_libxcb},
+};
+
+/// One screen of an X server, as a program reaches it.
+pub struct XScreen {
+    /// The program's connection, if it gave us one. Questions go this way, so that they follow its own requests.
+    pub connection: XCBConnection,
+    pub number: usize,
+    /// What another connection to the same screen is opened by, where that is known.
+    pub name: Option<String>,
+    /// Pictures go this way, from any thread, since the program's Xlib may not be ready for threads.
+    painter: OnceLock<Option<XCBConnection>>,
+}
+
+fn connect(name: &str) -> Result<(XCBConnection, usize), String> {
+    load_libxcb().map_err(|error| error.to_string())?;
+    let opened = XCBConnection::connect(Some(&CString::new(name).map_err(|error| error.to_string())?));
+    opened.map_err(|error| format!("cannot open the X display {name:?}: {error}"))
+}
+
+/// The name of the local display at the other end of a connection.
+fn local_name(connection: &XCBConnection) -> Option<String> {
+    // SAFETY: the stream only borrows the connection's socket, and is never dropped.
+    let address = ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(connection.as_raw_fd()) }).peer_addr().ok()?;
+    let path = address.as_abstract_name().or_else(|| Some(address.as_pathname()?.as_os_str().as_bytes()))?;
+    Some(format!(":{}", str::from_utf8(path.strip_prefix(b"/tmp/.X11-unix/X")?).ok()?))
+}
+
+impl XScreen {
+    fn new(connection: XCBConnection, number: usize, name: Option<String>) -> Result<Arc<Self>, String> {
+        if number >= connection.setup().roots.len() {
+            return Err(format!("the X display has no screen {number}"));
+        }
+        // A name is HOST:DISPLAY, with an optional .SCREEN.
+        let with_screen =
+            |(host, rest): (&str, &str)| format!("{host}:{}.{number}", rest.split('.').next().unwrap_or(rest));
+        let name = name.as_deref().and_then(|name| name.rsplit_once(':')).map(with_screen);
+        Ok(Arc::new(Self { connection, number, name, painter: OnceLock::new() }))
+    }
+
+    /// Connects to the display that `DISPLAY` names.
+    pub fn open_default(number: Option<usize>) -> Result<Arc<Self>, String> {
+        let name = std::env::var("DISPLAY").or(Err("there is no X display, as DISPLAY is not set"))?;
+        let (connection, usual) = connect(&name)?;
+        Self::new(connection, number.unwrap_or(usual), Some(name))
+    }
+
+    /// # Safety
+    /// `connection` is an `xcb_connection_t` that stays open for as long as the screen is used.
+    pub unsafe fn from_xcb(connection: *mut c_void, number: usize, name: Option<String>) -> Result<Arc<Self>, String> {
+        load_libxcb().map_err(|error| error.to_string())?;
+        // SAFETY: passed on to the caller, whose connection it stays.
+        let connection = unsafe { XCBConnection::from_raw_xcb_connection(connection, false) };
+        let connection = connection.map_err(|error| format!("cannot use the program's X connection: {error}"))?;
+        let name = name.or_else(|| local_name(&connection));
+        Self::new(connection, number, name)
+    }
+
+    /// # Safety
+    /// `display` is an Xlib `Display` that stays open for as long as the screen is used.
+    pub unsafe fn from_xlib(display: xlib::Display, number: Option<usize>) -> Result<Arc<Self>, String> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let xlib::Parts { xcb, screen, name } = xlib::parts(display)?;
+            Self::from_xcb(xcb, number.unwrap_or(screen), Some(name))
+        }
+    }
+
+    pub fn root(&self) -> &xproto::Screen {
+        &self.connection.setup().roots[self.number]
+    }
+
+    fn painter(&self) -> &XCBConnection {
+        self.painter.get_or_init(|| Some(connect(self.name.as_deref()?).ok()?.0)).as_ref().unwrap_or(&self.connection)
+    }
+
+    /// The visuals with eight bits a channel, or else the default one. The default one comes first.
+    pub fn visuals(&self) -> Vec<NativeVisual> {
+        let root = self.root();
+        let all = root.allowed_depths.iter().flat_map(|depth| depth.visuals.iter().map(|visual| (depth.depth, visual)));
+        let usable = all.filter(|&(depth, visual)| {
+            visual.class == VisualClass::TRUE_COLOR
+                && (matches!(depth, 24 | 32) || visual.visual_id == root.root_visual)
+        });
+        let describe = |(depth, visual): (u8, &xproto::Visualtype)| NativeVisual {
+            id: visual.visual_id,
+            class: u8::from(visual.class).into(),
+            is_translucent: depth == 32 && visual.visual_id != root.root_visual,
+        };
+        let mut visuals: Vec<_> = usable.map(describe).collect();
+        visuals.sort_by_key(|visual| visual.id != root.root_visual);
+        visuals
+    }
+
+    /// Waits for the server to act on all that the program has sent. A broken connection has nothing to wait for.
+    pub fn sync(&self) {
+        let _ = self.connection.sync();
+    }
+}
