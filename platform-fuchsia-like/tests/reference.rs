@@ -1,0 +1,153 @@
+//! The reference device: conformance, and what only it can show of hangs, pre-emption and power.
+
+use mgpipe_magma::{
+    Access, Priority, Result, Status,
+    client::{Connection, Context, Device, Semaphore, poll},
+    conformance,
+    driver::{Config, Driver, Policy},
+    msd::MemoryPressure,
+    reference::{Command, QUERY_CLOCK_PERCENT, Reference, Workload},
+};
+use std::{
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    time::{Duration, Instant},
+};
+
+const FOR_EVER: Duration = Duration::from_secs(86_400);
+
+struct Bench {
+    driver: Driver,
+    device: Device,
+    folder: tempfile::TempDir,
+}
+
+struct Submitted(Connection, Context, Semaphore);
+
+impl Bench {
+    fn start(configure: impl FnOnce(&mut Config)) -> Result<Self> {
+        let (folder, mut config) = (tempfile::tempdir()?, Config::default());
+        config.trusted_users = vec![folder.path().metadata()?.uid()];
+        config.job_timeout = FOR_EVER;
+        configure(&mut config);
+        let path = folder.path().join("a device");
+        Ok(Self { driver: Driver::start(Reference::default(), &path, config)?, device: Device::open(&path)?, folder })
+    }
+
+    fn submit(&self, priority: Priority, commands: &[Command]) -> Result<Submitted> {
+        let mut connection = self.device.connect()?;
+        let (context, done) = (connection.create_context(priority)?, connection.create_semaphore()?);
+        let bytes: Vec<_> = commands.iter().flat_map(|command| command.to_vec()).collect();
+        connection.execute_inline(context, &bytes, &[done.id])?;
+        Ok(Submitted(connection, context, done))
+    }
+
+    /// Submits a job that never ends, and waits until it has the device.
+    fn hog(&self, priority: Priority) -> Result<Submitted> {
+        let mut hog = self.submit(priority, &[Command::notify(0), Command::spin(FOR_EVER)])?;
+        poll(&[hog.0.notifications().into()], deadline())?;
+        hog.0.read_notification(&mut [0; 8])?;
+        Ok(hog)
+    }
+}
+
+impl Submitted {
+    fn finish(&mut self) -> Result {
+        poll(&[(&self.2).into(), self.0.notifications().into()], deadline())?;
+        self.0.error()
+    }
+}
+
+fn deadline() -> Option<Instant> {
+    Some(Instant::now() + Duration::from_secs(60))
+}
+
+fn eventually(mut holds: impl FnMut() -> Result<bool>) -> Result {
+    let deadline = deadline();
+    while !holds()? {
+        assert!(Some(Instant::now()) < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Ok(())
+}
+
+#[test]
+fn it_conforms() {
+    conformance::check(Reference::default(), &Workload);
+}
+
+#[test]
+fn a_hung_job_kills_its_own_context_and_the_next_one_runs() -> Result {
+    let bench = Bench::start(|config| config.job_timeout = Duration::from_secs(2))?;
+    let (mut hog, mut next) = (bench.hog(Priority::Medium)?, bench.submit(Priority::Medium, &[])?);
+    assert_eq!(hog.finish().unwrap_err().status, Status::Hung);
+    next.finish()
+}
+
+#[test]
+fn closing_a_connection_stops_its_running_job() -> Result {
+    let bench = Bench::start(|_| {})?;
+    let (hog, mut next) = (bench.hog(Priority::Medium)?, bench.submit(Priority::Medium, &[])?);
+    drop(hog);
+    next.finish()
+}
+
+#[test]
+fn time_slices_let_every_priority_past_an_endless_job() -> Result {
+    let bench = Bench::start(|config| config.policy = Policy::TimeSlice(Duration::from_millis(1)))?;
+    let mut hog = bench.hog(Priority::High)?;
+    for priority in [Priority::Realtime, Priority::High, Priority::Low] {
+        bench.submit(priority, &[Command::spin(Duration::from_millis(2))])?.finish()?;
+    }
+    assert!(!hog.2.is_signalled());
+    hog.0.flush()
+}
+
+#[test]
+fn a_preempted_job_resumes_where_it_stopped() -> Result {
+    const HALF: u64 = 32 << 20;
+    let bench = Bench::start(|config| config.policy = Policy::TimeSlice(Duration::from_micros(500)))?;
+    let (_hog, mut client) = (bench.hog(Priority::Medium)?, bench.submit(Priority::Medium, &[])?);
+    client.finish()?;
+    let Submitted(connection, context, done) = &mut client;
+    let buffer = connection.create_buffer(2 * HALF)?;
+    connection.map(0, buffer.id, 0..2 * HALF, Access::READ | Access::WRITE)?;
+    // Running any of these twice, or out of order, leaves other bytes.
+    let commands = [Command::fill(0, HALF, 1), Command::copy(0, HALF, HALF), Command::fill(0, HALF, 2)];
+    done.reset();
+    connection.execute_inline(*context, &commands.map(Command::to_vec).concat(), &[done.id])?;
+    client.finish()?;
+    assert!(buffer.bytes(0, 2 * HALF)?.to_vec() == [vec![2; HALF as usize], vec![1; HALF as usize]].concat());
+    Ok(())
+}
+
+#[test]
+fn the_clock_follows_the_load_and_memory_follows_the_pressure() -> Result {
+    let mut bench = Bench::start(|_| {})?;
+    assert_eq!(bench.device.query(QUERY_CLOCK_PERCENT)?, 0);
+    let hog = bench.hog(Priority::Low)?;
+    eventually(|| Ok(bench.device.query(QUERY_CLOCK_PERCENT)? == 100))?;
+    drop(hog);
+    eventually(|| Ok(bench.device.query(QUERY_CLOCK_PERCENT)? == 0))?;
+
+    assert!(bench.submit(Priority::Low, &[Command::fill(0, 4096, 1)])?.finish().is_err());
+    assert!(bench.device.status()?.text.contains(" 4096 bytes"));
+    bench.driver.report_memory_pressure(MemoryPressure::Warning);
+    assert!(bench.device.status()?.text.contains(" 0 bytes"));
+    Ok(())
+}
+
+#[test]
+fn a_path_is_private_and_is_replaced_only_when_stale() -> Result {
+    let Bench { driver, device, folder } = Bench::start(|_| {})?;
+    let (path, stale) = (folder.path().join("a device"), folder.path().join("stale"));
+    assert_eq!(path.metadata()?.permissions().mode() & 0o777, 0o600);
+    assert!(Driver::start(Reference::default(), &path, Config::default()).is_err());
+    drop(std::os::unix::net::UnixListener::bind(&stale)?);
+    let _second = Driver::start(Reference::default(), &stale, Config::default())?;
+
+    let mut connection = device.connect()?;
+    drop(driver);
+    assert_eq!(connection.flush().unwrap_err().status, Status::ConnectionLost);
+    assert_eq!(Device::enumerate(folder.path())?, [stale]);
+    Ok(())
+}
