@@ -149,7 +149,7 @@ impl Backend for Gles {
     }
 
     fn create_program(&mut self, handle: Handle<kind::Program>, program: Program) -> Result {
-        self.make_program(handle, &program)
+        self.make_program(handle, program)
     }
 
     fn destroy_program(&mut self, program: Handle<kind::Program>) {

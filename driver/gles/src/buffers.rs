@@ -1,7 +1,7 @@
 //! Buffers. They are zeroed only when first used, and only where nothing has been written by then.
 
 use crate::{Gles, enums::ToGl, gl, host::Gl};
-use mgpipe_backend::{Failure, Result};
+use mgpipe_backend::Result;
 use mgpipe_core::{
     Bulk, Handle,
     calls::{CopyBuffer, CreateBuffer, WriteBuffer},
@@ -109,17 +109,7 @@ impl Gles {
         self.pause_feedback();
         self.use_buffer(range.buffer);
         self.bind_for_writing(range.buffer);
-        let mapped =
-            self.gl.MapBufferRange(gl::COPY_WRITE_BUFFER, range.offset as usize, bytes.len(), gl::MAP_READ_BIT);
-        if mapped.is_null() {
-            return Err(Failure::OutOfMemory);
-        }
-        // SAFETY: the map is as long as `bytes`, and is not used once unmapped.
-        unsafe {
-            ptr::copy_nonoverlapping(mapped, bytes.as_mut_ptr(), bytes.len());
-            self.gl.UnmapBuffer(gl::COPY_WRITE_BUFFER);
-        }
-        Ok(())
+        self.gl.read_buffer(gl::COPY_WRITE_BUFFER, range.offset as usize, bytes)
     }
 
     pub fn copy_between_buffers(&mut self, call: &CopyBuffer) {

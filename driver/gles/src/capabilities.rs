@@ -12,7 +12,7 @@ use mgpipe_core::{
     state::{VertexFormat, VertexMode, VertexType},
 };
 
-/// What every OpenGL ES 3.1 has.
+/// What every OpenGL ES 3.1 has, or can be made to do.
 const CORE: Features = Features::INDEX_U8
     .union(Features::LINE_LOOP)
     .union(Features::TRIANGLE_FAN)
@@ -20,12 +20,14 @@ const CORE: Features = Features::INDEX_U8
     .union(Features::PROVOKING_LAST)
     .union(Features::VERTEX_DIVISOR)
     .union(Features::TRANSFORM_FEEDBACK)
+    .union(Features::LOD_BIAS)
     .union(Features::COMPUTE)
     .union(Features::DRAW_INDIRECT);
 
 /// Each optional feature, and all that it needs. A feature may have several rows.
 const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::ALPHA_TO_ONE, Extensions::MULTISAMPLE_CONTROL),
+    (Features::ALPHA_TO_ONE, Extensions::VERSION_3_2),
     (Features::BUFFER_VIEW, Extensions::TEXTURE_BUFFER),
     (Features::CLAMP_TO_BORDER, Extensions::BORDER_CLAMP),
     (Features::CLIP_DISTANCE, Extensions::CLIP_DISTANCE),
@@ -40,11 +42,14 @@ const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::FIRST_INSTANCE, Extensions::BASE_INSTANCE),
     (Features::GEOMETRY_SHADER, Extensions::GEOMETRY_SHADER),
     (Features::INDEPENDENT_BLEND, Extensions::INDEXED_BLEND),
+    (Features::LOGIC_OPERATION, Extensions::FRAMEBUFFER_FETCH),
     (Features::MIRROR_CLAMP_TO_EDGE, Extensions::MIRROR_CLAMP),
     (Features::MULTISAMPLE_ARRAY, Extensions::MULTISAMPLE_ARRAY),
     (Features::NO_PERSPECTIVE, Extensions::NO_PERSPECTIVE),
     (Features::POLYGON_MODE, Extensions::POLYGON_MODE),
+    (Features::POLYGON_MODE, Extensions::GEOMETRY_SHADER),
     (Features::PRIMITIVES_GENERATED_QUERY, Extensions::GEOMETRY_SHADER),
+    (Features::PROVOKING_FIRST, Extensions::GEOMETRY_SHADER),
     (Features::SAMPLE_SHADING, Extensions::SAMPLE_SHADING.union(Extensions::VERSION_3_2)),
     (Features::SRGB_DECODE_CONTROL, Extensions::SRGB_DECODE),
     (Features::SRGB_WRITE_CONTROL, Extensions::SRGB_WRITE),
@@ -85,6 +90,7 @@ const STAGES: [(Extensions, [u32; 6]); 6] = [
 pub fn read(gl: &Gl, extensions: Extensions, can_present: bool) -> Capabilities {
     let optional = OPTIONAL.iter().filter(|(_, needs)| extensions.contains(*needs));
     let mut features = optional.fold(CORE, |features, &(feature, _)| features | feature);
+    features.set(Features::SAMPLE_COUNT_QUERY, gl.integer(MAX_FRAGMENT_ATOMIC_COUNTERS) > 0);
     features.set(Features::PRESENT, can_present);
     Capabilities {
         features,

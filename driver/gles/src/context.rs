@@ -54,7 +54,8 @@ impl<T: PartialEq> Known<T> {
 
 /// Bindings of objects that contexts share. One context sees another's changes to them only once it binds them again.
 pub struct Bindings {
-    pub program: Known<Handle<kind::Program>>,
+    /// With the place of its variant.
+    pub program: Known<(Handle<kind::Program>, usize)>,
     pub index_buffer: Known<Handle<kind::Buffer>>,
     pub written_buffer: Known<Handle<kind::Buffer>>,
     pub scratch_texture: Known<Handle<kind::Texture>>,
@@ -98,6 +99,7 @@ pub struct Shadow {
     pub scissor: Known<Rectangle>,
     pub restarts: Known<bool>,
     pub encodes_srgb: Known<bool>,
+    pub may_need_variant: bool,
     pub clip_distances: u32,
     pub texture_unit: u32,
     /// One bit a location.

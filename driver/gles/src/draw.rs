@@ -1,17 +1,20 @@
 //! Draws and dispatches, and the binding that comes before them.
 
 use crate::{
-    Gles,
+    Gles, emulation,
     enums::ToGl,
     gl,
     host::{Extensions, Gl},
 };
 use mgpipe_backend::{Dirty, Failure, Result, State};
 use mgpipe_core::{
+    Handle,
     calls::{Dispatch, Draw, DrawIndirect},
+    kind,
     state::{Assembly, DrawRange, IndexType, VertexAttribute, VertexMode},
 };
 use std::mem;
+use zerocopy::IntoBytes;
 
 /// What both draws and dispatches use.
 const RESOURCES: Dirty = Dirty::PROGRAM
@@ -31,15 +34,15 @@ pub fn bits(mut mask: u32) -> impl Iterator<Item = u32> {
 
 impl Gles {
     pub fn draw_ranges(&mut self, state: &State, dirty: Dirty, call: &Draw, ranges: &[DrawRange]) -> Result {
-        self.prepare_draw(state, dirty, &call.assembly)?;
-        for range in ranges {
-            if call.assembly.index_type == IndexType::None {
-                self.draw_vertices(call, range);
-            } else {
-                self.draw_indices(call, range);
+        self.draw_with(state, dirty, &call.assembly, |this| {
+            for range in ranges {
+                if call.assembly.index_type == IndexType::None {
+                    this.draw_vertices(call, range);
+                } else {
+                    this.draw_indices(call, range);
+                }
             }
-        }
-        Ok(())
+        })
     }
 
     #[inline]
@@ -90,15 +93,7 @@ impl Gles {
             self.context.command_buffer = self.gl.generate(Gl::GenBuffers);
         }
         self.gl.BindBuffer(gl::DRAW_INDIRECT_BUFFER, self.context.command_buffer);
-        // SAFETY: the size is the command's.
-        unsafe {
-            self.gl.BufferData(
-                gl::DRAW_INDIRECT_BUFFER,
-                size_of_val(&command),
-                command.as_ptr().cast(),
-                gl::STREAM_DRAW,
-            )
-        };
+        self.gl.fill_buffer(gl::DRAW_INDIRECT_BUFFER, command.as_bytes(), gl::STREAM_DRAW);
         self.gl.DrawElementsIndirect(mode, kind, 0);
     }
 
@@ -106,16 +101,16 @@ impl Gles {
         if !call.count_buffer.is_null() {
             return Err(Failure::unsupported("OpenGL ES cannot take a count of draws from a buffer"));
         }
-        self.prepare_draw(state, dirty, &call.assembly)?;
-        let commands = self.use_buffer(call.buffer);
-        self.gl.BindBuffer(gl::DRAW_INDIRECT_BUFFER, commands);
-        for offset in (0..call.count as usize).map(|index| call.offset as usize + index * call.stride as usize) {
-            match call.assembly.index_type {
-                IndexType::None => self.gl.DrawArraysIndirect(call.assembly.topology.gl(), offset),
-                kind => self.gl.DrawElementsIndirect(call.assembly.topology.gl(), kind.gl(), offset),
+        let (commands, mode) = (self.use_buffer(call.buffer), call.assembly.topology.gl());
+        self.draw_with(state, dirty, &call.assembly, |Self { gl, .. }| {
+            gl.BindBuffer(gl::DRAW_INDIRECT_BUFFER, commands);
+            for offset in (0..call.count as usize).map(|index| call.offset as usize + index * call.stride as usize) {
+                match call.assembly.index_type {
+                    IndexType::None => gl.DrawArraysIndirect(mode, offset),
+                    kind => gl.DrawElementsIndirect(mode, kind.gl(), offset),
+                }
             }
-        }
-        Ok(())
+        })
     }
 
     pub fn run_groups(&mut self, state: &State, dirty: Dirty, call: &Dispatch) -> Result {
@@ -123,7 +118,7 @@ impl Gles {
         self.context.stale |= dirty;
         self.bind_resources(state)?;
         self.context.stale -= RESOURCES;
-        self.use_program(state.program);
+        self.use_program(state.program, 0);
         if call.buffer.is_null() {
             self.gl.DispatchCompute(call.groups[0], call.groups[1], call.groups[2]);
         } else {
@@ -134,8 +129,9 @@ impl Gles {
         Ok(())
     }
 
+    /// Binds `state`, and runs `issue`, which makes the host's draw calls.
     #[inline]
-    fn prepare_draw(&mut self, state: &State, dirty: Dirty, assembly: &Assembly) -> Result {
+    fn draw_with(&mut self, state: &State, dirty: Dirty, assembly: &Assembly, issue: impl Fn(&mut Self)) -> Result {
         self.context.stale |= dirty;
         // Resources come first: zeroing a new texture disturbs the rest.
         if self.context.stale.intersects(RESOURCES) {
@@ -162,17 +158,33 @@ impl Gles {
         if assembly.index_type != IndexType::None {
             self.bind_indices(assembly);
         }
+        if dirty.intersects(emulation::CAUSES) {
+            self.context.shadow.may_need_variant = self.may_need_variant(state);
+        }
+        if self.context.shadow.may_need_variant {
+            return self.draw_emulating(state, assembly.topology, &issue);
+        }
         if dirty.contains(Dirty::QUERIES) {
             self.run_queries(&state.queries);
         }
-        if self.context.shadow.feedback != state.feedback {
+        self.begin_pass(state.program, 0, state.feedback)?;
+        issue(self);
+        Ok(())
+    }
+
+    /// Puts a program's variant in use, and runs `feedback` if it is not null.
+    #[inline]
+    pub fn begin_pass(
+        &mut self,
+        program: Handle<kind::Program>,
+        variant: usize,
+        feedback: Handle<kind::Feedback>,
+    ) -> Result {
+        if self.context.shadow.feedback != feedback {
             self.pause_feedback();
         }
-        self.use_program(state.program);
-        if self.context.shadow.feedback != state.feedback {
-            self.resume_feedback(state.feedback)?;
-        }
-        Ok(())
+        self.use_program(program, variant);
+        if self.context.shadow.feedback != feedback { self.resume_feedback(feedback) } else { Ok(()) }
     }
 
     /// Binds what the program's slots hold, where that may have changed.

@@ -270,8 +270,10 @@ impl Gles {
     pub fn clear_bound(&mut self, framebuffer: &Framebuffer, call: &Clear) {
         let mut state = self.context.shadow.render_state.unwrap_or_default();
         state.switches -= Switches::RASTERIZER_DISCARD | Switches::DITHER;
-        if call.colors != 0 {
-            state.blend.iter_mut().for_each(|blend| blend.write_mask = call.color_mask);
+        for (index, blend) in state.blend.iter_mut().enumerate() {
+            if call.colors & (1 << index) != 0 || !self.has(Extensions::INDEXED_BLEND) {
+                blend.write_mask = call.color_mask;
+            }
         }
         if call.aspects.contains(Aspects::DEPTH) {
             state.switches |= Switches::DEPTH_WRITE;

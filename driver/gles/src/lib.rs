@@ -8,6 +8,7 @@ mod buffers;
 mod capabilities;
 mod context;
 mod draw;
+mod emulation;
 mod enums;
 mod feedback;
 mod formats;
@@ -73,6 +74,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         context,
         other_contexts: Vec::new(),
         binding_round: 0,
+        biased_samplers: 0,
         packed_words: Vec::new(),
         progress: progress::Progress::default(),
         counters: Counters::default(),
@@ -105,6 +107,8 @@ struct Gles {
     scratch_unit: u32,
     /// How many times textures have been bound for a verb.
     binding_round: u64,
+    /// How many live samplers have a bias on the level of detail.
+    biased_samplers: usize,
     translator: shader::Translator,
     /// Room to take the padding out of a constant.
     packed_words: Vec<u32>,

@@ -6,21 +6,32 @@ use crate::{
     enums::ToGl,
     gl,
     host::Gl,
-    shader::{self, Constant, Translation},
+    shader::{self, Constant, Traits, Translation, Variant},
 };
 use mgpipe_backend::{Failure, Result};
 use mgpipe_core::{Handle, kind};
-use std::ops::Range;
+use std::{ffi::CStr, ops::Range};
 use zerocopy::IntoBytes;
 
 pub struct Program {
-    name: u32,
+    source: mgpipe_backend::Program,
     pub slots: UsedSlots,
-    clip_distances: u32,
+    pub traits: Traits,
     constants: Box<[u32]>,
-    /// The words of the constants that the host has not seen.
-    changed: Range<usize>,
+    /// The plain program comes first.
+    pub variants: Vec<Linked>,
+}
+
+/// One host program.
+pub struct Linked {
+    variant: Variant,
+    name: u32,
     home: Home,
+    /// The words of the constants that it has not seen.
+    changed: Range<usize>,
+    /// The location of each texture slot's bias.
+    pub level_biases: Box<[(usize, i32)]>,
+    pub outline_offset: Option<i32>,
 }
 
 /// The slots that a program reads.
@@ -47,57 +58,91 @@ fn used<T>(slots: &[Option<T>]) -> Box<[usize]> {
 }
 
 impl Gles {
-    pub fn make_program(&mut self, handle: Handle<kind::Program>, program: &mgpipe_backend::Program) -> Result {
-        let translation = self.translator.translate(program, &mut self.counters)?;
-        let name = link(&self.gl, &translation)?;
-        let (interface, words) = (&program.interface, program.interface.constant_bytes as usize / 4);
-        let locate = |constant: &Constant| Some((*constant, self.gl.uniform_location(name, &constant.name())?));
-        let home = match &translation.constants {
-            Some(constants) => Home::Uniforms(constants.iter().filter_map(locate).collect()),
-            None => {
-                self.counters.add("fallback.constants_in_buffer", 1);
-                Home::Buffer { name: self.gl.generate(Gl::GenBuffers), binding: shader::constants_binding(program) }
-            }
-        };
+    pub fn make_program(&mut self, handle: Handle<kind::Program>, source: mgpipe_backend::Program) -> Result {
+        let translation = self.translator.translate(&source, &Variant::default(), &mut self.counters)?;
+        let variants = vec![self.link_variant(&source, Variant::default(), &translation)?];
+        if translation.constants.is_none() {
+            self.counters.add("fallback.constants_in_buffer", 1);
+        }
+        let interface = &source.interface;
         let slots = UsedSlots {
             uniform_buffers: used(&interface.uniform_buffers),
             storage_buffers: used(&interface.storage_buffers),
             textures: used(&interface.textures),
             images: used(&interface.images),
         };
-        let (constants, clip_distances) = (vec![0; words].into(), translation.clip_distances);
-        self.programs.insert(handle, Program { name, slots, clip_distances, constants, changed: 0..words, home });
+        let constants = vec![0; interface.constant_bytes as usize / 4].into();
+        self.programs.insert(handle, Program { source, slots, traits: translation.traits, constants, variants });
         Ok(())
     }
 
+    /// The place of `variant` among a program's, where it is added if it is new.
+    pub fn find_variant(&mut self, handle: Handle<kind::Program>, variant: &Variant) -> Result<usize> {
+        let Program { source, variants, .. } = &self.programs[handle];
+        if let Some(place) = variants.iter().position(|linked| linked.variant == *variant) {
+            return Ok(place);
+        }
+        self.counters.add("fallback.program_variants", 1);
+        let translation = self.translator.translate(source, variant, &mut self.counters)?;
+        let (linked, place) = (self.link_variant(source, *variant, &translation)?, variants.len());
+        self.programs[handle].variants.push(linked);
+        Ok(place)
+    }
+
+    fn link_variant(
+        &self,
+        source: &mgpipe_backend::Program,
+        variant: Variant,
+        translation: &Translation,
+    ) -> Result<Linked> {
+        let name = link(&self.gl, translation)?;
+        let locate = |uniform: &CStr| self.gl.uniform_location(name, uniform);
+        let home = match &translation.constants {
+            Some(all) => {
+                Home::Uniforms(all.iter().filter_map(|constant| Some((*constant, locate(&constant.name())?))).collect())
+            }
+            None => Home::Buffer { name: self.gl.generate(Gl::GenBuffers), binding: shader::constants_binding(source) },
+        };
+        let biased_slots = if variant.biases_levels { source.interface.textures.len() } else { 0 };
+        Ok(Linked {
+            variant,
+            name,
+            home,
+            changed: 0..source.interface.constant_bytes as usize / 4,
+            level_biases: (0..biased_slots)
+                .filter_map(|slot| Some((slot, locate(&shader::bias_name(slot))?)))
+                .collect(),
+            outline_offset: variant.outlines.and_then(|_| locate(shader::OUTLINE_OFFSET)),
+        })
+    }
+
     pub fn delete_program(&mut self, handle: Handle<kind::Program>) {
-        if let Some(program) = self.programs.remove(handle) {
-            self.gl.DeleteProgram(program.name);
-            if let Home::Buffer { name, .. } = program.home {
+        for linked in self.programs.remove(handle).into_iter().flat_map(|program| program.variants) {
+            self.gl.DeleteProgram(linked.name);
+            if let Home::Buffer { name, .. } = linked.home {
                 self.gl.delete(Gl::DeleteBuffers, name);
             }
         }
     }
 
-    /// Puts a program in use, with its latest constants.
+    /// Puts a program's variant in use, with the latest constants.
     #[inline]
-    pub fn use_program(&mut self, handle: Handle<kind::Program>) {
+    pub fn use_program(&mut self, handle: Handle<kind::Program>, variant: usize) {
         let (gl, context, program) = (&self.gl, &mut self.context, &mut self.programs[handle]);
-        if context.bindings.program.change(handle) {
-            gl.UseProgram(program.name);
-            let (old, new) = (context.shadow.clip_distances, program.clip_distances);
+        let linked = &mut program.variants[variant];
+        if context.bindings.program.change((handle, variant)) {
+            gl.UseProgram(linked.name);
+            let (old, new) = (context.shadow.clip_distances, program.traits.clip_distances);
             (old.min(new)..old.max(new)).for_each(|plane| gl.switch(gl::CLIP_DISTANCE0 + plane, plane < new));
             context.shadow.clip_distances = new;
-            if let Home::Buffer { name, binding } = program.home {
+            if let Home::Buffer { name, binding } = linked.home {
                 context.bindings.uniform_buffers[binding as usize] = Known::default();
                 gl.BindBufferBase(gl::UNIFORM_BUFFER, binding, name);
             }
         }
-        let changed = std::mem::take(&mut program.changed);
-        if changed.is_empty() {
-            return;
-        }
-        match &program.home {
+        let changed = std::mem::take(&mut linked.changed);
+        match &linked.home {
+            _ if changed.is_empty() => {}
             Home::Uniforms(uniforms) => {
                 let first = uniforms.partition_point(|(constant, _)| constant.end_word() <= changed.start);
                 for (constant, location) in
@@ -107,10 +152,8 @@ impl Gles {
                 }
             }
             Home::Buffer { name, .. } => {
-                let bytes = program.constants.as_bytes();
                 gl.BindBuffer(gl::UNIFORM_BUFFER, *name);
-                // SAFETY: the size is that of the bytes.
-                unsafe { gl.BufferData(gl::UNIFORM_BUFFER, bytes.len(), bytes.as_ptr(), gl::STREAM_DRAW) };
+                gl.fill_buffer(gl::UNIFORM_BUFFER, program.constants.as_bytes(), gl::STREAM_DRAW);
             }
         }
     }
@@ -118,14 +161,13 @@ impl Gles {
 
 impl Program {
     #[inline]
-    pub fn write_constants(&mut self, first_word: usize, words: &[u32]) {
-        let written = first_word..first_word + words.len();
-        self.constants[written.clone()].copy_from_slice(words);
-        self.changed = if self.changed.is_empty() {
-            written
-        } else {
-            self.changed.start.min(written.start)..self.changed.end.max(written.end)
-        };
+    pub fn write_constants(&mut self, start: usize, words: &[u32]) {
+        let end = start + words.len();
+        self.constants[start..end].copy_from_slice(words);
+        for Linked { changed, .. } in &mut self.variants {
+            *changed =
+                if changed.start == changed.end { start..end } else { changed.start.min(start)..changed.end.max(end) };
+        }
     }
 }
 

@@ -10,16 +10,18 @@ use mgpipe_backend::{ACTIVE_QUERIES, Dirty, Failure, Result};
 use mgpipe_core::{Handle, kind, state::QueryKind};
 
 pub struct Query {
-    kind: QueryKind,
+    pub kind: QueryKind,
     /// The host queries of the latest run that have not been read, each with the context that owns it.
     segments: Vec<(HostContext, u32)>,
     /// What those already read came to.
     total: u64,
+    /// The buffer in which shaders count the samples of the latest run, or 0. The host says only whether any passed.
+    tally: u32,
 }
 
 impl Query {
     pub fn new(kind: QueryKind) -> Self {
-        Self { kind, segments: Vec::new(), total: 0 }
+        Self { kind, segments: Vec::new(), total: 0, tally: 0 }
     }
 
     fn is_timer(&self) -> bool {
@@ -33,6 +35,7 @@ impl Gles {
         self.stop_counter(handle);
         let query = &mut self.queries[handle];
         query.total = 0;
+        self.gl.delete(Gl::DeleteBuffers, std::mem::take(&mut query.tally));
         for (owner, name) in query.segments.drain(..) {
             let mut contexts = self.other_contexts.iter_mut().chain([&mut self.context]);
             if let Some(context) = contexts.find(|context| context.host == owner) {
@@ -52,6 +55,10 @@ impl Gles {
         match self.queries[handle].kind {
             QueryKind::Timestamp => self.start_query(handle),
             QueryKind::TimeElapsed => self.take_timestamp(handle),
+            QueryKind::Samples => {
+                self.stop_counter(handle);
+                self.gl.MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
+            }
             _ => self.stop_counter(handle),
         }
         // Only this thread can read its host queries, and another may be the one that asks for the result.
@@ -65,8 +72,25 @@ impl Gles {
         match &self.queries[handle] {
             query if !query.segments.is_empty() => Err(Failure::unsupported("reading a query that another thread ran")),
             Query { kind: QueryKind::AnySamples, total, .. } => Ok((*total != 0).into()),
+            Query { kind: QueryKind::Samples, total: 1.., tally, .. } => {
+                let mut count = [0; 4];
+                self.gl.BindBuffer(gl::COPY_READ_BUFFER, *tally);
+                self.gl.read_buffer(gl::COPY_READ_BUFFER, 0, &mut count)?;
+                Ok(u32::from_ne_bytes(count).max(1).into())
+            }
             query => Ok(query.total),
         }
+    }
+
+    /// The buffer in which a draw is about to count samples.
+    pub fn use_tally(&mut self, handle: Handle<kind::Query>) -> u32 {
+        let tally = &mut self.queries[handle].tally;
+        if *tally == 0 {
+            *tally = self.gl.generate(Gl::GenBuffers);
+            self.gl.BindBuffer(gl::ATOMIC_COUNTER_BUFFER, *tally);
+            self.gl.fill_buffer(gl::ATOMIC_COUNTER_BUFFER, &[0; 4], gl::STREAM_READ);
+        }
+        *tally
     }
 
     fn collect_segments(&mut self, handle: Handle<kind::Query>) {

@@ -94,7 +94,10 @@ impl Gles {
         let is_uniform =
             |blends: &[Blend]| !self.has(Extensions::INDEXED_BLEND) || blends.iter().all(|blend| *blend == blends[0]);
         if is_uniform(new) {
-            set_blend(&self.gl, None, &new[0], old.filter(|old| is_uniform(old)).map(|old| &old[0]));
+            // Without indexed state, the attachments that are written agree.
+            let chosen =
+                |blends: &[Blend]| *blends.iter().find(|blend| !blend.write_mask.is_empty()).unwrap_or(&blends[0]);
+            set_blend(&self.gl, None, &chosen(new), old.filter(|old| is_uniform(old)).map(chosen).as_ref());
         } else {
             for (index, blend) in new.iter().enumerate() {
                 set_blend(&self.gl, Some(index as u32), blend, old.map(|old| &old[index]));

@@ -149,13 +149,19 @@ impl Gles {
     }
 
     pub fn make_sampler(&mut self, handle: Handle<kind::Sampler>, state: state::Sampler) {
+        self.biased_samplers += usize::from(state.lod_bias != 0.0);
         self.samplers.insert(handle, Sampler { state, names: [0; 4] });
     }
 
     pub fn delete_sampler(&mut self, sampler: Handle<kind::Sampler>) {
+        self.biased_samplers -= usize::from(self.level_bias(sampler) != 0.0);
         for name in self.samplers.remove(sampler).into_iter().flat_map(|sampler| sampler.names) {
             self.gl.delete(Gl::DeleteSamplers, name);
         }
+    }
+
+    pub fn level_bias(&self, sampler: Handle<kind::Sampler>) -> f32 {
+        self.samplers.get(sampler).map_or(0.0, |sampler| sampler.state.lod_bias)
     }
 
     /// Gives a texture the parameters for a transfer that reads these levels.

@@ -35,6 +35,7 @@ extensions! {
     DUAL_SOURCE: EXT_blend_func_extended;
     FLOAT_BLEND: EXT_float_blend;
     FLOAT_LINEAR: OES_texture_float_linear;
+    FRAMEBUFFER_FETCH: EXT_shader_framebuffer_fetch;
     GEOMETRY_POINT_SIZE: EXT_geometry_point_size OES_geometry_point_size;
     GEOMETRY_SHADER: ES_VERSION_3_2 EXT_geometry_shader OES_geometry_shader;
     GPU_SHADER_5: ES_VERSION_3_2 EXT_gpu_shader5 OES_gpu_shader5;

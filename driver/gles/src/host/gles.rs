@@ -53,7 +53,6 @@ functions! {
     unsafe DeleteBuffers(count: u32, names: *const u32);
     unsafe DeleteFramebuffers(count: u32, names: *const u32);
     safe DeleteProgram(program: u32);
-    unsafe DeleteQueries(count: u32, names: *const u32);
     unsafe DeleteSamplers(count: u32, names: *const u32);
     safe DeleteShader(shader: u32);
     safe DeleteSync(fence: Fence);
@@ -132,12 +131,14 @@ functions! {
     unsafe Uniform1fv(location: i32, count: u32, words: *const u32);
     unsafe Uniform1iv(location: i32, count: u32, words: *const u32);
     unsafe Uniform1uiv(location: i32, count: u32, words: *const u32);
+    safe Uniform2f(location: i32, x: f32, y: f32);
     unsafe Uniform2fv(location: i32, count: u32, words: *const u32);
     unsafe Uniform2iv(location: i32, count: u32, words: *const u32);
     unsafe Uniform2uiv(location: i32, count: u32, words: *const u32);
     unsafe Uniform3fv(location: i32, count: u32, words: *const u32);
     unsafe Uniform3iv(location: i32, count: u32, words: *const u32);
     unsafe Uniform3uiv(location: i32, count: u32, words: *const u32);
+    safe Uniform4f(location: i32, x: f32, y: f32, z: f32, w: f32);
     unsafe Uniform4fv(location: i32, count: u32, words: *const u32);
     unsafe Uniform4iv(location: i32, count: u32, words: *const u32);
     unsafe Uniform4uiv(location: i32, count: u32, words: *const u32);
@@ -257,6 +258,26 @@ impl Gl {
     pub fn draw_buffers(&self, buffers: &[u32]) {
         // SAFETY: the count is the list's.
         unsafe { self.DrawBuffers(buffers.len() as u32, buffers.as_ptr()) };
+    }
+
+    /// Gives the buffer bound to `target` new storage that holds `bytes`.
+    pub fn fill_buffer(&self, target: u32, bytes: &[u8], usage: u32) {
+        // SAFETY: the size is that of the bytes.
+        unsafe { self.BufferData(target, bytes.len(), bytes.as_ptr(), usage) };
+    }
+
+    /// Fills `bytes` from the buffer bound to `target`.
+    pub fn read_buffer(&self, target: u32, offset: usize, bytes: &mut [u8]) -> Result<(), Failure> {
+        let mapped = self.MapBufferRange(target, offset, bytes.len(), gl::MAP_READ_BIT);
+        if mapped.is_null() {
+            return Err(Failure::OutOfMemory);
+        }
+        // SAFETY: the map is as long as `bytes`, and is not used once unmapped.
+        unsafe {
+            ptr::copy_nonoverlapping(mapped, bytes.as_mut_ptr(), bytes.len());
+            self.UnmapBuffer(target);
+        }
+        Ok(())
     }
 
     pub fn uniform_location(&self, program: u32, name: &CStr) -> Option<i32> {

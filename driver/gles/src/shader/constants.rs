@@ -139,12 +139,11 @@ fn reads(module: &Module, block: Variable, block_bytes: u32) -> Option<Reads> {
 /// A member, if it is a plain type or an array of one, laid out by columns with std140's strides.
 fn describe(module: &Module, block: Word, member: u32, ty: Word) -> Option<Constant> {
     let decoration = |kind| module.member_decoration(block, member, kind);
-    let (element, elements) = module.array(ty).unwrap_or((ty, 1));
-    let numeric = module.numeric(element)?;
+    let (numeric, elements) = module.leaf(ty)?;
     let stride_bytes = 4 * STRIDE as u32;
     let is_standard = decoration(Decoration::RowMajor).is_none()
         && decoration(Decoration::MatrixStride).is_none_or(|stride| stride == stride_bytes)
         && module.decoration(ty, Decoration::ArrayStride).is_none_or(|stride| stride == stride_bytes * numeric.columns);
     let first_word = decoration(Decoration::Offset)? as usize / 4;
-    is_standard.then_some(Constant { first_word, numeric, elements: elements as usize })
+    is_standard.then_some(Constant { first_word, numeric, elements: elements.unwrap_or(1) as usize })
 }

@@ -4,19 +4,137 @@
 
 use super::{
     constants,
-    module::{Module, Variable},
+    module::{Module, Numeric, Variable},
 };
 use crate::gl;
 use mgpipe_backend::{Failure, Result};
-use mgpipe_core::state::Stage;
+use mgpipe_core::state::{Stage, Topology};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 use std::ffi::CString;
 
+/// What decides whether a draw needs a variant of a program.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    pub clip_distances: u32,
+    pub discards: bool,
+    pub writes_depth: bool,
+    pub has_flat_varyings: bool,
+    /// What its geometry shader emits.
+    pub emitted: Option<Topology>,
+}
+
+/// What a variant needs to know of the fragment stage and its inputs.
+#[derive(Default)]
+pub struct Outline {
+    pub varyings: Vec<Varying>,
+    pub colors: Vec<Color>,
+    pub clip_distances: u32,
+}
+
+/// The parts of a varying's declaration.
+pub struct Varying {
+    pub qualifiers: String,
+    pub ty: String,
+    /// What follows the producer in its name.
+    pub suffix: String,
+    /// An array's length in brackets.
+    pub dimension: String,
+}
+
+/// One fragment output, which may be an element of an array.
+pub struct Color {
+    pub location: u32,
+    pub name: String,
+    pub numeric: Numeric,
+}
+
+impl Varying {
+    fn of(module: &Module, variable: &Variable) -> Option<Self> {
+        const QUALIFIERS: [(Decoration, &str); 4] = [
+            (Decoration::Flat, "flat "),
+            (Decoration::NoPerspective, "noperspective "),
+            (Decoration::Centroid, "centroid "),
+            (Decoration::Sample, "sample "),
+        ];
+        let qualifiers = QUALIFIERS.iter().filter(|&&(kind, _)| module.decoration(variable.id, kind).is_some());
+        let (numeric, length) = module.leaf(variable.ty)?;
+        Some(Self {
+            qualifiers: qualifiers.map(|&(_, word)| word).collect(),
+            ty: numeric.essl(),
+            suffix: suffix(module, variable)?,
+            dimension: length.map_or(String::new(), |length| format!("[{length}]")),
+        })
+    }
+
+    pub fn is_flat(&self) -> bool {
+        self.qualifiers.contains("flat")
+    }
+}
+
+/// Describes a graphics program by its last two stages.
+pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
+    let mut outline = Outline { clip_distances: clip_distances(producer), ..Outline::default() };
+    for variable in fragment.variables() {
+        if variable.class == StorageClass::Input {
+            outline.varyings.extend(Varying::of(fragment, &variable));
+        } else if let Some(name) = color_name(fragment, &variable) {
+            let first = fragment.decoration(variable.id, Decoration::Location).unwrap_or(0);
+            let Some((numeric, length)) = fragment.leaf(variable.ty) else { continue };
+            outline.colors.extend((0..length.unwrap_or(1)).map(|index| {
+                let name = length.map_or_else(|| name.clone(), |_| format!("{name}[{index}]"));
+                Color { location: first + index, name, numeric }
+            }));
+        }
+    }
+    let outputs = [
+        (ExecutionMode::OutputPoints, Topology::Points),
+        (ExecutionMode::OutputLineStrip, Topology::LineStrip),
+        (ExecutionMode::OutputTriangleStrip, Topology::TriangleStrip),
+    ];
+    let traits = Traits {
+        clip_distances: outline.clip_distances,
+        discards: fragment.code.all_inst_iter().any(|instruction| instruction.class.opcode == Op::Kill),
+        writes_depth: fragment.has_mode(ExecutionMode::DepthReplacing),
+        has_flat_varyings: outline.varyings.iter().any(Varying::is_flat),
+        emitted: outputs.into_iter().find(|&(mode, _)| producer.has_mode(mode)).map(|(_, topology)| topology),
+    };
+    (outline, traits)
+}
+
+fn suffix(module: &Module, variable: &Variable) -> Option<String> {
+    let location = module.decoration(variable.id, Decoration::Location)?;
+    Some(format!("{location}_{}", module.decoration(variable.id, Decoration::Component).unwrap_or(0)))
+}
+
 /// The name of an output of `producer`, and of the input that it feeds.
 fn varying_name(module: &Module, variable: &Variable, producer: Stage) -> Option<String> {
-    let location = module.decoration(variable.id, Decoration::Location)?;
-    let component = module.decoration(variable.id, Decoration::Component).unwrap_or(0);
-    Some(format!("from{producer:?}{location}_{component}"))
+    Some(format!("from{producer:?}{}", suffix(module, variable)?))
+}
+
+/// The name of a fragment output that is not a second colour.
+fn color_name(module: &Module, variable: &Variable) -> Option<String> {
+    let is_first = module.decoration(variable.id, Decoration::Index).unwrap_or(0) == 0;
+    let is_color = module.stage == Stage::Fragment && variable.class == StorageClass::Output && is_first;
+    suffix(module, variable).filter(|_| is_color).map(|suffix| format!("color{suffix}"))
+}
+
+/// Makes each array of vertex inputs, which ESSL forbids, a private variable. Gives the declarations of inputs for the
+/// elements, and the code that gathers them.
+pub fn split_input_arrays(module: &mut Module) -> (String, String) {
+    let (mut declarations, mut code) = (String::new(), String::new());
+    for variable in module.variables().into_iter().filter(|variable| variable.class == StorageClass::Input) {
+        let first = module.decoration(variable.id, Decoration::Location);
+        let (Some(first), Some((numeric, Some(length)))) = (first, module.leaf(variable.ty)) else { continue };
+        module.undeclare(variable.id);
+        module.declare(Variable { class: StorageClass::Private, ..variable });
+        module.name(variable.id, format!("attributes{first}"));
+        for index in 0..length {
+            let location = first + index * numeric.columns;
+            declarations += &format!("layout(location = {location}) in {} attribute{location};\n", numeric.essl());
+            code += &format!("attributes{first}[{index}] = attribute{location};\n");
+        }
+    }
+    (declarations, code)
 }
 
 /// Names all that the host links by name, so that stages share only what they mean to. `producer` is the stage before.
@@ -31,6 +149,8 @@ pub fn name_all(module: &mut Module, producer: Option<Stage>, constants_binding:
         if let Some(name) = source.and_then(|source| varying_name(module, &variable, source)) {
             module.name(variable.id, name);
             varyings.push(variable.id);
+        } else if let Some(name) = color_name(module, &variable) {
+            module.name(variable.id, name);
         } else if module.decoration(variable.id, Decoration::Binding).is_some() {
             module.name(variable.id, format!("resource{stage:?}{}", variable.id));
             let block = module.innermost(variable.ty);
@@ -52,7 +172,7 @@ pub fn name_all(module: &mut Module, producer: Option<Stage>, constants_binding:
 }
 
 /// How many clip distances a stage writes.
-pub fn clip_distances(module: &Module) -> u32 {
+fn clip_distances(module: &Module) -> u32 {
     let is_declared = |declaration: &rspirv::dr::Instruction| {
         declaration.class.opcode == Op::Capability && declaration.operands == [Capability::ClipDistance.into()]
     };
@@ -80,12 +200,11 @@ struct Capture {
 
 fn capture(module: &Module, variable: &Variable) -> Option<Capture> {
     let decoration = |kind| module.decoration(variable.id, kind);
-    let (element, elements) = module.array(variable.ty).unwrap_or((variable.ty, 1));
-    let numeric = module.numeric(element)?;
+    let (numeric, elements) = module.leaf(variable.ty)?;
     Some(Capture {
         buffer: decoration(Decoration::XfbBuffer)?,
         offset: decoration(Decoration::Offset)?,
-        bytes: elements.saturating_mul(4 * numeric.rows * numeric.columns),
+        bytes: elements.unwrap_or(1).saturating_mul(4 * numeric.rows * numeric.columns),
         stride: decoration(Decoration::XfbStride)?,
         name: varying_name(module, variable, module.stage)?,
     })

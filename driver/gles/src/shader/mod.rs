@@ -1,10 +1,15 @@
 //! From the pipe's SPIR-V to ESSL.
 
+mod bias;
 mod constants;
 mod interface;
 mod module;
+mod variant;
 
+pub use bias::uniform_name as bias_name;
 pub use constants::Constant;
+pub use interface::Traits;
+pub use variant::{Counting, OUTLINE_OFFSET, Outlines, Variant};
 
 use crate::{
     gl,
@@ -36,7 +41,7 @@ pub struct Translation {
     pub constants: Option<Vec<Constant>>,
     /// The outputs that feedback captures, and the host's mode for them.
     pub captures: Option<(Vec<CString>, u32)>,
-    pub clip_distances: u32,
+    pub traits: Traits,
 }
 
 pub struct Translator {
@@ -63,23 +68,50 @@ impl Translator {
         }
     }
 
-    pub fn translate(&self, program: &Program, counters: &mut Counters) -> Result<Translation> {
+    pub fn translate(&self, program: &Program, variant: &Variant, counters: &mut Counters) -> Result<Translation> {
         let mut modules = program.modules.iter().map(Module::parse).collect::<Result<Vec<_>>>()?;
         let constant_bytes = program.interface.constant_bytes;
         let constants = (constant_bytes <= self.plain_constant_bytes)
             .then(|| constants::make_plain(&mut modules, constant_bytes))
             .flatten();
-        let last_before_fragments = modules.iter().rfind(|module| module.stage < Stage::Fragment);
-        let clip_distances = last_before_fragments.map_or(0, interface::clip_distances);
-        let captures = last_before_fragments.map(interface::captures).transpose()?.flatten();
+        let ((outline, traits), captures) = match &modules[..] {
+            [.., producer, fragment] => (interface::describe(producer, fragment), interface::captures(producer)?),
+            _ => Default::default(),
+        };
 
         let (mut sources, mut producer) = (Vec::new(), None);
         for mut module in modules {
             let stage = module.stage;
+            if variant.biases_levels {
+                bias::add_to_samples(&mut module);
+            }
+            let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
-            sources.push((stage, self.cached_source(&module.assemble(), counters)?));
+            let mut source = self.cached_source(&module.assemble(), counters)?;
+            if let Some((declarations, code)) = gathering.filter(|(_, code)| !code.is_empty()) {
+                variant::wrap(&mut source, &declarations, &code, "");
+            }
+            sources.push((stage, source));
         }
-        Ok(Translation { sources, constants, captures, clip_distances })
+        variant.apply(&mut sources, &outline, &self.geometry_header())?;
+        // Only the plain program captures.
+        Ok(Translation { sources, constants, captures: captures.filter(|_| *variant == Variant::default()), traits })
+    }
+
+    /// The lines that enable whichever extensions bring `abilities` here.
+    fn directives(&self, abilities: Extensions) -> String {
+        (self.extensions & abilities)
+            .names()
+            .map(|name| format!("#ifdef {name}\n#extension {name} : enable\n#endif\n"))
+            .collect()
+    }
+
+    fn geometry_header(&self) -> String {
+        let version = if self.version == GlslVersion::Glsl320Es { 320 } else { 310 };
+        format!(
+            "#version {version} es\n{}",
+            self.directives(IMPLIED | Extensions::GEOMETRY_SHADER | Extensions::NO_PERSPECTIVE)
+        )
     }
 
     fn cached_source(&self, words: &[u32], counters: &mut Counters) -> Result<String> {
@@ -98,9 +130,7 @@ impl Translator {
 
     fn source(&self, words: &[u32]) -> std::result::Result<String, spirv_cross2::SpirvCrossError> {
         let mut compiler = Compiler::<Glsl>::new(spirv_cross2::Module::from_words(words))?;
-        for name in (self.extensions & IMPLIED).names() {
-            compiler.add_header_line(format!("#ifdef {name}\n#extension {name} : enable\n#endif"))?;
-        }
+        compiler.add_header_line(self.directives(IMPLIED))?;
         if self.extensions.contains(Extensions::SHADOW_LOD) {
             compiler.require_extension("GL_EXT_texture_shadow_lod")?;
         }

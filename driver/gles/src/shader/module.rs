@@ -6,7 +6,7 @@ use mgpipe_core::state::Stage;
 use rspirv::{
     binary::Assemble,
     dr::{self, Instruction, Operand},
-    spirv::{Decoration, Op, StorageClass, Word},
+    spirv::{Decoration, ExecutionMode, Op, StorageClass, Word},
 };
 
 pub struct Module {
@@ -32,6 +32,22 @@ pub struct Numeric {
     pub scalar: Scalar,
     pub rows: u32,
     pub columns: u32,
+}
+
+impl Numeric {
+    /// The type's name in ESSL.
+    pub fn essl(self) -> String {
+        let (scalar, prefix) = match self.scalar {
+            Scalar::Sint => ("int", "i"),
+            Scalar::Uint => ("uint", "u"),
+            Scalar::Float | Scalar::Double => ("float", ""),
+        };
+        match (self.columns, self.rows) {
+            (1, 1) => scalar.to_owned(),
+            (1, rows) => format!("{prefix}vec{rows}"),
+            (columns, rows) => format!("mat{columns}x{rows}"),
+        }
+    }
 }
 
 impl Module {
@@ -135,13 +151,27 @@ impl Module {
         header.bound - 1
     }
 
+    /// Declares a type. The translator does not mind one that repeats another.
+    pub fn add_type(&mut self, kind: Op, operands: Vec<Operand>) -> Word {
+        let id = self.fresh_id();
+        self.code.types_global_values.push(Instruction::new(kind, None, Some(id), operands));
+        id
+    }
+
+    pub fn has_mode(&self, mode: ExecutionMode) -> bool {
+        self.code.execution_modes.iter().any(|declared| declared.operands.contains(&mode.into()))
+    }
+
+    /// A plain type, or an array of one with its length.
+    pub fn leaf(&self, ty: Word) -> Option<(Numeric, Option<u32>)> {
+        let array = self.array(ty);
+        Some((self.numeric(array.map_or(ty, |(element, _)| element))?, array.map(|(_, length)| length)))
+    }
+
     /// Declares `id` as a variable, after every other global.
     pub fn declare(&mut self, Variable { id, class, ty }: Variable) {
-        let pointer = self.fresh_id();
-        self.code.types_global_values.extend([
-            Instruction::new(Op::TypePointer, None, Some(pointer), vec![class.into(), Operand::IdRef(ty)]),
-            Instruction::new(Op::Variable, Some(pointer), Some(id), vec![class.into()]),
-        ]);
+        let pointer = self.add_type(Op::TypePointer, vec![class.into(), Operand::IdRef(ty)]);
+        self.code.types_global_values.push(Instruction::new(Op::Variable, Some(pointer), Some(id), vec![class.into()]));
     }
 
     /// Takes away a variable's declaration and decorations.

@@ -1,0 +1,133 @@
+//! Draws that use fixed function which OpenGL ES lacks, and so need a [`Variant`] of their program.
+
+use crate::{
+    Gles, gl,
+    host::Extensions,
+    shader::{Counting, Outlines, Variant},
+};
+use mgpipe_backend::{Dirty, Result, State};
+use mgpipe_core::{
+    Handle,
+    state::{PolygonMode, QueryKind, RenderState, Switches, Topology},
+};
+
+/// The state that can call for a variant.
+pub const CAUSES: Dirty = Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::QUERIES);
+
+const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE).union(Switches::PROVOKING_FIRST);
+
+impl Gles {
+    /// A quick test that spares most draws the search for a variant.
+    #[inline]
+    pub fn may_need_variant(&self, state: &State) -> bool {
+        let render = &self.render_states[state.render_state];
+        render.switches.intersects(SWITCHES)
+            || render.polygon_mode != PolygonMode::Fill
+            || self.biased_samplers > 0
+            || state.queries.iter().any(|query| !query.is_null())
+    }
+
+    fn variant(&self, state: &State, render: &RenderState, topology: Topology) -> Variant {
+        let program = &self.programs[state.program];
+        let is_biased = |&slot: &usize| self.level_bias(state.textures[slot].sampler) != 0.0;
+        let mut variant = Variant { biases_levels: program.slots.textures.iter().any(is_biased), ..Variant::default() };
+        let is_on = |switch| render.switches.contains(switch);
+        if is_on(Switches::RASTERIZER_DISCARD) {
+            return variant;
+        }
+        let is_multisampled = state.framebuffer.samples > 1;
+        if is_on(Switches::LOGIC_OPERATION) {
+            variant.logic = Some((render.logic_operation, state.framebuffer.colors.map(|image| image.format)));
+        }
+        if is_on(Switches::ALPHA_TO_ONE) && is_multisampled && !self.has(Extensions::MULTISAMPLE_CONTROL) {
+            variant.alpha_to_one = Some(is_on(Switches::ALPHA_TO_COVERAGE));
+        }
+        if self.sample_counter(state).is_some() {
+            // Testing first would write the depth and stencil of fragments that the shader then drops.
+            let writes =
+                render.switches.contains(Switches::DEPTH_TEST | Switches::DEPTH_WRITE) || is_on(Switches::STENCIL_TEST);
+            let drops = program.traits.discards || is_on(Switches::ALPHA_TO_COVERAGE);
+            let tests_first = !(program.traits.writes_depth || (drops && writes));
+            variant.counting =
+                Some(Counting { tests_first, is_multisampled: is_multisampled && self.has(Extensions::VERSION_3_2) });
+        }
+        let topology = program.traits.emitted.unwrap_or(topology);
+        if is_on(Switches::PROVOKING_FIRST) && program.traits.has_flat_varyings && topology != Topology::Points {
+            variant.provoking_first = Some(topology);
+        }
+        let is_polygon = matches!(topology, Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan);
+        if is_polygon && render.polygon_mode != PolygonMode::Fill && !self.has(Extensions::POLYGON_MODE) {
+            let front_clockwise = is_on(Switches::FRONT_CLOCKWISE);
+            variant.outlines = Some(Outlines { mode: render.polygon_mode, cull: render.cull, front_clockwise });
+        }
+        variant
+    }
+
+    fn sample_counter(&self, state: &State) -> Option<Handle<mgpipe_core::kind::Query>> {
+        state
+            .queries
+            .into_iter()
+            .find(|&query| self.queries.get(query).is_some_and(|query| query.kind == QueryKind::Samples))
+    }
+
+    /// Runs `issue`, which makes the host's draw calls, with the variant that `state` needs.
+    #[cold]
+    pub fn draw_emulating(&mut self, state: &State, topology: Topology, issue: &dyn Fn(&mut Self)) -> Result {
+        let render = self.render_states[state.render_state];
+        let variant = self.variant(state, &render, topology);
+        let place = self.find_variant(state.program, &variant)?;
+        let counts_primitives = |query| {
+            let kind = self.queries.get(query).map(|query| query.kind);
+            matches!(kind, Some(QueryKind::PrimitivesGenerated | QueryKind::PrimitivesWritten))
+        };
+        let only = |primitives| {
+            state.queries.map(|query| if counts_primitives(query) == primitives { query } else { Handle::NULL })
+        };
+        let (mut queries, mut feedback) = (state.queries, state.feedback);
+
+        // A capture is tied to one host program, and an added geometry shader emits other primitives. So those are
+        // served by the plain program, in a pass that draws nothing.
+        if place != 0 && (!feedback.is_null() || queries.into_iter().any(counts_primitives)) {
+            let (primitive_queries, sample_queries) = (only(true), only(false));
+            self.set_render_state(&RenderState { switches: render.switches | Switches::RASTERIZER_DISCARD, ..render });
+            self.run_queries(&primitive_queries);
+            self.begin_pass(state.program, 0, feedback)?;
+            issue(self);
+            (queries, feedback) = (sample_queries, Handle::NULL);
+        }
+
+        let mut render = render;
+        if variant.logic.is_some() {
+            render.blend.iter_mut().for_each(|blend| blend.enabled = false);
+        }
+        self.set_render_state(&render);
+        self.run_queries(&queries);
+        self.begin_pass(state.program, place, feedback)?;
+        if place != 0 {
+            self.feed_variant(state, &render, &variant, place);
+            self.context.stale |= Dirty::RENDER_STATE | Dirty::QUERIES;
+        }
+        issue(self);
+        Ok(())
+    }
+
+    /// Gives the variant in use the values that it reads.
+    fn feed_variant(&mut self, state: &State, render: &RenderState, variant: &Variant, place: usize) {
+        let linked = &self.programs[state.program].variants[place];
+        for &(slot, location) in &linked.level_biases {
+            let bias = self.level_bias(state.textures[slot].sampler);
+            self.gl.Uniform2f(location, bias, bias.exp2());
+        }
+        if let Some(location) = linked.outline_offset {
+            let ([units, factor, _], viewport) = (state.dynamic.depth_bias, state.viewports[0]);
+            let depth_bits = state.framebuffer.depth_stencil.format.info().depth_bits.clamp(16, 23);
+            let scale = if render.switches.contains(Switches::DEPTH_BIAS) { 1.0 } else { 0.0 };
+            let constant = scale * units * 2.0 / (1 << depth_bits) as f32;
+            self.gl.Uniform4f(location, viewport.width / 2.0, viewport.height / 2.0, scale * factor, constant);
+        }
+        if let Some(query) = self.sample_counter(state).filter(|_| variant.counting.is_some()) {
+            let tally = self.use_tally(query);
+            self.gl.BindBufferBase(gl::ATOMIC_COUNTER_BUFFER, 0, tally);
+        }
+    }
+}
