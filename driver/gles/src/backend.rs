@@ -34,6 +34,7 @@ impl Backend for Gles {
     }
 
     fn flush(&mut self, serial: u64) -> Result {
+        self.send_gathered();
         self.progress.flush(&self.gl, serial);
         if self.has(Extensions::ROBUSTNESS) && self.gl.GetGraphicsResetStatus() != gl::NO_ERROR {
             return Err(Failure::DeviceLost("the host's context was reset".into()));

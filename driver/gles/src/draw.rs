@@ -115,6 +115,7 @@ impl Gles {
 
     pub fn run_groups(&mut self, state: &State, dirty: Dirty, call: &Dispatch) -> Result {
         self.pause_feedback();
+        self.send_gathered();
         self.context.stale |= dirty;
         self.bind_resources(state)?;
         self.context.stale -= RESOURCES;
@@ -132,6 +133,7 @@ impl Gles {
     /// Binds `state`, and runs `issue`, which makes the host's draw calls.
     #[inline]
     fn draw_with(&mut self, state: &State, dirty: Dirty, assembly: &Assembly, issue: impl Fn(&mut Self)) -> Result {
+        self.send_gathered();
         self.context.stale |= dirty;
         // Resources come first: zeroing a new texture disturbs the rest.
         if self.context.stale.intersects(RESOURCES) {

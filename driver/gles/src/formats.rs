@@ -127,7 +127,8 @@ table! {
 pub fn support(gl: &Gl, extensions: Extensions, format: Format) -> FormatSupport {
     let [has_textures, has_attachments] =
         host(format).needs.map(|needs| needs.is_some_and(|needs| extensions.contains(needs)));
-    if !has_textures {
+    // Nothing but the host's own copy can read compressed blocks.
+    if !has_textures || (format.is_compressed() && !extensions.contains(Extensions::COPY_IMAGE)) {
         return FormatSupport::default();
     }
     let info = format.info();

@@ -13,6 +13,7 @@ mod enums;
 mod feedback;
 mod formats;
 mod framebuffers;
+mod gathering;
 mod host;
 mod present;
 mod programs;
@@ -74,6 +75,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         context,
         other_contexts: Vec::new(),
         binding_round: 0,
+        gathering: gathering::Gathering::default(),
         biased_samplers: 0,
         packed_words: Vec::new(),
         progress: progress::Progress::default(),
@@ -112,6 +114,7 @@ struct Gles {
     translator: shader::Translator,
     /// Room to take the padding out of a constant.
     packed_words: Vec<u32>,
+    gathering: gathering::Gathering,
     progress: progress::Progress,
     counters: Counters,
 

@@ -13,6 +13,9 @@ use mgpipe_core::{Handle, kind};
 use std::{ffi::CStr, ops::Range};
 use zerocopy::IntoBytes;
 
+/// A program starts again when it has this many variants: twice the logic operations.
+const VARIANTS: usize = 32;
+
 pub struct Program {
     source: mgpipe_backend::Program,
     pub slots: UsedSlots,
@@ -84,9 +87,14 @@ impl Gles {
         }
         self.counters.add("fallback.program_variants", 1);
         let translation = self.translator.translate(source, variant, &mut self.counters)?;
-        let (linked, place) = (self.link_variant(source, *variant, &translation)?, variants.len());
-        self.programs[handle].variants.push(linked);
-        Ok(place)
+        let linked = self.link_variant(source, *variant, &translation)?;
+        let variants = &mut self.programs[handle].variants;
+        if variants.len() == VARIANTS {
+            variants.drain(1..).for_each(|linked| linked.delete(&self.gl));
+            self.context.bindings.program = Known::default();
+        }
+        variants.push(linked);
+        Ok(variants.len() - 1)
     }
 
     fn link_variant(
@@ -118,10 +126,7 @@ impl Gles {
 
     pub fn delete_program(&mut self, handle: Handle<kind::Program>) {
         for linked in self.programs.remove(handle).into_iter().flat_map(|program| program.variants) {
-            self.gl.DeleteProgram(linked.name);
-            if let Home::Buffer { name, .. } = linked.home {
-                self.gl.delete(Gl::DeleteBuffers, name);
-            }
+            linked.delete(&self.gl);
         }
     }
 
@@ -155,6 +160,15 @@ impl Gles {
                 gl.BindBuffer(gl::UNIFORM_BUFFER, *name);
                 gl.fill_buffer(gl::UNIFORM_BUFFER, program.constants.as_bytes(), gl::STREAM_DRAW);
             }
+        }
+    }
+}
+
+impl Linked {
+    fn delete(self, gl: &Gl) {
+        gl.DeleteProgram(self.name);
+        if let Home::Buffer { name, .. } = self.home {
+            gl.delete(Gl::DeleteBuffers, name);
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Textures, and uploads to them. A level is zeroed only when first used, unless it is wholly written by then.
 
-use crate::{Gles, buffers::ZEROES, enums::texture_target, formats, gl, host::Gl, views::Parameters};
+use crate::{
+    Gles, buffers::ZEROES, enums::texture_target, formats, gathering::Layout, gl, host::Gl, views::Parameters,
+};
 use mgpipe_backend::{Failure, Result};
 use mgpipe_core::{
     Bulk, Format, Handle,
@@ -27,6 +29,8 @@ pub struct Texture {
 pub enum Texels<'a> {
     /// Tightly packed.
     Memory(Bulk<'a>),
+    /// One layer, from the gathering's mirror, with the host's row length set to match.
+    Mirror(&'a [u8]),
     /// In the bound unpack buffer.
     Buffer { offset: usize, slice_bytes: usize },
 }
@@ -66,6 +70,7 @@ impl Gles {
     }
 
     pub fn delete_texture(&mut self, handle: Handle<kind::Texture>) {
+        self.send_gathered();
         if let Some(texture) = self.textures.remove(handle) {
             self.drop_framebuffers_of(handle);
             self.gl.delete(Gl::DeleteTextures, texture.name);
@@ -82,9 +87,11 @@ impl Gles {
         texture.target
     }
 
-    /// Zeroes any of `levels` that is still undefined. That may disturb any bound state.
+    /// Readies `levels` for use: sends what waits, and zeroes any that is still undefined.
+    /// That may disturb any bound state.
     #[inline]
     pub fn define_levels(&mut self, handle: Handle<kind::Texture>, levels: Range<u8>) {
+        self.send_gathered();
         let texture = &mut self.textures[handle];
         let undefined = texture.undefined_levels & ((1 << levels.end) - (1 << levels.start));
         if undefined != 0 {
@@ -132,10 +139,35 @@ impl Gles {
         if formats::host(format).layout == gl::NONE && !format.is_compressed() {
             return Err(Failure::unsupported("uploading 24-bit depth, or one aspect of two"));
         }
-        self.counters.add("upload.texture.direct", 1);
-        self.begin_replacing(region.texture, region.level, region.size);
-        self.send_texels(region, Texels::Memory(bytes));
+        let level_size = self.textures[region.texture].shape.level_size(region.level);
+        let layout = Layout { width: level_size[0], texel_bytes: format.info().block_bytes };
+        let waits = region.size != level_size && !format.is_compressed() && layout.suits(region, bytes.len());
+        if !(waits && self.gathering.admits(region)) {
+            self.begin_replacing(region.texture, region.level, region.size);
+        }
+        if waits {
+            self.gathering.add(region, layout, bytes);
+        } else {
+            self.counters.add("upload.texture.direct", 1);
+            self.send_texels(region, Texels::Memory(bytes));
+        }
         Ok(())
+    }
+
+    /// Sends the uploads that wait. It comes before anything that may use a texture.
+    #[inline]
+    pub fn send_gathered(&mut self) {
+        if self.gathering.is_empty() {
+            return;
+        }
+        let mut gathering = std::mem::take(&mut self.gathering);
+        self.gl.PixelStorei(gl::UNPACK_ROW_LENGTH, gathering.layout.width);
+        gathering.drain(|region, texels| {
+            self.counters.add("upload.texture.gathered", 1);
+            self.send_texels(region, Texels::Mirror(texels));
+        });
+        self.gl.PixelStorei(gl::UNPACK_ROW_LENGTH, 0);
+        self.gathering = gathering;
     }
 
     pub fn send_texels(&mut self, region: &Region, texels: Texels<'_>) {
@@ -145,6 +177,7 @@ impl Gles {
         let ([x, y, z], [width, height, depth], level) = (region.origin, region.size, region.level.into());
         let (start, slice_bytes) = match texels {
             Texels::Buffer { offset, slice_bytes } => (std::ptr::without_provenance(offset), slice_bytes),
+            Texels::Mirror(texels) => (texels.as_ptr(), 0),
             Texels::Memory(bytes) => {
                 let slice_bytes = packed_bytes(shape.format, [width, height, 1]);
                 assert_eq!(bytes.len(), slice_bytes * depth as usize, "the server checks an upload's size");
@@ -157,7 +190,7 @@ impl Gles {
         for call in 0..calls {
             let (z, bytes) = (z + call, start.wrapping_add(call as usize * slice_bytes));
             let size = slice_bytes as u32 * depth;
-            // SAFETY: memory has the size that the host reads, as asserted; the host bounds a buffer itself.
+            // SAFETY: memory has the size that the host reads, as asserted or as gathered; the host bounds a buffer.
             unsafe {
                 match (face_target(target, z), shape.format.is_compressed()) {
                     (Some(face), false) => gl.TexSubImage2D(face, level, x, y, width, height, layout, kind, bytes),

@@ -14,9 +14,12 @@ pub struct Module {
     pub code: dr::Module,
     /// Where each type, constant and variable of the original stands among the globals.
     places: HashMap<Word, usize>,
-    /// Each decoration's number, or 0: by target, member and kind.
-    decorations: HashMap<(Word, Option<u32>, Decoration), u32>,
+    /// Each decoration's number, or 0.
+    decorations: HashMap<Decorated, u32>,
 }
+
+/// A decoration's target, member and kind.
+type Decorated = (Word, Option<u32>, Decoration);
 
 #[derive(Clone, Copy)]
 pub struct Variable {
@@ -190,7 +193,7 @@ impl Module {
     }
 }
 
-fn read_decoration(annotation: &Instruction) -> Option<((Word, Option<u32>, Decoration), u32)> {
+fn read_decoration(annotation: &Instruction) -> Option<(Decorated, u32)> {
     let (key, values) = match annotation.operands[..] {
         [Operand::IdRef(target), Operand::Decoration(kind), ref values @ ..] => ((target, None, kind), values),
         [Operand::IdRef(target), Operand::LiteralBit32(member), Operand::Decoration(kind), ref values @ ..] => {
