@@ -23,7 +23,10 @@ pub struct Windows {
 /// Opens one back end, or says why it cannot be used.
 pub fn open_backend(host: &dyn Host, name: BackendName, options: &Options) -> Result<Box<dyn Backend>, String> {
     match name {
-        BackendName::Vulkan => host.vulkan().and(Err("this build lacks it".into())),
+        BackendName::Vulkan => {
+            // SAFETY: a `Host` vouches for the loader and for the display.
+            unsafe { mgpipe_vulkan::open(host.vulkan()?, options) }.map_err(|error| error.to_string())
+        }
         BackendName::Gles => first_success(host.egl_drivers().map(|driver| {
             // SAFETY: a `Host` vouches for the functions and for the display.
             unsafe { mgpipe_gles::open(&driver?, options) }.map_err(|error| error.to_string())

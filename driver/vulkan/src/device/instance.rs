@@ -1,0 +1,180 @@
+//! The Vulkan instance, the validation layer, and the choice of a device.
+
+use crate::error::{Checked, OpenError};
+use ash::{ext, khr, vk};
+use mgpipe_backend::{Failure, NativeDisplay, Result};
+use std::{
+    ffi::{CStr, c_void},
+    sync::OnceLock,
+};
+
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+/// Warnings about what GL allows and Vulkan defines: a shader output that nothing takes is dropped.
+const HARMLESS_WARNINGS: [&CStr; 2] =
+    [c"UNASSIGNED-CoreValidation-Shader-OutputNotConsumed", c"Undefined-Value-ShaderOutputNotConsumed"];
+
+pub(crate) struct Instance {
+    pub entry: ash::Entry,
+    pub raw: ash::Instance,
+    /// The window system, if the loader can present to it.
+    pub display: Option<NativeDisplay>,
+    messenger: vk::DebugUtilsMessengerEXT,
+    /// The validation layer's first message. It is boxed since the layer keeps its address.
+    complaint: Box<OnceLock<String>>,
+}
+
+// SAFETY: only the display holds pointers, and it may be used from any thread.
+unsafe impl Sync for Instance {}
+
+/// A physical device that can run the back end.
+pub(crate) struct Candidate {
+    pub physical: vk::PhysicalDevice,
+    pub properties: vk::PhysicalDeviceProperties,
+    pub family: u32,
+    pub timestamp_bits: u32,
+}
+
+impl Instance {
+    pub fn new(
+        entry: ash::Entry,
+        display: Option<NativeDisplay>,
+        validate: bool,
+    ) -> std::result::Result<Self, OpenError> {
+        // SAFETY: the entry points are loaded.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }
+            .during("vkEnumerateInstanceExtensionProperties")?;
+        let window_extension = display.map(|display| match display {
+            NativeDisplay::X11 { .. } => khr::xcb_surface::NAME,
+            NativeDisplay::Android => khr::android_surface::NAME,
+        });
+        let window_extension =
+            window_extension.filter(|&name| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name)));
+        let mut extensions: Vec<_> =
+            window_extension.iter().flat_map(|name| [khr::surface::NAME.as_ptr(), name.as_ptr()]).collect();
+
+        let application = vk::ApplicationInfo::default().engine_name(c"mgpipe").api_version(vk::API_VERSION_1_1);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
+        let mut validation = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+        if validate {
+            extensions.extend([ext::debug_utils::NAME.as_ptr(), ext::validation_features::NAME.as_ptr()]);
+            info = info.enabled_layer_names(&layers).push_next(&mut validation);
+        }
+        // SAFETY: the description outlives the call.
+        let raw = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {
+            Err(vk::Result::ERROR_LAYER_NOT_PRESENT) if validate => return Err(OpenError::NoValidationLayer),
+            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(OpenError::NoDevice),
+            other => other.during("vkCreateInstance")?,
+        };
+        let mut instance = Self {
+            entry,
+            raw,
+            display: window_extension.and(display),
+            messenger: vk::DebugUtilsMessengerEXT::null(),
+            complaint: Box::default(),
+        };
+        if validate {
+            instance.listen()?;
+        }
+        Ok(instance)
+    }
+
+    fn listen(&mut self) -> std::result::Result<(), OpenError> {
+        use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::WARNING | Severity::ERROR)
+            .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+            .pfn_user_callback(Some(on_message))
+            .user_data((&raw const *self.complaint).cast_mut().cast());
+        let debug = ext::debug_utils::Instance::new(&self.entry, &self.raw);
+        // SAFETY: the extension is enabled, and the complaint outlives the messenger.
+        self.messenger =
+            unsafe { debug.create_debug_utils_messenger(&info, None) }.during("vkCreateDebugUtilsMessengerEXT")?;
+        Ok(())
+    }
+
+    /// Fails once the validation layer has said anything.
+    pub fn check_validation(&self) -> Result {
+        match self.complaint.get() {
+            Some(message) => Err(Failure::DeviceLost(format!("the validation layer objects: {message}").into())),
+            None => Ok(()),
+        }
+    }
+
+    /// The best usable device: any real GPU comes before a software one.
+    pub fn choose_device(&self) -> std::result::Result<Candidate, OpenError> {
+        use vk::PhysicalDeviceType as Type;
+        const PREFERENCE: [Type; 5] =
+            [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER, Type::CPU];
+        // SAFETY: the instance is live.
+        let devices = match unsafe { self.raw.enumerate_physical_devices() } {
+            // The loader says this when every driver has found nothing.
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => return Err(OpenError::NoDevice),
+            other => other.during("vkEnumeratePhysicalDevices")?,
+        };
+        let mut reasons = Vec::new();
+        let best = devices
+            .into_iter()
+            .filter_map(|physical| self.examine(physical).map_err(|reason| reasons.push(reason)).ok())
+            .min_by_key(|found| PREFERENCE.iter().take_while(|&&kind| kind != found.properties.device_type).count());
+        best.ok_or_else(|| {
+            if reasons.is_empty() { OpenError::NoDevice } else { OpenError::Unsuitable(reasons.join("; ")) }
+        })
+    }
+
+    fn examine(&self, physical: vk::PhysicalDevice) -> std::result::Result<Candidate, String> {
+        // SAFETY: the device belongs to this instance.
+        let (properties, families) = unsafe {
+            (
+                self.raw.get_physical_device_properties(physical),
+                self.raw.get_physical_device_queue_family_properties(physical),
+            )
+        };
+        let name = device_name(&properties);
+        if properties.api_version < vk::API_VERSION_1_1 {
+            return Err(format!("{name} has only Vulkan 1.0, and 1.1 is needed"));
+        }
+        let (family, queues) = (0..)
+            .zip(families)
+            .find(|(_, queues)| queues.queue_flags.contains(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE))
+            .ok_or_else(|| format!("{name} has no graphics queue"))?;
+        Ok(Candidate { physical, properties, family, timestamp_bits: queues.timestamp_valid_bits })
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: the device and the surfaces, which keep this alive, are gone.
+        unsafe {
+            if self.messenger != vk::DebugUtilsMessengerEXT::null() {
+                ext::debug_utils::Instance::new(&self.entry, &self.raw)
+                    .destroy_debug_utils_messenger(self.messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}
+
+pub(crate) fn device_name(properties: &vk::PhysicalDeviceProperties) -> String {
+    properties.device_name_as_c_str().unwrap_or(c"a device").to_string_lossy().into_owned()
+}
+
+unsafe extern "system" fn on_message(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    complaint: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid data, and the pointer that `listen` gave it.
+    let (name, message, complaint) = unsafe {
+        ((*data).message_id_name_as_c_str(), (*data).message_as_c_str(), &*complaint.cast::<OnceLock<String>>())
+    };
+    if !name.is_some_and(|name| HARMLESS_WARNINGS.contains(&name)) {
+        let message = message.unwrap_or_default().to_string_lossy();
+        eprintln!("mgpipe: Vulkan validation: {message}");
+        complaint.get_or_init(|| message.into_owned());
+    }
+    vk::FALSE
+}

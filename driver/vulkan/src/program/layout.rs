@@ -1,0 +1,153 @@
+//! A program's slots as one descriptor set, and its constants as push constants where they fit.
+
+use super::patch::CLASSES;
+use crate::{device::Device, error::Checked, record::Queue, translate};
+use ash::vk::{self, DescriptorType as Type};
+use mgpipe_backend::{BlockSlot, Interface, Result, Stages, TextureSlot};
+
+/// Where a descriptor's object is bound. The order is that of the dialect's sets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Class {
+    Constants,
+    UniformBuffer,
+    Texture,
+    StorageBuffer,
+    Image,
+}
+
+/// One descriptor that a program reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot {
+    pub class: Class,
+    pub index: usize,
+    pub stages: vk::PipelineStageFlags,
+    shader_stages: vk::ShaderStageFlags,
+    kind: Type,
+    element: u32,
+}
+
+/// What an update template reads for one [`Slot`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) union Descriptor {
+    pub buffer: vk::DescriptorBufferInfo,
+    pub image: vk::DescriptorImageInfo,
+    pub texels: vk::BufferView,
+}
+
+#[derive(Default)]
+pub(crate) struct Layout {
+    pub raw: vk::PipelineLayout,
+    pub set: vk::DescriptorSetLayout,
+    pub template: vk::DescriptorUpdateTemplate,
+    pub bind_point: vk::PipelineBindPoint,
+    /// The constants come first, unless they are pushed.
+    pub slots: Vec<Slot>,
+    /// Whether any slot takes a buffer, which may be renamed.
+    pub has_buffers: bool,
+    pub pushes_descriptors: bool,
+    /// The stages that take the constants as push constants.
+    pub pushed_constants: vk::ShaderStageFlags,
+}
+
+/// The first binding of each class.
+pub(super) fn bases(interface: &Interface) -> [u32; CLASSES] {
+    let counts = [0, 1, interface.uniform_buffers.len(), interface.textures.len(), interface.storage_buffers.len()];
+    std::array::from_fn(|class| counts[..=class].iter().sum::<usize>() as u32)
+}
+
+fn slot(class: Class, index: usize, kind: Type, stages: Stages, element: u32) -> Slot {
+    let (stages, shader_stages) = (translate::pipeline_stages(stages), translate::shader_stages(stages));
+    Slot { class, index, stages, shader_stages, kind, element }
+}
+
+fn used<T: Copy>(slots: &[Option<T>]) -> impl Iterator<Item = (usize, T)> {
+    slots.iter().enumerate().filter_map(|(index, slot)| Some((index, (*slot)?)))
+}
+
+fn resource_slots(interface: &Interface) -> impl Iterator<Item = Slot> {
+    let block =
+        |class, kind| move |(index, block): (usize, BlockSlot)| slot(class, index, kind, block.stages, block.element);
+    let view = |class, image, texels| {
+        move |(index, view): (usize, TextureSlot)| {
+            slot(class, index, if view.target.is_some() { image } else { texels }, view.stages, view.element)
+        }
+    };
+    (used(&interface.uniform_buffers).map(block(Class::UniformBuffer, Type::UNIFORM_BUFFER)))
+        .chain(used(&interface.textures).map(view(
+            Class::Texture,
+            Type::COMBINED_IMAGE_SAMPLER,
+            Type::UNIFORM_TEXEL_BUFFER,
+        )))
+        .chain(used(&interface.storage_buffers).map(block(Class::StorageBuffer, Type::STORAGE_BUFFER)))
+        .chain(used(&interface.images).map(view(Class::Image, Type::STORAGE_IMAGE, Type::STORAGE_TEXEL_BUFFER)))
+}
+
+impl Layout {
+    /// Makes the Vulkan objects. After a failure, those that were made are still there to retire.
+    pub(super) fn build(&mut self, device: &Device, interface: &Interface, pushes_constants: bool) -> Result {
+        let has_constants = !interface.constant_stages.is_empty() && interface.constant_bytes != 0;
+        self.slots = resource_slots(interface).collect();
+        self.has_buffers =
+            self.slots.iter().any(|slot| !matches!(slot.kind, Type::COMBINED_IMAGE_SAMPLER | Type::STORAGE_IMAGE));
+        self.pushes_descriptors = self.slots.len() < device.has.push_descriptors as usize;
+        if has_constants && pushes_constants {
+            self.pushed_constants = translate::shader_stages(interface.constant_stages);
+        } else if has_constants {
+            // With a dynamic offset, new constants need no new set.
+            let kind = if self.pushes_descriptors { Type::UNIFORM_BUFFER } else { Type::UNIFORM_BUFFER_DYNAMIC };
+            self.slots.insert(0, slot(Class::Constants, 0, kind, interface.constant_stages, 0));
+        }
+
+        let (bindings, entries) = self.describe(bases(interface));
+        let mut set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        let mut template = vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_update_entries(&entries);
+        if self.pushes_descriptors {
+            set.flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
+            template.template_type = vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR;
+        }
+        let pushed =
+            vk::PushConstantRange { stage_flags: self.pushed_constants, offset: 0, size: interface.constant_bytes };
+        let pushed = Some(pushed).filter(|pushed| !pushed.stage_flags.is_empty());
+        // SAFETY: the server has held the program to the device's limits.
+        unsafe {
+            self.set = device.create_descriptor_set_layout(&set, None).checked()?;
+            let sets = [self.set];
+            let info =
+                vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(pushed.as_slice());
+            self.raw = device.create_pipeline_layout(&info, None).checked()?;
+            if !entries.is_empty() {
+                let info = template
+                    .descriptor_set_layout(self.set)
+                    .pipeline_bind_point(self.bind_point)
+                    .pipeline_layout(self.raw);
+                self.template = device.create_descriptor_update_template(&info, None).checked()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn describe(
+        &self,
+        bases: [u32; CLASSES],
+    ) -> (Vec<vk::DescriptorSetLayoutBinding<'static>>, Vec<vk::DescriptorUpdateTemplateEntry>) {
+        let (mut bindings, mut entries) = (Vec::new(), Vec::new());
+        let mut offset = 0;
+        for array in self.slots.chunk_by(|_, next| next.element != 0) {
+            let (first, count) = (array[0], array.len() as u32);
+            let binding = bases[first.class as usize] + first.index as u32;
+            let described = vk::DescriptorSetLayoutBinding::default().binding(binding).descriptor_type(first.kind);
+            bindings.push(described.descriptor_count(count).stage_flags(first.shader_stages));
+            let entry = vk::DescriptorUpdateTemplateEntry::default().dst_binding(binding).descriptor_type(first.kind);
+            entries.push(entry.descriptor_count(count).offset(offset).stride(size_of::<Descriptor>()));
+            offset += array.len() * size_of::<Descriptor>();
+        }
+        (bindings, entries)
+    }
+
+    pub(super) fn retire(&self, queue: &mut Queue) {
+        queue.retire(self.template);
+        queue.retire(self.raw);
+        queue.retire(self.set);
+    }
+}

@@ -1,0 +1,139 @@
+//! Programs: their Vulkan modules, their layout, and the pipelines made from them.
+
+mod disk;
+mod layout;
+mod patch;
+mod pipeline;
+
+pub(crate) use layout::{Class, Descriptor, Layout, Slot};
+pub(crate) use pipeline::{PipelineKey, Recipe, ShadingKey};
+
+use crate::{Vulkan, device::Device, error::Checked, record::Queue, tally::Count};
+use ash::vk;
+use foldhash::HashMap;
+use mgpipe_backend::{Failure, Interface, Result};
+use mgpipe_core::{Handle, calls::WriteConstants, kind, state::Stage};
+use patch::Shader;
+
+#[derive(Default)]
+pub(crate) struct Program {
+    pub layout: Layout,
+    pub constants: Vec<u32>,
+    /// One bit for each vertex attribute that it reads.
+    pub inputs: u32,
+    /// How many viewports its primitives may go to.
+    pub viewports: u32,
+    pub reads_base_vertex: bool,
+    interface: Interface,
+    modules: Vec<(Stage, vk::ShaderModule)>,
+    pipelines: HashMap<PipelineKey, vk::Pipeline>,
+    /// The compiled shaders that pipelines are linked from.
+    shader_libraries: HashMap<ShadingKey, vk::Pipeline>,
+    /// The other libraries, which a driver may need for as long as what was linked from them.
+    interface_libraries: Vec<vk::Pipeline>,
+    disk: disk::DiskCache,
+}
+
+impl Program {
+    fn build(&mut self, device: &Device, source: &mgpipe_backend::Program) -> Result {
+        let shaders = source.modules.iter().map(|module| Ok((module.stage, Shader::parse(&module.words)?)));
+        let shaders: Vec<_> = shaders.collect::<Result<_>>()?;
+        let interface = &source.interface;
+        let pushes_constants = interface.constant_bytes <= device.limits().max_push_constants_size
+            && shaders.iter().all(|(_, shader)| shader.indexes_constants_statically());
+        let last_vertex_stage = shaders.iter().map(|&(stage, _)| stage).rfind(|&stage| stage < Stage::Fragment);
+        if last_vertex_stage.is_none() {
+            self.layout.bind_point = vk::PipelineBindPoint::COMPUTE;
+        }
+        self.layout.build(device, interface, pushes_constants)?;
+        self.constants = vec![0; interface.constant_bytes as usize / 4];
+        self.inputs = (0..).zip(&interface.vertex_inputs).map(|(bit, input)| u32::from(input.is_some()) << bit).sum();
+        self.viewports =
+            if shaders.iter().any(|(_, shader)| shader.chooses_viewport()) { device.viewports() } else { 1 };
+        self.reads_base_vertex = shaders.iter().any(|(_, shader)| shader.reads_base_vertex());
+
+        for (stage, mut shader) in shaders {
+            if pushes_constants {
+                shader.push_constants();
+            }
+            shader.flatten_bindings(layout::bases(interface));
+            patch_built_ins(device, &mut shader, stage, Some(stage) == last_vertex_stage)
+                .map_err(|error| Failure::unsupported(format!("a shader could not be patched: {error}")))?;
+            let words = shader.assemble();
+            // SAFETY: the server has validated the module, and the patches keep it valid.
+            let module =
+                unsafe { device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
+            self.modules.push((stage, module.checked()?));
+        }
+        Ok(())
+    }
+
+    fn retire_pipelines(&mut self, queue: &mut Queue) {
+        let linked = self.pipelines.drain().map(|(_, pipeline)| pipeline);
+        let shaders = self.shader_libraries.drain().map(|(_, library)| library);
+        linked.chain(shaders).chain(self.interface_libraries.drain(..)).for_each(|pipeline| queue.retire(pipeline));
+    }
+
+    pub fn retire(mut self, device: &Device, queue: &mut Queue) {
+        self.disk.save(device);
+        self.retire_pipelines(queue);
+        self.modules.iter().for_each(|&(_, module)| queue.retire(module));
+        self.layout.retire(queue);
+        queue.retire(self.disk.raw);
+    }
+}
+
+fn patch_built_ins(
+    device: &Device,
+    shader: &mut Shader,
+    stage: Stage,
+    feeds_rasterizer: bool,
+) -> std::result::Result<(), rspirv::dr::Error> {
+    if stage == Stage::Vertex && device.has.draw_parameters {
+        shader.subtract_first_instance()?;
+        shader.zero_unindexed_base_vertex()?;
+    }
+    if feeds_rasterizer && !device.has.depth_clip_control {
+        shader.remap_depth(stage == Stage::Geometry)?;
+    }
+    shader.flip_point_coordinate()
+}
+
+impl Vulkan {
+    pub(crate) fn add_program(&mut self, handle: Handle<kind::Program>, source: mgpipe_backend::Program) -> Result {
+        let mut program = Program::default();
+        if let Some(cache) = &self.disk_cache {
+            program.disk = disk::DiskCache::open(&self.device, cache, &source.digest, &mut self.recorder.tally)?;
+        }
+        if let Err(failure) = program.build(&self.device, &source) {
+            program.retire(&self.device, &mut self.recorder.queue);
+            return Err(failure);
+        }
+        if !self.device.has.depth_clip_control {
+            self.recorder.tally.add(Count::ShaderDepthRange);
+        }
+        program.interface = source.interface;
+        self.programs.insert(handle, program);
+        Ok(())
+    }
+
+    pub(crate) fn remove_program(&mut self, handle: Handle<kind::Program>) {
+        self.unsaved_programs.retain(|&unsaved| unsaved != handle);
+        if let Some(program) = self.programs.remove(handle) {
+            program.retire(&self.device, &mut self.recorder.queue);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_constants(&mut self, call: &WriteConstants, words: &[u32]) {
+        self.programs[call.program].constants[call.first_word as usize..][..words.len()].copy_from_slice(words);
+        self.bound.note_constants(call.program);
+    }
+
+    /// Writes out the pipelines made since the last time. A process may end without closing the back end.
+    pub(crate) fn save_pipelines(&mut self) {
+        for program in self.unsaved_programs.drain(..) {
+            self.programs[program].disk.save(&self.device);
+        }
+    }
+}

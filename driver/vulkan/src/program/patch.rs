@@ -1,0 +1,310 @@
+//! Rewrites a module of the pipe's dialect, in which built-ins have GL's meaning, into one for Vulkan.
+
+use mgpipe_backend::{Failure, Result};
+use rspirv::{
+    binary::Assemble,
+    dr::{self, Builder, InsertPoint, Instruction, Operand},
+    spirv::{BuiltIn, Capability, Decoration, Op, StorageClass, Word},
+};
+use std::collections::{HashMap, HashSet};
+
+/// The specialisation constants that patches add, which a pipeline sets.
+pub(super) const DEPTH_IS_ZERO_TO_ONE: u32 = 0;
+pub(super) const DRAW_IS_INDEXED: u32 = 1;
+
+/// Descriptor sets in the dialect: constants, uniform blocks, textures, storage blocks and images.
+pub(super) const CLASSES: usize = 5;
+
+type Built<T = ()> = std::result::Result<T, dr::Error>;
+
+/// A variable, and the type that it holds.
+#[derive(Clone, Copy)]
+struct Variable {
+    id: Word,
+    holds: Word,
+}
+
+pub(super) struct Shader(Builder);
+
+fn is_access_chain(instruction: &Instruction) -> bool {
+    matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject)
+}
+
+fn first_id(instruction: &Instruction) -> Option<Word> {
+    instruction.operands.first()?.id_ref_any()
+}
+
+impl Shader {
+    pub fn parse(words: &[u32]) -> Result<Self> {
+        let module =
+            dr::load_words(words).map_err(|error| Failure::unsupported(format!("unreadable SPIR-V: {error}")))?;
+        Ok(Self(Builder::new_from_module(module)))
+    }
+
+    pub fn assemble(self) -> Vec<u32> {
+        self.0.module().assemble()
+    }
+
+    fn module(&self) -> &dr::Module {
+        self.0.module_ref()
+    }
+
+    fn code(&self) -> impl Iterator<Item = &Instruction> {
+        self.module().functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.instructions)
+    }
+
+    fn code_mut(&mut self) -> impl Iterator<Item = &mut Instruction> {
+        let blocks = self.0.module_mut().functions.iter_mut().flat_map(|function| &mut function.blocks);
+        blocks.flat_map(|block| &mut block.instructions)
+    }
+
+    fn global(&self, id: Word) -> Option<&Instruction> {
+        self.module().types_global_values.iter().find(|global| global.result_id == Some(id))
+    }
+
+    fn pointee(&self, pointer_type: Word) -> Option<Word> {
+        self.global(pointer_type)?.operands.get(1)?.id_ref_any()
+    }
+
+    /// The ids that have `decoration`, with its value.
+    fn decorated(&self, decoration: Decoration) -> impl Iterator<Item = (Word, &Operand)> {
+        self.module().annotations.iter().filter_map(move |annotation| match &annotation.operands[..] {
+            [Operand::IdRef(id), Operand::Decoration(found), value] if *found == decoration => Some((*id, value)),
+            _ => None,
+        })
+    }
+
+    fn built_in(&self, built_in: BuiltIn, class: StorageClass) -> Option<Variable> {
+        let mut ids = self.decorated(Decoration::BuiltIn).filter(|(_, value)| **value == Operand::BuiltIn(built_in));
+        ids.find_map(|(id, _)| {
+            let variable = self.global(id).filter(|global| global.operands.first() == Some(&class.into()))?;
+            Some(Variable { id, holds: self.pointee(variable.result_type?)? })
+        })
+    }
+
+    pub fn reads_base_vertex(&self) -> bool {
+        self.built_in(BuiltIn::BaseVertex, StorageClass::Input).is_some()
+    }
+
+    pub fn chooses_viewport(&self) -> bool {
+        self.built_in(BuiltIn::ViewportIndex, StorageClass::Output).is_some()
+    }
+
+    fn constants(&self) -> Option<Word> {
+        self.decorated(Decoration::DescriptorSet).find(|(_, set)| **set == Operand::LiteralBit32(0)).map(|(id, _)| id)
+    }
+
+    /// `variable`, and every pointer into it.
+    fn pointers_into(&self, variable: Word) -> HashSet<Word> {
+        let mut pointers = HashSet::from([variable]);
+        for chain in self.code().filter(|instruction| is_access_chain(instruction)) {
+            if first_id(chain).is_some_and(|base| pointers.contains(&base)) {
+                pointers.extend(chain.result_id);
+            }
+        }
+        pointers
+    }
+
+    /// Whether the constants may be push constants, which robust access does not cover and only uniform values may index.
+    pub fn indexes_constants_statically(&self) -> bool {
+        let Some(constants) = self.constants() else { return true };
+        let pointers = self.pointers_into(constants);
+        let globals = &self.module().types_global_values;
+        let literals: HashSet<_> = globals
+            .iter()
+            .filter(|global| global.class.opcode == Op::Constant)
+            .filter_map(|global| global.result_id)
+            .collect();
+        let is_literal = |index: &Operand| index.id_ref_any().is_some_and(|id| literals.contains(&id));
+        self.code()
+            .filter(|instruction| {
+                is_access_chain(instruction) && instruction.result_id.is_some_and(|id| pointers.contains(&id))
+            })
+            .all(|chain| chain.operands[1..].iter().all(is_literal))
+    }
+
+    /// Moves every resource to set 0, where each class's bindings start at its base.
+    pub fn flatten_bindings(&mut self, bases: [u32; CLASSES]) {
+        let classes: HashMap<_, _> = self
+            .decorated(Decoration::DescriptorSet)
+            .map(|(id, set)| (id, set.unwrap_literal_bit32() as usize))
+            .collect();
+        for annotation in &mut self.0.module_mut().annotations {
+            if let [Operand::IdRef(id), Operand::Decoration(decoration), Operand::LiteralBit32(value)] =
+                &mut annotation.operands[..]
+            {
+                match decoration {
+                    Decoration::DescriptorSet => *value = 0,
+                    Decoration::Binding => {
+                        *value = value
+                            .saturating_add(classes.get(id).and_then(|&class| bases.get(class)).copied().unwrap_or(0));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Turns the constants block into push constants.
+    pub fn push_constants(&mut self) {
+        let Some(constants) = self.constants() else { return };
+        self.retype_pointers(constants, StorageClass::PushConstant);
+        let module = self.0.module_mut();
+        module.annotations.retain(|annotation| first_id(annotation) != Some(constants));
+        let Some(position) = module.types_global_values.iter().position(|global| global.result_id == Some(constants))
+        else {
+            return;
+        };
+        // The variable is declared again, after its new type.
+        let old = module.types_global_values.remove(position);
+        if let Some(block) = old.result_type.and_then(|pointer| self.pointee(pointer)) {
+            self.declare(constants, block, StorageClass::PushConstant);
+        }
+    }
+
+    fn declare(&mut self, id: Word, holds: Word, class: StorageClass) {
+        let pointer = self.0.type_pointer(None, class, holds);
+        let variable = Instruction::new(Op::Variable, Some(pointer), Some(id), vec![class.into()]);
+        self.0.insert_types_global_values(InsertPoint::End, variable);
+    }
+
+    /// Gives every pointer into `variable` the storage class `class`.
+    fn retype_pointers(&mut self, variable: Word, class: StorageClass) {
+        let pointers = self.pointers_into(variable);
+        let is_moved = |instruction: &Instruction| instruction.result_id.is_some_and(|id| pointers.contains(&id));
+        // The order decides the new ids, which must be the same on each run for the driver's caches to hit.
+        let mut old_types: Vec<_> =
+            self.code().filter(|code| is_moved(code)).filter_map(|code| code.result_type).collect();
+        old_types.sort_unstable();
+        old_types.dedup();
+        let new_types: HashMap<_, _> = old_types
+            .into_iter()
+            .filter_map(|old| self.pointee(old).map(|holds| (old, self.0.type_pointer(None, class, holds))))
+            .collect();
+        for chain in self.code_mut().filter(|code| is_moved(code)) {
+            chain.result_type = chain.result_type.and_then(|old| new_types.get(&old).copied());
+        }
+    }
+
+    fn switch(&mut self, number: u32) -> Word {
+        let boolean = self.0.type_bool();
+        let switch = self.0.spec_constant_false(boolean);
+        self.0.decorate(switch, Decoration::SpecId, [Operand::LiteralBit32(number)]);
+        switch
+    }
+
+    fn main(&self) -> Option<usize> {
+        let main = self.module().entry_points.first()?.operands.get(1)?.id_ref_any();
+        self.module().functions.iter().position(|function| function.def_id() == main)
+    }
+
+    /// Has `build` add instructions at `index` in a block.
+    fn insert(&mut self, [function, block, index]: [usize; 3], build: impl FnOnce(&mut Builder) -> Built) -> Built {
+        let rest = self.0.module_mut().functions[function].blocks[block].instructions.split_off(index);
+        self.0.select_function(Some(function))?;
+        self.0.select_block(Some(block))?;
+        build(&mut self.0)?;
+        self.0.module_mut().functions[function].blocks[block].instructions.extend(rest);
+        self.0.select_function(None)
+    }
+
+    /// Makes the shader read, in place of an input, what `correct` makes of its value.
+    fn correct_input(&mut self, input: Variable, correct: impl FnOnce(&mut Builder, Word) -> Built<Word>) -> Built {
+        let Some(main) = self.main() else { return Ok(()) };
+        self.retype_pointers(input.id, StorageClass::Private);
+        let corrected = self.0.id();
+        self.declare(corrected, input.holds, StorageClass::Private);
+        let takes_input =
+            |code: &Instruction| code.class.opcode != Op::ExtInst && code.operands.contains(&Operand::IdRef(input.id));
+        for operand in self.code_mut().filter(|code| takes_input(code)).flat_map(|code| &mut code.operands) {
+            if *operand == Operand::IdRef(input.id) {
+                *operand = Operand::IdRef(corrected);
+            }
+        }
+        let entry = &self.module().functions[main].blocks[0].instructions;
+        let start = entry.iter().rposition(|code| code.class.opcode == Op::Variable).map_or(0, |last| last + 1);
+        self.insert([main, 0, start], |builder| {
+            let value = builder.load(input.holds, None, input.id, None, [])?;
+            let value = correct(builder, value)?;
+            builder.store(corrected, value, None, [])
+        })
+    }
+
+    /// Rows run upwards here, so Vulkan's point coordinate starts at GL's bottom.
+    pub fn flip_point_coordinate(&mut self) -> Built {
+        let Some(input) = self.built_in(BuiltIn::PointCoord, StorageClass::Input) else { return Ok(()) };
+        let float = self.0.type_float(32, None);
+        let one = self.0.constant_bit32(float, 1.0_f32.to_bits());
+        self.correct_input(input, |builder, coordinate| {
+            let t = builder.composite_extract(float, None, coordinate, [1])?;
+            let flipped = builder.f_sub(float, None, one, t)?;
+            builder.composite_insert(input.holds, None, flipped, coordinate, [1])
+        })
+    }
+
+    /// Vulkan counts instances from the first instance, and GL from 0.
+    pub fn subtract_first_instance(&mut self) -> Built {
+        let Some(index) = self.built_in(BuiltIn::InstanceIndex, StorageClass::Input) else { return Ok(()) };
+        let base = self.built_in(BuiltIn::BaseInstance, StorageClass::Input).unwrap_or_else(|| {
+            let id = self.0.id();
+            self.declare(id, index.holds, StorageClass::Input);
+            self.0.decorate(id, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::BaseInstance)]);
+            self.0.capability(Capability::DrawParameters);
+            self.0.extension("SPV_KHR_shader_draw_parameters");
+            self.0.module_mut().entry_points[0].operands.push(Operand::IdRef(id));
+            Variable { id, holds: index.holds }
+        });
+        self.correct_input(index, |builder, value| {
+            let first = builder.load(base.holds, None, base.id, None, [])?;
+            builder.i_sub(index.holds, None, value, first)
+        })
+    }
+
+    /// Without indices, Vulkan's base vertex is the first vertex, and GL's is 0.
+    pub fn zero_unindexed_base_vertex(&mut self) -> Built {
+        let Some(base) = self.built_in(BuiltIn::BaseVertex, StorageClass::Input) else { return Ok(()) };
+        let (is_indexed, zero) = (self.switch(DRAW_IS_INDEXED), self.0.constant_bit32(base.holds, 0));
+        self.correct_input(base, |builder, value| builder.select(base.holds, None, is_indexed, value, zero))
+    }
+
+    /// Maps clip-space z from -w..w to Vulkan's 0..w wherever a vertex leaves the shader.
+    pub fn remap_depth(&mut self, is_geometry: bool) -> Built {
+        let Some(position) = self.built_in(BuiltIn::Position, StorageClass::Output) else { return Ok(()) };
+        let (is_ready, float) = (self.switch(DEPTH_IS_ZERO_TO_ONE), self.0.type_float(32, None));
+        let half = self.0.constant_bit32(float, 0.5_f32.to_bits());
+        let main = self.main();
+        let mut exits = Vec::new();
+        for (function, body) in self.module().functions.iter().enumerate() {
+            for (block, code) in body.blocks.iter().enumerate() {
+                let leaves = |code: &Instruction| match code.class.opcode {
+                    Op::EmitVertex | Op::EmitStreamVertex => true,
+                    Op::Return => !is_geometry && Some(function) == main,
+                    _ => false,
+                };
+                let indices = code.instructions.iter().enumerate().filter(|(_, code)| leaves(code));
+                exits.extend(indices.map(|(index, _)| [function, block, index]));
+            }
+        }
+        // From the back, so that the places still to come stay where they are.
+        exits.into_iter().rev().try_for_each(|[function, block, index]| {
+            let mut saved = 0;
+            let before = self.module().functions[function].blocks[block].instructions.len();
+            self.insert([function, block, index], |builder| {
+                saved = builder.load(position.holds, None, position.id, None, [])?;
+                let z = builder.composite_extract(float, None, saved, [2])?;
+                let w = builder.composite_extract(float, None, saved, [3])?;
+                let sum = builder.f_add(float, None, z, w)?;
+                let mean = builder.f_mul(float, None, sum, half)?;
+                let z = builder.select(float, None, is_ready, z, mean)?;
+                let remapped = builder.composite_insert(position.holds, None, z, saved, [2])?;
+                builder.store(position.id, remapped, None, [])
+            })?;
+            if !is_geometry {
+                return Ok(());
+            }
+            // Programs emit one position twice, though GL leaves it undefined after the first.
+            let added = self.module().functions[function].blocks[block].instructions.len() - before;
+            self.insert([function, block, index + added + 1], |builder| builder.store(position.id, saved, None, []))
+        })
+    }
+}

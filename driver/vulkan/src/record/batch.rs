@@ -1,0 +1,223 @@
+//! One submission, and everything that lives until the device has finished it.
+
+use super::Memory;
+use crate::{device::Device, error::Checked};
+use ash::vk::{self, Handle as _};
+use gpu_allocator::vulkan::Allocation;
+use mgpipe_backend::Result;
+use mgpipe_core::{Handle, kind, limits};
+
+/// Sets in one descriptor pool. It has room for four descriptors of each type to a set, and for the largest set.
+const POOL_SETS: u32 = 256;
+const POOL_QUERIES: u32 = 64;
+
+/// Something to destroy once earlier work has finished.
+pub(crate) enum Garbage {
+    Object(vk::ObjectType, u64),
+    Memory(Allocation),
+}
+
+impl Garbage {
+    /// # Safety
+    /// No unfinished work may use it.
+    pub unsafe fn destroy(self, device: &Device, memory: &mut Memory) {
+        let (kind, raw) = match self {
+            Self::Object(kind, raw) => (kind, raw),
+            Self::Memory(allocation) => return memory.free(allocation),
+        };
+        macro_rules! destroy {
+            ($($kind:ident $function:ident)*) => {
+                match kind {
+                    // SAFETY: the handle has this type, and the caller vouches that it is idle.
+                    $(vk::ObjectType::$kind => unsafe { device.$function(vk::Handle::from_raw(raw), None) },)*
+                    _ => unreachable!("{kind:?} is never deferred"),
+                }
+            };
+        }
+        destroy! {
+            BUFFER_VIEW destroy_buffer_view
+            DESCRIPTOR_SET_LAYOUT destroy_descriptor_set_layout
+            DESCRIPTOR_UPDATE_TEMPLATE destroy_descriptor_update_template
+            FRAMEBUFFER destroy_framebuffer
+            IMAGE destroy_image
+            IMAGE_VIEW destroy_image_view
+            PIPELINE destroy_pipeline
+            PIPELINE_CACHE destroy_pipeline_cache
+            PIPELINE_LAYOUT destroy_pipeline_layout
+            RENDER_PASS destroy_render_pass
+            SAMPLER destroy_sampler
+            SHADER_MODULE destroy_shader_module
+        }
+    }
+}
+
+/// One stretch of a query's run, which one Vulkan query measures.
+#[derive(Clone, Copy)]
+pub(crate) struct Segment {
+    pub query: Handle<kind::Query>,
+    /// Which of the query's runs it belongs to.
+    pub run: u32,
+    pub kind: vk::QueryType,
+    /// A timestamp that starts an interval, and so is subtracted.
+    pub is_start: bool,
+}
+
+/// A place for one Vulkan query.
+#[derive(Clone, Copy)]
+pub(crate) struct QuerySlot {
+    pub pool: vk::QueryPool,
+    pub index: u32,
+}
+
+struct QueryPool {
+    raw: vk::QueryPool,
+    kind: vk::QueryType,
+    segments: Vec<Segment>,
+}
+
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub number: u64,
+    /// The flush that is done once this batch is.
+    pub serial: u64,
+    pub fence: vk::Fence,
+    pub garbage: Vec<Garbage>,
+    command_pool: vk::CommandPool,
+    command_buffers: Vec<vk::CommandBuffer>,
+    used_command_buffers: usize,
+    descriptor_pools: Vec<vk::DescriptorPool>,
+    used_descriptor_pools: usize,
+    query_pools: Vec<QueryPool>,
+    /// Signalled when a swapchain image that this batch writes is free.
+    image_ready: vk::Semaphore,
+}
+
+impl Batch {
+    pub fn new(device: &Device) -> Result<Self> {
+        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(device.family);
+        let mut batch = Self::default();
+        // SAFETY: the descriptions are valid, and a batch that was never submitted is idle.
+        unsafe {
+            batch.command_pool = device.create_command_pool(&pool, None).checked()?;
+            batch.fence =
+                device.create_fence(&Default::default(), None).checked().inspect_err(|_| batch.destroy(device))?;
+        }
+        Ok(batch)
+    }
+
+    /// The command buffers, in the order that they run.
+    pub fn commands(&self) -> &[vk::CommandBuffer] {
+        &self.command_buffers[..self.used_command_buffers]
+    }
+
+    /// Begins a command buffer that runs after all the earlier ones.
+    pub fn begin_commands(&mut self, device: &Device) -> Result<vk::CommandBuffer> {
+        if self.used_command_buffers == self.command_buffers.len() {
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(self.command_pool).command_buffer_count(1);
+            // SAFETY: the pool is this batch's own.
+            self.command_buffers.extend(unsafe { device.allocate_command_buffers(&info) }.checked()?);
+        }
+        let commands = self.command_buffers[self.used_command_buffers];
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the command buffer is new, or was reset with its pool.
+        unsafe { device.begin_command_buffer(commands, &info) }.checked()?;
+        self.used_command_buffers += 1;
+        Ok(commands)
+    }
+
+    pub fn image_ready(&mut self, device: &Device) -> Result<vk::Semaphore> {
+        if self.image_ready.is_null() {
+            // SAFETY: the description is valid.
+            self.image_ready = unsafe { device.create_semaphore(&Default::default(), None) }.checked()?;
+        }
+        Ok(self.image_ready)
+    }
+
+    pub fn allocate_set(&mut self, device: &Device, layout: vk::DescriptorSetLayout) -> Result<vk::DescriptorSet> {
+        let allocate = |pool| {
+            let layouts = [layout];
+            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+            let mut set = vk::DescriptorSet::null();
+            // SAFETY: the pool is this batch's own, and there is room for the one set. Ash's wrapper would allocate.
+            unsafe { (device.fp_v1_0().allocate_descriptor_sets)(device.handle(), &info, &mut set) }
+                .result_with_success(set)
+        };
+        if let Some(Ok(set)) = self.descriptor_pools[..self.used_descriptor_pools].last().copied().map(allocate) {
+            return Ok(set);
+        }
+        if self.used_descriptor_pools == self.descriptor_pools.len() {
+            self.descriptor_pools.push(create_descriptor_pool(device)?);
+        }
+        self.used_descriptor_pools += 1;
+        allocate(self.descriptor_pools[self.used_descriptor_pools - 1]).checked()
+    }
+
+    /// A query for `segment`. The caller resets it and runs it.
+    pub fn allocate_query(&mut self, device: &Device, segment: Segment) -> Result<QuerySlot> {
+        let has_room = |pool: &QueryPool| pool.kind == segment.kind && pool.segments.len() < POOL_QUERIES as usize;
+        let position = self.query_pools.iter().position(has_room).unwrap_or(self.query_pools.len());
+        if position == self.query_pools.len() {
+            let info = vk::QueryPoolCreateInfo::default().query_type(segment.kind).query_count(POOL_QUERIES);
+            // SAFETY: the server allows only the kinds of query that the device has.
+            let raw = unsafe { device.create_query_pool(&info, None) }.checked()?;
+            self.query_pools.push(QueryPool { raw, kind: segment.kind, segments: Vec::new() });
+        }
+        let pool = &mut self.query_pools[position];
+        pool.segments.push(segment);
+        Ok(QuerySlot { pool: pool.raw, index: pool.segments.len() as u32 - 1 })
+    }
+
+    /// Collects what the queries measured, and readies the batch for another use.
+    ///
+    /// # Safety
+    /// The device must have finished the batch.
+    pub unsafe fn recycle(&mut self, device: &Device, measured: &mut Vec<(Segment, u64)>) -> Result {
+        // SAFETY: the batch is finished, so its objects are idle and each query that it ran has a result.
+        unsafe {
+            for pool in self.query_pools.iter_mut().filter(|pool| !pool.segments.is_empty()) {
+                // A feedback query gives two numbers, of which the first is the primitives written.
+                let results = &mut [[0_u64; 2]; POOL_QUERIES as usize][..pool.segments.len()];
+                let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+                device.get_query_pool_results(pool.raw, 0, results, flags).checked()?;
+                measured.extend(pool.segments.drain(..).zip(results.iter().map(|result| result[0])));
+            }
+            for &pool in &self.descriptor_pools[..std::mem::take(&mut self.used_descriptor_pools)] {
+                device.reset_descriptor_pool(pool, Default::default()).checked()?;
+            }
+            self.used_command_buffers = 0;
+            device.reset_command_pool(self.command_pool, Default::default()).checked()?;
+            device.reset_fences(&[self.fence]).checked()
+        }
+    }
+
+    /// # Safety
+    /// The batch must be idle, and is not used again.
+    pub unsafe fn destroy(&self, device: &Device) {
+        // SAFETY: the objects are the batch's own, and null ones are ignored.
+        unsafe {
+            self.query_pools.iter().for_each(|pool| device.destroy_query_pool(pool.raw, None));
+            self.descriptor_pools.iter().for_each(|&pool| device.destroy_descriptor_pool(pool, None));
+            device.destroy_command_pool(self.command_pool, None);
+            device.destroy_semaphore(self.image_ready, None);
+            device.destroy_fence(self.fence, None);
+        }
+    }
+}
+
+fn create_descriptor_pool(device: &Device) -> Result<vk::DescriptorPool> {
+    use vk::DescriptorType as Type;
+    const _: () = assert!(4 * POOL_SETS as usize >= limits::TEXTURES);
+    let sizes = [
+        Type::UNIFORM_BUFFER_DYNAMIC,
+        Type::UNIFORM_BUFFER,
+        Type::STORAGE_BUFFER,
+        Type::COMBINED_IMAGE_SAMPLER,
+        Type::STORAGE_IMAGE,
+        Type::UNIFORM_TEXEL_BUFFER,
+        Type::STORAGE_TEXEL_BUFFER,
+    ]
+    .map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 4 * POOL_SETS });
+    let info = vk::DescriptorPoolCreateInfo::default().max_sets(POOL_SETS).pool_sizes(&sizes);
+    // SAFETY: the description is valid.
+    unsafe { device.create_descriptor_pool(&info, None) }.checked()
+}

@@ -1,0 +1,233 @@
+//! Device memory, and a pool of the buffers that are made and dropped every frame.
+
+use super::History;
+use crate::{device::Device, error::Checked};
+use ash::vk;
+use foldhash::HashMap;
+use gpu_allocator::{
+    AllocationSizes, MemoryLocation,
+    vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc},
+};
+use mgpipe_backend::{Failure, Result};
+use mgpipe_core::Bulk;
+use std::{collections::VecDeque, ptr::NonNull, sync::Arc};
+
+/// Blocks of memory start small, for the many programs that need little, and double up to the larger size.
+const BLOCK_BYTES: [u64; 2] = [4 << 20, 64 << 20];
+/// The most that the pool keeps beyond what unfinished work uses.
+const POOL_BYTES: u64 = 32 << 20;
+/// A pooled buffer that this many batches have not wanted is freed.
+const POOL_BATCHES: u64 = 256;
+
+/// Where a buffer's bytes live.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    /// Fastest for the device. The host may have no way to reach it.
+    Device,
+    /// The host writes it, and it is as near to the device as that allows.
+    Upload,
+    /// In the host's cached memory, where reading is cheap.
+    Host,
+}
+
+/// A Vulkan buffer with its memory. A pipe buffer moves to another when it is renamed.
+pub(crate) struct Storage {
+    pub raw: vk::Buffer,
+    pub history: History,
+    /// The latest batch that uses it.
+    pub batch: u64,
+    pub capacity: u32,
+    pub place: Place,
+    /// Whether it holds only zeroes and this client's own bytes.
+    pub is_clean: bool,
+    allocation: Box<Allocation>,
+}
+
+impl Storage {
+    fn mapping(&self) -> Option<NonNull<u8>> {
+        let is_coherent = self.allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
+        self.allocation.mapped_ptr().filter(|_| is_coherent).map(NonNull::cast)
+    }
+
+    /// Whether the host can reach the bytes.
+    pub fn is_mapped(&self) -> bool {
+        self.mapping().is_some()
+    }
+
+    /// Whether the host can read the bytes at the speed of ordinary memory.
+    pub fn is_cached(&self) -> bool {
+        self.is_mapped() && self.allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_CACHED)
+    }
+
+    fn address(&self, offset: u32, length: usize) -> *mut u8 {
+        assert!(offset as usize + length <= self.capacity as usize, "the server checks every range");
+        self.mapping().expect("only mapped storage is reached from the host").as_ptr().wrapping_add(offset as usize)
+    }
+
+    /// Bytes of mapped storage.
+    pub fn bytes(&self, offset: u32, length: usize) -> Bulk<'_> {
+        // SAFETY: the range is inside the mapping, which lasts as long as the storage.
+        unsafe { Bulk::from_raw(self.address(offset, length), length) }
+    }
+
+    /// Replaces bytes of mapped storage.
+    #[inline]
+    pub fn write(&mut self, offset: u32, bytes: Bulk<'_>) {
+        // SAFETY: the range is inside the mapping, and `bytes` cannot borrow from storage that is borrowed uniquely.
+        unsafe { self.address(offset, bytes.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// Zeroes bytes of mapped storage.
+    pub fn zero(&mut self, offset: u32, length: u32) {
+        // SAFETY: the range is inside the mapping.
+        unsafe { self.address(offset, length as usize).write_bytes(0, length as usize) }
+    }
+}
+
+pub(crate) struct Memory {
+    allocator: Allocator,
+    /// Released buffers by place and capacity, oldest first.
+    pool: HashMap<(Place, u32), VecDeque<Storage>>,
+    pooled_bytes: u64,
+    device: Arc<Device>,
+}
+
+/// Rounds a size up by at most an eighth, so that buffers of about one size can replace each other.
+fn capacity_for(size: u32) -> u32 {
+    size.next_multiple_of((size.next_power_of_two() / 16).max(64))
+}
+
+impl Memory {
+    pub fn new(device: Arc<Device>) -> Result<Self> {
+        let [least, most] = BLOCK_BYTES;
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: device.instance.raw.clone(),
+            device: ash::Device::clone(&device),
+            physical_device: device.physical,
+            debug_settings: Default::default(),
+            buffer_device_address: false,
+            allocation_sizes: AllocationSizes::new(least, least)
+                .with_max_device_memblock_size(most)
+                .with_max_host_memblock_size(most),
+        });
+        let allocator = allocator.map_err(|error| Failure::unsupported(error.to_string()))?;
+        Ok(Self { allocator, pool: HashMap::default(), pooled_bytes: 0, device })
+    }
+
+    fn allocate(&mut self, requirements: vk::MemoryRequirements, place: Place, linear: bool) -> Result<Allocation> {
+        let location = match place {
+            Place::Device => MemoryLocation::GpuOnly,
+            Place::Upload => MemoryLocation::CpuToGpu,
+            Place::Host => MemoryLocation::GpuToCpu,
+        };
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let description = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
+        self.allocator.allocate(&description).map_err(|_| Failure::OutOfMemory)
+    }
+
+    pub fn free(&mut self, allocation: Allocation) {
+        if let Err(error) = self.allocator.free(allocation) {
+            tracing::warn!("device memory was not freed: {error}");
+        }
+    }
+
+    pub fn create_image(&mut self, info: &vk::ImageCreateInfo<'_>) -> Result<(vk::Image, Allocation)> {
+        let device = self.device.clone();
+        // SAFETY: the description is within the device's limits, and the image is new and unused.
+        unsafe {
+            let image = device.create_image(info, None).checked()?;
+            self.allocate(device.get_image_memory_requirements(image), Place::Device, false)
+                .and_then(|memory| {
+                    self.keep_if(device.bind_image_memory(image, memory.memory(), memory.offset()), memory)
+                })
+                .map(|memory| (image, memory))
+                .inspect_err(|_| device.destroy_image(image, None))
+        }
+    }
+
+    fn keep_if(&mut self, bound: ash::prelude::VkResult<()>, allocation: Allocation) -> Result<Allocation> {
+        match bound.checked() {
+            Ok(()) => Ok(allocation),
+            Err(failure) => {
+                self.free(allocation);
+                Err(failure)
+            }
+        }
+    }
+
+    /// Storage of at least `size` bytes that no batch after `finished` uses.
+    pub fn take(&mut self, size: u32, place: Place, finished: u64) -> Result<Storage> {
+        let capacity = capacity_for(size);
+        let pooled =
+            self.pool.get_mut(&(place, capacity)).and_then(|list| list.pop_front_if(|old| old.batch <= finished));
+        if let Some(storage) = pooled {
+            self.pooled_bytes -= u64::from(capacity);
+            return Ok(storage);
+        }
+        self.create_storage(capacity, place).or_else(|_| {
+            self.free_pooled(finished);
+            self.create_storage(capacity, place)
+        })
+    }
+
+    fn create_storage(&mut self, capacity: u32, place: Place) -> Result<Storage> {
+        use vk::BufferUsageFlags as Use;
+        let mut usage = Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::VERTEX_BUFFER | Use::INDEX_BUFFER;
+        usage |= Use::UNIFORM_BUFFER | Use::STORAGE_BUFFER | Use::INDIRECT_BUFFER;
+        usage |= Use::UNIFORM_TEXEL_BUFFER | Use::STORAGE_TEXEL_BUFFER;
+        let device = self.device.clone();
+        if device.has.feedback.is_some() {
+            usage |= Use::TRANSFORM_FEEDBACK_BUFFER_EXT | Use::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
+        }
+        let info = vk::BufferCreateInfo::default().size(capacity.into()).usage(usage);
+        // SAFETY: the description is valid, and the buffer is new and unused.
+        unsafe {
+            let raw = device.create_buffer(&info, None).checked()?;
+            let allocation = self
+                .allocate(device.get_buffer_memory_requirements(raw), place, true)
+                .and_then(|memory| {
+                    self.keep_if(device.bind_buffer_memory(raw, memory.memory(), memory.offset()), memory)
+                })
+                .inspect_err(|_| device.destroy_buffer(raw, None))?;
+            let allocation = Box::new(allocation);
+            Ok(Storage { raw, history: History::default(), batch: 0, capacity, place, is_clean: false, allocation })
+        }
+    }
+
+    /// Takes storage back. Its bytes stay as they are until the batch `batch` has finished.
+    pub fn release(&mut self, storage: Storage, batch: u64) {
+        self.pooled_bytes += u64::from(storage.capacity);
+        self.pool.entry((storage.place, storage.capacity)).or_default().push_back(Storage { batch, ..storage });
+    }
+
+    /// Frees what the pool has too much of, or has kept too long. It is called once for each finished batch.
+    pub fn trim(&mut self, finished: u64) {
+        if self.pooled_bytes > POOL_BYTES {
+            // A frame's worth of streaming comes round again within a few batches.
+            self.free_pooled(finished.saturating_sub(if self.pooled_bytes > 4 * POOL_BYTES { 0 } else { 4 }));
+        } else if finished.is_multiple_of(POOL_BATCHES) {
+            self.free_pooled(finished - POOL_BATCHES);
+        }
+    }
+
+    /// Frees the pooled storage that no batch after `batch` has used.
+    fn free_pooled(&mut self, batch: u64) {
+        let mut pool = std::mem::take(&mut self.pool);
+        pool.retain(|_, list| {
+            while let Some(storage) = list.pop_front_if(|storage| storage.batch <= batch) {
+                self.pooled_bytes -= u64::from(storage.capacity);
+                // SAFETY: the last batch to use the buffer has finished.
+                unsafe { self.device.destroy_buffer(storage.raw, None) };
+                self.free(*storage.allocation);
+            }
+            !list.is_empty()
+        });
+        self.pool = pool;
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.free_pooled(u64::MAX);
+    }
+}
