@@ -8,7 +8,7 @@
 //! | [`handle`] | typed `{slot, generation}` names, minted by a client and checked by a server |
 //! | [`cso`] | a cache of immutable state objects, addressed by content |
 //! | [`field`] | the types that a record may hold, and their descriptions |
-//! | [`record`] | a record's header and tail, and checked decoding |
+//! | [`record`](mod@record) | a record's header and tail, and checked decoding |
 //! | [`catalogue!`] | one list of calls, from which traits, encoder, decoder and tables come |
 //! | [`frame`] | length framing for a control channel |
 //! | [`text`] | any record as text or JSON |

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// What a function did. Anything but `MGPIPE_STATUS_OK` means nothing.
+// How a function ended. With anything but `MGPIPE_STATUS_OK`, it did nothing.
 typedef enum {
   MGPIPE_STATUS_OK,
   // No record has been published yet.

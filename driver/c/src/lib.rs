@@ -8,7 +8,7 @@ mod ring;
 
 use mgpipe_ring::Error;
 
-/// What a function did. Anything but `MGPIPE_STATUS_OK` means nothing.
+/// How a function ended. With anything but `MGPIPE_STATUS_OK`, it did nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub enum MgpipeStatus {

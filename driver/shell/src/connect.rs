@@ -8,10 +8,11 @@ use std::{path::Path, sync::Arc};
 /// Connects a program to a server. The error is one line for the user.
 pub fn connect(host: Arc<dyn Host>) -> Result<Link, String> {
     let settings = host.settings();
-    let route = match settings.topology.unwrap_or_default() {
-        Topology::Monolith => Route::Monolith(opener(Arc::clone(&host))),
-        Topology::Inproc => Route::Inproc(opener(Arc::clone(&host))),
-        topology @ Topology::Spawn => {
+    let route = match (&settings.connect, settings.topology.unwrap_or_default()) {
+        (Some(address), _) => host.dial(address)?,
+        (None, Topology::Monolith) => Route::Monolith(opener(Arc::clone(&host))),
+        (None, Topology::Inproc) => Route::Inproc(opener(Arc::clone(&host))),
+        (None, topology @ Topology::Spawn) => {
             Route::Channel { channel: host.spawn_server()?, topology: topology.name().into() }
         }
     };

@@ -12,7 +12,10 @@ pub use backends::{EglDriver, Windows, open_backend, opener};
 pub use connect::{connect, serve};
 pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
 
-use mgpipe_link::os::{Channel, Os};
+use mgpipe_link::{
+    Route,
+    os::{Channel, Os},
+};
 use mgpipe_pipe::ProcessBarrier;
 use std::{ffi::c_void, path::PathBuf, ptr::NonNull, sync::Arc};
 
@@ -36,6 +39,9 @@ pub unsafe trait Host: Send + Sync {
 
     /// Starts a process that will [`serve`] this one.
     fn spawn_server(&self) -> Result<Box<dyn Channel>, String>;
+
+    /// Connects to the running server at `address`.
+    fn dial(&self, address: &str) -> Result<Route, String>;
 
     /// The system's `vkGetInstanceProcAddr`.
     fn vulkan(&self) -> Result<NonNull<c_void>, String>;

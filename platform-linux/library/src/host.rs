@@ -1,9 +1,13 @@
 //! The Linux machine, as the shared shell code sees it.
 
 use crate::{glvnd, x11};
-use mgpipe_link::os::{Channel, Os};
+use mgpipe_link::{
+    Route,
+    os::{Channel, Os},
+};
 use mgpipe_pipe::ProcessBarrier;
 use mgpipe_posix::{Library, Memfd, Posix};
+use mgpipe_remote::{Address, Remote};
 use mgpipe_shell::{EglDriver, Host, Settings, Windows, log::Level};
 use std::{
     env,
@@ -28,6 +32,11 @@ fn log_line(level: Level, line: &str) {
     let label = if level == Level::WARN { "warning: " } else { "" };
     // One write keeps the line whole among the program's own, and a closed stream is the program's business.
     let _ = std::io::stderr().write_all(format!("mgpipe: {label}{line}\n").as_bytes());
+}
+
+/// Reads the value of `MGPIPE_CONNECT`.
+pub fn parse_address(text: &str) -> Result<Address, String> {
+    text.parse().map_err(|reason| format!("MGPIPE_CONNECT is {text:?}: {reason}"))
 }
 
 /// The folder that this library was loaded from.
@@ -84,6 +93,12 @@ unsafe impl Host for LinuxHost {
         let arguments = [SERVER_COMMAND].into_iter().chain(self.display.as_deref()).map(OsString::from);
         mgpipe_posix::spawn_server(&program, arguments, glvnd::variables_for_server())
             .map_err(|error| format!("cannot start the server {}: {error}", program.display()))
+    }
+
+    fn dial(&self, address: &str) -> Result<Route, String> {
+        let remote = Remote { address: parse_address(address)?, token_file: self.settings.token_file.clone() };
+        let channel = remote.dial().map_err(|error| error.to_string())?;
+        Ok(Route::Channel { channel, topology: remote.address.topology().into() })
     }
 
     fn vulkan(&self) -> Result<NonNull<c_void>, String> {

@@ -31,7 +31,7 @@ impl Token {
             Ok(mut file) => {
                 let digits = blake3::Hash::from(crate::random_bytes()?);
                 file.write_all(format!("{digits}\n").as_bytes())?;
-                tracing::info!("made the token file {}; give clients a copy", path.display());
+                tracing::warn!("made a new token in {}; clients need a copy", path.display());
             }
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
             Err(error) => return Err(error),

@@ -1,10 +1,14 @@
 //! The `mgpipe` command, which the executable calls into. Each subcommand has a file of its own.
 
 mod info;
+mod manuals;
 mod run;
+mod serve;
 mod spawned;
+mod status;
 
 use clap::{Parser, Subcommand, builder::TypedValueParser, error::ErrorKind};
+use mgpipe_remote::Address;
 use mgpipe_shell::{Choice, Settings};
 use std::{
     ffi::{CStr, OsStr, c_char, c_int},
@@ -24,17 +28,27 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Serve(serve::Serve),
+    Status(status::Status),
     Info(info::Info),
     #[command(name = crate::host::SERVER_COMMAND, hide = true)]
     Spawned(spawned::Spawned),
+    #[command(name = serve::WORKER_COMMAND, hide = true)]
+    Worker(serve::Worker),
+    #[command(hide = true)]
+    Manuals(manuals::Manuals),
 }
 
 impl Command {
     fn execute(self, settings: Settings) -> Outcome {
         match self {
             Self::Run(run) => run.execute(settings),
+            Self::Serve(serve) => serve.execute(settings),
+            Self::Status(status) => status.execute(settings),
             Self::Info(info) => info.execute(settings),
             Self::Spawned(spawned) => spawned.execute(settings),
+            Self::Worker(worker) => worker.execute(settings),
+            Self::Manuals(manuals) => manuals.execute(),
         }
     }
 }
@@ -59,6 +73,12 @@ impl<Reason: Into<String>> From<Reason> for Failure {
 }
 
 type Outcome = Result<(), Failure>;
+
+/// The server that `--connect` names, or else its variable.
+fn address(option: Option<Address>, settings: &Settings) -> Result<Option<Address>, Failure> {
+    let variable = || settings.connect.as_deref().map(crate::host::parse_address);
+    option.map(Ok).or_else(variable).transpose().map_err(Failure::usage)
+}
 
 /// Parses an option as its variable is parsed, and lists its values in the help.
 #[derive(Clone)]

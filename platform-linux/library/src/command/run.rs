@@ -3,6 +3,7 @@
 
 use super::{Failure, Outcome, one_of};
 use crate::{glvnd, host};
+use mgpipe_remote::{Address, Remote};
 use mgpipe_shell::{BackendName, Choice, Settings, Topology};
 use std::{
     env,
@@ -38,6 +39,14 @@ pub struct Run {
     #[arg(long, value_parser = one_of::<Topology>())]
     topology: Option<Topology>,
 
+    /// Use the running server at unix:PATH or tcp://HOST:PORT in place of a topology [MGPIPE_CONNECT]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "topology")]
+    connect: Option<Address>,
+
+    /// A copy of that server's token, for TCP [MGPIPE_TOKEN_FILE]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+
     /// Write counts of frames, records, bytes and round trips to FILE as JSON [MGPIPE_STATS]
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -61,6 +70,18 @@ fn output_file(path: &Path) -> Result<PathBuf, Failure> {
     try_writing().map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 
+/// Refuses now a server that would refuse the program, which could say no more than that EGL had failed.
+fn use_server(command: &mut Command, mut remote: Remote) -> Outcome {
+    remote.knock().map_err(|error| error.to_string())?;
+    let socket = if let Address::Unix(path) = &mut remote.address { Some(path) } else { None };
+    for path in socket.into_iter().chain(&mut remote.token_file) {
+        *path = path::absolute(&*path).map_err(|error| format!("cannot find {}: {error}", path.display()))?;
+    }
+    command.env("MGPIPE_CONNECT", remote.address.to_string());
+    command.envs(remote.token_file.map(|path| ("MGPIPE_TOKEN_FILE", path)));
+    Ok(())
+}
+
 impl Run {
     pub fn execute(self, settings: Settings) -> Outcome {
         let (program, arguments) = self.command.split_first().ok_or("no program is named")?;
@@ -72,6 +93,11 @@ impl Run {
         command.env("MGPIPE_SERVER", own_executable);
         command.env("MGPIPE_TOPOLOGY", self.topology.or(settings.topology).unwrap_or(Topology::Spawn).name());
         command.envs(self.backend.map(|backend| ("MGPIPE_BACKEND", backend.name())));
+        if self.topology.is_some() {
+            command.env_remove("MGPIPE_CONNECT");
+        } else if let Some(address) = super::address(self.connect, &settings)? {
+            use_server(&mut command, Remote { address, token_file: self.token_file.or(settings.token_file) })?;
+        }
         if let Some(path) = self.stats.or(settings.stats) {
             command.env("MGPIPE_STATS", output_file(&path)?);
         }

@@ -1,0 +1,80 @@
+//! `mgpipe serve`, and the process that it starts for each client.
+
+use super::Outcome;
+use crate::{glvnd, host::LinuxHost};
+use mgpipe_remote::{Address, AllowedUser, Listening};
+use mgpipe_shell::{Host, Settings};
+use std::{env, io::Write, path::PathBuf, process::Command};
+
+/// The subcommand of a [`Worker`].
+pub const WORKER_COMMAND: &str = "serve-client";
+
+const AFTER_HELP: &str = "\
+With no --listen, it takes its sockets from systemd, or else listens at unix:$XDG_RUNTIME_DIR/mgpipe/socket. \
+It prints each address once clients can connect, and stops on SIGTERM or Ctrl-C. Each client chooses its own back end.
+
+Examples:
+  mgpipe serve --listen unix:/tmp/gpu.sock
+  mgpipe run --connect unix:/tmp/gpu.sock -- glmark2-es2
+
+  mgpipe serve --listen tcp://0.0.0.0:7411 --token-file token
+  mgpipe run --connect tcp://gpu-host:7411 --token-file token -- glmark2-es2";
+
+/// Lend this machine's GPU to programs in containers or on other machines
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Serve {
+    /// Where to listen: unix:PATH or tcp://HOST:PORT; may be repeated
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Vec<Address>,
+
+    /// The secret that TCP clients need a copy of; it is made if it is missing [MGPIPE_TOKEN_FILE]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+
+    /// Also let this user (a name, a number or `all`) connect to a Unix socket; may be repeated
+    #[arg(long, value_name = "USER", value_delimiter = ',')]
+    allow_user: Vec<AllowedUser>,
+
+    /// Turn away clients beyond this many
+    #[arg(long, value_name = "COUNT", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=768))]
+    max_clients: u16,
+}
+
+impl Serve {
+    pub fn execute(self, settings: Settings) -> Outcome {
+        let executable = env::current_exe().map_err(|error| format!("cannot find its own executable: {error}"))?;
+        let worker = move || {
+            let mut command = Command::new(&executable);
+            command.arg(WORKER_COMMAND).env_clear().envs(glvnd::variables_for_server());
+            command
+        };
+        let listening = Listening {
+            addresses: self.listen,
+            token_file: self.token_file.or(settings.token_file),
+            allowed_users: self.allow_user,
+            max_clients: self.max_clients.into(),
+            worker: Box::new(worker),
+        };
+        // A server outlives whoever was reading its output.
+        let announce = |address: &Address| drop(writeln!(std::io::stdout(), "listening at {address}"));
+        Ok(mgpipe_remote::listen(listening, announce).map_err(|error| error.to_string())?)
+    }
+}
+
+/// Serve the client that a listening server hands over on the standard input
+#[derive(clap::Args)]
+pub struct Worker;
+
+impl Worker {
+    pub fn execute(self, settings: Settings) -> Outcome {
+        // SAFETY: the command has opened nothing yet.
+        let listener = unsafe { mgpipe_posix::become_server() }.map_err(|error| error.to_string())?;
+        mgpipe_remote::work(listener, |peer| {
+            // No peer can put a shader where another will find it.
+            let caches = LinuxHost::new(settings.clone(), None).cache_folder();
+            let cache = caches.map_or("off".into(), |caches| caches.join("peers").join(peer.cache_name()));
+            mgpipe_shell::opener(LinuxHost::new(Settings { cache: Some(cache), ..settings }, None))
+        })
+    }
+}
