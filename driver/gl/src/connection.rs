@@ -26,6 +26,8 @@ pub struct Settings {
     pub scaled_resolves: bool,
     /// Extensions not to advertise, with or without their `GL_`.
     pub hidden: Vec<String>,
+    /// Where compiled shaders are kept. The shell chooses it.
+    pub cache_folder: Option<std::path::PathBuf>,
 }
 
 impl Settings {
@@ -44,7 +46,13 @@ impl Settings {
             version
         });
         let hidden = variable("MGPIPE_DISABLE").unwrap_or_default().split(',').map(|name| name.trim().into()).collect();
-        Self { verify: is_on("MGPIPE_VERIFY"), version_cap, scaled_resolves: is_on("MGPIPE_SCALED_RESOLVES"), hidden }
+        Self {
+            verify: is_on("MGPIPE_VERIFY"),
+            version_cap,
+            scaled_resolves: is_on("MGPIPE_SCALED_RESOLVES"),
+            hidden,
+            cache_folder: None,
+        }
     }
 }
 

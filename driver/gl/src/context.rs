@@ -128,7 +128,7 @@ impl Context {
             feedback: feedback::State::default(),
             textures: texture::State::new(features),
             framebuffers: framebuffer::State::default(),
-            programs: program::State::default(),
+            programs: program::State::new(device, request.api, version, features),
             connection,
         })
     }

@@ -257,6 +257,9 @@ fn with_label(ctx: &Context, namespace: u32, name: u32, action: &dyn Fn(&Label))
     let shared = &ctx.shared;
     let found = match namespace {
         gl::BUFFER => shared.buffers.get(name).map(|object| action(object.label())),
+        gl::SHADER => shared.programs.shaders.get(name).map(|object| action(object.label())),
+        gl::PROGRAM => shared.programs.programs.get(name).map(|object| action(object.label())),
+        gl::PROGRAM_PIPELINE => ctx.programs.pipelines.get(name).map(|object| action(object.label())),
         gl::VERTEX_ARRAY => ctx.vertices.names.get(name).map(|object| action(object.label())),
         gl::QUERY => ctx.queries.names.get(name).map(|object| action(object.label())),
         gl::TRANSFORM_FEEDBACK => ctx.feedback.names.get(name).map(|object| action(object.label())),

@@ -117,6 +117,26 @@ extensions! {
     // The compatibility profile.
 
     // Shaders and programs.
+    ARB_arrays_of_arrays: DESKTOP;
+    ARB_explicit_attrib_location: DESKTOP;
+    ARB_explicit_uniform_location: DESKTOP;
+    ARB_fragment_coord_conventions: DESKTOP;
+    ARB_fragment_shader: DESKTOP;
+    ARB_get_program_binary: DESKTOP;
+    ARB_program_interface_query: DESKTOP;
+    ARB_separate_shader_objects: DESKTOP;
+    ARB_shader_bit_encoding: DESKTOP;
+    ARB_shader_objects: DESKTOP;
+    ARB_shader_texture_lod: DESKTOP;
+    ARB_shading_language_100: DESKTOP;
+    ARB_shading_language_420pack: DESKTOP;
+    ARB_shading_language_packing: DESKTOP;
+    ARB_vertex_shader: DESKTOP;
+    EXT_frag_depth: ES;
+    EXT_shader_texture_lod: ES;
+    OES_fragment_precision_high: ES;
+    OES_get_program_binary: ES;
+    OES_standard_derivatives: ES;
     ARB_ES2_compatibility: DESKTOP;
 
     // Textures and pixels.

@@ -100,6 +100,8 @@ pub fn take_turn(ctx: &mut Context) {
     ctx.dirty |= std::mem::replace(&mut connection.invalidated[context.slot() as usize], Dirty::empty());
     if connection.turn != context {
         connection.turn = context;
+        // A program's constants are shared, and another context may have written its own state there.
+        ctx.dirty |= Dirty::BUILT_INS | Dirty::CONSTANTS;
         connection.pipe.switch_context(&calls::SwitchContext { context });
     }
 }

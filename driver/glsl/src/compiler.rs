@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use mgpipe_cache::Cache;
 use serde::{Deserialize, Serialize};
 
 use crate::front::{Failure, Sources};
 use crate::link::{self, LinkOptions, Program};
 use crate::lower::{self, Lowered};
-use crate::{Cache, Options, Result, Stage, ensure};
+use crate::{Options, Result, Stage, binary, ensure};
 
 /// glslang recurses as deeply as expressions nest, and the application's stack may be small. Only pages in use cost memory.
 const STACK_SIZE: usize = 256 << 20;
@@ -92,8 +93,9 @@ impl Compiler {
         if sources.iter().any(|source| source.len() > MAX_SOURCE_SIZE) {
             return Outcome::refused(as_log(format!("the source is longer than {MAX_SOURCE_SIZE} bytes")));
         }
-        let entry = self.cache.as_ref().map(|cache| cache.entry(&(&self.options, stage), sources));
-        if let Some(outcome) = entry.as_ref().and_then(|entry| entry.load()) {
+        let settings = binary::encode(&(&self.options, stage));
+        let entry = self.cache.as_ref().map(|cache| cache.entry(&[&[binary::BUILD, &settings], sources].concat()));
+        if let Some(outcome) = entry.as_ref().and_then(|entry| binary::decode(&entry.load()?)) {
             return outcome;
         }
         let options = &self.options;
@@ -104,7 +106,7 @@ impl Compiler {
         });
         match outcome {
             Ok(outcome) => {
-                entry.inspect(|entry| entry.store(&outcome));
+                entry.inspect(|entry| entry.store(&binary::encode(&outcome)));
                 outcome
             }
             Err(why) => Outcome::refused(as_log(format!("the compiler could not run: {why}"))),

@@ -5,7 +5,7 @@
 //! 2. [`Compiler::link`] makes GL's link checks and gives each resource its place (`link`).
 //! 3. [`compose`] joins the stages of one or more programs and specialises them for a [`Key`].
 
-mod cache;
+mod binary;
 mod compiler;
 mod compose;
 mod editor;
@@ -16,7 +16,6 @@ mod options;
 mod reflection;
 mod types;
 
-pub use cache::Cache;
 pub use compiler::{Compiler, Shader};
 pub use compose::{AlphaTest, Key, Part, Points, StateConstant, Variant, compose};
 pub use link::{FeedbackMode, LinkOptions, Program};

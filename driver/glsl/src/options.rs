@@ -62,6 +62,8 @@ pub struct Limits {
     pub cull_distances: u32,
     pub texel_offsets: (i32, i32),
     pub uniform_locations: u32,
+    /// The size of the constants block.
+    pub constant_bytes: u32,
     pub uniform_block_size: u32,
     pub uniform_buffer_bindings: u32,
     pub storage_block_size: u32,
@@ -123,6 +125,7 @@ impl Default for Limits {
             cull_distances: 8,
             texel_offsets: (-8, 7),
             uniform_locations: 4096,
+            constant_bytes: 65536,
             uniform_block_size: 65536,
             uniform_buffer_bindings: 84,
             storage_block_size: 1 << 27,

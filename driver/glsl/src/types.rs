@@ -33,6 +33,7 @@ pub struct Stages(u8);
 
 impl Stages {
     pub const NONE: Self = Self(0);
+    pub const GRAPHICS: Self = Self(0x1f);
     pub const ALL: Self = Self(0x3f);
 
     pub fn contains(self, stage: Stage) -> bool {

@@ -33,7 +33,7 @@ pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
         mgpipe_link::write_stats();
     }
 
-    let barrier = host.barrier();
+    let (barrier, cache_folder) = (host.barrier(), host.cache_folder());
     let link = mgpipe_shell::connect(host)?;
     mgpipe_posix::lose_in_forked_children(&link.inbox);
     // SAFETY: the library is never unloaded.
@@ -41,7 +41,7 @@ pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
         libc::atexit(write_stats);
     });
     let settings = mgpipe_gl::Settings::read(|name| std::env::var(name).ok());
-    Ok(Device::new(link, settings, barrier))
+    Ok(Device::new(link, mgpipe_gl::Settings { cache_folder, ..settings }, barrier))
 }
 
 impl NativeDisplay for Screen {

@@ -86,7 +86,7 @@ fn check_blending(ctx: &Context) -> Result {
 fn update_rules(ctx: &mut Context) -> Result {
     check_blending(ctx)?;
     let program = program::interface(ctx).copied();
-    let inputs = program.map(|it| Inputs { all: it.inputs, signed: it.signed_inputs, unsigned: it.unsigned_inputs });
+    let inputs = program.map(|program| program.inputs);
     if inputs != ctx.draws.rules.inputs {
         ctx.dirty |= Dirty::VERTICES;
     }
@@ -102,11 +102,10 @@ fn update_rules(ctx: &mut Context) -> Result {
     Ok(())
 }
 
-/// Tells the program what the rasteriser will get. Only desktop GL has state that depends on it.
+/// Tells the program what the rasteriser will get.
 #[inline]
 fn set_primitive(ctx: &mut Context, primitive: Topology) {
-    let dependents = if ctx.api == Api::Es { Dirty::empty() } else { Dirty::PROGRAM };
-    ctx.dirty.update(dependents, &mut ctx.tracker.primitive, primitive);
+    ctx.dirty.update(Dirty::PROGRAM, &mut ctx.tracker.primitive, primitive);
 }
 
 #[inline]

@@ -1,74 +1,160 @@
 //! Shaders, programs and uniforms.
+//!
+//! A [`shader`] holds source and a [`link`]ed program an [`Executable`], which has the values of its [`uniform`]s. At a
+//! draw, [`emit`] takes the executables in use, finds their [`variant`] for the state at hand, and binds it.
 
+pub mod built_ins;
+pub mod emit;
+mod executable;
+pub mod limits;
+pub mod link;
+pub mod objects;
+pub mod pipeline;
+pub mod query;
+pub mod resource;
+pub mod shader;
+mod types;
+pub mod uniform;
+mod variant;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use mgpipe_cache::Cache;
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::state::Topology;
+use mgpipe_glsl::{Compiler, Stage, Stages};
 
+pub use self::emit::{emit_blocks, emit_built_ins, emit_constants, emit_program};
+pub use self::executable::Executable;
+pub use self::limits::state;
+use self::link::Program;
+use self::pipeline::Pipeline;
+use self::shader::Shader;
+use self::variant::Variant;
+use crate::connection::Device;
 use crate::prelude::*;
+use crate::vertex::feed::Inputs;
 
-/// A share group's shaders and programs.
-#[derive(Default)]
-pub struct Shared {}
+const GEOMETRY: Features = GL_3_2.or(ES_3_2);
+const INVOCATIONS: Features = GL_4_0.or(ES_3_2);
+const TESSELLATION: Features = GL_4_0.or(ES_3_2);
+const COMPUTE: Features = GL_4_3.or(ES_3_1);
+const STORAGE_BLOCKS: Features = GL_4_3.or(ES_3_1);
+const ATOMIC_COUNTERS: Features = GL_4_2.or(ES_3_1);
+const IMAGES: Features = GL_4_2.or(ES_3_1);
+const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
+const FEEDBACK: Features = GL_3_0.or(ES_3_0);
+const BINARIES: Features = ext::ARB_get_program_binary.or(ext::OES_get_program_binary).or(ES_3_0);
+const SEPARABLE: Features = ext::ARB_separate_shader_objects.or(ES_3_1);
 
-/// A context's program in use.
+gl_enum! {
+    impl Stage ("unknown shader type") {
+        Vertex = VERTEX_SHADER,
+        TessControl = TESS_CONTROL_SHADER if TESSELLATION,
+        TessEvaluation = TESS_EVALUATION_SHADER if TESSELLATION,
+        Geometry = GEOMETRY_SHADER if GEOMETRY,
+        Fragment = FRAGMENT_SHADER,
+        Compute = COMPUTE_SHADER if COMPUTE,
+    }
+}
+
+/// A share group's shaders and programs. They have one namespace, whose names `programs` hands out.
 #[derive(Default)]
+pub struct Shared {
+    pub shaders: Names<Shader>,
+    pub programs: Names<Program>,
+    /// How many executables there have been, which gives each its identity.
+    executables: Cell<u64>,
+}
+
+/// An executable, and the stages that are taken from it.
+type Part = (Rc<Executable>, Stages);
+
+/// A context's programs in use.
 pub struct State {
-    interface: Interface,
+    compiler: Rc<Compiler>,
+    current: Option<Object<Program>>,
+    pub pipelines: Names<Pipeline>,
+    pipeline: Option<Object<Pipeline>>,
+    /// As of the last [`emit_program`].
+    parts: Vec<Part>,
+    variant: Option<Rc<Variant>>,
+    pub samplers: Vec<SamplerSlot>,
+    /// What a block reads when no buffer is bound for it.
+    zeros: Option<Owned<kind::Buffer>>,
+}
+
+impl State {
+    pub fn new(device: &Device, api: Api, version: Version, features: Features) -> Self {
+        let cache = device
+            .settings
+            .cache_folder
+            .as_ref()
+            .map(|folder| Cache::new(folder.join("glsl"), Cache::DEFAULT_CAPACITY));
+        Self {
+            compiler: Rc::new(Compiler::new(limits::options(device, api, version, features), cache)),
+            current: None,
+            pipelines: Names::default(),
+            pipeline: None,
+            parts: Vec::new(),
+            variant: None,
+            samplers: Vec::new(),
+            zeros: None,
+        }
+    }
+}
+
+/// What one of the pipe's texture slots is to be bound to.
+#[derive(Clone, Copy, PartialEq)]
+pub struct SamplerSlot {
+    pub unit: u16,
+    pub texture: mgpipe_glsl::Texture,
 }
 
 /// What a draw needs to know of the program.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Interface {
-    /// The vertex attribute locations that it reads.
-    pub inputs: u32,
-    /// Of those, the signed and the unsigned integers.
-    pub signed_inputs: u32,
-    pub unsigned_inputs: u32,
+    pub inputs: Inputs,
     /// Whether the provoking vertex matters.
     pub has_flat_varyings: bool,
     /// The list topologies that a geometry shader takes and gives.
     pub geometry: Option<(Topology, Topology)>,
+    /// The list topology that tessellation gives.
+    pub tessellation: Option<Topology>,
 }
 
 /// As of the last [`emit_program`]. `None` if there is no program, so that a draw does nothing.
 #[inline]
 pub fn interface(ctx: &Context) -> Option<&Interface> {
-    (!ctx.tracker.pushed.program.is_null()).then_some(&ctx.programs.interface)
+    ctx.programs.variant.as_ref().map(|variant| &variant.interface)
 }
 
-/// The variant that the last [`emit_program`] bound.
-pub fn bound(_ctx: &Context) -> Option<Owned<kind::Program>> {
-    None
+/// A share in the pipe's program, as of the last [`emit_program`].
+pub fn bound(ctx: &Context) -> Option<Owned<kind::Program>> {
+    ctx.programs.variant.as_ref().map(|variant| variant.handle.clone())
 }
 
-pub fn current_name(_ctx: &Context) -> u32 {
-    0
+pub fn current_name(ctx: &Context) -> u32 {
+    name_of(&ctx.programs.current)
 }
 
-/// The bytes that the program in use captures of a vertex, in each feedback buffer.
-pub fn feedback_strides(_ctx: &Context) -> [u32; FEEDBACK_BUFFERS] {
-    [0; FEEDBACK_BUFFERS]
+/// The bytes that the programs in use capture of a vertex, in each feedback buffer.
+pub fn feedback_strides(ctx: &Context) -> [u32; FEEDBACK_BUFFERS] {
+    let mut parts = Vec::new();
+    let stages = [Stage::Geometry, Stage::TessEvaluation, Stage::Vertex];
+    let last = emit::gather(ctx, Stages::GRAPHICS, &mut parts)
+        .ok()
+        .and_then(|()| stages.into_iter().find_map(|stage| variant::provider(&parts, stage)));
+    std::array::from_fn(|buffer| last.and_then(|last| last.feedback.strides.get(buffer).copied()).unwrap_or(0))
 }
 
-pub fn state(_ctx: &Context, _name: u32) -> Option<Value> {
-    None
+/// A name that the application passes. GLSL's are ASCII, so any other matches nothing.
+fn text<'a>(name: In<u8>) -> std::borrow::Cow<'a, str> {
+    String::from_utf8_lossy(name.c_str())
 }
 
-/// Binds the program's variant with [`crate::tracker::bind_program`], and marks dirty what depends on it.
-pub fn emit_program(_ctx: &mut Context) -> Result {
-    Ok(())
-}
-
-/// Copies GL state, such as the depth range, into the constants that mirror it.
-pub fn emit_built_ins(_ctx: &mut Context) -> Result {
-    Ok(())
-}
-
-/// Sends the constants that have changed.
-pub fn emit_constants(_ctx: &mut Context) -> Result {
-    Ok(())
-}
-
-/// Binds the ranges of `ctx.buffers.uniform` that the program's blocks use.
-pub fn emit_blocks(_ctx: &mut Context) -> Result {
-    Ok(())
+/// The length of a string as GL counts it: with its terminator, or 0 if it is empty.
+fn terminated_length(text: impl AsRef<[u8]>) -> usize {
+    text.as_ref().len() + usize::from(!text.as_ref().is_empty())
 }

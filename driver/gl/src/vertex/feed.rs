@@ -29,6 +29,8 @@ pub struct Inputs {
     pub all: u32,
     pub signed: u32,
     pub unsigned: u32,
+    /// By location, the attribute that feeds it. Conventional ones take locations that the generic ones leave free.
+    pub attributes: [u8; super::attribute::GENERIC],
 }
 
 /// What fills a vertex buffer slot at each draw.
@@ -142,7 +144,7 @@ impl Resolved {
         inputs: Inputs,
         location: usize,
     ) -> Option<VertexAttribute> {
-        let index = arrays.source_of(location)?;
+        let index = arrays.source_of(inputs.attributes[location].into())?;
         let (format, binding) = (arrays.attributes[index].format, arrays.binding_of(index));
         let start = binding.offset.checked_add(arrays.attributes[index].relative_offset.into())?;
         let stored = binding.buffer.as_ref().map(|buffer| buffer.borrow().range(start, 1).buffer);
@@ -236,8 +238,9 @@ pub fn verify(ctx: &mut Context, inputs: Inputs, is_pushed: bool) -> Result<Opti
 }
 
 fn send_constants(ctx: &mut Context, resolved: &mut Resolved) {
+    let attributes = resolved.conditions.map(|conditions| conditions.inputs.attributes).unwrap_or_default();
     let values: heapless::Vec<Bits, VERTEX_ATTRIBUTES> =
-        bits(resolved.constants).map(|location| ctx.vertices.current.bits[location]).collect();
+        bits(resolved.constants).map(|location| ctx.vertices.current.bits[usize::from(attributes[location])]).collect();
     if let Some(slot) = resolved.buffers.last_mut().filter(|_| !values.is_empty()) {
         let stream = &mut ctx.vertices.feed.stream;
         slot.offset = stream.append(&mut ctx.connection, values.as_bytes());

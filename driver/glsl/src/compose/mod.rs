@@ -12,6 +12,7 @@ use self::draft::Draft;
 pub(crate) use self::key::Sensitivity;
 pub use self::key::{AlphaTest, Key, Points};
 use self::resources::Resources;
+use crate::front::declaration::{Interpolation, Storage};
 use crate::lower::Lowered;
 use crate::{Numeric, Program, Result, Stage, Stages};
 
@@ -55,6 +56,8 @@ pub struct Variant {
     pub constants_size: u32,
     /// These come after every part's constants.
     pub states: Vec<StateConstant>,
+    /// Whether the provoking vertex matters.
+    pub has_flat_varyings: bool,
 }
 
 /// A vertex, control or fragment stage that the pipe needs and no part has is supplied.
@@ -92,7 +95,17 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
             wiring::connect(&mut before[consumer - 1], &mut after[0], location_limit);
         }
     }
+    let has_flat_varyings = drafts
+        .iter()
+        .filter(|draft| draft.stage == Stage::Fragment)
+        .flat_map(|draft| &draft.leaves)
+        .any(|leaf| leaf.storage == Storage::Input && leaf.qualifiers.interpolation == Interpolation::Flat);
     let resources = Resources::new(parts, &drafts);
     let modules = drafts.into_iter().map(|draft| (draft.stage, declare::finish(draft, &resources))).collect();
-    Ok(Variant { modules, constants_size: resources.constants_size.next_multiple_of(16), states: resources.states })
+    Ok(Variant {
+        modules,
+        constants_size: resources.constants_size.next_multiple_of(16),
+        states: resources.states,
+        has_flat_varyings,
+    })
 }

@@ -19,7 +19,7 @@ use crate::front::declaration::Storage;
 use crate::front::version::Version;
 use crate::lower::Lowered;
 use crate::lower::leaf::Class;
-use crate::{Limits, Numeric, Options, Reflection, Result, Stage, cache};
+use crate::{Limits, Numeric, Options, Reflection, Result, Stage, binary};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FeedbackMode {
@@ -67,13 +67,21 @@ pub struct Program {
 }
 
 impl Program {
-    /// The program as bytes that only this build of the compiler reads back.
-    pub fn to_binary(&self) -> Vec<u8> {
-        cache::seal(self)
+    /// Whether its last stage's outputs and the first inputs of `consumer` pair off, as ES asks of a pipeline.
+    pub fn feeds_exactly(&self, consumer: &Program) -> bool {
+        let ends = self.stages.last().zip(consumer.stages.first());
+        ends.is_none_or(|(producer, consumer)| {
+            consumer.stage == Stage::Compute || varyings::match_exactly(producer, consumer)
+        })
     }
 
-    pub fn from_binary(binary: &[u8]) -> Option<Self> {
-        cache::unseal(binary)
+    /// The program as bytes that only this build of the compiler reads back.
+    pub fn to_binary(&self) -> Vec<u8> {
+        binary::seal(self)
+    }
+
+    pub fn from_binary(bytes: &[u8]) -> Option<Self> {
+        binary::unseal(bytes)
     }
 }
 

@@ -131,7 +131,7 @@ impl Linker<'_> {
 
     fn constant(&mut self, resource: &Resource, numeric: Numeric, count: u32, values: &[u64]) -> Result<Place> {
         let base = self.home(resource, count, |linker, count| {
-            let (constants, limit) = (&mut linker.reflection.constants, linker.limits.uniform_block_size);
+            let (constants, limit) = (&mut linker.reflection.constants, linker.limits.constant_bytes);
             let (alignment, size) = numeric.std140(count);
             let base = (constants.len() as u32).next_multiple_of(alignment);
             ensure!(base.saturating_add(size) <= limit, "the uniforms need more than {limit} bytes");

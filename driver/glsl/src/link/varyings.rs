@@ -63,6 +63,24 @@ pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, limits: &
     check_size(producer, consumer, limits)
 }
 
+pub fn match_exactly(producer: &Lowered, consumer: &Lowered) -> bool {
+    let declared = |stage: &'_ Lowered, storage| -> Vec<usize> {
+        (0..stage.leaves.len())
+            .filter(|&leaf| stage.leaves[leaf].storage == storage && !stage.leaves[leaf].is_reserved())
+            .collect()
+    };
+    let facts = |leaf: &Leaf| {
+        let Qualifiers { precision, interpolation, location, .. } = leaf.qualifiers;
+        (leaf.basic, leaf.count, precision, interpolation.max(Interpolation::Smooth), location)
+    };
+    let is_fed = |input: &Leaf| {
+        source(&producer.leaves, input).is_some_and(|output| facts(&producer.leaves[output]) == facts(input))
+    };
+    let inputs = declared(consumer, Storage::Input);
+    inputs.len() == declared(producer, Storage::Output).len()
+        && inputs.iter().all(|&input| is_fed(&consumer.leaves[input]))
+}
+
 fn dimensions<'a>(stage: &Lowered, variable: &'a Variable) -> &'a [u32] {
     &variable.field.dimensions[usize::from(stage.is_per_vertex(variable))..]
 }

@@ -1,0 +1,94 @@
+//! The GL state that shaders read, by the names that the compiler gives it.
+
+use mgpipe_glsl::StateConstant;
+
+use crate::prelude::*;
+
+/// Up to four columns of four words. Floats and arrays of them convert with `into`.
+pub struct Words([u32; 16]);
+
+impl From<f32> for Words {
+    fn from(value: f32) -> Self {
+        [value].into()
+    }
+}
+
+impl From<u32> for Words {
+    fn from(value: u32) -> Self {
+        f32::from_bits(value).into()
+    }
+}
+
+impl<const N: usize> From<[f32; N]> for Words {
+    fn from(values: [f32; N]) -> Self {
+        Self(std::array::from_fn(|index| values.get(index).map_or(0, |value| value.to_bits())))
+    }
+}
+
+/// Gives one element of a state constant.
+type Source = fn(&Context, usize) -> Words;
+
+macro_rules! sources {
+    ($ctx:ident, $index:ident; $($name:literal => $value:expr,)*) => {
+        fn source(name: &str) -> Option<Source> {
+            match name {
+                $($name => Some(|$ctx, $index| { let _ = ($ctx, $index); Words::from($value) }),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+sources! {
+    ctx, index;
+    "gl_DepthRange.near" => ctx.state.view.viewports[0].near,
+    "gl_DepthRange.far" => ctx.state.view.viewports[0].far,
+    "gl_DepthRange.diff" => ctx.state.view.viewports[0].far - ctx.state.view.viewports[0].near,
+    "gl_FixedPointSize" => ctx.state.point.size.min(crate::state::raster::maximum_point_size(ctx)).max(ctx.state.point.minimum),
+    "gl_FramebufferHeight" => crate::framebuffer::facts(ctx).size[1] as f32,
+    "gl_NumSamples" => u32::from(crate::framebuffer::facts(ctx).samples),
+    "gl_Point.size" => ctx.state.point.size,
+    "gl_Point.sizeMin" => ctx.state.point.minimum,
+    "gl_Point.sizeMax" => crate::state::raster::maximum_point_size(ctx),
+    "gl_Point.fadeThresholdSize" => ctx.state.point.fade_threshold,
+    "gl_Point.distanceConstantAttenuation" => ctx.state.point.attenuation[0],
+    "gl_Point.distanceLinearAttenuation" => ctx.state.point.attenuation[1],
+    "gl_Point.distanceQuadraticAttenuation" => ctx.state.point.attenuation[2],
+}
+
+/// One state constant of a variant.
+pub(super) struct BuiltIn {
+    source: Source,
+    /// In words, counted from the first built-in.
+    first: usize,
+    stride: usize,
+    length: usize,
+    elements: usize,
+}
+
+impl BuiltIn {
+    /// None for state that the context does not have, which reads as zero.
+    pub fn new(state: &StateConstant, first_built_in: usize) -> Option<Self> {
+        let stride = state.ty.array_stride() as usize / 4;
+        Some(Self {
+            source: source(&state.name)?,
+            first: state.offset as usize / 4 - first_built_in,
+            stride,
+            length: stride - 4 + usize::from(state.ty.rows),
+            elements: state.elements as usize,
+        })
+    }
+
+    /// Brings its part of `words` up to date, and widens `changed` over what differed.
+    #[inline]
+    pub fn refresh(&self, ctx: &Context, words: &mut [u32], changed: &mut Option<std::ops::Range<usize>>) {
+        for element in 0..self.elements {
+            let (start, value) = (self.first + element * self.stride, (self.source)(ctx, element));
+            let (stored, value) = (&mut words[start..start + self.length], &value.0[..self.length]);
+            if stored != value {
+                stored.copy_from_slice(value);
+                *changed = Some(changed.as_ref().map_or(start, |changed| changed.start)..start + self.length);
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The tracker's emitters for the program, its constants and its blocks.
+
+use std::rc::Rc;
+
+use mgpipe_core::limits::UNIFORM_BUFFERS;
+use mgpipe_core::resource::{BufferRange, BufferUsage};
+use mgpipe_core::state::{PolygonMode, Topology};
+use mgpipe_glsl::{Key, Points, Stage, Stages};
+
+use super::executable::sampler_conflict;
+use super::variant::{self, provider};
+use super::{Part, SamplerSlot, pipeline};
+use crate::prelude::*;
+use crate::state::enable::Capability;
+use crate::state::raster::Origin;
+use crate::{buffer, framebuffer, tracker};
+
+/// Lists the application's executables for the `wanted` stages, in the order of their stages.
+#[inline]
+pub(super) fn gather(ctx: &Context, wanted: Stages, parts: &mut Vec<Part>) -> Result {
+    parts.clear();
+    match &ctx.programs.current {
+        Some(program) => parts.extend(program.borrow().executable.clone().map(|executable| (executable, wanted))),
+        None => pipeline::gather(ctx, wanted, parts)?,
+    }
+    Ok(())
+}
+
+#[inline]
+fn key(ctx: &Context, parts: &[Part]) -> Key {
+    let output = |stage| provider(parts, stage)?.layouts[stage as usize].output.map(variant::topology);
+    let rasterised = output(Stage::Geometry).or_else(|| output(Stage::TessEvaluation)).unwrap_or(ctx.tracker.primitive);
+    let is_polygon = rasterised == Topology::Triangles;
+    let points =
+        match rasterised == Topology::Points || (is_polygon && ctx.state.polygon.modes.contains(&PolygonMode::Point)) {
+            false => Points::NotDrawn,
+            true if ctx.enabled(Capability::ProgramPointSize) => Points::SizedByShader,
+            true => Points::FixedSize,
+        };
+    Key {
+        points,
+        point_origin_lower_left: ctx.state.point.origin == Origin::LowerLeft,
+        clip_distances: ctx.enabled_mask(Capability::ClipDistance) as u8,
+        draw_buffers: (u8::BITS - framebuffer::facts(ctx).colors.leading_zeros()) as u8,
+        two_sided_color: is_polygon && ctx.enabled(Capability::ProgramTwoSide),
+        ..Key::default()
+    }
+}
+
+/// Binds the program's variant, and marks dirty what depends on it.
+pub fn emit_program(ctx: &mut Context) -> Result {
+    let mut parts = std::mem::take(&mut ctx.programs.parts);
+    let outcome = gather(ctx, Stages::GRAPHICS, &mut parts).and_then(|()| bind(ctx, &parts));
+    ctx.programs.parts = parts;
+    if outcome.is_err() {
+        ctx.programs.variant = None;
+    }
+    outcome
+}
+
+#[inline]
+fn bind(ctx: &mut Context, parts: &[Part]) -> Result {
+    if provider(parts, Stage::Vertex).is_none() {
+        ctx.programs.variant = None;
+        ctx.dirty |= Dirty::CHECKS;
+        return Ok(());
+    }
+    let conflict = sampler_conflict(parts.iter().map(|(executable, _)| &**executable), false);
+    require(conflict.is_none(), InvalidOperation("samplers of two types use one texture unit"))?;
+    let key = key(ctx, parts);
+    let variant = variant::find(&mut ctx.connection, parts, key)?;
+    tracker::bind_program(ctx, variant.handle.handle());
+    update_samplers(ctx, parts);
+
+    let reflections = || parts.iter().map(|(executable, _)| executable.reflection());
+    ctx.dirty |= Dirty::CONSTANTS;
+    if !variant.built_ins.is_empty() {
+        ctx.dirty |= Dirty::BUILT_INS;
+    }
+    if reflections()
+        .any(|reflection| !reflection.uniform_block_slots.is_empty() || !reflection.storage_slots.is_empty())
+    {
+        ctx.dirty |= Dirty::BUFFER_BLOCKS;
+    }
+    if super::interface(ctx) != Some(&variant.interface) {
+        ctx.dirty |= Dirty::RENDER_STATE | Dirty::CHECKS;
+    }
+    ctx.programs.variant = Some(variant);
+    Ok(())
+}
+
+#[inline]
+fn update_samplers(ctx: &mut Context, parts: &[Part]) {
+    let wanted = parts.iter().flat_map(|(executable, _)| {
+        let slots = executable.reflection().sampler_slots.iter().enumerate();
+        slots.map(|(slot, sampler)| SamplerSlot {
+            unit: executable.values.borrow().sampler_units[slot].index,
+            texture: sampler.texture,
+        })
+    });
+    let slots = &mut ctx.programs.samplers;
+    if !wanted.clone().eq(slots.iter().copied()) {
+        slots.clear();
+        slots.extend(wanted);
+        ctx.dirty |= Dirty::TEXTURES;
+    }
+}
+
+/// Sends the GL state, such as the depth range, that the program reads and that has changed.
+pub fn emit_built_ins(ctx: &mut Context) -> Result {
+    let Some(variant) = ctx.programs.variant.as_ref().filter(|variant| !variant.built_ins.is_empty()).map(Rc::clone)
+    else {
+        return Ok(());
+    };
+    let (words, mut changed) = (&mut variant.sent.borrow_mut().built_ins, None);
+    variant.built_ins.iter().for_each(|built_in| built_in.refresh(ctx, words, &mut changed));
+    if let Some(changed) = changed {
+        let first_word = (variant.first_built_in + changed.start) as u32;
+        let call = calls::WriteConstants { program: variant.handle.handle(), first_word };
+        ctx.connection.pipe.write_constants(&call, &words[changed]);
+    }
+    Ok(())
+}
+
+/// Sends the uniforms that have changed: all of them, if this variant has missed a change that another was sent.
+pub fn emit_constants(ctx: &mut Context) -> Result {
+    let Some(variant) = &ctx.programs.variant else { return Ok(()) };
+    let mut base = 0;
+    for ((executable, _), sent) in ctx.programs.parts.iter().zip(&mut variant.sent.borrow_mut().generations) {
+        let values = &mut *executable.values.borrow_mut();
+        let changed = std::mem::take(&mut values.changed);
+        let stale = if *sent == values.generation { changed.clone() } else { 0..values.constants.len() };
+        values.generation += u64::from(!changed.is_empty());
+        *sent = values.generation;
+        if !stale.is_empty() {
+            let call =
+                calls::WriteConstants { program: variant.handle.handle(), first_word: (base + stale.start) as u32 };
+            ctx.connection.pipe.write_constants(&call, &values.constants[stale]);
+        }
+        base += values.constants.len();
+    }
+    Ok(())
+}
+
+/// GL leaves the values in a block without a buffer undefined, but the draw still happens.
+#[cold]
+fn zeros(ctx: &mut Context) -> Result<BufferRange> {
+    let size = super::limits::of(ctx).uniform_block_size;
+    let buffer = match ctx.programs.zeros.take() {
+        Some(buffer) => buffer,
+        None => buffer::storage::create(&mut ctx.connection, size as usize, BufferUsage::default())?,
+    };
+    Ok(BufferRange { buffer: ctx.programs.zeros.insert(buffer).handle(), offset: 0, size })
+}
+
+/// Binds the ranges of `ctx.buffers.uniform` that the program's blocks use.
+pub fn emit_blocks(ctx: &mut Context) -> Result {
+    let mut ranges = heapless::Vec::<BufferRange, UNIFORM_BUFFERS>::new();
+    let limit = super::limits::of(ctx).uniform_block_size;
+    for (executable, _) in &ctx.programs.parts {
+        let bindings = &executable.values.borrow().uniform_bindings;
+        for &block in &executable.reflection().uniform_block_slots {
+            let range = ctx.buffers.uniform[bindings[block as usize] as usize].range();
+            let range = BufferRange { size: range.size.min(limit), ..range };
+            ranges.push(range).or(Err(InvalidOperation("the programs have too many uniform blocks")))?;
+        }
+    }
+    for range in ranges.iter_mut().filter(|range| range.buffer.is_null()) {
+        *range = zeros(ctx)?;
+    }
+    tracker::set_uniform_buffers(ctx, &ranges);
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! Shader objects.
+
+use std::rc::Rc;
+
+use mgpipe_glsl::Stage;
+
+use super::terminated_length;
+use crate::prelude::*;
+
+pub struct Shader {
+    pub(super) stage: Stage,
+    source: Option<Vec<u8>>,
+    /// The result of the last compile.
+    pub(super) compiled: Option<mgpipe_glsl::Shader>,
+    /// The programs that it is attached to, which keep its name alive after it is deleted.
+    pub(super) attachments: usize,
+    doomed: bool,
+}
+
+impl Shader {
+    fn log(&self) -> &str {
+        self.compiled.as_ref().map_or("", |compiled| compiled.log())
+    }
+}
+
+pub(super) fn named(ctx: &Context, name: u32) -> Result<Object<Shader>> {
+    let shared = &ctx.shared.programs;
+    shared.shaders.get(name).ok_or_else(|| match shared.programs.get(name) {
+        Some(_) => InvalidOperation("the name is a program's, not a shader's"),
+        None => InvalidValue("no shader has this name"),
+    })
+}
+
+/// Frees the name of a deleted shader once nothing is attached to it.
+pub(super) fn reap(shared: &super::Shared, shader: &Object<Shader>) {
+    if matches!(*shader.borrow(), Shader { doomed: true, attachments: 0, .. }) {
+        shared.shaders.remove(shader.name());
+        shared.programs.remove(shader.name());
+    }
+}
+
+#[doc(alias = "glCreateShader")]
+pub fn create(ctx: &mut Context, stage: Stage) -> u32 {
+    let shared = &ctx.shared.programs;
+    let shader = Shader { stage, source: None, compiled: None, attachments: 0, doomed: false };
+    shared.shaders.insert(shared.programs.reserve(), shader).name()
+}
+
+#[doc(alias = "glDeleteShader")]
+pub fn delete(ctx: &mut Context, name: u32) -> Result {
+    if name != 0 {
+        let shader = named(ctx, name)?;
+        shader.borrow_mut().doomed = true;
+        reap(&ctx.shared.programs, &shader);
+    }
+    Ok(())
+}
+
+#[doc(alias = "glIsShader")]
+pub fn is_shader(ctx: &mut Context, name: u32) -> bool {
+    ctx.shared.programs.shaders.get(name).is_some()
+}
+
+/// Joins the strings of a source. Those without a length are terminated.
+pub(super) fn join(count: usize, strings: In<In<u8>>, lengths: &[i32]) -> Result<Vec<u8>> {
+    let mut source = Vec::new();
+    for (index, string) in strings.slice(count)?.iter().enumerate() {
+        require(!string.is_null(), InvalidOperation("a string is null"))?;
+        source.extend(string.string(lengths.get(index).copied().unwrap_or(-1))?);
+    }
+    Ok(source)
+}
+
+#[doc(alias = "glShaderSource")]
+pub fn set_source(ctx: &mut Context, name: u32, count: usize, strings: In<In<u8>>, lengths: In<i32>) -> Result {
+    let (shader, lengths) = (named(ctx, name)?, if lengths.is_null() { &[] } else { lengths.slice(count)? });
+    shader.borrow_mut().source = Some(join(count, strings, lengths)?);
+    Ok(())
+}
+
+#[doc(alias = "glCompileShader")]
+pub fn compile(ctx: &mut Context, name: u32) -> Result {
+    let shader = named(ctx, name)?;
+    let (stage, source) = (shader.borrow().stage, shader.borrow().source.clone());
+    let compiler = Rc::clone(&ctx.programs.compiler);
+    // Other threads may draw meanwhile.
+    let compiled = source.map(|source| ctx.wait(|_| compiler.compile(stage, &source)));
+    shader.borrow_mut().compiled = compiled;
+    Ok(())
+}
+
+#[doc(alias = "glGetShaderiv")]
+pub fn get_parameter(ctx: &mut Context, name: u32, parameter: u32, answer: Answer) -> Result {
+    let shader = named(ctx, name)?;
+    let shader = shader.borrow();
+    let value: Value = match parameter {
+        gl::SHADER_TYPE => shader.stage.into(),
+        gl::DELETE_STATUS => shader.doomed.into(),
+        gl::COMPILE_STATUS => shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()).into(),
+        gl::INFO_LOG_LENGTH => terminated_length(shader.log()).into(),
+        gl::SHADER_SOURCE_LENGTH => shader.source.as_ref().map_or(0, |source| source.len() + 1).into(),
+        _ => return Err(InvalidEnum("unknown shader parameter")),
+    };
+    answer.put(value);
+    Ok(())
+}
+
+#[doc(alias = "glGetShaderInfoLog")]
+pub fn get_log(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
+    log.string(capacity, length, named(ctx, name)?.borrow().log());
+    Ok(())
+}
+
+#[doc(alias = "glGetShaderSource")]
+pub fn get_source(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, source: Out<u8>) -> Result {
+    source.string(capacity, length, named(ctx, name)?.borrow().source.as_deref().unwrap_or_default());
+    Ok(())
+}
+
+/// Every precision is computed as single-precision floats and 32-bit integers.
+#[doc(alias = "glGetShaderPrecisionFormat")]
+pub fn get_precision(_: &mut Context, stage: Stage, kind: u32, range: Out<i32>, precision: Out<i32>) -> Result {
+    require(matches!(stage, Stage::Vertex | Stage::Fragment), InvalidEnum("only two stages have precision formats"))?;
+    let (limits, bits) = match kind {
+        gl::LOW_FLOAT | gl::MEDIUM_FLOAT | gl::HIGH_FLOAT => ([127, 127], 23),
+        gl::LOW_INT | gl::MEDIUM_INT | gl::HIGH_INT => ([31, 30], 0),
+        _ => return Err(InvalidEnum("unknown precision type")),
+    };
+    range.write(&limits);
+    precision.set(bits);
+    Ok(())
+}
+
+/// It is only a hint, and the compiler's tables serve the whole process.
+#[doc(alias = "glReleaseShaderCompiler")]
+pub fn release_compiler(_: &mut Context) {}
+
+#[doc(alias = "glShaderBinary")]
+pub fn set_binary(
+    _: &mut Context,
+    _count: usize,
+    _names: In<u32>,
+    _format: u32,
+    _binary: In<u8>,
+    _length: usize,
+) -> Result {
+    Err(InvalidEnum("GL_SHADER_BINARY_FORMATS is empty"))
+}

@@ -1,0 +1,133 @@
+//! Variants: the pipe's programs, each made from some executables for one key.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use mgpipe_core::state::Topology;
+use mgpipe_glsl::{Conventional, Key, Primitive, Scalar, Stage, Stages};
+use zerocopy::IntoBytes;
+
+use super::built_ins::BuiltIn;
+use super::{Interface, Part};
+use crate::connection::Connection;
+use crate::prelude::*;
+use crate::vertex::attribute;
+
+/// For each executable. A program has a few variants; a fixed-function stage may be paired with many others.
+const KEPT: usize = 256;
+
+pub(super) struct Variant {
+    parts: Box<[(u64, Stages)]>,
+    key: Key,
+    pub handle: Owned<kind::Program>,
+    pub interface: Interface,
+    pub built_ins: Box<[BuiltIn]>,
+    /// The word of the constants at which the built-ins begin.
+    pub first_built_in: usize,
+    pub sent: RefCell<Sent>,
+}
+
+/// What the server's copy of the constants holds.
+pub(super) struct Sent {
+    /// By part, the generation of its values. 0 before any are sent.
+    pub generations: Box<[u64]>,
+    pub built_ins: Box<[u32]>,
+}
+
+#[inline]
+pub(super) fn as_parts(parts: &[Part]) -> impl Iterator<Item = mgpipe_glsl::Part<'_>> + Clone {
+    parts.iter().map(|(executable, stages)| mgpipe_glsl::Part { program: &executable.program, stages: *stages })
+}
+
+/// The reflection of the part that has a stage.
+#[inline]
+pub(super) fn provider(parts: &[Part], stage: Stage) -> Option<&mgpipe_glsl::Reflection> {
+    as_parts(parts).find(|part| part.has(stage)).map(|part| &part.program.reflection)
+}
+
+/// `parts` is not empty.
+#[inline]
+pub(super) fn find(connection: &mut Connection, parts: &[Part], key: Key) -> Result<Rc<Variant>> {
+    let key = key.trimmed(as_parts(parts));
+    let identities = parts.iter().map(|(executable, stages)| (executable.identity, *stages));
+    let mut variants = parts[parts.len() - 1].0.variants.borrow_mut();
+    match variants.iter().position(|variant| variant.key == key && identities.clone().eq(variant.parts.iter().copied()))
+    {
+        Some(0) => {}
+        Some(position) => variants[..=position].rotate_right(1),
+        None => {
+            let variant = create(connection, parts, identities.collect(), key)?;
+            variants.truncate(KEPT - 1);
+            variants.insert(0, Rc::new(variant));
+        }
+    }
+    Ok(Rc::clone(&variants[0]))
+}
+
+#[cold]
+fn create(connection: &mut Connection, parts: &[Part], identities: Box<[(u64, Stages)]>, key: Key) -> Result<Variant> {
+    let composed = mgpipe_glsl::compose(&as_parts(parts).collect::<Vec<_>>(), &key).map_err(|why| {
+        tracing::error!("a program could not be composed: {why}");
+        InvalidOperation("the program's stages cannot be put together")
+    })?;
+    let (mut stage_bytes, mut modules) = ([0; 6], Vec::new());
+    for (stage, words) in &composed.modules {
+        stage_bytes[*stage as usize] = words.as_bytes().len() as u32;
+        modules.extend_from_slice(words.as_bytes());
+    }
+    require(modules.len() <= mgpipe_core::limits::BULK_BYTES, OutOfMemory("the program is too large"))?;
+    let handle = connection.mint()?;
+    let call = calls::CreateProgram { program: handle.handle(), stage_bytes, constant_bytes: composed.constants_size };
+    connection.pipe.create_program(&call, (&modules[..]).into());
+
+    let first_built_in: usize = parts.iter().map(|(executable, _)| executable.reflection().constants.len() / 4).sum();
+    let sent = Sent {
+        generations: vec![0; parts.len()].into(),
+        built_ins: vec![0; composed.constants_size as usize / 4 - first_built_in].into(),
+    };
+    Ok(Variant {
+        parts: identities,
+        key,
+        handle,
+        interface: interface(parts, composed.has_flat_varyings),
+        built_ins: composed.states.iter().filter_map(|state| BuiltIn::new(state, first_built_in)).collect(),
+        first_built_in,
+        sent: RefCell::new(sent),
+    })
+}
+
+pub(super) fn topology(primitive: Primitive) -> Topology {
+    match primitive {
+        Primitive::Points => Topology::Points,
+        Primitive::Lines | Primitive::Isolines => Topology::Lines,
+        Primitive::LinesAdjacency => Topology::LinesAdjacency,
+        Primitive::Triangles | Primitive::Quads => Topology::Triangles,
+        Primitive::TrianglesAdjacency => Topology::TrianglesAdjacency,
+    }
+}
+
+fn interface(parts: &[Part], has_flat_varyings: bool) -> Interface {
+    let layout = |stage| provider(parts, stage).map(|reflection| reflection.layouts[stage as usize]);
+    let mut interface = Interface {
+        has_flat_varyings,
+        geometry: layout(Stage::Geometry).and_then(|layout| Some((topology(layout.input?), topology(layout.output?)))),
+        tessellation: layout(Stage::TessEvaluation).and_then(|layout| layout.output.map(topology)),
+        ..Interface::default()
+    };
+    for attribute in provider(parts, Stage::Vertex).iter().flat_map(|vertex| &vertex.attributes) {
+        let bit = |scalar| u32::from(attribute.scalar == scalar) << attribute.location;
+        let inputs = &mut interface.inputs;
+        inputs.all |= 1 << attribute.location;
+        inputs.signed |= bit(Scalar::Int);
+        inputs.unsigned |= bit(Scalar::Uint);
+        inputs.attributes[attribute.location as usize] = match attribute.conventional {
+            None | Some(Conventional::Position) => attribute.location as usize,
+            Some(Conventional::Normal) => attribute::NORMAL,
+            Some(Conventional::Color) => attribute::COLOR,
+            Some(Conventional::SecondaryColor) => attribute::SECONDARY_COLOR,
+            Some(Conventional::FogCoordinate) => attribute::FOG,
+            Some(Conventional::TextureCoordinate(unit)) => attribute::TEXTURE + usize::from(unit),
+        } as u8;
+    }
+    interface
+}
