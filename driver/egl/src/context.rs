@@ -7,8 +7,15 @@ use crate::{
     winsys::{self, Binding, Config},
 };
 use mgpipe_gl::{Api, Request};
+use mgpipe_pipe::Priority;
 use mgpipe_registry::egl;
 use std::{cell::Cell, sync::Arc};
+
+const PRIORITIES: [(i32, Priority); 3] = [
+    (egl::CONTEXT_PRIORITY_LOW_IMG, Priority::Low),
+    (egl::CONTEXT_PRIORITY_MEDIUM_IMG, Priority::Medium),
+    (egl::CONTEXT_PRIORITY_HIGH_IMG, Priority::High),
+];
 
 /// The names of what a thread has current, which stay its own after they are destroyed.
 #[derive(Clone, Copy, Default)]
@@ -37,13 +44,13 @@ pub fn query_api() -> Result<i32> {
     Ok(API.get())
 }
 
-fn parse_request(is_es: bool, attributes: In<i32>) -> Result<Request> {
+fn parse_request(is_es: bool, attributes: In<i32>) -> Result<(Request, Priority)> {
     const DEBUG: i32 = egl::CONTEXT_OPENGL_DEBUG_BIT_KHR;
     const FORWARD: i32 = egl::CONTEXT_OPENGL_FORWARD_COMPATIBLE_BIT_KHR;
     const ROBUST: i32 = egl::CONTEXT_OPENGL_ROBUST_ACCESS_BIT_KHR;
     let known_flags = DEBUG | ROBUST | if is_es { 0 } else { FORWARD };
 
-    let mut request = Request::new(Api::Es, (1, 0));
+    let (mut request, mut priority) = (Request::new(Api::Es, (1, 0)), Priority::default());
     let (mut major, mut minor, mut profile) = (1, 0, egl::CONTEXT_OPENGL_CORE_PROFILE_BIT);
     for (name, value) in attributes.pairs(egl::NONE) {
         match name {
@@ -65,6 +72,9 @@ fn parse_request(is_es: bool, attributes: In<i32>) -> Result<Request> {
                 request.lose_on_reset = strategy == egl::LOSE_CONTEXT_ON_RESET;
             }
             egl::CONTEXT_OPENGL_NO_ERROR_KHR => request.no_error = boolean(value)?,
+            egl::CONTEXT_PRIORITY_LEVEL_IMG => {
+                priority = PRIORITIES.iter().find(|(level, _)| *level == value).ok_or(BadAttribute)?.1;
+            }
             _ => return Err(BadAttribute),
         }
     }
@@ -76,15 +86,15 @@ fn parse_request(is_es: bool, attributes: In<i32>) -> Result<Request> {
         _ if request.version < (3, 2) => Api::Compatibility,
         _ => return Err(BadMatch),
     };
-    Ok(request)
+    Ok((request, priority))
 }
 
 pub fn create(display: Name, config: Name, share: Name, attributes: In<i32>) -> Result<Name> {
     let session = session(display)?;
     let config = config.non_null().map(|config| session.config(config)).transpose()?;
     let share = session.contexts.optional(share)?;
-    let request = parse_request(API.get() == egl::OPENGL_ES_API, attributes)?;
-    let context = winsys::Context::new(&session.display, config, request, share.as_deref())?;
+    let (request, priority) = parse_request(API.get() == egl::OPENGL_ES_API, attributes)?;
+    let context = winsys::Context::new(&session.display, config, request, priority, share.as_deref())?;
     Ok(session.contexts.add(context))
 }
 
@@ -99,6 +109,9 @@ pub fn query(display: Name, context: Name, name: i32, value: Out<i32>) -> Result
         egl::CONTEXT_CLIENT_TYPE if context.request.api == Api::Es => egl::OPENGL_ES_API,
         egl::CONTEXT_CLIENT_TYPE => egl::OPENGL_API,
         egl::CONTEXT_CLIENT_VERSION => context.request.version.0.into(),
+        egl::CONTEXT_PRIORITY_LEVEL_IMG => {
+            PRIORITIES.iter().find(|(_, priority)| *priority == context.priority).ok_or(BadAttribute)?.0
+        }
         egl::RENDER_BUFFER => {
             let draw =
                 current().filter(|binding| Arc::ptr_eq(&binding.context, &context)).and_then(|binding| binding.draw);

@@ -17,6 +17,7 @@ use std::{
 const VERSION: &CStr = c"1.5 mgpipe";
 
 const EXTENSIONS: &CStr = c"EGL_EXT_create_context_robustness EGL_EXT_swap_buffers_with_damage \
+    EGL_IMG_context_priority \
     EGL_KHR_config_attribs EGL_KHR_create_context EGL_KHR_create_context_no_error EGL_KHR_fence_sync \
     EGL_KHR_get_all_proc_addresses EGL_KHR_gl_colorspace EGL_KHR_no_config_context EGL_KHR_surfaceless_context \
     EGL_KHR_swap_buffers_with_damage EGL_KHR_wait_sync EGL_MESA_configless_context";

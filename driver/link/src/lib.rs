@@ -30,6 +30,15 @@ pub use control::{Request, VERSIONS};
 pub use server::{Activity, Hosting, Opened, Opener, ServeError, serve};
 pub use stats::write_stats;
 
+/// What a link of another kind, such as the system driver's, shares with these. It changes with them.
+#[doc(hidden)]
+pub mod parts {
+    pub use crate::client::{ForkGuard, Tally, staging::Staging};
+    pub use crate::control::{Hello, Message, Welcome};
+    pub use crate::plane::memory::STAGING_BYTES;
+    pub use crate::stats::Meter;
+}
+
 /// Locks `mutex`, even after a panic: nothing here is left half-changed in a way that matters to a lost connection.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -6,10 +6,10 @@ use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Duration;
 use std::{fs, io};
 
-use mgpipe_pipe::Inbox;
+use mgpipe_pipe::{Inbox, WaitReason};
 use serde_json::{Map, Value, json};
 
-use crate::client::ForkGuard;
+use crate::client::{ConnectError, ForkGuard};
 use crate::lock;
 use crate::os::Os;
 
@@ -53,7 +53,13 @@ struct Source {
 }
 
 impl Meter {
-    pub fn new(os: &dyn Os, path: &Path, inbox: Arc<Inbox>) -> io::Result<Self> {
+    /// A meter for the connection that has `inbox`, if there is a `path` to report to.
+    pub fn new(os: &dyn Os, path: Option<&Path>, inbox: &Arc<Inbox>) -> Result<Self, ConnectError> {
+        let Some(path) = path else { return Ok(Self(None)) };
+        Self::open(os, path, inbox.clone()).map_err(|source| ConnectError::Stats { path: path.into(), source })
+    }
+
+    fn open(os: &dyn Os, path: &Path, inbox: Arc<Inbox>) -> io::Result<Self> {
         let is_first = REPORT.get().is_none();
         if is_first {
             fs::File::create(path)?;
@@ -77,6 +83,15 @@ impl Meter {
     pub fn add(&self, name: &str, amount: u64) {
         if let Some(source) = self.0.as_ref().filter(|_| amount != 0) {
             lock(&source.report.ledger).add(name, amount);
+        }
+    }
+
+    pub fn count_wait(&self, reason: WaitReason, is_done: bool) {
+        match reason {
+            // A server that was quick enough to have answered already has still been asked.
+            WaitReason::RoundTrip => self.add("round_trips", 1),
+            WaitReason::Fence => self.add("fence_waits", u64::from(!is_done)),
+            WaitReason::Present => self.add("present_waits", u64::from(!is_done)),
         }
     }
 

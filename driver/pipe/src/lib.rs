@@ -61,6 +61,21 @@ pub trait Pipe: calls::Handler<Outcome = ()> + Send {
 
     /// Says that this thread has released its context, so that a back end running on it can let go too.
     fn leave_thread(&mut self);
+
+    /// Asks that later calls run at this priority among the server's clients, and gives the one granted.
+    fn set_priority(&mut self, wanted: Priority) -> Priority;
+}
+
+/// How soon a connection's work runs, where its server schedules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Priority {
+    /// After others'.
+    Low,
+    /// As most does.
+    #[default]
+    Medium,
+    /// Before others'.
+    High,
 }
 
 /// The receiving half of a link, which any number of threads may use at once.

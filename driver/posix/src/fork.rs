@@ -6,7 +6,8 @@
 use mgpipe_pipe::Inbox;
 use std::{
     io,
-    os::fd::{IntoRawFd, OwnedFd, RawFd},
+    mem::ManuallyDrop,
+    os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd, RawFd},
     sync::{
         Arc, Once, OnceLock, Weak,
         atomic::{AtomicI32, AtomicU32, Ordering},
@@ -99,6 +100,27 @@ impl Descriptor {
             Ok(self.slot.load(Ordering::Relaxed))
         } else {
             Err(io::Error::new(io::ErrorKind::NotConnected, "the connection belongs to the parent process"))
+        }
+    }
+}
+
+/// Has forked children close a descriptor that something else owns, for as long as this lives.
+#[derive(Debug)]
+pub struct Hidden(ManuallyDrop<Descriptor>);
+
+impl Hidden {
+    /// # Safety
+    /// The descriptor's owner outlives this value, and neither uses nor closes it in a forked child.
+    pub unsafe fn new(descriptor: BorrowedFd<'_>) -> Self {
+        // SAFETY: the `Descriptor` is never dropped, so only a child closes the number.
+        Self(ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(descriptor.as_raw_fd()) }.into()))
+    }
+}
+
+impl Drop for Hidden {
+    fn drop(&mut self) {
+        if self.0.number().is_ok() {
+            self.0.slot.store(VACANT, Ordering::Relaxed);
         }
     }
 }

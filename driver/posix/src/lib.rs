@@ -10,7 +10,7 @@ mod server;
 mod socket;
 mod threads;
 
-pub use fork::{Descriptor, lose_in_forked_children};
+pub use fork::{Descriptor, Hidden, lose_in_forked_children};
 pub use library::{Library, own_library_path};
 pub use memory::{Memfd, SharedMemory};
 pub use server::{abandon, become_server, is_server, spawn_server};

@@ -34,7 +34,7 @@ pub(super) struct Heard {
 
 #[derive(Debug)]
 pub(super) struct Channel {
-    handle: Handle,
+    pub handle: Handle,
     message: Message,
     pub heard: Heard,
     /// The first error, which every later call repeats.
@@ -107,7 +107,7 @@ impl Channel {
         Ok(())
     }
 
-    fn fail(&mut self, error: Error) -> Error {
+    pub fn fail(&mut self, error: Error) -> Error {
         Native::hang_up(&self.handle);
         self.error.get_or_insert(error).clone()
     }

@@ -180,6 +180,21 @@ impl Connection {
         &self.notifications
     }
 
+    /// Another handle to the notification channel, for a thread that polls while others use the connection.
+    pub fn export_notifications(&self) -> Result<Handle> {
+        Ok(Native::duplicate(&self.notifications)?)
+    }
+
+    /// The connection's own channel, to [`poll`](super::poll) for credit or an [`error`](Self::error).
+    pub fn channel(&self) -> &Handle {
+        &self.channel.handle
+    }
+
+    /// Closes the connection now, as dropping it does.
+    pub fn close(&mut self) {
+        self.channel.fail(Status::ConnectionLost.because("the client has closed the connection"));
+    }
+
     /// Takes the next notification, without waiting.
     pub fn read_notification(&mut self, buffer: &mut [u8]) -> Result<Notification> {
         match unless_blocked(Native::peek(&self.notifications)) {

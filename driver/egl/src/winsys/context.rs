@@ -2,6 +2,7 @@
 
 use super::{Config, Display, Error, Surface};
 use mgpipe_gl::{Api, ContextError, Device, GlContext, Request, Version};
+use mgpipe_pipe::Priority;
 use std::{cell::RefCell, sync::Arc};
 
 /// By major version from 1, the last minor one that exists.
@@ -32,6 +33,8 @@ pub struct Context {
     /// `None` for one that suits any surface.
     pub config: Option<Config>,
     pub request: Request,
+    /// What the server granted.
+    pub priority: Priority,
     gl: Arc<GlContext>,
 }
 
@@ -41,6 +44,7 @@ impl Context {
         display: &Arc<Display>,
         config: Option<Config>,
         mut request: Request,
+        priority: Priority,
         share: Option<&Self>,
     ) -> Result<Arc<Self>, Error> {
         let device = display.live_device()?;
@@ -52,7 +56,12 @@ impl Context {
             return Err(Error::Mismatch);
         }
         let gl = GlContext::new(&device, request, share.map(|other| &*other.gl))?;
-        Ok(Arc::new(Self { display: Arc::clone(display), config, request, gl }))
+        let priority = device.lock().pipe.set_priority(priority);
+        // The connection goes on at the priority of the context that is in use.
+        if let Some(current) = current().filter(|current| Arc::ptr_eq(current.context.device(), &device)) {
+            device.lock().pipe.set_priority(current.context.priority);
+        }
+        Ok(Arc::new(Self { display: Arc::clone(display), config, request, priority, gl }))
     }
 
     pub fn device(&self) -> &Arc<Device> {
@@ -129,6 +138,7 @@ pub fn make_current(binding: Binding) -> Result<(), Error> {
     let (draw, read) = (drawable(&binding.draw)?, drawable(&binding.read)?);
     show_before_leaving();
     mgpipe_gl::make_current(&binding.context.gl, draw.as_deref(), read.as_deref())?;
+    device.lock().pipe.set_priority(binding.context.priority);
     binding.surfaces().for_each(|surface| surface.attach());
     CURRENT.try_with(|current| current.replace(Some(Current(binding)))).map(drop).or(Err(Error::Busy))
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use mgpipe_core::calls::{Call, Sink};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::record::{Header, Tail, TailOf};
-use mgpipe_pipe::{BiasedLock, Link, Loss, Pipe, StagedBlock, Thread, WaitReason, Waiter};
+use mgpipe_pipe::{BiasedLock, Link, Loss, Pipe, Priority, StagedBlock, Thread, WaitReason, Waiter};
 use mgpipe_server::{Fault, Server};
 
 use super::staging::Staging;
@@ -86,7 +86,7 @@ impl Waiter for Monolith {
             return false;
         }
         let was_done = is_done();
-        self.end.count_wait(reason, was_done);
+        self.end.meter.count_wait(reason, was_done);
         if was_done {
             return true;
         }
@@ -158,6 +158,10 @@ impl Pipe for Direct {
         if let Some(meter) = self.report() {
             meter.end_frame();
         }
+    }
+
+    fn set_priority(&mut self, _: Priority) -> Priority {
+        Priority::Medium
     }
 
     fn leave_thread(&mut self) {

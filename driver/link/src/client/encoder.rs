@@ -7,7 +7,7 @@ use mgpipe_core::calls::{Call, Sink};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::record::{Tail, TailOf, TailShape};
-use mgpipe_pipe::{Device, Link, Pipe, StagedBlock};
+use mgpipe_pipe::{Device, Link, Pipe, Priority, StagedBlock};
 use mgpipe_ring::{Error, Patience, Producer};
 
 use super::receiver::Receiver;
@@ -164,6 +164,10 @@ impl Pipe for Encoder {
             }
             self.receiver.end_frame();
         }
+    }
+
+    fn set_priority(&mut self, _: Priority) -> Priority {
+        Priority::Medium
     }
 
     fn leave_thread(&mut self) {}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mgpipe_pipe::{Device, Link};
+use mgpipe_pipe::Link;
 
 use super::encoder::Encoder;
 use super::receiver::Receiver;
@@ -33,20 +33,20 @@ pub fn connect(
     let offer = wire.channel.carries_segments().then_some(&*end.memory.segment);
     wire.send(&Hello::new(request, offer.is_some()), offer).map_err(PacketError::from)?;
     let welcome = await_welcome(&mut reader)?;
-    let capabilities = welcome.capabilities().ok_or(PacketError::Malformed("its capabilities are impossible"))?;
+    let (shares_memory, why_not_shared) = (welcome.shares_memory, welcome.why_not_shared.clone());
+    let device = welcome.into_device(&topology).ok_or(PacketError::Malformed("its capabilities are impossible"))?;
 
-    let (receiver, stream) = if welcome.shares_memory {
+    let (receiver, stream) = if shares_memory {
         (Receiver::on_ring(end, Some(wire)), None)
     } else {
         if offer.is_some() {
-            tracing::warn!("using a byte stream, as memory cannot be shared: {}", welcome.why_not_shared);
+            tracing::warn!("using a byte stream, as memory cannot be shared: {why_not_shared}");
         }
         let round_trip = time_round_trip(&wire, &mut reader)?;
         (Receiver::on_stream(end, wire.clone(), round_trip), Some(Batcher::new(wire)))
     };
     let listener = receiver.clone();
     let thread = receiver.end.memory.os.spawn_thread("mgpipe-link", Box::new(move || listener.read_channel(reader)))?;
-    let device = Device { backend: welcome.backend, topology, name: welcome.device, capabilities };
     Ok(Encoder::link(receiver, stream, thread, device))
 }
 

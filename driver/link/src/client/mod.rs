@@ -4,14 +4,14 @@ mod direct;
 mod encoder;
 mod handshake;
 mod receiver;
-mod staging;
+pub mod staging;
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, mpsc};
 
-use mgpipe_pipe::{Device, Inbox, Link, ProcessBarrier, WaitReason};
+use mgpipe_pipe::{Device, Inbox, Link, ProcessBarrier};
 
 use self::encoder::Encoder;
 use self::receiver::Receiver;
@@ -68,10 +68,7 @@ pub enum ConnectError {
 /// Opens a connection. Dropping its pipe ends it, and the server then frees everything.
 pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link, ConnectError> {
     let inbox = Arc::new(Inbox::default());
-    let meter = options.stats.as_ref().map(|path| {
-        Meter::new(&*os, path, inbox.clone()).map_err(|source| ConnectError::Stats { path: path.clone(), source })
-    });
-    let meter = meter.transpose()?.unwrap_or_default();
+    let meter = Meter::new(&*os, options.stats.as_deref(), &inbox)?;
     let end = ClientEnd { fork: ForkGuard::new(&*os), memory: Memory::create(os)?, inbox, meter };
     match route {
         Route::Monolith(open) => direct::connect(end, open, options),
@@ -111,38 +108,25 @@ impl ClientEnd {
     /// Whether this is a forked child, which must leave its parent's connection alone. If so, it is marked lost.
     #[inline]
     fn is_inherited(&self) -> bool {
-        let has_forked = self.fork.has_forked();
-        if has_forked {
-            self.inbox.mark_lost();
-        }
-        has_forked
-    }
-
-    fn count_wait(&self, reason: WaitReason, is_done: bool) {
-        match reason {
-            // A server that was quick enough to have answered already has still been asked.
-            WaitReason::RoundTrip => self.meter.add("round_trips", 1),
-            WaitReason::Fence => self.meter.add("fence_waits", u64::from(!is_done)),
-            WaitReason::Present => self.meter.add("present_waits", u64::from(!is_done)),
-        }
+        self.fork.disowns(&self.inbox)
     }
 }
 
 /// Records and bytes not yet in the statistics.
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     records: u64,
     bytes: usize,
 }
 
 impl Tally {
     #[inline]
-    fn add(&mut self, bytes: usize) {
+    pub fn add(&mut self, bytes: usize) {
         self.records += 1;
         self.bytes = self.bytes.wrapping_add(bytes);
     }
 
-    fn report(&mut self, meter: &Meter) {
+    pub fn report(&mut self, meter: &Meter) {
         let Self { records, bytes } = std::mem::take(self);
         meter.add("records", records);
         meter.add("bytes", bytes as u64);
@@ -165,6 +149,16 @@ impl ForkGuard {
     #[inline]
     pub fn has_forked(&self) -> bool {
         self.count.load(Ordering::Relaxed) != self.at_birth
+    }
+
+    /// Whether this is a forked child. If so, the connection that `inbox` belongs to is marked lost.
+    #[inline]
+    pub fn disowns(&self, inbox: &Inbox) -> bool {
+        let has_forked = self.has_forked();
+        if has_forked {
+            inbox.mark_lost();
+        }
+        has_forked
     }
 }
 

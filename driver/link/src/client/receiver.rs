@@ -201,7 +201,7 @@ impl Waiter for Receiver {
         }
         self.take_in();
         let was_done = is_done();
-        self.end.count_wait(reason, was_done);
+        self.end.meter.count_wait(reason, was_done);
         if was_done || deadline.is_some_and(|deadline| deadline <= Instant::now()) {
             return was_done;
         }

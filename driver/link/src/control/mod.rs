@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use mgpipe_core::capabilities::{Capabilities, Features};
 use mgpipe_core::limits::PROTOCOL_VERSION;
+use mgpipe_pipe::Device;
 use zerocopy::{Immutable, IntoBytes, TryFromBytes};
+
+use crate::server::Opened;
 
 pub use table::Message;
 
@@ -80,6 +83,18 @@ impl Refuse {
 }
 
 impl Welcome {
+    /// Describes a server that has just been opened.
+    pub fn to(opened: &Opened, version: u32) -> Self {
+        let (backend, device) = (opened.backend.clone(), opened.server.device_name().into());
+        Self { version, backend, device, ..Self::default() }.with_capabilities(opened.server.capabilities())
+    }
+
+    /// What the client learns, unless the capabilities are impossible.
+    pub fn into_device(self, topology: &str) -> Option<Device> {
+        let capabilities = self.capabilities()?;
+        Some(Device { backend: self.backend, topology: topology.into(), name: self.device, capabilities })
+    }
+
     pub fn with_capabilities(self, capabilities: &Capabilities) -> Self {
         Self {
             features: capabilities.features.bits(),

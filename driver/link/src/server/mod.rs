@@ -193,15 +193,12 @@ fn greet(
         Some(handle) => Memory::map(os.clone(), handle).map_err(|error| error.to_string()),
         None => Err("the client's segment did not arrive".into()),
     };
-    let Opened { backend, server } = open(&hello.into_request()).map_err(|reason| refuse(Refuse::BACKEND, reason))?;
+    let opened = open(&hello.into_request()).map_err(|reason| refuse(Refuse::BACKEND, reason))?;
     let welcome = Welcome {
-        version,
         shares_memory: memory.is_ok(),
         why_not_shared: memory.as_ref().err().cloned().unwrap_or_default(),
-        backend,
-        device: server.device_name().into(),
-        ..Welcome::default()
+        ..Welcome::to(&opened, version)
     };
-    wire.send(&welcome.with_capabilities(server.capabilities()), None).map_err(PacketError::from)?;
-    Ok((server, memory.ok()))
+    wire.send(&welcome, None).map_err(PacketError::from)?;
+    Ok((opened.server, memory.ok()))
 }

@@ -1,0 +1,23 @@
+//! The pipe as a device of the system driver ([`PipeMsd`]), and the link by which GL programs reach it ([`connect`]).
+//!
+//! | In the pipe | Here |
+//! |---|---|
+//! | a batch of calls | a job, whose command buffer holds the records |
+//! | staged bytes | a GPU address: the segment is its high half, and the offset its low |
+//! | a flush | the end of a job, whose semaphore is signalled once the GPU has finished |
+//! | events | notifications, each of one or more records |
+//! | an answer's bytes | written to the connection's reply area, and named in the event |
+//! | a lost context | a closed connection |
+
+#![warn(missing_docs)]
+
+mod client;
+mod device;
+mod receiver;
+mod records;
+mod worker;
+mod workload;
+
+pub use client::connect;
+pub use device::PipeMsd;
+pub use workload::Workload;
