@@ -12,7 +12,8 @@ use crate::entry::{self, FromGl, gate};
 use crate::prelude::*;
 use crate::shell::Window;
 use crate::{
-    buffer, debug, draw, extensions, feedback, framebuffer, get, program, query, state, sync, texture, tracker, vertex,
+    buffer, debug, draw, extensions, feedback, framebuffer, get, pixel, program, query, state, sync, texture, tracker,
+    vertex,
 };
 
 /// What a program asks of a new context.
@@ -80,6 +81,7 @@ pub struct Context {
     pub draws: draw::State,
     pub queries: query::State,
     pub feedback: feedback::State,
+    pub pixels: pixel::State,
     pub textures: texture::State,
     pub framebuffers: framebuffer::State,
     pub programs: program::State,
@@ -126,6 +128,7 @@ impl Context {
             draws: draw::State::default(),
             queries: query::State::default(),
             feedback: feedback::State::default(),
+            pixels: pixel::State::default(),
             textures: texture::State::new(features),
             framebuffers: framebuffer::State::default(),
             programs: program::State::new(device, request.api, version, features),

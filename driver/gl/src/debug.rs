@@ -263,6 +263,10 @@ fn with_label(ctx: &Context, namespace: u32, name: u32, action: &dyn Fn(&Label))
         gl::VERTEX_ARRAY => ctx.vertices.names.get(name).map(|object| action(object.label())),
         gl::QUERY => ctx.queries.names.get(name).map(|object| action(object.label())),
         gl::TRANSFORM_FEEDBACK => ctx.feedback.names.get(name).map(|object| action(object.label())),
+        gl::TEXTURE => shared.textures.textures.get(name).map(|object| action(object.label())),
+        gl::SAMPLER => shared.textures.samplers.get(name).map(|object| action(object.label())),
+        gl::RENDERBUFFER => shared.framebuffers.renderbuffers.get(name).map(|object| action(object.label())),
+        gl::FRAMEBUFFER => ctx.framebuffers.names.get(name).map(|object| action(object.label())),
         _ => return Err(InvalidEnum("unknown kind of object")),
     };
     found.ok_or(InvalidValue("no object of this kind has this name"))

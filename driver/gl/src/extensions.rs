@@ -1,6 +1,7 @@
 //! What is advertised: the table of extensions, and what each version asks of a device.
 
-use mgpipe_core::capabilities::Capabilities;
+use mgpipe_core::Format;
+use mgpipe_core::capabilities::{Capabilities, FormatUsage};
 
 use crate::connection::Device;
 use crate::prelude::*;
@@ -140,8 +141,112 @@ extensions! {
     ARB_ES2_compatibility: DESKTOP;
 
     // Textures and pixels.
+    APPLE_texture_max_level: ES;
+    ARB_depth_buffer_float: DESKTOP;
+    ARB_depth_texture: COMPAT;
+    ARB_half_float_pixel: DESKTOP;
+    ARB_sampler_objects: DESKTOP;
+    ARB_seamless_cube_map: DESKTOP;
+    ARB_shadow: COMPAT;
+    ARB_stencil_texturing: DESKTOP;
+    ARB_texture_border_clamp: COMPAT [CLAMP_TO_BORDER];
+    ARB_texture_buffer_object: CORE [BUFFER_VIEW];
+    ARB_texture_buffer_object_rgb32: GL_3_1 if caps.supports(Format::Rgb32Float, FormatUsage::BUFFER_VIEW);
+    ARB_texture_buffer_range: GL_3_1;
+    ARB_texture_compression: COMPAT;
+    ARB_texture_compression_rgtc: DESKTOP;
+    ARB_texture_cube_map: COMPAT;
+    ARB_texture_cube_map_array: GL_3_0 [CUBE_ARRAY];
+    ARB_texture_filter_anisotropic: DESKTOP if caps.limits.anisotropy >= 16.0;
+    ARB_texture_float: DESKTOP;
+    ARB_texture_mirror_clamp_to_edge: DESKTOP [MIRROR_CLAMP_TO_EDGE];
+    ARB_texture_mirrored_repeat: COMPAT;
+    ARB_texture_multisample: GL_3_0 [MULTISAMPLE_ARRAY];
+    ARB_texture_non_power_of_two: DESKTOP;
+    ARB_texture_rectangle: DESKTOP;
+    ARB_texture_rg: DESKTOP;
+    ARB_texture_rgb10_a2ui: GL_3_0;
+    ARB_texture_stencil8: GL_3_0;
+    ARB_texture_storage: DESKTOP;
+    ARB_texture_storage_multisample: GL_3_0 [MULTISAMPLE_ARRAY];
+    ARB_texture_swizzle: DESKTOP;
+    EXT_abgr: DESKTOP;
+    EXT_bgra: COMPAT;
+    EXT_copy_texture: COMPAT;
+    EXT_packed_float: DESKTOP;
+    EXT_packed_pixels: COMPAT;
+    EXT_shadow_funcs: COMPAT;
+    EXT_sRGB: ES;
+    EXT_subtexture: COMPAT;
+    EXT_texture: COMPAT;
+    EXT_texture3D: COMPAT;
+    EXT_texture_array: DESKTOP;
+    EXT_texture_border_clamp: ES [CLAMP_TO_BORDER, CUSTOM_BORDER_COLOR];
+    EXT_texture_compression_bptc: ES_3_0;
+    EXT_texture_compression_dxt1: ALL;
+    EXT_texture_compression_rgtc: DESKTOP | ES_3_0;
+    EXT_texture_compression_s3tc: ALL;
+    EXT_texture_compression_s3tc_srgb: ES;
+    EXT_texture_edge_clamp: COMPAT;
+    EXT_texture_filter_anisotropic: ALL if caps.limits.anisotropy >= 2.0;
+    EXT_texture_format_BGRA8888: ES;
+    EXT_texture_integer: GL_3_0;
+    EXT_texture_norm16: ES_3_0 if caps.supports(Format::Rgba16Unorm, FormatUsage::ATTACHMENT);
+    EXT_texture_object: COMPAT;
+    EXT_texture_rectangle: COMPAT;
+    EXT_texture_rg: ES;
+    EXT_texture_shared_exponent: DESKTOP;
+    EXT_texture_snorm: DESKTOP;
+    EXT_texture_sRGB: DESKTOP;
+    EXT_texture_sRGB_decode: ALL [SRGB_DECODE_CONTROL];
+    EXT_texture_storage: ES;
+    EXT_texture_swizzle: DESKTOP;
+    EXT_texture_type_2_10_10_10_REV: ES;
+    EXT_unpack_subimage: ES;
+    NV_pack_subimage: ES;
+    NV_texture_rectangle: COMPAT;
+    OES_compressed_ETC1_RGB8_texture: ES;
+    OES_depth_texture: ES;
+    OES_depth_texture_cube_map: ES;
+    OES_texture_3D: ES;
+    OES_texture_border_clamp: ES [CLAMP_TO_BORDER, CUSTOM_BORDER_COLOR];
+    OES_texture_float: ES;
+    OES_texture_float_linear: ES if caps.supports(Format::Rgba32Float, FormatUsage::FILTER);
+    OES_texture_half_float: ES;
+    OES_texture_half_float_linear: ES;
+    OES_texture_npot: ES;
+    OES_texture_stencil8: ES_3_0;
+    SGIS_generate_mipmap: COMPAT;
+    SGIS_texture_edge_clamp: COMPAT;
+    SGIS_texture_lod: COMPAT;
 
     // Framebuffers.
+    ARB_draw_buffers: DESKTOP;
+    ARB_framebuffer_object: DESKTOP;
+    ARB_framebuffer_sRGB: DESKTOP [SRGB_WRITE_CONTROL];
+    ARB_internalformat_query: DESKTOP;
+    ARB_invalidate_subdata: DESKTOP;
+    EXT_color_buffer_float: ES_3_0 if caps.supports(Format::Rgba32Float, FormatUsage::ATTACHMENT);
+    EXT_color_buffer_half_float: ES if caps.supports(Format::Rgba16Float, FormatUsage::ATTACHMENT);
+    EXT_discard_framebuffer: ES;
+    EXT_draw_buffers: ES;
+    EXT_float_blend: ES_3_0 if caps.supports(Format::Rgba32Float, FormatUsage::BLEND);
+    EXT_framebuffer_blit: DESKTOP;
+    EXT_framebuffer_multisample: DESKTOP;
+    EXT_framebuffer_multisample_blit_scaled: DESKTOP;
+    EXT_framebuffer_object: COMPAT;
+    EXT_framebuffer_sRGB: DESKTOP [SRGB_WRITE_CONTROL];
+    EXT_packed_depth_stencil: DESKTOP;
+    EXT_read_format_bgra: ES;
+    NV_read_buffer: ES;
+    NV_read_depth: ES;
+    NV_read_depth_stencil: ES;
+    NV_read_stencil: ES;
+    OES_depth24: ES;
+    OES_fbo_render_mipmap: ES;
+    OES_packed_depth_stencil: ES;
+    OES_rgb8_rgba8: ES;
+    OES_surfaceless_context: ES;
 }
 
 /// Each version, with what it needs beyond the row before. What a device lacks of the rest is emulated or declined.

@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use crate::connection::Device;
 use crate::prelude::*;
-use crate::{buffer, debug, draw, feedback, framebuffer, program, query, state, texture, vertex};
+use crate::{buffer, debug, draw, feedback, framebuffer, pixel, program, query, state, texture, vertex};
 
 /// Declares a function from a `pname` to its [`Value`]. A row with an `if` needs one of those features.
 ///
@@ -49,6 +49,8 @@ const TABLES: &[Table] = &[
     buffer::state,
     program::state,
     framebuffer::state,
+    pixel::store::state,
+    pixel::operations::state,
     vertex::state,
     state::viewport::state,
     state::fragment::state,

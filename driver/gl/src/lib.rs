@@ -20,6 +20,7 @@ pub mod feedback;
 pub mod framebuffer;
 pub mod get;
 pub mod names;
+pub mod pixel;
 pub mod program;
 pub mod query;
 mod shell;

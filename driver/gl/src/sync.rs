@@ -6,14 +6,12 @@ use mgpipe_pipe::WaitReason;
 
 use crate::connection::Fence;
 use crate::prelude::*;
-use crate::{framebuffer, texture, tracker};
+use crate::{framebuffer, tracker};
 
 pub struct Sync(Fence);
 
 /// Sends whatever the context has gathered.
-pub fn settle(ctx: &mut Context) {
-    texture::send_gathered(ctx);
-}
+pub fn settle(_ctx: &mut Context) {}
 
 /// Sends whatever the context has gathered, and has the device start on it.
 pub fn submit(ctx: &mut Context) -> Fence {

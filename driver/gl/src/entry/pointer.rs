@@ -33,6 +33,11 @@ impl<T: Copy> In<T> {
         self.0.is_null()
     }
 
+    /// The same memory, as bytes.
+    pub fn bytes(self) -> In<u8> {
+        In(self.0.cast())
+    }
+
     /// The first `length` elements. A null or misaligned pointer is an error, unless `length` is zero.
     pub fn slice<'a>(self, length: usize) -> Result<&'a [T]> {
         if length == 0 {
@@ -76,6 +81,11 @@ impl<T: Copy> Out<T> {
 
     pub fn is_null(self) -> bool {
         self.0.is_null()
+    }
+
+    /// The same memory, as bytes.
+    pub fn bytes(self) -> Out<u8> {
+        Out(self.0.cast())
     }
 
     pub fn set(self, value: T) {

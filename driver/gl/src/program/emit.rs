@@ -9,7 +9,7 @@ use mgpipe_glsl::{Key, Points, Stage, Stages};
 
 use super::executable::sampler_conflict;
 use super::variant::{self, provider};
-use super::{Part, SamplerSlot, pipeline};
+use super::{Part, pipeline};
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::raster::Origin;
@@ -93,12 +93,11 @@ fn bind(ctx: &mut Context, parts: &[Part]) -> Result {
 fn update_samplers(ctx: &mut Context, parts: &[Part]) {
     let wanted = parts.iter().flat_map(|(executable, _)| {
         let slots = executable.reflection().sampler_slots.iter().enumerate();
-        slots.map(|(slot, sampler)| SamplerSlot {
-            unit: executable.values.borrow().sampler_units[slot].index,
-            texture: sampler.texture,
+        slots.map(|(slot, sampler)| {
+            crate::texture::Slot::new(executable.values.borrow().sampler_units[slot].index, sampler.texture)
         })
     });
-    let slots = &mut ctx.programs.samplers;
+    let slots = &mut ctx.textures.slots;
     if !wanted.clone().eq(slots.iter().copied()) {
         slots.clear();
         slots.extend(wanted);

@@ -80,7 +80,6 @@ pub struct State {
     /// As of the last [`emit_program`].
     parts: Vec<Part>,
     variant: Option<Rc<Variant>>,
-    pub samplers: Vec<SamplerSlot>,
     /// What a block reads when no buffer is bound for it.
     zeros: Option<Owned<kind::Buffer>>,
 }
@@ -99,17 +98,9 @@ impl State {
             pipeline: None,
             parts: Vec::new(),
             variant: None,
-            samplers: Vec::new(),
             zeros: None,
         }
     }
-}
-
-/// What one of the pipe's texture slots is to be bound to.
-#[derive(Clone, Copy, PartialEq)]
-pub struct SamplerSlot {
-    pub unit: u16,
-    pub texture: mgpipe_glsl::Texture,
 }
 
 /// What a draw needs to know of the program.

@@ -83,13 +83,24 @@ fn against_opaque(factor: BlendFactor) -> BlendFactor {
     }
 }
 
+/// A factor as it acts on a target whose red is its alpha too.
+fn against_intensity(factor: BlendFactor) -> BlendFactor {
+    match factor {
+        BlendFactor::TargetAlpha => BlendFactor::TargetColor,
+        BlendFactor::OneMinusTargetAlpha => BlendFactor::OneMinusTargetColor,
+        other => other,
+    }
+}
+
 fn blend(ctx: &Context, target: &Facts, index: usize) -> Blend {
     let (output, has) = (&ctx.state.color.outputs[index], |mask: u8| mask >> index & 1 != 0);
     let mut blend = Blend { write_mask: output.write_mask, ..Default::default() };
-    let enabled = ctx.enabled_mask(Capability::Blend) as u8 & !target.integer;
+    let enabled = ctx.enabled_mask(Capability::Blend) as u8 & !target.unblended;
     if has(enabled) && !ctx.enabled(Capability::ColorLogicOperation) {
         (blend.enabled, [blend.color, blend.alpha]) = (true, output.equations);
-        if has(target.opaque) {
+        if has(target.intensity) {
+            [blend.color.source, blend.color.target] = [blend.color.source, blend.color.target].map(against_intensity);
+        } else if has(target.opaque) {
             blend.color.source = against_opaque(blend.color.source);
             blend.color.target = against_opaque(blend.color.target);
         }

@@ -1,0 +1,151 @@
+//! Which colour buffers are drawn to and read from, and which are no longer needed.
+
+use mgpipe_core::limits::COLOR_ATTACHMENTS;
+use mgpipe_core::resource::Image;
+
+use super::attachment::points;
+use super::object::{BACK, DEPTH, FRONT, STENCIL, aspect_at};
+use super::{Attachment, Framebuffer, Target, bound};
+use crate::prelude::*;
+use crate::state::fragment::draw_buffer_count;
+
+const ABSENT: Error = InvalidOperation("the framebuffer has no such buffer");
+
+/// The points that a colour buffer's name stands for: none, one, or both of a window's.
+fn color_points(ctx: &Context, framebuffer: &Framebuffer, name: u32) -> Result<[Option<usize>; 2]> {
+    let [back, front] = match name {
+        gl::NONE => return Ok([None; 2]),
+        gl::COLOR_ATTACHMENT0..=gl::COLOR_ATTACHMENT31 => {
+            require(!framebuffer.is_default, ABSENT)?;
+            return Ok([Some(*points(ctx, name)?.start()), None]);
+        }
+        gl::BACK if ctx.has(ES) => return require(framebuffer.is_default, ABSENT).map(|()| [Some(BACK), None]),
+        _ if ctx.has(ES) => return Err(InvalidEnum("unknown colour buffer")),
+        gl::BACK | gl::BACK_LEFT => [true, false],
+        gl::FRONT | gl::FRONT_LEFT => [false, true],
+        gl::LEFT | gl::FRONT_AND_BACK => [true, true],
+        gl::RIGHT | gl::FRONT_RIGHT | gl::BACK_RIGHT => [false, false],
+        gl::AUX0..=gl::AUX3 if ctx.has(COMPAT) => [false, false],
+        _ => return Err(InvalidEnum("unknown colour buffer")),
+    };
+    let has_back = !framebuffer.attachments[BACK].as_ref().is_some_and(Attachment::is_visible);
+    match [back && has_back, front] {
+        _ if !framebuffer.is_default => Err(ABSENT),
+        [true, true] => Ok([Some(BACK), Some(FRONT)]),
+        [true, false] => Ok([Some(BACK), None]),
+        [false, true] => Ok([Some(FRONT), None]),
+        [false, false] => Err(ABSENT),
+    }
+}
+
+fn set_outputs(ctx: &mut Context, framebuffer: &mut Framebuffer, names: &[u32], points: &[Option<usize>]) {
+    framebuffer.draw_buffers = std::array::from_fn(|index| names.get(index).copied().unwrap_or(gl::NONE));
+    let outputs = std::array::from_fn(|index| points.get(index).copied().flatten());
+    ctx.dirty.update(Dirty::FRAMEBUFFER, &mut framebuffer.outputs, outputs);
+}
+
+/// Where a name stands for both of a window's buffers, the second takes output 1, which `gl_FragColor` also writes.
+pub fn set_draw_buffer(ctx: &mut Context, framebuffer: &Object<Framebuffer>, name: u32) -> Result {
+    let mut framebuffer = framebuffer.borrow_mut();
+    color_points(ctx, &framebuffer, name).map(|points| set_outputs(ctx, &mut framebuffer, &[name], &points))
+}
+
+pub fn set_draw_buffers(ctx: &mut Context, framebuffer: &Object<Framebuffer>, names: &[u32]) -> Result {
+    let mut framebuffer = framebuffer.borrow_mut();
+    require(names.len() <= draw_buffer_count(ctx), InvalidValue("the count exceeds GL_MAX_DRAW_BUFFERS"))?;
+    let mut points = [None; COLOR_ATTACHMENTS];
+    for (index, &name) in names.iter().enumerate() {
+        let is_several = matches!(name, gl::FRONT | gl::LEFT | gl::RIGHT | gl::FRONT_AND_BACK)
+            || (name == gl::BACK && ctx.has(DESKTOP) && names.len() > 1);
+        require(!is_several, InvalidEnum("the name stands for several buffers"))?;
+        let [point, _] = color_points(ctx, &framebuffer, name)?;
+        require(point.is_none() || !points.contains(&point), InvalidOperation("a buffer is named twice"))?;
+        let is_in_place =
+            if framebuffer.is_default { names.len() == 1 } else { point.is_none_or(|point| point == index) };
+        require(is_in_place || !ctx.has(ES), InvalidOperation("each output goes only to the buffer of its number"))?;
+        points[index] = point;
+    }
+    set_outputs(ctx, &mut framebuffer, names, &points);
+    Ok(())
+}
+
+pub fn set_read_buffer(ctx: &Context, framebuffer: &Object<Framebuffer>, name: u32) -> Result {
+    let mut framebuffer = framebuffer.borrow_mut();
+    let [first, second] = color_points(ctx, &framebuffer, name)?;
+    (framebuffer.read_buffer, framebuffer.input) = (name, second.or(first));
+    Ok(())
+}
+
+#[doc(alias = "glDrawBuffer")]
+pub fn draw_buffer(ctx: &mut Context, name: u32) -> Result {
+    set_draw_buffer(ctx, &bound(ctx, Target::Draw), name)
+}
+
+#[doc(alias = "glDrawBuffers{,NV}")]
+pub fn draw_buffers(ctx: &mut Context, names: &[u32]) -> Result {
+    set_draw_buffers(ctx, &bound(ctx, Target::Draw), names)
+}
+
+#[doc(alias = "glReadBuffer{,NV}")]
+pub fn read_buffer(ctx: &mut Context, name: u32) -> Result {
+    set_read_buffer(ctx, &bound(ctx, Target::Read), name)
+}
+
+/// Tells the pipe of each of these images that `rectangle` covers.
+pub(super) fn discard(
+    ctx: &mut Context,
+    framebuffer: &Object<Framebuffer>,
+    names: &[u32],
+    [x, y, width, height]: [i64; 4],
+) -> Result {
+    let (framebuffer, mut named) = (framebuffer.borrow(), 0);
+    for &name in names {
+        let points = match name {
+            _ if !framebuffer.is_default => points(ctx, name)?,
+            gl::DEPTH => DEPTH..=DEPTH,
+            gl::STENCIL => STENCIL..=STENCIL,
+            gl::COLOR => BACK..=BACK,
+            gl::BACK_LEFT if ctx.has(DESKTOP) => BACK..=BACK,
+            gl::FRONT_LEFT | gl::FRONT_RIGHT | gl::BACK_RIGHT if ctx.has(DESKTOP) => continue,
+            gl::ACCUM | gl::AUX0..=gl::AUX3 if ctx.has(COMPAT) => continue,
+            _ => return Err(InvalidEnum("unknown attachment")),
+        };
+        points.for_each(|point| named |= 1 << point);
+    }
+    let Ok(extent) = framebuffer.extent(ctx) else { return Ok(()) };
+    for point in crate::bits(named) {
+        let Some(surface) = framebuffer.surface(ctx, point)? else { continue };
+        let [right, top, _] = surface.level_size().map(i64::from);
+        if x <= 0 && y <= 0 && x + width >= right && y + height >= top {
+            let image = Image { layers: extent.layers.max(1), ..surface.image(true) };
+            ctx.connection.pipe.invalidate_image(&calls::InvalidateImage {
+                image,
+                aspects: aspect_at(point),
+                ..Default::default()
+            });
+        }
+    }
+    Ok(())
+}
+
+pub(super) const EVERYWHERE: [i64; 4] = [0, 0, i64::MAX, i64::MAX];
+
+#[doc(alias = "glInvalidateFramebuffer")]
+#[doc(alias = "glDiscardFramebufferEXT")]
+pub fn invalidate(ctx: &mut Context, target: Target, count: usize, names: In<u32>) -> Result {
+    discard(ctx, &bound(ctx, target), names.slice(count)?, EVERYWHERE)
+}
+
+#[doc(alias = "glInvalidateSubFramebuffer")]
+pub fn invalidate_part(
+    ctx: &mut Context,
+    target: Target,
+    count: usize,
+    names: In<u32>,
+    x: i32,
+    y: i32,
+    width: u32,
+    height: u32,
+) -> Result {
+    discard(ctx, &bound(ctx, target), names.slice(count)?, [x.into(), y.into(), width.into(), height.into()])
+}

@@ -1,0 +1,205 @@
+//! The queries of framebuffers and their attachments.
+
+use super::attachment::{Attached, points};
+use super::object::{BACK, DEPTH, FRONT, STENCIL};
+use super::renderbuffer::{max_samples, most_samples};
+use super::{Attachment, Framebuffer, Target, bound};
+use crate::pixel::client::preferred;
+use crate::pixel::format::Part;
+use crate::prelude::*;
+use crate::state::fragment::draw_buffer_count;
+use crate::texture::TextureTarget;
+
+const MULTISAMPLE_TEXTURES: Features = ext::ARB_texture_multisample.or(ES_3_1);
+const CHANNEL_BITS: Features = COMPAT.or(ES);
+
+/// The standard patterns of 2, 4, 8 and 16 samples, which devices use, in sixteenths of a pixel.
+const SAMPLE_PATTERNS: [&[[u8; 2]]; 4] = [
+    &[[12, 12], [4, 4]],
+    &[[6, 2], [14, 6], [2, 10], [10, 14]],
+    &[[9, 5], [7, 11], [13, 9], [5, 3], [3, 13], [1, 7], [11, 15], [15, 1]],
+    &[
+        [9, 9],
+        [7, 5],
+        [5, 10],
+        [12, 7],
+        [3, 6],
+        [10, 13],
+        [13, 11],
+        [11, 3],
+        [6, 14],
+        [8, 1],
+        [4, 2],
+        [2, 12],
+        [0, 8],
+        [15, 4],
+        [14, 15],
+        [1, 0],
+    ],
+];
+
+fn drawn(ctx: &Context, part: Part) -> Option<Attached> {
+    let framebuffer = ctx.framebuffers.draw.borrow();
+    match part {
+        Part::Depth => framebuffer.attached(DEPTH),
+        Part::Stencil => framebuffer.attached(STENCIL),
+        _ => framebuffer.outputs[0].into_iter().chain(0..DEPTH).find_map(|point| framebuffer.attached(point)),
+    }
+}
+
+fn bits(ctx: &Context, part: Part) -> u8 {
+    drawn(ctx, part).map_or(0, |attached| attached.format.bits(part))
+}
+
+fn samples(ctx: &Context) -> u8 {
+    ctx.framebuffers.draw.borrow().extent(ctx).map_or(0, |extent| extent.samples)
+}
+
+fn preferred_read(ctx: &Context) -> (u32, u32) {
+    let framebuffer = ctx.framebuffers.read.borrow();
+    let attached = framebuffer.input.and_then(|point| framebuffer.attached(point));
+    attached
+        .filter(|attached| !framebuffer.is_default && attached.format.base.is_color())
+        .map_or((gl::RGBA, gl::UNSIGNED_BYTE), |attached| preferred(attached.format))
+}
+
+fn is_double_buffered(ctx: &Context) -> bool {
+    let framebuffer = ctx.framebuffers.draw.borrow();
+    framebuffer.is_default && framebuffer.attachments[BACK].as_ref().is_some_and(|back| !back.is_visible())
+}
+
+state_table! {
+    fn fixed_state(ctx) {
+        DRAW_FRAMEBUFFER_BINDING => ctx.framebuffers.draw.name(),
+        READ_FRAMEBUFFER_BINDING => ctx.framebuffers.read.name(),
+        RENDERBUFFER_BINDING => name_of(&ctx.framebuffers.renderbuffer),
+        DRAW_BUFFER if DESKTOP => ctx.framebuffers.draw.borrow().draw_buffers[0],
+        READ_BUFFER => ctx.framebuffers.read.borrow().read_buffer,
+        RED_BITS if CHANNEL_BITS => bits(ctx, Part::Red),
+        GREEN_BITS if CHANNEL_BITS => bits(ctx, Part::Green),
+        BLUE_BITS if CHANNEL_BITS => bits(ctx, Part::Blue),
+        ALPHA_BITS if CHANNEL_BITS => bits(ctx, Part::Alpha),
+        DEPTH_BITS if CHANNEL_BITS => bits(ctx, Part::Depth),
+        STENCIL_BITS if CHANNEL_BITS => bits(ctx, Part::Stencil),
+        SAMPLES => samples(ctx),
+        SAMPLE_BUFFERS => samples(ctx) > 0,
+        DOUBLEBUFFER if DESKTOP => is_double_buffered(ctx),
+        STEREO if DESKTOP => false,
+        INDEX_MODE | INDEX_BITS | AUX_BUFFERS if COMPAT => 0,
+        RGBA_MODE if COMPAT => true,
+        RGBA_FLOAT_MODE_ARB if DESKTOP => drawn(ctx, Part::Red).is_some_and(|it| it.format.component_type() == gl::FLOAT),
+        RGBA_INTEGER_MODE_EXT if DESKTOP => drawn(ctx, Part::Red).is_some_and(|it| it.format.is_integer()),
+        RGBA_SIGNED_COMPONENTS_EXT if DESKTOP => [Part::Red, Part::Green, Part::Blue, Part::Alpha].map(|part| {
+            let is_signed = |it: Attached| it.format.component_type() != gl::UNSIGNED_NORMALIZED && it.format.component_type() != gl::UNSIGNED_INT && it.format.name != gl::R11F_G11F_B10F;
+            bits(ctx, part) > 0 && drawn(ctx, part).is_some_and(is_signed)
+        }),
+        FRAMEBUFFER_SRGB_CAPABLE_EXT if DESKTOP => drawn(ctx, Part::Red).is_some_and(|it| it.stored.is_srgb()),
+        IMPLEMENTATION_COLOR_READ_FORMAT => preferred_read(ctx).0,
+        IMPLEMENTATION_COLOR_READ_TYPE => preferred_read(ctx).1,
+        MAX_COLOR_ATTACHMENTS | MAX_DRAW_BUFFERS => draw_buffer_count(ctx),
+        MAX_RENDERBUFFER_SIZE => ctx.limits().texture_size,
+        MAX_SAMPLES if NOT_ES_2 => max_samples(ctx),
+        MAX_COLOR_TEXTURE_SAMPLES if MULTISAMPLE_TEXTURES => most_samples(ctx, &[gl::RGBA8]),
+        MAX_DEPTH_TEXTURE_SAMPLES if MULTISAMPLE_TEXTURES => most_samples(ctx, &[gl::DEPTH24_STENCIL8]),
+        MAX_INTEGER_SAMPLES if MULTISAMPLE_TEXTURES => most_samples(ctx, &[gl::RGBA8UI, gl::RGBA32I]).max(1),
+    }
+}
+
+pub fn state(ctx: &Context, name: u32) -> Option<Value> {
+    match name.wrapping_sub(gl::DRAW_BUFFER0) as usize {
+        output if output < draw_buffer_count(ctx) => Some(ctx.framebuffers.draw.borrow().draw_buffers[output].into()),
+        _ => fixed_state(ctx, name),
+    }
+}
+
+#[doc(alias = "glGetMultisamplefv")]
+pub fn get_multisample(ctx: &mut Context, name: u32, index: usize, answer: Answer) -> Result {
+    require(name == gl::SAMPLE_POSITION, InvalidEnum("unknown multisample parameter"))?;
+    let pattern = SAMPLE_PATTERNS.iter().find(|pattern| pattern.len() == usize::from(samples(ctx)));
+    let position = pattern.and_then(|pattern| pattern.get(index)).ok_or(InvalidValue("there is no such sample"))?;
+    answer.put(position.map(|sixteenths| f32::from(sixteenths) / 16.0));
+    Ok(())
+}
+
+/// The point that a query names. None for a buffer that no window has.
+fn queried_point(ctx: &Context, framebuffer: &Framebuffer, name: u32) -> Result<Option<usize>> {
+    if !framebuffer.is_default {
+        let points = points(ctx, name)?;
+        let are_one = framebuffer.attachments[*points.start()] == framebuffer.attachments[*points.end()];
+        require(are_one, InvalidOperation("depth and stencil are in different images"))?;
+        return Ok(Some(*points.start()));
+    }
+    require(ctx.has(NOT_ES_2), InvalidOperation("the default framebuffer cannot be queried"))?;
+    let has_back = !framebuffer.attachments[BACK].as_ref().is_some_and(Attachment::is_visible);
+    Ok(match name {
+        gl::DEPTH => Some(DEPTH),
+        gl::STENCIL => Some(STENCIL),
+        gl::BACK => Some(BACK),
+        gl::BACK_LEFT if ctx.has(DESKTOP) => has_back.then_some(BACK),
+        gl::FRONT_LEFT | gl::FRONT if ctx.has(DESKTOP) => Some(FRONT),
+        gl::FRONT_RIGHT | gl::BACK_RIGHT if ctx.has(DESKTOP) => None,
+        _ => return Err(InvalidEnum("unknown attachment")),
+    })
+}
+
+pub(super) fn attachment_parameter(
+    ctx: &Context,
+    framebuffer: &Framebuffer,
+    point_name: u32,
+    name: u32,
+) -> Result<u32> {
+    const UNKNOWN: Error = InvalidEnum("the attachment has no such parameter");
+    let point = queried_point(ctx, framebuffer, point_name)?;
+    let Some(attachment) = point.and_then(|point| framebuffer.attachments[point].as_ref()) else {
+        return match name {
+            gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE => Ok(gl::NONE),
+            _ if !ctx.has(NOT_ES_2) => Err(UNKNOWN),
+            gl::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME => Ok(0),
+            _ => Err(InvalidOperation("nothing is attached")),
+        };
+    };
+    let format = attachment.describe().map(|attached| attached.format);
+    let bits = |part| format.map_or(0, |format| format.bits(part).into());
+    Ok(match (name, attachment) {
+        (gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE, Attachment::Renderbuffer(_)) => gl::RENDERBUFFER,
+        (gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE, Attachment::Texture(..)) => gl::TEXTURE,
+        (gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE, Attachment::Window(..)) => gl::FRAMEBUFFER_DEFAULT,
+        (gl::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME, Attachment::Renderbuffer(renderbuffer)) => renderbuffer.name(),
+        (gl::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME, Attachment::Texture(texture, ..)) => texture.name(),
+        (gl::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL, Attachment::Texture(_, level, _)) => (*level).into(),
+        (gl::FRAMEBUFFER_ATTACHMENT_TEXTURE_CUBE_MAP_FACE, Attachment::Texture(texture, _, face)) => {
+            let is_cube = texture.borrow().target == TextureTarget::Cube;
+            face.filter(|_| is_cube).map_or(0, |face| gl::TEXTURE_CUBE_MAP_POSITIVE_X + face)
+        }
+        (gl::FRAMEBUFFER_ATTACHMENT_TEXTURE_LAYER, Attachment::Texture(texture, _, layer)) => {
+            layer.filter(|_| texture.borrow().target != TextureTarget::Cube).unwrap_or(0)
+        }
+        (gl::FRAMEBUFFER_ATTACHMENT_LAYERED, Attachment::Texture(.., layer)) if ctx.has(GL_3_2.or(ES_3_2)) => {
+            layer.is_none().into()
+        }
+        (gl::FRAMEBUFFER_ATTACHMENT_RED_SIZE, _) => bits(Part::Red),
+        (gl::FRAMEBUFFER_ATTACHMENT_GREEN_SIZE, _) => bits(Part::Green),
+        (gl::FRAMEBUFFER_ATTACHMENT_BLUE_SIZE, _) => bits(Part::Blue),
+        (gl::FRAMEBUFFER_ATTACHMENT_ALPHA_SIZE, _) => bits(Part::Alpha),
+        (gl::FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE, _) => bits(Part::Depth),
+        (gl::FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE, _) => bits(Part::Stencil),
+        (gl::FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING, _) => {
+            if format.is_some_and(|format| format.natural.is_srgb()) {
+                gl::SRGB
+            } else {
+                gl::LINEAR
+            }
+        }
+        (gl::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE, _) => {
+            require(point_name != gl::DEPTH_STENCIL_ATTACHMENT, InvalidOperation("depth and stencil differ in type"))?;
+            let of_stencil = if ctx.has(COMPAT) { gl::INDEX } else { gl::UNSIGNED_INT };
+            format.map_or(gl::NONE, |format| if point == Some(STENCIL) { of_stencil } else { format.component_type() })
+        }
+        _ => return Err(UNKNOWN),
+    })
+}
+
+#[doc(alias = "glGetFramebufferAttachmentParameteriv")]
+pub fn get_attachment_parameter(ctx: &mut Context, target: Target, point: u32, name: u32, answer: Answer) -> Result {
+    attachment_parameter(ctx, &bound(ctx, target).borrow(), point, name).map(|value| answer.put(value))
+}

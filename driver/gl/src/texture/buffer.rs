@@ -1,0 +1,133 @@
+//! Buffer textures.
+
+use mgpipe_core::Format;
+use mgpipe_core::resource::{BufferRange, BufferUsage};
+
+use super::{ImageTarget, Scalar, Texture, TextureTarget, bound, sampling_changed};
+use crate::buffer::{self, Indexed};
+use crate::pixel::{Base, Image, InternalFormat};
+use crate::prelude::*;
+
+pub(super) struct View {
+    call: calls::CreateBufferView,
+    view: Owned<kind::View>,
+    _buffer: Owned<kind::Buffer>,
+}
+
+impl View {
+    fn new(ctx: &mut Context, buffer: Owned<kind::Buffer>, range: BufferRange, format: Format) -> Result<Self> {
+        let view = ctx.connection.mint()?;
+        let call = calls::CreateBufferView { view: view.handle(), range, format, ..Default::default() };
+        ctx.connection.pipe.create_buffer_view(&call);
+        Ok(Self { call, view, _buffer: buffer })
+    }
+
+    /// A view of one texel of zeros.
+    pub fn of_zeros(ctx: &mut Context, format: Format) -> Result<Self> {
+        let size = format.info().block_bytes;
+        let buffer = buffer::storage::create(&mut ctx.connection, size as usize, BufferUsage::Static)?;
+        let range = BufferRange { buffer: buffer.handle(), offset: 0, size };
+        Self::new(ctx, buffer, range, format)
+    }
+
+    pub fn handle(&self) -> Handle<kind::View> {
+        self.view.handle()
+    }
+}
+
+/// The part of a buffer that a texture reads.
+#[derive(Default)]
+pub struct Source {
+    bytes: Indexed,
+    format: Option<(&'static InternalFormat, Format)>,
+    view: Option<View>,
+}
+
+impl Source {
+    /// The whole texels that exist now.
+    fn texels(&self, ctx: &Context, format: Format) -> u32 {
+        (self.bytes.range().size / format.info().block_bytes).min(ctx.limits().buffer_view_texels)
+    }
+
+    /// None if it has no texels of this type.
+    pub(super) fn view(&mut self, ctx: &mut Context, scalar: Scalar) -> Result<Option<Handle<kind::View>>> {
+        let Some((_, format)) = self.format.filter(|format| format.0.scalar() == scalar) else { return Ok(None) };
+        let range = BufferRange { size: self.texels(ctx, format) * format.info().block_bytes, ..self.bytes.range() };
+        if self.view.as_ref().is_none_or(|view| (view.call.range, view.call.format) != (range, format)) {
+            let storage = self.bytes.buffer.as_ref().and_then(|buffer| buffer.borrow().storage());
+            self.view =
+                storage.filter(|_| range.size > 0).map(|buffer| View::new(ctx, buffer, range, format)).transpose()?;
+        }
+        Ok(self.view.as_ref().map(View::handle))
+    }
+
+    /// What the queries of a level describe.
+    pub(super) fn image(&self, ctx: &Context) -> Option<Image> {
+        let (format, stored) = self.format.or_else(|| Some((InternalFormat::named(gl::R8)?, Format::R8Unorm)))?;
+        Some(Image::new([self.texels(ctx, stored), 1, 1], format.name, format))
+    }
+
+    pub(super) fn parameter(&self, name: u32) -> Option<Value> {
+        Some(match name {
+            gl::TEXTURE_BUFFER_DATA_STORE_BINDING => name_of(&self.bytes.buffer).into(),
+            gl::TEXTURE_BUFFER_OFFSET => self.bytes.offset.into(),
+            gl::TEXTURE_BUFFER_SIZE if self.bytes.size == 0 => self.bytes.range().size.into(),
+            gl::TEXTURE_BUFFER_SIZE => self.bytes.size.into(),
+            _ => return None,
+        })
+    }
+}
+
+/// The pipe format that lays out a buffer's texels as this internal format does, if buffers may have it.
+pub fn texel_format(ctx: &Context, name: u32) -> Result<(&'static InternalFormat, Format)> {
+    let of_buffers = |format: &'static InternalFormat| {
+        let info = format.natural.info();
+        let is_plain =
+            matches!(format.component_type(), gl::UNSIGNED_NORMALIZED | gl::FLOAT | gl::INT | gl::UNSIGNED_INT)
+                && matches!(info.color_bits[0], 8 | 16 | 32)
+                && !matches!(name, gl::RGBA2 | gl::RGBA12 | gl::BGRA8_EXT);
+        let has_triples = ctx.has(ext::ARB_texture_buffer_object_rgb32.or(ES_3_2));
+        let stored = match (format.base, name) {
+            (_, gl::RGB32F) if has_triples => Format::Rgb32Float,
+            (_, gl::RGB32I) if has_triples => Format::Rgb32Sint,
+            (_, gl::RGB32UI) if has_triples => Format::Rgb32Uint,
+            (Base::Red | Base::Rg | Base::Rgba, _) => format.natural,
+            _ => return None,
+        };
+        (is_plain && format.is_sized && !format.is_compressed() && !stored.is_srgb()).then_some((format, stored))
+    };
+    InternalFormat::of_textures(ctx, name).and_then(of_buffers).ok_or(InvalidEnum("buffers cannot have this format"))
+}
+
+pub(super) fn attach(
+    ctx: &mut Context,
+    texture: &Object<Texture>,
+    format: u32,
+    name: u32,
+    range: Option<[isize; 2]>,
+) -> Result {
+    let format = texel_format(ctx, format)?;
+    let mut bytes = Indexed { buffer: (name != 0).then(|| buffer::named(ctx, name)).transpose()?, offset: 0, size: 0 };
+    if let (Some(buffer), Some([offset, size])) = (&bytes.buffer, range) {
+        let is_inside = offset >= 0 && size > 0 && offset as usize + size as usize <= buffer.borrow().size();
+        let is_aligned = (offset as usize).is_multiple_of(ctx.limits().buffer_view_alignment as usize);
+        require(is_inside && is_aligned, InvalidValue("the range is empty, misaligned or outside the buffer"))?;
+        (bytes.offset, bytes.size) = (offset as usize, size as usize);
+    }
+    let source = &mut texture.borrow_mut().buffer;
+    (source.bytes, source.format) = (bytes, Some(format));
+    sampling_changed(ctx);
+    Ok(())
+}
+
+#[doc(alias = "glTexBuffer")]
+pub fn whole(ctx: &mut Context, target: TextureTarget, format: u32, name: u32) -> Result {
+    require(target == TextureTarget::Buffer, ImageTarget::UNSUITED)?;
+    attach(ctx, &bound(ctx, target), format, name, None)
+}
+
+#[doc(alias = "glTexBufferRange")]
+pub fn range(ctx: &mut Context, target: TextureTarget, format: u32, name: u32, offset: isize, size: isize) -> Result {
+    require(target == TextureTarget::Buffer, ImageTarget::UNSUITED)?;
+    attach(ctx, &bound(ctx, target), format, name, Some([offset, size]))
+}

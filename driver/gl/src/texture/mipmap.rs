@@ -1,0 +1,114 @@
+//! `glGenerateMipmap`.
+
+use std::ops::RangeInclusive;
+
+use mgpipe_core::capabilities::FormatUsage;
+use mgpipe_core::resource::{Aspect, Target, TextureShape};
+use mgpipe_pixels::blocks;
+
+use super::{ImageTarget, Texture, TextureTarget, bound};
+use crate::pixel::download::{self, Held};
+use crate::pixel::{Base, Block, Image, InternalFormat, Storage, Surface, upload};
+use crate::prelude::*;
+
+#[doc(alias = "glGenerateMipmap")]
+pub fn generate(ctx: &mut Context, target: TextureTarget) -> Result {
+    require(target.has_mipmaps(), ImageTarget::UNSUITED)?;
+    generate_for(ctx, &bound(ctx, target))
+}
+
+pub(super) fn generate_for(ctx: &mut Context, object: &Object<Texture>) -> Result {
+    let texture = object.borrow();
+    let is_whole = texture.is_level_whole(texture.base_level());
+    require(is_whole || texture.target != TextureTarget::Cube, InvalidOperation("the cube's faces are not alike"))?;
+    let Some(image) = texture.image(texture.base_level(), 0) else { return Ok(()) };
+    let suits = match ctx.has(ES) {
+        true if image.requested != image.format.name => image.format.base.is_color(),
+        true => {
+            let can_filter = image.format.natural.info().color_bits[0] < 32 || ctx.has(ext::OES_texture_float_linear);
+            image.format.base.is_color() && ctx.has(image.format.attachments) && can_filter
+        }
+        false => true,
+    };
+    require(suits && can_average(image.format), InvalidOperation("mipmaps cannot be made in this format"))?;
+    drop(texture);
+    rebuild(ctx, object)
+}
+
+fn can_average(format: &InternalFormat) -> bool {
+    let can_store = !format.is_compressed() || blocks::can_encode(format.natural);
+    can_store && !format.is_integer() && format.base != Base::Stencil
+}
+
+/// Makes each level after the base one anew, where that can be done.
+pub(super) fn rebuild(ctx: &mut Context, object: &Object<Texture>) -> Result {
+    let mut texture = object.borrow_mut();
+    let (target, base) = (texture.target, texture.base_level());
+    let model = texture.image(base, 0).filter(|image| can_average(image.format)).cloned();
+    let Some((model, levels)) = model.zip(texture.chain().filter(|levels| levels.len() > 1)) else { return Ok(()) };
+    if texture.immutable_levels == 0 {
+        for level in levels.clone().skip(1) {
+            let image = Image { size: target.shrunk(model.size, level - base), surface: None, ..model.clone() };
+            (0..target.faces()).try_for_each(|face| texture.define(ctx, level, face, image.clone()))?;
+        }
+    }
+    let first = texture.gather(ctx, levels.clone())?;
+    if !model.format.is_compressed() {
+        let decodes = texture.sampler.decodes_srgb;
+        average(ctx, &first, target.pipe_size(model.size)[2], levels.len() as u8, decodes);
+        return Ok(());
+    }
+    drop(texture);
+    (0..target.faces()).try_for_each(|face| rebuild_compressed(ctx, object, &model, face, levels.clone()))
+}
+
+fn average(ctx: &mut Context, first: &Surface, layers: u32, levels: u8, decodes_srgb: bool) {
+    let image = first.image(decodes_srgb);
+    ctx.connection.pipe.generate_mipmaps(&calls::GenerateMipmaps {
+        texture: image.texture,
+        first_layer: image.first_layer,
+        layers: if first.storage.shape.target == Target::Volume { 1 } else { layers as u16 },
+        base_level: first.level,
+        last_level: first.level + levels - 1,
+        format: image.format,
+        ..Default::default()
+    });
+}
+
+/// The GPU averages a decoded copy, whose levels are then read back and compressed.
+fn rebuild_compressed(
+    ctx: &mut Context,
+    texture: &Object<Texture>,
+    model: &Image,
+    face: u8,
+    levels: RangeInclusive<u8>,
+) -> Result {
+    let surface =
+        |level| texture.borrow().surface(level, face).cloned().ok_or(InvalidOperation("the texture lacks an image"));
+    let (base, format) = (surface(*levels.start())?, blocks::decoded(model.format.natural));
+    require(
+        ctx.device.capabilities.supports(format, FormatUsage::TEXTURE),
+        InvalidOperation("the device cannot average this format"),
+    )?;
+    let shape = TextureShape {
+        size: model.size,
+        target: Target::PlaneArray,
+        format,
+        levels: levels.len() as u8,
+        samples: 1,
+        ..Default::default()
+    };
+    let plain = Surface::new(Storage::new(ctx, shape)?, 0, 0, model.format);
+    let texels = download::texels(ctx, &base, Block::whole(model.size), Aspect::Color)?;
+    upload::texels(ctx, &plain, Block::whole(model.size), Aspect::Color, &texels);
+    average(ctx, &plain, model.size[2], shape.levels, true);
+    // The pixels are the driver's own, so the program's transfer operations must not touch them.
+    let operations = std::mem::take(&mut ctx.pixels.operations);
+    let done = (1..shape.levels).try_for_each(|level| {
+        let held =
+            Held::read(ctx, &Surface { level, ..plain.clone() }, Block::whole(shape.level_size(level)), model.format)?;
+        upload::pixels(ctx, &surface(levels.start() + level)?, [0; 3], &held.pixels())
+    });
+    ctx.pixels.operations = operations;
+    done
+}

@@ -1,0 +1,79 @@
+//! `glGetTexImage` and `glGetCompressedTexImage`.
+
+use mgpipe_core::resource::Aspect;
+
+use super::write::Destination;
+use super::{ImageTarget, bound};
+use crate::pixel::download::{self, Reader};
+use crate::pixel::memory::Memory;
+use crate::pixel::surface::byte_size;
+use crate::pixel::{Client, Pixels};
+use crate::prelude::*;
+
+/// The whole of the active unit's image, and its size. None if there is none.
+fn whole(ctx: &Context, at: ImageTarget, level: i32) -> Result<Option<(Destination, [u32; 3])>> {
+    let (face, level) = (at.real_face(at.target.dimensions())?, at.target.level(ctx, level)?);
+    let texture = bound(ctx, at.target);
+    let found = texture.borrow().image(level, face).map(|image| (image.border, image.size_with_border()));
+    let Some((border, size)) = found else { return Ok(None) };
+    Ok(Some((Destination::new(texture, level, face, border.map(|border| -(border as i32)), size)?, size)))
+}
+
+impl Destination {
+    pub(super) fn read_pixels(&self, ctx: &mut Context, pixels: Option<Pixels>) -> Result {
+        let Some((surface, origin, pixels)) = self.paired(pixels) else { return Ok(()) };
+        download::pixels(ctx, surface, origin, &pixels, Reader::Texture)
+    }
+
+    /// Writes its blocks, from `start` on.
+    pub(super) fn read_blocks(&self, ctx: &mut Context, memory: Option<&Memory>, start: usize) -> Result {
+        let Some(((surface, block, _), memory)) = self.inside.as_ref().zip(memory) else { return Ok(()) };
+        let blocks = download::compressed(ctx, surface, *block)?;
+        memory.write(ctx, start, blocks.len(), true, |target| target.copy_from_slice(&blocks))
+    }
+}
+
+#[doc(alias = "glGetnTexImage{,ARB}")]
+pub fn get_bounded_image(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    format: u32,
+    ty: u32,
+    room: i32,
+    data: Out<u8>,
+) -> Result {
+    let (image, client) = (whole(ctx, at, level)?, Client::parse(ctx, format, ty)?);
+    let has_stencil = ctx.has(ext::ARB_texture_stencil8);
+    require(
+        format != gl::COLOR_INDEX && (format != gl::STENCIL_INDEX || has_stencil),
+        InvalidEnum("textures hold no indices"),
+    )?;
+    let Some((image, size)) = image else { return Ok(()) };
+    client.check_download(image.format)?;
+    image.read_pixels(ctx, Pixels::pack(ctx, client, size, at.target.dimensions(), data, room.max(0) as usize)?)
+}
+
+#[doc(alias = "glGetTexImage")]
+pub fn get_image(ctx: &mut Context, at: ImageTarget, level: i32, format: u32, ty: u32, data: Out<u8>) -> Result {
+    get_bounded_image(ctx, at, level, format, ty, i32::MAX, data)
+}
+
+#[doc(alias = "glGetnCompressedTexImage{,ARB}")]
+pub fn get_bounded_compressed_image(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    room: i32,
+    data: Out<u8>,
+) -> Result {
+    let image = whole(ctx, at, level)?.filter(|(image, _)| image.format.is_compressed());
+    let (image, size) = image.ok_or(InvalidOperation("the image is not compressed"))?;
+    let length = byte_size(image.format.natural, Aspect::Color, size);
+    image.read_blocks(ctx, Memory::target(ctx, data, length, 1, room.max(0) as usize)?.as_ref(), 0)
+}
+
+#[doc(alias = "glGetCompressedTexImage")]
+pub fn get_compressed_image(ctx: &mut Context, at: ImageTarget, level: i32, data: Out<u8>) -> Result {
+    get_bounded_compressed_image(ctx, at, level, i32::MAX, data)
+}

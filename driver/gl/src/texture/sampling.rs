@@ -1,0 +1,337 @@
+//! The emitter: from each slot's unit to a view and a sampler. A texture remembers the answer, so that binding it
+//! again costs a comparison.
+
+use mgpipe_core::Format;
+use mgpipe_core::capabilities::FormatUsage;
+use mgpipe_core::resource::{Aspect, Channel, Filter, Target, TextureShape, TextureView};
+use mgpipe_core::state::{self, MipFilter, TextureBinding, Wrap};
+use std::ops::RangeInclusive;
+
+use super::{Sampler, Scalar, Texture, TextureTarget, buffer};
+use crate::cache::Cache;
+use crate::pixel::{Base, Image, Storage, Surface};
+use crate::prelude::*;
+use crate::tracker;
+
+/// More than one draw can bind, so that none evicts a sampler that it uses.
+const SAMPLERS: usize = 512;
+/// Enough views of one texture for a pass over each of its levels.
+const VIEWS: usize = 16;
+
+/// What one of a program's samplers reads.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Slot {
+    pub unit: u16,
+    pub target: TextureTarget,
+    pub scalar: Scalar,
+    pub shadow: bool,
+}
+
+impl Slot {
+    /// The slot of a sampler that a shader declares as `ty`.
+    #[inline]
+    pub fn new(unit: u16, ty: mgpipe_glsl::Texture) -> Self {
+        use mgpipe_glsl::TextureShape as Shape;
+        let target = match (ty.shape, ty.arrayed, ty.multisampled) {
+            (Shape::Plane, false, false) => TextureTarget::Plane,
+            (Shape::Plane, true, false) => TextureTarget::PlaneArray,
+            (Shape::Plane, false, true) => TextureTarget::Multisample,
+            (Shape::Plane, true, true) => TextureTarget::MultisampleArray,
+            (Shape::Line, false, _) => TextureTarget::Line,
+            (Shape::Line, true, _) => TextureTarget::LineArray,
+            (Shape::Cube, false, _) => TextureTarget::Cube,
+            (Shape::Cube, true, _) => TextureTarget::CubeArray,
+            (Shape::Volume, ..) => TextureTarget::Volume,
+            (Shape::Rectangle, ..) => TextureTarget::Rectangle,
+            (Shape::Buffer, ..) => TextureTarget::Buffer,
+            (Shape::External, ..) => TextureTarget::External,
+        };
+        let scalar = match ty.scalar {
+            mgpipe_glsl::Scalar::Int => Scalar::Sint,
+            mgpipe_glsl::Scalar::Uint => Scalar::Uint,
+            _ => Scalar::Float,
+        };
+        Self { unit, target, scalar, shadow: ty.shadow }
+    }
+}
+
+/// The pipe's objects that a share group's textures have in common.
+#[derive(Default)]
+pub(super) struct Objects {
+    samplers: Cache<state::Sampler, kind::Sampler, SAMPLERS>,
+    /// What stands in for a texture that is incomplete, or of the wrong type. The unit is always zero.
+    stand_ins: Vec<(Slot, View)>,
+    stand_in_buffers: Vec<(Scalar, buffer::View)>,
+}
+
+struct View {
+    state: TextureView,
+    view: Owned<kind::View>,
+    _texture: Owned<kind::Texture>,
+}
+
+impl View {
+    fn new(ctx: &mut Context, storage: &Storage, state: TextureView) -> Result<Self> {
+        let view = ctx.connection.mint()?;
+        ctx.connection.pipe.create_texture_view(&calls::CreateTextureView { view: view.handle(), state });
+        Ok(Self { state, view, _texture: storage.texture.clone() })
+    }
+}
+
+/// All that a binding depends on, beyond the texture.
+#[derive(PartialEq)]
+struct Question {
+    sampler: Sampler,
+    scalar: Scalar,
+    shadow: bool,
+    evictions: u64,
+}
+
+/// What a texture remembers of being sampled.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// The most recently used last.
+    views: Vec<View>,
+    last: Option<(Question, TextureBinding)>,
+}
+
+impl Memory {
+    pub fn forget_binding(&mut self) {
+        self.last = None;
+    }
+
+    pub fn forget_views(&mut self) {
+        self.views.clear();
+        self.forget_binding();
+    }
+
+    fn view(&mut self, ctx: &mut Context, storage: &Storage, state: TextureView) -> Result<Handle<kind::View>> {
+        let view = match self.views.iter().position(|view| view.state == state) {
+            Some(index) => self.views.remove(index),
+            None => View::new(ctx, storage, state)?,
+        };
+        if self.views.len() == VIEWS {
+            self.views.remove(0);
+            ctx.connection.invalidate(Dirty::TEXTURES);
+        }
+        let handle = view.view.handle();
+        self.views.push(view);
+        Ok(handle)
+    }
+}
+
+/// Binds what the program's samplers read.
+pub fn emit(ctx: &mut Context) -> Result {
+    let mut bindings = std::mem::take(&mut ctx.textures.bindings);
+    bindings.clear();
+    for index in 0..ctx.textures.slots.len() {
+        bindings.push(binding(ctx, ctx.textures.slots[index])?);
+    }
+    tracker::set_textures(ctx, &bindings);
+    ctx.textures.bindings = bindings;
+    Ok(())
+}
+
+/// A unit's texture of one target, and the sampler that applies to it.
+#[inline]
+fn bound(ctx: &Context, unit: usize, target: TextureTarget) -> (&Object<Texture>, Sampler) {
+    let unit = &ctx.textures.units[unit];
+    let texture = &unit.textures[target as usize];
+    (texture, unit.sampler.as_ref().map_or_else(|| texture.borrow().sampler, |sampler| *sampler.borrow()))
+}
+
+#[inline]
+fn binding(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
+    let (texture, sampler) = bound(ctx, slot.unit.into(), slot.target);
+    let evictions = ctx.shared.textures.objects.borrow().samplers.evictions();
+    let question = Question { sampler, scalar: slot.scalar, shadow: slot.shadow, evictions };
+    if let Some((asked, binding)) = &texture.borrow().sampled.last
+        && *asked == question
+    {
+        return Ok(*binding);
+    }
+    let texture = texture.clone();
+    let mut texture = texture.borrow_mut();
+    if slot.target == TextureTarget::Buffer {
+        return Ok(TextureBinding { view: buffer_view(ctx, &mut texture, slot.scalar)?, sampler: Handle::NULL });
+    }
+    let binding = resolve(ctx, &mut texture, &sampler, slot)?;
+    texture.sampled.last = Some((question, binding));
+    Ok(binding)
+}
+
+fn aspect(texture: &Texture, image: &Image) -> Aspect {
+    match image.format.base {
+        Base::Stencil => Aspect::Stencil,
+        Base::DepthStencil if texture.parameters.reads_stencil => Aspect::Stencil,
+        Base::Depth | Base::DepthStencil => Aspect::Depth,
+        _ => Aspect::Color,
+    }
+}
+
+fn scalar(texture: &Texture, image: &Image) -> Scalar {
+    if aspect(texture, image) == Aspect::Stencil { Scalar::Uint } else { image.format.scalar() }
+}
+
+/// The format that a shader sees an image as.
+fn seen_as(ctx: &Context, texture: &Texture, image: &Image) -> Base {
+    match aspect(texture, image) {
+        Aspect::Depth if ctx.has(ES) && image.requested != image.format.name => Base::Luminance,
+        Aspect::Depth => texture.parameters.depth_mode,
+        Aspect::Color | Aspect::Stencil => image.format.base,
+    }
+}
+
+/// The levels that a sampler reads, and the first one's image. None if the texture is incomplete.
+fn levels<'a>(ctx: &Context, texture: &'a Texture, sampler: &Sampler) -> Option<(RangeInclusive<u8>, &'a Image)> {
+    let (chain, base) = (texture.chain()?, texture.base_level());
+    let image = texture.image(base, 0)?;
+    if texture.target.is_multisampled() {
+        return Some((base..=base, image));
+    }
+    let can_filter = match aspect(texture, image) {
+        _ if scalar(texture, image) != Scalar::Float => false,
+        _ if ctx.has(DESKTOP) => true,
+        Aspect::Depth => sampler.compares || image.requested != image.format.name,
+        _ => image.format.natural.info().color_bits[0] < 32 || ctx.has(ext::OES_texture_float_linear),
+    };
+    let levels = if sampler.uses_mipmaps() && texture.target.has_mipmaps() { chain } else { base..=base };
+    (texture.has_levels(levels.clone()) && (can_filter || sampler.is_nearest())).then_some((levels, image))
+}
+
+/// What fixed function needs to know of a texture.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    /// Always a colour format.
+    pub base: Base,
+    pub shadow: bool,
+}
+
+/// None if the unit's texture of this target is incomplete.
+pub fn summary(ctx: &Context, unit: usize, target: TextureTarget) -> Option<Summary> {
+    let (texture, sampler) = bound(ctx, unit, target);
+    let texture = texture.borrow();
+    let image = levels(ctx, &texture, &sampler)?.1;
+    let shadow = sampler.compares && aspect(&texture, image) == Aspect::Depth;
+    Some(Summary { base: seen_as(ctx, &texture, image), shadow })
+}
+
+fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Slot) -> Result<TextureBinding> {
+    let suits = |image: &Image| {
+        scalar(texture, image) == slot.scalar && (!slot.shadow || aspect(texture, image) == Aspect::Depth)
+    };
+    let Some((levels, image)) = levels(ctx, texture, sampler).filter(|found| suits(found.1)) else {
+        return stand_in(ctx, slot);
+    };
+    let (aspect, size) = (aspect(texture, image), texture.target.pipe_size(image.size));
+    let seen = match seen_as(ctx, texture, image) {
+        Base::Alpha if aspect == Aspect::Depth => [Channel::Zero, Channel::Zero, Channel::Zero, Channel::Red],
+        base => base.sampled(),
+    };
+    let swizzle = texture.parameters.swizzle.map(|channel| seen.get(channel as usize).copied().unwrap_or(channel));
+    let first = texture.gather(ctx, levels.clone())?;
+    let target = texture.target.pipe();
+    let decodes = sampler.decodes_srgb || !ctx.can(Ability::SRGB_DECODE_CONTROL);
+    let view = TextureView {
+        texture: first.storage.handle(),
+        first_layer: first.layer as u16,
+        layers: if target == Target::Volume { 1 } else { size[2] as u16 },
+        swizzle: first.simplified(swizzle),
+        target,
+        format: if decodes { first.stored } else { first.stored.linear() },
+        aspect,
+        first_level: first.level,
+        levels: levels.len() as u8,
+        ..Default::default()
+    };
+    let state = pipe_sampler(ctx, sampler, slot, &first);
+    Ok(TextureBinding { view: texture.sampled.view(ctx, &first.storage, view)?, sampler: find_sampler(ctx, state)? })
+}
+
+fn pipe_sampler(ctx: &Context, sampler: &Sampler, slot: Slot, surface: &Surface) -> state::Sampler {
+    let mut state = state::Sampler { wrap: [Wrap::ClampToEdge; 3], ..Default::default() };
+    if slot.target.is_multisampled() {
+        return state;
+    }
+    // A line is a plane of one row, which must not be filtered with the border above it.
+    for axis in 0..slot.target.spatial_axes() {
+        state.wrap[axis] = sampler.wrap[axis].pipe(ctx);
+    }
+    let number = |value: f32| if value.is_nan() { 0.0 } else { value.clamp(-1000.0, 1000.0) };
+    (state.min_lod, state.max_lod) =
+        (number(sampler.min_lod.min(sampler.max_lod)), number(sampler.max_lod.max(sampler.min_lod)));
+    state.lod_bias = if ctx.can(Ability::LOD_BIAS) { number(sampler.lod_bias) } else { 0.0 };
+    (state.min_filter, state.mip_filter) = sampler.minification.filters();
+    (state.mag_filter, state.max_anisotropy) = (sampler.magnification, sampler.anisotropy);
+    if slot.shadow {
+        (state.compare_enabled, state.compare) = (true, sampler.compare);
+    } else if slot.scalar != Scalar::Float || !surface.can(ctx, FormatUsage::FILTER) {
+        (state.min_filter, state.mag_filter, state.max_anisotropy) = (Filter::Nearest, Filter::Nearest, 1.0);
+        state.mip_filter = state.mip_filter.min(MipFilter::Nearest);
+    }
+    if state.wrap.contains(&Wrap::ClampToBorder) {
+        let clamp = |[least, greatest]: [f32; 2], bits| f32::from_bits(bits).max(least).min(greatest).to_bits();
+        let range = surface.format.range().filter(|_| slot.scalar == Scalar::Float);
+        state.border_color = sampler.border.map(|bits| range.map_or(bits, |range| clamp(range, bits)));
+        state.border_is_integer = slot.scalar != Scalar::Float;
+    }
+    state
+}
+
+fn find_sampler(ctx: &mut Context, state: state::Sampler) -> Result<Handle<kind::Sampler>> {
+    let samplers = &mut ctx.shared.textures.objects.borrow_mut().samplers;
+    let evictions = samplers.evictions();
+    let sampler = samplers.find(&mut ctx.connection, &state, |connection, sampler| {
+        connection.pipe.create_sampler(&calls::CreateSampler { sampler, state });
+    });
+    if samplers.evictions() != evictions {
+        ctx.connection.invalidate(Dirty::TEXTURES);
+    }
+    sampler
+}
+
+/// A texture that reads as opaque black, as GL has it of one that is incomplete.
+fn stand_in(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
+    let slot = Slot { unit: 0, ..slot };
+    let sampler = find_sampler(ctx, state::Sampler { compare_enabled: slot.shadow, ..Default::default() })?;
+    if let Some((_, view)) = ctx.shared.textures.objects.borrow().stand_ins.iter().find(|entry| entry.0 == slot) {
+        return Ok(TextureBinding { view: view.view.handle(), sampler });
+    }
+    let (format, aspect) =
+        if slot.shadow { (Format::Depth16, Aspect::Depth) } else { (stand_in_format(slot.scalar), Aspect::Color) };
+    let counts = ctx.device.capabilities.format(format).sample_counts & !1;
+    let samples = if slot.target.is_multisampled() { 1 << (counts.trailing_zeros() % u8::BITS) } else { 1 };
+    let target = slot.target.pipe();
+    let layers = if matches!(target, Target::Cube | Target::CubeArray) { 6 } else { 1 };
+    let shape = TextureShape { size: [1, 1, layers.into()], target, format, levels: 1, samples, ..Default::default() };
+    let storage = Storage::new(ctx, shape)?;
+    let (texture, swizzle) = (storage.handle(), [Channel::Zero, Channel::Zero, Channel::Zero, Channel::One]);
+    let state = TextureView { texture, layers, swizzle, target, format, aspect, levels: 1, ..Default::default() };
+    let view = View::new(ctx, &storage, state)?;
+    let binding = TextureBinding { view: view.view.handle(), sampler };
+    ctx.shared.textures.objects.borrow_mut().stand_ins.push((slot, view));
+    Ok(binding)
+}
+
+fn stand_in_format(scalar: Scalar) -> Format {
+    match scalar {
+        Scalar::Float => Format::Rgba8Unorm,
+        Scalar::Sint => Format::Rgba8Sint,
+        Scalar::Uint => Format::Rgba8Uint,
+    }
+}
+
+fn buffer_view(ctx: &mut Context, texture: &mut Texture, scalar: Scalar) -> Result<Handle<kind::View>> {
+    if let Some(view) = texture.buffer.view(ctx, scalar)? {
+        return Ok(view);
+    }
+    if let Some((_, view)) =
+        ctx.shared.textures.objects.borrow().stand_in_buffers.iter().find(|entry| entry.0 == scalar)
+    {
+        return Ok(view.handle());
+    }
+    let view = buffer::View::of_zeros(ctx, stand_in_format(scalar))?;
+    let handle = view.handle();
+    ctx.shared.textures.objects.borrow_mut().stand_in_buffers.push((scalar, view));
+    Ok(handle)
+}

@@ -1,0 +1,271 @@
+//! The commands that replace part of an image: `glTexSubImage` and `glCompressedTexSubImage`.
+
+use mgpipe_core::resource::Aspect;
+
+use super::{ImageTarget, Texture, TextureTarget, bound, mipmap};
+use crate::pixel::memory::Memory;
+use crate::pixel::surface::byte_size;
+use crate::pixel::{Block, Client, InternalFormat, Pixels, Surface, upload};
+use crate::prelude::*;
+
+/// Fills out the axes that a command of fewer dimensions lacks.
+#[inline]
+pub(super) fn padded<T: Copy, const N: usize>(values: [T; N], rest: T) -> [T; 3] {
+    std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(rest))
+}
+
+/// A box that has been checked to lie in one of a texture's images, to write or to read.
+pub(super) struct Destination {
+    texture: Object<Texture>,
+    level: u8,
+    pub target: TextureTarget,
+    pub format: &'static InternalFormat,
+    /// Where its texels are, which of them lie in the box, and where in the box those start, as it may cover border.
+    pub inside: Option<(Surface, Block, [u32; 3])>,
+}
+
+impl Destination {
+    #[inline]
+    pub fn new(texture: Object<Texture>, level: u8, face: u8, origin: [i32; 3], size: [u32; 3]) -> Result<Self> {
+        let borrowed = texture.borrow();
+        let image = borrowed.image(level, face).ok_or(InvalidOperation("the texture has no image at this level"))?;
+        let block = padded(image.format.natural.info().block, 1);
+        for axis in 0..3 {
+            let (start, side, border) =
+                (i64::from(origin[axis]), i64::from(image.size[axis]), i64::from(image.border[axis]));
+            let (end, block) = (start + i64::from(size[axis]), i64::from(block[axis]));
+            require(start >= -border && end <= side + border, InvalidValue("the box reaches outside the image"))?;
+            let is_whole = block == 1 || (start % block == 0 && (end % block == 0 || end == side));
+            require(is_whole, InvalidOperation("the box splits compressed blocks"))?;
+        }
+        let inside = image.surface.clone().zip(Block::clipped(origin, size, image.size));
+        let inside = inside.map(|(surface, (block, skipped))| (surface, block, skipped));
+        let (target, format) = (borrowed.target, image.format);
+        drop(borrowed);
+        Ok(Self { texture, level, target, format, inside })
+    }
+
+    /// The part of the active unit's image that a command of `N` dimensions names.
+    #[inline]
+    pub fn bound<const N: usize>(
+        ctx: &Context,
+        at: ImageTarget,
+        level: i32,
+        origin: [i32; N],
+        size: [u32; N],
+    ) -> Result<Self> {
+        let (face, level) = (at.real_face(N)?, at.target.level(ctx, level)?);
+        Self::new(bound(ctx, at.target), level, face, padded(origin, 0), padded(size, 1))
+    }
+
+    /// Its surface, its origin there, and the part of `pixels` that goes with those.
+    pub fn paired<'a>(&self, pixels: Option<Pixels<'a>>) -> Option<(&Surface, [u32; 3], Pixels<'a>)> {
+        let ((surface, block, skipped), mut pixels) = self.inside.as_ref().zip(pixels)?;
+        pixels.at = pixels.at.part(*skipped, block.size);
+        if self.target == TextureTarget::LineArray {
+            pixels.at = pixels.at.rows_as_slices();
+        }
+        Some((surface, self.target.pipe_block(*block).origin, pixels))
+    }
+
+    pub fn write_pixels(&self, ctx: &mut Context, pixels: Option<Pixels>) -> Result {
+        if let Some((surface, origin, pixels)) = self.paired(pixels) {
+            upload::pixels(ctx, surface, origin, &pixels)?;
+        }
+        self.written(ctx)
+    }
+
+    pub fn write_blocks(&self, ctx: &mut Context, blocks: Option<Memory>) -> Result {
+        if let Some(((surface, block, _), blocks)) = self.inside.as_ref().zip(blocks) {
+            let bytes = blocks.read(ctx, 0, byte_size(self.format.natural, Aspect::Color, block.size))?;
+            upload::compressed(ctx, surface, *block, &bytes);
+        }
+        self.written(ctx)
+    }
+
+    /// Follows a change of texels with new mipmaps, if the texture asks for that.
+    pub fn written(&self, ctx: &mut Context) -> Result {
+        let texture = self.texture.borrow();
+        let is_due = texture.parameters.generates_mipmaps && texture.base_level() == self.level;
+        drop(texture);
+        if is_due { mipmap::rebuild(ctx, &self.texture) } else { Ok(()) }
+    }
+
+    pub fn unpack<const N: usize>(
+        &self,
+        ctx: &mut Context,
+        size: [u32; N],
+        [format, ty]: [u32; 2],
+        data: In<u8>,
+    ) -> Result {
+        let client = Client::parse(ctx, format, ty)?;
+        client.check_upload(ctx, self.format)?;
+        self.write_pixels(ctx, Pixels::unpack(ctx, client, padded(size, 1), N, data)?)
+    }
+
+    pub fn unpack_blocks<const N: usize>(
+        &self,
+        ctx: &mut Context,
+        size: [u32; N],
+        format: u32,
+        length: usize,
+        data: In<u8>,
+    ) -> Result {
+        let format = compressed_format(ctx, format)?;
+        require(format == self.format, InvalidOperation("the image has another format"))?;
+        require(format.name != gl::ETC1_RGB8_OES, InvalidOperation("an ETC1 image can only be replaced whole"))?;
+        self.write_blocks(ctx, blocks(ctx, format, padded(size, 1), length, data)?)
+    }
+}
+
+pub(super) fn compressed_format(ctx: &Context, name: u32) -> Result<&'static InternalFormat> {
+    let format = InternalFormat::of_textures(ctx, name).filter(|format| format.is_compressed());
+    format.ok_or(InvalidEnum("unknown compressed format"))
+}
+
+/// The memory of a compressed image that a command reads.
+pub(super) fn blocks<'a>(
+    ctx: &Context,
+    format: &InternalFormat,
+    size: [u32; 3],
+    length: usize,
+    data: In<u8>,
+) -> Result<Option<Memory<'a>>> {
+    let is_exact = length == byte_size(format.natural, Aspect::Color, size);
+    require(is_exact, InvalidValue("the data's size is not that of the image's blocks"))?;
+    Memory::source(ctx, data, length, 1)
+}
+
+#[doc(alias = "glTexSubImage1D")]
+pub fn sub_image_1d(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    x: i32,
+    width: u32,
+    format: u32,
+    ty: u32,
+    data: In<u8>,
+) -> Result {
+    Destination::bound(ctx, at, level, [x], [width])?.unpack(ctx, [width], [format, ty], data)
+}
+
+#[doc(alias = "glTexSubImage2D")]
+pub fn sub_image_2d(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    x: i32,
+    y: i32,
+    width: u32,
+    height: u32,
+    format: u32,
+    ty: u32,
+    data: In<u8>,
+) -> Result {
+    let size = [width, height];
+    Destination::bound(ctx, at, level, [x, y], size)?.unpack(ctx, size, [format, ty], data)
+}
+
+#[doc(alias = "glTexSubImage3D")]
+pub fn sub_image_3d(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    x: i32,
+    y: i32,
+    z: i32,
+    width: u32,
+    height: u32,
+    depth: u32,
+    format: u32,
+    ty: u32,
+    data: In<u8>,
+) -> Result {
+    let size = [width, height, depth];
+    Destination::bound(ctx, at, level, [x, y, z], size)?.unpack(ctx, size, [format, ty], data)
+}
+
+#[doc(alias = "glCompressedTexSubImage1D")]
+pub fn compressed_sub_image_1d(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    x: i32,
+    width: u32,
+    format: u32,
+    length: usize,
+    data: In<u8>,
+) -> Result {
+    Destination::bound(ctx, at, level, [x], [width])?.unpack_blocks(ctx, [width], format, length, data)
+}
+
+#[doc(alias = "glCompressedTexSubImage2D")]
+pub fn compressed_sub_image_2d(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    x: i32,
+    y: i32,
+    width: u32,
+    height: u32,
+    format: u32,
+    length: usize,
+    data: In<u8>,
+) -> Result {
+    let size = [width, height];
+    Destination::bound(ctx, at, level, [x, y], size)?.unpack_blocks(ctx, size, format, length, data)
+}
+
+#[doc(alias = "glCompressedTexSubImage3D")]
+pub fn compressed_sub_image_3d(
+    ctx: &mut Context,
+    at: ImageTarget,
+    level: i32,
+    x: i32,
+    y: i32,
+    z: i32,
+    width: u32,
+    height: u32,
+    depth: u32,
+    format: u32,
+    length: usize,
+    data: In<u8>,
+) -> Result {
+    let size = [width, height, depth];
+    Destination::bound(ctx, at, level, [x, y, z], size)?.unpack_blocks(ctx, size, format, length, data)
+}
+
+/// What `glInvalidateTex*Image` checks. Keeping the texels is one way of leaving them undefined.
+fn image_to_invalidate(ctx: &Context, name: u32, level: i32) -> Result<([u32; 3], [u32; 3])> {
+    let texture = ctx.shared.textures.textures.get(name).ok_or(InvalidValue("no texture has this name"))?;
+    let texture = texture.borrow();
+    let image = texture.image(texture.target.level(ctx, level)?, 0);
+    let faces = |[width, height, depth]: [u32; 3]| [width, height, depth * u32::from(texture.target.faces())];
+    Ok(image.map_or(([0; 3], [0; 3]), |image| (faces(image.size), image.border)))
+}
+
+#[doc(alias = "glInvalidateTexImage")]
+pub fn invalidate(ctx: &mut Context, name: u32, level: i32) -> Result {
+    image_to_invalidate(ctx, name, level).map(drop)
+}
+
+#[doc(alias = "glInvalidateTexSubImage")]
+pub fn invalidate_part(
+    ctx: &mut Context,
+    name: u32,
+    level: i32,
+    x: i32,
+    y: i32,
+    z: i32,
+    width: u32,
+    height: u32,
+    depth: u32,
+) -> Result {
+    let (sides, border) = image_to_invalidate(ctx, name, level)?;
+    let is_inside = |axis: usize| {
+        let start = i64::from([x, y, z][axis]) + i64::from(border[axis]);
+        start >= 0 && start + i64::from([width, height, depth][axis]) <= i64::from(sides[axis] + 2 * border[axis])
+    };
+    require((0..3).all(is_inside), InvalidValue("the box reaches outside the image"))
+}
