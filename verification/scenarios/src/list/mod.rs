@@ -9,8 +9,10 @@ macro_rules! modules {
     };
 }
 
+mod emulated;
 mod steady;
 
 modules! {
+    emulated,
     steady,
 }
