@@ -1,7 +1,8 @@
-//! mgpipe on Linux: one library that is glvnd's vendor for [`egl`], and holds the [`command`].
+//! mgpipe on Linux: one library that is glvnd's vendor for `egl` and `glx`, and holds the `command`.
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `glvnd` | its variables and interfaces, and the system's own vendor libraries |
 //! | `host` | the machine as a server sees it: its own drivers, and its own X connection |
 //! | `screen` | a display as a program sees it: X11, or no window system |
 //! | `x11` | X connections, windows and pixmaps |
@@ -9,6 +10,7 @@
 mod command;
 mod egl;
 mod glvnd;
+mod glx;
 mod host;
 mod screen;
 mod x11;

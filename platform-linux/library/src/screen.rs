@@ -4,21 +4,33 @@ use crate::{
     host::{self, LinuxHost},
     x11::{self, XScreen},
 };
-use mgpipe_egl::winsys::{Gone, NativeDisplay, NativeDrawable, NativeVisual};
+use mgpipe_egl::winsys::{Gone, NativeDisplay, NativeDrawable, NativeVisual, lock};
 use mgpipe_gl::Device;
 use mgpipe_link::os::Os;
 use mgpipe_shell::Host;
-use std::sync::{Arc, Once};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, Once, Weak},
+};
+
+/// Whether screens use one connection to a server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    Never,
+    /// Those of one name do, since GLX lets contexts and drawables be used through any `Display` of their X server.
+    ByName,
+}
 
 pub struct Screen {
+    sharing: Sharing,
     host: Arc<LinuxHost>,
     x11: Option<Arc<XScreen>>,
 }
 
 impl Screen {
-    pub fn open(x11: Option<Arc<XScreen>>) -> Result<Box<dyn NativeDisplay>, String> {
+    pub fn open(x11: Option<Arc<XScreen>>, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
         let host = LinuxHost::new(host::start()?, x11.as_ref().and_then(|screen| screen.name.clone()));
-        Ok(Box::new(Self { host, x11 }))
+        Ok(Box::new(Self { sharing, host, x11 }))
     }
 
     fn drawable(&self, name: usize, kind: x11::Kind) -> Result<Arc<dyn NativeDrawable>, Gone> {
@@ -50,7 +62,13 @@ impl NativeDisplay for Screen {
     }
 
     fn connect(&self) -> Result<Arc<Device>, String> {
-        connect(self.host.clone())
+        static SHARED: Mutex<BTreeMap<String, Weak<Device>>> = Mutex::new(BTreeMap::new());
+        let name = self.x11.as_ref().and_then(|screen| screen.name.clone()).filter(|_| self.sharing == Sharing::ByName);
+        let Some(name) = name else { return connect(self.host.clone()) };
+        let mut shared = lock(&SHARED);
+        let live = shared.get(&name).and_then(Weak::upgrade).filter(|device| !device.inbox.is_lost());
+        live.map_or_else(|| connect(self.host.clone()), Ok)
+            .inspect(|device| drop(shared.insert(name, Arc::downgrade(device))))
     }
 
     fn visuals(&self) -> Vec<NativeVisual> {

@@ -99,10 +99,7 @@ impl Binding {
 
     /// Finishes the context's work, so that the window system's own drawing comes after it.
     pub fn finish(&self) -> Result<(), Error> {
-        let fence = mgpipe_gl::flush_current().ok_or(Error::Lost)?;
-        self.draw.iter().try_for_each(|surface| surface.show_visible_buffer())?;
-        self.context.device().wait_for(fence, mgpipe_pipe::WaitReason::RoundTrip, None);
-        Ok(())
+        mgpipe_gl::with_current(mgpipe_gl::sync::finish).ok_or(Error::Lost)
     }
 
     /// Finishes the window system's own drawing, so that the context's comes after it.

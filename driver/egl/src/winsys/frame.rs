@@ -31,7 +31,7 @@ impl Frame {
     }
 
     /// Its rows of red, green, blue and alpha bytes, in the order that window systems keep them.
-    pub fn rows_from_top(&self) -> impl Iterator<Item = &[Pixel]> {
+    pub fn rows_from_top(&self) -> impl DoubleEndedIterator<Item = &[Pixel]> {
         self.bytes.as_chunks().0.chunks_exact(self.size[0].max(1) as usize).rev()
     }
 

@@ -1,6 +1,9 @@
 //! EGL's platforms on Linux: X11 through Xlib or XCB, surfaceless, and device.
 
-use crate::{screen::Screen, x11::XScreen};
+use crate::{
+    screen::{Screen, Sharing},
+    x11::{XScreen, xlib::Display},
+};
 use mgpipe_egl::{DEVICE, DisplayName, Error, Platforms, winsys::NativeDisplay};
 use mgpipe_registry::egl;
 use std::ffi::{CStr, c_ulong, c_void};
@@ -34,17 +37,18 @@ impl Platforms for Linux {
 
     unsafe fn open(&self, name: &DisplayName) -> Result<Box<dyn NativeDisplay>, String> {
         let (native, screen) = (name.native as *mut c_void, name.attributes.last().map(|&(_, screen)| screen as usize));
-        Screen::open(match (name.platform, name.native) {
+        let x11 = match (name.platform, name.native) {
             (egl::NONE, _) => {
                 XScreen::open_default(None).inspect_err(|reason| tracing::info!("no windows: {reason}")).ok()
             }
             (egl::PLATFORM_X11_KHR | PLATFORM_XCB, 0) => Some(XScreen::open_default(screen)?),
             // SAFETY: passed on to the caller.
-            (egl::PLATFORM_X11_KHR, _) => Some(unsafe { XScreen::from_xlib(native, screen) }?),
+            (egl::PLATFORM_X11_KHR, _) => Some(unsafe { XScreen::from_xlib(Display::at(name.native), screen) }?),
             // SAFETY: passed on to the caller.
             (PLATFORM_XCB, _) => Some(unsafe { XScreen::from_xcb(native, screen.unwrap_or(0), None) }?),
             _ => None,
-        })
+        };
+        Screen::open(x11, Sharing::Never)
     }
 
     unsafe fn drawable(&self, name: &DisplayName, argument: usize) -> usize {

@@ -3,11 +3,13 @@
 //! Every request is checked or ignored, so no error reaches the program's handler: an error loses only that drawable.
 
 mod drawable;
+mod font;
 mod pixels;
 mod server;
 pub mod xlib;
 
 pub use drawable::{Drawable, Kind};
+pub use font::Glyph;
 pub use server::server_windows;
 
 use mgpipe_egl::winsys::NativeVisual;
@@ -23,8 +25,8 @@ use std::{
 };
 use x11rb::{
     connection::Connection,
-    protocol::xproto::{self, VisualClass},
-    wrapper::ConnectionExt,
+    protocol::xproto::{self, ConnectionExt as _, VisualClass},
+    wrapper::ConnectionExt as _,
     xcb_ffi::{XCBConnection, load_libxcb},
 };
 
@@ -86,11 +88,23 @@ impl XScreen {
     /// # Safety
     /// `display` is an Xlib `Display` that stays open for as long as the screen is used.
     pub unsafe fn from_xlib(display: xlib::Display, number: Option<usize>) -> Result<Arc<Self>, String> {
+        let xlib::Parts { xcb, screen, name } = display.parts()?;
         // SAFETY: passed on to the caller.
-        unsafe {
-            let xlib::Parts { xcb, screen, name } = xlib::parts(display)?;
-            Self::from_xcb(xcb, number.unwrap_or(screen), Some(name))
-        }
+        unsafe { Self::from_xcb(xcb, number.unwrap_or(screen), Some(name)) }
+    }
+
+    /// The name of the X server, without the screen.
+    pub fn server(&self) -> String {
+        self.name.as_deref().and_then(|name| name.rsplit_once('.')).unwrap_or_default().0.to_owned()
+    }
+
+    /// The number of a window's screen, which may be another than this, and its visual.
+    pub fn screen_and_visual_of(&self, window: u32) -> Option<(usize, u32)> {
+        let (geometry, attributes) =
+            (self.connection.get_geometry(window), self.connection.get_window_attributes(window));
+        let (geometry, attributes) = (geometry.ok()?.reply(), attributes.ok()?.reply());
+        let root = geometry.ok()?.root;
+        Some((self.connection.setup().roots.iter().position(|screen| screen.root == root)?, attributes.ok()?.visual))
     }
 
     pub fn root(&self) -> &xproto::Screen {

@@ -2,28 +2,70 @@
 
 use mgpipe_posix::{Library, library_functions};
 use std::{
-    ffi::{CStr, c_char, c_int, c_void},
+    ffi::{CStr, CString, c_char, c_int, c_long, c_ulong, c_void},
+    ptr::{self, NonNull},
     sync::LazyLock,
 };
 
-/// An Xlib `Display`.
-pub type Display = *mut c_void;
+/// The address of an Xlib `Display` that is open. Most come from the program, which vouches for that.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Display(usize);
 
-/// Turns an error on the wire into an `XErrorEvent`, and says whether to report it.
-pub type ErrorConverter = extern "C" fn(Display, *mut c_void, *mut c_void) -> c_int;
+/// `XVisualInfo`.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct VisualInfo {
+    visual: usize,
+    pub id: c_ulong,
+    pub screen: c_int,
+    depth_and_class: [c_int; 2],
+    masks: [c_ulong; 3],
+    colormap_size_and_bits: [c_int; 2],
+}
+
+/// `XErrorEvent`.
+#[repr(C)]
+pub struct ErrorEvent {
+    kind: c_int,
+    display: Display,
+    resource: c_ulong,
+    serial: c_ulong,
+    codes: [u8; 3],
+}
+
+impl ErrorEvent {
+    pub fn new(code: u8, major_opcode: u8, minor_opcode: u8) -> Self {
+        Self { kind: 0, display: Display(0), resource: 0, serial: 0, codes: [code, major_opcode, minor_opcode] }
+    }
+}
+
+type ErrorHandler = unsafe extern "C" fn(Display, &mut ErrorEvent) -> c_int;
+/// Turns an error on the wire into an event, and says whether to report it.
+type ErrorConverter = extern "C" fn(Display, usize, usize) -> c_int;
+pub type CloseHook = extern "C" fn(Display, usize) -> c_int;
+
+const VISUAL_ID_MASK: c_long = 1;
+const VISUAL_SCREEN_MASK: c_long = 2;
 
 library_functions! {
-    pub struct Xlib {
+    struct Xlib {
         init_threads = c"XInitThreads": fn() -> c_int;
         open_display = c"XOpenDisplay": fn(*const c_char) -> Display;
         display_string = c"XDisplayString": fn(Display) -> *const c_char;
         default_screen = c"XDefaultScreen": fn(Display) -> c_int;
         xcb_connection = c"XGetXCBConnection": fn(Display) -> *mut c_void;
-        set_error_converter = c"XESetWireToError": fn(Display, c_int, ErrorConverter) -> *const c_void;
+        visual_info = c"XGetVisualInfo": fn(Display, c_long, &VisualInfo, &mut c_int) -> *mut VisualInfo;
+        next_request = c"XNextRequest": fn(Display) -> c_ulong;
+        sync = c"XSync": fn(Display, c_int) -> c_int;
+        set_error_handler = c"XSetErrorHandler": fn(Option<ErrorHandler>) -> ErrorHandler;
+        set_error_converter = c"XESetWireToError": fn(Display, c_int, ErrorConverter) -> usize;
+        add_extension = c"XAddExtension": fn(Display) -> *const c_int;
+        set_close_hook = c"XESetCloseDisplay": fn(Display, c_int, CloseHook) -> usize;
     }
 }
 
-pub fn functions() -> Result<&'static Xlib, String> {
+fn xlib() -> Result<&'static Xlib, String> {
     static XLIB: LazyLock<Result<Xlib, String>> = LazyLock::new(|| {
         // SAFETY: these are the system's X libraries, and the declarations are those of their headers.
         unsafe { Xlib::load(&[Library::load("libX11.so.6")?, Library::load("libX11-xcb.so.1")?]) }
@@ -38,16 +80,75 @@ pub struct Parts {
     pub name: String,
 }
 
-/// # Safety
-/// `display` is open.
-pub unsafe fn parts(display: Display) -> Result<Parts, String> {
-    let xlib = functions()?;
-    // SAFETY: passed on to the caller. A display's name is a C string.
-    unsafe {
-        Ok(Parts {
-            xcb: (xlib.xcb_connection)(display),
-            screen: (xlib.default_screen)(display) as usize,
-            name: CStr::from_ptr((xlib.display_string)(display)).to_string_lossy().into_owned(),
+impl Display {
+    /// # Safety
+    /// `address` is a `Display`, which stays open for as long as the result is used.
+    pub unsafe fn at(address: usize) -> Self {
+        Self(address)
+    }
+
+    /// Opens a display that is never closed, and whose errors never reach the program's handler, which would exit.
+    pub fn open_quietly(name: &str) -> Result<(Self, NonNull<c_void>), String> {
+        extern "C" fn never_report(_: Display, _: usize, _: usize) -> c_int {
+            0
+        }
+        let (xlib, c_name) = (xlib()?, CString::new(name).map_err(|error| error.to_string())?);
+        // SAFETY: the name is a C string, and the display is checked before it is used.
+        unsafe {
+            (xlib.init_threads)();
+            let display = (xlib.open_display)(c_name.as_ptr());
+            let address =
+                NonNull::new(display.0 as *mut c_void).ok_or_else(|| format!("cannot open the X display {name:?}"))?;
+            for code in 1..=u8::MAX {
+                (xlib.set_error_converter)(display, code.into(), never_report);
+            }
+            Ok((display, address))
+        }
+    }
+
+    pub fn parts(self) -> Result<Parts, String> {
+        let xlib = xlib()?;
+        // SAFETY: the display is open, and its name is a C string.
+        unsafe {
+            Ok(Parts {
+                xcb: (xlib.xcb_connection)(self),
+                screen: (xlib.default_screen)(self) as usize,
+                name: CStr::from_ptr((xlib.display_string)(self)).to_string_lossy().into_owned(),
+            })
+        }
+    }
+
+    /// A description of a visual for the program to free, or null.
+    pub fn visual_info(self, screen: c_int, id: u32) -> *mut VisualInfo {
+        let wanted = VisualInfo { id: id.into(), screen, ..VisualInfo::default() };
+        // SAFETY: the display is open.
+        xlib().map_or(ptr::null_mut(), |xlib| unsafe {
+            (xlib.visual_info)(self, VISUAL_ID_MASK | VISUAL_SCREEN_MASK, &wanted, &mut 0)
         })
+    }
+
+    /// Has `hook` called as the display is closed.
+    pub fn on_close(self, hook: CloseHook) {
+        let Ok(xlib) = xlib() else { return };
+        // SAFETY: the display is open, and an extension's codes begin with its number.
+        unsafe {
+            if let Some(&extension) = (xlib.add_extension)(self).as_ref() {
+                (xlib.set_close_hook)(self, extension, hook);
+            }
+        }
+    }
+
+    /// Calls the program's error handler.
+    pub fn raise(self, event: ErrorEvent) {
+        let Ok(xlib) = xlib() else { return };
+        // SAFETY: the display is open. Xlib has no way to read the handler but to replace it, and it is never null.
+        unsafe {
+            // Toolkits match an error to their own code by its serial, so it gets that of a real request.
+            let serial = (xlib.next_request)(self);
+            (xlib.sync)(self, 0);
+            let handler = (xlib.set_error_handler)(None);
+            (xlib.set_error_handler)(Some(handler));
+            handler(self, &mut ErrorEvent { display: self, serial, ..event });
+        }
     }
 }

@@ -1,0 +1,222 @@
+//! Configs and visuals: their attributes, and how programs choose among them.
+
+use super::{
+    display::{self, Screen},
+    error::{Error::*, Result},
+};
+use crate::x11::xlib::{Display, VisualInfo};
+use mgpipe_core::capabilities::Features;
+use mgpipe_egl::{
+    abi::{In, Name, Out},
+    winsys::{self, Config, Criterion, Matching::*, Wishes},
+};
+use mgpipe_gl::Visual;
+use mgpipe_registry::glx;
+use std::{cmp::Reverse, ffi::c_int, ptr, sync::Arc};
+
+const ANY: i32 = Wishes::ANY;
+const CHANNELS: [i32; 4] = [glx::RED_SIZE, glx::GREEN_SIZE, glx::BLUE_SIZE, glx::ALPHA_SIZE];
+/// The attributes that `glXChooseVisual` takes with no value.
+const SWITCHES: [i32; 4] = [glx::USE_GL, glx::RGBA, glx::DOUBLEBUFFER, glx::STEREO];
+
+/// Table 3.4 of the specification, and the extensions' additions.
+const CRITERIA: &[Criterion] = &[
+    (glx::FBCONFIG_ID, Exact, ANY),
+    (glx::BUFFER_SIZE, AtLeast, 0),
+    (glx::LEVEL, Exact, 0),
+    (glx::DOUBLEBUFFER, Exact, ANY),
+    (glx::STEREO, Exact, 0),
+    (glx::AUX_BUFFERS, AtLeast, 0),
+    (glx::RED_SIZE, AtLeast, 0),
+    (glx::GREEN_SIZE, AtLeast, 0),
+    (glx::BLUE_SIZE, AtLeast, 0),
+    (glx::ALPHA_SIZE, AtLeast, 0),
+    (glx::DEPTH_SIZE, AtLeast, 0),
+    (glx::STENCIL_SIZE, AtLeast, 0),
+    (glx::ACCUM_RED_SIZE, AtLeast, 0),
+    (glx::ACCUM_GREEN_SIZE, AtLeast, 0),
+    (glx::ACCUM_BLUE_SIZE, AtLeast, 0),
+    (glx::ACCUM_ALPHA_SIZE, AtLeast, 0),
+    (glx::SAMPLE_BUFFERS, AtLeast, 0),
+    (glx::SAMPLES, AtLeast, 0),
+    (glx::RENDER_TYPE, Mask, glx::RGBA_BIT),
+    (glx::DRAWABLE_TYPE, Mask, glx::WINDOW_BIT),
+    (glx::X_RENDERABLE, Exact, ANY),
+    (glx::X_VISUAL_TYPE, Exact, ANY),
+    (glx::CONFIG_CAVEAT, Exact, ANY),
+    (glx::TRANSPARENT_TYPE, Exact, glx::NONE),
+    (glx::TRANSPARENT_INDEX_VALUE, Ignored, ANY),
+    (glx::TRANSPARENT_RED_VALUE, Ignored, ANY),
+    (glx::TRANSPARENT_GREEN_VALUE, Ignored, ANY),
+    (glx::TRANSPARENT_BLUE_VALUE, Ignored, ANY),
+    (glx::TRANSPARENT_ALPHA_VALUE, Ignored, ANY),
+    (glx::MAX_PBUFFER_WIDTH, Ignored, ANY),
+    (glx::MAX_PBUFFER_HEIGHT, Ignored, ANY),
+    (glx::MAX_PBUFFER_PIXELS, Ignored, ANY),
+    (glx::VISUAL_ID, Ignored, ANY),
+    (glx::SCREEN, Ignored, ANY),
+    (glx::USE_GL, Ignored, ANY),
+    (glx::RGBA, Ignored, ANY),
+    (glx::FRAMEBUFFER_SRGB_CAPABLE_ARB, Exact, ANY),
+];
+
+/// Gives each framebuffer an X visual of its own while they last, since older programs know a config only by that.
+/// The rest share the first. The screen's default visual gets the framebuffer that suits most programs.
+pub fn list(display: &winsys::Display) -> Vec<Config> {
+    let (device, visuals) = (display.device(), display.native.visuals());
+    let variants = |buffers: Visual| {
+        let srgb = buffers.color.srgb().filter(|_| device.capabilities.has(Features::SRGB_WRITE_CONTROL));
+        let colors = [buffers.color].into_iter().chain(srgb);
+        colors.flat_map(move |color| [true, false].map(|double_buffered| Visual { color, double_buffered, ..buffers }))
+    };
+    let mut configs = Vec::new();
+    for is_translucent in [false, true] {
+        let mut unused = visuals.iter().copied().filter(|visual| visual.is_translucent == is_translucent).peekable();
+        let Some(&first) = unused.peek() else { continue };
+        let all = Config::candidates(&device).flat_map(variants);
+        for buffers in all.filter(|buffers| buffers.is_supported(&device) && Config::suits(buffers, &first)) {
+            configs.push(Config { id: configs.len() as i32 + 1, buffers, visual: unused.next().or(Some(first)) });
+        }
+    }
+    configs
+}
+
+impl Screen {
+    /// The config that an X visual stands for.
+    pub fn config_of_visual(&self, id: u32) -> Option<Config> {
+        self.configs.values().copied().find(|config| config.visual.is_some_and(|visual| visual.id == id))
+    }
+
+    fn attribute(&self, config: &Config, name: i32) -> Option<i32> {
+        let (bits, buffers) = (config.color_bits(), config.buffers);
+        let largest_side = || self.display.largest_pbuffer() as i32;
+        Some(match name {
+            glx::FBCONFIG_ID => config.id,
+            glx::SCREEN => self.x11.number as i32,
+            glx::VISUAL_ID => config.visual?.id as i32,
+            glx::X_VISUAL_TYPE => glx::TRUE_COLOR,
+            glx::USE_GL | glx::RGBA | glx::X_RENDERABLE => 1,
+            glx::RENDER_TYPE => glx::RGBA_BIT,
+            glx::DRAWABLE_TYPE if config.samples() > 0 => glx::WINDOW_BIT | glx::PBUFFER_BIT,
+            glx::DRAWABLE_TYPE => glx::WINDOW_BIT | glx::PBUFFER_BIT | glx::PIXMAP_BIT,
+            glx::DOUBLEBUFFER => buffers.double_buffered.into(),
+            glx::BUFFER_SIZE => bits.iter().sum(),
+            glx::RED_SIZE..=glx::ALPHA_SIZE => bits[(name - glx::RED_SIZE) as usize],
+            glx::DEPTH_SIZE => buffers.depth_bits.into(),
+            glx::STENCIL_SIZE => buffers.stencil_bits.into(),
+            glx::SAMPLES => config.samples(),
+            glx::SAMPLE_BUFFERS => (config.samples() > 0).into(),
+            glx::FRAMEBUFFER_SRGB_CAPABLE_ARB => buffers.color.is_srgb().into(),
+            glx::MAX_PBUFFER_WIDTH | glx::MAX_PBUFFER_HEIGHT => largest_side(),
+            glx::MAX_PBUFFER_PIXELS => largest_side().pow(2),
+            glx::CONFIG_CAVEAT | glx::TRANSPARENT_TYPE => glx::NONE,
+            glx::LEVEL | glx::STEREO | glx::AUX_BUFFERS | glx::ACCUM_RED_SIZE..=glx::ACCUM_ALPHA_SIZE => 0,
+            glx::TRANSPARENT_INDEX_VALUE..=glx::TRANSPARENT_ALPHA_VALUE => 0,
+            _ => return None,
+        })
+    }
+
+    /// The configs that will do, best first.
+    fn matching(&self, wishes: &Wishes) -> Vec<(Name, Config)> {
+        let will_do = |config: &Config| match wishes.get(glx::FBCONFIG_ID) {
+            ANY => wishes.accept(|name| self.attribute(config, name)),
+            id => config.id == id,
+        };
+        let mut chosen: Vec<_> =
+            self.configs.iter().map(|(&name, &config)| (name, config)).filter(|pair| will_do(&pair.1)).collect();
+        let wants_depth = wishes.get(glx::DEPTH_SIZE) > 0;
+        chosen.sort_by_key(|(_, config)| {
+            let (bits, buffers) = (config.color_bits(), config.buffers);
+            let colors = (Reverse(wishes.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
+            let depth = (!wants_depth && buffers.depth_bits > 0, Reverse(buffers.depth_bits));
+            (colors, buffers.double_buffered, buffers.samples, depth, buffers.stencil_bits, config.id)
+        });
+        chosen
+    }
+
+    fn visual_info(&self, config: &Config) -> Result<*mut VisualInfo> {
+        Ok(self.xlib.visual_info(self.x11.number as c_int, config.visual.ok_or(Quiet)?.id))
+    }
+}
+
+/// The screen and the config that a program means by an `XVisualInfo`.
+pub fn of_visual(xlib: Display, visual: In<VisualInfo>) -> Result<(Arc<Screen>, Config)> {
+    let visual = visual.get().ok_or(BadValue)?;
+    let screen = display::screen(xlib, visual.screen)?;
+    let config = screen.config_of_visual(visual.id as u32).ok_or(BadValue)?;
+    Ok((screen, config))
+}
+
+/// An array for the program to free with `XFree`, or null for an empty one.
+fn deliver(names: Vec<Name>, count: Out<c_int>) -> *mut Name {
+    // SAFETY: `XFree` is `free`.
+    let array = if names.is_empty() {
+        ptr::null_mut()
+    } else {
+        unsafe { libc::malloc(size_of_val(&names[..])) }.cast::<Name>()
+    };
+    if !array.is_null() {
+        // SAFETY: the allocation is new, and has room for them.
+        unsafe { array.copy_from_nonoverlapping(names.as_ptr(), names.len()) };
+        count.set(names.len() as c_int);
+    }
+    array
+}
+
+pub fn get_all(xlib: Display, screen: c_int, count: Out<c_int>) -> Result<*mut Name> {
+    count.set(0);
+    Ok(deliver(display::screen(xlib, screen)?.configs.keys().copied().collect(), count))
+}
+
+pub fn choose(xlib: Display, screen: c_int, list: In<c_int>, count: Out<c_int>) -> Result<*mut Name> {
+    if list.get().is_none() {
+        return get_all(xlib, screen, count);
+    }
+    count.set(0);
+    let wishes = Wishes::new(CRITERIA, list.pairs(0)).or(Err(Quiet))?;
+    Ok(deliver(display::screen(xlib, screen)?.matching(&wishes).into_iter().map(|(name, _)| name).collect(), count))
+}
+
+pub fn choose_visual(xlib: Display, screen: c_int, list: In<c_int>) -> Result<*mut VisualInfo> {
+    // A switch that is left out is off, and an RGBA visual's buffer size is not compared.
+    let (mut asked, mut words) = (vec![(glx::RGBA, 0), (glx::DOUBLEBUFFER, 0)], list.words());
+    while let Some(name) = words.next().filter(|&name| name != 0) {
+        asked.push((name, if SWITCHES.contains(&name) { 1 } else { words.next().ok_or(Quiet)? }));
+    }
+    asked.push((glx::BUFFER_SIZE, 0));
+    let wishes = Wishes::new(CRITERIA, asked).ok().filter(|wishes| wishes.get(glx::RGBA) == 1).ok_or(Quiet)?;
+    let screen = display::screen(xlib, screen)?;
+    let owns_its_visual =
+        |config: &Config| config.visual.and_then(|visual| screen.config_of_visual(visual.id)) == Some(*config);
+    screen.visual_info(
+        &screen.matching(&wishes).into_iter().map(|(_, config)| config).find(owns_its_visual).ok_or(Quiet)?,
+    )
+}
+
+pub fn get_visual(_: Display, config: Name) -> Result<*mut VisualInfo> {
+    let (screen, config) = display::config(config).or(Err(Quiet))?;
+    screen.visual_info(&config)
+}
+
+/// Stores an attribute, and gives the status that the program gets.
+fn answer(screen: &Screen, config: &Config, name: c_int, value: Out<c_int>) -> c_int {
+    screen.attribute(config, name).map_or(glx::BAD_ATTRIBUTE, |answer| {
+        value.set(answer);
+        0
+    })
+}
+
+pub fn get_attribute(_: Display, config: Name, name: c_int, value: Out<c_int>) -> Result<c_int> {
+    Ok(display::config(config).map_or(glx::BAD_VISUAL, |(screen, config)| answer(&screen, &config, name, value)))
+}
+
+pub fn get_visual_attribute(xlib: Display, visual: In<VisualInfo>, name: c_int, value: Out<c_int>) -> Result<c_int> {
+    Ok(match of_visual(xlib, visual) {
+        Ok((screen, config)) => answer(&screen, &config, name, value),
+        Err(_) if name == glx::USE_GL => {
+            value.set(0);
+            0
+        }
+        Err(_) => glx::BAD_VISUAL,
+    })
+}

@@ -1,0 +1,188 @@
+//! Contexts, and the calling thread's.
+
+use super::{
+    config,
+    display::{self, Screen, objects},
+    drawable::{self, Id},
+    error::{Error::*, Result, require},
+};
+use crate::x11::xlib::{Display, VisualInfo};
+use mgpipe_egl::{
+    abi::{In, Name, Out},
+    winsys::{self, Binding, Config},
+};
+use mgpipe_gl::{Api, Request};
+use mgpipe_pipe::Priority;
+use mgpipe_registry::glx;
+use std::{
+    cell::RefCell,
+    ffi::{c_int, c_ulong},
+    sync::Arc,
+};
+
+pub struct Context {
+    pub screen: Arc<Screen>,
+    pub inner: Arc<winsys::Context>,
+}
+
+thread_local!(static CURRENT: RefCell<Option<Arc<Context>>> = const { RefCell::new(None) });
+
+/// The calling thread's context, unless it has none or has one of EGL's.
+pub fn current() -> Option<Arc<Context>> {
+    CURRENT.try_with(|current| current.borrow().clone()).ok()?
+}
+
+pub fn binding() -> Option<Binding> {
+    current().and_then(|_| winsys::current())
+}
+
+pub fn release() {
+    winsys::release_current();
+    drop(CURRENT.try_with(RefCell::take));
+}
+
+fn find(name: Name) -> Result<Arc<Context>> {
+    objects().contexts.get(&name).cloned().ok_or(GlxBadContext)
+}
+
+fn add(screen: Arc<Screen>, config: Option<Config>, request: Request, share: Name) -> Result<Name> {
+    let share = share.non_null().map(find).transpose()?;
+    let inner = winsys::Context::new(
+        &screen.display,
+        config,
+        request,
+        Priority::default(),
+        share.as_ref().map(|other| &*other.inner),
+    )?;
+    let name = Name::unique();
+    objects().contexts.insert(name, Arc::new(Context { screen, inner }));
+    Ok(name)
+}
+
+fn check_render_type(render_type: c_int) -> Result {
+    match render_type {
+        glx::RGBA_TYPE => Ok(()),
+        glx::COLOR_INDEX_TYPE => Err(BadMatch),
+        _ => Err(BadValue),
+    }
+}
+
+// A program may ask for indirect rendering, and is free to be given direct.
+pub fn create(xlib: Display, visual: In<VisualInfo>, share: Name, _direct: c_int) -> Result<Name> {
+    let (screen, config) = config::of_visual(xlib, visual)?;
+    add(screen, Some(config), Request::new(Api::Compatibility, (1, 0)), share)
+}
+
+pub fn create_new(_: Display, config: Name, render_type: c_int, share: Name, _direct: c_int) -> Result<Name> {
+    let (screen, config) = display::config(config)?;
+    check_render_type(render_type)?;
+    add(screen, Some(config), Request::new(Api::Compatibility, (1, 0)), share)
+}
+
+fn parse_request(list: In<c_int>) -> Result<Request> {
+    const DEBUG: i32 = glx::CONTEXT_DEBUG_BIT_ARB;
+    const FORWARD: i32 = glx::CONTEXT_FORWARD_COMPATIBLE_BIT_ARB;
+    const ROBUST: i32 = glx::CONTEXT_ROBUST_ACCESS_BIT_ARB;
+
+    let mut request = Request::new(Api::Core, (1, 0));
+    let (mut major, mut minor) = (1, 0);
+    for pair in list.pairs(0) {
+        match pair {
+            (glx::CONTEXT_MAJOR_VERSION_ARB, value) => major = value,
+            (glx::CONTEXT_MINOR_VERSION_ARB, value) => minor = value,
+            (glx::CONTEXT_PROFILE_MASK_ARB, glx::CONTEXT_CORE_PROFILE_BIT_ARB) => request.api = Api::Core,
+            (glx::CONTEXT_PROFILE_MASK_ARB, glx::CONTEXT_COMPATIBILITY_PROFILE_BIT_ARB) => {
+                request.api = Api::Compatibility
+            }
+            (glx::CONTEXT_PROFILE_MASK_ARB, glx::CONTEXT_ES_PROFILE_BIT_EXT) => request.api = Api::Es,
+            (glx::CONTEXT_PROFILE_MASK_ARB, _) => return Err(GlxBadProfile),
+            (glx::CONTEXT_FLAGS_ARB, flags) if flags & !(DEBUG | FORWARD | ROBUST) == 0 => {
+                [request.debug, request.forward_compatible, request.robust_access] =
+                    [DEBUG, FORWARD, ROBUST].map(|bit| flags & bit != 0);
+            }
+            (glx::CONTEXT_RESET_NOTIFICATION_STRATEGY_ARB, glx::NO_RESET_NOTIFICATION_ARB) => {
+                request.lose_on_reset = false
+            }
+            (glx::CONTEXT_RESET_NOTIFICATION_STRATEGY_ARB, glx::LOSE_CONTEXT_ON_RESET_ARB) => {
+                request.lose_on_reset = true
+            }
+            (glx::CONTEXT_OPENGL_NO_ERROR_ARB, value) => request.no_error = value != 0,
+            (glx::RENDER_TYPE, value) => check_render_type(value)?,
+            (glx::SCREEN, _) => {}
+            _ => return Err(BadValue),
+        }
+    }
+    let is_es = request.api == Api::Es;
+    request.version = winsys::is_version(is_es, major, minor).ok_or(if is_es { GlxBadProfile } else { BadMatch })?;
+    Ok(request)
+}
+
+pub fn create_with_attributes(
+    xlib: Display,
+    config: Name,
+    share: Name,
+    _direct: c_int,
+    list: In<c_int>,
+) -> Result<Name> {
+    let (screen, config) = match (config.non_null(), list.pairs(0).find(|&(name, _)| name == glx::SCREEN)) {
+        (None, Some((_, number))) => (display::screen(xlib, number)?, None),
+        _ => display::config(config).map(|(screen, config)| (screen, Some(config)))?,
+    };
+    add(screen, config, parse_request(list)?, share)
+}
+
+pub fn destroy(_: Display, context: Name) -> Result {
+    let removed = objects().contexts.remove(&context);
+    removed.map(drop).ok_or(GlxBadContext)
+}
+
+/// It is declined: no direct-rendering driver on Linux copies state between contexts, so no program relies on it.
+pub fn copy(_: Display, source: Name, target: Name, _groups: c_ulong) -> Result {
+    find(source).and(find(target))?;
+    tracing::warn!("glXCopyContext is not supported");
+    Err(BadMatch)
+}
+
+pub fn is_direct(_: Display, context: Name) -> Result<bool> {
+    find(context).map(|_| true)
+}
+
+pub fn query(_: Display, context: Name, name: c_int, value: Out<c_int>) -> Result<c_int> {
+    let context = find(context)?;
+    value.set(match name {
+        glx::FBCONFIG_ID => context.inner.config.map_or(0, |config| config.id),
+        glx::VISUAL_ID => context.inner.config.and_then(|config| config.visual).map_or(0, |visual| visual.id as c_int),
+        glx::RENDER_TYPE => glx::RGBA_TYPE,
+        glx::SCREEN => context.screen.x11.number as c_int,
+        _ => return Ok(glx::BAD_ATTRIBUTE),
+    });
+    Ok(0)
+}
+
+pub fn make_current(xlib: Display, drawable: Id, context: Name) -> Result<bool> {
+    make_current_with_read(xlib, drawable, drawable, context)
+}
+
+pub fn make_current_with_read(xlib: Display, draw: Id, read: Id, context: Name) -> Result<bool> {
+    if context == Name::NULL {
+        release();
+        return Ok(true);
+    }
+    // A context that is destroyed while current may still be given other drawables.
+    let context = find(context).or_else(|error| current().ok_or(error))?;
+    require((draw == 0) == (read == 0), BadMatch)?;
+    let surface =
+        |id| (id != 0).then(|| Ok(Arc::clone(&drawable::find(xlib, id, context.inner.config)?.surface))).transpose();
+    let (draw, read): (Result<_>, Result<_>) = (surface(draw), surface(read));
+    winsys::make_current(Binding { context: Arc::clone(&context.inner), draw: draw?, read: read? })?;
+    CURRENT.try_with(|current| current.replace(Some(context))).or(Err(Quiet))?;
+    Ok(true)
+}
+
+pub fn wait_gl() -> Result {
+    binding().map_or(Ok(()), |binding| binding.finish().or(Err(Quiet)))
+}
+
+pub fn wait_x() -> Result {
+    binding().map_or(Ok(()), |binding| binding.finish_native().or(Err(Quiet)))
+}

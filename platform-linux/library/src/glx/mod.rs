@@ -1,0 +1,56 @@
+//! The glvnd vendor for GLX 1.4.
+//!
+//! All rendering is direct: contexts and drawables exist only in this process, and the X server is sent no GLX request.
+//! As in EGL, each C function in `entry` runs a safe function, which turns GLX's terms into those of `winsys`.
+
+mod config;
+mod context;
+mod dispatch;
+mod display;
+mod drawable;
+mod entry;
+mod error;
+mod font;
+mod renderer;
+
+use crate::{glvnd::Vendor, x11::xlib::Display};
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+/// The major version is in the upper half.
+const ABI_VERSION: u32 = 1 << 16;
+
+/// Our functions for glvnd: the part of `__GLXapiImports` that is not optional.
+#[repr(C)]
+struct Imports {
+    is_screen_supported: Option<extern "C" fn(Display, c_int) -> c_int>,
+    proc_address: Option<unsafe extern "C" fn(*const c_char) -> *const c_void>,
+    dispatch_address: Option<unsafe extern "C" fn(*const c_char) -> *const c_void>,
+    set_dispatch_index: Option<unsafe extern "C" fn(*const c_char, c_int)>,
+}
+
+/// glvnd's handshake. It succeeds even if nothing else can, as glvnd would otherwise load the system's driver unnoticed.
+#[unsafe(no_mangle)]
+extern "C" fn __glx_Main(version: u32, exports: &'static dispatch::Exports, _: Vendor, imports: &mut Imports) -> c_int {
+    if version >> 16 != ABI_VERSION >> 16 || mgpipe_posix::is_server() {
+        return 0;
+    }
+    // A bad setting is reported when a screen is opened.
+    let _ = crate::host::start();
+    dispatch::GLVND.get_or_init(|| exports);
+    *imports = Imports {
+        is_screen_supported: Some(is_screen_supported),
+        proc_address: Some(proc_address),
+        dispatch_address: Some(dispatch::address),
+        set_dispatch_index: Some(dispatch::set_index),
+    };
+    1
+}
+
+extern "C" fn is_screen_supported(_: Display, _: c_int) -> c_int {
+    1
+}
+
+unsafe extern "C" fn proc_address(name: *const c_char) -> *const c_void {
+    // SAFETY: glvnd passes a C string.
+    unsafe { CStr::from_ptr(name) }.to_str().ok().and_then(entry::proc_address).unwrap_or_default()
+}
