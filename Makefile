@@ -3,8 +3,9 @@
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
+PREFIX ?= /usr/local
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test lint bench install uninstall deb test-serving verify-ring c-header
 
 build:
 	@.ci/setup build
@@ -29,3 +30,30 @@ bench: build
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
 	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames"
 	cargo run --release --package mgpipe-bench-ring
+
+# It builds only if nothing is built, so that `make && sudo make install` never runs cargo as root.
+install: $(if $(wildcard $(MGPIPE)),,build)
+	platform-linux/packaging/install "$(TARGET)/release" "$(PREFIX)" "$(DESTDIR)"
+
+uninstall:
+	platform-linux/packaging/install --remove "$(PREFIX)" "$(DESTDIR)"
+
+deb: build
+	@.ci/setup deb
+	platform-linux/packaging/deb "$(TARGET)/release" "$(TARGET)"
+
+test-serving: build
+	@.ci/setup serving
+	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
+	verification/serving "$(MGPIPE)" "$(TARGET)/frames"
+
+verify-ring:
+	@.ci/setup verify
+	cargo test --package mgpipe-ring --package mgpipe-loom
+	MGPIPE_HOSTILE_CONNECTIONS=10000 cargo test --package mgpipe-link --test link rewriting -- --show-output
+	verification/portability
+	verification/vendoring
+
+c-header:
+	@.ci/setup verify
+	cd driver/c && cbindgen --output include/mgpipe.h

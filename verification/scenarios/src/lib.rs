@@ -9,6 +9,7 @@
 pub mod kit;
 mod list;
 pub mod rig;
+pub mod serve;
 pub mod xvfb;
 
 pub use list::all;

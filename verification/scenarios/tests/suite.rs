@@ -1,11 +1,13 @@
 //! Runs the one list of scenarios through `mgpipe run`, on every topology and back end.
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use mgpipe_scenarios::xvfb::Xvfb;
+use mgpipe_scenarios::{serve::Serve, xvfb::Xvfb};
 use std::{path::Path, process::Command};
 
 const BACKENDS: &[&str] = &["gles", "vulkan"];
 const TOPOLOGIES: &[&str] = &["monolith", "inproc", "spawn"];
+/// The topologies that reach a listening server.
+const CONNECTIONS: &[&str] = &["unix", "tcp"];
 
 /// One way to run the scenarios.
 #[derive(Clone, Copy)]
@@ -26,14 +28,25 @@ impl Setup {
         }
         let (x_server, folder) = (Xvfb::start(), tempfile::tempdir()?);
         let stats = folder.path().join("stats.json");
-        let output = Command::new(mgpipe)
-            .args(["run", "--backend", self.backend, "--topology", self.topology, "--stats"])
+        let command = |subcommand| {
+            let mut command = Command::new(&mgpipe);
+            command.arg(subcommand).env("MGPIPE_VULKAN_VALIDATE", "1");
+            command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+            command
+        };
+        let server = CONNECTIONS.contains(&self.topology).then(|| Serve::start(&mut command("serve"), folder.path()));
+        let mut run = command("run");
+        match &server {
+            None => run.args(["--topology", self.topology]),
+            Some(server) if self.topology == "unix" => run.args(["--connect", &server.unix]),
+            Some(server) => run.args(["--connect", &server.tcp, "--token-file"]).arg(&server.token_file),
+        };
+        let output = run
+            .args(["--backend", self.backend, "--stats"])
             .args([stats.as_os_str(), "--".as_ref(), scenarios.as_os_str(), filter.as_ref()])
             .env("DISPLAY", &x_server.display)
-            .env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
             .env("MGPIPE_DISABLE", self.disabled)
             .env("MGPIPE_VERIFY", "1")
-            .env("MGPIPE_VULKAN_VALIDATE", "1")
             .output()?;
         let report = String::from_utf8_lossy(&output.stdout);
         let renderer = format!("renderer: mgpipe ({}, {};", self.backend, self.topology);
@@ -60,13 +73,16 @@ fn main() {
     let mut trials = Vec::new();
     for &backend in BACKENDS {
         let spawn = Setup { backend, topology: "spawn", disabled: "" };
-        let plain = TOPOLOGIES.iter().map(|&topology| Setup { topology, ..spawn });
-        for setup in plain.chain([Setup { disabled: "all", ..spawn }]) {
+        let plain = TOPOLOGIES.iter().chain(CONNECTIONS).map(|&topology| Setup { topology, ..spawn });
+        let forced = ["spawn"].iter().chain(CONNECTIONS).map(|&topology| Setup { topology, disabled: "all", backend });
+        for setup in plain.chain(forced) {
             let hidden = if setup.disabled.is_empty() { "" } else { "::optional_features_hidden" };
             trials.push(Trial::test(format!("{backend}::{}{hidden}", setup.topology), move || setup.run("").map(drop)));
         }
-        let name = format!("{backend}::steady_frames_make_no_round_trip");
-        trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(spawn)));
+        for setup in [spawn, Setup { topology: "tcp", ..spawn }] {
+            let name = format!("{backend}::{}::steady_frames_make_no_round_trip", setup.topology);
+            trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(setup)));
+        }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
