@@ -160,8 +160,11 @@ pub fn data(command: &Command, function: &Function) -> String {
     };
     let size = format!("size_of::<{}>() as u8", element(array.ty));
     let name = command.parameters.iter().position(|parameter| parameter.name == "pname");
+    let pointers = command.parameters.iter().filter(|parameter| parameter.ty.pointers > 0).count();
     match (name, length(command, function, array)) {
-        _ if array.ty.base == "void" || !array.ty.constant => format!("Data::Opaque {{ pointer: {index} }}"),
+        _ if array.ty.base == "void" || !array.ty.constant || pointers > 1 => {
+            format!("Data::Opaque {{ pointer: {index} }}")
+        }
         (Some(name), _) => format!("Data::Named {{ pointer: {index}, name: {name}, size: {size} }}"),
         (_, Some((factor, count))) => {
             format!("Data::Array {{ pointer: {index}, count: {count:?}, size: {factor} * {size} }}")

@@ -12,8 +12,8 @@ use crate::entry::{self, FromGl, gate};
 use crate::prelude::*;
 use crate::shell::Window;
 use crate::{
-    buffer, debug, draw, extensions, feedback, framebuffer, get, pixel, program, query, state, sync, texture, tracker,
-    vertex,
+    buffer, compat, debug, draw, extensions, feedback, framebuffer, get, pixel, program, query, state, sync, texture,
+    tracker, vertex,
 };
 
 /// What a program asks of a new context.
@@ -53,6 +53,7 @@ pub struct Shared {
     pub textures: texture::Shared,
     pub framebuffers: framebuffer::Shared,
     pub programs: program::Shared,
+    pub lists: compat::list::Shared,
 }
 
 pub struct Context {
@@ -85,6 +86,7 @@ pub struct Context {
     pub textures: texture::State,
     pub framebuffers: framebuffer::State,
     pub programs: program::State,
+    pub compat: compat::State,
 
     /// Last, so that the lock is still held while the rest is dropped.
     pub connection: Held,
@@ -132,6 +134,7 @@ impl Context {
             textures: texture::State::new(features),
             framebuffers: framebuffer::State::default(),
             programs: program::State::new(device, request.api, version, features),
+            compat: compat::State::default(),
             connection,
         })
     }

@@ -116,6 +116,26 @@ extensions! {
     NV_conditional_render: DESKTOP;
 
     // The compatibility profile.
+    ARB_color_buffer_float: DESKTOP if caps.supports(Format::Rgba32Float, FormatUsage::ATTACHMENT);
+    ARB_multitexture: COMPAT;
+    ARB_point_parameters: COMPAT;
+    ARB_point_sprite: DESKTOP;
+    ARB_texture_env_add: COMPAT;
+    ARB_texture_env_combine: COMPAT;
+    ARB_texture_env_crossbar: COMPAT;
+    ARB_texture_env_dot3: COMPAT;
+    ARB_transpose_matrix: COMPAT;
+    EXT_compiled_vertex_array: COMPAT;
+    EXT_fog_coord: COMPAT;
+    EXT_point_parameters: COMPAT;
+    EXT_rescale_normal: COMPAT;
+    EXT_secondary_color: COMPAT;
+    EXT_separate_specular_color: COMPAT;
+    EXT_texture_env_add: COMPAT;
+    EXT_texture_env_combine: COMPAT;
+    EXT_texture_lod_bias: COMPAT;
+    NV_primitive_restart: COMPAT;
+    NV_texgen_reflection: COMPAT;
 
     // Shaders and programs.
     ARB_arrays_of_arrays: DESKTOP;

@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use crate::connection::Device;
 use crate::prelude::*;
-use crate::{buffer, debug, draw, feedback, framebuffer, pixel, program, query, state, texture, vertex};
+use crate::{buffer, compat, debug, draw, feedback, framebuffer, pixel, program, query, state, texture, vertex};
 
 /// Declares a function from a `pname` to its [`Value`]. A row with an `if` needs one of those features.
 ///
@@ -58,6 +58,7 @@ const TABLES: &[Table] = &[
     state::enable::state,
     draw::commands::state,
     feedback::state,
+    compat::state,
     debug::state,
     context_state,
 ];
@@ -113,7 +114,7 @@ pub fn get_indexed(ctx: &mut Context, name: u32, index: usize, answer: Answer) -
 
 #[doc(alias = "glGetPointerv")]
 pub fn get_pointer(ctx: &mut Context, name: u32, pointer: Out<usize>) -> Result {
-    pointer.set(ctx.debug.pointer(name).ok_or(InvalidEnum("unknown pointer"))?);
+    pointer.set(ctx.debug.pointer(name).or_else(|| compat::pointer(ctx, name)).ok_or(InvalidEnum("unknown pointer"))?);
     Ok(())
 }
 

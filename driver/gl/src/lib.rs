@@ -8,6 +8,7 @@
 
 pub mod buffer;
 pub mod cache;
+pub mod compat;
 pub mod connection;
 pub mod context;
 pub mod debug;

@@ -11,7 +11,9 @@ use crate::{framebuffer, tracker};
 pub struct Sync(Fence);
 
 /// Sends whatever the context has gathered.
-pub fn settle(_ctx: &mut Context) {}
+pub fn settle(ctx: &mut Context) {
+    crate::compat::immediate::flush(ctx);
+}
 
 /// Sends whatever the context has gathered, and has the device start on it.
 pub fn submit(ctx: &mut Context) -> Fence {

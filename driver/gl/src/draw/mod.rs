@@ -12,7 +12,7 @@ use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::render::device_provokes_first;
 use crate::vertex::feed::{self, Inputs};
-use crate::{bits, feedback, framebuffer, program, query, tracker, vertex};
+use crate::{bits, compat, feedback, framebuffer, program, query, tracker, vertex};
 
 /// A change to any of these may change which draws are errors, or need lowering.
 const DECIDES_RULES: Dirty = Dirty::FRAMEBUFFER.union(Dirty::PROGRAM).union(Dirty::RENDER_STATE).union(Dirty::CHECKS);
@@ -149,6 +149,9 @@ fn output_primitive(ctx: &Context, mode: Mode) -> Topology {
 
 #[inline]
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
+    if compat::diverts_draws(ctx) {
+        return compat::divert(ctx, draw);
+    }
     prepare(ctx, draw.mode)?;
     if ctx.shared.buffer_watch.mapped.get() != 0 {
         check_maps(ctx, draw.index_type != IndexType::None)?;

@@ -41,8 +41,9 @@ pub use pointer::{In, Out};
 use pointer::{slice, slice_mut};
 pub use value::{Answer, Number, Params, Scalar, Shape, Value};
 
+use crate::compat;
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::features::Features;
 
 #[doc(hidden)]
@@ -108,6 +109,22 @@ pub struct Entry {
     pub data: Data,
 }
 
+impl Entry {
+    pub(crate) fn is_gated_by(&self, gate: u8) -> bool {
+        self.gates & gate != 0
+    }
+
+    /// Runs the command under the lock, whatever the gates say.
+    ///
+    /// # Safety
+    /// As for `call`.
+    #[inline(always)]
+    pub(crate) unsafe fn run(&self, ctx: &mut Context, words: &[Word]) -> Result<Word> {
+        // SAFETY: passed on to the caller.
+        unsafe { (self.run)(ctx, words) }
+    }
+}
+
 /// The function for any name of an implemented command.
 pub fn proc_address(name: &str) -> Option<*const c_void> {
     let found = generated::NAMES.binary_search_by_key(&name, |row| row.0).ok()?;
@@ -169,7 +186,7 @@ unsafe fn run_locked(ctx: &mut Context, index: usize, words: &[Word]) -> Result<
 #[cold]
 unsafe fn run_lost(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
     let entry = &ENTRIES[index];
-    if entry.gates & gate::LOST != 0 {
+    if entry.is_gated_by(gate::LOST) {
         return Err(Error::ContextLost);
     }
     // These touch nothing shared, and a forked child may have inherited the lock from a thread that it lacks.
@@ -177,7 +194,7 @@ unsafe fn run_lost(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Wo
         ctx.connection.acquire();
     }
     // SAFETY: passed on to the caller.
-    unsafe { (entry.run)(ctx, words) }
+    unsafe { entry.run(ctx, words) }
 }
 
 /// Runs a command under the lock, for the application or for a display list.
@@ -187,9 +204,22 @@ unsafe fn run_lost(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Wo
 #[inline(always)]
 pub(crate) unsafe fn run(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
     let gates = ctx.gates[index] & ctx.open_gates;
-    if gates & gate::ABSENT != 0 {
-        return Err(Error::InvalidOperation("this context's version and extensions lack the command"));
+    // SAFETY: passed on to the caller.
+    unsafe { if gates == 0 { ENTRIES[index].run(ctx, words) } else { run_gated(ctx, index, words, gates) } }
+}
+
+#[inline(never)]
+unsafe fn run_gated(ctx: &mut Context, index: usize, words: &[Word], gates: u8) -> Result<Word> {
+    use Error::InvalidOperation;
+    require(gates & gate::ABSENT == 0, InvalidOperation("this context's version and extensions lack the command"))?;
+    // SAFETY: passed on to the caller.
+    if gates & gate::COMPILING != 0 && !unsafe { compat::list::record::record(ctx, index, words) }? {
+        return Ok(0);
+    }
+    require(gates & gate::IN_PRIMITIVE == 0, InvalidOperation("the command cannot come between glBegin and glEnd"))?;
+    if gates & gate::BATCHING != 0 {
+        compat::immediate::flush(ctx);
     }
     // SAFETY: passed on to the caller.
-    unsafe { (ENTRIES[index].run)(ctx, words) }
+    unsafe { ENTRIES[index].run(ctx, words) }
 }

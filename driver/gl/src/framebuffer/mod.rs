@@ -84,6 +84,13 @@ pub fn facts(ctx: &Context) -> &Facts {
     &ctx.framebuffers.facts
 }
 
+/// Whether any draw buffer can hold values outside 0 to 1. Unlike the [`Facts`], this needs no verb first.
+pub fn has_unbounded_color(ctx: &Context) -> bool {
+    let framebuffer = ctx.framebuffers.draw.borrow();
+    let mut formats = framebuffer.outputs.iter().filter_map(|&point| Some(framebuffer.attached(point?)?.format));
+    formats.any(|format| format.component_type() != gl::UNSIGNED_NORMALIZED)
+}
+
 /// The framebuffer that a command on `target` acts on.
 pub fn bound(ctx: &Context, target: Target) -> Object<Framebuffer> {
     if target == Target::Read { &ctx.framebuffers.read } else { &ctx.framebuffers.draw }.clone()

@@ -2,10 +2,17 @@
 
 use mgpipe_glsl::StateConstant;
 
+use crate::compat;
 use crate::prelude::*;
 
-/// Up to four columns of four words. Floats and arrays of them convert with `into`.
+/// Up to four columns of four words. Floats, arrays of them and matrices convert with `into`.
 pub struct Words([u32; 16]);
+
+impl From<compat::math::Matrix> for Words {
+    fn from(matrix: compat::math::Matrix) -> Self {
+        Self(zerocopy::transmute!(matrix.0))
+    }
+}
 
 impl From<f32> for Words {
     fn from(value: f32) -> Self {
@@ -26,7 +33,7 @@ impl<const N: usize> From<[f32; N]> for Words {
 }
 
 /// Gives one element of a state constant.
-type Source = fn(&Context, usize) -> Words;
+pub type Source = fn(&Context, usize) -> Words;
 
 macro_rules! sources {
     ($ctx:ident, $index:ident; $($name:literal => $value:expr,)*) => {
@@ -71,7 +78,7 @@ impl BuiltIn {
     pub fn new(state: &StateConstant, first_built_in: usize) -> Option<Self> {
         let stride = state.ty.array_stride() as usize / 4;
         Some(Self {
-            source: source(&state.name)?,
+            source: source(&state.name).or_else(|| compat::built_in::resolve(&state.name))?,
             first: state.offset as usize / 4 - first_built_in,
             stride,
             length: stride - 4 + usize::from(state.ty.rows),

@@ -13,7 +13,7 @@ use super::{Part, pipeline};
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::raster::Origin;
-use crate::{buffer, framebuffer, tracker};
+use crate::{buffer, compat, framebuffer, tracker};
 
 /// Lists the application's executables for the `wanted` stages, in the order of their stages.
 #[inline]
@@ -37,20 +37,26 @@ fn key(ctx: &Context, parts: &[Part]) -> Key {
             true if ctx.enabled(Capability::ProgramPointSize) => Points::SizedByShader,
             true => Points::FixedSize,
         };
-    Key {
+    let mut key = Key {
         points,
         point_origin_lower_left: ctx.state.point.origin == Origin::LowerLeft,
         clip_distances: ctx.enabled_mask(Capability::ClipDistance) as u8,
         draw_buffers: (u8::BITS - framebuffer::facts(ctx).colors.leading_zeros()) as u8,
         two_sided_color: is_polygon && ctx.enabled(Capability::ProgramTwoSide),
         ..Key::default()
+    };
+    if ctx.api == Api::Compatibility {
+        compat::generate::specialize(ctx, rasterised, &mut key);
     }
+    key
 }
 
 /// Binds the program's variant, and marks dirty what depends on it.
 pub fn emit_program(ctx: &mut Context) -> Result {
     let mut parts = std::mem::take(&mut ctx.programs.parts);
-    let outcome = gather(ctx, Stages::GRAPHICS, &mut parts).and_then(|()| bind(ctx, &parts));
+    let outcome = gather(ctx, Stages::GRAPHICS, &mut parts)
+        .and_then(|()| if ctx.api == Api::Compatibility { compat::generate::complete(ctx, &mut parts) } else { Ok(()) })
+        .and_then(|()| bind(ctx, &parts));
     ctx.programs.parts = parts;
     if outcome.is_err() {
         ctx.programs.variant = None;

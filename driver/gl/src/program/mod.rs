@@ -69,7 +69,7 @@ pub struct Shared {
 }
 
 /// An executable, and the stages that are taken from it.
-type Part = (Rc<Executable>, Stages);
+pub type Part = (Rc<Executable>, Stages);
 
 /// A context's programs in use.
 pub struct State {

@@ -1,6 +1,7 @@
 //! `glEnable` and its kin.
 
 use super::fragment::{INDEXED_BLEND, draw_buffer_count};
+use crate::compat;
 use crate::prelude::*;
 
 struct Row {
@@ -76,7 +77,7 @@ capabilities! {
     SampleMask = SAMPLE_MASK if SAMPLE_MASKS => [RENDER_STATE] MULTISAMPLE_BIT;
     SeamlessCubeMaps = TEXTURE_CUBE_MAP_SEAMLESS if DESKTOP => [TEXTURES] ENABLE_BIT;
     RasterizerDiscard = RASTERIZER_DISCARD if FEEDBACK => [RENDER_STATE];
-    PrimitiveRestart = PRIMITIVE_RESTART if GL_3_1 => [CHECKS];
+    PrimitiveRestart = PRIMITIVE_RESTART if DESKTOP => [CHECKS];
     FixedPrimitiveRestart = PRIMITIVE_RESTART_FIXED_INDEX if GL_4_3.or(ES_3_0) => [CHECKS];
     Map1[9] = MAP1_COLOR_4 if COMPAT => [] EVAL_BIT;
     Map2[9] = MAP2_COLOR_4 if COMPAT => [] EVAL_BIT;
@@ -137,10 +138,15 @@ fn set_bits(ctx: &mut Context, capability: Capability, bits: u16, on: bool) {
 }
 
 #[inline]
-fn set(ctx: &mut Context, name: u32, on: bool) -> Result {
-    let (capability, bits) = find(ctx, name)?;
-    if capability == Capability::DebugOutput {
-        ctx.debug.output = on;
+pub fn set(ctx: &mut Context, name: u32, on: bool) -> Result {
+    let (capability, bits) = match find(ctx, name) {
+        Err(_) if ctx.has(COMPAT) => return compat::set_capability(ctx, name, on),
+        found => found?,
+    };
+    match capability {
+        Capability::DebugOutput => ctx.debug.output = on,
+        Capability::ColorMaterial => compat::lighting::settle_tracked_color(ctx),
+        _ => {}
     }
     set_bits(ctx, capability, bits, on);
     Ok(())
@@ -162,10 +168,11 @@ pub fn is_enabled(ctx: &mut Context, name: u32) -> Result<bool> {
 }
 
 fn query(ctx: &Context, name: u32) -> Result<bool> {
-    Ok(match find(ctx, name)? {
-        (Capability::DebugOutput, _) => ctx.debug.output,
-        (capability, bits) => ctx.enabled_mask(capability) >> bits.trailing_zeros() & 1 != 0,
-    })
+    match find(ctx, name) {
+        Ok((Capability::DebugOutput, _)) => Ok(ctx.debug.output),
+        Ok((capability, bits)) => Ok(ctx.enabled_mask(capability) >> bits.trailing_zeros() & 1 != 0),
+        Err(error) => ctx.has(COMPAT).then(|| compat::capability(ctx, name)).flatten().ok_or(error),
+    }
 }
 
 /// Every capability is also state for `glGet*`.

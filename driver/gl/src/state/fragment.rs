@@ -6,6 +6,7 @@ use mgpipe_core::state::{BlendEquation, BlendFactor, BlendOperation, ColorMask, 
 
 use super::enable::Capability;
 use super::raster::Faces;
+use crate::framebuffer;
 use crate::prelude::*;
 
 const DUAL_SOURCE: Features = ext::ARB_blend_func_extended.or(ext::EXT_blend_func_extended);
@@ -77,6 +78,8 @@ pub struct Color {
     pub blend_color: [f32; 4],
     pub logic_operation: LogicOperation,
     pub clear: [f32; 4],
+    /// `GL_CLAMP_FRAGMENT_COLOR`.
+    pub clamp: Option<bool>,
 }
 
 impl Default for Color {
@@ -87,6 +90,7 @@ impl Default for Color {
             blend_color: [0.0; 4],
             logic_operation: LogicOperation::Copy,
             clear: [0.0; 4],
+            clamp: None,
         }
     }
 }
@@ -148,8 +152,43 @@ pub fn draw_buffer_count(ctx: &Context) -> usize {
 }
 
 /// A colour as `glGet*` reports it.
-pub fn color_value(_: &Context, color: [f32; 4]) -> Value {
-    Value::normalized(&color)
+pub fn color_value(ctx: &Context, color: [f32; 4]) -> Value {
+    Value::normalized(&color.map(|channel| clamped(ctx, channel)))
+}
+
+/// Whether a control of `glClampColor` is on. `None` is `GL_FIXED_ONLY`.
+pub fn clamps(ctx: &Context, control: Option<bool>) -> bool {
+    control.unwrap_or_else(|| match ctx.dirty.contains(Dirty::FRAMEBUFFER) {
+        true => !framebuffer::has_unbounded_color(ctx),
+        false => framebuffer::facts(ctx).float == 0,
+    })
+}
+
+pub fn clamps_fragments(ctx: &Context) -> bool {
+    ctx.api == Api::Compatibility && clamps(ctx, ctx.state.color.clamp)
+}
+
+/// A channel of a colour that fragments are combined or compared with.
+pub fn clamped(ctx: &Context, channel: f32) -> f32 {
+    let is_inside = (0.0..=1.0).contains(&channel);
+    if is_inside || !clamps_fragments(ctx) { channel } else { channel.clamp(0.0, 1.0) }
+}
+
+pub fn clamp_name(control: Option<bool>) -> u32 {
+    control.map_or(gl::FIXED_ONLY, u32::from)
+}
+
+#[doc(alias = "glClampColor")]
+pub fn clamp_color(ctx: &mut Context, target: u32, clamp: u32) -> Result {
+    let control = [Some(false), Some(true), None].into_iter().find(|&control| clamp_name(control) == clamp);
+    *match target {
+        gl::CLAMP_READ_COLOR => &mut ctx.pixels.clamps_reads,
+        gl::CLAMP_FRAGMENT_COLOR if ctx.has(COMPAT) => &mut ctx.state.color.clamp,
+        gl::CLAMP_VERTEX_COLOR if ctx.has(COMPAT) => &mut ctx.compat.lighting.clamp,
+        _ => return Err(InvalidEnum("unknown colour to clamp")),
+    } = control.ok_or(InvalidEnum("unknown clamping"))?;
+    ctx.dirty |= Dirty::PROGRAM | Dirty::DYNAMIC;
+    Ok(())
 }
 
 fn stencil_side(ctx: &Context, side: usize) -> &StencilSide {
@@ -160,6 +199,8 @@ state_table! {
     fn common_state(ctx) {
         BLEND_COLOR => color_value(ctx, ctx.state.color.blend_color),
         COLOR_CLEAR_VALUE => color_value(ctx, ctx.state.color.clear),
+        CLAMP_READ_COLOR if DESKTOP => clamp_name(ctx.pixels.clamps_reads),
+        CLAMP_FRAGMENT_COLOR if COMPAT => clamp_name(ctx.state.color.clamp),
         LOGIC_OP_MODE if DESKTOP => ctx.state.color.logic_operation,
         MAX_DUAL_SOURCE_DRAW_BUFFERS if DUAL_SOURCE => 1,
         DEPTH_FUNC => ctx.state.depth.compare,

@@ -42,6 +42,8 @@ pub struct Unit {
     /// By target.
     pub textures: [Object<Texture>; TextureTarget::ALL.len()],
     pub sampler: Option<Object<Sampler>>,
+    /// The compatibility profile adds this to the sampler's own.
+    pub lod_bias: f32,
 }
 
 /// A context's texture units.
@@ -63,7 +65,7 @@ pub struct State {
 impl State {
     pub fn new(features: Features) -> Self {
         let textures = TextureTarget::ALL.map(|target| Object::new(0, Texture::new(target, features)));
-        let defaults = Unit { textures, sampler: None };
+        let defaults = Unit { textures, sampler: None, lod_bias: 0.0 };
         Self {
             units: vec![defaults.clone(); TEXTURES],
             active: 0,

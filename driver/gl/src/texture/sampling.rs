@@ -137,7 +137,8 @@ pub fn emit(ctx: &mut Context) -> Result {
 fn bound(ctx: &Context, unit: usize, target: TextureTarget) -> (&Object<Texture>, Sampler) {
     let unit = &ctx.textures.units[unit];
     let texture = &unit.textures[target as usize];
-    (texture, unit.sampler.as_ref().map_or_else(|| texture.borrow().sampler, |sampler| *sampler.borrow()))
+    let sampler = unit.sampler.as_ref().map_or_else(|| texture.borrow().sampler, |sampler| *sampler.borrow());
+    (texture, Sampler { lod_bias: sampler.lod_bias + unit.lod_bias, ..sampler })
 }
 
 #[inline]

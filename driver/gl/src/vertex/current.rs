@@ -6,7 +6,10 @@ use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 use super::attribute;
 use super::convert::{Bits, Component, decode, gather, missing};
 use super::pointer::generic;
+use crate::compat::immediate;
+use crate::entry::gate;
 use crate::prelude::*;
+use crate::state::enable::Capability;
 
 #[derive(Clone)]
 pub struct Current {
@@ -44,7 +47,14 @@ pub fn value(ctx: &Context, index: usize) -> Value {
 /// Sets any attribute.
 #[inline]
 pub fn set(ctx: &mut Context, index: usize, bits: Bits) {
-    ctx.dirty.update(Dirty::VERTICES, &mut ctx.vertices.current.bits[index], bits);
+    // A material that tracks the colour is a built-in uniform.
+    let is_material = index == attribute::COLOR && ctx.enabled(Capability::ColorMaterial);
+    let dirty = if is_material { Dirty::VERTICES | Dirty::BUILT_INS } else { Dirty::VERTICES };
+    if ctx.open_gates & (gate::IN_PRIMITIVE | gate::BATCHING) != 0 || ctx.compat.lists.is_capturing {
+        ctx.dirty |= dirty;
+        return immediate::set_attribute(ctx, index, bits);
+    }
+    ctx.dirty.update(dirty, &mut ctx.vertices.current.bits[index], bits);
 }
 
 #[inline]

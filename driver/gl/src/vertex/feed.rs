@@ -45,6 +45,8 @@ enum Streamed {
 /// What a resolution depends on, besides the array.
 #[derive(Clone, Copy, PartialEq)]
 struct Conditions {
+    /// A display list's array is drawn by any context that shares it.
+    context: Handle<kind::Context>,
     inputs: Inputs,
     buffer_epoch: u64,
     evictions: u64,
@@ -118,22 +120,27 @@ impl Resolved {
         slot as u8
     }
 
-    /// The slot and offset of an attribute in the application's memory. One that interleaves with another joins it.
-    fn add_client(&mut self, start: usize, bytes: usize, binding: &Binding) -> (u8, u16) {
-        let (wanted_stride, wanted_divisor) = (binding.stride as usize, binding.divisor);
+    /// The slot and offset of an attribute in the application's memory. Those that interleave share a slot.
+    fn add_client(&mut self, arrays: &Arrays, start: usize, bytes: usize, binding: &Binding) -> (u8, u16) {
+        let (stride, divisor) = (binding.stride as usize, binding.divisor);
+        let others = bits(arrays.enabled).map(|index| arrays.binding_of(index));
+        let alike =
+            others.filter(|other| other.buffer.is_none() && (other.stride, other.divisor) == (binding.stride, divisor));
+        let reaches =
+            |&address: &usize| address <= start && start - address + bytes <= OFFSETS.min(stride) && address % 4 == 0;
+        let address = alike.map(|other| other.offset).filter(reaches).min().unwrap_or(start);
+        let (offset, width) = (start - address, start - address + bytes);
         for (slot, streamed) in &mut self.streamed {
-            if let Streamed::Copied { address, width, stride, divisor } = streamed
-                && (*stride, *divisor) == (wanted_stride, wanted_divisor)
-                && let Some(offset) =
-                    start.checked_sub(*address).filter(|offset| offset + bytes <= OFFSETS.min(*stride))
-                && address.is_multiple_of(4)
+            if let Streamed::Copied { address: known, width: widest, stride: known_stride, divisor: known_divisor } =
+                streamed
+                && (*known, *known_stride, *known_divisor) == (address, stride, divisor)
             {
-                *width = (offset + bytes).max(*width);
+                *widest = width.max(*widest);
                 return (*slot as u8, offset as u16);
             }
         }
-        let copied = Streamed::Copied { address: start, width: bytes, stride: wanted_stride, divisor: wanted_divisor };
-        (self.add_slot(VertexBuffer { stride: binding.stride, ..Default::default() }, Some(copied)), 0)
+        let buffer = VertexBuffer { stride: binding.stride, ..Default::default() };
+        (self.add_slot(buffer, Some(Streamed::Copied { address, width, stride, divisor })), offset as u16)
     }
 
     /// Gives a slot to the array for `location`. `None` if there is no array, or no memory behind it.
@@ -163,7 +170,8 @@ impl Resolved {
             attribute.buffer_slot =
                 self.add_slot(VertexBuffer { buffer, offset: start as u32, stride: binding.stride }, None);
         } else {
-            (attribute.buffer_slot, attribute.offset) = self.add_client(start, format.bytes() as usize, binding);
+            (attribute.buffer_slot, attribute.offset) =
+                self.add_client(arrays, start, format.bytes() as usize, binding);
         }
         Some(attribute)
     }
@@ -196,7 +204,7 @@ impl Resolved {
 #[inline]
 fn conditions(ctx: &Context, inputs: Inputs) -> Conditions {
     let evictions = ctx.vertices.feed.layouts.evictions();
-    Conditions { inputs, buffer_epoch: ctx.shared.buffer_watch.epoch.get(), evictions }
+    Conditions { context: ctx.handle.handle(), inputs, buffer_epoch: ctx.shared.buffer_watch.epoch.get(), evictions }
 }
 
 /// Binds the layout and, unless it returns `false`, the buffers. Otherwise [`bind_streamed`] must follow.

@@ -1,0 +1,277 @@
+//! Evaluators: Bézier curves and surfaces, whose points become immediate-mode vertices.
+
+use std::array::from_fn;
+
+use mgpipe_core::state::{PolygonMode, VertexMode};
+
+use super::immediate;
+use super::math::{Vector, cross, normalize};
+use crate::draw::Mode;
+use crate::prelude::*;
+use crate::state::enable::Capability;
+use crate::vertex::convert::{Component, gather};
+use crate::vertex::{attribute, current};
+
+const MAX_ORDER: usize = 30;
+
+/// In the order of their names from `GL_MAP1_COLOR_4`: the attribute that each map sets, and its first control point.
+const TARGETS: [(usize, &[f32]); 9] = [
+    (attribute::COLOR, &[1.0; 4]),
+    (attribute::INDEX, &[1.0]),
+    (attribute::NORMAL, &[0.0, 0.0, 1.0]),
+    (attribute::TEXTURE, &[0.0]),
+    (attribute::TEXTURE, &[0.0; 2]),
+    (attribute::TEXTURE, &[0.0; 3]),
+    (attribute::TEXTURE, &[0.0, 0.0, 0.0, 1.0]),
+    (0, &[0.0; 3]),
+    (0, &[0.0, 0.0, 0.0, 1.0]),
+];
+
+/// A curve is a surface whose second order is one.
+struct Map {
+    domains: [[f32; 2]; 2],
+    orders: [usize; 2],
+    /// The second parameter varies fastest.
+    points: Vec<Vector>,
+}
+
+/// One direction of a grid.
+#[derive(Clone, Copy)]
+pub struct Axis {
+    segments: i32,
+    domain: [f32; 2],
+}
+
+impl Axis {
+    fn at(self, step: i32) -> f32 {
+        let [start, end] = self.domain;
+        if step == self.segments { end } else { start + step as f32 * (end - start) / self.segments as f32 }
+    }
+}
+
+pub struct State {
+    /// The curves, and the surfaces.
+    maps: [[Map; TARGETS.len()]; 2],
+    /// The curves' axis, and the surfaces' two.
+    pub grid: [Axis; 3],
+}
+
+fn widen<T: Component>(values: &[T]) -> Vector {
+    gather(values, VertexMode::Converted).map(f32::from_bits)
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let map = |(_, point)| Map { domains: [[0.0, 1.0]; 2], orders: [1; 2], points: vec![widen::<f32>(point)] };
+        Self { maps: from_fn(|_| TARGETS.map(map)), grid: [Axis { segments: 1, domain: [0.0, 1.0] }; 3] }
+    }
+}
+
+state_table! {
+    pub fn state(ctx) {
+        MAX_EVAL_ORDER => MAX_ORDER,
+        MAP1_GRID_SEGMENTS => ctx.compat.evaluators.grid[0].segments,
+        MAP1_GRID_DOMAIN => ctx.compat.evaluators.grid[0].domain,
+        MAP2_GRID_SEGMENTS => [1, 2].map(|axis| ctx.compat.evaluators.grid[axis].segments),
+        MAP2_GRID_DOMAIN => Value::floats([1, 2].map(|axis| ctx.compat.evaluators.grid[axis].domain).as_flattened()),
+    }
+}
+
+/// Whether a target is a curve (0) or a surface (1), and which.
+fn locate(target: u32) -> Result<(usize, usize)> {
+    let index = |first: u32| Some(target.wrapping_sub(first) as usize).filter(|&index| index < TARGETS.len());
+    let found = index(gl::MAP1_COLOR_4).map(|it| (0, it)).or(index(gl::MAP2_COLOR_4).map(|it| (1, it)));
+    found.ok_or(InvalidEnum("unknown map"))
+}
+
+/// How many values a target's control points have.
+pub fn components(target: u32) -> Result<usize> {
+    Ok(TARGETS[locate(target)?.1].1.len())
+}
+
+fn define<T: Component>(
+    ctx: &mut Context,
+    kind: usize,
+    target: u32,
+    mut map: Map,
+    strides: [usize; 2],
+    points: In<T>,
+) -> Result {
+    let (index, size) = (locate(target)?.1, components(target)?);
+    require(locate(target)?.0 == kind, InvalidEnum("the map has another number of dimensions"))?;
+    let is_sound = |axis: usize| {
+        map.domains[axis][0] != map.domains[axis][1]
+            && (1..=MAX_ORDER).contains(&map.orders[axis])
+            && strides[axis] >= size
+    };
+    require(is_sound(0) && is_sound(1), InvalidValue("a domain, order or stride is out of range"))?;
+    require(super::active_unit(ctx) == 0, InvalidOperation("only the first texture unit has maps"))?;
+    let [rows, columns] = map.orders;
+    let values = points.slice((rows - 1) * strides[0] + (columns - 1) * strides[1] + size)?;
+    let start = |point: usize| point / columns * strides[0] + point % columns * strides[1];
+    map.points.extend((0..rows * columns).map(|point| widen(&values[start(point)..][..size])));
+    ctx.compat.evaluators.maps[kind][index] = map;
+    Ok(())
+}
+
+#[doc(alias = "glMap1{f,d}")]
+pub fn define_curve<T: Component>(
+    ctx: &mut Context,
+    target: u32,
+    start: f32,
+    end: f32,
+    stride: usize,
+    order: usize,
+    points: In<T>,
+) -> Result {
+    let map = Map { domains: [[start, end], [0.0, 1.0]], orders: [order, 1], points: Vec::new() };
+    define(ctx, 0, target, map, [stride; 2], points)
+}
+
+#[doc(alias = "glMap2{f,d}")]
+pub fn define_surface<T: Component>(
+    ctx: &mut Context,
+    target: u32,
+    u_start: f32,
+    u_end: f32,
+    u_stride: usize,
+    u_order: usize,
+    v_start: f32,
+    v_end: f32,
+    v_stride: usize,
+    v_order: usize,
+    points: In<T>,
+) -> Result {
+    let map = Map { domains: [[u_start, u_end], [v_start, v_end]], orders: [u_order, v_order], points: Vec::new() };
+    define(ctx, 1, target, map, [u_stride, v_stride], points)
+}
+
+#[doc(alias = "glGetnMap{d,f,i}vARB")]
+pub fn get_within(ctx: &mut Context, target: u32, name: u32, room: i32, answer: Answer) -> Result {
+    let ((kind, index), size) = (locate(target)?, components(target)?);
+    let map = &ctx.compat.evaluators.maps[kind][index];
+    let values: Vec<f32> = match name {
+        gl::ORDER => map.orders[..=kind].iter().map(|&order| order as f32).collect(),
+        gl::DOMAIN => map.domains[..=kind].concat(),
+        gl::COEFF => map.points.iter().flat_map(|point| &point[..size]).copied().collect(),
+        _ => return Err(InvalidEnum("unknown map parameter")),
+    };
+    answer.check_room(values.len(), room)?;
+    values.iter().enumerate().for_each(|(index, &value)| answer.put_at(index, value));
+    Ok(())
+}
+
+#[doc(alias = "glGetMap{d,f,i}v")]
+pub fn get(ctx: &mut Context, target: u32, name: u32, answer: Answer) -> Result {
+    get_within(ctx, target, name, i32::MAX, answer)
+}
+
+fn axis(segments: i32, start: f32, end: f32) -> Result<Axis> {
+    require(segments > 0, InvalidValue("a grid needs a segment")).map(|()| Axis { segments, domain: [start, end] })
+}
+
+#[doc(alias = "glMapGrid1{f,d}")]
+pub fn set_curve_grid(ctx: &mut Context, segments: i32, start: f32, end: f32) -> Result {
+    ctx.compat.evaluators.grid[0] = axis(segments, start, end)?;
+    Ok(())
+}
+
+#[doc(alias = "glMapGrid2{f,d}")]
+pub fn set_surface_grid(
+    ctx: &mut Context,
+    rows: i32,
+    u_start: f32,
+    u_end: f32,
+    columns: i32,
+    v_start: f32,
+    v_end: f32,
+) -> Result {
+    ctx.compat.evaluators.grid[1..].copy_from_slice(&[axis(rows, u_start, u_end)?, axis(columns, v_start, v_end)?]);
+    Ok(())
+}
+
+/// A curve's point and the direction of its derivative, by de Casteljau's construction.
+fn casteljau(points: impl Iterator<Item = Vector>, share: f32) -> [Vector; 2] {
+    let (mut points, mut slope) = (points.collect::<heapless::Vec<Vector, MAX_ORDER>>(), [0.0; 4]);
+    for index in (1..points.len()).rev().flat_map(|round| 0..round) {
+        slope = from_fn(|i| points[index + 1][i] - points[index][i]);
+        points[index] = from_fn(|i| points[index][i] + slope[i] * share);
+    }
+    [points[0], slope]
+}
+
+impl Map {
+    /// The value, and its slopes along both parameters.
+    fn evaluate(&self, at: [f32; 2]) -> [Vector; 3] {
+        let [u, v] =
+            [0, 1].map(|axis| (at[axis] - self.domains[axis][0]) / (self.domains[axis][1] - self.domains[axis][0]));
+        let rows =
+            |part: usize| self.points.chunks(self.orders[1]).map(move |row| casteljau(row.iter().copied(), v)[part]);
+        let [value, along_u] = casteljau(rows(0), u);
+        [value, along_u, casteljau(rows(1), u)[0]]
+    }
+}
+
+#[doc(alias = "glEvalCoord{1,2}{f,d}{,v}")]
+pub fn evaluate<T: Component>(ctx: &mut Context, at: &[T]) {
+    let (kind, [u, v, ..]) = (at.len() - 1, widen(at));
+    let enabled = ctx.enabled_mask([Capability::Map1, Capability::Map2][kind]);
+    // Of two maps for one attribute, the later has more components, and wins.
+    let mut values = [None; attribute::TEXTURE + 1];
+    for index in crate::bits(enabled.into()) {
+        let [value, along_u, along_v] = ctx.compat.evaluators.maps[kind][index].evaluate([u, v]);
+        values[TARGETS[index].0] = Some(value);
+        if TARGETS[index].0 == 0 && kind == 1 && ctx.enabled(Capability::AutoNormal) {
+            let projected = |slope: Vector| from_fn(|i| slope[i] * value[3] - slope[3] * value[i]);
+            values[attribute::NORMAL] = Some(widen(&normalize(cross(projected(along_u), projected(along_v)))));
+        }
+    }
+    // Evaluated values are used for the vertex, and do not become current.
+    let before = ctx.vertices.current.bits;
+    let evaluated = || values.iter().enumerate().rev().filter_map(|(attribute, value)| Some((attribute, (*value)?)));
+    evaluated().for_each(|(attribute, value)| current::set(ctx, attribute, value.map(f32::to_bits)));
+    evaluated().filter(|it| it.0 != 0).for_each(|(attribute, _)| current::set(ctx, attribute, before[attribute]));
+}
+
+#[doc(alias = "glEvalPoint{1,2}")]
+pub fn evaluate_point(ctx: &mut Context, steps: &[i32]) {
+    let [curve, u, v] = ctx.compat.evaluators.grid;
+    match *steps {
+        [i, j] => evaluate(ctx, &[u.at(i), v.at(j)]),
+        _ => evaluate(ctx, &[curve.at(steps[0])]),
+    }
+}
+
+fn primitive<const N: usize>(ctx: &mut Context, mode: Mode, steps: impl Iterator<Item = [i32; N]>) -> Result {
+    immediate::begin(ctx, mode)?;
+    steps.for_each(|step| evaluate_point(ctx, &step));
+    immediate::end(ctx)
+}
+
+#[doc(alias = "glEvalMesh1")]
+pub fn evaluate_curve(ctx: &mut Context, mode: PolygonMode, first: i32, last: i32) -> Result {
+    require(mode != PolygonMode::Fill, InvalidEnum("a curve cannot be filled"))?;
+    primitive(ctx, if mode == PolygonMode::Point { Mode::Points } else { Mode::LineStrip }, (first..=last).map(|i| [i]))
+}
+
+#[doc(alias = "glEvalMesh2")]
+pub fn evaluate_surface(
+    ctx: &mut Context,
+    mode: PolygonMode,
+    u_first: i32,
+    u_last: i32,
+    v_first: i32,
+    v_last: i32,
+) -> Result {
+    let (us, vs) = (|| u_first..=u_last, || v_first..=v_last);
+    match mode {
+        PolygonMode::Point => primitive(ctx, Mode::Points, vs().flat_map(|j| us().map(move |i| [i, j]))),
+        PolygonMode::Line => {
+            vs().try_for_each(|j| primitive(ctx, Mode::LineStrip, us().map(|i| [i, j])))?;
+            us().try_for_each(|i| primitive(ctx, Mode::LineStrip, vs().map(|j| [i, j])))
+        }
+        PolygonMode::Fill => {
+            (v_first..v_last).try_for_each(|j| primitive(ctx, Mode::QuadStrip, us().flat_map(|i| [[i, j], [i, j + 1]])))
+        }
+    }
+}
