@@ -22,7 +22,6 @@ constexpr int StageCount = EShLangCompute + 1;
 // Deeper trees would exhaust the stack in glslang's recursive passes.
 constexpr int MaxTreeDepth = 20000;
 
-enum class Outcome : int { Translated, ParseFailed, LinkFailed };
 enum class Section : int { Common, Stage, Limits };
 
 struct Host {
@@ -32,6 +31,7 @@ struct Host {
     // Returns whether the diagnostic stands as an error.
     bool (*diagnose)(void* context, bool error, int unit, int line, const char* reason, const char* token, const char* detail);
     void (*log)(void* context, const char* text);
+    // Called if the units parse; with no words if they do not link.
     void (*deliver)(void* context, const char* description, const uint32_t* words, size_t count);
 };
 
@@ -198,29 +198,52 @@ std::vector<const TIntermSymbol*> interfaceVariables(const TIntermediate& tree) 
     return variables;
 }
 
-Outcome translate(const Host& host, EShLanguage stage, const Unit* units, int count, const TBuiltInResource& limits) {
+// Spreads what one unit of a stage may declare for all, which glslang's merge takes for a disagreement.
+// Returns false if the units that use gl_FragCoord do not all redeclare it, where one does.
+bool reconcile(const std::vector<std::unique_ptr<TIntermediate>>& trees) {
+    bool consistent = true;
+    for (const auto& source : trees) {
+        const int vertices = TQualifier::mapGeometryToSize(source->getInputPrimitive());
+        for (const auto& tree : trees) {
+            if (source->getTexCoordRedeclared() && !tree->getTexCoordRedeclared()) {
+                consistent &= !tree->inIoAccessed("gl_FragCoord");
+                if (source->getOriginUpperLeft())
+                    tree->setOriginUpperLeft();
+                if (source->getPixelCenterInteger())
+                    tree->setPixelCenterInteger();
+            }
+            if (tree->getStage() == EShLangGeometry && vertices > 0)
+                Walk::over(*tree, [&](TIntermTyped& node, bool) {
+                    TType& type = node.getWritableType();
+                    if (node.getAsSymbolNode() && type.getQualifier().isPipeInput() && type.isUnsizedArray())
+                        type.changeOuterArraySize(std::max(vertices, type.getImplicitArraySize()));
+                });
+        }
+    }
+    return consistent;
+}
+
+void translate(const Host& host, EShLanguage stage, const Unit* units, int count, const TBuiltInResource& limits) {
     std::vector<std::unique_ptr<TIntermediate>> trees;
     for (int index = 0; index < count; ++index) {
         TIntermediate& tree = *trees.emplace_back(newTree(*units[index].language, stage));
         if (!parse(host, index, units[index], limits, tree))
-            return Outcome::ParseFailed;
+            return;
         if (!Walk::over(tree, [](TIntermTyped&, bool) {})) {
             host.log(host.context, "an expression is nested too deeply");
-            return Outcome::ParseFailed;
+            return;
         }
         tree.postProcess(tree.getTreeRoot(), stage);
     }
 
     TInfoSink sink;
+    if (count > 1 && !reconcile(trees))
+        host.log(host.context, "gl_FragCoord is redeclared in only some of the shaders that use it");
     TIntermediate& linked = *trees.front();
     for (int index = 1; index < count; ++index)
         linked.merge(sink, *trees[index]);
     const std::set<long long> used = usedVariables(linked);
     linked.finalCheck(sink, false);
-    if (linked.getNumErrors() > 0) {
-        host.log(host.context, sink.info.c_str());
-        return Outcome::LinkFailed;
-    }
 
     // Each mention of a variable has a copy of its type, and merging has sized only the declaration's.
     std::map<long long, const TIntermSymbol*> declarations;
@@ -242,6 +265,12 @@ Outcome translate(const Host& host, EShLanguage stage, const Unit* units, int co
     Description description;
     description.stage(linked, interfaceVariables(linked), used, unsized, limits.maxTransformFeedbackBuffers);
 
+    if (linked.getNumErrors() > 0) {
+        host.log(host.context, sink.info.c_str());
+        host.deliver(host.context, description.text.c_str(), nullptr, 0);
+        return;
+    }
+
     // SPIR-V has no layouts that are left to the implementation.
     Walk::over(linked, [](TIntermTyped& node, bool) {
         TQualifier& qualifier = node.getWritableType().getQualifier();
@@ -256,7 +285,6 @@ Outcome translate(const Host& host, EShLanguage stage, const Unit* units, int co
     GlslangToSpv(linked, words, &logger);
     host.log(host.context, logger.getAllMessages().c_str());
     host.deliver(host.context, description.text.c_str(), words.data(), words.size());
-    return Outcome::Translated;
 }
 
 } // namespace
@@ -292,7 +320,8 @@ Language* mgpipe_glsl_language(const Host* host, int version, EProfile profile, 
         TSymbolTable& symbols = language.stages[stage];
         symbols.adoptLevels(language.common[es && stage == EShLangFragment]);
         parsed &= declare(*host, language, stage, Section::Stage, builtIns.getStageString(stage), symbols);
-        builtIns.identifyBuiltIns(version, profile, SpvVersion(), stage, symbols);
+        // The core profile declares the old texture functions too, but glslang gives them a meaning only in the other.
+        builtIns.identifyBuiltIns(version, profile == ECoreProfile ? ECompatibilityProfile : profile, SpvVersion(), stage, symbols);
         if (es && version >= 300)
             symbols.setNoBuiltInRedeclarations();
         if (version == 110)
@@ -305,21 +334,19 @@ Language* mgpipe_glsl_language(const Host* host, int version, EProfile profile, 
 }
 
 // Parses the units of one stage, links them, and delivers their description and SPIR-V.
-Outcome mgpipe_glsl_translate(const Host* host, EShLanguage stage, const Unit* units, int count, const TBuiltInResource* limits) {
+void mgpipe_glsl_translate(const Host* host, EShLanguage stage, const Unit* units, int count, const TBuiltInResource* limits) {
     const auto pool = std::make_unique<TPoolAllocator>();
     SetThreadPoolAllocator(pool.get());
     std::jmp_buf resume;
-    volatile Outcome outcome = Outcome::LinkFailed;
     if (setjmp(resume) == 0) {
         recovery = &resume;
-        outcome = translate(*host, stage, units, count, *limits);
+        translate(*host, stage, units, count, *limits);
     } else {
         // What the abandoned frames held outside the pool is leaked.
         host->log(host->context, (std::string("the compiler cannot handle this shader: ") + failedAssertion).c_str());
     }
     recovery = nullptr;
     SetThreadPoolAllocator(nullptr);
-    return outcome;
 }
 
 } // extern "C"

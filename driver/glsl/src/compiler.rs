@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mgpipe_cache::Cache;
 use serde::{Deserialize, Serialize};
 
-use crate::front::{Failure, Sources};
+use crate::front::{Sources, Translation};
 use crate::link::{self, LinkOptions, Program};
 use crate::lower::{self, Lowered};
 use crate::{Options, Result, Stage, binary, ensure};
@@ -116,14 +116,14 @@ impl Compiler {
 
 fn translate(stage: Stage, sources: &[&[u8]], options: &Options) -> Outcome {
     let mut log = String::new();
-    let lowered = Sources::preprocess(stage, sources, options).and_then(|sources| {
+    let compiled = Sources::preprocess(stage, sources, options).and_then(|sources| {
         log = sources.warnings();
-        lower::lower(stage, sources.version(), sources.translate(options)?, &options.limits).map_err(Failure::Link)
+        let Translation { interface, words } = sources.translate(options)?;
+        Ok(words.and_then(|words| lower::lower(stage, sources.version(), interface, &words, &options.limits)))
     });
-    match lowered {
-        Ok(lowered) => Outcome { compiled: true, log, lowered: Ok(lowered) },
-        Err(Failure::Link(why)) => Outcome { compiled: true, log, lowered: Err(why) },
-        Err(Failure::Compile(why)) => Outcome::refused(log + &as_log(why)),
+    match compiled {
+        Ok(lowered) => Outcome { compiled: true, log, lowered },
+        Err(why) => Outcome::refused(log + &as_log(why)),
     }
 }
 

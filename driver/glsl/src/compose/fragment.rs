@@ -7,17 +7,12 @@ use super::vertex::saturate;
 use super::{AlphaTest, Key};
 use crate::editor::ids;
 use crate::front::declaration::{Interpolation, Storage};
+use crate::link::varyings::COLORS;
 use crate::lower::Lowered;
 use crate::{Numeric, Scalar};
 
 const VEC2: Numeric = Numeric::vector(Scalar::Float, 2);
 const STIPPLE_SIZE: u32 = 32;
-
-/// Each colour input, and the outputs that feed it on front and back faces.
-const COLORS: [[&str; 3]; 2] = [
-    ["gl_Color", "gl_FrontColor", "gl_BackColor"],
-    ["gl_SecondaryColor", "gl_FrontSecondaryColor", "gl_BackSecondaryColor"],
-];
 
 pub fn specialise(draft: &mut Draft, lowered: Option<&Lowered>, producer: &Draft, key: &Key) {
     // Code that runs earlier is added later.
@@ -124,10 +119,13 @@ fn color_input(draft: &mut Draft, producer: &Draft, [name, front_name, back_name
     let Some(seen) = draft.find(Storage::Input, name) else { return };
     let leaf = &mut draft.leaves[seen];
     leaf.name = front_name.to_owned();
-    // glslang calls every colour smooth, so only a flat or linear one is known to be the shader's choice.
-    if key.flat_shading && leaf.qualifiers.interpolation <= Interpolation::Smooth {
-        leaf.qualifiers.interpolation = Interpolation::Flat;
-    }
+    // A fixed-function fragment stage interpolates as the stage before it says.
+    let written = [front_name, back_name].into_iter().filter_map(|name| producer.find(Storage::Output, name));
+    let chosen = written.map(|output| producer.leaves[output].qualifiers.interpolation).max().unwrap_or_default();
+    leaf.qualifiers.interpolation = match leaf.qualifiers.interpolation.max(chosen) {
+        Interpolation::Unspecified if key.flat_shading => Interpolation::Flat,
+        interpolation => interpolation,
+    };
     if !key.two_sided_color || producer.find(Storage::Output, back_name).is_none() || leaf.interpolated {
         return;
     }

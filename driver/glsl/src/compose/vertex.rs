@@ -8,10 +8,9 @@ use super::draft::Draft;
 use super::{Key, Points};
 use crate::editor::ids;
 use crate::front::declaration::Storage;
+use crate::link::varyings::COLORS;
 use crate::lower::leaf::Leaf;
 use crate::{Numeric, Scalar, Stage};
-
-const COLORS: [&str; 4] = ["gl_FrontColor", "gl_BackColor", "gl_FrontSecondaryColor", "gl_BackSecondaryColor"];
 
 /// Clamps every component of a float leaf to 0..1.
 pub fn saturate(draft: &mut Draft, leaf: usize) {
@@ -32,7 +31,7 @@ pub fn finish_vertices(draft: &mut Draft, key: &Key) {
             let zero = draft.editor.zero(Numeric::VEC4);
             draft.store(position, zero);
         }
-        for name in COLORS.into_iter().filter(|_| key.clamp_vertex_color) {
+        for name in COLORS.iter().flat_map(|names| &names[1..]).filter(|_| key.clamp_vertex_color) {
             draft.find(Storage::Output, name).into_iter().for_each(|color| saturate(draft, color));
         }
         point_size(draft, key.points, position);

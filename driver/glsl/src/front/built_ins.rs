@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use super::version::Version;
+use super::version::{Profile, Version};
 use crate::Stage;
 
 /// Which declarations are at hand. The shim's `Section` is the same.
@@ -60,15 +60,18 @@ pub fn edit(declarations: &str, version: Version, section: Section, stage: Stage
         is_function && FOREIGN.iter().any(|mark| declaration.contains(mark))
     };
     let mut text: String = declarations.split_inclusive(';').filter(|declaration| !is_foreign(declaration)).collect();
-    text += additions(version, section, stage);
-    text
-}
-
-/// What the specifications have and glslang lacks.
-fn additions(version: Version, section: Section, stage: Stage) -> &'static str {
-    match (section, stage) {
-        (Section::STAGE, Stage::Vertex) if version.number == 0 => "",
-        (Section::COMMON, _) => "",
-        _ => "",
+    let is_old_geometry = version.profile == Profile::Compatibility && version.number < 400 && stage == Stage::Geometry;
+    match section {
+        Section::COMMON if version.number == 140 => {
+            text += "mat2 inverse(mat2); mat3 inverse(mat3); mat4 inverse(mat4);"
+        }
+        // glslang gives geometry shaders these outputs only from 4.00.
+        Section::STAGE if is_old_geometry => {
+            let outputs = "vec4 gl_ClipVertex, gl_FrontColor, gl_BackColor, gl_FrontSecondaryColor, gl_BackSecondaryColor, \
+                gl_TexCoord[]; float gl_FogFragCoord;};out int gl_PrimitiveID;";
+            text = text.replace("out vec4 gl_ClipVertex;", "").replace("};out int gl_PrimitiveID;", outputs);
+        }
+        _ => {}
     }
+    text
 }

@@ -10,6 +10,9 @@ pub struct Interface {
     /// The shader chose its own feedback with `xfb_` qualifiers.
     pub has_feedback_layout: bool,
     pub feedback_strides: Vec<u32>,
+    /// The shader has `#pragma STDGL invariant(all)`.
+    #[serde(default)]
+    pub all_invariant: bool,
     pub variables: Vec<Variable>,
 }
 

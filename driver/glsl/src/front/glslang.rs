@@ -13,8 +13,8 @@ use super::resources::resources;
 use super::token::{Kind, Place};
 use super::version::{Profile, Version};
 use super::waivers::{self, Diagnostic};
-use super::{Failure, Translation};
-use crate::{Limits, Stage};
+use super::{Translation, keywords};
+use crate::{Limits, Result, Stage};
 
 #[repr(C)]
 struct Host {
@@ -40,8 +40,6 @@ struct RawUnit {
     text: *const c_char,
 }
 
-const PARSE_FAILED: c_int = 1;
-
 unsafe extern "C" {
     fn mgpipe_glsl_language(host: *const Host, version: c_int, profile: c_uint, stages: c_uint) -> Option<Language>;
     fn mgpipe_glsl_translate(
@@ -50,7 +48,7 @@ unsafe extern "C" {
         units: *const RawUnit,
         count: c_int,
         limits: *const glslang_resource_t,
-    ) -> c_int;
+    );
 }
 
 /// A unit as glslang reads it, with the place of each of its lines.
@@ -154,12 +152,12 @@ unsafe extern "C" fn log(context: *mut c_void, text: *const c_char) {
 unsafe extern "C" fn deliver(context: *mut c_void, description: *const c_char, words: *const u32, count: usize) {
     // SAFETY: the shim passes the host's context and a C string.
     let (session, [description]) = unsafe { enter(context, [description]) };
-    // SAFETY: the words are those of a vector that holds a module, so it is not empty.
-    let words = unsafe { std::slice::from_raw_parts(words, count) };
+    // SAFETY: the shim passes the contents of a vector, whose address may be null if it is empty.
+    let words = if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(words, count) } };
     session.delivered = Some((description.to_owned(), words.to_vec()));
 }
 
-fn language(version: Version) -> Result<Language, Failure> {
+fn language(version: Version) -> Result<Language> {
     static LANGUAGES: LazyLock<Mutex<HashMap<Version, Language>>> = LazyLock::new(|| {
         // SAFETY: it has no preconditions. The call also makes the linker keep glslang.
         unsafe { glslang_sys::glslang_initialize_process() };
@@ -181,32 +179,27 @@ fn language(version: Version) -> Result<Language, Failure> {
     let language = unsafe {
         mgpipe_glsl_language(&session.host(), version.number.into(), profile, version.stages().bits().into())
     };
-    let language = language.ok_or(Failure::Compile(session.log))?;
+    let language = language.ok_or(session.log)?;
     languages.insert(version, language);
     Ok(language)
 }
 
 /// Parses each unit as the version beside it, and links them into one stage.
-pub fn translate(stage: Stage, units: &[Unit], versions: &[Version], limits: &Limits) -> Result<Translation, Failure> {
+pub fn translate(stage: Stage, units: &[Unit], versions: &[Version], limits: &Limits) -> Result<Translation> {
     let texts: Vec<_> = units.iter().map(Text::new).collect();
     let mut raw = Vec::new();
     for (text, &version) in texts.iter().zip(versions) {
-        version.require(stage).map_err(|why| Failure::Compile(Place::default().error(why)))?;
+        version.require(stage).map_err(|why| Place::default().error(why))?;
         raw.push(RawUnit { language: language(version)?, text: text.text.as_ptr() });
     }
     let mut session = Session::new(stage, versions, &texts);
     let limits = resources(limits);
     // SAFETY: all that is pointed to outlives the call, and each language has built-ins for the stage.
-    let outcome =
-        unsafe { mgpipe_glsl_translate(&session.host(), stage as c_int, raw.as_ptr(), raw.len() as c_int, &limits) };
-    match session.delivered {
-        // The generator logs what it could not translate.
-        Some((description, words)) if session.log.is_empty() => {
-            let interface = serde_json::from_str(&description)
-                .map_err(|why| Failure::Compile(format!("ERROR: the shader declares an unsupported type: {why}\n")))?;
-            Ok(Translation { interface, words })
-        }
-        _ if outcome == PARSE_FAILED => Err(Failure::Compile(session.log)),
-        _ => Err(Failure::Link(session.log)),
-    }
+    unsafe { mgpipe_glsl_translate(&session.host(), stage as c_int, raw.as_ptr(), raw.len() as c_int, &limits) };
+    let log = keywords::restore(&session.log);
+    let Some((description, words)) = session.delivered else { return Err(log) };
+    let interface = serde_json::from_str(&keywords::restore(&description));
+    let interface = interface.map_err(|why| format!("the shader declares a type that is not supported: {why}"))?;
+    // The generator logs what it could not translate.
+    Ok(Translation { interface, words: if log.is_empty() { Ok(words) } else { Err(log) } })
 }

@@ -5,28 +5,25 @@ mod condition;
 pub mod declaration;
 mod extensions;
 mod glslang;
+pub mod keywords;
 mod macros;
 mod preprocess;
 mod resources;
 mod rewrite;
+mod rules;
 mod token;
 pub mod version;
 mod waivers;
 
-use self::declaration::Interface;
+use self::declaration::{Element, Field, Interface, Interpolation, Storage};
 use self::preprocess::Unit;
 use self::version::Version;
-use crate::{Options, Stage};
+use crate::{Options, Result, Stage};
 
 pub struct Translation {
     pub interface: Interface,
-    pub words: Vec<u32>,
-}
-
-/// An info log, and the step of GL's that is to report it.
-pub enum Failure {
-    Compile(String),
-    Link(String),
+    /// Or why the shaders do not link.
+    pub words: Result<Vec<u32>>,
 }
 
 /// The preprocessed shaders of one stage.
@@ -40,11 +37,13 @@ pub fn extension_names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Sources {
-    pub fn preprocess(stage: Stage, sources: &[&[u8]], options: &Options) -> Result<Self, Failure> {
+    pub fn preprocess(stage: Stage, sources: &[&[u8]], options: &Options) -> Result<Self> {
         let mut units = Vec::new();
         for source in sources {
-            let mut unit = preprocess::preprocess(source, options).map_err(Failure::Compile)?;
+            let mut unit = preprocess::preprocess(source, options)?;
+            rules::check_tokens(&unit, stage)?;
             rewrite::rewrite(&mut unit, stage);
+            keywords::disguise(&mut unit);
             units.push(unit);
         }
         Ok(Self { stage, units })
@@ -60,14 +59,15 @@ impl Sources {
         versions.max_by_key(|version| version.number).expect("a stage has a shader")
     }
 
-    pub fn translate(&self, options: &Options) -> Result<Translation, Failure> {
+    pub fn translate(&self, options: &Options) -> Result<Translation> {
         let declared: Vec<_> = self.units.iter().map(|unit| unit.version).collect();
         let raised: Vec<_> = self.units.iter().map(retry_version).collect();
         let attempt = |versions| glslang::translate(self.stage, &self.units, versions, &options.limits);
-        match attempt(&declared) {
-            Err(Failure::Compile(_)) if raised != declared => attempt(&raised),
-            outcome => outcome,
-        }
+        let mut translation =
+            attempt(&declared).or_else(|log| if raised == declared { Err(log) } else { attempt(&raised) })?;
+        complete(&mut translation.interface, &self.units);
+        rules::check_interface(&translation.interface, self.stage, &options.limits)?;
+        Ok(translation)
     }
 }
 
@@ -75,4 +75,28 @@ impl Sources {
 fn retry_version(unit: &Unit) -> Version {
     let number = unit.extensions.iter().map(|extension| extension.retry_version).fold(unit.version.number, u16::max);
     Version { number, ..unit.version }
+}
+
+/// Adds what glslang's tree does not record.
+fn complete(interface: &mut Interface, units: &[Unit]) {
+    /// glslang calls every built-in colour smooth, but one that the shader leaves alone follows `glShadeModel`.
+    fn forget_implied_smooth(field: &mut Field, units: &[Unit]) {
+        let says_smooth = |unit: &Unit| {
+            unit.tokens
+                .windows(4)
+                .any(|words| words[3].is(&field.name) && (words[0].is("smooth") || words[1].is("smooth")))
+        };
+        let is_color = field.name.starts_with("gl_") && field.name.ends_with("Color");
+        if is_color && field.qualifiers.interpolation == Interpolation::Smooth && !units.iter().any(says_smooth) {
+            field.qualifiers.interpolation = Interpolation::Unspecified;
+        }
+        if let Element::Block(block) = &mut field.element {
+            block.members.iter_mut().for_each(|member| forget_implied_smooth(member, units));
+        }
+    }
+    interface.all_invariant = units.iter().any(|unit| unit.all_invariant);
+    for variable in &mut interface.variables {
+        forget_implied_smooth(&mut variable.field, units);
+        variable.field.qualifiers.invariant |= interface.all_invariant && variable.storage == Storage::Output;
+    }
 }

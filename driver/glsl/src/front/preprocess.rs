@@ -14,6 +14,7 @@ pub struct Unit {
     pub tokens: Vec<Token>,
     /// Those that were enabled at any point.
     pub extensions: Vec<&'static Extension>,
+    pub all_invariant: bool,
     pub warnings: String,
 }
 
@@ -60,6 +61,9 @@ pub fn preprocess(source: &[u8], options: &Options) -> Result<Unit> {
         return Err(end.error("#endif is missing"));
     }
     preprocessor.flush()?;
+    if preprocessor.unit.enables("GL_ARB_compatibility") {
+        preprocessor.unit.version.profile = Profile::Compatibility;
+    }
     Ok(preprocessor.unit)
 }
 
@@ -76,7 +80,8 @@ impl Preprocessor {
         ];
         let flags = flags.into_iter().filter_map(|(name, set)| set.then_some(name));
         flags.chain(available.iter().map(|extension| extension.name)).for_each(|name| macros.predefine(name, 1));
-        let unit = Unit { version, tokens: Vec::new(), extensions: Vec::new(), warnings: String::new() };
+        let unit =
+            Unit { version, tokens: Vec::new(), extensions: Vec::new(), all_invariant: false, warnings: String::new() };
         Self { unit, available, macros, conditionals: Vec::new(), text: Vec::new(), shift: Place::default() }
     }
 
@@ -160,9 +165,7 @@ impl Preprocessor {
             }
             ("line", _) => self.renumber(rest, place, next_line),
             ("pragma", _) => {
-                if words == ["STDGL", "invariant", "(", "all", ")"] {
-                    self.pass_on("#pragma STDGL invariant(all)", place);
-                }
+                self.unit.all_invariant |= words == ["STDGL", "invariant", "(", "all", ")"];
                 Ok(())
             }
             ("error", _) => Err(place.error(format_args!("#error {}", words.join(" ")))),

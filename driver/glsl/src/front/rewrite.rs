@@ -1,12 +1,12 @@
-//! Rewrites the built-ins that glslang parses but cannot translate.
+//! Rewrites what the specifications allow and glslang cannot handle.
 
 use super::preprocess::Unit;
-use super::token::{self, Kind, Token};
+use super::token::{self, Kind, Place, Token};
 use super::version::Profile;
 use crate::Stage;
 
 /// Whether the shader declares its own function of this name, which hides the built-in one.
-fn declares(tokens: &[Token], name: &str) -> bool {
+pub fn declares(tokens: &[Token], name: &str) -> bool {
     tokens.windows(3).any(|window| {
         window[1].is(name)
             && window[2].is("(")
@@ -44,6 +44,9 @@ fn wrap_calls(tokens: &mut Vec<Token>, name: &str, before: &str, after: &str) {
 
 /// Replaces each run of tokens that spells `pattern`.
 fn replace(tokens: &mut Vec<Token>, pattern: &[&str], replacement: &str) {
+    if !tokens.iter().any(|token| token.is(pattern[0])) {
+        return;
+    }
     let mut output = Vec::with_capacity(tokens.len());
     let mut rest = &tokens[..];
     while let Some(first) = rest.first() {
@@ -58,13 +61,48 @@ fn replace(tokens: &mut Vec<Token>, pattern: &[&str], replacement: &str) {
     *tokens = output;
 }
 
+/// Before GLSL 4.30 and ES 3.00 a sequence of constants is a constant. Drops the operands that are plain numbers.
+fn fold_sequences(tokens: &mut Vec<Token>) {
+    let mut output: Vec<Token> = Vec::with_capacity(tokens.len());
+    for token in tokens.drain(..) {
+        match &output[..] {
+            [.., before, open, number]
+                if token.is(",") && number.kind == Kind::Number && open.is("(") && opens_group(before) =>
+            {
+                _ = output.pop()
+            }
+            _ => output.push(token),
+        }
+    }
+    *tokens = output;
+}
+
+/// Whether a parenthesis after this token groups an expression, rather than listing arguments.
+fn opens_group(token: &Token) -> bool {
+    token.kind == Kind::Punctuator && !token.is("]") && !token.is(")")
+}
+
 pub fn rewrite(unit: &mut Unit, stage: Stage) {
+    let (version, instanced) = (unit.version, unit.enables("GL_ARB_draw_instanced"));
     let tokens = &mut unit.tokens;
-    if unit.version.is_es() {
+    if !version.at_least(430, 300) {
+        fold_sequences(tokens);
+    }
+    if version.is_es() {
         return;
     }
-    if stage == Stage::Vertex && unit.version.profile == Profile::Compatibility && !declares(tokens, "ftransform") {
-        replace(tokens, &["ftransform", "(", ")"], "(gl_ModelViewProjectionMatrix * gl_Vertex)");
+    // Shaders use rectangle textures without asking, since every driver lets them.
+    tokens.insert(0, Token::new(Kind::Directive, "#extension GL_ARB_texture_rectangle : enable", Place::default()));
+    if instanced {
+        replace(tokens, &["gl_InstanceIDARB"], "gl_InstanceID");
+    }
+    match stage {
+        Stage::Vertex if version.profile == Profile::Compatibility && !declares(tokens, "ftransform") => {
+            replace(tokens, &["ftransform", "(", ")"], "(gl_ModelViewProjectionMatrix * gl_Vertex)");
+            replace(tokens, &["ftransform", "(", "void", ")"], "(gl_ModelViewProjectionMatrix * gl_Vertex)");
+        }
+        Stage::Geometry if version.profile == Profile::Compatibility => replace(tokens, &["varying"], "out"),
+        _ => {}
     }
     // GLSL 4.40 defines noise as zero, which is what drivers have long given.
     for (name, result) in [("noise1", "float"), ("noise2", "vec2"), ("noise3", "vec3"), ("noise4", "vec4")] {

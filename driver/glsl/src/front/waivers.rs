@@ -22,8 +22,21 @@ impl fmt::Display for Diagnostic<'_> {
     }
 }
 
-pub fn is_error(diagnostic: &Diagnostic, unit: &Unit, _stage: Stage) -> bool {
-    let rectangle =
-        diagnostic.detail == "GL_ARB_texture_rectangle" && (!unit.version.is_es() || unit.enables(diagnostic.detail));
-    diagnostic.error && !rectangle
+/// Whether the diagnostic fails the compile.
+pub fn is_error(&Diagnostic { error, reason, token, .. }: &Diagnostic, unit: &Unit, stage: Stage) -> bool {
+    let (version, desktop) = (unit.version, !unit.version.is_es());
+    let waived = match (reason, token) {
+        (_, "built-in block redeclaration") => version.at_least(150, 0),
+        (_, "arrayed type") => version.is_es(),
+        // Common in old shaders, and every driver lets it pass.
+        (_, "floating-point suffix") => desktop,
+        ("cannot nest a structure definition inside a structure or block", _) => version.number == 110,
+        // These are errors of linking, which checks them itself.
+        ("overlapping use of location", _) => desktop && stage == Stage::Fragment && version.number < 330,
+        ("required extension not requested:", _) if token.ends_with("Lod") => {
+            desktop && (stage != Stage::Fragment || version.number >= 130)
+        }
+        _ => false,
+    };
+    error && !waived
 }

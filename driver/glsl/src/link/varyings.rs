@@ -1,11 +1,17 @@
 //! The link checks between one stage's outputs and the next one's inputs.
 
-use super::matching::same_element;
+use super::matching::{agree, same_element};
 use crate::front::declaration::{Field, Interpolation, Qualifiers, Storage, Variable};
 use crate::front::version::Version;
 use crate::lower::Lowered;
 use crate::lower::leaf::Leaf;
 use crate::{Limits, Result, Stage, ensure};
+
+/// Each colour input, and the outputs that feed it on front and back faces.
+pub const COLORS: [[&str; 3]; 2] = [
+    ["gl_Color", "gl_FrontColor", "gl_BackColor"],
+    ["gl_SecondaryColor", "gl_FrontSecondaryColor", "gl_BackSecondaryColor"],
+];
 
 /// The index of the output that feeds `input`: the one at its location if the shaders give both one, or else by name.
 pub fn source(outputs: &[Leaf], input: &Leaf) -> Option<usize> {
@@ -38,7 +44,9 @@ pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, limits: &
             written == read && same_element(&output.field, &input.field, &alike),
             "'{name}' has one type in the {from} shader and another in the {to} shader"
         );
-        if let Some(qualifier) = qualifier_mismatch(output.field.qualifiers, input.field.qualifiers, version) {
+        let mut qualifiers = output.field.qualifiers;
+        qualifiers.invariant &= !producer.interface.all_invariant || input.field.qualifiers.invariant;
+        if let Some(qualifier) = qualifier_mismatch(qualifiers, input.field.qualifiers, version) {
             return Err(format!("the {from} and {to} shaders disagree on the {qualifier} of '{name}'"));
         }
     }
@@ -60,7 +68,26 @@ pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, limits: &
     if version.is_es() && version.number == 100 {
         check_built_in_invariance(producer, consumer)?;
     }
+    if to == Stage::Fragment && !version.at_least(440, 0) {
+        check_colors(producer, consumer)?;
+    }
     check_size(producer, consumer, limits)
+}
+
+fn check_colors(producer: &Lowered, fragment: &Lowered) -> Result {
+    let interpolation = |stage: &Lowered, storage, name| {
+        stage.leaf(storage, name).filter(|leaf| leaf.is_used()).map(|leaf| leaf.qualifiers.interpolation)
+    };
+    for [input, outputs @ ..] in COLORS {
+        let read = interpolation(fragment, Storage::Input, input);
+        for output in outputs {
+            ensure!(
+                agree(read, interpolation(producer, Storage::Output, output)),
+                "{output} and {input} differ in interpolation"
+            );
+        }
+    }
+    Ok(())
 }
 
 pub fn match_exactly(producer: &Lowered, consumer: &Lowered) -> bool {

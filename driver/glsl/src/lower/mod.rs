@@ -13,11 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use self::leaf::Leaf;
 pub use self::shape::varying_locations;
-use crate::editor::{Editor, Operands};
-use crate::front::Translation;
+use crate::editor::{Editor, Operands, ids};
 use crate::front::declaration::{Interface, Storage, Variable};
 use crate::front::version::Version;
-use crate::{Layout, Limits, Primitive, Result, Spacing, Stage, ensure};
+use crate::{Layout, Limits, Primitive, Result, Scalar, Spacing, Stage, ensure};
 
 /// Instructions that a shader may have once every call is inlined, as drivers do.
 const MAX_INLINED_SIZE: u64 = 1 << 22;
@@ -81,13 +80,8 @@ fn is_per_vertex(stage: Stage, variable: &Variable) -> bool {
     arrayed && !variable.field.dimensions.is_empty() && !variable.field.any(&|field| field.qualifiers.patch)
 }
 
-pub fn lower(
-    stage: Stage,
-    version: Version,
-    Translation { interface, words }: Translation,
-    limits: &Limits,
-) -> Result<Lowered> {
-    let mut editor = Editor::parse(&words)?;
+pub fn lower(stage: Stage, version: Version, interface: Interface, words: &[u32], limits: &Limits) -> Result<Lowered> {
+    let mut editor = Editor::parse(words)?;
     let layout = layout(stage, &editor.module.execution_modes);
     let origin_upper_left = take_mode(&mut editor, ExecutionMode::OriginUpperLeft);
     let pixel_center_integer = take_mode(&mut editor, ExecutionMode::PixelCenterInteger);
@@ -95,9 +89,13 @@ pub fn lower(
     take_mode(&mut editor, ExecutionMode::Xfb);
 
     textures::lower(&mut editor);
-    if has_barriers(&editor) {
-        editor.rewrite(order_counters_as_buffers);
-    }
+    editor.rewrite(|editor, instruction| match instruction.op() {
+        Op::MemoryBarrier | Op::ControlBarrier => order_counters_as_buffers(editor, instruction),
+        Op::Select => {
+            select(editor, instruction.result(), instruction.ty(), [0, 1, 2].map(|index| instruction.id(index)))
+        }
+        _ => editor.code.push(instruction),
+    });
     let vertices = |variable: &Variable| {
         is_per_vertex(stage, variable).then(|| match (stage, variable.storage) {
             (Stage::Geometry, _) => layout.input.map_or(1, Primitive::vertices),
@@ -164,15 +162,33 @@ fn layout(stage: Stage, modes: &[Instruction]) -> Layout {
     layout
 }
 
-fn has_barriers(editor: &Editor) -> bool {
-    editor.module.all_inst_iter().any(|instruction| matches!(instruction.op(), Op::MemoryBarrier | Op::ControlBarrier))
+/// SPIR-V 1.0 selects only scalars and vectors, and glslang sometimes selects an array.
+fn select(editor: &mut Editor, result: Word, ty: Word, [condition, first, second]: [Word; 3]) {
+    let definition = editor.definition(ty);
+    let parts = match definition.op() {
+        Op::TypeArray => vec![definition.id(0); editor.constant_value(definition.id(1)).unwrap_or(0) as usize],
+        Op::TypeMatrix => vec![definition.id(0); definition.literal(1) as usize],
+        Op::TypeStruct => (0..definition.operands.len()).map(|member| definition.id(member)).collect(),
+        _ => {
+            editor.emit_as(result, Op::Select, ty, ids(&[condition, first, second]));
+            return;
+        }
+    };
+    let select_part = |(index, ty)| {
+        let [first, second] = [first, second].map(|whole| editor.indexed(Op::CompositeExtract, ty, &[whole], &[index]));
+        let (part, width) = (editor.fresh(), editor.width(ty));
+        let condition = editor.vector(Scalar::Bool, &vec![condition; width.into()]);
+        select(editor, part, ty, [condition, first, second]);
+        part
+    };
+    let parts: Vec<_> = (0..).zip(parts).map(select_part).collect();
+    editor.emit_as(result, Op::CompositeConstruct, ty, ids(&parts));
 }
 
 /// Atomic counters live in storage blocks, so a barrier for the one becomes a barrier for the other.
 fn order_counters_as_buffers(editor: &mut Editor, mut instruction: Instruction) {
     let (counters, buffers) = (MemorySemantics::ATOMIC_COUNTER_MEMORY.bits(), MemorySemantics::UNIFORM_MEMORY.bits());
-    if let (Op::MemoryBarrier | Op::ControlBarrier, Some(Operand::IdMemorySemantics(id))) =
-        (instruction.op(), instruction.operands.last_mut())
+    if let Some(Operand::IdMemorySemantics(id)) = instruction.operands.last_mut()
         && let Some(semantics) = editor.constant_value(*id).filter(|semantics| semantics & counters != 0)
     {
         *id = editor.uint(semantics & !counters | buffers);

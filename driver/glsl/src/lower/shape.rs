@@ -8,6 +8,7 @@ use rspirv::spirv::{BuiltIn, Op, StorageClass, Word};
 use super::leaf::{Leaf, member_path};
 use crate::editor::{Editor, Operands};
 use crate::front::declaration::{Element, Field, Qualifiers, Storage, Variable};
+use crate::front::keywords;
 use crate::{Basic, Result};
 
 /// How a type divides into leaves.
@@ -66,7 +67,9 @@ pub fn shapes(
     for instruction in editor.module.debug_names.iter().chain(&editor.module.annotations) {
         let member = matches!(instruction.op(), Op::MemberName | Op::MemberDecorate).then(|| instruction.literal(1));
         match instruction.operands.last() {
-            Some(Operand::LiteralString(name)) => _ = names.insert((instruction.id(0), member), name.clone()),
+            Some(Operand::LiteralString(name)) => {
+                _ = names.insert((instruction.id(0), member), keywords::restore(name))
+            }
             Some(&Operand::BuiltIn(built_in)) => _ = built_ins.insert((instruction.id(0), member), built_in),
             _ => {}
         }
