@@ -235,7 +235,12 @@ fn passes(ctx: &Context, primitive: Topology) -> [Option<PolygonPass>; 2] {
     let pass = |mode, skipped| Some(PolygonPass { mode, skipped });
     let culled = ctx.enabled(Capability::CullFace).then_some(ctx.state.polygon.culled);
     match (ctx.state.polygon.modes, culled) {
-        _ if primitive != Topology::Triangles || feedback::is_capturing(ctx) => [pass(PolygonMode::Fill, None), None],
+        _ if primitive != Topology::Triangles => [pass(PolygonMode::Fill, None), None],
+        // A capture takes each triangle once and whole, so only the device can outline it.
+        ([front, back], _) if feedback::is_capturing(ctx) => {
+            let device_outlines = front == back && ctx.can(Ability::POLYGON_MODE);
+            [pass(if device_outlines { front } else { PolygonMode::Fill }, None), None]
+        }
         (_, Some(Faces::Both)) => [pass(PolygonMode::Fill, None), None],
         ([mode, _], Some(Faces::Back)) | ([_, mode], Some(Faces::Front)) => [pass(mode, None), None],
         ([front, back], None) if front == back => [pass(front, None), None],
@@ -245,9 +250,9 @@ fn passes(ctx: &Context, primitive: Topology) -> [Option<PolygonPass>; 2] {
 
 /// Whether a pass's edges are best found here. The device would show a quad's diagonal, but only it knows facings.
 fn outlines_here(ctx: &Context, draw: &Draw, pass: PolygonPass) -> bool {
-    let needs_facing = pass.skipped.is_some() || ctx.enabled(Capability::CullFace);
+    let needs_device = pass.skipped.is_some() || ctx.enabled(Capability::CullFace) || feedback::is_capturing(ctx);
     let has_inner_edges = draw.mode.row().native.is_none() || has_edge_flags(ctx, draw.mode);
-    pass.mode != PolygonMode::Fill && (!ctx.can(Ability::POLYGON_MODE) || has_inner_edges && !needs_facing)
+    pass.mode != PolygonMode::Fill && (!ctx.can(Ability::POLYGON_MODE) || has_inner_edges && !needs_device)
 }
 
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {

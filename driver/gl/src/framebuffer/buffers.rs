@@ -53,6 +53,8 @@ pub fn set_draw_buffer(ctx: &mut Context, framebuffer: &Object<Framebuffer>, nam
 pub fn set_draw_buffers(ctx: &mut Context, framebuffer: &Object<Framebuffer>, names: &[u32]) -> Result {
     let mut framebuffer = framebuffer.borrow_mut();
     require(names.len() <= draw_buffer_count(ctx), InvalidValue("the count exceeds GL_MAX_DRAW_BUFFERS"))?;
+    let is_one_for_window = names.len() == 1 || !framebuffer.is_default || !ctx.has(ES);
+    require(is_one_for_window, InvalidOperation("the default framebuffer takes one buffer"))?;
     let mut points = [None; COLOR_ATTACHMENTS];
     for (index, &name) in names.iter().enumerate() {
         let is_several = matches!(name, gl::FRONT | gl::LEFT | gl::RIGHT | gl::FRONT_AND_BACK)
@@ -60,8 +62,7 @@ pub fn set_draw_buffers(ctx: &mut Context, framebuffer: &Object<Framebuffer>, na
         require(!is_several, InvalidEnum("the name stands for several buffers"))?;
         let [point, _] = color_points(ctx, &framebuffer, name)?;
         require(point.is_none() || !points.contains(&point), InvalidOperation("a buffer is named twice"))?;
-        let is_in_place =
-            if framebuffer.is_default { names.len() == 1 } else { point.is_none_or(|point| point == index) };
+        let is_in_place = framebuffer.is_default || point.is_none_or(|point| point == index);
         require(is_in_place || !ctx.has(ES), InvalidOperation("each output goes only to the buffer of its number"))?;
         points[index] = point;
     }

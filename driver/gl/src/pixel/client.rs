@@ -177,11 +177,7 @@ impl Client {
     /// Checks that these pixels can be written to an image of `format`.
     pub fn check_upload(&self, ctx: &Context, format: &InternalFormat) -> Result {
         if format.is_compressed() {
-            let is_encoded = ctx.has(DESKTOP) || !matches!(format.base, Base::Red | Base::Rg);
-            require(
-                is_encoded && blocks::can_encode(format.natural),
-                InvalidOperation("the format takes only blocks"),
-            )?;
+            require(blocks::can_encode(format.natural), InvalidOperation("the format takes only blocks"))?;
         }
         let suits = match (format.base, self.class) {
             _ if ctx.has(ES) && !format.is_compressed() => PAIRINGS

@@ -154,6 +154,8 @@ state_table! {
         PROGRAM_BINARY_FORMATS if BINARIES => link::BINARY_FORMAT,
         MAX_VARYING_COMPONENTS if NOT_ES_2 => of(ctx).varying_components,
         MAX_VARYING_VECTORS if ES_2_COMPATIBLE => of(ctx).varying_components / 4,
+        // ES has it only by an extension, but programs ask without looking.
+        MAX_CLIP_DISTANCES => of(ctx).clip_distances,
         MIN_PROGRAM_TEXEL_OFFSET if GL_3_0.or(ES_3_0) => of(ctx).texel_offsets.0,
         MAX_PROGRAM_TEXEL_OFFSET if GL_3_0.or(ES_3_0) => of(ctx).texel_offsets.1,
         MAX_UNIFORM_BLOCK_SIZE if UNIFORM_BLOCKS => of(ctx).uniform_block_size,
