@@ -6,6 +6,7 @@
 // A scenario is a C program in all but syntax: each line calls GL, whose contract is the specification.
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 
+pub mod image_kit;
 pub mod kit;
 mod list;
 pub mod rig;

@@ -10,9 +10,17 @@ macro_rules! modules {
 }
 
 mod emulated;
+mod textures;
+mod framebuffers;
+mod desktop_images;
+mod blits;
 mod steady;
 
 modules! {
     emulated,
+    textures,
+    framebuffers,
+    desktop_images,
+    blits,
     steady,
 }
