@@ -190,6 +190,7 @@ extensions! {
     ARB_texture_storage: DESKTOP;
     ARB_texture_storage_multisample: GL_3_0 [MULTISAMPLE_ARRAY];
     ARB_texture_swizzle: DESKTOP;
+    ARB_window_pos: COMPAT;
     EXT_abgr: DESKTOP;
     EXT_bgra: COMPAT;
     EXT_copy_texture: COMPAT;

@@ -73,6 +73,10 @@ pub fn counts_primitives(ctx: &Context) -> bool {
     ctx.queries.active[GENERATED].is_some() && !ctx.can(Ability::PRIMITIVES_GENERATED_QUERY)
 }
 
+pub fn counts_samples(ctx: &Context) -> bool {
+    ctx.queries.active[0].is_some()
+}
+
 pub fn count_primitives(ctx: &mut Context, primitives: usize) {
     if let Some(query) = &ctx.queries.active[GENERATED] {
         query.borrow_mut().counted += primitives as u64;

@@ -16,7 +16,13 @@ pub unsafe fn set_filters(target: u32, minification: u32, magnification: u32) {
 }
 
 /// Defines an image from an internal format, a format and a type.
-pub unsafe fn image_2d<T>(target: u32, level: i32, [internal, format, ty]: [u32; 3], [width, height]: [i32; 2], data: &[T]) {
+pub unsafe fn image_2d<T>(
+    target: u32,
+    level: i32,
+    [internal, format, ty]: [u32; 3],
+    [width, height]: [i32; 2],
+    data: &[T],
+) {
     let data = if data.is_empty() { offset(0) } else { data.as_ptr().cast() };
     gl::TexImage2D(target, level, internal as i32, width, height, 0, format, ty, data);
 }
@@ -31,7 +37,8 @@ pub unsafe fn flat_image(target: u32, level: i32, side: i32, color: Color) {
 /// Fills the viewport with `expression`, in which `image` is a sampler of this type on unit 0.
 #[track_caller]
 pub unsafe fn show(sampler: &str, expression: &str) {
-    let source = format!("uniform highp {sampler} image; out vec4 result; void main() {{ result = vec4({expression}); }}");
+    let source =
+        format!("uniform highp {sampler} image; out vec4 result; void main() {{ result = vec4({expression}); }}");
     let program = fragment_program(&source);
     draw_everywhere();
     gl::DeleteProgram(program);

@@ -14,6 +14,7 @@ pub mod lighting;
 pub mod list;
 pub mod math;
 pub mod matrix;
+pub mod raster;
 pub mod render_mode;
 pub mod software;
 pub mod stack;
@@ -45,6 +46,7 @@ pub struct State {
     pub immediate: immediate::Immediate,
     pub lists: list::State,
     pub evaluators: evaluator::State,
+    pub raster: raster::State,
     pub render_mode: render_mode::State,
     pub stacks: stack::Stacks,
     pub shaders: generate::State,
@@ -82,6 +84,7 @@ pub fn state(ctx: &Context, name: u32) -> Option<Value> {
         arrays::state,
         list::state,
         evaluator::state,
+        raster::state,
         render_mode::state,
         stack::state,
     ];

@@ -70,6 +70,10 @@ impl State {
         self.mode != RenderMode::Render
     }
 
+    pub fn selects(&self) -> bool {
+        self.mode == RenderMode::Select
+    }
+
     fn record_hit(&mut self) {
         let Some(depths) = self.hit.take() else { return };
         self.selection.extend(&[self.names.len() as u32]);

@@ -29,6 +29,8 @@ struct Saved {
     list_base: u32,
     grid: [evaluator::Axis; 3],
     pixel_modes: Modes,
+    raster_position: super::raster::Position,
+    accumulation_clear: [f32; 4],
     clamps_reads: Option<bool>,
     draw_buffers: [u32; COLOR_ATTACHMENTS],
     read_buffer: u32,
@@ -112,6 +114,8 @@ pub fn push(ctx: &mut Context, mask: u32) -> Result {
         list_base: compat.lists.base,
         grid: compat.evaluators.grid,
         pixel_modes: ctx.pixels.operations.modes,
+        raster_position: compat.raster.position,
+        accumulation_clear: compat.raster.accumulation_clear,
         clamps_reads: ctx.pixels.clamps_reads,
         draw_buffers: ctx.framebuffers.draw.borrow().draw_buffers,
         read_buffer: ctx.framebuffers.read.borrow().read_buffer,
@@ -163,9 +167,10 @@ pub fn pop(ctx: &mut Context) -> Result {
     }
     let (state, compat, old) = (&mut ctx.state, &mut ctx.compat, &saved.state);
     groups! {
+        ACCUM_BUFFER_BIT: compat.raster.accumulation_clear => saved.accumulation_clear;
         COLOR_BUFFER_BIT: state.color => old.color, compat.alpha_test => saved.alpha_test,
             ctx.pixels.clamps_reads => saved.clamps_reads;
-        CURRENT_BIT: ctx.vertices.current => saved.current;
+        CURRENT_BIT: ctx.vertices.current => saved.current, compat.raster.position => saved.raster_position;
         DEPTH_BUFFER_BIT: state.depth => old.depth;
         EVAL_BIT: compat.evaluators.grid => saved.grid;
         FOG_BIT: compat.fog => saved.fog;

@@ -39,7 +39,11 @@ fn send(ctx: &mut Context, values: Values) -> Result {
     tracker::push(ctx, Dirty::FRAMEBUFFER)?;
     let facts = *facts(ctx);
     let rectangle = scissor(ctx, 0).clipped(facts.size);
-    if rectangle.is_empty() || ctx.enabled(Capability::RasterizerDiscard) || ctx.queries.discards {
+    if rectangle.is_empty()
+        || ctx.compat.render_mode.is_active()
+        || ctx.enabled(Capability::RasterizerDiscard)
+        || ctx.queries.discards
+    {
         return Ok(());
     }
     let mut call =
@@ -80,7 +84,11 @@ pub fn clear(ctx: &mut Context, mask: u32) -> Result {
         depth: (mask & gl::DEPTH_BUFFER_BIT != 0).then_some(ctx.state.depth.clear),
         stencil: (mask & gl::STENCIL_BUFFER_BIT != 0).then_some(ctx.state.stencil.clear),
     };
-    send(ctx, values)
+    send(ctx, values)?;
+    if mask & accumulation != 0 {
+        crate::compat::raster::accumulation::clear(ctx);
+    }
+    Ok(())
 }
 
 /// The integer formats read the colour's bits as they are.

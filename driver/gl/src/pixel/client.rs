@@ -21,6 +21,16 @@ pub enum Class {
 }
 
 impl Class {
+    pub fn of(format: &InternalFormat) -> Self {
+        match format.base {
+            Base::Depth => Self::Depth,
+            Base::Stencil => Self::Stencil,
+            Base::DepthStencil => Self::DepthStencil,
+            _ if format.is_integer() => Self::Integer,
+            _ => Self::Color,
+        }
+    }
+
     pub fn aspects(self) -> Aspects {
         match self {
             Self::Color | Self::Integer | Self::ColorIndex => Aspects::COLOR,
@@ -152,11 +162,6 @@ impl Client {
             Packing::FloatDepthStencil => Layout::FLOAT_DEPTH_STENCIL,
         };
         Ok(Self { format, ty, class, layout })
-    }
-
-    pub fn is_float(&self) -> bool {
-        use gl::{FLOAT, HALF_FLOAT, UNSIGNED_INT_5_9_9_9_REV, UNSIGNED_INT_10F_11F_11F_REV};
-        matches!(self.ty, FLOAT | HALF_FLOAT | UNSIGNED_INT_10F_11F_11F_REV | UNSIGNED_INT_5_9_9_9_REV)
     }
 
     /// The internal format of a texture image that is given these pixels, and asks for `requested`.

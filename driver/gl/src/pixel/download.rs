@@ -8,7 +8,7 @@ use mgpipe_core::resource::{Aspect, Channel, IDENTITY};
 use mgpipe_pixels::{Component, Conversion, Layout, Rows, Texel, blocks};
 
 use super::client::{Class, Client};
-use super::format::{Base, InternalFormat};
+use super::format::Base;
 use super::memory::{Memory, Pixels, Placement};
 use super::store::Store;
 use super::surface::{Block, Storage, Surface, byte_size, each_aspect};
@@ -42,7 +42,11 @@ impl Reader {
 
 /// Reads the box at `origin` into `pixels`, which the caller has checked.
 pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &Pixels, reader: Reader) -> Result {
-    let (surface, block) = surface.resolved(ctx, Block { origin, size: pixels.at.size })?;
+    let block = Block { origin, size: pixels.at.size };
+    let (surface, block) = match surface.samples() {
+        1 => (surface.clone(), block),
+        _ => (surface.extract(ctx, block)?, Block::whole(block.size)),
+    };
     let (at, client, base) = (pixels.at.tight(), pixels.at.client, surface.format.base);
     let reads_framebuffer = matches!(reader, Reader::Framebuffer { .. });
     let has_operations = reads_framebuffer && ctx.pixels.operations.affect(client.class);
@@ -182,21 +186,21 @@ pub fn compressed(ctx: &mut Context, surface: &Surface, block: Block) -> Result<
     Ok(bytes)
 }
 
-/// Pixels that the driver holds for a moment, in a form that loses nothing of `format`.
+/// Pixels that the driver holds for a moment, in a form that loses nothing.
 pub struct Held {
     bytes: Vec<u8>,
     at: Placement,
 }
 
 impl Held {
-    /// Reads a box of `surface` as what a shader would see; or only depth, or stencil, as `format` has them.
-    pub fn read(ctx: &mut Context, surface: &Surface, block: Block, format: &InternalFormat) -> Result<Self> {
-        let (client_format, ty) = match format.base {
-            Base::Depth => (gl::DEPTH_COMPONENT, gl::FLOAT),
-            Base::Stencil => (gl::STENCIL_INDEX, gl::UNSIGNED_BYTE),
-            Base::DepthStencil => (gl::DEPTH_STENCIL, gl::FLOAT_32_UNSIGNED_INT_24_8_REV),
-            _ if format.is_integer() => (gl::RGBA_INTEGER, surface.format.component_type()),
-            _ => (gl::RGBA, gl::FLOAT),
+    /// Reads a box of `surface`, with colour as a shader would see it.
+    pub fn read(ctx: &mut Context, surface: &Surface, block: Block, class: Class) -> Result<Self> {
+        let (client_format, ty) = match class {
+            Class::Color | Class::ColorIndex => (gl::RGBA, gl::FLOAT),
+            Class::Integer => (gl::RGBA_INTEGER, surface.format.component_type()),
+            Class::Depth => (gl::DEPTH_COMPONENT, gl::FLOAT),
+            Class::Stencil => (gl::STENCIL_INDEX, gl::UNSIGNED_BYTE),
+            Class::DepthStencil => (gl::DEPTH_STENCIL, gl::FLOAT_32_UNSIGNED_INT_24_8_REV),
         };
         let at = Placement::new(&Store::TIGHT, Client::parse(ctx, client_format, ty)?, block.size, 3)?;
         let mut bytes = vec![0; at.end()];
@@ -204,6 +208,15 @@ impl Held {
         let memory = Memory::Write(unsafe { Out::new(bytes.as_mut_ptr().expose_provenance()) });
         pixels(ctx, surface, block.origin, &Pixels { memory, at }, Reader::Copy)?;
         Ok(Self { bytes, at })
+    }
+
+    pub fn texels(&self) -> impl Iterator<Item = Texel> {
+        let layout = self.at.client.layout;
+        self.bytes.chunks_exact(layout.bytes()).map(move |pixel| {
+            let mut texel = [Texel::default()];
+            layout.decode(pixel, &mut texel);
+            texel[0]
+        })
     }
 
     pub fn pixels(&self) -> Pixels<'_> {

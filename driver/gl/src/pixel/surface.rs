@@ -203,15 +203,11 @@ impl Surface {
         });
     }
 
-    /// A single-sampled surface with the texels of `block`, and their place in it.
-    pub fn resolved(&self, ctx: &mut Context, block: Block) -> Result<(Self, Block)> {
-        if self.samples() == 1 {
-            return Ok((self.clone(), block));
-        }
-        let resolved = Self::scratch(ctx, self.format, self.stored, [block.size[0], block.size[1]])?;
-        let blit = calls::Blit { swizzle: IDENTITY, ..self.blit_to(block, &resolved, [0, 0], false) };
-        ctx.connection.pipe.blit(&blit);
-        Ok((resolved, Block::whole(block.size)))
+    /// A new single-sampled surface that has just the texels of a box in the first layer.
+    pub fn extract(&self, ctx: &mut Context, block: Block) -> Result<Self> {
+        let copy = Self::scratch(ctx, self.format, self.stored, [block.size[0], block.size[1]])?;
+        ctx.connection.pipe.blit(&calls::Blit { swizzle: IDENTITY, ..self.blit_to(block, &copy, [0, 0], false) });
+        Ok(copy)
     }
 }
 

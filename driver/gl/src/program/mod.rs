@@ -126,6 +126,11 @@ pub fn bound(ctx: &Context) -> Option<Owned<kind::Program>> {
     ctx.programs.variant.as_ref().map(|variant| variant.handle.clone())
 }
 
+/// Whether the application has a program or a pipeline in use.
+pub fn is_in_use(ctx: &Context) -> bool {
+    ctx.programs.current.is_some() || ctx.programs.pipeline.is_some()
+}
+
 pub fn current_name(ctx: &Context) -> u32 {
     name_of(&ctx.programs.current)
 }

@@ -69,6 +69,8 @@ pub struct Window {
     /// The single-sampled copy that is shown in place of a multisampled buffer.
     resolved: Option<Owned<kind::Texture>>,
     pub depth_stencil: Option<(Owned<kind::Texture>, Format)>,
+    /// The accumulation buffer, which is empty until it is first used.
+    pub accumulation: Vec<[f32; 4]>,
     /// Shows what a program has drawn to the visible buffer.
     pub on_front_flush: Option<Arc<dyn Fn() + Send + Sync>>,
     /// Whether it has been swapped. Until then, a flush ends a frame in the statistics.
@@ -95,6 +97,7 @@ impl Window {
             front: None,
             resolved: (visual.samples > 1).then(|| create(visual.color, 1)).transpose()?,
             depth_stencil: depth_stencil.map(|format| Ok((create(format, visual.samples)?, format))).transpose()?,
+            accumulation: Vec::new(),
             on_front_flush: None,
             swaps: false,
         })

@@ -33,18 +33,14 @@ fn source(ctx: &mut Context, format: &InternalFormat) -> Result<Source> {
 
 /// Copies a box in one layer. The GPU does it if it can draw to the target and no transfer operation applies.
 fn copy_block(ctx: &mut Context, source: &Surface, block: Block, target: &Surface, [x, y, z]: [u32; 3]) -> Result {
-    let class = match target.format.base.aspects() {
-        Aspects::COLOR if target.format.is_integer() => Class::Integer,
-        Aspects::COLOR => Class::Color,
-        _ => Class::DepthStencil,
-    };
+    let class = Class::of(target.format);
     let is_drawable = target.can(ctx, FormatUsage::ATTACHMENT) && !target.format.is_compressed();
     let keeps_sign = class != Class::Integer || source.format.scalar() == target.format.scalar();
     if is_drawable && keeps_sign && !ctx.pixels.operations.affect(class) {
         ctx.connection.pipe.blit(&source.blit_to(block, &target.clone().advanced(z), [x, y], false));
         return Ok(());
     }
-    let held = Held::read(ctx, source, block, target.format)?;
+    let held = Held::read(ctx, source, block, class)?;
     upload::pixels(ctx, target, [x, y, z], &held.pixels())
 }
 

@@ -8,7 +8,7 @@ use mgpipe_pixels::blocks;
 
 use super::{ImageTarget, Texture, TextureTarget, bound};
 use crate::pixel::download::{self, Held};
-use crate::pixel::{Base, Block, Image, InternalFormat, Storage, Surface, upload};
+use crate::pixel::{Base, Block, Class, Image, InternalFormat, Storage, Surface, upload};
 use crate::prelude::*;
 
 #[doc(alias = "glGenerateMipmap")]
@@ -106,7 +106,7 @@ fn rebuild_compressed(
     let operations = std::mem::take(&mut ctx.pixels.operations);
     let done = (1..shape.levels).try_for_each(|level| {
         let held =
-            Held::read(ctx, &Surface { level, ..plain.clone() }, Block::whole(shape.level_size(level)), model.format)?;
+            Held::read(ctx, &Surface { level, ..plain.clone() }, Block::whole(shape.level_size(level)), Class::Color)?;
         upload::pixels(ctx, &surface(levels.start() + level)?, [0; 3], &held.pixels())
     });
     ctx.pixels.operations = operations;

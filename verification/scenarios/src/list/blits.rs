@@ -54,7 +54,8 @@ impl Surface {
     #[track_caller]
     unsafe fn expect(self, mask: u32, value: impl Fn(i32, i32) -> u8) {
         gl::BindFramebuffer(gl::FRAMEBUFFER, self.name);
-        let values = |step| Vec::from_iter((0..WHOLE[2] * WHOLE[3]).map(|at| value(at % WHOLE[2], at / WHOLE[2]) + step));
+        let values =
+            |step| Vec::from_iter((0..WHOLE[2] * WHOLE[3]).map(|at| value(at % WHOLE[2], at / WHOLE[2]) + step));
         if mask & gl::COLOR_BUFFER_BIT != 0 {
             expect_pattern(WHOLE, |x, y| [value(x, y), 0, 255 - value(x, y), 255]);
         }
@@ -73,10 +74,19 @@ unsafe fn resolves_mirror_every_aspect() {
     for to @ [left, bottom, ..] in [WHOLE, [29, 0, 0, 6], [0, 6, 29, 0], [29, 6, 0, 0]] {
         let target = Surface::new(2, 0);
         source.blit(WHOLE, target, to, EVERY_ASPECT, gl::NEAREST);
-        target.expect(EVERY_ASPECT, |x, y| source.value(if left > 0 { 28 - x } else { x }, if bottom > 0 { 5 - y } else { y }));
+        target.expect(EVERY_ASPECT, |x, y| {
+            source.value(if left > 0 { 28 - x } else { x }, if bottom > 0 { 5 - y } else { y })
+        });
     }
     let [source, target] = [(1, 4), (2, 0)].map(|(seed, samples)| {
-        Surface::paint(framebuffer(&[(gl::COLOR_ATTACHMENT0, gl::RGBA8), (gl::DEPTH_ATTACHMENT, gl::DEPTH_COMPONENT16)], samples, [29, 6]), seed)
+        Surface::paint(
+            framebuffer(
+                &[(gl::COLOR_ATTACHMENT0, gl::RGBA8), (gl::DEPTH_ATTACHMENT, gl::DEPTH_COMPONENT16)],
+                samples,
+                [29, 6],
+            ),
+            seed,
+        )
     });
     source.blit(WHOLE, target, [29, 0, 0, 6], gl::DEPTH_BUFFER_BIT, gl::NEAREST);
     target.expect(gl::DEPTH_BUFFER_BIT, |x, y| source.value(28 - x, y));
@@ -140,7 +150,10 @@ unsafe fn overhangs_and_scissors_clip() {
         source.blit([-3, -1, 997, 999], target, [0, 0, 1000, 1000], EVERY_ASPECT, gl::NEAREST);
         gl::Disable(gl::SCISSOR_TEST);
         let is_written = |x, y| (3..20).contains(&x) && (1..5).contains(&y);
-        target.expect(EVERY_ASPECT, |x, y| if is_written(x, y) { source.value(x - 3, y - 1) } else { target.value(x, y) });
+        target.expect(
+            EVERY_ASPECT,
+            |x, y| if is_written(x, y) { source.value(x - 3, y - 1) } else { target.value(x, y) },
+        );
     }
 }
 

@@ -1,5 +1,7 @@
 //! What desktop GL adds to textures and framebuffers.
 
+use std::fmt::Debug;
+
 use crate::image_kit::*;
 use crate::kit::*;
 
@@ -20,10 +22,17 @@ unsafe fn level_parameter(target: u32, name: u32) -> i32 {
     value
 }
 
-unsafe fn get_image<T: Copy + Default, const N: usize>(target: u32, level: i32, format: u32, ty: u32) -> [T; N] {
+#[track_caller]
+unsafe fn expect_image<T: Copy + Default + PartialEq + Debug, const N: usize>(
+    target: u32,
+    level: i32,
+    format: u32,
+    ty: u32,
+    expected: [T; N],
+) {
     let mut texels = [T::default(); N];
     gl::GetTexImage(target, level, format, ty, texels.as_mut_ptr().cast());
-    texels
+    assert_eq!(texels, expected);
 }
 
 unsafe fn lines_and_rectangles_are_sampled() {
@@ -41,7 +50,7 @@ unsafe fn lines_and_rectangles_are_sampled() {
         image_2d(target, 0, RGBA8, [2, 2], &colors);
         show(sampler, expression);
         expect_pattern([0, 0, 2, 2], |x, y| colors[(y * 2 + x) as usize]);
-        assert_eq!(get_image(target, 0, gl::RGBA, gl::UNSIGNED_BYTE), colors);
+        expect_image(target, 0, gl::RGBA, gl::UNSIGNED_BYTE, colors);
     }
     gl::TexParameteri(gl::TEXTURE_RECTANGLE, gl::TEXTURE_WRAP_S, gl::REPEAT as i32);
     expect_error(gl::INVALID_ENUM);
@@ -83,7 +92,7 @@ unsafe fn layered_clears_reach_every_layer() {
     bare_framebuffer();
     gl::FramebufferTexture(gl::FRAMEBUFFER, COLOR, cube, 0);
     clear(GREEN);
-    faces.for_each(|face| assert_eq!(get_image(face, 0, gl::RGBA, gl::UNSIGNED_BYTE), [GREEN]));
+    faces.for_each(|face| expect_image(face, 0, gl::RGBA, gl::UNSIGNED_BYTE, [GREEN]));
     gl::FramebufferTexture(gl::FRAMEBUFFER, COLOR + 1, texture_2d(1, 1, &[]), 0);
     expect_status(gl::FRAMEBUFFER_INCOMPLETE_LAYER_TARGETS);
 }
@@ -91,14 +100,14 @@ unsafe fn layered_clears_reach_every_layer() {
 unsafe fn images_read_back_in_any_type() {
     bare_texture(PLANE);
     image_2d(PLANE, 0, [gl::RGB16, gl::BGRA, gl::UNSIGNED_INT_8_8_8_8], [1, 1], &[0x0033_ff80u32]);
-    assert_eq!(get_image(PLANE, 0, gl::RGBA, gl::FLOAT), [1.0f32, 0.2, 0.0, 1.0]);
-    assert_eq!(get_image(PLANE, 0, gl::RGB, gl::UNSIGNED_BYTE_3_3_2), [0b1110_0100u8]);
+    expect_image(PLANE, 0, gl::RGBA, gl::FLOAT, [1.0f32, 0.2, 0.0, 1.0]);
+    expect_image(PLANE, 0, gl::RGB, gl::UNSIGNED_BYTE_3_3_2, [0b1110_0100u8]);
     gl::PixelStorei(gl::PACK_SWAP_BYTES, 1);
-    assert_eq!(get_image(PLANE, 0, gl::RGB, gl::UNSIGNED_SHORT_5_6_5), [0xa0f9u16]);
-    assert_eq!(get_image(PLANE, 0, gl::RED_INTEGER, gl::INT), [0]);
+    expect_image(PLANE, 0, gl::RGB, gl::UNSIGNED_SHORT_5_6_5, [0xa0f9u16]);
+    expect_image(PLANE, 0, gl::RED_INTEGER, gl::INT, [0]);
     expect_error(gl::INVALID_OPERATION);
     image_2d(PLANE, 0, [gl::RG8I, gl::RG_INTEGER, gl::INT], [1, 1], &[-1000, 5]);
-    assert_eq!(get_image(PLANE, 0, gl::RGBA_INTEGER, gl::BYTE), [-128i8, 5, 0, 1]);
+    expect_image(PLANE, 0, gl::RGBA_INTEGER, gl::BYTE, [-128i8, 5, 0, 1]);
 }
 
 unsafe fn proxies_answer_without_errors() {
@@ -110,12 +119,14 @@ unsafe fn proxies_answer_without_errors() {
 }
 
 unsafe fn uploads_are_compressed() {
-    for (format, block_bytes, color) in [(gl::COMPRESSED_RGBA_S3TC_DXT5_EXT, 16, GREEN), (gl::COMPRESSED_RED_RGTC1, 8, RED)] {
+    for (format, block_bytes, color) in
+        [(gl::COMPRESSED_RGBA_S3TC_DXT5_EXT, 16, GREEN), (gl::COMPRESSED_RED_RGTC1, 8, RED)]
+    {
         bare_texture(PLANE);
         image_2d(PLANE, 0, [format, gl::RGBA, gl::UNSIGNED_BYTE], [8, 4], &[color; 32]);
         gl::GenerateMipmap(PLANE);
         assert_eq!(level_parameter(PLANE, gl::TEXTURE_COMPRESSED_IMAGE_SIZE), 2 * block_bytes);
-        assert_eq!(get_image(PLANE, 2, gl::RGBA, gl::UNSIGNED_BYTE), [color; 2]);
+        expect_image(PLANE, 2, gl::RGBA, gl::UNSIGNED_BYTE, [color; 2]);
         let mut blocks = [0u8; 32];
         gl::GetCompressedTexImage(PLANE, 0, blocks.as_mut_ptr().cast());
         bare_texture(PLANE);
@@ -184,7 +195,7 @@ unsafe fn legacy_formats_and_borders() {
         image_2d(PLANE, 0, [format, gl::RGBA, gl::UNSIGNED_BYTE], [1, 1], &[10u8, 20, 30, 40]);
         show_2d();
         expect_everywhere(sampled);
-        assert_eq!(get_image::<Color, 1>(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE), [read_back]);
+        expect_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE, [read_back]);
     }
     let framed = [[RED; 3], [RED, GREEN, RED], [RED; 3]];
     gl::TexImage2D(PLANE, 0, gl::RGBA as i32, 3, 3, 1, gl::RGBA, gl::UNSIGNED_BYTE, framed.as_ptr().cast());
@@ -197,10 +208,10 @@ unsafe fn transfer_operations_apply() {
     gl::PixelTransferf(gl::RED_SCALE, 2.0);
     gl::PixelTransferf(gl::GREEN_BIAS, 0.2);
     flat_image(PLANE, 0, 1, [10, 20, 30, 40]);
-    assert_eq!(get_image::<Color, 1>(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE), [[20, 71, 30, 40]]);
+    expect_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE, [[20, 71, 30, 40]]);
     clear([10, 20, 30, 40]);
     assert_eq!(read_as::<u8>([0, 0, 1, 1], gl::LUMINANCE, gl::UNSIGNED_BYTE), [20 + 71 + 30]);
     gl::PixelMapfv(gl::PIXEL_MAP_I_TO_B, 2, [0.0, 1.0].as_ptr());
     image_2d(PLANE, 0, [gl::RGB8, gl::COLOR_INDEX, gl::BITMAP], [2, 1], &[0b0100_0000u8]);
-    assert_eq!(get_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE), [BLACK, BLUE]);
+    expect_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE, [BLACK, BLUE]);
 }

@@ -70,7 +70,9 @@ unsafe fn outputs_go_to_their_buffers() {
     gl::DrawBuffers(3, [COLOR, gl::NONE, COLOR + 2].as_ptr());
     gl::DrawBuffers(2, [COLOR + 1, COLOR].as_ptr());
     expect_error(gl::INVALID_OPERATION);
-    fragment_program("out vec4 result[3]; void main() { result[0] = vec4(1, 0, 0, 1); result[1] = vec4(0); result[2] = vec4(0, 0, 1, 1); }");
+    fragment_program(
+        "out vec4 result[3]; void main() { result[0] = vec4(1, 0, 0, 1); result[1] = vec4(0); result[2] = vec4(0, 0, 1, 1); }",
+    );
     draw_everywhere();
     for (buffer, color) in (COLOR..).zip([RED, WHITE, BLUE]) {
         gl::ReadBuffer(buffer);

@@ -9,12 +9,13 @@ macro_rules! modules {
     };
 }
 
-mod emulated;
-mod textures;
-mod framebuffers;
-mod desktop_images;
 mod blits;
+mod desktop_images;
+mod emulated;
+mod framebuffers;
+mod raster;
 mod steady;
+mod textures;
 
 modules! {
     emulated,
@@ -22,5 +23,6 @@ modules! {
     framebuffers,
     desktop_images,
     blits,
+    raster,
     steady,
 }

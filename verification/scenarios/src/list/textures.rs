@@ -58,7 +58,10 @@ unsafe fn pixel_storage_picks_a_window() {
     image_2d(PLANE, 0, [gl::RGB8, gl::RGB, gl::UNSIGNED_BYTE], [2, 2], &bytes);
     show_2d();
     let texel = |x: i32, y: i32| (((2 + y) * 16 + (1 + x) * 3) * 4) as u8;
-    expect_pattern([0, 0, SIDE, SIDE], |x, y| { let red = texel(x / 32, y / 32); [red, red + 4, red + 8, 255] });
+    expect_pattern([0, 0, SIDE, SIDE], |x, y| {
+        let red = texel(x / 32, y / 32);
+        [red, red + 4, red + 8, 255]
+    });
 
     draw_places();
     let mut pixels = [NOTHING; 8];
@@ -138,11 +141,25 @@ unsafe fn cube_faces_layers_and_slices() {
     for face in [5, 0, 3, 1, 4, 2] {
         flat_image(gl::TEXTURE_CUBE_MAP_POSITIVE_X + face, 0, 2, place_color(face as i32, 0));
     }
-    show("samplerCube", "texture(image, mat3(1)[int(gl_FragCoord.x) / 2 % 3] * (1.0 - 2.0 * floor(mod(gl_FragCoord.x, 2.0))))");
+    show(
+        "samplerCube",
+        "texture(image, mat3(1)[int(gl_FragCoord.x) / 2 % 3] * (1.0 - 2.0 * floor(mod(gl_FragCoord.x, 2.0))))",
+    );
     expect_pattern([0, 0, 6, 1], place_color);
     for (target, sampler) in [(gl::TEXTURE_2D_ARRAY, "sampler2DArray"), (gl::TEXTURE_3D, "sampler3D")] {
         bare_texture(target);
-        gl::TexImage3D(target, 0, gl::RGBA8 as i32, 1, 1, 3, 0, gl::RGBA, gl::UNSIGNED_BYTE, [RED, RED, BLUE].as_ptr().cast());
+        gl::TexImage3D(
+            target,
+            0,
+            gl::RGBA8 as i32,
+            1,
+            1,
+            3,
+            0,
+            gl::RGBA,
+            gl::UNSIGNED_BYTE,
+            [RED, RED, BLUE].as_ptr().cast(),
+        );
         gl::TexSubImage3D(target, 0, 0, 0, 1, 1, 1, 1, gl::RGBA, gl::UNSIGNED_BYTE, GREEN.as_ptr().cast());
         show(sampler, "texelFetch(image, ivec3(0, 0, int(gl_FragCoord.x) % 3), 0)");
         expect_pattern([0, 0, 3, 1], |x, _| [RED, GREEN, BLUE][x as usize]);

@@ -81,13 +81,26 @@ fn texture(ctx: &Context, unit: usize) -> Option<Texture> {
     Some(Texture { target, channels, is_shadow: shadow && target != gl::TEXTURE_CUBE_MAP })
 }
 
+fn provides((executable, stages): &Part, stage: Stage) -> bool {
+    stages.contains(stage) && executable.reflection().stages.contains(stage)
+}
+
+/// Whether the fragment stage gives each fragment the colour that it came with.
+pub fn passes_color_through(ctx: &Context) -> bool {
+    !crate::program::is_in_use(ctx)
+        && !ctx.enabled(Capability::Fog)
+        && !ctx.enabled(Capability::ColorSum)
+        && (0..super::COORDINATE_SETS).all(|unit| texture(ctx, unit).is_none())
+}
+
 /// Adds to the application's `parts` the stages that they lack.
 pub fn complete(ctx: &mut Context, parts: &mut Vec<Part>) -> Result {
-    let has = |stage| {
-        let provides =
-            |(executable, stages): &Part| stages.contains(stage) && executable.reflection().stages.contains(stage);
-        parts.iter().any(provides)
-    };
+    if let Some(vertex) = super::raster::vertex_stage(ctx) {
+        parts.retain(|part| provides(part, Stage::Fragment));
+        parts.iter_mut().for_each(|part| part.1 = Stage::Fragment.into());
+        parts.insert(0, (vertex, Stage::Vertex.into()));
+    }
+    let has = |stage| parts.iter().any(|part| provides(part, stage));
     let (has_vertex, has_fragment) = (has(Stage::Vertex), has(Stage::Fragment));
     let mut wanted = vertex::Wanted::EVERYTHING;
     ctx.compat.shaders.has_fixed_vertices = !has_vertex;
@@ -134,7 +147,7 @@ pub fn specialize(ctx: &Context, rasterized: Topology, key: &mut Key) {
     }
     key.alpha_test = alpha_test(ctx);
     key.flat_shading = ctx.compat.lighting.shade_model == ShadeModel::Flat;
-    key.clamp_vertex_color = clamps(ctx, ctx.compat.lighting.clamp);
+    key.clamp_vertex_color = clamps(ctx, ctx.compat.lighting.clamp) && super::raster::vertex_stage(ctx).is_none();
     // Fixed-point buffers clamp for themselves, but only after the alpha test.
     let clamping_shows = crate::framebuffer::facts(ctx).float != 0 || key.alpha_test != AlphaTest::Always;
     key.clamp_fragment_color = clamping_shows && clamps_fragments(ctx);

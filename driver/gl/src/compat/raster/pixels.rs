@@ -1,0 +1,243 @@
+//! `glBitmap`, `glDrawPixels` and `glCopyPixels`.
+
+use mgpipe_core::resource::{Aspects, Rectangle};
+use mgpipe_core::state::ColorMask;
+use mgpipe_pixels::Texel;
+
+use super::fragments::{self, Run};
+use super::report;
+use crate::compat::generate;
+use crate::framebuffer::object::{DEPTH, STENCIL};
+use crate::framebuffer::{self, read::Source};
+use crate::pixel::download::Held;
+use crate::pixel::{Block, Class, Client, Pixels, Surface, upload};
+use crate::prelude::*;
+use crate::state::enable::Capability;
+use crate::state::fragment::clamps_fragments;
+use crate::state::viewport::scissor;
+use crate::tracker;
+
+/// What can make a fragment's fate differ from a blit's.
+const FRAGMENT_OPERATIONS: [Capability; 8] = [
+    Capability::AlphaTest,
+    Capability::Blend,
+    Capability::ColorLogicOperation,
+    Capability::DepthTest,
+    Capability::StencilTest,
+    Capability::AlphaToCoverage,
+    Capability::SampleCoverage,
+    Capability::SampleMask,
+];
+
+/// Where an image's pixels land.
+#[derive(Clone, Copy)]
+struct Grid {
+    origin: [f32; 2],
+    zoom: [f32; 2],
+}
+
+impl Grid {
+    /// At the raster position, for an image whose first `skipped` columns and rows are missing.
+    fn zoomed(ctx: &Context, skipped: [u32; 3]) -> Self {
+        let (window, zoom) = (ctx.compat.raster.position.window, ctx.pixels.operations.modes.zoom);
+        Self { origin: [0, 1].map(|axis| window[axis] + skipped[axis] as f32 * zoom[axis]), zoom }
+    }
+
+    /// The window's pixels whose centres lie in a rectangle of the image.
+    fn rectangle(&self, corners: [usize; 4]) -> [f32; 4] {
+        std::array::from_fn(|at| (self.origin[at % 2] + corners[at] as f32 * self.zoom[at % 2] - 0.5).ceil())
+    }
+
+    /// Each run of equal values in a row.
+    fn runs<T: PartialEq + Copy>(self, row: usize, values: &[T]) -> impl Iterator<Item = ([f32; 4], T)> {
+        values.chunk_by(T::eq).scan(0, move |end, run| {
+            let start = std::mem::replace(end, *end + run.len());
+            Some((self.rectangle([start, row, *end, row + 1]), run[0]))
+        })
+    }
+}
+
+/// Whether drawing at the raster position makes fragments. The framebuffer has been checked.
+fn is_drawn(ctx: &mut Context, token: u32) -> bool {
+    ctx.compat.raster.position.is_valid
+        && !report(ctx, token)
+        && !ctx.enabled(Capability::RasterizerDiscard)
+        && !ctx.queries.discards
+}
+
+#[doc(alias = "glBitmap")]
+pub fn bitmap(
+    ctx: &mut Context,
+    width: u32,
+    height: u32,
+    x: f32,
+    y: f32,
+    step_x: f32,
+    step_y: f32,
+    data: In<u8>,
+) -> Result {
+    tracker::push(ctx, Dirty::FRAMEBUFFER)?;
+    let pixels = Pixels::unpack(ctx, Client::parse(ctx, gl::COLOR_INDEX, gl::BITMAP)?, [width, height, 1], 2, data)?;
+    let position = ctx.compat.raster.position;
+    if let Some(pixels) = is_drawn(ctx, gl::BITMAP_TOKEN).then_some(pixels).flatten() {
+        // A position that was meant to be whole may fall a rounding error short.
+        let origin = [position.window[0] - x, position.window[1] - y].map(|at| (at + 1e-4).floor());
+        let (grid, bits) = (Grid { origin, zoom: [1.0; 2] }, pixels.read(ctx)?.0);
+        let runs = bits.chunks(width as usize).enumerate().flat_map(|(row, bits)| grid.runs(row, bits));
+        let run = |(rectangle, bit)| {
+            (bit != 0).then_some(Run { rectangle, color: position.colors[0], depth: position.window[2] })
+        };
+        fragments::paint(ctx, runs.filter_map(run))?;
+    }
+    if position.is_valid {
+        let window = &mut ctx.compat.raster.position.window;
+        (window[0], window[1]) = (window[0] + step_x, window[1] + step_y);
+    }
+    Ok(())
+}
+
+/// Checks that the draw framebuffer can take pixels of this class.
+fn check_target(ctx: &mut Context, class: Class) -> Result {
+    tracker::push(ctx, Dirty::FRAMEBUFFER)?;
+    let (facts, aspects) = (framebuffer::facts(ctx), class.aspects());
+    let has_buffers = (facts.has_depth || !aspects.contains(Aspects::DEPTH))
+        && (facts.has_stencil || !aspects.contains(Aspects::STENCIL));
+    require(has_buffers, InvalidOperation("the draw framebuffer has no such buffer"))?;
+    require(class != Class::Integer, InvalidOperation("integer pixels cannot be drawn"))
+}
+
+/// The images that a blit of these pixels goes to, if a blit does just what their fragments would.
+fn blit_targets(ctx: &mut Context, class: Class, grid: Grid) -> Result<Option<Vec<Surface>>> {
+    let (facts, framebuffer) = (*framebuffer::facts(ctx), ctx.framebuffers.draw.clone());
+    let framebuffer = framebuffer.borrow();
+    let (points, is_exact) = match class {
+        Class::Stencil => (&[Some(STENCIL)][..], ctx.state.stencil.sides[0].write_mask as u8 == u8::MAX),
+        Class::DepthStencil => {
+            (&[Some(DEPTH)][..], ctx.state.stencil.sides[0].write_mask as u8 == u8::MAX && ctx.state.depth.write)
+        }
+        Class::Depth | Class::Integer => return Ok(None),
+        Class::Color | Class::ColorIndex => {
+            let is_unmasked =
+                crate::bits(facts.colors.into()).all(|at| ctx.state.color.outputs[at].write_mask == ColorMask::all());
+            let is_plain = !FRAGMENT_OPERATIONS.iter().any(|&capability| ctx.enabled(capability))
+                && generate::passes_color_through(ctx)
+                && !ctx.enabled(Capability::FramebufferSrgb)
+                && !crate::query::counts_samples(ctx);
+            (
+                &framebuffer.outputs[..],
+                is_unmasked && is_plain && (facts.float == 0 || !clamps_fragments(ctx)) && facts.integer == 0,
+            )
+        }
+    };
+    let is_whole = |zoom: &f32| zoom.fract() == 0.0 && (facts.samples == 1 || zoom.abs() == 1.0);
+    if !is_exact || !grid.zoom.iter().all(is_whole) {
+        return Ok(None);
+    }
+    points
+        .iter()
+        .flatten()
+        .filter_map(|&point| framebuffer.surface(ctx, point).transpose())
+        .collect::<Result<_>>()
+        .map(Some)
+}
+
+/// Blits all of `source`, which is scratch.
+fn blit(ctx: &mut Context, source: &Surface, target: &Surface, class: Class, grid: Grid) {
+    let block = Block::whole(source.level_size());
+    let call = calls::Blit {
+        target_corners: grid.rectangle(block.corners().map(|corner| corner as usize)).map(|corner| corner as i32),
+        scissor: scissor(ctx, 0).clipped(framebuffer::facts(ctx).size),
+        aspects: class.aspects(),
+        ..source.blit_to(block, target, [0, 0], false)
+    };
+    ctx.connection.pipe.blit(&call);
+}
+
+/// Stencil, and depth that comes with it, bypass the fragment operations but for the scissor and the write masks.
+fn write_stencil(ctx: &mut Context, class: Class, rectangle: [f32; 4], texel: Texel) {
+    let bounds = scissor(ctx, 0).clipped(framebuffer::facts(ctx).size);
+    let span = |axis: usize, start: u32, length: u32| {
+        let ends = [rectangle[axis], rectangle[axis + 2]].map(|end| (end as u32).clamp(start, start + length));
+        (ends[0].min(ends[1]), ends[0].abs_diff(ends[1]))
+    };
+    let ((x, width), (y, height)) = (span(0, bounds.x, bounds.width), span(1, bounds.y, bounds.height));
+    let call = calls::Clear {
+        rectangle: Rectangle { x, y, width, height },
+        aspects: if ctx.state.depth.write { class.aspects() } else { Aspects::STENCIL },
+        depth: (texel[0] as f32).max(0.0).min(1.0),
+        stencil: texel[1] as i64 as u8,
+        stencil_mask: ctx.state.stencil.sides[0].write_mask as u8,
+        ..Default::default()
+    };
+    ctx.connection.pipe.clear(&call);
+}
+
+/// Draws the pixels on a grid, after the transfer operations.
+fn draw(ctx: &mut Context, pixels: &Pixels, grid: Grid) -> Result {
+    let (class, [width, height, _]) = (pixels.at.client.class, pixels.at.size);
+    let fits = width.max(height) <= ctx.limits().texture_size;
+    if let Some(targets) = blit_targets(ctx, class, grid)?.filter(|_| fits) {
+        return targets.iter().try_for_each(|target| {
+            let scratch = Surface::scratch(ctx, target.format, target.stored, [width, height])?;
+            upload::pixels(ctx, &scratch, [0; 3], pixels)?;
+            blit(ctx, &scratch, target, class, grid);
+            Ok(())
+        });
+    }
+    let (bytes, at) = pixels.read(ctx)?;
+    let operations = ctx.pixels.operations.affect(class).then(|| ctx.pixels.operations.clone());
+    let rows = (0..height as usize).map(|row| {
+        let mut texels = vec![[0.0, 0.0, 0.0, 1.0]; width as usize];
+        at.client.layout.decode(&bytes[row * at.row_bytes..], &mut texels);
+        if let Some(operations) = &operations {
+            texels.iter_mut().for_each(|texel| operations.apply(class, texel));
+        }
+        texels
+    });
+    let runs = rows.enumerate().flat_map(|(row, texels)| grid.runs(row, &texels).collect::<Vec<_>>());
+    if class.aspects().contains(Aspects::STENCIL) {
+        tracker::push(ctx, Dirty::FRAMEBUFFER)?;
+        runs.for_each(|(rectangle, texel)| write_stencil(ctx, class, rectangle, texel));
+        return Ok(());
+    }
+    let position = ctx.compat.raster.position;
+    let run = |(rectangle, texel): (_, Texel)| match class {
+        Class::Depth => Run { rectangle, color: position.colors[0], depth: texel[0].clamp(0.0, 1.0) as f32 },
+        _ => Run { rectangle, color: texel.map(|channel| channel as f32), depth: position.window[2] },
+    };
+    fragments::paint(ctx, runs.map(run))
+}
+
+#[doc(alias = "glDrawPixels")]
+pub fn draw_pixels(ctx: &mut Context, width: u32, height: u32, format: u32, ty: u32, data: In<u8>) -> Result {
+    let client = Client::parse(ctx, format, ty)?;
+    check_target(ctx, client.class)?;
+    match Pixels::unpack(ctx, client, [width, height, 1], 2, data)? {
+        Some(pixels) if is_drawn(ctx, gl::DRAW_PIXEL_TOKEN) => draw(ctx, &pixels, Grid::zoomed(ctx, [0; 3])),
+        _ => Ok(()),
+    }
+}
+
+#[doc(alias = "glCopyPixels")]
+pub fn copy_pixels(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32, buffer: u32) -> Result {
+    let class = match buffer {
+        gl::COLOR => Class::Color,
+        gl::DEPTH => Class::Depth,
+        gl::STENCIL => Class::Stencil,
+        gl::DEPTH_STENCIL => Class::DepthStencil,
+        _ => return Err(InvalidEnum("unknown kind of buffer")),
+    };
+    check_target(ctx, class)?;
+    let source = Source::new(ctx, class.aspects())?;
+    require(!source.surface.format.is_integer(), InvalidOperation("integer pixels cannot be drawn"))?;
+    let clipped = source.clip([x, y], [width, height]).filter(|_| is_drawn(ctx, gl::COPY_PIXEL_TOKEN));
+    let Some((block, skipped)) = clipped else { return Ok(()) };
+    let (surface, grid) = (&source.surface, Grid::zoomed(ctx, skipped));
+    let Some(targets) = blit_targets(ctx, class, grid)?.filter(|_| !ctx.pixels.operations.affect(class)) else {
+        let held = Held::read(ctx, surface, block, class)?;
+        return draw(ctx, &held.pixels(), grid);
+    };
+    let scratch = surface.extract(ctx, block)?;
+    targets.iter().for_each(|target| blit(ctx, &scratch, target, class, grid));
+    Ok(())
+}
