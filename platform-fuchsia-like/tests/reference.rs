@@ -4,12 +4,12 @@ use mgpipe_magma::{
     Access, Priority, Result, Status,
     client::{Connection, Context, Device, Semaphore, poll},
     conformance,
-    driver::{Config, Driver, Policy},
+    driver::{Config, Driver, Policy, Users},
     msd::MemoryPressure,
     reference::{Command, QUERY_CLOCK_PERCENT, Reference, Workload},
 };
 use std::{
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    os::unix::fs::PermissionsExt,
     time::{Duration, Instant},
 };
 
@@ -26,7 +26,7 @@ struct Submitted(Connection, Context, Semaphore);
 impl Bench {
     fn start(configure: impl FnOnce(&mut Config)) -> Result<Self> {
         let (folder, mut config) = (tempfile::tempdir()?, Config::default());
-        config.trusted_users = vec![folder.path().metadata()?.uid()];
+        config.trusted_users = Users::All;
         config.job_timeout = FOR_EVER;
         configure(&mut config);
         let path = folder.path().join("a device");

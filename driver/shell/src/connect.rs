@@ -8,20 +8,20 @@ use std::{path::Path, sync::Arc};
 /// Connects a program to a server. The error is one line for the user.
 pub fn connect(host: Arc<dyn Host>) -> Result<Link, String> {
     let settings = host.settings();
-    let route = match (&settings.connect, settings.topology.unwrap_or_default()) {
-        (Some(address), _) => host.dial(address)?,
-        (None, Topology::Monolith) => Route::Monolith(opener(Arc::clone(&host))),
-        (None, Topology::Inproc) => Route::Inproc(opener(Arc::clone(&host))),
-        (None, topology @ Topology::Spawn) => {
-            Route::Channel { channel: host.spawn_server()?, topology: topology.name().into() }
-        }
-    };
     let request = Request {
         backend: settings.backend.map_or("", Choice::name).into(),
         disabled: settings.disabled.clone(),
         program: program_name().unwrap_or_default(),
     };
     let options = Options { request, stats: settings.stats.clone(), barrier: host.barrier() };
+    let route = match (&settings.connect, settings.topology.unwrap_or_default()) {
+        (Some(address), _) => return host.dial(address, &options),
+        (None, Topology::Monolith) => Route::Monolith(opener(Arc::clone(&host))),
+        (None, Topology::Inproc) => Route::Inproc(opener(Arc::clone(&host))),
+        (None, topology @ Topology::Spawn) => {
+            Route::Channel { channel: host.spawn_server()?, topology: topology.name().into() }
+        }
+    };
     mgpipe_link::connect(host.os(), route, &options).map_err(|error| error.to_string())
 }
 

@@ -13,10 +13,10 @@ pub use connect::{connect, serve};
 pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
 
 use mgpipe_link::{
-    Route,
+    Options,
     os::{Channel, Os},
 };
-use mgpipe_pipe::ProcessBarrier;
+use mgpipe_pipe::{Link, ProcessBarrier};
 use std::{ffi::c_void, path::PathBuf, ptr::NonNull, sync::Arc};
 
 /// The machine, as one display's connection sees it. Each error is one line for the user.
@@ -41,7 +41,7 @@ pub unsafe trait Host: Send + Sync {
     fn spawn_server(&self) -> Result<Box<dyn Channel>, String>;
 
     /// Connects to the running server at `address`.
-    fn dial(&self, address: &str) -> Result<Route, String>;
+    fn dial(&self, address: &str, options: &Options) -> Result<Link, String>;
 
     /// The system's `vkGetInstanceProcAddr`.
     fn vulkan(&self) -> Result<NonNull<c_void>, String>;

@@ -27,7 +27,6 @@ use mgpipe_pipe::{Inbox, Link, Pipe, StagedBlock};
 use mgpipe_ring::Region;
 use std::{
     any::Any,
-    path::Path,
     sync::{Arc, atomic::Ordering},
 };
 
@@ -44,39 +43,36 @@ const BATCH_BYTES: usize = 128 << 10;
 /// A command buffer has room for a full batch and then the longest record.
 const COMMAND_BYTES: usize = BATCH_BYTES + RECORD_BYTES;
 
-/// Connects a program to the system driver at `path`.
+/// Connects a program to a system driver whose device is the pipe.
 ///
 /// `hide` is given the channel, to keep from forked children for as long as its result lives.
 pub fn connect(
     os: &dyn Os,
-    path: &Path,
+    device: Device,
     options: &Options,
     hide: impl FnOnce(&Handle) -> Box<dyn Any + Send>,
 ) -> std::result::Result<Link, ConnectError> {
     let inbox = Arc::new(Inbox::default());
     let meter = Meter::new(os, options.stats.as_deref(), &inbox)?;
-    open(path, options.request.clone(), hide, (inbox, meter, ForkGuard::new(os))).map_err(|error| match error.status {
-        Status::ConnectionLost => ConnectError::Handshake(format!(
-            "{}; start it with `mgpipe serve --listen msd:{}`",
-            error.reason,
-            path.display()
-        )),
-        Status::Unsupported => ConnectError::Backend(error.reason),
-        _ => ConnectError::Refused(error.reason),
+    open(device, options.request.clone(), hide, (inbox, meter, ForkGuard::new(os))).map_err(|error| {
+        match error.status {
+            Status::ConnectionLost => ConnectError::Handshake(error.reason),
+            Status::Unsupported => ConnectError::Backend(error.reason),
+            _ => ConnectError::Refused(error.reason),
+        }
     })
 }
 
 fn open(
-    path: &Path,
+    mut device: Device,
     request: Request,
     hide: impl FnOnce(&Handle) -> Box<dyn Any + Send>,
     reporting: (Arc<Inbox>, Meter, ForkGuard),
 ) -> Result<Link> {
-    let mut device = Device::open(path)?;
     if (device.query(query::VENDOR)?, device.query(query::DEVICE)?)
         != (PipeMsd::IDENTITY.vendor, PipeMsd::IDENTITY.device)
     {
-        return Err(Status::Unsupported.because(format!("the device at {} is not the pipe", path.display())));
+        return Err(Status::Unsupported.because("this system driver's device is not the pipe"));
     }
     let highest_priority = Priority::from_number(device.query(query::HIGHEST_PRIORITY)?).unwrap_or(Priority::Medium);
     let mut connection = device.connect()?;

@@ -4,6 +4,7 @@ use crate::worker;
 use mgpipe_link::{Opened, Request};
 use mgpipe_magma::{
     Priority, Result,
+    kernel::Peer,
     msd::{self, Change, Client, Identity, MemoryPressure, Msd, Run},
 };
 use std::{
@@ -15,7 +16,7 @@ use std::{
     thread,
 };
 
-type Open = dyn Fn(&Request) -> std::result::Result<Opened, String> + Send + Sync;
+type Open = dyn Fn(Peer, &Request) -> std::result::Result<Opened, String> + Send + Sync;
 
 /// What the connections' threads share.
 pub struct Host {
@@ -31,7 +32,7 @@ pub struct PipeMsd(Arc<Host>);
 
 impl PipeMsd {
     /// A device that makes each client's server with `open`, on the thread that will run it.
-    pub fn new(open: impl Fn(&Request) -> std::result::Result<Opened, String> + Send + Sync + 'static) -> Self {
+    pub fn new(open: impl Fn(Peer, &Request) -> std::result::Result<Opened, String> + Send + Sync + 'static) -> Self {
         let (back_ends, is_short_of_memory, load_percent) = Default::default();
         Self(Arc::new(Host { open: Box::new(open), back_ends, is_short_of_memory, load_percent }))
     }

@@ -174,8 +174,8 @@ impl setup::Setup for Worker<'_> {
         if self.host.is_short_of_memory.load(Relaxed) {
             return Err(Status::OutOfResources.because("the system is short of memory: close a program"));
         }
-        let mut opened =
-            (self.host.open)(&hello.into_request()).map_err(|reason| Status::Unsupported.because(reason))?;
+        let mut opened = (self.host.open)(self.client.peer, &hello.into_request())
+            .map_err(|reason| Status::Unsupported.because(reason))?;
         opened.server.enter_thread().map_err(fault)?;
         self.client.notifier.send(&Welcome::to(&opened, version).encode());
         self.host.back_ends.fetch_add(1, Relaxed);

@@ -60,6 +60,27 @@ impl Clock for Instant {
     }
 }
 
+/// A set of users, by the ids that the kernel vouches for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Users {
+    /// Everyone.
+    All,
+    /// Those with these ids.
+    These(Vec<u32>),
+}
+
+impl Users {
+    /// The empty set.
+    pub const NOBODY: Self = Self::These(Vec::new());
+
+    fn include(&self, peer: Peer) -> bool {
+        match self {
+            Self::All => true,
+            Self::These(users) => users.contains(&peer.user),
+        }
+    }
+}
+
 /// How a driver is set up. Start from the default.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -71,9 +92,9 @@ pub struct Config {
     /// How long a job may wait for its semaphores. The default is 5 s.
     pub wait_timeout: Duration,
     /// The users who may ask for more than medium priority, and see others' connections. The default is nobody.
-    pub trusted_users: Vec<u32>,
-    /// Whether users other than the driver's own may connect.
-    pub is_public: bool,
+    pub trusted_users: Users,
+    /// The users who may connect, beside the driver's own. The default is nobody.
+    pub other_users: Users,
     /// The source of time for timeouts, slices and load.
     pub clock: Arc<dyn Clock>,
 }
@@ -84,8 +105,8 @@ impl Default for Config {
             policy: Policy::default(),
             job_timeout: Duration::from_secs(5),
             wait_timeout: Duration::from_secs(5),
-            trusted_users: Vec::new(),
-            is_public: false,
+            trusted_users: Users::NOBODY,
+            other_users: Users::NOBODY,
             clock: Arc::new(Instant::now()),
         }
     }
@@ -109,7 +130,7 @@ struct Shared {
 
 impl Shared {
     fn trusts(&self, peer: Peer) -> bool {
-        self.config.trusted_users.contains(&peer.user)
+        self.config.trusted_users.include(peer)
     }
 
     fn highest_priority(&self, peer: Peer) -> Priority {
@@ -133,6 +154,9 @@ impl Shared {
     }
 
     fn admit(&self, peer: Peer) -> Result<Arc<Mailbox>> {
+        if peer.user != Native::own_user() && !self.config.other_users.include(peer) {
+            return Err(Status::AccessDenied.because(format!("the system driver does not admit user {}", peer.user)));
+        }
         let mailbox = Arc::new(Mailbox::new(peer, self.budget.sibling())?);
         let mut channels = lock(&self.channels);
         let of_user = channels.iter().filter(|listed| listed.mailbox.peer.user == peer.user).count();
@@ -183,7 +207,7 @@ impl Driver {
     pub fn start(msd: impl Msd, path: &Path, config: Config) -> Result<Self> {
         Native::raise_handle_limit();
         let (stop, (interrupts, completions)) = (Native::create_event()?, mpsc::channel());
-        let listener = Native::listen(path, config.is_public).map_err(|error| {
+        let listener = Native::listen(path, config.other_users != Users::NOBODY).map_err(|error| {
             Status::InvalidArgument.because(format!("cannot listen at {}: {error}", path.display()))
         })?;
         let engine = engine::Engine::new(&config, interrupts);

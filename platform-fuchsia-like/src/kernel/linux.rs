@@ -56,6 +56,11 @@ impl Kernel for Linux {
         }
     }
 
+    fn own_user() -> u32 {
+        // SAFETY: the call takes nothing, and cannot fail.
+        unsafe { libc::geteuid() }
+    }
+
     fn create_memory(size: u64) -> io::Result<OwnedFd> {
         let memory = fs::memfd_create("mgpipe-magma", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
         fs::ftruncate(&memory, size)?;

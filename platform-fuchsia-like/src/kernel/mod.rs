@@ -58,6 +58,8 @@ pub trait Kernel {
     fn duplicate(handle: &Self::Handle) -> io::Result<Self::Handle>;
     /// Lets this process hold as many handles as the system allows.
     fn raise_handle_limit();
+    /// The user that this process runs as.
+    fn own_user() -> u32;
 
     /// Zeroed memory that nobody can shrink.
     fn create_memory(size: u64) -> io::Result<Self::Handle>;

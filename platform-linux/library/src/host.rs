@@ -1,13 +1,13 @@
 //! The Linux machine, as the shared shell code sees it.
 
-use crate::{glvnd, x11};
+use crate::{endpoint::Endpoint, glvnd, x11};
 use mgpipe_link::{
-    Route,
+    Options,
     os::{Channel, Os},
 };
-use mgpipe_pipe::ProcessBarrier;
+use mgpipe_pipe::{Link, ProcessBarrier};
 use mgpipe_posix::{Library, Memfd, Posix};
-use mgpipe_remote::{Address, Remote};
+use mgpipe_remote::Peer;
 use mgpipe_shell::{EglDriver, Host, Settings, Windows, log::Level};
 use std::{
     env,
@@ -34,11 +34,6 @@ fn log_line(level: Level, line: &str) {
     let _ = std::io::stderr().write_all(format!("mgpipe: {label}{line}\n").as_bytes());
 }
 
-/// Reads the value of `MGPIPE_CONNECT`.
-pub fn parse_address(text: &str) -> Result<Address, String> {
-    text.parse().map_err(|reason| format!("MGPIPE_CONNECT is {text:?}: {reason}"))
-}
-
 /// The folder that this library was loaded from.
 pub fn library_folder() -> Option<PathBuf> {
     Some(std::path::absolute(mgpipe_posix::own_library_path()?).ok()?.parent()?.to_owned())
@@ -54,6 +49,13 @@ pub struct LinuxHost {
 impl LinuxHost {
     pub fn new(settings: Settings, display: Option<String>) -> Arc<Self> {
         Arc::new(Self { settings, display, os: Arc::new(Posix::new(Memfd)) })
+    }
+
+    /// The machine as a listening server lends it: with no X access, and caches where no other peer will look.
+    pub fn for_peer(settings: Settings, peer: Peer) -> Arc<Self> {
+        let caches = Self::new(settings.clone(), None).cache_folder();
+        let cache = caches.map_or("off".into(), |caches| caches.join("peers").join(peer.cache_name()));
+        Self::new(Settings { cache: Some(cache), ..settings }, None)
     }
 
     /// The executable that `mgpipe run` named, or the one beside the library, or the first on the path.
@@ -95,10 +97,8 @@ unsafe impl Host for LinuxHost {
             .map_err(|error| format!("cannot start the server {}: {error}", program.display()))
     }
 
-    fn dial(&self, address: &str) -> Result<Route, String> {
-        let remote = Remote { address: parse_address(address)?, token_file: self.settings.token_file.clone() };
-        let channel = remote.dial().map_err(|error| error.to_string())?;
-        Ok(Route::Channel { channel, topology: remote.address.topology().into() })
+    fn dial(&self, address: &str, options: &Options) -> Result<Link, String> {
+        Endpoint::from_variable(address)?.connect(self, options)
     }
 
     fn vulkan(&self) -> Result<NonNull<c_void>, String> {

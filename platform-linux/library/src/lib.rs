@@ -2,6 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `endpoint` | the running servers that an address can name |
 //! | `glvnd` | its variables and interfaces, and the system's own vendor libraries |
 //! | `host` | the machine as a server sees it: its own drivers, and its own X connection |
 //! | `screen` | a display as a program sees it: X11, or no window system |
@@ -9,6 +10,7 @@
 
 mod command;
 mod egl;
+mod endpoint;
 mod glvnd;
 mod glx;
 mod host;

@@ -20,10 +20,10 @@ use std::time::{Duration, Instant};
 use mgpipe_link::os::Channel;
 use mgpipe_posix::checked;
 
-pub use address::Address;
+pub use address::{Address, runtime_folder};
 pub use dial::{DialError, Remote};
-pub use listener::{AllowedUser, ListenError, Listening, listen};
-pub use status::{Status, local_servers};
+pub use listener::{AllowedUser, ListenError, Listening, listen, stop_signals};
+pub use status::{Status, in_units, local_servers, write_table};
 pub use worker::{Peer, work};
 
 /// How long each stage of a handshake may take.

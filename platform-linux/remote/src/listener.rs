@@ -121,8 +121,8 @@ pub fn listen(options: Listening, announce: impl Fn(&Address)) -> Result<(), Lis
     Ok(result?)
 }
 
-/// A descriptor that becomes readable when the server is asked to stop.
-fn stop_signals() -> io::Result<OwnedFd> {
+/// A descriptor that becomes readable when the server is asked to stop. Call this before starting any thread.
+pub fn stop_signals() -> io::Result<OwnedFd> {
     // SAFETY: the set is emptied before it is used, and a new descriptor has no other owner.
     unsafe {
         let mut signals = mem::zeroed();

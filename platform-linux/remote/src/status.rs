@@ -60,9 +60,6 @@ impl fmt::Display for Status {
         let printable = |text: &str| text.replace(char::is_control, " ");
         let (addresses, count) = (printable(&self.addresses.join(", ")), self.clients.len());
         write!(out, "{addresses} (process {}): {count} of {} clients", self.process, self.max_clients)?;
-        if self.clients.is_empty() {
-            return Ok(());
-        }
         let heading = ["PROCESS", "PROGRAM", "PEER", "BACK END", "TIME", "FPS", "MEMORY", "TRAFFIC", "IN ALL"];
         let clients = self.clients.iter().map(|client| {
             [
@@ -77,17 +74,27 @@ impl fmt::Display for Status {
                 in_units(client.traffic_bytes),
             ]
         });
-        let rows: Vec<_> = [heading.map(String::from)].into_iter().chain(clients).collect();
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        for row in &rows {
-            let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column)));
-            write!(out, "\n{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
-        }
-        Ok(())
+        write_table(out, heading, clients)
     }
 }
 
-fn in_units(bytes: u64) -> String {
+/// Writes lined-up rows under a heading, each on a new line. With no rows it writes nothing.
+pub fn write_table<const N: usize>(
+    out: &mut fmt::Formatter<'_>,
+    heading: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> fmt::Result {
+    let rows: Vec<_> = [heading.map(String::from)].into_iter().chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    for row in rows.iter().filter(|_| rows.len() > 1) {
+        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column)));
+        write!(out, "\n{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    Ok(())
+}
+
+/// A size as people read it, such as `1.5 GiB`.
+pub fn in_units(bytes: u64) -> String {
     match (bytes.max(1).ilog2() / 10).min(4) as usize {
         0 => format!("{bytes} B"),
         power => format!("{:.1} {}iB", bytes as f64 / (1u64 << (10 * power)) as f64, ["K", "M", "G", "T"][power - 1]),

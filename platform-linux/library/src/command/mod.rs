@@ -6,9 +6,10 @@ mod run;
 mod serve;
 mod spawned;
 mod status;
+mod system_driver;
 
+use crate::endpoint::Endpoint;
 use clap::{Parser, Subcommand, builder::TypedValueParser, error::ErrorKind};
-use mgpipe_remote::Address;
 use mgpipe_shell::{Choice, Settings};
 use std::{
     ffi::{CStr, OsStr, c_char, c_int},
@@ -75,8 +76,8 @@ impl<Reason: Into<String>> From<Reason> for Failure {
 type Outcome = Result<(), Failure>;
 
 /// The server that `--connect` names, or else its variable.
-fn address(option: Option<Address>, settings: &Settings) -> Result<Option<Address>, Failure> {
-    let variable = || settings.connect.as_deref().map(crate::host::parse_address);
+fn address(option: Option<Endpoint>, settings: &Settings) -> Result<Option<Endpoint>, Failure> {
+    let variable = || settings.connect.as_deref().map(Endpoint::from_variable);
     option.map(Ok).or_else(variable).transpose().map_err(Failure::usage)
 }
 

@@ -2,8 +2,7 @@
 //! nothing of the command is left to clean up.
 
 use super::{Failure, Outcome, one_of};
-use crate::{glvnd, host};
-use mgpipe_remote::{Address, Remote};
+use crate::{endpoint::Endpoint, glvnd, host};
 use mgpipe_shell::{BackendName, Choice, Settings, Topology};
 use std::{
     env,
@@ -39,9 +38,9 @@ pub struct Run {
     #[arg(long, value_parser = one_of::<Topology>())]
     topology: Option<Topology>,
 
-    /// Use the running server at unix:PATH or tcp://HOST:PORT in place of a topology [MGPIPE_CONNECT]
+    /// Use the running server at unix:PATH, tcp://HOST:PORT or msd:PATH in place of a topology [MGPIPE_CONNECT]
     #[arg(long, value_name = "ADDRESS", conflicts_with = "topology")]
-    connect: Option<Address>,
+    connect: Option<Endpoint>,
 
     /// A copy of that server's token, for TCP [MGPIPE_TOKEN_FILE]
     #[arg(long, value_name = "FILE")]
@@ -71,14 +70,13 @@ fn output_file(path: &Path) -> Result<PathBuf, Failure> {
 }
 
 /// Refuses now a server that would refuse the program, which could say no more than that EGL had failed.
-fn use_server(command: &mut Command, mut remote: Remote) -> Outcome {
-    remote.knock().map_err(|error| error.to_string())?;
-    let socket = if let Address::Unix(path) = &mut remote.address { Some(path) } else { None };
-    for path in socket.into_iter().chain(&mut remote.token_file) {
+fn use_server(command: &mut Command, mut endpoint: Endpoint, mut token_file: Option<PathBuf>) -> Outcome {
+    endpoint.knock(token_file.clone())?;
+    for path in endpoint.path_mut().into_iter().chain(&mut token_file) {
         *path = path::absolute(&*path).map_err(|error| format!("cannot find {}: {error}", path.display()))?;
     }
-    command.env("MGPIPE_CONNECT", remote.address.to_string());
-    command.envs(remote.token_file.map(|path| ("MGPIPE_TOKEN_FILE", path)));
+    command.env("MGPIPE_CONNECT", endpoint.to_string());
+    command.envs(token_file.map(|path| ("MGPIPE_TOKEN_FILE", path)));
     Ok(())
 }
 
@@ -96,7 +94,7 @@ impl Run {
         if self.topology.is_some() {
             command.env_remove("MGPIPE_CONNECT");
         } else if let Some(address) = super::address(self.connect, &settings)? {
-            use_server(&mut command, Remote { address, token_file: self.token_file.or(settings.token_file) })?;
+            use_server(&mut command, address, self.token_file.or(settings.token_file))?;
         }
         if let Some(path) = self.stats.or(settings.stats) {
             command.env("MGPIPE_STATS", output_file(&path)?);

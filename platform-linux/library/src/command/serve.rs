@@ -1,10 +1,10 @@
 //! `mgpipe serve`, and the process that it starts for each client.
 
-use super::Outcome;
-use crate::{glvnd, host::LinuxHost};
-use mgpipe_remote::{Address, AllowedUser, Listening};
-use mgpipe_shell::{Host, Settings};
-use std::{env, io::Write, path::PathBuf, process::Command};
+use super::{Failure, Outcome, system_driver};
+use crate::{endpoint::Endpoint, glvnd, host::LinuxHost};
+use mgpipe_remote::{AllowedUser, Listening};
+use mgpipe_shell::Settings;
+use std::{env, fmt::Display, io::Write, path::PathBuf, process::Command};
 
 /// The subcommand of a [`Worker`].
 pub const WORKER_COMMAND: &str = "serve-client";
@@ -18,15 +18,23 @@ Examples:
   mgpipe run --connect unix:/tmp/gpu.sock -- glmark2-es2
 
   mgpipe serve --listen tcp://0.0.0.0:7411 --token-file token
-  mgpipe run --connect tcp://gpu-host:7411 --token-file token -- glmark2-es2";
+  mgpipe run --connect tcp://gpu-host:7411 --token-file token -- glmark2-es2
+
+  mgpipe serve --listen msd:/tmp/gpu.msd --scheduler time-slice
+  mgpipe run --connect msd:/tmp/gpu.msd -- glmark2-es2";
+
+/// A server outlives whoever was reading its output, so a failure is ignored.
+fn announce(address: &dyn Display) {
+    let _ = writeln!(std::io::stdout(), "listening at {address}");
+}
 
 /// Lend this machine's GPU to programs in containers or on other machines
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Serve {
-    /// Where to listen: unix:PATH or tcp://HOST:PORT; may be repeated
+    /// Where to listen: unix:PATH or tcp://HOST:PORT, which may be repeated, or msd:PATH for the system driver
     #[arg(long, value_name = "ADDRESS")]
-    listen: Vec<Address>,
+    listen: Vec<Endpoint>,
 
     /// The secret that TCP clients need a copy of; it is made if it is missing [MGPIPE_TOKEN_FILE]
     #[arg(long, value_name = "FILE")]
@@ -39,10 +47,21 @@ pub struct Serve {
     /// Turn away clients beyond this many
     #[arg(long, value_name = "COUNT", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=768))]
     max_clients: u16,
+
+    #[command(flatten)]
+    system_driver: system_driver::Options,
 }
 
 impl Serve {
     pub fn execute(self, settings: Settings) -> Outcome {
+        if let [endpoint @ Endpoint::SystemDriver(path)] = &self.listen[..] {
+            return self.system_driver.serve(path, &self.allow_user, settings, || announce(endpoint));
+        }
+        let address = |endpoint| if let Endpoint::Server(address) = endpoint { Some(address) } else { None };
+        let addresses = self.listen.into_iter().map(address).collect::<Option<_>>();
+        let addresses = addresses.filter(|_| !self.system_driver.are_given()).ok_or_else(|| {
+            Failure::usage("the system driver and its options need one --listen msd:PATH, and no other address")
+        })?;
         let executable = env::current_exe().map_err(|error| format!("cannot find its own executable: {error}"))?;
         let worker = move || {
             let mut command = Command::new(&executable);
@@ -50,15 +69,13 @@ impl Serve {
             command
         };
         let listening = Listening {
-            addresses: self.listen,
+            addresses,
             token_file: self.token_file.or(settings.token_file),
             allowed_users: self.allow_user,
             max_clients: self.max_clients.into(),
             worker: Box::new(worker),
         };
-        // A server outlives whoever was reading its output.
-        let announce = |address: &Address| drop(writeln!(std::io::stdout(), "listening at {address}"));
-        Ok(mgpipe_remote::listen(listening, announce).map_err(|error| error.to_string())?)
+        Ok(mgpipe_remote::listen(listening, |address| announce(address)).map_err(|error| error.to_string())?)
     }
 }
 
@@ -70,11 +87,6 @@ impl Worker {
     pub fn execute(self, settings: Settings) -> Outcome {
         // SAFETY: the command has opened nothing yet.
         let listener = unsafe { mgpipe_posix::become_server() }.map_err(|error| error.to_string())?;
-        mgpipe_remote::work(listener, |peer| {
-            // No peer can put a shader where another will find it.
-            let caches = LinuxHost::new(settings.clone(), None).cache_folder();
-            let cache = caches.map_or("off".into(), |caches| caches.join("peers").join(peer.cache_name()));
-            mgpipe_shell::opener(LinuxHost::new(Settings { cache: Some(cache), ..settings }, None))
-        })
+        mgpipe_remote::work(listener, |peer| mgpipe_shell::opener(LinuxHost::for_peer(settings, peer)))
     }
 }

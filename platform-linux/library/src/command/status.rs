@@ -1,16 +1,17 @@
 //! `mgpipe status`.
 
-use super::Outcome;
-use mgpipe_remote::{Address, Remote};
+use super::{Outcome, system_driver};
+use crate::endpoint::Endpoint;
+use mgpipe_remote::Remote;
 use mgpipe_shell::Settings;
 use std::path::PathBuf;
 
-/// List the clients of this user's servers, with their frame rate, memory and traffic
+/// List the clients of this user's servers, with their frame rate, memory and traffic, or a system driver's connections
 #[derive(clap::Args)]
 pub struct Status {
     /// Ask only the server at this address [MGPIPE_CONNECT]
     #[arg(long, value_name = "ADDRESS")]
-    connect: Option<Address>,
+    connect: Option<Endpoint>,
 
     /// A copy of that server's token, for TCP [MGPIPE_TOKEN_FILE]
     #[arg(long, value_name = "FILE")]
@@ -25,7 +26,7 @@ impl Status {
     pub fn execute(self, settings: Settings) -> Outcome {
         let addresses = match super::address(self.connect, &settings)? {
             Some(address) => vec![address],
-            None => mgpipe_remote::local_servers().map_err(|error| format!("cannot look for servers: {error}"))?,
+            None => local_endpoints().map_err(|error| format!("cannot look for servers: {error}"))?,
         };
         if addresses.is_empty() {
             return Err(
@@ -33,14 +34,29 @@ impl Status {
             );
         }
         let token_file = self.token_file.or(settings.token_file);
-        let ask = |address| Remote { address, token_file: token_file.clone() }.status();
-        let servers =
-            addresses.into_iter().map(ask).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
+        let ask = |endpoint| match endpoint {
+            Endpoint::Server(address) => {
+                let status = Remote { address, token_file: token_file.clone() }.status();
+                status.map(|status| (status.to_string(), serde_json::json!(status))).map_err(|error| error.to_string())
+            }
+            Endpoint::SystemDriver(path) => {
+                system_driver::Status::ask(path).map(|status| (status.to_string(), status.to_json()))
+            }
+        };
+        let (tables, objects): (Vec<_>, Vec<_>) = addresses.into_iter().map(ask).collect::<Result<_, _>>()?;
         if self.json {
-            println!("{:#}", serde_json::json!(servers));
+            println!("{:#}", serde_json::json!(objects));
         } else {
-            println!("{}", servers.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n\n"));
+            println!("{}", tables.join("\n\n"));
         }
         Ok(())
     }
+}
+
+fn local_endpoints() -> std::io::Result<Vec<Endpoint>> {
+    Ok(mgpipe_remote::local_servers()?
+        .into_iter()
+        .map(Endpoint::Server)
+        .chain(system_driver::local_drivers()?)
+        .collect())
 }
