@@ -187,7 +187,7 @@ unsafe fn border_colors_show() {
 unsafe fn legacy_formats_and_borders() {
     bare_texture(PLANE);
     let cases = [
-        (gl::INTENSITY8, [10; 4], [10, 0, 0, 255]),
+        (gl::INTENSITY8, [10; 4], [10u8, 0, 0, 255]),
         (2, [10, 10, 10, 40], [10, 0, 0, 40]),
         (gl::ALPHA16, [0, 0, 0, 40], [0, 0, 0, 40]),
     ];
@@ -208,7 +208,7 @@ unsafe fn transfer_operations_apply() {
     gl::PixelTransferf(gl::RED_SCALE, 2.0);
     gl::PixelTransferf(gl::GREEN_BIAS, 0.2);
     flat_image(PLANE, 0, 1, [10, 20, 30, 40]);
-    expect_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE, [[20, 71, 30, 40]]);
+    expect_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE, [[20u8, 71, 30, 40]]);
     clear([10, 20, 30, 40]);
     assert_eq!(read_as::<u8>([0, 0, 1, 1], gl::LUMINANCE, gl::UNSIGNED_BYTE), [20 + 71 + 30]);
     gl::PixelMapfv(gl::PIXEL_MAP_I_TO_B, 2, [0.0, 1.0].as_ptr());
