@@ -25,10 +25,9 @@ mod stats;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use client::{ConnectError, Options, Route, connect};
+pub use client::{ConnectError, Options, Route, before_exit, connect};
 pub use control::{Request, VERSIONS};
 pub use server::{Activity, Hosting, Opened, Opener, ServeError, serve};
-pub use stats::write_stats;
 
 /// What a link of another kind, such as the system driver's, shares with these. It changes with them.
 #[doc(hidden)]

@@ -1,10 +1,11 @@
 //! The `--stats` report: one JSON file for all of a process's connections.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Duration;
-use std::{fs, io};
 
 use mgpipe_pipe::{Inbox, WaitReason};
 use serde_json::{Map, Value, json};
@@ -32,10 +33,13 @@ const NAMES: usize = 256;
 /// The file is kept this fresh, for a program that ends by a signal.
 const REWRITE_INTERVAL: Duration = Duration::from_secs(1);
 
+/// These may lead to a file that is also being written through a descriptor, and so must not be replaced.
+const DESCRIPTOR_PATHS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"];
+
 static REPORT: OnceLock<Report> = OnceLock::new();
 
-/// Writes the report, if a connection of this process asked for one. Call it as the process exits.
-pub fn write_stats() {
+/// Writes the report, if a connection of this process asked for one.
+pub fn write_report() {
     if let Some(report) = REPORT.get().filter(|report| !report.fork.has_forked()) {
         report.write();
     }
@@ -61,11 +65,14 @@ impl Meter {
 
     fn open(os: &dyn Os, path: &Path, inbox: Arc<Inbox>) -> io::Result<Self> {
         let is_first = REPORT.get().is_none();
-        if is_first {
-            fs::File::create(path)?;
+        let is_stream =
+            DESCRIPTOR_PATHS.iter().any(|name| path.starts_with(name)) || (path.exists() && !path.is_file());
+        if is_first && !is_stream {
+            fs::write(path, Ledger::new().to_json())?;
         }
         let report = REPORT.get_or_init(|| Report {
-            path: fs::canonicalize(path).unwrap_or_else(|_| path.into()),
+            path: fs::canonicalize(path).ok().filter(|_| !is_stream).unwrap_or_else(|| path.into()),
+            is_stream,
             fork: ForkGuard::new(os),
             ledger: Mutex::new(Ledger::new()),
             frame_ended: Condvar::new(),
@@ -74,7 +81,7 @@ impl Meter {
         if report.fork.has_forked() {
             return Ok(Self(None));
         }
-        if is_first && report.path.is_file() {
+        if is_first && !is_stream {
             os.spawn_thread("mgpipe-stats", Box::new(|| report.keep_fresh()))?;
         }
         Ok(Self(Some(Arc::new(Source { report, inbox, absorbed: Mutex::default() }))))
@@ -122,7 +129,7 @@ impl Meter {
     /// Brings the file up to date, as the connection ends.
     pub fn close(&self) {
         self.absorb();
-        if let Some(source) = self.0.as_ref().filter(|source| source.report.path.is_file()) {
+        if let Some(source) = self.0.as_ref().filter(|source| !source.report.is_stream) {
             source.report.write();
         }
     }
@@ -130,6 +137,8 @@ impl Meter {
 
 struct Report {
     path: PathBuf,
+    /// Whether the path is a pipe, a terminal or the like, which is written to once, at the end.
+    is_stream: bool,
     fork: ForkGuard,
     ledger: Mutex<Ledger>,
     frame_ended: Condvar,
@@ -152,14 +161,21 @@ impl Report {
             ledger.is_stale = false;
             ledger.clone()
         };
-        let text = ledger.to_json();
-        // A file is replaced in one step, so that it is whole whenever the program dies.
-        let draft = self.path.with_added_extension(format!("{}.new", std::process::id()));
-        let replaced =
-            self.path.is_file() && fs::write(&draft, &text).and_then(|()| fs::rename(&draft, &self.path)).is_ok();
-        if !replaced && let Err(error) = fs::write(&self.path, &text) {
+        if let Err(error) = self.store(&ledger.to_json()) {
             tracing::warn!("cannot write the statistics to {}: {error}", self.path.display());
         }
+    }
+
+    fn store(&self, text: &str) -> io::Result<()> {
+        if self.is_stream {
+            return fs::File::options().append(true).create(true).open(&self.path)?.write_all(text.as_bytes());
+        }
+        // A file is replaced in one step where its folder allows, so that it is whole whenever the program dies.
+        let draft = self.path.with_added_extension(format!("{}.new", std::process::id()));
+        fs::write(&draft, text).and_then(|()| fs::rename(&draft, &self.path)).or_else(|_| {
+            let _ = fs::remove_file(&draft);
+            fs::write(&self.path, text)
+        })
     }
 }
 

@@ -40,17 +40,17 @@ impl Screen {
 
 /// Connects to a server, and puts the front end on the connection.
 pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
-    static STATS_AT_EXIT: Once = Once::new();
-    extern "C" fn write_stats() {
-        mgpipe_link::write_stats();
+    static AT_EXIT: Once = Once::new();
+    extern "C" fn before_exit() {
+        mgpipe_link::before_exit();
     }
 
     let (barrier, cache_folder) = (host.barrier(), host.cache_folder());
     let link = mgpipe_shell::connect(host)?;
     mgpipe_posix::lose_in_forked_children(&link.inbox);
     // SAFETY: the library is never unloaded.
-    STATS_AT_EXIT.call_once(|| unsafe {
-        libc::atexit(write_stats);
+    AT_EXIT.call_once(|| unsafe {
+        libc::atexit(before_exit);
     });
     let settings = mgpipe_gl::Settings::read(|name| std::env::var(name).ok());
     Ok(Device::new(link, mgpipe_gl::Settings { cache_folder, ..settings }, barrier))

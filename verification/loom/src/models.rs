@@ -203,7 +203,7 @@ fn both_rings_fill_without_deadlock() {
                 let sent = world.client.wait(|| {
                     received.extend(std::iter::from_fn(|| take(&mut events)).map(Result::unwrap));
                     if events.release() {
-                        world.server.ring();
+                        world.event_room.ring();
                     }
                     offer(&mut commands, number)
                 });
@@ -217,8 +217,11 @@ fn both_rings_fill_without_deadlock() {
             let (mut commands, mut events) = (consumer(&world.commands), producer(&world.events));
             assert_eq!(world.server.wait(|| take(&mut commands)), Ok(1));
             for event in 1..=3 {
-                world.server.wait(|| offer(&mut events, event)).unwrap();
-                world.client.ring();
+                // Only a full ring wakes a client that is waiting for something else.
+                if offer(&mut events, event).is_none() {
+                    world.client.ring();
+                    world.event_room.wait(|| offer(&mut events, event)).unwrap();
+                }
             }
             commands.release();
             world.client.ring();

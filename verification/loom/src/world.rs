@@ -58,6 +58,8 @@ pub struct World {
     pub watermark: Memory,
     pub client: Bell,
     pub server: Bell,
+    /// Where the server sleeps for room on the event ring.
+    pub event_room: Bell,
 }
 
 /// Runs `client` and `server` against each other, in every interleaving with up to `preemptions` forced switches.
@@ -72,6 +74,7 @@ pub fn explore(preemptions: usize, client: fn(&Arc<World>), server: fn(&World)) 
             watermark: Memory::new(8),
             client: Bell::new(),
             server: Bell::new(),
+            event_room: Bell::new(),
         });
         let servers_world = Arc::clone(&world);
         let serving = loom::thread::spawn(move || server(&servers_world));

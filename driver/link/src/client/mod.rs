@@ -3,22 +3,21 @@
 mod direct;
 mod encoder;
 mod handshake;
+mod inproc;
 mod receiver;
 pub mod staging;
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, mpsc};
 
 use mgpipe_pipe::{Device, Inbox, Link, ProcessBarrier};
 
-use self::encoder::Encoder;
-use self::receiver::Receiver;
 use crate::control::Request;
 use crate::os::{Channel, Os};
 use crate::plane::memory::Memory;
-use crate::server::{self, Opener};
+use crate::server::Opener;
 use crate::stats::Meter;
 
 /// Where the server runs.
@@ -72,28 +71,17 @@ pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link,
     let end = ClientEnd { fork: ForkGuard::new(&*os), memory: Memory::create(os)?, inbox, meter };
     match route {
         Route::Monolith(open) => direct::connect(end, open, options),
-        Route::Inproc(open) => connect_to_thread(end, open, options.request.clone()),
+        Route::Inproc(open) => inproc::connect(end, open, options.request.clone()),
         Route::Channel { channel, topology } => handshake::connect(end, channel, topology, options.request.clone()),
     }
 }
 
-fn connect_to_thread(end: ClientEnd, open: Opener, request: Request) -> Result<Link, ConnectError> {
-    let receiver = Receiver::on_ring(end, None);
-    let (welcome, welcomed) = mpsc::channel();
-    let client = receiver.clone();
-    let serve = move || match open(&request) {
-        Ok(opened) => {
-            let _ = welcome.send(Ok(opened.device("inproc")));
-            if let Err(error) = server::serve_memory(opened.server, &client.end.memory, &Default::default()) {
-                client.lose(error.is_clients(), error.to_string());
-            }
-        }
-        Err(reason) => drop(welcome.send(Err(reason))),
-    };
-    let thread = receiver.end.memory.os.spawn_thread("mgpipe-server", Box::new(serve))?;
-    let device = welcomed.recv().unwrap_or_else(|_| Err("the server's thread failed".into()));
-    let device = device.map_err(ConnectError::Backend)?;
-    Ok(Encoder::link(receiver, None, thread, device))
+/// Stops any server threads, and writes the statistics if they were asked for.
+///
+/// Register it as an exit handler after the first connection, so that it runs before the host's driver's own.
+pub fn before_exit() {
+    inproc::stop_servers();
+    crate::stats::write_report();
 }
 
 /// What the client has in every topology. A link that shares no memory still stages in it and sleeps on it.
