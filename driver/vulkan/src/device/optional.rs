@@ -6,6 +6,9 @@ use ash::{ext, khr, vk};
 use mgpipe_backend::Disabled;
 use std::ffi::{CStr, c_char};
 
+/// What `all` spares, since nothing stands in for it and GL's version would drop.
+const ESSENTIAL: [&str; 4] = ["VK_EXT_transform_feedback", "dualSrcBlend", "geometryShader", "independentBlend"];
+
 /// What is enabled beyond Vulkan 1.1. An extension with limits of its own holds them.
 #[derive(Default)]
 pub(crate) struct Optional {
@@ -132,7 +135,7 @@ impl<'a> Request<'a> {
 
     fn choose_for_vertices(&mut self, has: &mut Optional) {
         let parameters: vk::PhysicalDeviceShaderDrawParametersFeatures = self.query();
-        if parameters.shader_draw_parameters == vk::TRUE && !self.disabled.hides("shaderDrawParameters") {
+        if parameters.shader_draw_parameters == vk::TRUE && !self.is_hidden("shaderDrawParameters") {
             has.draw_parameters = true;
             self.features.push(Box::new(parameters));
         }
@@ -203,7 +206,7 @@ impl<'a> Request<'a> {
                 vk::PhysicalDeviceFeatures {
                     robust_buffer_access: vk::TRUE,
                     full_draw_index_uint32: found.full_draw_index_uint32,
-                    $($field: if self.disabled.hides($name) { vk::FALSE } else { found.$field },)*
+                    $($field: if self.is_hidden($name) { vk::FALSE } else { found.$field },)*
                     ..Default::default()
                 }
             };
@@ -247,11 +250,12 @@ impl<'a> Request<'a> {
     }
 
     fn offers(&self, name: &CStr) -> bool {
-        // `all` spares what has no fallback here and every GL version needs.
-        let is_essential = [ext::transform_feedback::NAME, khr::swapchain::NAME].contains(&name);
-        let text = name.to_string_lossy();
-        let is_hidden = if is_essential { self.disabled.names(&text) } else { self.disabled.hides(&text) };
-        !is_hidden && self.offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name))
+        !self.is_hidden(&name.to_string_lossy())
+            && self.offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name))
+    }
+
+    fn is_hidden(&self, name: &str) -> bool {
+        if ESSENTIAL.contains(&name) { self.disabled.names(name) } else { self.disabled.hides(name) }
     }
 
     fn extension(&mut self, name: &'static CStr) -> bool {

@@ -77,23 +77,11 @@ impl Vulkan {
                 return Ok(self.claim_range(range, usage, insist).map(|_| Descriptor { texels }));
             }
         };
-        let pass = self.recorder.pass_number;
-        let (claimed_in, stages, _) = view.sampled;
-        if claimed_in != pass || !stages.contains(usage.stages) || usage.writes() {
-            let texture = &mut self.textures[view.texture];
-            let layout = texture.layout(vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL, pass);
-            for level in view.levels.clone() {
-                if !insist && texture.levels[usize::from(level)].history.splits(pass, usage, layout) {
-                    return Ok(None);
-                }
-                texture.zero_if_foreign(&self.device, &mut self.recorder, level)?;
-                texture.note(&mut self.recorder, level, usage, layout, Some(pass));
-            }
-            view.sampled = (pass, usage.stages, layout);
-        }
-        Ok(Some(Descriptor {
-            image: vk::DescriptorImageInfo { sampler, image_view: view.raw, image_layout: view.sampled.2 },
-        }))
+        let (pass, stages) = view.sampled;
+        let is_ready = (pass == self.recorder.pass_number && stages.contains(usage.stages) && !usage.writes())
+            || view.claim(&self.device, &mut self.recorder, &mut self.textures[view.state.texture], usage, insist)?;
+        let (image_view, image_layout) = view.described;
+        Ok(is_ready.then_some(Descriptor { image: vk::DescriptorImageInfo { sampler, image_view, image_layout } }))
     }
 
     /// Binds the claimed descriptors if they are new, and the program's constants if they are.

@@ -44,35 +44,30 @@ impl Vulkan {
             return Ok(());
         }
         self.recorder.end_pass()?;
-        self.open_pass(framebuffer, vk::PipelineStageFlags::empty())
+        self.open_pass(framebuffer, Aspects::empty())
     }
 
     /// Opens a new pass for a draw that did not fit the last, perhaps because it samples what it draws to.
     pub(super) fn restart_pass(&mut self, state: &State) -> Result {
         self.recorder.split_pass()?;
-        let mut readers = vk::PipelineStageFlags::empty();
-        for slot in &self.programs[state.program].layout.slots {
-            let view = match slot.class {
-                Class::Texture => state.textures[slot.index].view,
-                Class::Image => state.images[slot.index],
-                _ => continue,
-            };
-            if let View::Texture(view) = &self.views[view]
+        let slots = &self.programs[state.program].layout.slots;
+        let stages = slots.iter().fold(vk::PipelineStageFlags::empty(), |all, slot| all | slot.stages);
+        let mut copied = Aspects::empty();
+        for slot in slots.iter().filter(|slot| slot.class == Class::Texture) {
+            if let View::Texture(view) = &mut self.views[state.textures[slot.index].view]
+                && view.sampled.0 != self.recorder.pass_number
                 && images(&state.framebuffer)
-                    .any(|(_, image)| image.texture == view.texture && view.levels.contains(&image.level))
+                    .any(|(_, image)| image.texture == view.state.texture && view.levels().contains(&image.level))
             {
-                self.textures[view.texture].looped_in = self.recorder.pass_number;
-                readers |= slot.stages;
+                view.take_snapshot(&self.device, &mut self.recorder, &mut self.textures[view.state.texture], stages)?;
+                self.recorder.tally.add(Count::FeedbackLoops);
+                copied |= view.state.aspect.into();
             }
         }
-        if !readers.is_empty() {
-            self.recorder.tally.add(Count::FeedbackLoops);
-        }
-        self.open_pass(&state.framebuffer, readers)
+        self.open_pass(&state.framebuffer, copied)
     }
 
-    /// `readers` are the stages that sample the attachments.
-    fn open_pass(&mut self, framebuffer: &Framebuffer, readers: vk::PipelineStageFlags) -> Result {
+    fn open_pass(&mut self, framebuffer: &Framebuffer, copied: Aspects) -> Result {
         let mut shape = PassShape { samples: framebuffer.samples.max(1), ..PassShape::default() };
         images(framebuffer).for_each(|(index, image)| shape.formats[index] = Some(image.format));
         let attachments = self.attachments(framebuffer, &shape)?;
@@ -82,26 +77,23 @@ impl Vulkan {
             let layers = framebuffer.layers.max(1).into();
             let covers = texture.is_covered(image.level, [width, height, layers], image.format.aspects());
             shape.loads[index] = match texture.levels[usize::from(image.level)].contents {
-                Contents::Foreign if covers && readers.is_empty() => Load::Clear,
+                Contents::Foreign if covers => Load::Clear,
                 Contents::Unwanted if covers => Load::Discard,
                 _ => {
                     texture.zero_if_foreign(&self.device, &mut self.recorder, image.level)?;
                     Load::Keep
                 }
             };
-            let (mut usage, optimal) = match index {
+            let (usage, optimal) = match index {
                 DEPTH => (Usage::DEPTH_STENCIL, vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL),
                 _ => (Usage::COLOR, vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL),
             };
-            if texture.looped_in == pass {
-                usage = usage.and(Usage { stages: readers, access: vk::AccessFlags::SHADER_READ });
-            }
-            let layout = texture.layout(optimal, pass);
+            let layout = texture.layout(optimal);
             shape.is_general[index] = layout != optimal;
             texture.note(&mut self.recorder, image.level, usage, layout, Some(pass));
         }
         shape.loads[STENCIL] = shape.loads[DEPTH];
-        self.recorder.open_pass(framebuffer, attachments, shape)?.is_loop = !readers.is_empty();
+        self.recorder.open_pass(framebuffer, attachments, shape)?.copied = copied;
         Ok(())
     }
 
@@ -146,7 +138,7 @@ impl Vulkan {
         self.recorder.pace()?;
         let [width, height] = framebuffer.size;
         let is_whole = call.rectangle == Rectangle { x: 0, y: 0, width, height };
-        if self.recorder.pass.as_ref().is_some_and(|pass| pass.is_loop) {
+        if self.recorder.pass.as_ref().is_some_and(|pass| !pass.copied.is_empty()) {
             self.recorder.end_pass()?;
         }
         self.enter_framebuffer(framebuffer)?;

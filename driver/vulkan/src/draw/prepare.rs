@@ -3,7 +3,7 @@
 //! First the draw *claims* its resources, which gathers barriers ahead of the pass, or shows that it needs a new pass.
 //! Then it *binds* whatever the command buffer lacks. A new pass is a new command buffer, which lacks everything.
 
-use super::{VertexInput, descriptors::Descriptors, render_state};
+use super::{RenderState, VertexInput, descriptors::Descriptors, render_state};
 use crate::{
     Vulkan,
     program::{PipelineKey, Recipe, ShadingKey},
@@ -91,7 +91,9 @@ impl Vulkan {
         indirect: Option<Indirect>,
     ) -> Result<vk::CommandBuffer> {
         self.recorder.pace()?;
-        if dirty.intersects(ENDS_LOOP) && self.recorder.pass.as_ref().is_some_and(|pass| pass.is_loop) {
+        if dirty.intersects(ENDS_LOOP)
+            && self.recorder.pass.as_ref().is_some_and(|pass| pass.copied.intersects(pass.written))
+        {
             self.recorder.end_pass()?;
         }
         if dirty.contains(Dirty::FRAMEBUFFER) || self.bound.pass != self.recorder.pass_number {
@@ -236,7 +238,8 @@ impl Vulkan {
                 device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
             }
             if dirty.contains(Dirty::RENDER_STATE) {
-                let new = &self.render_states[state.render_state].whole;
+                let RenderState { whole: new, written, .. } = &self.render_states[state.render_state];
+                self.recorder.pass.iter_mut().for_each(|pass| pass.written |= *written);
                 render_state::set_render_state(device, commands, bound.render_state.as_ref(), new);
                 bound.render_state = Some(*new);
             }

@@ -7,7 +7,8 @@ use mgpipe_backend::State;
 use mgpipe_core::{
     calls::CreateRenderState,
     limits::VIEWPORTS,
-    state::{self, Dynamic, Switches},
+    resource::Aspects,
+    state::{self, Dynamic, StencilOperation, Switches},
 };
 
 /// Forgetting the names costs only a few needless pipelines, and bounds the table.
@@ -30,6 +31,8 @@ pub(crate) struct RenderState {
     pub name: u64,
     /// The same, leaving out blending too.
     pub shading_name: u64,
+    /// Which of depth and stencil a draw may change.
+    pub written: Aspects,
 }
 
 /// Gives equal states one number, which no other state ever has.
@@ -68,7 +71,14 @@ impl Vulkan {
             ..fixed
         };
         let (name, shading_name) = (self.state_names.of(fixed), self.state_names.of(shading));
-        self.render_states.insert(render_state, RenderState { whole, fixed, name, shading_name });
+        let writes = |face: &state::StencilFace| {
+            face.write_mask != 0 && [face.fail, face.depth_fail, face.pass] != [StencilOperation::Keep; 3]
+        };
+        let mut written = Aspects::empty();
+        written.set(Aspects::DEPTH, whole.switches.contains(Switches::DEPTH_TEST | Switches::DEPTH_WRITE));
+        written
+            .set(Aspects::STENCIL, whole.switches.contains(Switches::STENCIL_TEST) && whole.stencil.iter().any(writes));
+        self.render_states.insert(render_state, RenderState { whole, fixed, name, shading_name, written });
     }
 }
 

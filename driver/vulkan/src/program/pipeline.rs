@@ -217,19 +217,23 @@ impl Program {
     ) -> Vec<vk::PipelineColorBlendAttachmentState> {
         let can_blend = |format: &Format| device.supports(*format, vk::FormatFeatureFlags::COLOR_ATTACHMENT_BLEND);
         let colors = shape.colors();
-        if device.has.core.independent_blend == vk::FALSE {
-            let first = colors.iter().position(Option::is_some).unwrap_or(0);
-            return vec![blend(&state.blend[first], colors.iter().flatten().all(can_blend)); colors.len()];
-        }
-        let attachment = |(index, format): (usize, &Option<Format>)| {
+        let is_written = |index: usize| {
             let output = self.interface.fragment_outputs.get(index).copied().flatten();
-            match format {
-                Some(format) if output == Some(scalar(*format)) => blend(&state.blend[index], can_blend(format)),
-                // Vulkan would write undefined values, where programs expect none.
-                _ => vk::PipelineColorBlendAttachmentState::default(),
-            }
+            output.is_some() && output == colors[index].map(scalar)
         };
-        colors.iter().enumerate().map(attachment).collect()
+        let attachment = |index: usize| {
+            // Without independent blending every attachment takes the state of the first that is written.
+            let is_shared = device.has.core.independent_blend == vk::FALSE;
+            let group = if is_shared { 0..colors.len() } else { index..index + 1 };
+            let blends = colors[group.clone()].iter().flatten().all(can_blend);
+            // Vulkan would fill an attachment that the shader ignores with undefined values, where programs expect none.
+            group
+                .into_iter()
+                .find(|&index| is_written(index))
+                .map(|index| blend(&state.blend[index], blends))
+                .unwrap_or_default()
+        };
+        (0..colors.len()).map(attachment).collect()
     }
 }
 

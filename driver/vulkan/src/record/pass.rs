@@ -8,6 +8,7 @@ use mgpipe_backend::{ACTIVE_QUERIES, Framebuffer, Result};
 use mgpipe_core::{
     Format, Handle, kind,
     limits::{COLOR_ATTACHMENTS, FEEDBACK_BUFFERS},
+    resource::Aspects,
 };
 
 /// Lists of attachments hold the colours, then depth and stencil. Lists of load operations part those two.
@@ -31,7 +32,7 @@ pub(crate) struct PassShape {
     pub formats: [Option<Format>; DEPTH + 1],
     pub samples: u8,
     pub loads: [Load; STENCIL + 1],
-    /// The attachments that shaders use too, and so are in the general layout.
+    /// The attachments that shaders may store to, and so are in the general layout.
     pub is_general: [bool; DEPTH + 1],
 }
 
@@ -75,8 +76,9 @@ pub(crate) struct Pass {
     pub shape: PassShape,
     pub clear_values: [vk::ClearValue; DEPTH + 1],
     pub has_begun: bool,
-    /// Whether shaders sample one of the attachments.
-    pub is_loop: bool,
+    /// The aspects of the attachments that shaders sample from copies, and those that draws may have written.
+    pub copied: Aspects,
+    pub written: Aspects,
     pub counting: [Option<Counting>; ACTIVE_QUERIES],
     pub capture: Option<Capture>,
     pub commands: vk::CommandBuffer,
@@ -124,7 +126,8 @@ impl Recorder {
             shape,
             clear_values: Default::default(),
             has_begun: false,
-            is_loop: false,
+            copied: Aspects::empty(),
+            written: Aspects::COLOR,
             counting: [None; ACTIVE_QUERIES],
             capture: None,
             commands: self.queue.current.begin_commands(&self.device)?,

@@ -39,21 +39,49 @@ pub(crate) struct Texture {
     pub shape: TextureShape,
     pub levels: Vec<Level>,
     pub usage: vk::ImageUsageFlags,
-    /// The latest render pass that both draws to the texture and samples it.
-    pub looped_in: u64,
     attachment_views: Vec<(Image, vk::ImageView)>,
     allocation: Allocation,
 }
 
 impl Texture {
-    /// The layout for a use whose best is `optimal`. Only the general layout lets shaders store, or read attachments.
-    #[inline]
-    pub fn layout(&self, optimal: Layout, pass: u64) -> Layout {
-        if self.shape.usage.contains(TextureUsage::STORAGE) || self.looped_in == pass {
-            Layout::GENERAL
-        } else {
-            optimal
+    pub fn new(device: &Device, queue: &mut Queue, shape: TextureShape) -> Result<Self> {
+        let mut usage = device.image_usage(shape.format);
+        if shape.usage.contains(TextureUsage::STORAGE) {
+            if shape.samples > 1 && device.has.core.shader_storage_image_multisample == vk::FALSE {
+                return Err(Failure::unsupported("shader stores to a multisample texture"));
+            }
+            usage |= vk::ImageUsageFlags::STORAGE;
         }
+        let [width, height, z] = shape.size;
+        let (kind, depth, layers) = if shape.target == Target::Volume {
+            (vk::ImageType::TYPE_3D, z, 1)
+        } else {
+            (vk::ImageType::TYPE_2D, 1, z)
+        };
+        let mut info = vk::ImageCreateInfo::default()
+            .flags(image_flags(&shape, usage))
+            .image_type(kind)
+            .format(translate::format(shape.format))
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(shape.levels.into())
+            .array_layers(layers)
+            .samples(translate::samples(shape.samples))
+            .usage(usage);
+        // Naming the twins lets a driver keep the image compressed.
+        let twins = [shape.format.linear(), shape.format.srgb().unwrap_or(shape.format)].map(translate::format);
+        let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&twins);
+        if device.has.format_list && twins[0] != twins[1] && !shape.usage.contains(TextureUsage::REINTERPRET) {
+            info = info.push_next(&mut list);
+        }
+        let (raw, allocation) = queue.memory.create_image(&info)?;
+        let levels = vec![Level::default(); shape.levels.into()];
+        Ok(Self { raw, shape, levels, usage, attachment_views: Vec::new(), allocation })
+    }
+
+    /// The layout for a draw's use whose best is `optimal`. Only the general layout lets shaders store.
+    #[inline]
+    pub fn layout(&self, optimal: Layout) -> Layout {
+        if self.shape.usage.contains(TextureUsage::STORAGE) { Layout::GENERAL } else { optimal }
     }
 
     /// Whether a box of `size` is all of `level`.
@@ -243,39 +271,7 @@ fn image_flags(shape: &TextureShape, usage: vk::ImageUsageFlags) -> vk::ImageCre
 impl Vulkan {
     pub(crate) fn add_texture(&mut self, &CreateTexture { texture, shape }: &CreateTexture) -> Result {
         self.recorder.pace()?;
-        let mut usage = self.device.image_usage(shape.format);
-        if shape.usage.contains(TextureUsage::STORAGE) {
-            if shape.samples > 1 && self.device.has.core.shader_storage_image_multisample == vk::FALSE {
-                return Err(Failure::unsupported("shader stores to a multisample texture"));
-            }
-            usage |= vk::ImageUsageFlags::STORAGE;
-        }
-        let [width, height, z] = shape.size;
-        let (kind, depth, layers) = if shape.target == Target::Volume {
-            (vk::ImageType::TYPE_3D, z, 1)
-        } else {
-            (vk::ImageType::TYPE_2D, 1, z)
-        };
-        let mut info = vk::ImageCreateInfo::default()
-            .flags(image_flags(&shape, usage))
-            .image_type(kind)
-            .format(translate::format(shape.format))
-            .extent(vk::Extent3D { width, height, depth })
-            .mip_levels(shape.levels.into())
-            .array_layers(layers)
-            .samples(translate::samples(shape.samples))
-            .usage(usage);
-        // Naming the twins lets a driver keep the image compressed.
-        let twins = [shape.format.linear(), shape.format.srgb().unwrap_or(shape.format)].map(translate::format);
-        let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&twins);
-        if self.device.has.format_list && twins[0] != twins[1] && !shape.usage.contains(TextureUsage::REINTERPRET) {
-            info = info.push_next(&mut list);
-        }
-        let (raw, allocation) = self.recorder.queue.memory.create_image(&info)?;
-        let levels = vec![Level::default(); shape.levels.into()];
-        let attachment_views = Vec::new();
-        self.textures
-            .insert(texture, Texture { raw, shape, levels, usage, looped_in: 0, attachment_views, allocation });
+        self.textures.insert(texture, Texture::new(&self.device, &mut self.recorder.queue, shape)?);
         Ok(())
     }
 

@@ -1,13 +1,19 @@
 //! Textures and buffers as shaders see them.
 
-use crate::{Vulkan, device::Device, error::Checked, record::Queue, resource::Buffer, translate};
+use crate::{
+    Vulkan,
+    device::Device,
+    error::Checked,
+    record::{Queue, Recorder, Usage},
+    resource::{Buffer, Texture},
+    translate,
+};
 use ash::vk;
 use mgpipe_backend::Result;
 use mgpipe_core::{
-    Format, Handle,
+    Format,
     calls::{CreateBufferView, CreateTextureView},
-    kind,
-    resource::{BufferRange, IDENTITY},
+    resource::{self, BufferRange, IDENTITY},
 };
 use std::ops::Range;
 
@@ -17,11 +23,103 @@ pub(crate) enum View {
 }
 
 pub(crate) struct TextureView {
-    pub raw: vk::ImageView,
-    pub texture: Handle<kind::Texture>,
-    pub levels: Range<u8>,
-    /// The latest render pass that the levels were readied for, by which stages, and in which layout.
-    pub sampled: (u64, vk::PipelineStageFlags, vk::ImageLayout),
+    pub state: resource::TextureView,
+    raw: vk::ImageView,
+    /// The latest render pass that the levels were readied for, and the stages that may sample them in it.
+    pub sampled: (u64, vk::PipelineStageFlags),
+    /// What a descriptor names in that pass.
+    pub described: (vk::ImageView, vk::ImageLayout),
+    /// A copy of the texture and this view of it, since Vulkan forbids sampling what a pass draws to.
+    snapshot: Option<Box<(Texture, vk::ImageView)>>,
+}
+
+impl TextureView {
+    pub fn levels(&self) -> Range<u8> {
+        self.state.first_level..self.state.first_level + self.state.levels
+    }
+
+    /// Readies the levels for the open pass. Gives `false` if the draw needs a new one.
+    pub fn claim(
+        &mut self,
+        device: &Device,
+        recorder: &mut Recorder,
+        texture: &mut Texture,
+        usage: Usage,
+        insist: bool,
+    ) -> Result<bool> {
+        let (pass, layout) = (recorder.pass_number, texture.layout(vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL));
+        for level in self.levels() {
+            if !insist && texture.levels[usize::from(level)].history.splits(pass, usage, layout) {
+                return Ok(false);
+            }
+            texture.zero_if_foreign(device, recorder, level)?;
+            texture.note(recorder, level, usage, layout, Some(pass));
+        }
+        (self.sampled, self.described) = ((pass, usage.stages), (self.raw, layout));
+        Ok(true)
+    }
+
+    /// Copies the levels, and has the next pass sample the copy from `stages`. No pass may be open.
+    pub fn take_snapshot(
+        &mut self,
+        device: &Device,
+        recorder: &mut Recorder,
+        texture: &mut Texture,
+        stages: vk::PipelineStageFlags,
+    ) -> Result {
+        let levels = self.levels();
+        let (copy, view) = match &mut self.snapshot {
+            Some(snapshot) => &mut **snapshot,
+            empty => {
+                let copy = Texture::new(device, &mut recorder.queue, texture.shape)?;
+                match create_view(device, &copy, &self.state) {
+                    Ok(view) => &mut **empty.insert(Box::new((copy, view))),
+                    Err(failure) => {
+                        copy.retire(&mut recorder.queue);
+                        return Err(failure);
+                    }
+                }
+            }
+        };
+        let (pass, layout) = (recorder.pass_number, copy.layout(vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL));
+        for level in levels {
+            let from = texture.use_level(device, recorder, level, Usage::SOURCE, false)?;
+            let to = copy.use_level(device, recorder, level, Usage::TARGET, true)?;
+            let all = texture.locate(level, texture.shape.format.aspects(), [0; 3], texture.shape.level_size(level));
+            let region =
+                vk::ImageCopy::default().src_subresource(all.layers).dst_subresource(all.layers).extent(all.extent);
+            // SAFETY: the command buffer is outside a pass, and both images are ready and have one shape.
+            unsafe { device.cmd_copy_image(recorder.outside()?, texture.raw, from, copy.raw, to, &[region]) };
+            copy.note(recorder, level, Usage { stages, access: vk::AccessFlags::SHADER_READ }, layout, Some(pass));
+        }
+        (self.sampled, self.described) = ((pass, stages), (*view, layout));
+        Ok(())
+    }
+}
+
+fn create_view(device: &Device, texture: &Texture, state: &resource::TextureView) -> Result<vk::ImageView> {
+    let mut usage = vk::ImageUsageFlags::SAMPLED;
+    if device.supports(state.format, vk::FormatFeatureFlags::STORAGE_IMAGE) {
+        usage |= texture.usage & vk::ImageUsageFlags::STORAGE;
+    }
+    let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+    let [r, g, b, a] =
+        if state.swizzle == IDENTITY { Default::default() } else { state.swizzle.map(translate::channel) };
+    let info = vk::ImageViewCreateInfo::default()
+        .image(texture.raw)
+        .view_type(translate::view_type(state.target))
+        .format(translate::format(state.format))
+        .components(vk::ComponentMapping { r, g, b, a })
+        .subresource_range(vk::ImageSubresourceRange {
+            aspect_mask: translate::aspects(state.aspect),
+            base_mip_level: state.first_level.into(),
+            level_count: state.levels.into(),
+            base_array_layer: state.first_layer.into(),
+            layer_count: state.layers.into(),
+        })
+        .push_next(&mut usage);
+    // SAFETY: the server has checked the view against its texture.
+    unsafe { device.create_image_view(&info, None) }.checked()
 }
 
 pub(crate) struct BufferView {
@@ -57,7 +155,13 @@ impl BufferView {
 impl View {
     pub fn retire(self, queue: &mut Queue) {
         match self {
-            Self::Texture(view) => queue.retire(view.raw),
+            Self::Texture(view) => {
+                queue.retire(view.raw);
+                if let Some((copy, view)) = view.snapshot.map(|snapshot| *snapshot) {
+                    queue.retire(view);
+                    copy.retire(queue);
+                }
+            }
             Self::Buffer(view) => view.current.into_iter().for_each(|(raw, _)| queue.retire(raw)),
         }
     }
@@ -65,31 +169,9 @@ impl View {
 
 impl Vulkan {
     pub(crate) fn add_texture_view(&mut self, &CreateTextureView { view, state }: &CreateTextureView) -> Result {
-        let texture = &self.textures[state.texture];
-        let mut usage = vk::ImageUsageFlags::SAMPLED;
-        if self.device.supports(state.format, vk::FormatFeatureFlags::STORAGE_IMAGE) {
-            usage |= texture.usage & vk::ImageUsageFlags::STORAGE;
-        }
-        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
-        let [r, g, b, a] =
-            if state.swizzle == IDENTITY { Default::default() } else { state.swizzle.map(translate::channel) };
-        let info = vk::ImageViewCreateInfo::default()
-            .image(texture.raw)
-            .view_type(translate::view_type(state.target))
-            .format(translate::format(state.format))
-            .components(vk::ComponentMapping { r, g, b, a })
-            .subresource_range(vk::ImageSubresourceRange {
-                aspect_mask: translate::aspects(state.aspect),
-                base_mip_level: state.first_level.into(),
-                level_count: state.levels.into(),
-                base_array_layer: state.first_layer.into(),
-                layer_count: state.layers.into(),
-            })
-            .push_next(&mut usage);
-        // SAFETY: the server has checked the view against its texture.
-        let raw = unsafe { self.device.create_image_view(&info, None) }.checked()?;
-        let levels = state.first_level..state.first_level + state.levels;
-        let made = TextureView { raw, texture: state.texture, levels, sampled: Default::default() };
+        let raw = create_view(&self.device, &self.textures[state.texture], &state)?;
+        let made =
+            TextureView { state, raw, sampled: Default::default(), described: Default::default(), snapshot: None };
         self.views.insert(view, View::Texture(made));
         Ok(())
     }

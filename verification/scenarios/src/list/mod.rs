@@ -14,6 +14,7 @@ mod desktop_images;
 mod emulated;
 mod framebuffers;
 mod raster;
+mod ordering;
 mod steady;
 mod textures;
 
@@ -24,5 +25,6 @@ modules! {
     desktop_images,
     blits,
     raster,
+    ordering,
     steady,
 }
