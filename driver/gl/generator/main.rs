@@ -35,6 +35,14 @@ fn main() -> Result<()> {
     Ok(std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("entry_points.rs"), code.concat())?)
 }
 
+/// The command that this is another name for. The registry leaves out those that it only promoted with a difference
+/// in wording, such as `glGenTexturesEXT`; they are told by their suffix and their signature.
+fn original(command: &Command) -> Option<&'static str> {
+    let stem = ["ARB", "EXT", "KHR", "OES"].iter().find_map(|suffix| command.name.strip_suffix(suffix));
+    let promoted = stem.and_then(mgpipe_registry::command);
+    command.alias.or(promoted.filter(|it| arguments::signature(it) == arguments::signature(command)).map(|it| it.name))
+}
+
 /// Pairs each marked name with its command, and gives it the registry's aliases that nothing else claims.
 fn entries(functions: &[Function]) -> Result<Vec<Entry<'_>>> {
     let mut entries = BTreeMap::new();
@@ -54,7 +62,7 @@ fn entries(functions: &[Function]) -> Result<Vec<Entry<'_>>> {
         }
     }
     for command in COMMANDS {
-        let mut originals = std::iter::successors(command.alias, |name| mgpipe_registry::command(name)?.alias);
+        let mut originals = std::iter::successors(original(command), |name| original(mgpipe_registry::command(name)?));
         if !entries.contains_key(command.name)
             && let Some(original) = originals.find(|name| entries.contains_key(name))
         {

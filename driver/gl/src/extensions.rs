@@ -280,9 +280,18 @@ const DESKTOP_VERSIONS: &[(Version, Ability)] = &[
     ((3, 3), Ability::DUAL_SOURCE_BLEND),
 ];
 
+fn versions(api: Api) -> &'static [(Version, Ability)] {
+    if api == Api::Es { ES_VERSIONS } else { DESKTOP_VERSIONS }
+}
+
+/// The highest version of `api` that any device can have.
+pub fn highest_version(api: Api) -> Version {
+    versions(api).last().map_or((0, 0), |row| row.0)
+}
+
 /// The highest version of `api` that works on a device.
 pub fn version(device: &Device, api: Api) -> Option<Version> {
-    let rows = if api == Api::Es { ES_VERSIONS } else { DESKTOP_VERSIONS };
+    let rows = versions(api);
     let cap = device.settings.version_cap.filter(|_| api != Api::Es);
     let works = |row: &&(Version, Ability)| device.capabilities.has(row.1) && cap.is_none_or(|cap| row.0 <= cap);
     rows.iter().take_while(works).last().map(|row| row.0).filter(|&version| api != Api::Core || version >= (3, 1))

@@ -148,17 +148,17 @@ pub fn timestamp(ctx: &mut Context) -> Result<u64> {
     Ok(result(ctx, &mut query, true).unwrap_or(0))
 }
 
-#[doc(alias = "glGenQueries{,EXT}")]
+#[doc(alias = "glGenQueries")]
 pub fn generate(ctx: &mut Context, names: &mut [u32]) {
     ctx.queries.names.generate(names);
 }
 
-#[doc(alias = "glIsQuery{,EXT}")]
+#[doc(alias = "glIsQuery")]
 pub fn is_query(ctx: &mut Context, name: u32) -> bool {
     ctx.queries.names.get(name).is_some()
 }
 
-#[doc(alias = "glDeleteQueries{,EXT}")]
+#[doc(alias = "glDeleteQueries")]
 pub fn delete(ctx: &mut Context, names: &[u32]) -> Result {
     for &name in names {
         if let Some(query) = ctx.queries.names.remove(name).filter(|query| is_active(ctx, query)) {
@@ -169,7 +169,7 @@ pub fn delete(ctx: &mut Context, names: &[u32]) -> Result {
     Ok(())
 }
 
-#[doc(alias = "glBeginQuery{,EXT}")]
+#[doc(alias = "glBeginQuery")]
 pub fn begin(ctx: &mut Context, target: Target, name: u32) -> Result {
     let place = target.place()?;
     require(ctx.queries.active[place].is_none(), InvalidOperation("a query of this kind is active"))?;
@@ -184,7 +184,7 @@ pub fn begin(ctx: &mut Context, target: Target, name: u32) -> Result {
     Ok(())
 }
 
-#[doc(alias = "glEndQuery{,EXT}")]
+#[doc(alias = "glEndQuery")]
 pub fn end(ctx: &mut Context, target: Target) -> Result {
     let query = ctx.queries.active[target.place()?].take_if(|query| query.borrow().target == target);
     finish(ctx, &mut query.ok_or(InvalidOperation("no query of this target is active"))?.borrow_mut());
@@ -200,7 +200,7 @@ pub fn counter(ctx: &mut Context, name: u32, target: Target) -> Result {
     Ok(())
 }
 
-#[doc(alias = "glGetQueryiv{,EXT}")]
+#[doc(alias = "glGetQueryiv")]
 pub fn get_target(ctx: &mut Context, target: Target, name: u32, answer: Answer) -> Result {
     let active = target.place().ok().and_then(|place| ctx.queries.active[place].clone());
     answer.put(match (name, target.kind(ctx)) {
@@ -215,7 +215,6 @@ pub fn get_target(ctx: &mut Context, target: Target, name: u32, answer: Answer) 
 }
 
 #[doc(alias = "glGetQueryObject{i,ui,i64,ui64}v")]
-#[doc(alias = "glGetQueryObjectuivEXT")]
 pub fn get_result(ctx: &mut Context, name: u32, parameter: u32, answer: Answer) -> Result {
     let query = ctx.queries.names.get(name).filter(|query| !is_active(ctx, query));
     let query = query.ok_or(InvalidOperation("no finished query has this name"))?;

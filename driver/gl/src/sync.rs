@@ -48,7 +48,7 @@ pub fn finish(ctx: &mut Context) {
     ctx.wait(|device| device.wait_for(fence, WaitReason::RoundTrip, None));
 }
 
-#[doc(alias = "glGetGraphicsResetStatus{,ARB,EXT}")]
+#[doc(alias = "glGetGraphicsResetStatus")]
 pub fn reset_status(ctx: &mut Context) -> u32 {
     ctx.device.waiter.poll();
     match ctx.device.inbox.loss() {

@@ -55,8 +55,8 @@ macro_rules! scenarios {
             body: $body,
         },)+)+];
     };
-    (@start Bare) => { (None, false) };
-    (@start X11) => { (None, true) };
+    (@start Bare) => { (None::<$crate::rig::Api>, false) };
+    (@start X11) => { (None::<$crate::rig::Api>, true) };
     (@start $api:ident) => { (Some($crate::rig::Api::$api), false) };
 }
 pub(crate) use scenarios;

@@ -10,15 +10,23 @@ macro_rules! modules {
 }
 
 mod blits;
+mod buffers;
+mod compatibility;
 mod desktop_images;
+mod draws;
 mod emulated;
 mod framebuffers;
 mod raster;
 mod ordering;
+mod state;
 mod steady;
 mod textures;
 
 modules! {
+    state,
+    buffers,
+    draws,
+    compatibility,
     emulated,
     textures,
     framebuffers,
