@@ -177,7 +177,7 @@ fn vertex_formats() -> VertexFormats {
     use {VertexMode::*, VertexType::*};
     let kinds: [(&[VertexType], &[VertexMode], _); 3] = [
         (&[I8, U8, I16, U16, I32, U32], &[Converted, Normalized, Integer], 1..=4),
-        (&[F16, F32, Fixed], &[Converted], 1..=4),
+        (&[F16, F32], &[Converted], 1..=4),
         (&[I2_10_10_10, U2_10_10_10], &[Converted, Normalized], 4..=4),
     ];
     let mut formats = VertexFormats::default();
