@@ -39,7 +39,7 @@ const CRITERIA: &[Criterion] = &[
     (egl::NATIVE_RENDERABLE, Exact, ANY),
     (egl::NATIVE_VISUAL_ID, Ignored, ANY),
     (egl::NATIVE_VISUAL_TYPE, Exact, ANY),
-    // The specification's default is ES 1, which would give nothing to the many programs that leave this out.
+    // The specification's default is ES 1, which must not cost the programs that leave this out their configs.
     (egl::RENDERABLE_TYPE, Mask, 0),
     (egl::SAMPLE_BUFFERS, AtLeast, 0),
     (egl::SAMPLES, AtLeast, 0),
@@ -52,6 +52,7 @@ const CRITERIA: &[Criterion] = &[
 ];
 
 /// Each framebuffer appears with the usual opaque visual, and again with the usual translucent one if it has alpha.
+/// Where there are windows, every config suits one, since programs take that for granted.
 pub fn list(display: &Display) -> impl Iterator<Item = Config> {
     let (device, visuals) = (display.device(), display.native.visuals());
     let mut pairs = Vec::new();
@@ -59,13 +60,14 @@ pub fn list(display: &Display) -> impl Iterator<Item = Config> {
         let visual = visuals.iter().copied().find(|visual| visual.is_translucent == is_translucent);
         let paired = Config::candidates(&device)
             .map(|buffers| (buffers, visual.filter(|visual| Config::suits(&buffers, visual))));
-        pairs.extend(paired.filter(|(_, visual)| visual.is_some() || !is_translucent));
+        pairs.extend(paired.filter(|(_, visual)| visual.is_some() || (visuals.is_empty() && !is_translucent)));
     }
     pairs.into_iter().zip(1..).map(|((buffers, visual), id)| Config { id, buffers, visual })
 }
 
 pub fn renderable(device: &Device) -> i32 {
     let apis = [
+        (Api::Compatibility, (1, 5), egl::OPENGL_ES_BIT),
         (Api::Es, (2, 0), egl::OPENGL_ES2_BIT),
         (Api::Es, (3, 0), egl::OPENGL_ES3_BIT),
         (Api::Core, (1, 0), egl::OPENGL_BIT),
@@ -96,7 +98,8 @@ fn attribute(session: &Session, config: &Config, name: i32) -> Option<i32> {
         egl::SAMPLES => config.samples(),
         egl::SAMPLE_BUFFERS => (config.samples() > 0).into(),
         egl::COLOR_BUFFER_TYPE => egl::RGB_BUFFER,
-        egl::RENDERABLE_TYPE | egl::CONFORMANT => session.renderable,
+        egl::RENDERABLE_TYPE => session.renderable,
+        egl::CONFORMANT => session.renderable & !egl::OPENGL_ES_BIT,
         egl::SURFACE_TYPE => surface_types(session, config),
         egl::NATIVE_RENDERABLE => config.visual.is_some().into(),
         egl::NATIVE_VISUAL_ID => config.visual.map_or(0, |visual| visual.id as i32),
@@ -104,7 +107,7 @@ fn attribute(session: &Session, config: &Config, name: i32) -> Option<i32> {
         egl::MAX_PBUFFER_WIDTH | egl::MAX_PBUFFER_HEIGHT => largest_side(),
         egl::MAX_PBUFFER_PIXELS => largest_side().pow(2),
         egl::MAX_SWAP_INTERVAL => Surface::MAX_INTERVAL.into(),
-        egl::BIND_TO_TEXTURE_RGB | egl::BIND_TO_TEXTURE_RGBA => egl::FALSE,
+        egl::BIND_TO_TEXTURE_RGB | egl::BIND_TO_TEXTURE_RGBA => (config.samples() == 0).into(),
         egl::CONFIG_CAVEAT | egl::TRANSPARENT_TYPE => egl::NONE,
         egl::LUMINANCE_SIZE | egl::ALPHA_MASK_SIZE | egl::LEVEL | egl::MIN_SWAP_INTERVAL => 0,
         egl::TRANSPARENT_RED_VALUE | egl::TRANSPARENT_GREEN_VALUE | egl::TRANSPARENT_BLUE_VALUE => 0,

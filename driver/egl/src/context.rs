@@ -48,7 +48,7 @@ fn parse_request(is_es: bool, attributes: In<i32>) -> Result<(Request, Priority)
     const DEBUG: i32 = egl::CONTEXT_OPENGL_DEBUG_BIT_KHR;
     const FORWARD: i32 = egl::CONTEXT_OPENGL_FORWARD_COMPATIBLE_BIT_KHR;
     const ROBUST: i32 = egl::CONTEXT_OPENGL_ROBUST_ACCESS_BIT_KHR;
-    let known_flags = DEBUG | ROBUST | if is_es { 0 } else { FORWARD };
+    let known_flags = if is_es { DEBUG } else { DEBUG | FORWARD | ROBUST };
 
     let (mut request, mut priority) = (Request::new(Api::Es, (1, 0)), Priority::default());
     let (mut major, mut minor, mut profile) = (1, 0, egl::CONTEXT_OPENGL_CORE_PROFILE_BIT);
@@ -106,7 +106,7 @@ pub fn query(display: Name, context: Name, name: i32, value: Out<i32>) -> Result
     let context = session(display)?.contexts.get(context)?;
     let answer = match name {
         egl::CONFIG_ID => context.config.map_or(0, |config| config.id),
-        egl::CONTEXT_CLIENT_TYPE if context.request.api == Api::Es => egl::OPENGL_ES_API,
+        egl::CONTEXT_CLIENT_TYPE if context.request.api == Api::Es || context.request.is_es1 => egl::OPENGL_ES_API,
         egl::CONTEXT_CLIENT_TYPE => egl::OPENGL_API,
         egl::CONTEXT_CLIENT_VERSION => context.request.version.0.into(),
         egl::CONTEXT_PRIORITY_LEVEL_IMG => {

@@ -8,6 +8,7 @@ use crate::{
     sync::Sync as SyncObject,
     winsys::{self, Config, Context, NativeDisplay, lock},
 };
+use mgpipe_gl::SharedImage;
 use mgpipe_registry::egl;
 use std::{
     ffi::CStr,
@@ -19,7 +20,8 @@ const VERSION: &CStr = c"1.5 mgpipe";
 const EXTENSIONS: &CStr = c"EGL_EXT_create_context_robustness EGL_EXT_swap_buffers_with_damage \
     EGL_IMG_context_priority \
     EGL_KHR_config_attribs EGL_KHR_create_context EGL_KHR_create_context_no_error EGL_KHR_fence_sync \
-    EGL_KHR_get_all_proc_addresses EGL_KHR_gl_colorspace EGL_KHR_no_config_context EGL_KHR_surfaceless_context \
+    EGL_KHR_get_all_proc_addresses EGL_KHR_gl_colorspace EGL_KHR_gl_renderbuffer_image \
+    EGL_KHR_gl_texture_2D_image EGL_KHR_image_base EGL_KHR_no_config_context EGL_KHR_surfaceless_context \
     EGL_KHR_swap_buffers_with_damage EGL_KHR_wait_sync EGL_MESA_configless_context";
 
 /// The arguments of `eglGetPlatformDisplay`. Equal ones give the same display.
@@ -82,6 +84,7 @@ pub struct Session {
     pub contexts: Table<Context>,
     pub surfaces: Table<Surface>,
     pub syncs: Table<SyncObject>,
+    pub images: Table<SharedImage>,
 }
 
 /// A display's objects of one kind.
@@ -97,7 +100,10 @@ impl<T> Table<T> {
     }
 
     pub fn add(&self, object: Arc<T>) -> Name {
-        let name = Name::unique();
+        self.add_as(Name::unique(), object)
+    }
+
+    pub fn add_as(&self, name: Name, object: Arc<T>) -> Name {
         lock(&self.objects).insert(name, object);
         name
     }
@@ -169,6 +175,7 @@ pub fn initialize(handle: Name, major: Out<i32>, minor: Out<i32>) -> Result {
             contexts: Table::new(BadContext),
             surfaces: Table::new(BadSurface),
             syncs: Table::new(BadParameter),
+            images: Table::new(BadParameter),
         }));
     }
     major.set(1);

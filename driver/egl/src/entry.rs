@@ -4,7 +4,7 @@ use crate::{
     abi::{In, Name, Out, contain},
     config, context, device, display,
     error::{self, Error, Result},
-    surface, sync,
+    image, surface, sync,
 };
 use std::{
     ffi::{CStr, c_char, c_void},
@@ -63,12 +63,17 @@ macro_rules! for_each_entry_point {
             eglQuerySurface(display: Name, surface: Name, name: i32, value: Out<i32>) -> u32 = surface::query;
             eglSurfaceAttrib(display: Name, surface: Name, name: i32, value: i32) -> u32 = surface::set_attribute;
             eglBindTexImage(display: Name, surface: Name, buffer: i32) -> u32 = surface::bind_texture;
-            eglReleaseTexImage(display: Name, surface: Name, buffer: i32) -> u32 = surface::bind_texture;
+            eglReleaseTexImage(display: Name, surface: Name, buffer: i32) -> u32 = surface::release_texture;
             eglSwapInterval(display: Name, interval: i32) -> u32 = surface::swap_interval;
             eglSwapBuffers(display: Name, surface: Name) -> u32 = surface::swap;
             eglSwapBuffersWithDamageKHR(display: Name, surface: Name, boxes: In<i32>, count: i32) -> u32 = surface::swap_with_damage;
             eglSwapBuffersWithDamageEXT(display: Name, surface: Name, boxes: In<i32>, count: i32) -> u32 = surface::swap_with_damage;
             eglCopyBuffers(display: Name, surface: Name, pixmap: usize) -> u32 = surface::copy_buffers;
+
+            eglCreateImage(display: Name, context: Name, target: i32, buffer: usize, list: In<isize>) -> Name = image::create;
+            eglCreateImageKHR(display: Name, context: Name, target: i32, buffer: usize, list: In<i32>) -> Name = image::create;
+            eglDestroyImage(display: Name, image: Name) -> u32 = image::destroy;
+            eglDestroyImageKHR(display: Name, image: Name) -> u32 = image::destroy;
 
             eglCreateSync(display: Name, kind: i32, list: In<isize>) -> Name = sync::create;
             eglCreateSyncKHR(display: Name, kind: i32, list: In<i32>) -> Name = sync::create_by_extension;

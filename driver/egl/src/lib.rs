@@ -10,6 +10,7 @@ mod device;
 mod display;
 pub mod entry;
 mod error;
+mod image;
 mod surface;
 mod sync;
 pub mod winsys;

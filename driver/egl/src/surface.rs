@@ -7,6 +7,7 @@ use crate::{
     error::{Error::*, Result, boolean, one_of, require},
     winsys::{self, Config, Target, lock},
 };
+use mgpipe_gl::Drawable;
 use mgpipe_registry::egl;
 use std::sync::{Arc, Mutex};
 
@@ -128,6 +129,7 @@ pub fn create_pbuffer(display: Name, config: Name, list: In<i32>) -> Result<Name
     let session = session(display)?;
     let (config, attributes) = describe(&session, config, egl::PBUFFER_BIT, list)?;
     require(attributes.size.iter().all(|&side| side >= 0), BadParameter)?;
+    require(attributes.texture_format == egl::NO_TEXTURE || config.samples() == 0, BadAttribute)?;
     let size = session.display.pbuffer_size(attributes.size.map(i32::unsigned_abs), attributes.largest)?;
     let inner = winsys::Surface::new(&session.display, config, Target::Pbuffer(size))?;
     Ok(session.surfaces.add(Arc::new(Surface { inner, native: None, attributes: attributes.into() })))
@@ -198,10 +200,26 @@ pub fn set_attribute(display: Name, surface: Name, name: i32, value: i32) -> Res
     Ok(())
 }
 
-pub fn bind_texture(display: Name, surface: Name, buffer: i32) -> Result {
-    session(display)?.surfaces.get(surface)?;
+/// The framebuffer of a pbuffer that can be a texture, on the calling thread's connection, and whether it has alpha.
+fn texture_source(display: Name, surface: Name, buffer: i32) -> Result<Option<(Arc<Drawable>, bool)>> {
+    let surface = session(display)?.surfaces.get(surface)?;
     require(buffer == egl::BACK_BUFFER, BadParameter)?;
-    Err(BadSurface)
+    require(surface.native.is_none(), BadSurface)?;
+    let format = lock(&surface.attributes).texture_format;
+    require(format != egl::NO_TEXTURE, BadMatch)?;
+    let binding = context::current().filter(|binding| Arc::ptr_eq(&binding.context.display, &surface.inner.display));
+    let drawable = binding.map(|binding| surface.inner.prepare(binding.context.device())).transpose()?;
+    Ok(drawable.map(|drawable| (drawable, format == egl::TEXTURE_RGBA)))
+}
+
+pub fn bind_texture(display: Name, surface: Name, buffer: i32) -> Result {
+    let Some((drawable, has_alpha)) = texture_source(display, surface, buffer)? else { return Ok(()) };
+    drawable.bind_to_texture(has_alpha).or(Err(BadAccess))
+}
+
+pub fn release_texture(display: Name, surface: Name, buffer: i32) -> Result {
+    texture_source(display, surface, buffer)
+        .map(|source| source.iter().for_each(|source| source.0.release_from_texture()))
 }
 
 pub fn swap_interval(display: Name, interval: i32) -> Result {

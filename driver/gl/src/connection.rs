@@ -4,6 +4,7 @@
 //! `RefCell`s. Each GL call holds it throughout, except while it waits: see [`Context::wait`](crate::context::Context::wait).
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -82,6 +83,7 @@ impl Device {
             graveyard: Rc::default(),
             turn: Handle::NULL,
             invalidated: Vec::new(),
+            images: BTreeMap::new(),
         };
         Arc::new(Self {
             connection: BiasedLock::new(connection, barrier),
@@ -126,6 +128,8 @@ pub struct Connection {
     pub(crate) turn: Handle<kind::Context>,
     /// By context slot, what other contexts have made stale.
     pub(crate) invalidated: Vec<Dirty>,
+    /// EGL images, by the numbers that programs hold.
+    pub(crate) images: BTreeMap<usize, crate::pixel::Image>,
 }
 
 // SAFETY: every other reference to the graveyard is in an `Owned`, and those are only touched under the lock.

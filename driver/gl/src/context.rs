@@ -27,6 +27,8 @@ pub struct Request {
     pub robust_access: bool,
     pub lose_on_reset: bool,
     pub no_error: bool,
+    /// Whether a compatibility context stands in for OpenGL ES 1.1.
+    pub is_es1: bool,
 }
 
 impl Request {
@@ -40,6 +42,7 @@ impl Request {
             robust_access: off,
             lose_on_reset: off,
             no_error: off,
+            is_es1: off,
         }
     }
 }
@@ -120,7 +123,7 @@ impl Context {
             dirty: Dirty::all(),
             tracker: tracker::Tracker::default(),
             shared,
-            strings: get::Strings::new(device, request.api, version, features),
+            strings: get::Strings::new(device, &request, version, features),
             debug,
             draw_window: None,
             read_window: None,

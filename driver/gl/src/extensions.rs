@@ -263,6 +263,8 @@ extensions! {
     NV_read_depth: ES;
     NV_read_depth_stencil: ES;
     NV_read_stencil: ES;
+    OES_EGL_image: ALL;
+    OES_EGL_sync: ES;
     OES_depth24: ES;
     OES_fbo_render_mipmap: ES;
     OES_packed_depth_stencil: ES;

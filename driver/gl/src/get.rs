@@ -3,6 +3,7 @@
 use std::ffi::CString;
 
 use crate::connection::Device;
+use crate::context::Request;
 use crate::prelude::*;
 use crate::{buffer, compat, debug, draw, feedback, framebuffer, pixel, program, query, state, texture, vertex};
 
@@ -152,14 +153,15 @@ pub fn language_version(api: Api, version: Version) -> u32 {
 }
 
 impl Strings {
-    pub fn new(device: &Device, api: Api, version: Version, features: Features) -> Self {
+    pub fn new(device: &Device, &Request { api, is_es1, .. }: &Request, version: Version, features: Features) -> Self {
         let (prefix, language_prefix, profile) = match api {
+            _ if is_es1 => ("OpenGL ES-CM ", "", ""),
             Api::Es => ("OpenGL ES ", "OpenGL ES GLSL ES ", ""),
             _ if version < (3, 2) => ("", "", ""),
             Api::Core => ("", "", " (Core Profile)"),
             Api::Compatibility => ("", "", " (Compatibility Profile)"),
         };
-        let ((major, minor), language) = (version, language_version(api, version));
+        let ((major, minor), language) = (if is_es1 { (1, 1) } else { version }, language_version(api, version));
         let names: Vec<_> = features.extension_names().collect();
         Self {
             renderer: intern(&device.renderer),

@@ -22,12 +22,8 @@ pub fn submit(ctx: &mut Context) -> Fence {
 }
 
 fn show_front_buffer(ctx: &mut Context) {
-    let window = ctx.draw_window.as_ref().filter(|_| framebuffer::draws_to_front(ctx));
-    if let Some(show) = window.and_then(|window| window.borrow().on_front_flush.clone()) {
-        // The window system calls back in, and must not find this call's context.
-        let current = crate::entry::CURRENT.replace(std::ptr::null_mut());
-        ctx.wait(|_| show());
-        crate::entry::CURRENT.set(current);
+    if framebuffer::draws_to_front(ctx) {
+        crate::shell::tell_owner(ctx, |owner| owner.show_front());
     }
 }
 

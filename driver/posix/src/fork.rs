@@ -70,7 +70,7 @@ fn count() -> u32 {
 }
 
 /// Has every child forked from now on find this connection lost.
-pub fn lose_in_forked_children(inbox: &Arc<Inbox>) {
+pub(crate) fn lose_in_children(inbox: &Arc<Inbox>) {
     watch();
     INBOXES.push(Arc::downgrade(inbox));
 }

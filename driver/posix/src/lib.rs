@@ -10,7 +10,7 @@ mod server;
 mod socket;
 mod threads;
 
-pub use fork::{Descriptor, Hidden, lose_in_forked_children};
+pub use fork::{Descriptor, Hidden};
 pub use library::{Library, own_library_path};
 pub use memory::{Memfd, SharedMemory};
 pub use server::{abandon, become_server, is_server, spawn_server};
@@ -18,7 +18,13 @@ pub use socket::Socket;
 pub use threads::process_barrier;
 
 use mgpipe_link::os::{Handle, Os, Segment};
-use std::{io, sync::atomic::AtomicU32, thread::JoinHandle, time::Duration};
+use mgpipe_pipe::Link;
+use std::{
+    io,
+    sync::{Once, atomic::AtomicU32},
+    thread::JoinHandle,
+    time::Duration,
+};
 
 /// The operating system, with one way of making shared memory.
 #[derive(Debug)]
@@ -56,6 +62,19 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
     fn fork_count(&self) -> &'static AtomicU32 {
         &fork::COUNT
     }
+}
+
+/// Ties a program's connection to its process: a forked child finds it lost, and its files are completed at exit.
+pub fn watch_connection(link: &Link) {
+    static AT_EXIT: Once = Once::new();
+    extern "C" fn before_exit() {
+        mgpipe_link::before_exit();
+    }
+    fork::lose_in_children(&link.inbox);
+    // SAFETY: the C library runs the handler before it unloads this library.
+    AT_EXIT.call_once(|| unsafe {
+        libc::atexit(before_exit);
+    });
 }
 
 /// A system call's result, which is negative when `errno` has the reason.

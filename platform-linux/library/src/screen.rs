@@ -10,7 +10,7 @@ use mgpipe_link::os::Os;
 use mgpipe_shell::Host;
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, Once, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 /// Whether screens use one connection to a server.
@@ -40,18 +40,9 @@ impl Screen {
 
 /// Connects to a server, and puts the front end on the connection.
 pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
-    static AT_EXIT: Once = Once::new();
-    extern "C" fn before_exit() {
-        mgpipe_link::before_exit();
-    }
-
     let (barrier, cache_folder) = (host.barrier(), host.cache_folder());
     let link = mgpipe_shell::connect(host)?;
-    mgpipe_posix::lose_in_forked_children(&link.inbox);
-    // SAFETY: the library is never unloaded.
-    AT_EXIT.call_once(|| unsafe {
-        libc::atexit(before_exit);
-    });
+    mgpipe_posix::watch_connection(&link);
     let settings = mgpipe_gl::Settings::read(|name| std::env::var(name).ok());
     Ok(Device::new(link, mgpipe_gl::Settings { cache_folder, ..settings }, barrier))
 }

@@ -35,7 +35,7 @@ pub struct Context {
     pub request: Request,
     /// What the server granted.
     pub priority: Priority,
-    gl: Arc<GlContext>,
+    pub gl: Arc<GlContext>,
 }
 
 impl Context {
@@ -48,6 +48,7 @@ impl Context {
         share: Option<&Self>,
     ) -> Result<Arc<Self>, Error> {
         let device = display.live_device()?;
+        request.is_es1 = request.api == Api::Es && request.version.0 == 1;
         request.api = profile(&device, &request)?;
         let differs = |other: &Self| {
             (other.request.lose_on_reset, other.request.no_error) != (request.lose_on_reset, request.no_error)
@@ -73,8 +74,8 @@ impl Context {
 fn profile(device: &Device, request: &Request) -> Result<Api, Error> {
     let has_compatibility = || device.version(Api::Compatibility) >= Some(request.version);
     match (request.api, request.version) {
-        // ES 1 is another API, which later versions do not extend.
-        (Api::Es, (1, _)) => Err(Error::Version),
+        // ES 1 is fixed function, which later versions of ES lack.
+        (Api::Es, (1, _)) => Ok(Api::Compatibility),
         (api @ Api::Es, _) | (api, (3, 2..) | (4.., _)) => Ok(api),
         (_, (..3, _)) if request.forward_compatible => Err(Error::Mismatch),
         _ if request.forward_compatible => Ok(Api::Core),

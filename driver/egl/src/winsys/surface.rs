@@ -4,7 +4,7 @@
 
 use super::{Config, Display, Error, NativeDrawable, frame::PendingFrame, lock, presenter::Presenter};
 use mgpipe_core::{Format, Handle, calls, capabilities::Features, kind};
-use mgpipe_gl::{Connection, Device, Drawable, Fence, Side};
+use mgpipe_gl::{Connection, Device, Drawable, Fence, Owner, Side};
 use mgpipe_pipe::WaitReason;
 use std::{
     collections::VecDeque,
@@ -24,13 +24,14 @@ pub enum Target {
 
 /// Something that a context can draw to.
 pub struct Surface {
+    /// First, so that the server has let go of the window before the target does.
+    state: Mutex<State>,
     pub display: Arc<Display>,
     pub config: Config,
     pub target: Target,
     interval: AtomicU8,
     /// How many times it appears in threads' bindings.
     users: AtomicUsize,
-    state: Mutex<State>,
 }
 
 struct State {
@@ -137,11 +138,7 @@ impl Surface {
                 Route::Client(Presenter::start(&*self.display.native.os(), device, window).or(Err(Error::OutOfMemory))?)
             }
         };
-        let surface = Arc::downgrade(self);
-        drawable.on_front_flush(Arc::new(move || {
-            // `glFlush` has no way to report that the window is gone.
-            let _ = surface.upgrade().map(|surface| surface.show(Show::Front));
-        }));
+        drawable.set_owner(Arc::<Self>::downgrade(self));
         let storage = Storage { route, drawable: Arc::new(drawable), frames: VecDeque::new() };
         storage.load_pixmap();
         Ok(storage)
@@ -197,6 +194,17 @@ impl Surface {
         let (frame, _) =
             drawable.show(Side::Back, |connection, texture| PendingFrame::request(&device, connection, texture, size));
         Ok(pixmap.show(&frame.receive(&device, WaitReason::RoundTrip).ok_or(Error::Lost)?)?)
+    }
+}
+
+// GL has no way to report that a window is gone, which the next swap does.
+impl Owner for Surface {
+    fn show_front(&self) {
+        let _ = self.show(Show::Front);
+    }
+
+    fn follow_window(&self) {
+        self.size();
     }
 }
 

@@ -81,7 +81,9 @@ impl Row {
     }
 
     fn point(&self, ctx: &mut Context, size: i32, ty: u32, stride: u32, at: usize) -> Result {
-        require(self.types.contains(&ctx.parse(ty)?), InvalidEnum("this array cannot have this type"))?;
+        let component = ctx.parse(ty)?;
+        let suits = self.types.contains(&component) || (ctx.request.is_es1 && matches!(component, I8 | Fixed));
+        require(suits, InvalidEnum("this array cannot have this type"))?;
         require(self.sizes.contains(&size), InvalidValue("this array cannot have this size"))?;
         let format: VertexFormat = pointer::format(ctx, size, ty, self.mode)?;
         pointer::point(ctx, self.index(ctx), format, self.mode == VertexMode::Normalized, stride, at)

@@ -6,6 +6,7 @@
 
 pub mod arrays;
 pub mod built_in;
+pub mod es1;
 pub mod evaluator;
 pub mod fragment;
 pub mod generate;

@@ -127,7 +127,9 @@ impl Entry {
 
 /// The function for any name of an implemented command.
 pub fn proc_address(name: &str) -> Option<*const c_void> {
-    let found = generated::NAMES.binary_search_by_key(&name, |row| row.0).ok()?;
+    let Ok(found) = generated::NAMES.binary_search_by_key(&name, |row| row.0) else {
+        return crate::compat::es1::proc_address(name);
+    };
     Some(ENTRIES[usize::from(generated::NAMES[found].1)].address.0)
 }
 

@@ -1,7 +1,7 @@
 //! The default framebuffer: ordinary textures, of which a window system shows one.
 
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
@@ -10,6 +10,7 @@ use mgpipe_core::resource::{Aspects, IDENTITY, Image, Rectangle, Target, Texture
 use super::with_current;
 use crate::connection::{Connection, Device, Fence};
 use crate::prelude::*;
+use crate::texture::Texture;
 
 /// The buffers of a default framebuffer, as a config describes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,37 @@ pub enum Side {
     Back,
 }
 
+/// The window system's side of a drawable. GL calls it without the lock.
+pub trait Owner: Send + Sync {
+    /// Shows what the program has drawn to the visible buffer.
+    fn show_front(&self);
+
+    /// Resizes the drawable, if its window has changed size.
+    fn follow_window(&self);
+}
+
+/// Calls the owner of the drawable that the context draws to.
+pub fn tell_owner(ctx: &mut Context, call: impl FnOnce(&dyn Owner)) {
+    if let Some(owner) = ctx.draw_window.as_ref().and_then(|window| window.borrow().owner.as_ref()?.upgrade()) {
+        // The window system calls back in, and must not find this call's context.
+        let current = crate::entry::CURRENT.replace(std::ptr::null_mut());
+        ctx.wait(move |_| call(&*owner));
+        crate::entry::CURRENT.set(current);
+    }
+}
+
+/// A new viewport from the corner is how a program answers a resize. One that draws only when something changes would
+/// otherwise be left with a last frame of the old size.
+pub fn notice_viewport(ctx: &mut Context, size: [u32; 2]) {
+    let is_news = |window: &Object<Window>| {
+        let mut window = window.borrow_mut();
+        window.size != size && std::mem::replace(&mut window.probed, size) != size
+    };
+    if ctx.framebuffers.draw.name() == 0 && ctx.draw_window.as_ref().is_some_and(is_news) {
+        tell_owner(ctx, |owner| owner.follow_window());
+    }
+}
+
 /// A default framebuffer's storage.
 pub struct Window {
     pub visual: Visual,
@@ -71,8 +103,11 @@ pub struct Window {
     pub depth_stencil: Option<(Owned<kind::Texture>, Format)>,
     /// The accumulation buffer, which is empty until it is first used.
     pub accumulation: Vec<[f32; 4]>,
-    /// Shows what a program has drawn to the visible buffer.
-    pub on_front_flush: Option<Arc<dyn Fn() + Send + Sync>>,
+    owner: Option<Weak<dyn Owner>>,
+    /// The last viewport size that made the owner look at its window.
+    probed: [u32; 2],
+    /// The texture that the colour buffer has been lent to.
+    pub(super) texture: Option<Object<Texture>>,
     /// Whether it has been swapped. Until then, a flush ends a frame in the statistics.
     pub swaps: bool,
 }
@@ -98,7 +133,9 @@ impl Window {
             resolved: (visual.samples > 1).then(|| create(visual.color, 1)).transpose()?,
             depth_stencil: depth_stencil.map(|format| Ok((create(format, visual.samples)?, format))).transpose()?,
             accumulation: Vec::new(),
-            on_front_flush: None,
+            owner: None,
+            probed: size,
+            texture: None,
             swaps: false,
         })
     }
@@ -184,14 +221,13 @@ impl Drawable {
         if window.size != size
             && let Ok(resized) = Window::new(&self.device, &mut connection, window.visual, size)
         {
-            *window = Window { on_front_flush: window.on_front_flush.take(), ..resized };
+            *window = Window { owner: window.owner.take(), ..resized };
             connection.invalidate(Dirty::FRAMEBUFFER);
         }
     }
 
-    /// Sets what `glFlush` and `glFinish` call, without the lock, when the program draws to the visible buffer.
-    pub fn on_front_flush(&self, show: Arc<dyn Fn() + Send + Sync>) {
-        self.window(&self.device.lock()).borrow_mut().on_front_flush = Some(show);
+    pub fn set_owner(&self, owner: Weak<dyn Owner>) {
+        self.window(&self.device.lock()).borrow_mut().owner = Some(owner);
     }
 
     /// Hands `send` a single-sampled texture of one side, to present or read, and then flushes.

@@ -1,6 +1,7 @@
 //! What a window system (EGL, GLX) asks of the front end: contexts, their default framebuffers, and fences.
 
 mod drawable;
+pub(crate) mod image;
 
 use std::cell::{RefCell, UnsafeCell};
 use std::mem::ManuallyDrop;
@@ -8,7 +9,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use drawable::{Drawable, Side, Visual, Window};
+pub use drawable::{Drawable, Owner, Side, Visual, Window};
+pub(crate) use drawable::{notice_viewport, tell_owner};
+pub use image::{ImageError, ImageSource, SharedImage};
 use mgpipe_pipe::Thread;
 
 use crate::connection::{Device, Fence, Held};

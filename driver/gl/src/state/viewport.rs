@@ -61,6 +61,13 @@ pub fn indexed_state(ctx: &Context, name: u32, index: usize) -> Option<Option<Va
 }
 
 #[doc(alias = "glViewport")]
+pub fn choose_viewport(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32) {
+    if (x, y) == (0, 0) {
+        crate::shell::notice_viewport(ctx, [width, height]);
+    }
+    set_viewport(ctx, x, y, width, height);
+}
+
 pub fn set_viewport(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32) {
     let (largest, count) = (ctx.limits().viewport_size, count(ctx));
     let (x, y, width, height) = (x as f32, y as f32, width.min(largest) as f32, height.min(largest) as f32);

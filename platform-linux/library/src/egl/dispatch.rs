@@ -33,6 +33,8 @@ crate::glvnd::dispatch_stubs! {
     eglQueryDeviceStringEXT(device: usize, name: i32) -> usize, by_device(device);
     eglSwapBuffersWithDamageKHR(display: usize, surface: usize, boxes: usize, count: i32) -> u32, by_display(display);
     eglSwapBuffersWithDamageEXT(display: usize, surface: usize, boxes: usize, count: i32) -> u32, by_display(display);
+    eglCreateImageKHR(display: usize, context: usize, target: i32, buffer: usize, list: usize) -> usize, by_display(display);
+    eglDestroyImageKHR(display: usize, image: usize) -> u32, by_display(display);
     eglCreateSyncKHR(display: usize, kind: i32, list: usize) -> usize, by_display(display);
     eglDestroySyncKHR(display: usize, sync: usize) -> u32, by_display(display);
     eglClientWaitSyncKHR(display: usize, sync: usize, flags: i32, timeout: u64) -> i32, by_display(display);

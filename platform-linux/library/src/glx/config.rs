@@ -110,7 +110,9 @@ impl Screen {
             glx::MAX_PBUFFER_WIDTH | glx::MAX_PBUFFER_HEIGHT => largest_side(),
             glx::MAX_PBUFFER_PIXELS => largest_side().pow(2),
             glx::CONFIG_CAVEAT | glx::TRANSPARENT_TYPE => glx::NONE,
-            glx::LEVEL | glx::STEREO | glx::AUX_BUFFERS | glx::ACCUM_RED_SIZE..=glx::ACCUM_ALPHA_SIZE => 0,
+            // The accumulation buffer costs nothing until it is used.
+            glx::ACCUM_RED_SIZE..=glx::ACCUM_ALPHA_SIZE => 16,
+            glx::LEVEL | glx::STEREO | glx::AUX_BUFFERS => 0,
             glx::TRANSPARENT_INDEX_VALUE..=glx::TRANSPARENT_ALPHA_VALUE => 0,
             _ => return None,
         })

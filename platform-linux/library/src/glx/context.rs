@@ -21,6 +21,7 @@ use std::{
 };
 
 pub struct Context {
+    name: Name,
     pub screen: Arc<Screen>,
     pub inner: Arc<winsys::Context>,
 }
@@ -41,8 +42,10 @@ pub fn release() {
     drop(CURRENT.try_with(RefCell::take));
 }
 
+/// A context that is destroyed keeps its name for as long as it is current.
 fn find(name: Name) -> Result<Arc<Context>> {
-    objects().contexts.get(&name).cloned().ok_or(GlxBadContext)
+    let known = objects().contexts.get(&name).cloned();
+    known.or_else(|| current().filter(|context| context.name == name)).ok_or(GlxBadContext)
 }
 
 fn add(screen: Arc<Screen>, config: Option<Config>, request: Request, share: Name) -> Result<Name> {
@@ -55,7 +58,7 @@ fn add(screen: Arc<Screen>, config: Option<Config>, request: Request, share: Nam
         share.as_ref().map(|other| &*other.inner),
     )?;
     let name = Name::unique();
-    objects().contexts.insert(name, Arc::new(Context { screen, inner }));
+    objects().contexts.insert(name, Arc::new(Context { name, screen, inner }));
     Ok(name)
 }
 
@@ -132,8 +135,9 @@ pub fn create_with_attributes(
 }
 
 pub fn destroy(_: Display, context: Name) -> Result {
-    let removed = objects().contexts.remove(&context);
-    removed.map(drop).ok_or(GlxBadContext)
+    let context = find(context)?;
+    objects().contexts.remove(&context.name);
+    Ok(())
 }
 
 /// It is declined: no direct-rendering driver on Linux copies state between contexts, so no program relies on it.
@@ -168,8 +172,7 @@ pub fn make_current_with_read(xlib: Display, draw: Id, read: Id, context: Name) 
         release();
         return Ok(true);
     }
-    // A context that is destroyed while current may still be given other drawables.
-    let context = find(context).or_else(|error| current().ok_or(error))?;
+    let context = find(context)?;
     require((draw == 0) == (read == 0), BadMatch)?;
     let surface =
         |id| (id != 0).then(|| Ok(Arc::clone(&drawable::find(xlib, id, context.inner.config)?.surface))).transpose();

@@ -40,7 +40,7 @@ fn integers(screen: &Screen, name: c_int, values: Out<u32>) -> Result<bool> {
         glx::RENDERER_PREFERRED_PROFILE_MESA => vec![glx::CONTEXT_CORE_PROFILE_BIT_ARB as u32],
         glx::RENDERER_OPENGL_CORE_PROFILE_VERSION_MESA => version(Api::Core),
         glx::RENDERER_OPENGL_COMPATIBILITY_PROFILE_VERSION_MESA => version(Api::Compatibility),
-        glx::RENDERER_OPENGL_ES_PROFILE_VERSION_MESA => vec![0, 0],
+        glx::RENDERER_OPENGL_ES_PROFILE_VERSION_MESA => vec![device.version(Api::Compatibility).is_some().into(); 2],
         glx::RENDERER_OPENGL_ES2_PROFILE_VERSION_MESA => version(Api::Es),
         _ => return Err(Quiet),
     });
