@@ -30,6 +30,7 @@ bench: build
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
 	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames"
 	cargo run --release --package mgpipe-bench-ring
+	cargo run --release --package mgpipe-magma --example latency
 
 # It builds only if nothing is built, so that `make && sudo make install` never runs cargo as root.
 install: $(if $(wildcard $(MGPIPE)),,build)

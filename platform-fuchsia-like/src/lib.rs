@@ -23,6 +23,10 @@ pub use error::{Error, Result, Status};
 pub use memory::Memory;
 pub use protocol::{Access, PAGE_BYTES, Priority};
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/porting-an-msd.md")]
+struct PortingGuide;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Locks past poisoning: a vendor's panic on one connection's thread must not spread to the rest.

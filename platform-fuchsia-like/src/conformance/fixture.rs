@@ -4,16 +4,12 @@ use super::Workload;
 use crate::{
     Access, PAGE_BYTES, Priority, Result, Status,
     client::{Buffer, Connection, Context, Device, Job, Semaphore, poll},
-    driver::{Clock, Config, Driver},
-    msd::Msd,
+    driver::Clock,
 };
 use std::{
     ops::{Deref, DerefMut},
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    path::Path,
+    sync::atomic::{AtomicU64, Ordering},
     time::{Duration, Instant},
 };
 
@@ -23,7 +19,7 @@ pub const UNMAPPED: u64 = 0x30_0000;
 pub const PAGE: std::ops::Range<u64> = 0..PAGE_BYTES;
 
 /// Long enough for any device on a loaded machine. Only a failing case waits for it.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 /// How long a case watches for something that must not happen.
 const GLANCE: Duration = Duration::from_millis(30);
 
@@ -31,6 +27,12 @@ const GLANCE: Duration = Duration::from_millis(30);
 pub struct SkippingClock {
     began: Instant,
     skipped_seconds: AtomicU64,
+}
+
+impl Default for SkippingClock {
+    fn default() -> Self {
+        Self { began: Instant::now(), skipped_seconds: 0.into() }
+    }
 }
 
 impl Clock for SkippingClock {
@@ -45,28 +47,20 @@ impl Clock for SkippingClock {
 
 pub struct Fixture<'a> {
     pub workload: &'a dyn Workload,
-    pub path: PathBuf,
-    clock: Arc<SkippingClock>,
-    _driver: Driver,
-    _folder: tempfile::TempDir,
+    pub path: &'a Path,
+    /// The driver's clock, unless it runs on real time.
+    pub clock: Option<&'a SkippingClock>,
 }
 
 impl<'a> Fixture<'a> {
-    pub fn start(msd: impl Msd, workload: &'a dyn Workload) -> Result<Self> {
-        let (_folder, clock) =
-            (tempfile::tempdir()?, SkippingClock { began: Instant::now(), skipped_seconds: 0.into() });
-        let (path, clock) = (_folder.path().join("device"), Arc::new(clock));
-        let config =
-            Config { job_timeout: PATIENCE, wait_timeout: PATIENCE, clock: clock.clone(), ..Config::default() };
-        Ok(Self { workload, _driver: Driver::start(msd, &path, config)?, path, clock, _folder })
-    }
-
     pub fn skip_past_timeouts(&self) {
-        self.clock.skipped_seconds.fetch_add(PATIENCE.as_secs(), Ordering::Relaxed);
+        if let Some(clock) = self.clock {
+            clock.skipped_seconds.fetch_add(PATIENCE.as_secs(), Ordering::Relaxed);
+        }
     }
 
     pub fn connect(&self) -> Result<Connection> {
-        Device::open(&self.path)?.connect()
+        Device::open(self.path)?.connect()
     }
 
     /// A client with a page at [`SOURCE`] that the device may read, and one at [`TARGET`] that it may write.

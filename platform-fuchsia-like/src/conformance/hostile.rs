@@ -81,7 +81,7 @@ impl Raw {
     const CONTEXT: Id = Id::new(0, 1);
 
     fn open(fixture: &Fixture) -> Result<Self> {
-        let mut raw = Self(Native::dial(&fixture.path)?, Message::default());
+        let mut raw = Self(Native::dial(fixture.path)?, Message::default());
         raw.send(&Connect { version: VERSION }, (), None)?;
         raw.send(&CreateContext { context: Self::CONTEXT, priority: Priority::Low, ..Default::default() }, (), None)?;
         Ok(raw)

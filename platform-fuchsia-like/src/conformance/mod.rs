@@ -14,10 +14,16 @@ mod objects;
 use crate::{
     Result,
     client::{Connection, Context},
+    driver::{Config, Driver},
+    kernel::{Kernel, Native},
     msd::Msd,
 };
-use fixture::Fixture;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use fixture::{Fixture, PATIENCE, SkippingClock};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+    sync::Arc,
+};
 
 /// What the suite must be able to say in a device's own commands. Each result fits an inline message.
 pub trait Workload {
@@ -51,10 +57,26 @@ use cases;
 /// # Panics
 /// If any case fails, naming them all.
 pub fn check(msd: impl Msd, workload: &dyn Workload) {
-    let fixture = Fixture::start(msd, workload).unwrap_or_else(|error| panic!("the driver did not start: {error}"));
+    let (folder, clock) =
+        (tempfile::tempdir().expect("a temporary folder is made"), Arc::new(SkippingClock::default()));
+    let path = folder.path().join("device");
+    let config = Config { job_timeout: PATIENCE, wait_timeout: PATIENCE, clock: clock.clone(), ..Config::default() };
+    let _driver = Driver::start(msd, &path, config).expect("the driver starts");
+    run_cases(&Fixture { workload, path: &path, clock: Some(&clock) });
+}
+
+/// As [`check`], against a driver that is already running, perhaps with real clients that must not notice.
+///
+/// The driver must not trust this user, and one case waits out its timeout, which must be under a minute.
+pub fn check_running(path: &Path, workload: &dyn Workload) {
+    Native::raise_handle_limit();
+    run_cases(&Fixture { workload, path, clock: None });
+}
+
+fn run_cases(fixture: &Fixture<'_>) {
     let mut failed = Vec::new();
     for (name, case) in [objects::CASES, jobs::CASES, hostile::CASES].concat() {
-        let outcome = catch_unwind(AssertUnwindSafe(|| case(&fixture).unwrap_or_else(|error| panic!("{error}"))));
+        let outcome = catch_unwind(AssertUnwindSafe(|| case(fixture).unwrap_or_else(|error| panic!("{error}"))));
         println!("{name} ... {}", if outcome.is_ok() { "ok" } else { "FAILED" });
         failed.extend(outcome.is_err().then_some(name));
     }

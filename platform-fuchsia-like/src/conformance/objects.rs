@@ -22,8 +22,9 @@ super::cases! {
 }
 
 fn the_device_is_found_and_describes_itself(fixture: &Fixture) -> Result {
-    assert_eq!(Device::enumerate(fixture.path.parent().expect("the path is in a folder"))?, [&*fixture.path]);
-    let mut device = Device::open(&fixture.path)?;
+    let found = Device::enumerate(fixture.path.parent().expect("the path is in a folder"))?;
+    assert!(found.iter().any(|path| path == fixture.path), "only {found:?} were found");
+    let mut device = Device::open(fixture.path)?;
     assert_ne!(device.query(query::VENDOR)?, 0, "the vendor id is 0");
     assert_eq!(device.query(query::MESSAGES_IN_FLIGHT)?, 1000);
     assert_eq!(device.query(query::IMPORT_BYTES_IN_FLIGHT)?, 100 << 20);
@@ -33,7 +34,7 @@ fn the_device_is_found_and_describes_itself(fixture: &Fixture) -> Result {
 }
 
 fn status_shows_what_a_connection_holds(fixture: &Fixture) -> Result {
-    let mut device = Device::open(&fixture.path)?;
+    let mut device = Device::open(fixture.path)?;
     let (time_before, mut client) = (device.query(query::GPU_TIME)?, fixture.client()?);
     client.create_buffer(1 << 30)?;
     client.expect_working()?;

@@ -6,9 +6,41 @@ use std::{
     process::{Child, Command, ExitStatus, Stdio},
 };
 
-/// A running server, stopped when this is dropped.
+/// A server's process, stopped when this is dropped.
+pub struct Process(Child);
+
+impl Process {
+    /// Runs `mgpipe` until it has announced `count` addresses, and gives the last.
+    fn start(mgpipe: &mut Command, folder: &Path, count: usize) -> (Self, String) {
+        let mut child = mgpipe.env("XDG_RUNTIME_DIR", folder).stdout(Stdio::piped()).spawn().expect("mgpipe runs");
+        let mut lines = BufReader::new(child.stdout.take().expect("stdout is piped")).lines();
+        let announcement = lines.nth(count - 1).expect("the server starts").expect("its output is text");
+        (Self(child), announcement.trim_start_matches("listening at ").to_owned())
+    }
+
+    /// The listener's process number.
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
+    /// Sends SIGTERM, and waits for the server to end.
+    pub fn stop(&mut self) -> ExitStatus {
+        if matches!(self.0.try_wait(), Ok(None)) {
+            unsafe { libc::kill(self.id() as i32, libc::SIGTERM) };
+        }
+        self.0.wait().expect("the server is a child")
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// A running server.
 pub struct Serve {
-    process: Child,
+    process: Process,
     /// Its `unix:` address.
     pub unix: String,
     /// Its `tcp://` address, on loopback.
@@ -22,10 +54,7 @@ impl Serve {
     pub fn start(mgpipe: &mut Command, folder: &Path) -> Self {
         let (unix, token_file) = (format!("unix:{}", folder.join("gpu socket").display()), folder.join("token"));
         mgpipe.args(["--listen", &unix, "--listen", "tcp://127.0.0.1:0", "--token-file"]).arg(&token_file);
-        let mut process = mgpipe.env("XDG_RUNTIME_DIR", folder).stdout(Stdio::piped()).spawn().expect("mgpipe runs");
-        let mut lines = BufReader::new(process.stdout.take().expect("stdout is piped")).lines();
-        let announcement = lines.nth(1).expect("the server starts").expect("its output is text");
-        let tcp = announcement.trim_start_matches("listening at ").to_owned();
+        let (process, tcp) = Process::start(mgpipe, folder, 2);
         Self { process, unix, tcp, token_file }
     }
 
@@ -36,15 +65,23 @@ impl Serve {
 
     /// Sends SIGTERM, and waits for the server to end.
     pub fn stop(&mut self) -> ExitStatus {
-        if matches!(self.process.try_wait(), Ok(None)) {
-            unsafe { libc::kill(self.id() as i32, libc::SIGTERM) };
-        }
-        self.process.wait().expect("the server is a child")
+        self.process.stop()
     }
 }
 
-impl Drop for Serve {
-    fn drop(&mut self) {
-        self.stop();
+/// A running system driver.
+pub struct SystemDriver {
+    pub process: Process,
+    pub path: PathBuf,
+    /// Its `msd:` address.
+    pub address: String,
+}
+
+impl SystemDriver {
+    /// Runs `mgpipe`, which is a `serve` command, with its files in `folder`, and waits until it listens.
+    pub fn start(mgpipe: &mut Command, folder: &Path) -> Self {
+        let path = folder.join("gpu device");
+        let (process, address) = Process::start(mgpipe.arg(format!("--listen=msd:{}", path.display())), folder, 1);
+        Self { process, path, address }
     }
 }

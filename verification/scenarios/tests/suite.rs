@@ -1,13 +1,18 @@
 //! Runs the one list of scenarios through `mgpipe run`, on every topology and back end.
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use mgpipe_scenarios::{serve::Serve, xvfb::Xvfb};
+use mgpipe_scenarios::{
+    serve::{Serve, SystemDriver},
+    xvfb::Xvfb,
+};
 use std::{path::Path, process::Command};
 
 const BACKENDS: &[&str] = &["gles", "vulkan"];
-const TOPOLOGIES: &[&str] = &["monolith", "inproc", "spawn"];
+const TOPOLOGIES: &[&str] = &["monolith", "inproc", "spawn", "msd"];
 /// The topologies that reach a listening server.
 const CONNECTIONS: &[&str] = &["unix", "tcp"];
+/// Priorities and pre-emption are in play, and a loaded test machine has time for its slowest job.
+const SYSTEM_DRIVER_OPTIONS: [&str; 3] = ["--scheduler=time-slice", "--trust-user=all", "--job-timeout=100"];
 
 /// One way to run the scenarios.
 #[derive(Clone, Copy)]
@@ -35,9 +40,13 @@ impl Setup {
             command
         };
         let server = CONNECTIONS.contains(&self.topology).then(|| Serve::start(&mut command("serve"), folder.path()));
+        let system_driver = || SystemDriver::start(command("serve").args(SYSTEM_DRIVER_OPTIONS), folder.path());
+        let system_driver = (self.topology == "msd").then(system_driver);
         let mut run = command("run");
         match &server {
-            None => run.args(["--topology", self.topology]),
+            None => run.args(
+                system_driver.as_ref().map_or(["--topology", self.topology], |driver| ["--connect", &driver.address]),
+            ),
             Some(server) if self.topology == "unix" => run.args(["--connect", &server.unix]),
             Some(server) => run.args(["--connect", &server.tcp, "--token-file"]).arg(&server.token_file),
         };

@@ -16,8 +16,9 @@ mod desktop_images;
 mod draws;
 mod emulated;
 mod framebuffers;
-mod raster;
 mod ordering;
+mod priority;
+mod raster;
 mod state;
 mod steady;
 mod textures;
@@ -34,5 +35,6 @@ modules! {
     blits,
     raster,
     ordering,
+    priority,
     steady,
 }

@@ -1,0 +1,77 @@
+//! `mgpipe serve --listen msd:PATH`: the pipe's conformance as a device, and GL programs beside bad neighbours.
+
+use mgpipe_link::Request;
+use mgpipe_magma::{client::Device, conformance};
+use mgpipe_magma_pipe::Workload;
+use mgpipe_scenarios::serve::SystemDriver;
+use std::{
+    path::Path,
+    process::{Command, Output},
+    thread,
+};
+
+const SCENARIOS: &str = env!("CARGO_BIN_EXE_scenarios");
+
+fn mgpipe(subcommand: &str) -> Command {
+    let mut command = Command::new(Path::new(SCENARIOS).with_file_name("mgpipe"));
+    command.arg(subcommand).env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command
+}
+
+#[track_caller]
+fn stdout(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn run_scenario(driver: &SystemDriver, backend: &str, name: &str) {
+    let options = ["--connect", &driver.address, "--backend", backend, SCENARIOS, name];
+    assert!(stdout(mgpipe("run").args(options).output().unwrap()).contains(&format!("mgpipe ({backend}, msd;")));
+}
+
+/// The suite's clients fault, hang, unmap memory in flight, flood and stop reading, while a GL program draws on.
+fn conform_beside_a_gl_program(backend: &'static str) {
+    let folder = tempfile::tempdir().unwrap();
+    let driver = SystemDriver::start(mgpipe("serve").arg("--job-timeout=10"), folder.path());
+    let workload = Workload::new(Request { backend: backend.into(), ..Request::default() });
+    thread::scope(|scope| {
+        let suite = scope.spawn(|| conformance::check_running(&driver.path, &workload));
+        while !suite.is_finished() {
+            run_scenario(&driver, backend, "frames_that_stream_and_change_state");
+        }
+    });
+}
+
+#[test]
+fn the_pipe_conforms_on_gles() {
+    conform_beside_a_gl_program("gles");
+}
+
+#[test]
+fn the_pipe_conforms_on_vulkan() {
+    conform_beside_a_gl_program("vulkan");
+}
+
+#[test]
+fn status_finds_the_driver_and_sigterm_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut driver = SystemDriver::start(&mut mgpipe("serve"), folder.path());
+    let mut connection = Device::open(&driver.path).unwrap().connect().unwrap();
+    connection.create_buffer(3 << 20).and_then(|_| connection.flush()).unwrap();
+
+    let status = |options: &[&str]| {
+        stdout(mgpipe("status").args(options).env("XDG_RUNTIME_DIR", folder.path()).output().unwrap())
+    };
+    assert!(status(&[]).contains("3.0 MiB"), "{}", status(&[]));
+    let listed: serde_json::Value = serde_json::from_str(&status(&["--json"])).unwrap();
+    assert_eq!(listed[0]["connections"][0]["process"], std::process::id());
+
+    assert!(driver.process.stop().success() && !driver.path.exists());
+    assert!(connection.flush().is_err());
+    let refused = mgpipe("run").args(["--connect", &driver.address, "true"]).output().unwrap();
+    let line = String::from_utf8(refused.stderr).unwrap();
+    assert!(
+        !refused.status.success() && line.lines().count() == 1 && line.contains("mgpipe serve --listen msd:"),
+        "{line}"
+    );
+}
