@@ -5,7 +5,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
 PREFIX ?= /usr/local
 
-.PHONY: build demo test lint bench install uninstall deb test-serving verify-ring c-header
+.PHONY: build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header
 
 build:
 	@.ci/setup build
@@ -31,6 +31,16 @@ bench: build
 	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames"
 	cargo run --release --package mgpipe-bench-ring
 	cargo run --release --package mgpipe-magma --example latency
+
+conformance: build
+	@.ci/setup conformance
+	verification/conformance/check "$(MGPIPE)" --results "$(TARGET)/conformance"
+
+verify: verify-ring
+	@.ci/setup test
+	cargo build --workspace
+	cargo test --package mgpipe-core --package mgpipe-architecture
+	cargo test --package mgpipe-scenarios --test suite spawn
 
 # It builds only if nothing is built, so that `make && sudo make install` never runs cargo as root.
 install: $(if $(wildcard $(MGPIPE)),,build)
