@@ -24,8 +24,11 @@ pub struct Windows {
 pub fn open_backend(host: &dyn Host, name: BackendName, options: &Options) -> Result<Box<dyn Backend>, String> {
     match name {
         BackendName::Vulkan => {
-            // SAFETY: a `Host` vouches for the loader and for the display.
-            unsafe { mgpipe_vulkan::open(host.vulkan()?, options) }.map_err(|error| error.to_string())
+            let hidden = std::iter::once_with(|| host.hidden_vulkan_driver()).flatten().map(Ok);
+            first_success([host.vulkan()].into_iter().chain(hidden).map(|driver| {
+                // SAFETY: a `Host` vouches for the function and for the display.
+                unsafe { mgpipe_vulkan::open(driver?, options) }.map_err(|error| error.to_string())
+            }))
         }
         BackendName::Gles => first_success(host.egl_drivers().map(|driver| {
             // SAFETY: a `Host` vouches for the functions and for the display.

@@ -46,6 +46,11 @@ pub unsafe trait Host: Send + Sync {
     /// The system's `vkGetInstanceProcAddr`.
     fn vulkan(&self) -> Result<NonNull<c_void>, String>;
 
+    /// The `vkGetInstanceProcAddr` of a driver that the system's loader may be unable to start in this process.
+    fn hidden_vulkan_driver(&self) -> Option<NonNull<c_void>> {
+        None
+    }
+
     /// The system's EGL drivers, other than mgpipe, in the order to try them. Each is loaded when it is reached.
     fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>>;
 

@@ -107,6 +107,19 @@ unsafe impl Host for LinuxHost {
         loader.address(c"vkGetInstanceProcAddr").ok_or_else(|| "libvulkan.so.1 lacks vkGetInstanceProcAddr".into())
     }
 
+    /// Without X, NVIDIA's usual Vulkan library asks glvnd for this one, and glvnd may know no vendor but mgpipe.
+    fn hidden_vulkan_driver(&self) -> Option<NonNull<c_void>> {
+        // From this version of the loader's interface on, a driver may leave the checking of API versions to its caller.
+        let mut version = 5;
+        // SAFETY: this is a driver of the system's, and the function has the type that the loader's interface gives it.
+        unsafe {
+            let driver = Library::load("libEGL_nvidia.so.0").ok()?;
+            let negotiate: unsafe extern "C" fn(*mut u32) -> i32 =
+                driver.function(c"vk_icdNegotiateLoaderICDInterfaceVersion").ok()?;
+            driver.address(c"vk_icdGetInstanceProcAddr").filter(|_| negotiate(&mut version) == 0)
+        }
+    }
+
     fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>> {
         glvnd::egl_drivers()
     }

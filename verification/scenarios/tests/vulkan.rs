@@ -33,6 +33,7 @@ fn hiding_an_extension_takes_its_fallback() {
         ("VK_KHR_push_descriptor", "streaming", "fallback.descriptor_sets"),
         ("VK_EXT_multi_draw", "several_ranges", "fallback.draw_loops"),
         ("VK_EXT_depth_clip_control", "built_ins", "fallback.depth_range_in_shader"),
+        ("shaderClipDistance", "distances_clip", "fallback.clip_distances_in_shader"),
     ] {
         assert_eq!(run(scenario, "")(counter), 0, "{counter} with {extension}");
         assert_ne!(run(scenario, extension)(counter), 0, "{counter} without {extension}");

@@ -13,6 +13,8 @@ use mgpipe_core::{
 
 /// Larger textures would overflow the 16 bits that name a layer, or any device's memory.
 const LARGEST_SIDE: u32 = 1 << 14;
+/// The most that passes between two stages, as in GL's usual drivers.
+const VARYING_COMPONENTS: u32 = 128;
 
 impl Device {
     pub fn capabilities(&self, disabled: &Disabled) -> Capabilities {
@@ -55,8 +57,8 @@ impl Device {
             // A loop of single draws would number them all 0.
             (Features::DRAW_PARAMETERS, has.draw_parameters && has.multi_draw != 0 && on(core.multi_draw_indirect)),
             (Features::DOUBLES, on(core.shader_float64)),
-            (Features::CLIP_DISTANCE, on(core.shader_clip_distance)),
-            (Features::CULL_DISTANCE, on(core.shader_cull_distance)),
+            (Features::CLIP_DISTANCE, self.clip_distances() != 0),
+            (Features::CULL_DISTANCE, on(core.shader_cull_distance) && on(core.shader_clip_distance)),
             (Features::STENCIL_EXPORT, has.stencil_export),
             (Features::VERTEX_LAYER, has.vertex_layer && on(core.multi_viewport)),
             (Features::SAMPLE_SHADING, on(core.sample_rate_shading)),
@@ -117,6 +119,7 @@ impl Device {
         if exists == vk::FALSE {
             return StageLimits::default();
         }
+        let varyings = self.clip_distance_location().map_or(VARYING_COMPONENTS, |location| 4 * location);
         let stored = |limit: u32, most: u32| if stores == vk::TRUE { limit.min(most) } else { 0 };
         StageLimits {
             textures: limits
@@ -127,9 +130,23 @@ impl Device {
             uniform_buffers: (limits.max_per_stage_descriptor_uniform_buffers - 1).min(14),
             storage_buffers: stored(limits.max_per_stage_descriptor_storage_buffers, 24),
             images: stored(limits.max_per_stage_descriptor_storage_images, 16),
-            input_components: input_components.min(128),
-            output_components: output_components.min(128),
+            input_components: input_components.min(if stage == Stage::Vertex { VARYING_COMPONENTS } else { varyings }),
+            output_components: output_components.min(varyings),
         }
+    }
+
+    /// Where the device cannot clip by distance: the first of the two highest locations, which carry the distances.
+    pub fn clip_distance_location(&self) -> Option<u32> {
+        let limits = self.limits();
+        let components = limits.max_vertex_output_components.min(limits.max_fragment_input_components);
+        // GL ES needs fifteen locations for the program's own.
+        let location = Some(components.min(VARYING_COMPONENTS) / 4 - 2).filter(|&location| location >= 15);
+        location.filter(|_| self.has.core.shader_clip_distance == vk::FALSE)
+    }
+
+    fn clip_distances(&self) -> u32 {
+        // Vulkan promises eight with the feature.
+        if self.has.core.shader_clip_distance == vk::TRUE || self.clip_distance_location().is_some() { 8 } else { 0 }
     }
 
     fn vertex_attributes(&self) -> u32 {
@@ -177,7 +194,7 @@ impl Device {
             viewports: self.viewports(),
             viewport_size: limits.max_viewport_dimensions[0].min(limits.max_viewport_dimensions[1]),
             subpixel_bits: limits.sub_pixel_precision_bits,
-            clip_distances: if core.shader_clip_distance == vk::TRUE { limits.max_clip_distances.min(8) } else { 0 },
+            clip_distances: self.clip_distances(),
             feedback_buffers: feedback.buffers.min(FEEDBACK_BUFFERS as u32),
             feedback_components: (feedback.vertex_bytes / 4).min(128),
             feedback_streams: feedback.streams.min(4),

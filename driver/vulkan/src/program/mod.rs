@@ -8,7 +8,13 @@ mod pipeline;
 pub(crate) use layout::{Class, Descriptor, Layout, Slot};
 pub(crate) use pipeline::{PipelineKey, Recipe, ShadingKey};
 
-use crate::{Vulkan, device::Device, error::Checked, record::Queue, tally::Count};
+use crate::{
+    Vulkan,
+    device::Device,
+    error::Checked,
+    record::Queue,
+    tally::{Count, Tally},
+};
 use ash::vk;
 use foldhash::HashMap;
 use mgpipe_backend::{Failure, Interface, Result};
@@ -35,7 +41,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    fn build(&mut self, device: &Device, source: &mgpipe_backend::Program) -> Result {
+    fn build(&mut self, device: &Device, source: &mgpipe_backend::Program, tally: &mut Tally) -> Result {
         let shaders = source.modules.iter().map(|module| Ok((module.stage, Shader::parse(&module.words)?)));
         let shaders: Vec<_> = shaders.collect::<Result<_>>()?;
         let interface = &source.interface;
@@ -52,12 +58,14 @@ impl Program {
             if shaders.iter().any(|(_, shader)| shader.chooses_viewport()) { device.viewports() } else { 1 };
         self.reads_base_vertex = shaders.iter().any(|(_, shader)| shader.reads_base_vertex());
 
+        let mut patcher = Patcher { device, last_vertex_stage, has_exported_distances: false };
         for (stage, mut shader) in shaders {
             if pushes_constants {
                 shader.push_constants();
             }
             shader.flatten_bindings(layout::bases(interface));
-            patch_built_ins(device, &mut shader, stage, Some(stage) == last_vertex_stage)
+            patcher
+                .patch(&mut shader, stage, tally)
                 .map_err(|error| Failure::unsupported(format!("a shader could not be patched: {error}")))?;
             let words = shader.assemble();
             // SAFETY: the server has validated the module, and the patches keep it valid.
@@ -83,20 +91,39 @@ impl Program {
     }
 }
 
-fn patch_built_ins(
-    device: &Device,
-    shader: &mut Shader,
-    stage: Stage,
-    feeds_rasterizer: bool,
-) -> std::result::Result<(), rspirv::dr::Error> {
-    if stage == Stage::Vertex && device.has.draw_parameters {
-        shader.subtract_first_instance()?;
-        shader.zero_unindexed_base_vertex()?;
+/// Patches a program's stages, in the order that they run.
+struct Patcher<'a> {
+    device: &'a Device,
+    last_vertex_stage: Option<Stage>,
+    has_exported_distances: bool,
+}
+
+impl Patcher<'_> {
+    fn patch(
+        &mut self,
+        shader: &mut Shader,
+        stage: Stage,
+        tally: &mut Tally,
+    ) -> std::result::Result<(), rspirv::dr::Error> {
+        let (has, feeds_rasterizer) = (&self.device.has, Some(stage) == self.last_vertex_stage);
+        if stage == Stage::Vertex && has.draw_parameters {
+            shader.subtract_first_instance()?;
+            shader.zero_unindexed_base_vertex()?;
+        }
+        if feeds_rasterizer && !has.depth_clip_control {
+            shader.remap_depth()?;
+            tally.add(Count::ShaderDepthRange);
+        }
+        if let Some(location) = self.device.clip_distance_location() {
+            if stage < Stage::Fragment && stage != Stage::TessellationControl {
+                self.has_exported_distances = shader.export_clip_distances(location)?;
+            } else if stage == Stage::Fragment && self.has_exported_distances {
+                shader.discard_clipped_fragments(location)?;
+                tally.add(Count::ShaderClipping);
+            }
+        }
+        shader.flip_point_coordinate()
     }
-    if feeds_rasterizer && !device.has.depth_clip_control {
-        shader.remap_depth(stage == Stage::Geometry)?;
-    }
-    shader.flip_point_coordinate()
 }
 
 impl Vulkan {
@@ -105,12 +132,9 @@ impl Vulkan {
         if let Some(cache) = &self.disk_cache {
             program.disk = disk::DiskCache::open(&self.device, cache, &source.digest, &mut self.recorder.tally)?;
         }
-        if let Err(failure) = program.build(&self.device, &source) {
+        if let Err(failure) = program.build(&self.device, &source, &mut self.recorder.tally) {
             program.retire(&self.device, &mut self.recorder.queue);
             return Err(failure);
-        }
-        if !self.device.has.depth_clip_control {
-            self.recorder.tally.add(Count::ShaderDepthRange);
         }
         program.interface = source.interface;
         self.programs.insert(handle, program);

@@ -20,6 +20,7 @@ mod ordering;
 mod priority;
 mod raster;
 mod state;
+mod raster;
 mod steady;
 mod textures;
 

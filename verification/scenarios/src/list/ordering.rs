@@ -6,7 +6,8 @@ crate::scenarios! {
     Es3: streaming_between_draws, small_uploads_then_one_draw, an_upload_between_two_draws_of_a_texture,
         a_large_buffer_changes_between_draws, depth_is_sampled_while_attached, a_capture_outlasts_its_render_pass,
         state_changes_between_draws, built_ins_keep_their_meaning, depth_and_stencil_resolve;
-    Core: samples_are_counted_across_render_passes, several_ranges_in_one_draw, a_border_has_its_color;
+    Core: samples_are_counted_across_render_passes, several_ranges_in_one_draw, a_border_has_its_color,
+        distances_clip;
 }
 
 const COLORS: [Color; 4] = [RED, GREEN, BLUE, WHITE];
@@ -240,4 +241,19 @@ unsafe fn a_border_has_its_color() {
     gl::TexParameterfv(gl::TEXTURE_2D, gl::TEXTURE_BORDER_COLOR, floats(WHITE).as_ptr());
     draw_everywhere();
     expect_stripes([RED, RED, WHITE, WHITE]);
+}
+
+unsafe fn distances_clip() {
+    let vertex = "#version 330
+        in vec4 position; out float gl_ClipDistance[6];
+        void main() {
+            gl_Position = position;
+            gl_ClipDistance[0] = position.x + 0.5; gl_ClipDistance[2] = -1.0; gl_ClipDistance[5] = 0.5 - position.x;
+        }";
+    program(vertex, "#version 330\nout vec4 result; void main() { result = vec4(0, 1, 0, 1); }");
+    clear(BLUE);
+    gl::Enable(gl::CLIP_DISTANCE0);
+    gl::Enable(gl::CLIP_DISTANCE5);
+    draw_everywhere();
+    expect_stripes([BLUE, GREEN, GREEN, BLUE]);
 }

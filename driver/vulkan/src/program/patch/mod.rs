@@ -1,10 +1,13 @@
 //! Rewrites a module of the pipe's dialect, in which built-ins have GL's meaning, into one for Vulkan.
 
+mod built_ins;
+mod clipping;
+
 use mgpipe_backend::{Failure, Result};
 use rspirv::{
     binary::Assemble,
     dr::{self, Builder, InsertPoint, Instruction, Operand},
-    spirv::{BuiltIn, Capability, Decoration, Op, StorageClass, Word},
+    spirv::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass, Word},
 };
 use std::collections::{HashMap, HashSet};
 
@@ -147,18 +150,8 @@ impl Shader {
 
     /// Turns the constants block into push constants.
     pub fn push_constants(&mut self) {
-        let Some(constants) = self.constants() else { return };
-        self.retype_pointers(constants, StorageClass::PushConstant);
-        let module = self.0.module_mut();
-        module.annotations.retain(|annotation| first_id(annotation) != Some(constants));
-        let Some(position) = module.types_global_values.iter().position(|global| global.result_id == Some(constants))
-        else {
-            return;
-        };
-        // The variable is declared again, after its new type.
-        let old = module.types_global_values.remove(position);
-        if let Some(block) = old.result_type.and_then(|pointer| self.pointee(pointer)) {
-            self.declare(constants, block, StorageClass::PushConstant);
+        if let Some(constants) = self.constants() {
+            self.move_variable(constants, StorageClass::PushConstant);
         }
     }
 
@@ -186,125 +179,79 @@ impl Shader {
         }
     }
 
-    fn switch(&mut self, number: u32) -> Word {
-        let boolean = self.0.type_bool();
-        let switch = self.0.spec_constant_false(boolean);
-        self.0.decorate(switch, Decoration::SpecId, [Operand::LiteralBit32(number)]);
-        switch
-    }
-
     fn main(&self) -> Option<usize> {
         let main = self.module().entry_points.first()?.operands.get(1)?.id_ref_any();
         self.module().functions.iter().position(|function| function.def_id() == main)
     }
 
     /// Has `build` add instructions at `index` in a block.
-    fn insert(&mut self, [function, block, index]: [usize; 3], build: impl FnOnce(&mut Builder) -> Built) -> Built {
+    fn insert<T>(
+        &mut self,
+        [function, block, index]: [usize; 3],
+        build: impl FnOnce(&mut Builder) -> Built<T>,
+    ) -> Built<T> {
         let rest = self.0.module_mut().functions[function].blocks[block].instructions.split_off(index);
         self.0.select_function(Some(function))?;
         self.0.select_block(Some(block))?;
-        build(&mut self.0)?;
+        let built = build(&mut self.0)?;
         self.0.module_mut().functions[function].blocks[block].instructions.extend(rest);
-        self.0.select_function(None)
+        self.0.select_function(None)?;
+        Ok(built)
     }
 
-    /// Makes the shader read, in place of an input, what `correct` makes of its value.
-    fn correct_input(&mut self, input: Variable, correct: impl FnOnce(&mut Builder, Word) -> Built<Word>) -> Built {
-        let Some(main) = self.main() else { return Ok(()) };
-        self.retype_pointers(input.id, StorageClass::Private);
-        let corrected = self.0.id();
-        self.declare(corrected, input.holds, StorageClass::Private);
-        let takes_input =
-            |code: &Instruction| code.class.opcode != Op::ExtInst && code.operands.contains(&Operand::IdRef(input.id));
-        for operand in self.code_mut().filter(|code| takes_input(code)).flat_map(|code| &mut code.operands) {
-            if *operand == Operand::IdRef(input.id) {
-                *operand = Operand::IdRef(corrected);
-            }
-        }
-        let entry = &self.module().functions[main].blocks[0].instructions;
-        let start = entry.iter().rposition(|code| code.class.opcode == Op::Variable).map_or(0, |last| last + 1);
-        self.insert([main, 0, start], |builder| {
-            let value = builder.load(input.holds, None, input.id, None, [])?;
-            let value = correct(builder, value)?;
-            builder.store(corrected, value, None, [])
-        })
-    }
-
-    /// Rows run upwards here, so Vulkan's point coordinate starts at GL's bottom.
-    pub fn flip_point_coordinate(&mut self) -> Built {
-        let Some(input) = self.built_in(BuiltIn::PointCoord, StorageClass::Input) else { return Ok(()) };
-        let float = self.0.type_float(32, None);
-        let one = self.0.constant_bit32(float, 1.0_f32.to_bits());
-        self.correct_input(input, |builder, coordinate| {
-            let t = builder.composite_extract(float, None, coordinate, [1])?;
-            let flipped = builder.f_sub(float, None, one, t)?;
-            builder.composite_insert(input.holds, None, flipped, coordinate, [1])
-        })
-    }
-
-    /// Vulkan counts instances from the first instance, and GL from 0.
-    pub fn subtract_first_instance(&mut self) -> Built {
-        let Some(index) = self.built_in(BuiltIn::InstanceIndex, StorageClass::Input) else { return Ok(()) };
-        let base = self.built_in(BuiltIn::BaseInstance, StorageClass::Input).unwrap_or_else(|| {
-            let id = self.0.id();
-            self.declare(id, index.holds, StorageClass::Input);
-            self.0.decorate(id, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::BaseInstance)]);
-            self.0.capability(Capability::DrawParameters);
-            self.0.extension("SPV_KHR_shader_draw_parameters");
-            self.0.module_mut().entry_points[0].operands.push(Operand::IdRef(id));
-            Variable { id, holds: index.holds }
-        });
-        self.correct_input(index, |builder, value| {
-            let first = builder.load(base.holds, None, base.id, None, [])?;
-            builder.i_sub(index.holds, None, value, first)
-        })
-    }
-
-    /// Without indices, Vulkan's base vertex is the first vertex, and GL's is 0.
-    pub fn zero_unindexed_base_vertex(&mut self) -> Built {
-        let Some(base) = self.built_in(BuiltIn::BaseVertex, StorageClass::Input) else { return Ok(()) };
-        let (is_indexed, zero) = (self.switch(DRAW_IS_INDEXED), self.0.constant_bit32(base.holds, 0));
-        self.correct_input(base, |builder, value| builder.select(base.holds, None, is_indexed, value, zero))
-    }
-
-    /// Maps clip-space z from -w..w to Vulkan's 0..w wherever a vertex leaves the shader.
-    pub fn remap_depth(&mut self, is_geometry: bool) -> Built {
-        let Some(position) = self.built_in(BuiltIn::Position, StorageClass::Output) else { return Ok(()) };
-        let (is_ready, float) = (self.switch(DEPTH_IS_ZERO_TO_ONE), self.0.type_float(32, None));
-        let half = self.0.constant_bit32(float, 0.5_f32.to_bits());
+    /// Has `build` add instructions wherever a vertex leaves the shader, or else wherever `main` returns. In a geometry
+    /// shader, `after` follows each vertex.
+    fn at_exits(
+        &mut self,
+        mut build: impl FnMut(&mut Builder) -> Built<Word>,
+        mut after: impl FnMut(&mut Builder, Word) -> Built,
+    ) -> Built {
+        let is_geometry = self.module().entry_points[0].operands[0] == ExecutionModel::Geometry.into();
         let main = self.main();
         let mut exits = Vec::new();
         for (function, body) in self.module().functions.iter().enumerate() {
+            let leaves = |code: &Instruction| match code.class.opcode {
+                Op::EmitVertex | Op::EmitStreamVertex => true,
+                Op::Return => !is_geometry && Some(function) == main,
+                _ => false,
+            };
             for (block, code) in body.blocks.iter().enumerate() {
-                let leaves = |code: &Instruction| match code.class.opcode {
-                    Op::EmitVertex | Op::EmitStreamVertex => true,
-                    Op::Return => !is_geometry && Some(function) == main,
-                    _ => false,
-                };
                 let indices = code.instructions.iter().enumerate().filter(|(_, code)| leaves(code));
                 exits.extend(indices.map(|(index, _)| [function, block, index]));
             }
         }
         // From the back, so that the places still to come stay where they are.
-        exits.into_iter().rev().try_for_each(|[function, block, index]| {
-            let mut saved = 0;
-            let before = self.module().functions[function].blocks[block].instructions.len();
-            self.insert([function, block, index], |builder| {
-                saved = builder.load(position.holds, None, position.id, None, [])?;
-                let z = builder.composite_extract(float, None, saved, [2])?;
-                let w = builder.composite_extract(float, None, saved, [3])?;
-                let sum = builder.f_add(float, None, z, w)?;
-                let mean = builder.f_mul(float, None, sum, half)?;
-                let z = builder.select(float, None, is_ready, z, mean)?;
-                let remapped = builder.composite_insert(position.holds, None, z, saved, [2])?;
-                builder.store(position.id, remapped, None, [])
-            })?;
-            if !is_geometry {
-                return Ok(());
+        for [function, block, index] in exits.into_iter().rev() {
+            let length = |shader: &Self| shader.module().functions[function].blocks[block].instructions.len();
+            let following = length(self) - index - 1;
+            let value = self.insert([function, block, index], &mut build)?;
+            if is_geometry {
+                self.insert([function, block, length(self) - following], |builder| after(builder, value))?;
             }
-            // Programs emit one position twice, though GL leaves it undefined after the first.
-            let added = self.module().functions[function].blocks[block].instructions.len() - before;
-            self.insert([function, block, index + added + 1], |builder| builder.store(position.id, saved, None, []))
-        })
+        }
+        Ok(())
+    }
+
+    /// Declares an input or an output.
+    fn add_varying(&mut self, holds: Word, class: StorageClass, decoration: Decoration, value: Operand) -> Variable {
+        let id = self.0.id();
+        self.declare(id, holds, class);
+        self.0.decorate(id, decoration, [value]);
+        self.0.module_mut().entry_points[0].operands.push(Operand::IdRef(id));
+        Variable { id, holds }
+    }
+
+    /// Gives a variable, and every pointer into it, the storage class `class` and no decorations.
+    fn move_variable(&mut self, variable: Word, class: StorageClass) {
+        self.retype_pointers(variable, class);
+        let module = self.0.module_mut();
+        module.annotations.retain(|annotation| first_id(annotation) != Some(variable));
+        module.entry_points[0].operands.retain(|operand| *operand != Operand::IdRef(variable));
+        let globals = &mut module.types_global_values;
+        // The variable is declared again, after its new type.
+        let old = globals.iter().position(|global| global.result_id == Some(variable)).map(|at| globals.remove(at));
+        if let Some(holds) = old.and_then(|old| self.pointee(old.result_type?)) {
+            self.declare(variable, holds, class);
+        }
     }
 }
