@@ -51,12 +51,15 @@ extensions! {
     KHR_robustness: ALL;
 
     // Buffers.
+    ARB_buffer_storage: DESKTOP;
+    ARB_clear_buffer_object: GL_3_1;
     ARB_copy_buffer: DESKTOP;
     ARB_map_buffer_alignment: DESKTOP;
     ARB_map_buffer_range: DESKTOP;
     ARB_pixel_buffer_object: DESKTOP;
     ARB_uniform_buffer_object: DESKTOP;
     ARB_vertex_buffer_object: COMPAT;
+    EXT_buffer_storage: ES_3_0;
     EXT_map_buffer_range: ES;
     EXT_pixel_buffer_object: DESKTOP;
     NV_pixel_buffer_object: ES;
@@ -65,11 +68,15 @@ extensions! {
     // Vertices and draws.
     ARB_base_instance: DESKTOP [FIRST_INSTANCE];
     ARB_draw_elements_base_vertex: DESKTOP;
+    ARB_draw_indirect: GL_3_1;
     ARB_draw_instanced: DESKTOP;
     ARB_half_float_vertex: DESKTOP;
+    ARB_indirect_parameters: GL_3_1;
     ARB_instanced_arrays: DESKTOP;
+    ARB_multi_draw_indirect: GL_3_1;
     ARB_vertex_array_bgra: DESKTOP;
     ARB_vertex_array_object: DESKTOP;
+    ARB_vertex_attrib_binding: DESKTOP;
     ARB_vertex_type_10f_11f_11f_rev: DESKTOP;
     ARB_vertex_type_2_10_10_10_rev: DESKTOP;
     EXT_base_instance: ES_3_0 [FIRST_INSTANCE];
@@ -90,6 +97,9 @@ extensions! {
     ARB_multisample: COMPAT;
     ARB_polygon_offset_clamp: DESKTOP [DEPTH_BIAS_CLAMP];
     ARB_provoking_vertex: DESKTOP;
+    ARB_sample_shading: GL_3_2 [SAMPLE_SHADING];
+    ARB_tessellation_shader: GL_3_2 [TESSELLATION];
+    ARB_viewport_array: GL_3_2 if caps.limits.viewports >= 16;
     EXT_blend_color: COMPAT;
     EXT_blend_equation_separate: DESKTOP;
     EXT_blend_func_extended: ES [DUAL_SOURCE_BLEND];
@@ -159,6 +169,7 @@ extensions! {
     OES_get_program_binary: ES;
     OES_standard_derivatives: ES;
     ARB_ES2_compatibility: DESKTOP;
+    ARB_ES3_compatibility: GL_3_3;
 
     // Textures and pixels.
     APPLE_texture_max_level: ES;

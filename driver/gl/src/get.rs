@@ -59,13 +59,19 @@ const TABLES: &[Table] = &[
     state::enable::state,
     draw::commands::state,
     feedback::state,
+    vertex::binding::state,
     compat::state,
     debug::state,
     context_state,
 ];
 
-const INDEXED_TABLES: &[IndexedTable] =
-    &[buffer::indexed_state, feedback::indexed_state, state::fragment::indexed_state, state::viewport::indexed_state];
+const INDEXED_TABLES: &[IndexedTable] = &[
+    buffer::indexed_state,
+    feedback::indexed_state,
+    vertex::binding::indexed_state,
+    state::fragment::indexed_state,
+    state::viewport::indexed_state,
+];
 
 const ROBUSTNESS: Features = ext::ARB_robustness.or(ext::KHR_robustness).or(ext::EXT_robustness);
 

@@ -14,7 +14,7 @@ gl_enum! {
     pub enum Target ("unknown query target") {
         Samples = SAMPLES_PASSED if DESKTOP,
         AnySamples = ANY_SAMPLES_PASSED,
-        MaybeAnySamples = ANY_SAMPLES_PASSED_CONSERVATIVE if ES.or(GL_4_3),
+        MaybeAnySamples = ANY_SAMPLES_PASSED_CONSERVATIVE if ES.or(ext::ARB_ES3_compatibility),
         PrimitivesGenerated = PRIMITIVES_GENERATED if GL_3_0.or(ES_3_2),
         PrimitivesWritten = TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN if GL_3_0.or(ES_3_0),
         TimeElapsed = TIME_ELAPSED if TIMERS,

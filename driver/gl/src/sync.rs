@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use mgpipe_pipe::WaitReason;
 
+use crate::buffer::persistent;
 use crate::connection::Fence;
 use crate::prelude::*;
 use crate::{framebuffer, tracker};
@@ -38,10 +39,11 @@ pub fn flush(ctx: &mut Context) {
 }
 
 #[doc(alias = "glFinish")]
-pub fn finish(ctx: &mut Context) {
+pub fn finish(ctx: &mut Context) -> Result {
     let fence = submit(ctx);
     show_front_buffer(ctx);
     ctx.wait(|device| device.wait_for(fence, WaitReason::RoundTrip, None));
+    persistent::receive_all(ctx)
 }
 
 #[doc(alias = "glGetGraphicsResetStatus")]
@@ -94,7 +96,7 @@ pub fn client_wait(ctx: &mut Context, sync: usize, flags: u32, nanoseconds: u64)
     }
     let fence = fence_of(ctx, sync)?;
     require(flags & !gl::SYNC_FLUSH_COMMANDS_BIT == 0, InvalidValue("unknown flags"))?;
-    Ok(ctx.wait(|device| {
+    let status = ctx.wait(|device| {
         let deadline = || Instant::now().checked_add(Duration::from_nanos(nanoseconds));
         if device.has_passed(fence) {
             gl::ALREADY_SIGNALED
@@ -103,7 +105,11 @@ pub fn client_wait(ctx: &mut Context, sync: usize, flags: u32, nanoseconds: u64)
         } else {
             gl::TIMEOUT_EXPIRED
         }
-    }))
+    });
+    if status != gl::TIMEOUT_EXPIRED {
+        persistent::receive_all(ctx)?;
+    }
+    Ok(status)
 }
 
 /// A connection's work is all in one order, so the server has nothing to wait for.
@@ -121,7 +127,12 @@ pub fn get_sync(ctx: &mut Context, sync: usize, name: u32, room: usize, length: 
         gl::OBJECT_TYPE => gl::SYNC_FENCE,
         gl::SYNC_CONDITION => gl::SYNC_GPU_COMMANDS_COMPLETE,
         gl::SYNC_FLAGS => 0,
-        gl::SYNC_STATUS if ctx.wait(|device| fence.is_none_or(|fence| device.has_passed(fence))) => gl::SIGNALED,
+        gl::SYNC_STATUS if ctx.wait(|device| fence.is_none_or(|fence| device.has_passed(fence))) => {
+            if !is_lost {
+                persistent::receive_all(ctx)?;
+            }
+            gl::SIGNALED
+        }
         gl::SYNC_STATUS => gl::UNSIGNALED,
         _ => return Err(InvalidEnum("unknown sync parameter")),
     };

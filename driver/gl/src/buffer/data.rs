@@ -1,8 +1,17 @@
 //! Commands that fill, copy, read and describe buffers.
 
+use mgpipe_core::resource::Aspect;
+use mgpipe_pixels::Layout;
+
 use super::storage::{self, Buffer, Usage};
-use super::{Target, bound, map};
+use super::{Target, bound, map, persistent};
+use crate::pixel::Client;
 use crate::prelude::*;
+use crate::texture::buffer::texel_format;
+
+pub const FIXED_STORAGE: Features = ext::ARB_buffer_storage.or(ext::EXT_buffer_storage);
+const MUTABLE_FLAGS: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::DYNAMIC_STORAGE_BIT;
+const KNOWN_FLAGS: u32 = MUTABLE_FLAGS | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT | gl::CLIENT_STORAGE_BIT;
 
 /// Checks that a command may use these bytes of a buffer.
 pub fn check_range(buffer: &Object<Buffer>, offset: usize, size: usize) -> Result {
@@ -11,12 +20,11 @@ pub fn check_range(buffer: &Object<Buffer>, offset: usize, size: usize) -> Resul
     require(!buffer.is_mapped(), InvalidOperation("the buffer is mapped"))
 }
 
-#[doc(alias = "glBufferData")]
-pub fn data(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, usage: Usage) -> Result {
-    let object = bound(ctx, target)?;
+#[doc(alias = "glNamedBufferData")]
+pub fn data_of(ctx: &mut Context, object: Object<Buffer>, size: usize, bytes: In<u8>, usage: Usage) -> Result {
+    require(object.borrow().fixed_flags.is_none(), InvalidOperation("the buffer's storage is immutable"))?;
+    map::abandon(ctx, &object);
     let mut buffer = object.borrow_mut();
-    map::abandon(ctx, &mut buffer);
-    buffer.needs_copy |= target == Target::ElementArray;
     buffer.specify(ctx, size, usage)?;
     if !bytes.is_null() && size > 0 {
         buffer.write(&mut ctx.connection, 0, bytes.slice(size)?);
@@ -24,26 +32,136 @@ pub fn data(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, usage
     Ok(())
 }
 
-#[doc(alias = "glBufferSubData")]
-pub fn sub_data(ctx: &mut Context, target: Target, offset: usize, size: usize, bytes: In<u8>) -> Result {
+#[doc(alias = "glBufferData")]
+pub fn data(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, usage: Usage) -> Result {
     let buffer = bound(ctx, target)?;
+    // Client arrays make a draw read its indices here.
+    buffer.borrow_mut().needs_copy |= target == Target::ElementArray;
+    data_of(ctx, buffer, size, bytes, usage)
+}
+
+#[doc(alias = "glNamedBufferStorage")]
+pub fn fix_storage_of(ctx: &mut Context, buffer: Object<Buffer>, size: usize, bytes: In<u8>, flags: u32) -> Result {
+    let has = |bits| flags & bits != 0;
+    let is_sound = (!has(gl::MAP_PERSISTENT_BIT) || has(gl::MAP_READ_BIT | gl::MAP_WRITE_BIT))
+        && (!has(gl::MAP_COHERENT_BIT) || has(gl::MAP_PERSISTENT_BIT));
+    require(size > 0 && !has(!KNOWN_FLAGS) && is_sound, InvalidValue("the size is zero, or the flags are wrong"))?;
+    data_of(ctx, buffer.clone(), size, bytes, if has(MUTABLE_FLAGS) { Usage::DynamicDraw } else { Usage::StaticDraw })?;
+    let mut buffer = buffer.borrow_mut();
+    (buffer.fixed_flags, buffer.usage) = (Some(flags), Usage::DynamicDraw);
+    Ok(())
+}
+
+#[doc(alias = "glBufferStorage")]
+pub fn fix_storage(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, flags: u32) -> Result {
+    fix_storage_of(ctx, bound(ctx, target)?, size, bytes, flags)
+}
+
+#[doc(alias = "glClearNamedBufferSubData")]
+pub fn clear_range_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    internal_format: u32,
+    offset: usize,
+    size: usize,
+    format: u32,
+    ty: u32,
+    value: In<u8>,
+) -> Result {
+    let (internal, stored) = texel_format(ctx, internal_format)?;
+    let client = Client::parse(ctx, format, ty).or(Err(InvalidValue("unknown pixel format or type")))?;
+    client.check_upload(ctx, internal)?;
     check_range(&buffer, offset, size)?;
+    let layout = Layout::of(stored, Aspect::Color);
+    require(offset % layout.bytes() == 0 && size % layout.bytes() == 0, InvalidValue("the range splits a texel"))?;
+    let (mut texel, mut pattern) = ([[0.0, 0.0, 0.0, 1.0]], vec![0; layout.bytes()]);
+    if !value.is_null() {
+        client.layout.decode(value.slice(client.layout.bytes())?, &mut texel);
+        layout.encode(&texel, &mut pattern);
+    }
+    storage::write(ctx, &buffer, offset, &pattern.repeat(size / layout.bytes()));
+    Ok(())
+}
+
+#[doc(alias = "glClearBufferSubData")]
+pub fn clear_range(
+    ctx: &mut Context,
+    target: Target,
+    internal_format: u32,
+    offset: usize,
+    size: usize,
+    format: u32,
+    ty: u32,
+    value: In<u8>,
+) -> Result {
+    clear_range_of(ctx, bound(ctx, target)?, internal_format, offset, size, format, ty, value)
+}
+
+#[doc(alias = "glClearNamedBufferData")]
+pub fn clear_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    internal_format: u32,
+    format: u32,
+    ty: u32,
+    value: In<u8>,
+) -> Result {
+    let size = buffer.borrow().size();
+    clear_range_of(ctx, buffer, internal_format, 0, size, format, ty, value)
+}
+
+#[doc(alias = "glClearBufferData")]
+pub fn clear(ctx: &mut Context, target: Target, internal_format: u32, format: u32, ty: u32, value: In<u8>) -> Result {
+    clear_of(ctx, bound(ctx, target)?, internal_format, format, ty, value)
+}
+
+#[doc(alias = "glNamedBufferSubData")]
+pub fn sub_data_of(ctx: &mut Context, buffer: Object<Buffer>, offset: usize, size: usize, bytes: In<u8>) -> Result {
+    check_range(&buffer, offset, size)?;
+    let is_dynamic = buffer.borrow().fixed_flags.is_none_or(|flags| flags & gl::DYNAMIC_STORAGE_BIT != 0);
+    require(is_dynamic, InvalidOperation("the buffer's storage is not dynamic"))?;
     if !bytes.is_null() {
         storage::write(ctx, &buffer, offset, bytes.slice(size)?);
     }
     Ok(())
 }
 
-#[doc(alias = "glGetBufferSubData")]
-pub fn get_sub_data(ctx: &mut Context, target: Target, offset: usize, size: usize, bytes: Out<u8>) -> Result {
-    let buffer = bound(ctx, target)?;
+#[doc(alias = "glBufferSubData")]
+pub fn sub_data(ctx: &mut Context, target: Target, offset: usize, size: usize, bytes: In<u8>) -> Result {
+    sub_data_of(ctx, bound(ctx, target)?, offset, size, bytes)
+}
+
+#[doc(alias = "glGetNamedBufferSubData")]
+pub fn get_sub_data_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    offset: usize,
+    size: usize,
+    bytes: Out<u8>,
+) -> Result {
     check_range(&buffer, offset, size)?;
     storage::read(ctx, &buffer, offset, bytes.slice(size)?)
 }
 
+#[doc(alias = "glGetBufferSubData")]
+pub fn get_sub_data(ctx: &mut Context, target: Target, offset: usize, size: usize, bytes: Out<u8>) -> Result {
+    get_sub_data_of(ctx, bound(ctx, target)?, offset, size, bytes)
+}
+
 #[doc(alias = "glCopyBufferSubData")]
 pub fn copy(ctx: &mut Context, source: Target, target: Target, from: usize, to: usize, size: usize) -> Result {
-    let (source, target) = (bound(ctx, source)?, bound(ctx, target)?);
+    copy_of(ctx, bound(ctx, source)?, bound(ctx, target)?, from, to, size)
+}
+
+#[doc(alias = "glCopyNamedBufferSubData")]
+pub fn copy_of(
+    ctx: &mut Context,
+    source: Object<Buffer>,
+    target: Object<Buffer>,
+    from: usize,
+    to: usize,
+    size: usize,
+) -> Result {
     check_range(&source, from, size)?;
     check_range(&target, to, size)?;
     require(source != target || from.abs_diff(to) >= size, InvalidValue("the ranges overlap"))?;
@@ -56,6 +174,7 @@ pub fn copy(ctx: &mut Context, source: Target, target: Target, from: usize, to: 
         storage::write(ctx, &target, to, &bytes);
         return Ok(());
     }
+    persistent::send_changes(&mut ctx.connection, &mut source.borrow_mut(), from..from + size);
     let (range, handle) = (source.borrow().range(from, size), target.borrow().handle());
     ctx.connection.pipe.copy_buffer(&calls::CopyBuffer { source: range, target: handle, target_offset: to as u32 });
     target.borrow_mut().written_by_device();
@@ -69,7 +188,7 @@ pub fn invalidate_range(ctx: &mut Context, name: u32, offset: usize, size: usize
     require(offset.saturating_add(size) <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
     let overlaps_map =
         buffer.mapping.as_ref().is_some_and(|map| offset < map.range.end && map.range.start < offset + size);
-    require(!overlaps_map, InvalidOperation("the range is mapped"))?;
+    require(!overlaps_map || buffer.is_persistent(), InvalidOperation("the range is mapped"))?;
     if size == buffer.size() {
         buffer.invalidate();
     }
@@ -82,9 +201,8 @@ pub fn invalidate(ctx: &mut Context, name: u32) -> Result {
     invalidate_range(ctx, name, 0, size)
 }
 
-#[doc(alias = "glGetBufferParameter{i,i64}v")]
-pub fn get_parameter(ctx: &mut Context, target: Target, name: u32, answer: Answer) -> Result {
-    let object = bound(ctx, target)?;
+#[doc(alias = "glGetNamedBufferParameter{i,i64}v")]
+pub fn get_parameter_of(ctx: &mut Context, object: Object<Buffer>, name: u32, answer: Answer) -> Result {
     let buffer = object.borrow();
     let (range, access) = buffer.mapping.as_ref().map_or((0..0, 0), |map| (map.range.clone(), map.access));
     answer.put(match name {
@@ -93,6 +211,8 @@ pub fn get_parameter(ctx: &mut Context, target: Target, name: u32, answer: Answe
         gl::BUFFER_MAPPED => buffer.mapping.is_some().into(),
         gl::BUFFER_MAP_OFFSET => range.start.into(),
         gl::BUFFER_MAP_LENGTH => range.len().into(),
+        gl::BUFFER_IMMUTABLE_STORAGE if ctx.has(FIXED_STORAGE) => buffer.fixed_flags.is_some().into(),
+        gl::BUFFER_STORAGE_FLAGS if ctx.has(FIXED_STORAGE) => buffer.fixed_flags.unwrap_or(MUTABLE_FLAGS).into(),
         gl::BUFFER_ACCESS_FLAGS => access.into(),
         gl::BUFFER_ACCESS => match access & (gl::MAP_READ_BIT | gl::MAP_WRITE_BIT) {
             gl::MAP_READ_BIT => gl::READ_ONLY.into(),
@@ -103,4 +223,9 @@ pub fn get_parameter(ctx: &mut Context, target: Target, name: u32, answer: Answe
         _ => return Err(InvalidEnum("unknown buffer parameter")),
     });
     Ok(())
+}
+
+#[doc(alias = "glGetBufferParameter{i,i64}v")]
+pub fn get_parameter(ctx: &mut Context, target: Target, name: u32, answer: Answer) -> Result {
+    get_parameter_of(ctx, bound(ctx, target)?, name, answer)
 }

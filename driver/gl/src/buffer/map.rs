@@ -7,7 +7,7 @@ use mgpipe_core::resource::WriteMode;
 use mgpipe_pipe::StagedBlock;
 
 use super::storage::{self, ALIGNMENT, Buffer, Contents, Memory};
-use super::{Target, bound};
+use super::{Target, bound, persistent};
 use crate::prelude::*;
 
 /// Below this, copying the bytes once more costs less than losing the buffer's copy might.
@@ -15,7 +15,9 @@ const SMALLEST_STAGED: usize = 16 << 10;
 
 const INVALIDATES: u32 = gl::MAP_INVALIDATE_RANGE_BIT | gl::MAP_INVALIDATE_BUFFER_BIT;
 const ONLY_FOR_WRITING: u32 = INVALIDATES | gl::MAP_UNSYNCHRONIZED_BIT;
-const KNOWN_ACCESS: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::MAP_FLUSH_EXPLICIT_BIT | ONLY_FOR_WRITING;
+const READ_AND_WRITE: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT;
+const LASTING: u32 = gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
+const KNOWN_ACCESS: u32 = READ_AND_WRITE | gl::MAP_FLUSH_EXPLICIT_BIT | ONLY_FOR_WRITING;
 
 enum Backing {
     Copy,
@@ -29,6 +31,8 @@ pub struct Mapping {
     pub access: u32,
     backing: Backing,
     pointer: *mut u8,
+    /// For a persistent map whose writes are not announced, what the server has.
+    pub(super) sent: Option<Box<[u8]>>,
 }
 
 fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usize>, access: u32) -> Result<Backing> {
@@ -46,7 +50,7 @@ fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usiz
         }
     };
     drop(buffer);
-    if !needs_no_copy {
+    if !needs_no_copy || access & gl::MAP_PERSISTENT_BIT != 0 {
         return storage::fetch(ctx, object).map(|()| Backing::Copy);
     }
     let length = range.start % ALIGNMENT + range.len();
@@ -58,7 +62,9 @@ fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usiz
 }
 
 fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: u32) -> Result<*mut u8> {
-    require(!object.borrow().is_mapped(), InvalidOperation("the buffer is mapped already"))?;
+    require(object.borrow().mapping.is_none(), InvalidOperation("the buffer is mapped already"))?;
+    let allowed = object.borrow().fixed_flags.unwrap_or(READ_AND_WRITE);
+    require(access & (READ_AND_WRITE | LASTING) & !allowed == 0, InvalidOperation("the storage forbids this access"))?;
     let mut backing = choose_backing(ctx, object, &range, access)?;
     let mut buffer = object.borrow_mut();
     let pointer = match &mut backing {
@@ -66,8 +72,20 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: 
         Backing::Staged(block) => block.bytes_mut()[range.start % ALIGNMENT..].as_mut_ptr(),
         Backing::Private(memory) => memory.bytes_mut()[range.start % ALIGNMENT..].as_mut_ptr(),
     };
-    buffer.mapping = Some(Mapping { range, access, backing, pointer });
-    ctx.shared.buffer_watch.mapped.update(|count| count + 1);
+    buffer.mapping = Some(Mapping { range, access, backing, pointer, sent: None });
+    if !buffer.is_persistent() {
+        ctx.shared.buffer_watch.mapped.update(|count| count + 1);
+        return Ok(pointer);
+    }
+    // The server gets the whole copy, so that from here on the two differ only where the application writes.
+    let (bytes, is_announced) = (buffer.bytes().unwrap_or_default().to_vec(), access & gl::MAP_FLUSH_EXPLICIT_BIT != 0);
+    buffer.write(&mut ctx.connection, 0, &bytes);
+    if let Some(mapping) = &mut buffer.mapping {
+        mapping.sent = (access & gl::MAP_WRITE_BIT != 0 && (!is_announced || access & gl::MAP_COHERENT_BIT != 0))
+            .then(|| bytes.into());
+    }
+    ctx.shared.buffer_watch.persistent.borrow_mut().push(object.clone());
+    ctx.connection.invalidate(Dirty::CHECKS);
     Ok(pointer)
 }
 
@@ -75,6 +93,9 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: 
 fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
     let Some(mapping) = buffer.mapping.as_ref().filter(|_| !part.is_empty()) else { return };
     let offset = mapping.range.start + part.start;
+    if mapping.sent.is_some() {
+        return persistent::send_changes(&mut ctx.connection, buffer, offset..offset + part.len());
+    }
     // SAFETY: the part lies inside the map, whose memory lasts until `abandon`.
     let bytes = unsafe { Bulk::from_raw(mapping.pointer.add(part.start), part.len()) };
     let usual =
@@ -88,44 +109,62 @@ fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
 
 /// Ends a buffer's map, if it has one, and sends nothing.
 #[inline]
-pub(super) fn abandon(ctx: &mut Context, buffer: &mut Buffer) {
-    let Some(mapping) = buffer.mapping.take() else { return };
+pub(super) fn abandon(ctx: &mut Context, buffer: &Object<Buffer>) {
+    let Some(mapping) = buffer.borrow_mut().mapping.take() else { return };
+    if mapping.access & gl::MAP_PERSISTENT_BIT != 0 {
+        ctx.shared.buffer_watch.persistent.borrow_mut().retain(|other| other != buffer);
+        return ctx.connection.invalidate(Dirty::CHECKS);
+    }
     ctx.shared.buffer_watch.mapped.update(|count| count - 1);
     if let Backing::Staged(block) = mapping.backing {
         ctx.connection.pipe.unstage(block);
     }
 }
 
-#[doc(alias = "glMapBufferRange")]
-pub fn map_range(ctx: &mut Context, target: Target, offset: usize, length: usize, access: u32) -> Result<*mut u8> {
-    let buffer = bound(ctx, target)?;
+#[doc(alias = "glMapNamedBufferRange")]
+pub fn map_range_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    offset: usize,
+    length: usize,
+    access: u32,
+) -> Result<*mut u8> {
     let has = |bits| access & bits != 0;
     require(length > 0, InvalidOperation("the range is empty"))?;
-    require(!has(!KNOWN_ACCESS), InvalidValue("unknown access bits"))?;
-    require(has(gl::MAP_READ_BIT | gl::MAP_WRITE_BIT), InvalidOperation("the map neither reads nor writes"))?;
+    let known = KNOWN_ACCESS | if ctx.has(super::data::FIXED_STORAGE) { LASTING } else { 0 };
+    require(!has(!known), InvalidValue("unknown access bits"))?;
+    require(has(READ_AND_WRITE), InvalidOperation("the map neither reads nor writes"))?;
     require(!(has(gl::MAP_READ_BIT) && has(ONLY_FOR_WRITING)), InvalidOperation("these access bits forbid reading"))?;
     require(has(gl::MAP_WRITE_BIT) || !has(gl::MAP_FLUSH_EXPLICIT_BIT), InvalidOperation("only writes are flushed"))?;
     require(offset.saturating_add(length) <= buffer.borrow().size(), InvalidValue("the range leaves the buffer"))?;
     map(ctx, &buffer, offset..offset + length, access)
 }
 
-#[doc(alias = "glMapBuffer")]
-pub fn map_whole(ctx: &mut Context, target: Target, access: u32) -> Result<*mut u8> {
+#[doc(alias = "glMapBufferRange")]
+pub fn map_range(ctx: &mut Context, target: Target, offset: usize, length: usize, access: u32) -> Result<*mut u8> {
+    map_range_of(ctx, bound(ctx, target)?, offset, length, access)
+}
+
+#[doc(alias = "glMapNamedBuffer")]
+pub fn map_whole_of(ctx: &mut Context, buffer: Object<Buffer>, access: u32) -> Result<*mut u8> {
     let access = match access {
         gl::WRITE_ONLY => gl::MAP_WRITE_BIT,
         gl::READ_ONLY if ctx.has(DESKTOP) => gl::MAP_READ_BIT,
         gl::READ_WRITE if ctx.has(DESKTOP) => gl::MAP_READ_BIT | gl::MAP_WRITE_BIT,
         _ => return Err(InvalidEnum("unknown access")),
     };
-    let buffer = bound(ctx, target)?;
     let size = buffer.borrow().size();
     require(size > 0, OutOfMemory("the buffer is empty"))?;
     map(ctx, &buffer, 0..size, access)
 }
 
-#[doc(alias = "glFlushMappedBufferRange")]
-pub fn flush_range(ctx: &mut Context, target: Target, offset: usize, length: usize) -> Result {
-    let object = bound(ctx, target)?;
+#[doc(alias = "glMapBuffer")]
+pub fn map_whole(ctx: &mut Context, target: Target, access: u32) -> Result<*mut u8> {
+    map_whole_of(ctx, bound(ctx, target)?, access)
+}
+
+#[doc(alias = "glFlushMappedNamedBufferRange")]
+pub fn flush_range_of(ctx: &mut Context, object: Object<Buffer>, offset: usize, length: usize) -> Result {
     let mut buffer = object.borrow_mut();
     let mapping = buffer.mapping.as_ref().filter(|mapping| mapping.access & gl::MAP_FLUSH_EXPLICIT_BIT != 0);
     let mapped = mapping.ok_or(InvalidOperation("the buffer is not mapped for explicit flushes"))?.range.len();
@@ -134,22 +173,37 @@ pub fn flush_range(ctx: &mut Context, target: Target, offset: usize, length: usi
     Ok(())
 }
 
-#[doc(alias = "glUnmapBuffer")]
-pub fn unmap(ctx: &mut Context, target: Target) -> Result<bool> {
-    let object = bound(ctx, target)?;
+#[doc(alias = "glFlushMappedBufferRange")]
+pub fn flush_range(ctx: &mut Context, target: Target, offset: usize, length: usize) -> Result {
+    flush_range_of(ctx, bound(ctx, target)?, offset, length)
+}
+
+#[doc(alias = "glUnmapNamedBuffer")]
+pub fn unmap_of(ctx: &mut Context, object: Object<Buffer>) -> Result<bool> {
     let mut buffer = object.borrow_mut();
     let mapping = buffer.mapping.as_ref().ok_or(InvalidOperation("the buffer is not mapped"))?;
     if mapping.access & (gl::MAP_WRITE_BIT | gl::MAP_FLUSH_EXPLICIT_BIT) == gl::MAP_WRITE_BIT {
         let length = mapping.range.len();
         send(ctx, &mut buffer, 0..length);
     }
-    abandon(ctx, &mut buffer);
+    drop(buffer);
+    abandon(ctx, &object);
     Ok(true)
+}
+
+#[doc(alias = "glUnmapBuffer")]
+pub fn unmap(ctx: &mut Context, target: Target) -> Result<bool> {
+    unmap_of(ctx, bound(ctx, target)?)
+}
+
+#[doc(alias = "glGetNamedBufferPointerv")]
+pub fn get_pointer_of(_: &mut Context, buffer: Object<Buffer>, name: u32, pointer: Out<usize>) -> Result {
+    require(name == gl::BUFFER_MAP_POINTER, InvalidEnum("unknown buffer pointer"))?;
+    pointer.set(buffer.borrow().mapping.as_ref().map_or(0, |mapping| mapping.pointer.expose_provenance()));
+    Ok(())
 }
 
 #[doc(alias = "glGetBufferPointerv")]
 pub fn get_pointer(ctx: &mut Context, target: Target, name: u32, pointer: Out<usize>) -> Result {
-    require(name == gl::BUFFER_MAP_POINTER, InvalidEnum("unknown buffer pointer"))?;
-    pointer.set(bound(ctx, target)?.borrow().mapping.as_ref().map_or(0, |mapping| mapping.pointer.expose_provenance()));
-    Ok(())
+    get_pointer_of(ctx, bound(ctx, target)?, name, pointer)
 }

@@ -2,17 +2,20 @@
 
 pub mod data;
 pub mod map;
+pub mod persistent;
 pub mod storage;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use mgpipe_core::limits::{BUFFER_BYTES, FEEDBACK_BUFFERS, UNIFORM_BUFFERS};
 use mgpipe_core::resource::BufferRange;
 pub use storage::{Buffer, read, write};
 
+use crate::entry::FromGl;
 use crate::prelude::*;
 use crate::{feedback, vertex};
 
+const INDIRECT: Features = ext::ARB_draw_indirect.or(ES_3_1);
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
 const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
 
@@ -26,12 +29,12 @@ gl_enum! {
         Uniform = UNIFORM_BUFFER if UNIFORM_BLOCKS,
         Texture = TEXTURE_BUFFER if GL_3_1.or(ES_3_2),
         Feedback = TRANSFORM_FEEDBACK_BUFFER if FEEDBACK,
-        DrawIndirect = DRAW_INDIRECT_BUFFER if GL_4_0.or(ES_3_1),
+        DrawIndirect = DRAW_INDIRECT_BUFFER if INDIRECT,
         DispatchIndirect = DISPATCH_INDIRECT_BUFFER if GL_4_3.or(ES_3_1),
         AtomicCounter = ATOMIC_COUNTER_BUFFER if GL_4_2.or(ES_3_1),
         Storage = SHADER_STORAGE_BUFFER if GL_4_3.or(ES_3_1),
         Query = QUERY_BUFFER if GL_4_4,
-        Parameter = PARAMETER_BUFFER if GL_4_6,
+        Parameter = PARAMETER_BUFFER if ext::ARB_indirect_parameters,
         /// Last, as its binding is the vertex array's.
         ElementArray = ELEMENT_ARRAY_BUFFER,
     }
@@ -42,6 +45,8 @@ gl_enum! {
 pub struct Watch {
     /// How many of the share group's buffers are mapped in a way that forbids their use.
     pub mapped: Cell<usize>,
+    /// Those that are mapped persistently.
+    persistent: RefCell<Vec<Object<Buffer>>>,
     /// Advances whenever one of them gets another handle.
     pub epoch: Cell<u64>,
 }
@@ -84,6 +89,10 @@ pub fn binding(ctx: &Context, target: Target) -> Option<Object<Buffer>> {
 }
 
 pub fn set_binding(ctx: &mut Context, target: Target, buffer: Option<Object<Buffer>>) {
+    use Target::*;
+    if let (Texture | Storage | AtomicCounter | DispatchIndirect, Some(buffer)) = (target, &buffer) {
+        buffer.borrow_mut().is_read_anywhere = true;
+    }
     match target {
         Target::ElementArray => ctx.vertices.bound.borrow_mut().set_indices(buffer),
         _ => ctx.buffers.general[target as usize] = buffer,
@@ -99,6 +108,12 @@ fn bound(ctx: &Context, target: Target) -> Result<Object<Buffer>> {
 /// The buffer that a command names directly.
 pub fn named(ctx: &Context, name: u32) -> Result<Object<Buffer>> {
     ctx.shared.buffers.get(name).ok_or(InvalidOperation("no buffer has this name"))
+}
+
+impl FromGl<u32> for Object<Buffer> {
+    fn from_gl(ctx: &Context, name: u32) -> Result<Self> {
+        named(ctx, name)
+    }
 }
 
 /// What binding `name` binds, which is made on first use.
@@ -124,6 +139,8 @@ state_table! {
         TEXTURE_BUFFER_BINDING if GL_3_1.or(ES_3_2) => bound_name(ctx, Target::Texture),
         TRANSFORM_FEEDBACK_BUFFER_BINDING if FEEDBACK => bound_name(ctx, Target::Feedback),
         UNIFORM_BUFFER_BINDING if UNIFORM_BLOCKS => bound_name(ctx, Target::Uniform),
+        DRAW_INDIRECT_BUFFER_BINDING if INDIRECT => bound_name(ctx, Target::DrawIndirect),
+        PARAMETER_BUFFER_BINDING if ext::ARB_indirect_parameters => bound_name(ctx, Target::Parameter),
         MAX_UNIFORM_BUFFER_BINDINGS if UNIFORM_BLOCKS => UNIFORM_BUFFERS,
         UNIFORM_BUFFER_OFFSET_ALIGNMENT if UNIFORM_BLOCKS => ctx.limits().uniform_buffer_alignment,
         MIN_MAP_BUFFER_ALIGNMENT if DESKTOP => storage::ALIGNMENT,
@@ -143,6 +160,11 @@ pub fn generate(ctx: &mut Context, names: &mut [u32]) {
     ctx.shared.buffers.generate(names);
 }
 
+#[doc(alias = "glCreateBuffers")]
+pub fn create(ctx: &mut Context, names: &mut [u32]) {
+    names.fill_with(|| ctx.shared.buffers.create(Buffer::default()).name());
+}
+
 #[doc(alias = "glIsBuffer")]
 pub fn is_buffer(ctx: &mut Context, name: u32) -> bool {
     ctx.shared.buffers.get(name).is_some()
@@ -152,7 +174,7 @@ pub fn is_buffer(ctx: &mut Context, name: u32) -> bool {
 pub fn delete(ctx: &mut Context, names: &[u32]) {
     for &name in names {
         let Some(buffer) = ctx.shared.buffers.remove(name) else { continue };
-        map::abandon(ctx, &mut buffer.borrow_mut());
+        map::abandon(ctx, &buffer);
         if buffer.references() == 1 {
             continue;
         }
@@ -174,13 +196,18 @@ pub fn bind(ctx: &mut Context, target: Target, name: u32) -> Result {
     Ok(())
 }
 
-/// Binds a range, or with `None` all, of a buffer to an indexed binding point and to the general one.
-fn bind_indexed(ctx: &mut Context, target: Target, index: usize, name: u32, range: Option<(isize, isize)>) -> Result {
-    let (points, offset_unit, size_unit) = match target {
+/// How many binding points a target has, and what their offsets and sizes are multiples of.
+fn indexed_limits(ctx: &Context, target: Target) -> Result<(usize, usize, usize)> {
+    Ok(match target {
         Target::Uniform => (UNIFORM_BUFFERS, ctx.limits().uniform_buffer_alignment as usize, 1),
         Target::Feedback => feedback::require_inactive(ctx).map(|()| (FEEDBACK_BUFFERS, 4, 4))?,
         _ => return Err(InvalidEnum("the target has no indexed binding points")),
-    };
+    })
+}
+
+/// Binds a range, or with `None` all, of a buffer to an indexed binding point and to the general one.
+fn bind_indexed(ctx: &mut Context, target: Target, index: usize, name: u32, range: Option<(isize, isize)>) -> Result {
+    let (points, offset_unit, size_unit) = indexed_limits(ctx, target)?;
     require(index < points, InvalidValue("the target has no such binding point"))?;
     let range = range.filter(|_| name != 0);
     require(
@@ -212,4 +239,43 @@ pub fn bind_from(ctx: &mut Context, target: Target, index: usize, name: u32, off
 #[doc(alias = "glBindBufferRange")]
 pub fn bind_range(ctx: &mut Context, target: Target, index: usize, name: u32, offset: isize, size: isize) -> Result {
     bind_indexed(ctx, target, index, name, Some((offset, size)))
+}
+
+/// Binds each of `names`, or with none unbinds as many. One that fails does not stop the others.
+pub fn bind_each(
+    ctx: &mut Context,
+    count: usize,
+    names: In<u32>,
+    bind: impl Fn(&mut Context, usize, u32) -> Result,
+) -> Result {
+    (0..count).fold(Ok(()), |outcome, index| {
+        let name = names.slice(count).map_or(0, |names| names[index]);
+        let exists = if name == 0 { Ok(()) } else { named(ctx, name).map(drop) };
+        outcome.and(exists.and_then(|()| bind(ctx, index, name)))
+    })
+}
+
+#[doc(alias = "glBindBuffersRange")]
+pub fn bind_ranges(
+    ctx: &mut Context,
+    target: Target,
+    first: usize,
+    count: usize,
+    names: In<u32>,
+    offsets: In<isize>,
+    sizes: In<isize>,
+) -> Result {
+    require(first + count <= indexed_limits(ctx, target)?.0, InvalidOperation("there are fewer binding points"))?;
+    let general = binding(ctx, target);
+    let outcome = bind_each(ctx, count, names, |ctx, index, name| {
+        let range = offsets.slice(count).ok().zip(sizes.slice(count).ok()).map(|(at, sizes)| (at[index], sizes[index]));
+        bind_indexed(ctx, target, first + index, name, range)
+    });
+    set_binding(ctx, target, general);
+    outcome
+}
+
+#[doc(alias = "glBindBuffersBase")]
+pub fn bind_bases(ctx: &mut Context, target: Target, first: usize, count: usize, names: In<u32>) -> Result {
+    bind_ranges(ctx, target, first, count, names, In::NULL, In::NULL)
 }

@@ -82,6 +82,10 @@ pub struct Buffer {
     capacity: usize,
     size: usize,
     pub usage: Usage,
+    /// The flags of `glBufferStorage`, once that has fixed its size.
+    pub(super) fixed_flags: Option<u32>,
+    /// Whether shaders may read it without a draw knowing where.
+    pub is_read_anywhere: bool,
     pub(super) contents: Contents,
     pub(super) copy: Memory,
     /// Whether to keep the copy at any cost, since it has been needed before.
@@ -120,7 +124,12 @@ impl Buffer {
 
     /// Whether it is mapped, so that no command may use it.
     pub fn is_mapped(&self) -> bool {
-        self.mapping.is_some()
+        self.mapping.is_some() && !self.is_persistent()
+    }
+
+    /// Whether the application may be writing its copy at any moment.
+    pub fn is_persistent(&self) -> bool {
+        self.mapping.as_ref().is_some_and(|mapping| mapping.access & gl::MAP_PERSISTENT_BIT != 0)
     }
 
     /// What a remembered fact about the contents must be checked against.
@@ -141,7 +150,9 @@ impl Buffer {
 
     /// Makes the contents undefined, which costs nothing until the next write.
     pub(super) fn invalidate(&mut self) {
-        (self.contents, self.discards) = (Contents::Undefined, true);
+        if !self.is_persistent() {
+            (self.contents, self.discards) = (Contents::Undefined, true);
+        }
         self.version += 1;
     }
 
@@ -182,8 +193,11 @@ impl Buffer {
         if self.contents == Contents::Undefined && !(worth_copying && self.start_copy().is_ok()) {
             self.contents = Contents::Remote;
         }
-        if self.contents == Contents::Copied {
+        if self.contents == Contents::Copied || self.is_persistent() {
             self.copy.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
+        }
+        if let Some(sent) = self.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
+            sent[offset..][..bytes.len()].copy_from_slice(bytes);
         }
         let mode = self.next_write(WriteMode::Ordered);
         send(connection, self.handle(), offset, mode, bytes.into());
@@ -233,6 +247,10 @@ pub fn fetch(ctx: &mut Context, object: &Object<Buffer>) -> Result {
     match buffer.contents {
         Contents::Copied => return Ok(()),
         Contents::Undefined => return buffer.start_copy(),
+        Contents::Remote if buffer.is_persistent() => {
+            drop(buffer);
+            return super::persistent::receive(ctx, object);
+        }
         Contents::Remote => {}
     }
     let (size, mut copy) = (buffer.size, std::mem::take(&mut buffer.copy));
@@ -244,7 +262,7 @@ pub fn fetch(ctx: &mut Context, object: &Object<Buffer>) -> Result {
     buffer.start_copy()
 }
 
-fn download(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
+pub(super) fn download(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
     for piece in pieces(0..target.len()) {
         let range = object.borrow().range(offset + piece.start, piece.len());
         require(range.size as usize == piece.len(), InvalidOperation("another thread shrank the buffer"))?;
@@ -257,7 +275,10 @@ fn download(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &
 
 /// Copies out bytes that lie inside the buffer. It may wait, so the caller holds no borrow of any object.
 pub fn read(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
-    if object.borrow().contents == Contents::Remote && target.len() < object.borrow().size / 2 {
+    if object.borrow().contents == Contents::Remote
+        && !object.borrow().is_persistent()
+        && target.len() < object.borrow().size / 2
+    {
         return download(ctx, object, offset, target);
     }
     fetch(ctx, object)?;

@@ -27,7 +27,7 @@ state_table! {
     pub fn state(ctx) {
         PRIMITIVE_RESTART_INDEX | PRIMITIVE_RESTART_INDEX_NV if DESKTOP => ctx.draws.restart_index as i32,
         MAX_ELEMENTS_VERTICES | MAX_ELEMENTS_INDICES if NOT_ES_2 => RECOMMENDED_ELEMENTS,
-        MAX_ELEMENT_INDEX if GL_4_3.or(ES_3_0) => u32::MAX - 1,
+        MAX_ELEMENT_INDEX if ext::ARB_ES3_compatibility.or(ES_3_0) => u32::MAX - 1,
     }
 }
 

@@ -9,6 +9,7 @@ use zerocopy::IntoBytes;
 
 use super::primitive::append_filled;
 use super::{Draw, Mode, Run, bring_up_to_date, native_assembly, native_range, restart_index, send, set_primitive};
+use crate::buffer::{Buffer, persistent};
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::raster::Faces;
@@ -120,7 +121,7 @@ fn choose_rewrite(ctx: &Context, draw: &Draw) -> Option<Rewrite> {
     let restarts = restart_index(ctx, draw.index_type).is_some();
     let has_mode = draw.mode.row().native.is_some_and(|(_, needs)| ctx.can(needs));
     let turns = ctx.draws.rules.turns && draw.mode != Mode::Points && !draw.mode.has_adjacency();
-    if !has_mode || turns || restarts && draw.mode.is_list() && !ctx.can(Ability::LIST_RESTART) {
+    if !has_mode || turns || restarts && !super::restarts_natively(ctx, draw.mode) {
         return Some(Rewrite::List);
     }
     let is_aligned = |count| draw.runs.iter().all(|run| native_range(draw.index_type, count, run).is_some());
@@ -185,12 +186,32 @@ fn stream_indices(ctx: &mut Context, draw: &Draw, how: Rewrite, scratch: &mut Sc
     Ok(Assembly { index_buffer, topology, index_type: IndexType::U32, restart, ..Default::default() })
 }
 
+/// Sends what the application has changed, through persistent maps, of all that a draw reads.
+fn send_mapped_changes(ctx: &mut Context, draw: &Draw, extent: &Extent) {
+    persistent::send_to_shaders(ctx);
+    let array = ctx.vertices.bound.borrow();
+    let mut send = |buffer: &Option<Object<Buffer>>, start: usize, length: usize| {
+        let range = start..start.saturating_add(length);
+        buffer.iter().for_each(|it| persistent::send_changes(&mut ctx.connection, &mut it.borrow_mut(), range.clone()));
+    };
+    for run in draw.runs {
+        send(&array.arrays().indices, run.start, run.count as usize * draw.index_type.bytes() as usize);
+    }
+    for index in crate::bits(array.arrays().enabled) {
+        let (attribute, binding) = (array.arrays().attributes[index], array.arrays().binding_of(index));
+        let (elements, stride) = (extent.elements(binding.divisor), binding.stride as usize);
+        let start = binding.offset.saturating_add(elements.start * stride + usize::from(attribute.relative_offset));
+        send(&binding.buffer, start, elements.len().saturating_sub(1) * stride + attribute.format.bytes() as usize);
+    }
+}
+
 fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scratch: &mut Scratch) -> Result {
     let Some(inputs) = ctx.draws.rules.inputs else { return Ok(()) };
     let is_fed = !ctx.dirty.contains(Dirty::VERTICES) || feed::bind(ctx, inputs)?;
     let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(ctx, draw));
     let counts = feedback::is_capturing(ctx) || query::counts_primitives(ctx);
-    let scans = !is_fed || counts && restart_index(ctx, draw.index_type).is_some();
+    let watches = persistent::exist(ctx);
+    let scans = !is_fed || watches || counts && restart_index(ctx, draw.index_type).is_some();
     let reads = how.is_some() || scans && draw.index_type != IndexType::None;
     if reads {
         fetch_indices(ctx, draw)?;
@@ -201,15 +222,16 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     else {
         return Ok(());
     };
+    let first_instance = draw.first_instance as usize;
+    let extent = Extent { vertices, instances: first_instance..first_instance + draw.instances as usize };
+    if watches {
+        send_mapped_changes(ctx, draw, &extent);
+    }
     let primitives = primitives.saturating_mul(draw.instances as usize);
-    feedback::capture(ctx, draw, primitives, ctx.draws.rules.geometry.is_some())?;
+    feedback::capture(ctx, draw, primitives, ctx.draws.rules.amplifies())?;
     query::count_primitives(ctx, primitives);
     if !is_fed {
-        let first_instance = draw.first_instance as usize;
-        feed::bind_streamed(
-            ctx,
-            &Extent { vertices, instances: first_instance..first_instance + draw.instances as usize },
-        )?;
+        feed::bind_streamed(ctx, &extent)?;
     }
     let assembly = match how {
         Some(_) if scratch.written.is_empty() => None,
@@ -260,7 +282,7 @@ pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     let mut scratch = std::mem::take(&mut ctx.draws.scratch);
     let result = passes(ctx, primitive).into_iter().flatten().try_for_each(|pass| {
         let outline = outlines_here(ctx, draw, pass).then_some(pass.mode);
-        let can_outline = ctx.draws.rules.geometry.is_none() && !draw.mode.has_adjacency();
+        let can_outline = !ctx.draws.rules.amplifies() && !draw.mode.has_adjacency();
         require(outline.is_none() || can_outline, InvalidOperation("the device cannot outline a shader's polygons"))?;
         set_primitive(ctx, if pass.mode == PolygonMode::Fill { draw.mode.row().basic } else { rasterized(pass.mode) });
         let device_pass = if outline.is_some() { PolygonPass::default() } else { pass };

@@ -2,12 +2,14 @@
 //! otherwise leaves it to [`lower`].
 
 pub mod commands;
+pub mod indirect;
 pub mod lower;
 pub mod primitive;
 
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
 pub use primitive::Mode;
 
+use crate::buffer::persistent;
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::render::device_provokes_first;
@@ -53,6 +55,15 @@ struct Rules {
     /// Whether primitives must be turned for the device to take flat values from the right vertex.
     turns: bool,
     geometry: Option<(Topology, Topology)>,
+    /// What tessellation gives.
+    tessellation: Option<Topology>,
+}
+
+impl Rules {
+    /// Whether shaders decide how many primitives there are, and of what vertices.
+    fn amplifies(&self) -> bool {
+        self.geometry.is_some() || self.tessellation.is_some()
+    }
 }
 
 #[derive(Default)]
@@ -92,12 +103,17 @@ fn update_rules(ctx: &mut Context) -> Result {
     }
     let geometry = program.and_then(|program| program.geometry);
     let has_flat_varyings = program.is_some_and(|program| program.has_flat_varyings);
-    let turns = has_flat_varyings && geometry.is_none() && device_provokes_first(ctx) != ctx.state.provokes_first;
+    let tessellation = program.and_then(|program| program.tessellation);
+    let turns = has_flat_varyings
+        && geometry.is_none()
+        && tessellation.is_none()
+        && device_provokes_first(ctx) != ctx.state.provokes_first;
     let is_plain = !turns
         && ctx.state.polygon.modes == [PolygonMode::Fill; 2]
         && !feedback::is_capturing(ctx)
-        && !query::counts_primitives(ctx);
-    ctx.draws.rules = Rules { inputs, is_plain, turns, geometry };
+        && !query::counts_primitives(ctx)
+        && !persistent::exist(ctx);
+    ctx.draws.rules = Rules { inputs, is_plain, turns, geometry, tessellation };
     ctx.dirty -= Dirty::CHECKS;
     Ok(())
 }
@@ -105,7 +121,7 @@ fn update_rules(ctx: &mut Context) -> Result {
 /// Tells the program what the rasteriser will get.
 #[inline]
 fn set_primitive(ctx: &mut Context, primitive: Topology) {
-    ctx.dirty.update(Dirty::PROGRAM, &mut ctx.tracker.primitive, primitive);
+    ctx.dirty.update(Dirty::PROGRAM | Dirty::RENDER_STATE, &mut ctx.tracker.primitive, primitive);
 }
 
 #[inline]
@@ -135,8 +151,10 @@ pub fn prepare(ctx: &mut Context, mode: Mode) -> Result {
         set_primitive(ctx, mode.row().basic);
     }
     bring_up_to_date(ctx)?;
-    if let Some((input, _)) = ctx.draws.rules.geometry {
-        let fits = mode.row().list == input && mode.row().native.is_some();
+    let Rules { geometry, tessellation, .. } = ctx.draws.rules;
+    require(tessellation.is_some() == (mode == Mode::Patches), InvalidOperation("patches go with tessellation"))?;
+    if let Some((input, _)) = geometry {
+        let fits = tessellation.unwrap_or(mode.row().list) == input && mode.row().native.is_some();
         require(fits, InvalidOperation("the geometry shader takes other primitives"))?;
     }
     if ctx.draws.rules.is_plain { Ok(()) } else { feedback::check_primitive(ctx, output_primitive(ctx, mode)) }
@@ -144,7 +162,8 @@ pub fn prepare(ctx: &mut Context, mode: Mode) -> Result {
 
 /// What leaves the last vertex-processing stage.
 fn output_primitive(ctx: &Context, mode: Mode) -> Topology {
-    ctx.draws.rules.geometry.map_or(mode.row().basic, |(_, output)| output)
+    let Rules { geometry, tessellation, .. } = ctx.draws.rules;
+    geometry.map(|(_, output)| output).or(tessellation).unwrap_or(mode.row().basic)
 }
 
 #[inline]
@@ -153,27 +172,40 @@ pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
         return compat::divert(ctx, draw);
     }
     prepare(ctx, draw.mode)?;
-    if ctx.shared.buffer_watch.mapped.get() != 0 {
-        check_maps(ctx, draw.index_type != IndexType::None)?;
-    }
-    let Some(inputs) = ctx.draws.rules.inputs.filter(|_| draw.instances > 0 && !ctx.queries.discards) else {
-        return Ok(());
-    };
-    if ctx.device.settings.verify {
-        tracker::verify(ctx, inputs)?;
-    }
-    if ctx.draws.rules.is_plain
-        && ctx.tracker.polygon_pass == Default::default()
-        && ctx.tracker.primitive == draw.mode.row().basic
+    if let Some((assembly, index_count)) = ready_assembly(ctx, draw)?
         && let [run] = draw.runs
-        && let Some((assembly, index_count)) = native_assembly(ctx, draw)
         && let Some(range) = native_range(draw.index_type, index_count, run)
-        && (!ctx.dirty.contains(Dirty::VERTICES) || feed::bind(ctx, inputs)?)
     {
         send(ctx, draw, assembly, &[range]);
         return Ok(());
     }
-    lower::draw(ctx, draw)
+    if does_nothing(ctx, draw) { Ok(()) } else { lower::draw(ctx, draw) }
+}
+
+#[inline]
+fn does_nothing(ctx: &Context, draw: &Draw) -> bool {
+    ctx.draws.rules.inputs.is_none() || draw.instances == 0 || ctx.queries.discards
+}
+
+/// After [`prepare`], makes the last checks and binds the vertices. Returns [`native_assembly`] if that is all it takes.
+#[inline]
+fn ready_assembly(ctx: &mut Context, draw: &Draw) -> Result<Option<(Assembly, usize)>> {
+    if ctx.shared.buffer_watch.mapped.get() != 0 {
+        check_maps(ctx, draw.index_type != IndexType::None)?;
+    }
+    let Some(inputs) = ctx.draws.rules.inputs.filter(|_| !does_nothing(ctx, draw)) else { return Ok(None) };
+    if ctx.device.settings.verify {
+        tracker::verify(ctx, inputs)?;
+    }
+    let is_ready = ctx.draws.rules.is_plain
+        && ctx.tracker.polygon_pass == Default::default()
+        && ctx.tracker.primitive == draw.mode.row().basic
+        && (!ctx.dirty.contains(Dirty::VERTICES) || feed::bind(ctx, inputs)?);
+    Ok(if is_ready { native_assembly(ctx, draw) } else { None })
+}
+
+fn restarts_natively(ctx: &Context, mode: Mode) -> bool {
+    !mode.is_list() || mode != Mode::Patches && ctx.can(Ability::LIST_RESTART)
 }
 
 /// How the device would assemble the draw as it stands, and the length of its index buffer, if it can.
@@ -186,7 +218,7 @@ fn native_assembly(ctx: &Context, draw: &Draw) -> Option<(Assembly, usize)> {
     }
     if let Some(index) = restart_index(ctx, draw.index_type) {
         let is_native = index.trailing_ones() == 8 * draw.index_type.bytes();
-        assembly.restart = (is_native && (!draw.mode.is_list() || ctx.can(Ability::LIST_RESTART))).then_some(true)?;
+        assembly.restart = (is_native && restarts_natively(ctx, draw.mode)).then_some(true)?;
     }
     let array = ctx.vertices.bound.borrow();
     let buffer = array.arrays().indices.as_ref()?.borrow();

@@ -14,6 +14,7 @@ gl_enum! {
         LinesAdjacency = LINES_ADJACENCY if GEOMETRY, LineStripAdjacency = LINE_STRIP_ADJACENCY if GEOMETRY,
         TrianglesAdjacency = TRIANGLES_ADJACENCY if GEOMETRY,
         TriangleStripAdjacency = TRIANGLE_STRIP_ADJACENCY if GEOMETRY,
+        Patches = PATCHES if crate::state::raster::PATCHES,
     }
 }
 
@@ -30,7 +31,7 @@ pub struct Row {
 }
 
 impl Mode {
-    pub const ALL: [Self; 14] = {
+    pub const ALL: [Self; 15] = {
         use Mode::*;
         [
             Points,
@@ -47,6 +48,7 @@ impl Mode {
             LineStripAdjacency,
             TrianglesAdjacency,
             TriangleStripAdjacency,
+            Patches,
         ]
     };
 
@@ -78,6 +80,8 @@ impl Mode {
             row(Some((LineStripAdjacency, ANY)), LinesAdjacency, Lines, 4, 1),
             row(Some((TrianglesAdjacency, ANY)), TrianglesAdjacency, Triangles, 6, 6),
             row(Some((TriangleStripAdjacency, ANY)), TrianglesAdjacency, Triangles, 6, 2),
+            // Only the device knows where one ends, so they are never taken apart.
+            row(Some((Patches, ANY)), Patches, Patches, 1, 1),
         ];
         &ROWS[self as usize]
     }

@@ -231,6 +231,9 @@ impl<'a> Pixels<'a> {
     /// The buffer that holds them and their place in it, if the GPU can copy them.
     pub fn in_buffer(&self) -> Option<(&Object<Buffer>, BufferImage)> {
         let Memory::Buffer(buffer, offset) = &self.memory else { return None };
+        if buffer.borrow().is_persistent() {
+            return None;
+        }
         let (Placement { size, row_bytes, slice_bytes, .. }, pixel_bytes) = (self.at, self.at.client.layout.bytes());
         let is_ordered = row_bytes >= size[0] as usize * pixel_bytes && slice_bytes >= row_bytes * size[1] as usize;
         let is_usable = |&bytes: &u32| is_ordered && (bytes as usize).is_multiple_of(pixel_bytes);

@@ -16,7 +16,7 @@ const S3TC: Features = ext::EXT_texture_compression_s3tc;
 const RGTC: Features = GL_3_0.or(ext::EXT_texture_compression_rgtc);
 const BPTC: Features = ext::EXT_texture_compression_bptc;
 const ETC1: Features = ext::OES_compressed_ETC1_RGB8_texture;
-const ETC2: Features = ES_3_0.or(GL_4_3);
+const ETC2: Features = ES_3_0.or(ext::ARB_ES3_compatibility);
 
 macro_rules! formats {
     ($is_sized:literal: $($name:ident $base:ident $natural:ident $textures:ident $attachments:ident;)*) => {

@@ -1,6 +1,6 @@
 //! `glEnable` and its kin.
 
-use super::fragment::{INDEXED_BLEND, draw_buffer_count};
+use super::fragment::{INDEXED_BLEND, SAMPLE_SHADING, draw_buffer_count};
 use crate::compat;
 use crate::prelude::*;
 
@@ -74,11 +74,12 @@ capabilities! {
     AlphaToCoverage = SAMPLE_ALPHA_TO_COVERAGE if ALL => [RENDER_STATE] MULTISAMPLE_BIT;
     AlphaToOne = SAMPLE_ALPHA_TO_ONE if DESKTOP => [RENDER_STATE] MULTISAMPLE_BIT;
     SampleCoverage = SAMPLE_COVERAGE if ALL => [RENDER_STATE] MULTISAMPLE_BIT;
+    SampleShading = SAMPLE_SHADING if SAMPLE_SHADING => [RENDER_STATE] MULTISAMPLE_BIT;
     SampleMask = SAMPLE_MASK if SAMPLE_MASKS => [RENDER_STATE] MULTISAMPLE_BIT;
     SeamlessCubeMaps = TEXTURE_CUBE_MAP_SEAMLESS if DESKTOP => [TEXTURES] ENABLE_BIT;
     RasterizerDiscard = RASTERIZER_DISCARD if FEEDBACK => [RENDER_STATE];
     PrimitiveRestart = PRIMITIVE_RESTART if DESKTOP => [CHECKS];
-    FixedPrimitiveRestart = PRIMITIVE_RESTART_FIXED_INDEX if GL_4_3.or(ES_3_0) => [CHECKS];
+    FixedPrimitiveRestart = PRIMITIVE_RESTART_FIXED_INDEX if ext::ARB_ES3_compatibility.or(ES_3_0) => [CHECKS];
     Map1[9] = MAP1_COLOR_4 if COMPAT => [] EVAL_BIT;
     Map2[9] = MAP2_COLOR_4 if COMPAT => [] EVAL_BIT;
     AutoNormal = AUTO_NORMAL if COMPAT => [] EVAL_BIT;
@@ -183,7 +184,7 @@ pub fn state(ctx: &Context, name: u32) -> Option<Value> {
 fn find_indexed(ctx: &Context, name: u32, index: usize) -> Result<(Capability, u16)> {
     let (capability, count) = match name {
         gl::BLEND if ctx.has(INDEXED_BLEND) => (Capability::Blend, draw_buffer_count(ctx)),
-        gl::SCISSOR_TEST if ctx.has(GL_4_1) => (Capability::ScissorTest, super::viewport::count(ctx)),
+        gl::SCISSOR_TEST if ctx.has(super::viewport::ARRAYS) => (Capability::ScissorTest, super::viewport::count(ctx)),
         _ => return Err(InvalidEnum("this capability has no index")),
     };
     require(index < count, InvalidValue("the index is out of range"))?;

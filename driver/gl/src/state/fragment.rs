@@ -9,6 +9,7 @@ use super::raster::Faces;
 use crate::framebuffer;
 use crate::prelude::*;
 
+pub const SAMPLE_SHADING: Features = ext::ARB_sample_shading.or(ES_3_2);
 const DUAL_SOURCE: Features = ext::ARB_blend_func_extended.or(ext::EXT_blend_func_extended);
 /// The blend equations of each draw buffer can be set.
 const INDEXED_EQUATIONS: Features = ext::ARB_draw_buffers_blend.or(ext::OES_draw_buffers_indexed);
@@ -138,11 +139,13 @@ pub struct Multisample {
     pub coverage: f32,
     pub inverts_coverage: bool,
     pub mask: u32,
+    /// `GL_MIN_SAMPLE_SHADING_VALUE`.
+    pub shaded_share: f32,
 }
 
 impl Default for Multisample {
     fn default() -> Self {
-        Self { coverage: 1.0, inverts_coverage: false, mask: !0 }
+        Self { coverage: 1.0, inverts_coverage: false, mask: !0, shaded_share: 0.0 }
     }
 }
 
@@ -223,6 +226,7 @@ state_table! {
         STENCIL_BACK_PASS_DEPTH_PASS => stencil_side(ctx, 1).operations[2],
         SAMPLE_COVERAGE_VALUE => ctx.state.multisample.coverage,
         SAMPLE_COVERAGE_INVERT => ctx.state.multisample.inverts_coverage,
+        MIN_SAMPLE_SHADING_VALUE if SAMPLE_SHADING => ctx.state.multisample.shaded_share,
         MAX_SAMPLE_MASK_WORDS if GL_3_2.or(ES_3_1) => 1,
     }
 }
@@ -406,4 +410,9 @@ pub fn sample_mask(ctx: &mut Context, word: u32, mask: u32) -> Result {
     require(word == 0, InvalidValue("the mask has one word"))?;
     ctx.dirty.update(Dirty::RENDER_STATE, &mut ctx.state.multisample.mask, mask);
     Ok(())
+}
+
+#[doc(alias = "glMinSampleShading")]
+pub fn sample_shading(ctx: &mut Context, share: f32) {
+    ctx.dirty.update(Dirty::RENDER_STATE, &mut ctx.state.multisample.shaded_share, share.clamp(0.0, 1.0));
 }

@@ -6,6 +6,7 @@ use mgpipe_core::state::PolygonMode;
 
 use crate::prelude::*;
 
+pub const PATCHES: Features = ext::ARB_tessellation_shader.or(ES_3_2);
 const OFFSET_CLAMP: Features = ext::EXT_polygon_offset_clamp;
 
 gl_enum! { pub enum Faces ("unknown face") { Front = FRONT, Back = BACK, Both = FRONT_AND_BACK } }
@@ -66,6 +67,20 @@ impl Default for Point {
     }
 }
 
+#[derive(Clone)]
+pub struct Patch {
+    pub vertices: u8,
+    /// The levels for a program that has no control stage.
+    pub outer_levels: [f32; 4],
+    pub inner_levels: [f32; 2],
+}
+
+impl Default for Patch {
+    fn default() -> Self {
+        Self { vertices: 3, outer_levels: [1.0; 4], inner_levels: [1.0; 2] }
+    }
+}
+
 /// `GL_POINT_SIZE_MAX`.
 pub fn maximum_point_size(ctx: &Context) -> f32 {
     ctx.state.point.maximum.unwrap_or(ctx.limits().point_size[1])
@@ -111,6 +126,10 @@ state_table! {
         POINT_SIZE_MIN if COMPAT => ctx.state.point.minimum,
         POINT_SIZE_MAX if COMPAT => maximum_point_size(ctx),
         POINT_DISTANCE_ATTENUATION if COMPAT => ctx.state.point.attenuation,
+        PATCH_VERTICES if PATCHES => ctx.state.patch.vertices,
+        PATCH_DEFAULT_OUTER_LEVEL if PATCHES => ctx.state.patch.outer_levels,
+        PATCH_DEFAULT_INNER_LEVEL if PATCHES => ctx.state.patch.inner_levels,
+        PRIMITIVE_RESTART_FOR_PATCHES_SUPPORTED if PATCHES => false,
         SUBPIXEL_BITS => ctx.limits().subpixel_bits,
     }
 }
@@ -187,5 +206,21 @@ pub fn point_parameter(ctx: &mut Context, name: u32, value: Params) -> Result {
         _ => return Err(InvalidEnum("unknown point parameter")),
     }
     ctx.dirty |= Dirty::PROGRAM | Dirty::BUILT_INS;
+    Ok(())
+}
+
+#[doc(alias = "glPatchParameter{i,fv}")]
+pub fn patch_parameter(ctx: &mut Context, name: u32, value: Params) -> Result {
+    match name {
+        gl::PATCH_VERTICES if !value.is_vector() => {
+            let most = ctx.limits().patch_vertices.min(32) as i32;
+            require((1..=most).contains(&value.int()), InvalidValue("a patch cannot have so many vertices"))?;
+            ctx.state.patch.vertices = value.int() as u8;
+        }
+        gl::PATCH_DEFAULT_OUTER_LEVEL => ctx.state.patch.outer_levels = value.floats()?,
+        gl::PATCH_DEFAULT_INNER_LEVEL => ctx.state.patch.inner_levels = value.floats()?,
+        _ => return Err(InvalidEnum("unknown patch parameter")),
+    }
+    ctx.dirty |= Dirty::PROGRAM | Dirty::RENDER_STATE;
     Ok(())
 }

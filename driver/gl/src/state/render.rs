@@ -117,6 +117,12 @@ fn render_state(ctx: &Context) -> RenderState {
         polygon_mode: ctx.tracker.polygon_pass.mode,
         ..Default::default()
     };
+    if ctx.tracker.primitive == Topology::Patches {
+        state.patch_vertices = ctx.state.patch.vertices;
+    }
+    if target.samples > 1 && ctx.enabled(Capability::Multisample) && ctx.enabled(Capability::SampleShading) {
+        state.sample_shading = (ctx.state.multisample.shaded_share * f32::from(u8::MAX)) as u8;
+    }
     if state.switches.contains(Switches::DEPTH_TEST) {
         state.depth_compare = ctx.state.depth.compare;
     }

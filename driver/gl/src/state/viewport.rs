@@ -8,7 +8,7 @@ use super::enable::Capability;
 use crate::prelude::*;
 use crate::tracker;
 
-const ARRAYS: Features = GL_4_1;
+pub const ARRAYS: Features = ext::ARB_viewport_array;
 
 #[derive(Clone)]
 pub struct View {
@@ -52,8 +52,24 @@ state_table! {
     }
 }
 
+state_table! {
+    fn limits(ctx) {
+        MAX_VIEWPORT_DIMS => [ctx.limits().viewport_size; 2],
+        MAX_VIEWPORTS if ARRAYS => count(ctx),
+        VIEWPORT_BOUNDS_RANGE if ARRAYS => bounds(ctx),
+        VIEWPORT_SUBPIXEL_BITS if ARRAYS => 0,
+        LAYER_PROVOKING_VERTEX | VIEWPORT_INDEX_PROVOKING_VERTEX if GL_3_2 => gl::UNDEFINED_VERTEX,
+    }
+}
+
 pub fn state(ctx: &Context, name: u32) -> Option<Value> {
-    if name == gl::MAX_VIEWPORT_DIMS { Some([ctx.limits().viewport_size; 2].into()) } else { each_state(ctx, name, 0)? }
+    limits(ctx, name).or_else(|| each_state(ctx, name, 0)?)
+}
+
+/// Where a viewport may start.
+fn bounds(ctx: &Context) -> [f32; 2] {
+    let reach = 2.0 * ctx.limits().viewport_size as f32;
+    [-reach, reach - 1.0]
 }
 
 pub fn indexed_state(ctx: &Context, name: u32, index: usize) -> Option<Option<Value>> {
@@ -76,9 +92,13 @@ pub fn set_viewport(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32) 
     }
 }
 
+fn unit_depth(depth: f32) -> f32 {
+    if depth.is_nan() { 0.0 } else { depth.clamp(0.0, 1.0) }
+}
+
 #[doc(alias = "glDepthRange{,f}")]
 pub fn set_depth_range(ctx: &mut Context, near: f32, far: f32) {
-    let [near, far] = [near, far].map(|depth| if depth.is_nan() { 0.0 } else { depth.clamp(0.0, 1.0) });
+    let [near, far] = [near, far].map(unit_depth);
     let count = count(ctx);
     for view in &mut ctx.state.view.viewports[..count] {
         ctx.dirty.update(Dirty::VIEWPORTS | Dirty::BUILT_INS, view, Viewport { near, far, ..*view });
@@ -121,4 +141,60 @@ pub fn emit_scissors(ctx: &mut Context) -> Result {
     (0..count).for_each(|index| scissors[index] = scissor(ctx, index));
     tracker::set_scissors(ctx, &scissors[..count]);
     Ok(())
+}
+
+/// Checks that these viewports exist.
+fn indices(ctx: &Context, first: usize, length: usize) -> Result<std::ops::Range<usize>> {
+    require(first + length <= count(ctx), InvalidValue("there are fewer viewports")).map(|()| first..first + length)
+}
+
+#[doc(alias = "glViewportIndexedf{,v}")]
+pub fn set_viewports(ctx: &mut Context, first: usize, values: &[f32]) -> Result {
+    let (boxes, largest, [least, most]) = (values.as_chunks().0, ctx.limits().viewport_size as f32, bounds(ctx));
+    let indices = indices(ctx, first, boxes.len())?;
+    require(
+        boxes.iter().all(|&[_, _, width, height]| width >= 0.0 && height >= 0.0),
+        InvalidValue("a size is negative"),
+    )?;
+    for (view, &[x, y, width, height]) in ctx.state.view.viewports[indices].iter_mut().zip(boxes) {
+        let ([x, y], [width, height]) =
+            ([x, y].map(|it| it.max(least).min(most)), [width, height].map(|it| it.min(largest)));
+        ctx.dirty.update(Dirty::VIEWPORTS, view, Viewport { x, y, width, height, ..*view });
+    }
+    Ok(())
+}
+
+#[doc(alias = "glViewportArrayv")]
+pub fn set_viewport_array(ctx: &mut Context, first: usize, length: usize, values: In<f32>) -> Result {
+    indices(ctx, first, length).and_then(|_| set_viewports(ctx, first, values.slice(4 * length)?))
+}
+
+#[doc(alias = "glScissorIndexed{,v}")]
+pub fn set_scissors(ctx: &mut Context, first: usize, values: &[i32]) -> Result {
+    let boxes = values.as_chunks().0;
+    let indices = indices(ctx, first, boxes.len())?;
+    require(boxes.iter().all(|&[_, _, width, height]| width >= 0 && height >= 0), InvalidValue("a size is negative"))?;
+    ctx.state.view.scissors[indices].copy_from_slice(boxes);
+    ctx.dirty |= Dirty::SCISSORS;
+    Ok(())
+}
+
+#[doc(alias = "glScissorArrayv")]
+pub fn set_scissor_array(ctx: &mut Context, first: usize, length: usize, values: In<i32>) -> Result {
+    indices(ctx, first, length).and_then(|_| set_scissors(ctx, first, values.slice(4 * length)?))
+}
+
+#[doc(alias = "glDepthRangeIndexed")]
+pub fn set_depth_ranges(ctx: &mut Context, first: usize, values: &[f64]) -> Result {
+    let indices = indices(ctx, first, values.len() / 2)?;
+    for (view, range) in ctx.state.view.viewports[indices].iter_mut().zip(values.as_chunks().0) {
+        let [near, far] = range.map(|depth| unit_depth(depth as f32));
+        ctx.dirty.update(Dirty::VIEWPORTS | Dirty::BUILT_INS, view, Viewport { near, far, ..*view });
+    }
+    Ok(())
+}
+
+#[doc(alias = "glDepthRangeArrayv")]
+pub fn set_depth_range_array(ctx: &mut Context, first: usize, length: usize, values: In<f64>) -> Result {
+    indices(ctx, first, length).and_then(|_| set_depth_ranges(ctx, first, values.slice(2 * length)?))
 }

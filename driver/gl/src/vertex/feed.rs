@@ -84,7 +84,7 @@ pub struct Extent {
 
 impl Extent {
     /// Of an array with this divisor. The first instance is not divided.
-    fn elements(&self, divisor: u32) -> Range<usize> {
+    pub fn elements(&self, divisor: u32) -> Range<usize> {
         match divisor as usize {
             0 => self.vertices.clone(),
             divisor => self.instances.start..self.instances.start + self.instances.len().div_ceil(divisor),
@@ -155,7 +155,7 @@ impl Resolved {
         let (format, binding) = (arrays.attributes[index].format, arrays.binding_of(index));
         let start = binding.offset.checked_add(arrays.attributes[index].relative_offset.into())?;
         let stored = binding.buffer.as_ref().map(|buffer| buffer.borrow().range(start, 1).buffer);
-        if stored.map_or(start == 0, Handle::is_null) {
+        if stored.map_or(binding.offset == 0, Handle::is_null) {
             return None;
         }
         let mut attribute =

@@ -1,6 +1,7 @@
 //! Vertex array objects. [`pointer`] describes their arrays, [`current`] has the values that stand in for disabled
 //! ones, and [`feed`] turns both into the pipe's layouts and buffers.
 
+pub mod binding;
 pub mod convert;
 pub mod current;
 pub mod feed;

@@ -2,7 +2,8 @@
 
 use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 
-use super::{Attribute, Binding, attribute, change, current, require_array};
+use super::binding::BINDINGS;
+use super::{Attribute, Binding, VertexArray, attribute, change, current, require_array};
 use crate::buffer::{self, Target};
 use crate::prelude::*;
 
@@ -114,7 +115,11 @@ pub fn divisor(ctx: &mut Context, index: usize, divisor: u32) -> Result {
 
 /// One of the `GL_VERTEX_ATTRIB_ARRAY_*` values, for a generic or a conventional array.
 pub fn array_state(ctx: &Context, index: usize, name: u32) -> Option<Value> {
-    let array = ctx.vertices.bound.borrow();
+    state_of(ctx, &ctx.vertices.bound, index, name)
+}
+
+pub fn state_of(ctx: &Context, array: &Object<VertexArray>, index: usize, name: u32) -> Option<Value> {
+    let array = array.borrow();
     let (attribute, binding) = (&array.arrays().attributes[index], array.arrays().binding_of(index));
     Some(match name {
         gl::VERTEX_ATTRIB_ARRAY_ENABLED => (array.arrays().enabled >> index & 1).into(),
@@ -125,6 +130,9 @@ pub fn array_state(ctx: &Context, index: usize, name: u32) -> Option<Value> {
         gl::VERTEX_ATTRIB_ARRAY_NORMALIZED => attribute.normalized.into(),
         gl::VERTEX_ATTRIB_ARRAY_BUFFER_BINDING => name_of(&binding.buffer).into(),
         gl::VERTEX_ATTRIB_ARRAY_INTEGER if ctx.has(INTEGERS) => (attribute.format.mode == VertexMode::Integer).into(),
+        gl::VERTEX_ATTRIB_BINDING if ctx.has(BINDINGS) => attribute.binding.into(),
+        gl::VERTEX_ATTRIB_RELATIVE_OFFSET if ctx.has(BINDINGS) => attribute.relative_offset.into(),
+        gl::VERTEX_ATTRIB_ARRAY_LONG if ctx.has(BINDINGS) => false.into(),
         gl::VERTEX_ATTRIB_ARRAY_DIVISOR if ctx.has(DIVISORS) => binding.divisor.into(),
         _ => return None,
     })

@@ -1,0 +1,76 @@
+//! Persistent maps. The application writes the buffer's copy at will, so before the device reads a range, the blocks
+//! in it that differ from what the server has are sent. The device's writes come back when the application waits.
+
+use std::ops::Range;
+
+use mgpipe_core::resource::WriteMode;
+
+use super::storage::{self, Buffer, Contents};
+use crate::connection::Connection;
+use crate::prelude::*;
+
+/// Small enough that the bytes sent follow the bytes changed, and large enough to compare at the speed of memory.
+const BLOCK: usize = 256;
+
+/// Sends what the application has changed in these bytes.
+pub fn send_changes(connection: &mut Connection, buffer: &mut Buffer, range: Range<usize>) {
+    let handle = buffer.handle();
+    let Some(sent) = buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) else { return };
+    let (now, end) = (buffer.copy.bytes(), range.end.min(sent.len()));
+    let block = |start: usize| start..end.min(start + BLOCK);
+    let mut blocks = (range.start..end).step_by(BLOCK).map(block);
+    while let Some(first) = blocks.find(|block| now[block.clone()] != sent[block.clone()]) {
+        let last = blocks.by_ref().take_while(|block| now[block.clone()] != sent[block.clone()]).last();
+        let mut run = first.start..last.unwrap_or(first).end;
+        // The device may have written the bytes around the application's, and those must stay.
+        run.start += run.clone().take_while(|&at| now[at] == sent[at]).count();
+        run.end -= run.clone().rev().take_while(|&at| now[at] == sent[at]).count();
+        sent[run.clone()].copy_from_slice(&now[run.clone()]);
+        storage::send(connection, handle, run.start, WriteMode::Ordered, sent[run].as_ref().into());
+    }
+}
+
+/// Whether any buffer of the share group is mapped persistently.
+#[inline]
+pub fn exist(ctx: &Context) -> bool {
+    !ctx.shared.buffer_watch.persistent.borrow().is_empty()
+}
+
+/// Sends the changes that shaders could see. Vertices and indices are left to the draw, which knows their range.
+pub fn send_to_shaders(ctx: &mut Context) {
+    for object in ctx.shared.buffer_watch.persistent.borrow().iter() {
+        let mut buffer = object.borrow_mut();
+        if buffer.is_read_anywhere {
+            send_changes(&mut ctx.connection, &mut buffer, 0..usize::MAX);
+            continue;
+        }
+        for point in ctx.buffers.uniform.iter().filter(|point| point.buffer.as_ref() == Some(object)) {
+            let end = if point.size == 0 { usize::MAX } else { point.offset.saturating_add(point.size) };
+            send_changes(&mut ctx.connection, &mut buffer, point.offset..end);
+        }
+    }
+}
+
+/// Brings into a map what the device has written, and keeps what the application has. It waits.
+pub(super) fn receive(ctx: &mut Context, object: &Object<Buffer>) -> Result {
+    let mut fresh = vec![0; object.borrow().size()];
+    storage::download(ctx, object, 0, &mut fresh)?;
+    let buffer = &mut *object.borrow_mut();
+    let sent = buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut());
+    match sent {
+        None => buffer.copy.bytes_mut().iter_mut().zip(fresh).for_each(|(byte, new)| *byte = new),
+        Some(sent) => {
+            let bytes = buffer.copy.bytes_mut().iter_mut().zip(sent).zip(fresh);
+            bytes.filter(|((_, old), new)| **old != *new).for_each(|((byte, old), new)| (*byte, *old) = (new, new));
+        }
+    }
+    buffer.contents = Contents::Copied;
+    Ok(())
+}
+
+/// Call this when the application has learnt that the device's work is done.
+pub fn receive_all(ctx: &mut Context) -> Result {
+    let is_behind = |object: &&Object<Buffer>| object.borrow().contents == Contents::Remote;
+    let behind: Vec<_> = ctx.shared.buffer_watch.persistent.borrow().iter().filter(is_behind).cloned().collect();
+    behind.iter().try_for_each(|object| receive(ctx, object))
+}

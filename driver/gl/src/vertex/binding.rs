@@ -1,0 +1,229 @@
+//! Commands that describe attributes and their buffers apart, and those that name their vertex array directly.
+//!
+//! Each command on the bound array is the direct one, given [`bound`].
+
+use mgpipe_core::state::VertexMode;
+
+use super::pointer::{self, generic};
+use super::{Arrays, Attribute, VertexArray, attribute, require_array};
+use crate::buffer;
+use crate::entry::FromGl;
+use crate::prelude::*;
+
+pub const BINDINGS: Features = ext::ARB_vertex_attrib_binding.or(ES_3_1);
+const MAX_RELATIVE_OFFSET: u32 = 2047;
+const MAX_STRIDE: u32 = 2048;
+
+type Array = Object<VertexArray>;
+
+impl FromGl<u32> for Array {
+    fn from_gl(ctx: &Context, name: u32) -> Result<Self> {
+        let default = || (name == 0 && ctx.has(COMPAT)).then(|| ctx.vertices.default.clone());
+        ctx.vertices.names.get(name).or_else(default).ok_or(InvalidOperation("no vertex array has this name"))
+    }
+}
+
+fn bound(ctx: &Context) -> Result<Array> {
+    require_array(ctx).map(|()| ctx.vertices.bound.clone())
+}
+
+fn change(ctx: &mut Context, array: &Array, change: impl FnOnce(&mut Arrays)) -> Result {
+    ctx.dirty |= Dirty::VERTICES;
+    change(array.borrow_mut().arrays_mut());
+    Ok(())
+}
+
+state_table! {
+    pub fn state(ctx) {
+        MAX_VERTEX_ATTRIB_BINDINGS if BINDINGS => attribute::GENERIC,
+        MAX_VERTEX_ATTRIB_RELATIVE_OFFSET if BINDINGS => MAX_RELATIVE_OFFSET,
+        MAX_VERTEX_ATTRIB_STRIDE if BINDINGS => MAX_STRIDE,
+    }
+}
+
+fn binding_state(array: &Array, name: u32, index: usize) -> Option<Option<Value>> {
+    let array = array.borrow();
+    let binding = array.arrays().bindings[..attribute::GENERIC].get(index);
+    Some(match name {
+        gl::VERTEX_BINDING_BUFFER => binding.map(|binding| name_of(&binding.buffer).into()),
+        gl::VERTEX_BINDING_OFFSET => binding.map(|binding| binding.offset.into()),
+        gl::VERTEX_BINDING_STRIDE => binding.map(|binding| binding.stride.into()),
+        gl::VERTEX_BINDING_DIVISOR => binding.map(|binding| binding.divisor.into()),
+        _ => return None,
+    })
+}
+
+pub fn indexed_state(ctx: &Context, name: u32, index: usize) -> Option<Option<Value>> {
+    binding_state(&ctx.vertices.bound, name, index).filter(|_| ctx.has(BINDINGS))
+}
+
+#[doc(alias = "glCreateVertexArrays")]
+pub fn create(ctx: &mut Context, names: &mut [u32]) {
+    names.fill_with(|| ctx.vertices.names.create(VertexArray::default()).name());
+}
+
+#[doc(alias = "glVertexArrayVertexBuffer")]
+pub fn set_buffer_of(ctx: &mut Context, array: Array, index: usize, name: u32, offset: usize, stride: u32) -> Result {
+    generic(index)?;
+    require(stride <= MAX_STRIDE, InvalidValue("the stride exceeds GL_MAX_VERTEX_ATTRIB_STRIDE"))?;
+    let buffer = buffer::to_bind(ctx, name)?;
+    // With no buffer, an offset must not pass for an address.
+    let offset = if buffer.is_some() { offset } else { 0 };
+    change(ctx, &array, |arrays| {
+        let binding = &mut arrays.bindings[index];
+        (binding.buffer, binding.offset, binding.stride) = (buffer, offset, stride);
+    })
+}
+
+#[doc(alias = "glBindVertexBuffer")]
+pub fn set_buffer(ctx: &mut Context, index: usize, name: u32, offset: usize, stride: u32) -> Result {
+    set_buffer_of(ctx, bound(ctx)?, index, name, offset, stride)
+}
+
+#[doc(alias = "glVertexArrayVertexBuffers")]
+pub fn set_buffers_of(
+    ctx: &mut Context,
+    array: Array,
+    first: usize,
+    count: usize,
+    names: In<u32>,
+    offsets: In<isize>,
+    strides: In<i32>,
+) -> Result {
+    require(first + count <= attribute::GENERIC, InvalidOperation("there are fewer binding points"))?;
+    buffer::bind_each(ctx, count, names, |ctx, index, name| {
+        let (offset, stride) =
+            if names.is_null() { (0, 16) } else { (offsets.slice(count)?[index], strides.slice(count)?[index]) };
+        let (offset, stride) = (FromGl::from_gl(ctx, offset)?, FromGl::from_gl(ctx, stride)?);
+        set_buffer_of(ctx, array.clone(), first + index, name, offset, stride)
+    })
+}
+
+#[doc(alias = "glBindVertexBuffers")]
+pub fn set_buffers(
+    ctx: &mut Context,
+    first: usize,
+    count: usize,
+    names: In<u32>,
+    offsets: In<isize>,
+    strides: In<i32>,
+) -> Result {
+    set_buffers_of(ctx, bound(ctx)?, first, count, names, offsets, strides)
+}
+
+fn describe(
+    ctx: &mut Context,
+    array: &Array,
+    index: usize,
+    (size, ty): (i32, u32),
+    mode: VertexMode,
+    offset: u32,
+) -> Result {
+    generic(index)?;
+    let (format, normalized) = (pointer::format(ctx, size, ty, mode)?, mode == VertexMode::Normalized);
+    require(offset <= MAX_RELATIVE_OFFSET, InvalidValue("the offset exceeds GL_MAX_VERTEX_ATTRIB_RELATIVE_OFFSET"))?;
+    change(ctx, array, |arrays| {
+        arrays.attributes[index] =
+            Attribute { format, normalized, relative_offset: offset as u16, ..arrays.attributes[index] };
+    })
+}
+
+#[doc(alias = "glVertexArrayAttribFormat")]
+pub fn set_format_of(
+    ctx: &mut Context,
+    array: Array,
+    index: usize,
+    size: i32,
+    ty: u32,
+    normalized: bool,
+    offset: u32,
+) -> Result {
+    describe(
+        ctx,
+        &array,
+        index,
+        (size, ty),
+        if normalized { VertexMode::Normalized } else { VertexMode::Converted },
+        offset,
+    )
+}
+
+#[doc(alias = "glVertexAttribFormat")]
+pub fn set_format(ctx: &mut Context, index: usize, size: i32, ty: u32, normalized: bool, offset: u32) -> Result {
+    set_format_of(ctx, bound(ctx)?, index, size, ty, normalized, offset)
+}
+
+#[doc(alias = "glVertexArrayAttribIFormat")]
+pub fn set_integer_format_of(ctx: &mut Context, array: Array, index: usize, size: i32, ty: u32, offset: u32) -> Result {
+    describe(ctx, &array, index, (size, ty), VertexMode::Integer, offset)
+}
+
+#[doc(alias = "glVertexAttribIFormat")]
+pub fn set_integer_format(ctx: &mut Context, index: usize, size: i32, ty: u32, offset: u32) -> Result {
+    set_integer_format_of(ctx, bound(ctx)?, index, size, ty, offset)
+}
+
+/// No shader has inputs of double precision, so these arrays reach shaders as floats.
+#[doc(alias = "glVertexArrayAttribLFormat")]
+pub fn set_double_format_of(ctx: &mut Context, array: Array, index: usize, size: i32, ty: u32, offset: u32) -> Result {
+    require(ty == gl::DOUBLE, InvalidEnum("the type is not GL_DOUBLE"))?;
+    describe(ctx, &array, index, (size, ty), VertexMode::Converted, offset)
+}
+
+#[doc(alias = "glVertexAttribLFormat")]
+pub fn set_double_format(ctx: &mut Context, index: usize, size: i32, ty: u32, offset: u32) -> Result {
+    set_double_format_of(ctx, bound(ctx)?, index, size, ty, offset)
+}
+
+#[doc(alias = "glVertexArrayAttribBinding")]
+pub fn set_binding_of(ctx: &mut Context, array: Array, index: usize, binding: usize) -> Result {
+    let (index, binding) = (generic(index)?, generic(binding)?);
+    change(ctx, &array, |arrays| arrays.attributes[index].binding = binding as u8)
+}
+
+#[doc(alias = "glVertexAttribBinding")]
+pub fn set_binding(ctx: &mut Context, index: usize, binding: usize) -> Result {
+    set_binding_of(ctx, bound(ctx)?, index, binding)
+}
+
+#[doc(alias = "glVertexArrayBindingDivisor")]
+pub fn set_divisor_of(ctx: &mut Context, array: Array, binding: usize, divisor: u32) -> Result {
+    generic(binding)?;
+    change(ctx, &array, |arrays| arrays.bindings[binding].divisor = divisor)
+}
+
+#[doc(alias = "glVertexBindingDivisor")]
+pub fn set_divisor(ctx: &mut Context, binding: usize, divisor: u32) -> Result {
+    set_divisor_of(ctx, bound(ctx)?, binding, divisor)
+}
+
+#[doc(alias = "glEnableVertexArrayAttrib")]
+pub fn enable_of(ctx: &mut Context, array: Array, index: usize) -> Result {
+    generic(index).and_then(|index| change(ctx, &array, |arrays| arrays.enabled |= 1 << index))
+}
+
+#[doc(alias = "glDisableVertexArrayAttrib")]
+pub fn disable_of(ctx: &mut Context, array: Array, index: usize) -> Result {
+    generic(index).and_then(|index| change(ctx, &array, |arrays| arrays.enabled &= !(1 << index)))
+}
+
+#[doc(alias = "glVertexArrayElementBuffer")]
+pub fn set_indices_of(ctx: &mut Context, array: Array, name: u32) -> Result {
+    array.borrow_mut().set_indices((name != 0).then(|| buffer::named(ctx, name)).transpose()?);
+    Ok(())
+}
+
+#[doc(alias = "glGetVertexArrayiv")]
+pub fn get_of(_: &mut Context, array: Array, name: u32, answer: Answer) -> Result {
+    require(name == gl::ELEMENT_ARRAY_BUFFER_BINDING, InvalidEnum("unknown vertex array parameter"))?;
+    answer.put(name_of(&array.borrow().arrays().indices));
+    Ok(())
+}
+
+#[doc(alias = "glGetVertexArrayIndexed{,64}iv")]
+pub fn get_indexed_of(ctx: &mut Context, array: Array, index: usize, name: u32, answer: Answer) -> Result {
+    let value =
+        binding_state(&array, name, generic(index)?).unwrap_or_else(|| pointer::state_of(ctx, &array, index, name));
+    answer.put(value.ok_or(InvalidEnum("unknown vertex array parameter"))?);
+    Ok(())
+}
