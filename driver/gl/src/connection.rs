@@ -80,6 +80,7 @@ impl Device {
             handles: Handles::default(),
             inbox: Arc::clone(&inbox),
             serial: 0,
+            visits: 0,
             graveyard: Rc::default(),
             turn: Handle::NULL,
             invalidated: Vec::new(),
@@ -97,7 +98,9 @@ impl Device {
 
     /// Takes the lock, for a window system's own calls. The thread must not be inside a GL call.
     pub fn lock(&self) -> BiasedGuard<'_, Connection> {
-        self.connection.lock()
+        let mut connection = self.connection.lock();
+        connection.visits += 1;
+        connection
     }
 
     /// Whether the device has passed `fence`, or never will. It makes no round trip.
@@ -123,6 +126,8 @@ pub struct Connection {
     pub handles: Handles,
     inbox: Arc<Inbox>,
     serial: u64,
+    /// How often the lock has been taken, which tells a command that no other has run since its last.
+    pub(crate) visits: u64,
     graveyard: Rc<RefCell<Vec<Dead>>>,
     /// The context that the server's `Context` calls go to.
     pub(crate) turn: Handle<kind::Context>,
@@ -270,7 +275,7 @@ impl Held {
     pub(crate) fn acquire(&mut self) {
         // SAFETY: the guard never leaves `self`, which keeps the device alive for longer.
         let device: &'static Device = unsafe { &*Arc::as_ptr(&self.device) };
-        self.guard = Some(device.connection.lock_as(self.thread));
+        self.guard.insert(device.connection.lock_as(self.thread)).visits += 1;
     }
 
     #[inline]

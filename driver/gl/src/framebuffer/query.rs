@@ -88,7 +88,7 @@ state_table! {
         INDEX_MODE | INDEX_BITS | AUX_BUFFERS if COMPAT => 0,
         RGBA_MODE if COMPAT => true,
         RGBA_FLOAT_MODE_ARB if DESKTOP => drawn(ctx, Part::Red).is_some_and(|it| it.format.component_type() == gl::FLOAT),
-        RGBA_INTEGER_MODE_EXT if DESKTOP => drawn(ctx, Part::Red).is_some_and(|it| it.format.is_integer()),
+        RGBA_INTEGER_MODE_EXT if DESKTOP => (0..DEPTH).filter_map(|point| ctx.framebuffers.draw.borrow().attached(point)).any(|it| it.format.is_integer()),
         RGBA_SIGNED_COMPONENTS_EXT if DESKTOP => [Part::Red, Part::Green, Part::Blue, Part::Alpha].map(|part| {
             let is_signed = |it: Attached| it.format.component_type() != gl::UNSIGNED_NORMALIZED && it.format.component_type() != gl::UNSIGNED_INT && it.format.name != gl::R11F_G11F_B10F;
             bits(ctx, part) > 0 && drawn(ctx, part).is_some_and(is_signed)

@@ -12,7 +12,7 @@ use super::format::Base;
 use super::memory::{Memory, Pixels, Placement};
 use super::store::Store;
 use super::surface::{Block, Storage, Surface, byte_size, each_aspect};
-use super::upload;
+use super::{read_ahead, upload};
 use crate::prelude::*;
 
 /// Which command reads, as each has rules of its own.
@@ -60,9 +60,10 @@ pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &P
         return Ok(());
     }
 
+    let read = if reads_framebuffer && client.class != Class::DepthStencil { read_ahead::texels } else { texels };
     let mut parts = [None, None];
     for (part, aspect) in parts.iter_mut().zip(each_aspect(client.class.aspects())) {
-        *part = Some((aspect, texels(ctx, &surface, block, aspect)?));
+        *part = Some((aspect, read(ctx, &surface, block, aspect)?));
     }
     let operations = has_operations.then(|| ctx.pixels.operations.clone());
     let adjust = |texels: &mut [Texel]| {

@@ -8,6 +8,7 @@ pub mod download;
 pub mod format;
 pub mod memory;
 pub mod operations;
+mod read_ahead;
 pub mod store;
 pub mod surface;
 mod table;
@@ -27,4 +28,5 @@ pub struct State {
     pub clamps_reads: Option<bool>,
     /// Where uploads are converted. It is kept, so that a small one allocates nothing.
     scratch: Vec<u8>,
+    band: read_ahead::Band,
 }

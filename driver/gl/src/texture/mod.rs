@@ -54,6 +54,8 @@ pub struct State {
     pub slots: Vec<Slot>,
     /// What a change of texture makes stale. Fixed function adds the program, which depends on the formats.
     pub stale: Dirty,
+    /// Whether the shaders in use keep coordinates within the image for `GL_CLAMP`, as those of fixed function do.
+    pub saturates: bool,
     /// The textures named zero.
     defaults: Unit,
     /// By target and level, the images that proxies were last asked about.
@@ -71,6 +73,7 @@ impl State {
             active: 0,
             slots: Vec::new(),
             stale: Dirty::TEXTURES,
+            saturates: false,
             defaults,
             proxies: Vec::new(),
             bindings: Vec::new(),

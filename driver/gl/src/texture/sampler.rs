@@ -42,9 +42,10 @@ impl Minification {
 }
 
 impl Wrapping {
-    /// `GL_CLAMP` stays at the edge, which is what the programs that use it expect.
-    pub fn pipe(self, ctx: &Context) -> Wrap {
+    /// `GL_CLAMP` reaches the border only where the shader `saturates` its coordinate. Otherwise it stays at the edge.
+    pub fn pipe(self, ctx: &Context, saturates: bool) -> Wrap {
         match self {
+            Self::Clamp if saturates => Wrap::ClampToBorder,
             Self::Repeat => Wrap::Repeat,
             Self::MirroredRepeat => Wrap::MirroredRepeat,
             Self::ClampToBorder if ctx.can(Ability::CLAMP_TO_BORDER) => Wrap::ClampToBorder,
@@ -127,6 +128,13 @@ impl Sampler {
     pub fn is_nearest(&self) -> bool {
         self.magnification == Filter::Nearest
             && matches!(self.minification, Minification::Nearest | Minification::NearestMipmapNearest)
+    }
+
+    /// The axes along which `GL_CLAMP` blends the edge with the border, given a shader that saturates them.
+    pub fn blended_edges(&self, ctx: &Context, target: TextureTarget) -> [bool; 3] {
+        let is_linear = (self.minification.filters().0, self.magnification) == (Filter::Linear, Filter::Linear);
+        let blends = is_linear && target != TextureTarget::Cube && ctx.can(Ability::CLAMP_TO_BORDER);
+        std::array::from_fn(|axis| blends && axis < target.spatial_axes() && self.wrap[axis] == Wrapping::Clamp)
     }
 
     /// The same with one parameter changed.

@@ -84,6 +84,7 @@ struct Question {
     sampler: Sampler,
     scalar: Scalar,
     shadow: bool,
+    saturates: bool,
     evictions: u64,
 }
 
@@ -145,7 +146,8 @@ fn bound(ctx: &Context, unit: usize, target: TextureTarget) -> (&Object<Texture>
 fn binding(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
     let (texture, sampler) = bound(ctx, slot.unit.into(), slot.target);
     let evictions = ctx.shared.textures.objects.borrow().samplers.evictions();
-    let question = Question { sampler, scalar: slot.scalar, shadow: slot.shadow, evictions };
+    let question =
+        Question { sampler, scalar: slot.scalar, shadow: slot.shadow, saturates: ctx.textures.saturates, evictions };
     if let Some((asked, binding)) = &texture.borrow().sampled.last
         && *asked == question
     {
@@ -206,6 +208,8 @@ pub struct Summary {
     /// Always a colour format.
     pub base: Base,
     pub shadow: bool,
+    /// The coordinates to keep within the image.
+    pub saturated: [bool; 3],
 }
 
 /// None if the unit's texture of this target is incomplete.
@@ -214,7 +218,7 @@ pub fn summary(ctx: &Context, unit: usize, target: TextureTarget) -> Option<Summ
     let texture = texture.borrow();
     let image = levels(ctx, &texture, &sampler)?.1;
     let shadow = sampler.compares && aspect(&texture, image) == Aspect::Depth;
-    Some(Summary { base: seen_as(ctx, &texture, image), shadow })
+    Some(Summary { base: seen_as(ctx, &texture, image), shadow, saturated: sampler.blended_edges(ctx, target) })
 }
 
 fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Slot) -> Result<TextureBinding> {
@@ -256,7 +260,8 @@ fn pipe_sampler(ctx: &Context, sampler: &Sampler, slot: Slot, surface: &Surface)
     }
     // A line is a plane of one row, which must not be filtered with the border above it.
     for axis in 0..slot.target.spatial_axes() {
-        state.wrap[axis] = sampler.wrap[axis].pipe(ctx);
+        state.wrap[axis] =
+            sampler.wrap[axis].pipe(ctx, ctx.textures.saturates && sampler.blended_edges(ctx, slot.target)[axis]);
     }
     let number = |value: f32| if value.is_nan() { 0.0 } else { value.clamp(-1000.0, 1000.0) };
     (state.min_lod, state.max_lod) =

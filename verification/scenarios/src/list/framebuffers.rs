@@ -7,7 +7,7 @@ crate::scenarios! {
     Es3: completeness_follows_storage, an_incomplete_framebuffer_refuses_work, rgb_has_no_alpha,
         outputs_go_to_their_buffers, clears_heed_masks_and_the_scissor, integer_and_float_buffers_keep_values,
         layers_and_faces_are_drawn_to, depth_alone_has_no_stencil_test, attachments_answer_queries,
-        invalidation_spares_the_rest, es_resolves_only_in_place, srgb_buffers_encode;
+        invalidation_spares_the_rest, es_resolves_only_in_place, srgb_buffers_encode, reads_of_single_pixels_stay_fresh;
 }
 
 const COLOR: u32 = gl::COLOR_ATTACHMENT0;
@@ -215,4 +215,13 @@ unsafe fn srgb_buffers_encode() {
     set_color(flat_program(), [0, 128, 0, 255]);
     draw_everywhere();
     expect_everywhere([0, 188, 0, 255]);
+}
+
+unsafe fn reads_of_single_pixels_stay_fresh() {
+    draw_places();
+    for at in 0..SIDE * SIDE {
+        expect_pixel(at / SIDE, at % SIDE, place_color(at / SIDE, at % SIDE));
+    }
+    clear(GREEN);
+    (0..3).for_each(|x| expect_pixel(x, 0, GREEN));
 }

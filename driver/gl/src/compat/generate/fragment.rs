@@ -29,6 +29,8 @@ pub struct Texture {
     pub target: u32,
     pub channels: Channels,
     pub is_shadow: bool,
+    /// The coordinates that `GL_CLAMP` keeps within the image.
+    pub saturated: [bool; 3],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -154,15 +156,27 @@ impl Texture {
 /// The shader's source. The sampler of unit `n` is `unitn`.
 impl Display for Key {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        writeln!(out, "#version 120\n#extension GL_ARB_texture_rectangle : enable")?;
+        let needs_size =
+            |texture: &Texture| texture.target == gl::TEXTURE_RECTANGLE && texture.saturated.contains(&true);
+        let version =
+            if self.stages().any(|(_, stage)| needs_size(&stage.texture)) { "150 compatibility" } else { "120" };
+        writeln!(out, "#version {version}\n#extension GL_ARB_texture_rectangle : enable")?;
         for (unit, stage) in self.stages() {
             writeln!(out, "uniform {} unit{unit};", stage.texture.sampling().0)?;
         }
         writeln!(out, "void main() {{\nvec4 color = gl_Color;")?;
         for (unit, Stage { texture, .. }) in self.stages() {
             let part = if texture.target == gl::TEXTURE_CUBE_MAP { ".stp" } else { "" };
-            let texel = format!("{}(unit{unit}, gl_TexCoord[{unit}]{part})", texture.sampling().1);
-            writeln!(out, "vec4 texel{unit} = {};", self.clamped(&texel))?;
+            writeln!(out, "vec4 at{unit} = gl_TexCoord[{unit}];")?;
+            for axis in (0..3).filter(|&axis| texture.saturated[axis]) {
+                let end =
+                    if needs_size(texture) { format!("float(textureSize(unit{unit})[{axis}])") } else { "1.0".into() };
+                writeln!(out, "at{unit}[{axis}] = clamp(at{unit}[{axis}] / at{unit}.q, 0.0, {end}) * at{unit}.q;")?;
+            }
+            let texel = format!("{}(unit{unit}, at{unit}{part})", texture.sampling().1);
+            // A signed texture keeps its sign.
+            let texel = if self.clamps { format!("clamp({texel}, -1.0, 1.0)") } else { texel };
+            writeln!(out, "vec4 texel{unit} = {texel};")?;
         }
         for [color, alpha] in self.stages().filter_map(|(unit, stage)| self.apply(unit, stage)) {
             writeln!(out, "color = {};", self.clamped(&format!("vec4({color}.rgb, {alpha}.a)")))?;
