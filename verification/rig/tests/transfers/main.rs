@@ -1,0 +1,69 @@
+//! Every transfer, through the pipe's traits, on both back ends, natively and by each fallback.
+//!
+//! Each case compares whole textures with a model on the CPU, so every setup must give the same pixels.
+
+mod blits;
+mod copies;
+mod model;
+mod picture;
+
+use libtest_mimic::{Arguments, Trial};
+use mgpipe_backend::Disabled;
+use mgpipe_rig::{BACKENDS, Rig};
+use mgpipe_server::Settings;
+use picture::Bench;
+
+/// What each run hides, and the one back end that it means something to, if only one.
+const SETUPS: &[(&str, &str, Option<&str>)] = &[
+    ("native", "", None),
+    ("bare", "all", None),
+    ("drawn", "direct_transfers", None),
+    ("bare_drawn", "all,direct_transfers", None),
+    ("no_depth_resolve", "VK_KHR_depth_stencil_resolve", Some("vulkan")),
+];
+
+macro_rules! cases {
+    ($($module:ident::$case:ident,)*) => { [$((stringify!($case), $module::$case as fn(&mut Bench))),*] };
+}
+
+fn main() {
+    // SAFETY: no other thread exists yet.
+    unsafe { std::env::set_var("MGPIPE_VULKAN_VALIDATE", "1") };
+    let cases = cases![
+        copies::every_format_survives_a_round_trip,
+        copies::new_textures_read_as_zero,
+        copies::copies_may_overlap,
+        copies::copies_keep_bits_across_formats,
+        copies::buffers_keep_the_bytes_between_rows,
+        copies::mipmaps_of_every_kind,
+        copies::masked_clears_keep_the_rest,
+        blits::resolves_mirror_every_aspect,
+        blits::resolves_leave_other_aspects_alone,
+        blits::stencil_goes_by_export_or_by_bits,
+        blits::multisample_colour_is_resolved_then_scaled,
+        blits::forbidden_shapes_write_nothing,
+        blits::samples_are_replicated_or_copied,
+        blits::overhangs_and_scissors_clip,
+        blits::formats_convert_and_swizzle,
+        blits::any_layer_is_a_source_or_a_target,
+        blits::a_blit_may_overlap_itself,
+    ];
+    let mut trials = Vec::new();
+    for backend in BACKENDS {
+        for &(setup, hidden, _) in SETUPS.iter().filter(|(.., only)| only.is_none_or(|only| only == backend)) {
+            trials.extend(cases.map(|(name, case)| {
+                Trial::test(format!("{backend}::{setup}::{name}"), move || {
+                    let disabled = Disabled::parse(hidden);
+                    let is_drawn = disabled.names("direct_transfers");
+                    let device = mgpipe_rig::open(backend, &disabled);
+                    let mut bench = Bench::new(Rig::new(device, Settings { disabled, ..Settings::default() }), is_drawn);
+                    case(&mut bench);
+                    // The validation layer's messages make a flush fail.
+                    assert_eq!(bench.rig.finish(), []);
+                    Ok(())
+                })
+            }));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
