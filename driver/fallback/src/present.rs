@@ -16,7 +16,9 @@ impl Fallback {
         // The frame's corner that lands at the window's bottom left, and its directions along the window's edges.
         let ([width, height], start, axes) = match call.rotation {
             Rotation::None => match self.inner.present(call) {
-                Err(Failure::Unsupported(_)) if format.is_srgb() => ([across, up], [0.0, 0.0], [[1.0, 0.0], [0.0, 1.0]]),
+                Err(Failure::Unsupported(_)) if format.is_srgb() => {
+                    ([across, up], [0.0, 0.0], [[1.0, 0.0], [0.0, 1.0]])
+                }
                 outcome => return outcome,
             },
             Rotation::Quarter => ([up, across], [right, 0.0], [[0.0, 1.0], [-1.0, 0.0]]),

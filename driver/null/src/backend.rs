@@ -54,7 +54,9 @@ impl Backend for Null {
     fn destroy_buffer(&mut self, buffer: Handle<kind::Buffer>) {
         self.objects.buffers.remove(buffer);
         assert!(!self.objects.views.values().any(|view| matches!(*view, View::Buffer(parent) if parent == buffer)));
-        assert!(self.objects.feedbacks.values().flat_map(|capture| &capture.ranges).all(|range| range.buffer != buffer));
+        assert!(
+            self.objects.feedbacks.values().flat_map(|capture| &capture.ranges).all(|range| range.buffer != buffer)
+        );
     }
 
     fn write_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) -> Result {
@@ -88,7 +90,9 @@ impl Backend for Null {
 
     fn destroy_texture(&mut self, texture: Handle<kind::Texture>) {
         self.objects.textures.remove(texture);
-        assert!(!self.objects.views.values().any(|view| matches!(view, View::Texture(view) if view.texture == texture)));
+        assert!(
+            !self.objects.views.values().any(|view| matches!(view, View::Texture(view) if view.texture == texture))
+        );
     }
 
     fn write_texture(&mut self, region: &Region, bytes: Bulk<'_>) -> Result {
@@ -118,7 +122,10 @@ impl Backend for Null {
         let (from, source) = (call.source, self.objects.assert_region(&call.source));
         let to = call.target_region(source.format, &self.objects.textures[call.target]);
         let target = self.objects.assert_region(&to);
-        assert_eq!((source.samples, source.format.info().block_bytes), (target.samples, target.format.info().block_bytes));
+        assert_eq!(
+            (source.samples, source.format.info().block_bytes),
+            (target.samples, target.format.info().block_bytes)
+        );
         let is_apart = |axis: usize| from.origin[axis].abs_diff(to.origin[axis]) >= from.size[axis];
         assert!((from.texture, from.level) != (to.texture, to.level) || (0..3).any(is_apart), "{call:?} overlaps");
         self.transfer()
@@ -127,7 +134,8 @@ impl Backend for Null {
     fn blit(&mut self, call: &Blit) -> Result {
         for (image, [x0, y0, x1, y1]) in [(call.source, call.source_corners), (call.target, call.target_corners)] {
             let ([width, height], _) = self.objects.assert_image(&image);
-            let is_inside = |edges: [i32; 2], side| edges.iter().all(|&edge| u32::try_from(edge).is_ok_and(|edge| edge <= side));
+            let is_inside =
+                |edges: [i32; 2], side| edges.iter().all(|&edge| u32::try_from(edge).is_ok_and(|edge| edge <= side));
             assert!(x0 != x1 && y0 != y1 && is_inside([x0, x1], width) && is_inside([y0, y1], height), "{call:?}");
             assert!(!call.aspects.is_empty() && image.format.aspects().contains(call.aspects));
         }
@@ -140,7 +148,14 @@ impl Backend for Null {
 
     fn generate_mipmaps(&mut self, call: &GenerateMipmaps) -> Result {
         let GenerateMipmaps { texture, first_layer, layers, base_level, last_level, format, .. } = *call;
-        self.objects.assert_image(&Image { texture, first_layer, layers, level: last_level, format, ..Image::default() });
+        self.objects.assert_image(&Image {
+            texture,
+            first_layer,
+            layers,
+            level: last_level,
+            format,
+            ..Image::default()
+        });
         assert!(base_level < last_level && !format.is_compressed());
         self.transfer()
     }
@@ -212,7 +227,9 @@ impl Backend for Null {
     }
 
     fn write_constants(&mut self, call: &WriteConstants, words: &[u32]) {
-        assert!(4 * (call.first_word as usize + words.len()) <= self.objects.programs[call.program].constant_bytes as usize);
+        assert!(
+            4 * (call.first_word as usize + words.len()) <= self.objects.programs[call.program].constant_bytes as usize
+        );
     }
 
     fn create_query(&mut self, call: &CreateQuery) -> Result {
@@ -244,7 +261,8 @@ impl Backend for Null {
                 self.objects.assert_range(&to[index]);
             }
         }
-        self.allocation().map(|()| self.objects.feedbacks.insert(call.feedback, Feedback { program, ranges: to.to_vec() }))
+        self.allocation()
+            .map(|()| self.objects.feedbacks.insert(call.feedback, Feedback { program, ranges: to.to_vec() }))
     }
 
     fn destroy_feedback(&mut self, feedback: Handle<kind::Feedback>) {
@@ -272,8 +290,12 @@ impl Backend for Null {
             assert!(call.colors >> index & 1 == 0 || !image.texture.is_null());
         }
         let depth_stencil = framebuffer.depth_stencil;
-        assert!(call.aspects.is_empty() || (!depth_stencil.texture.is_null() && depth_stencil.format.aspects().contains(call.aspects)));
-        let is_masked = (call.colors != 0 && !call.color_mask.is_all()) || (call.aspects.contains(Aspects::STENCIL) && call.stencil_mask != u8::MAX);
+        assert!(
+            call.aspects.is_empty()
+                || (!depth_stencil.texture.is_null() && depth_stencil.format.aspects().contains(call.aspects))
+        );
+        let is_masked = (call.colors != 0 && !call.color_mask.is_all())
+            || (call.aspects.contains(Aspects::STENCIL) && call.stencil_mask != u8::MAX);
         if is_masked { self.transfer() } else { Ok(()) }
     }
 
@@ -290,7 +312,11 @@ impl Backend for Null {
     fn draw_indirect(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
         self.assert_has(true, Features::DRAW_INDIRECT);
         let words = if call.assembly.index_type == IndexType::None { 4 } else { 5 };
-        self.objects.assert_span(call.buffer, call.offset, u64::from(call.count - 1) * u64::from(call.stride) + 4 * words);
+        self.objects.assert_span(
+            call.buffer,
+            call.offset,
+            u64::from(call.count - 1) * u64::from(call.stride) + 4 * words,
+        );
         if !call.count_buffer.is_null() {
             self.objects.assert_span(call.count_buffer, call.count_offset, 4u32);
         }

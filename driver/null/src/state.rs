@@ -43,7 +43,9 @@ impl Null {
         for (image, is_color) in colors.chain([(&framebuffer.depth_stencil, false)]) {
             if !image.texture.is_null() {
                 let ([width, height], samples) = self.objects.assert_image(image);
-                assert!(framebuffer.size[0] <= width && framebuffer.size[1] <= height && framebuffer.layers <= image.layers);
+                assert!(
+                    framebuffer.size[0] <= width && framebuffer.size[1] <= height && framebuffer.layers <= image.layers
+                );
                 assert_eq!((samples, image.format.aspects() == Aspects::COLOR), (framebuffer.samples, is_color));
                 assert!(self.capabilities.supports(image.format, FormatUsage::ATTACHMENT));
             }
@@ -82,7 +84,11 @@ impl Null {
             (None, Some(slot)) => panic!("{slot:?} is empty"),
             (Some(View::Buffer(_)), Some(slot)) => assert_eq!(slot.target, None),
             (Some(View::Texture(view)), Some(slot)) => assert_eq!(
-                (Some(view.target), Scalar::of(view.format, view.aspect), self.objects.textures[view.texture].samples > 1),
+                (
+                    Some(view.target),
+                    Scalar::of(view.format, view.aspect),
+                    self.objects.textures[view.texture].samples > 1
+                ),
                 (slot.target, slot.scalar, slot.is_multisampled)
             ),
         }
@@ -97,7 +103,10 @@ impl Null {
         self.assert_vertices(state);
         let render_state = self.objects.render_states[state.render_state];
         assert!(assembly.topology != Topology::Patches || render_state.patch_vertices > 0);
-        assert_eq!(self.objects.buffers.optional(assembly.index_buffer).is_some(), assembly.index_type != IndexType::None);
+        assert_eq!(
+            self.objects.buffers.optional(assembly.index_buffer).is_some(),
+            assembly.index_type != IndexType::None
+        );
         self.assert_has(assembly.index_type == IndexType::U8, Features::INDEX_U8);
         self.assert_has(assembly.topology == Topology::LineLoop, Features::LINE_LOOP);
         self.assert_has(assembly.topology == Topology::TriangleFan, Features::TRIANGLE_FAN);
@@ -107,7 +116,10 @@ impl Null {
         assert!(self.objects.feedbacks.optional(state.feedback).is_none_or(|capture| capture.program == state.program));
         let longest = self.capabilities.limits.viewport_size as f32;
         for viewport in &state.viewports {
-            assert!([viewport.width, viewport.height].iter().all(|side| (0.0..=longest).contains(side)), "{viewport:?}");
+            assert!(
+                [viewport.width, viewport.height].iter().all(|side| (0.0..=longest).contains(side)),
+                "{viewport:?}"
+            );
         }
         self.allocation()?;
         self.counters.add("null.draws", 1);
@@ -125,7 +137,8 @@ impl Null {
         }
         for attribute in attributes {
             let source = state.vertex_buffers[usize::from(attribute.buffer_slot)];
-            let misalignment = (source.offset | source.stride | u32::from(attribute.offset)) % attribute.format.component.bytes();
+            let misalignment =
+                (source.offset | source.stride | u32::from(attribute.offset)) % attribute.format.component.bytes();
             assert!(!source.buffer.is_null() && misalignment == 0, "{attribute:?} reads {source:?}");
         }
     }

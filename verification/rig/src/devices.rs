@@ -2,7 +2,10 @@
 
 use libloading::Library;
 use mgpipe_backend::{Backend, Disabled, Options};
-use std::{ffi::{c_char, c_void}, ptr::NonNull};
+use std::{
+    ffi::{c_char, c_void},
+    ptr::NonNull,
+};
 
 /// The names that [`open`] takes.
 pub const BACKENDS: [&str; 2] = ["gles", "vulkan"];

@@ -51,9 +51,11 @@ pub fn plane(format: Format, [width, height]: [u32; 2]) -> TextureShape {
 /// Compiles GLSL to the payload and the modules of a `create_program`, capturing the named outputs.
 pub fn compile(sources: &[(Stage, &str)], captured: &[&str]) -> (CreateProgram, Vec<u8>) {
     let compiler = Compiler::new(Options::everything(), None);
-    let compile = |&(stage, text): &(Stage, &str)| compiler.compile(mgpipe_glsl::Stage::ALL[stage as usize], text.as_bytes());
+    let compile =
+        |&(stage, text): &(Stage, &str)| compiler.compile(mgpipe_glsl::Stage::ALL[stage as usize], text.as_bytes());
     let shaders: Vec<_> = sources.iter().map(compile).collect();
-    let options = LinkOptions { feedback_varyings: captured.iter().map(|&name| name.into()).collect(), ..Default::default() };
+    let options =
+        LinkOptions { feedback_varyings: captured.iter().map(|&name| name.into()).collect(), ..Default::default() };
     let logs: String = shaders.iter().map(|shader| shader.log()).collect();
     let program = compiler.link(&shaders, &options).unwrap_or_else(|error| panic!("{logs}{error}"));
     let variant = compose(&[(&program).into()], &Key::default()).expect("one program composes");
@@ -134,10 +136,25 @@ impl Rig {
     }
 
     /// Binds one aspect of the first level of a texture to slot 0, with a sampler that takes the nearest texel.
-    pub fn bind_texture(&mut self, texture: Handle<kind::Texture>, shape: &TextureShape, aspect: Aspect) -> state::TextureBinding {
+    pub fn bind_texture(
+        &mut self,
+        texture: Handle<kind::Texture>,
+        shape: &TextureShape,
+        aspect: Aspect,
+    ) -> state::TextureBinding {
         let TextureShape { target, format, size: [.., layers], .. } = *shape;
-        let state = TextureView { texture, layers: layers as u16, swizzle: IDENTITY, target, format, aspect, levels: 1, ..Default::default() };
-        let binding @ state::TextureBinding { view, sampler } = state::TextureBinding { view: self.mint(), sampler: self.mint() };
+        let state = TextureView {
+            texture,
+            layers: layers as u16,
+            swizzle: IDENTITY,
+            target,
+            format,
+            aspect,
+            levels: 1,
+            ..Default::default()
+        };
+        let binding @ state::TextureBinding { view, sampler } =
+            state::TextureBinding { view: self.mint(), sampler: self.mint() };
         self.create_texture_view(&CreateTextureView { view, state }).unwrap();
         self.create_sampler(&CreateSampler { sampler, ..Default::default() }).unwrap();
         self.set_textures(&SetTextures { first: 0 }, &[binding]).unwrap();

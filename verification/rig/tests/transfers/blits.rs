@@ -73,7 +73,8 @@ pub fn forbidden_shapes_write_nothing(bench: &mut Bench) {
         (Rgba8Unorm, 1, 4, half),
         (Rgba8Unorm, 4, 4, half),
     ];
-    let other_counts = [2, 8].into_iter().filter(|count| bench.rig.capabilities().format(Rgba8Unorm).sample_counts & count != 0);
+    let other_counts =
+        [2, 8].into_iter().filter(|count| bench.rig.capabilities().format(Rgba8Unorm).sample_counts & count != 0);
     shapes.extend(other_counts.map(|count| (Rgba8Unorm, count, 4, WHOLE)));
     for (format, source_samples, target_samples, corners) in shapes {
         let (source, target) = (bench.plane(format, SIZE, source_samples), bench.plane(format, SIZE, target_samples));
@@ -173,7 +174,8 @@ pub fn any_layer_is_a_source_or_a_target(bench: &mut Bench) {
 
 pub fn a_blit_may_overlap_itself(bench: &mut Bench) {
     for format in color_depth_and_stencil(bench) {
-        let mut picture = bench.picture(TextureShape { size: [29, 7, 2], target: Target::PlaneArray, ..plane(format, SIZE) });
+        let mut picture =
+            bench.picture(TextureShape { size: [29, 7, 2], target: Target::PlaneArray, ..plane(format, SIZE) });
         for (layer, corners) in [(0, [4, 1, 24, 7]), (0, [22, 6, 2, 0]), (1, [4, 1, 24, 7])] {
             let call = Blit { target: picture.image(0, layer), ..picture.blit_to(&picture, [1, 0, 21, 6], corners) };
             bench.blit(&picture.model.clone(), &mut picture, call);

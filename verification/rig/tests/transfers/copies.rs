@@ -26,9 +26,12 @@ pub fn every_format_survives_a_round_trip(bench: &mut Bench) {
     }
     let picture = bench.plane(Depth16, [5, 3], 1);
     let (region, bytes) = (picture.region(0, Aspect::Depth), bench.noise(Depth16, Aspect::Depth, 15));
-    bench.by_fallback("fallback.depth_write", |rig| rig.write_texture(&WriteTexture { region }, bytes.as_slice().into()).unwrap());
+    bench.by_fallback("fallback.depth_write", |rig| {
+        rig.write_texture(&WriteTexture { region }, bytes.as_slice().into()).unwrap()
+    });
     bench.by_fallback("fallback.read", |rig| {
-        rig.read_texture(&ReadTexture { region: Region { origin: [1, 2, 0], size: [3, 1, 1], ..region }, reply: 0 }).unwrap();
+        rig.read_texture(&ReadTexture { region: Region { origin: [1, 2, 0], size: [3, 1, 1], ..region }, reply: 0 })
+            .unwrap();
         assert_eq!(rig.reply(), bytes[22..28]);
     });
 }
@@ -75,7 +78,8 @@ pub fn copies_may_overlap(bench: &mut Bench) {
 pub fn copies_keep_bits_across_formats(bench: &mut Bench) {
     for (from, to) in [(Rgba8Unorm, R32Uint), (Rgba8Srgb, Rgba8Unorm), (Rg16Uint, Rgba8Srgb)] {
         let (source, target) = (bench.plane(from, [9, 5], 1), bench.plane(to, [9, 5], 1));
-        let call = CopyTexture { source: source.region(0, Aspect::Color), target: target.texture, ..CopyTexture::default() };
+        let call =
+            CopyTexture { source: source.region(0, Aspect::Color), target: target.texture, ..CopyTexture::default() };
         bench.rig.copy_texture(&call).unwrap();
         assert_eq!(bench.read(call.source), bench.read(target.region(0, Aspect::Color)), "{from:?} to {to:?}");
     }
@@ -88,7 +92,8 @@ pub fn buffers_keep_the_bytes_between_rows(bench: &mut Bench) {
         let (source, mut target) = (bench.picture(shape), bench.picture(shape));
         let mut wanted = vec![0xa5; 100 * texel as usize];
         let range = bench.rig.buffer(&wanted);
-        let image = BufferImage { buffer: range.buffer, offset: 3 * texel, row_bytes: 7 * texel, slice_bytes: 35 * texel };
+        let image =
+            BufferImage { buffer: range.buffer, offset: 3 * texel, row_bytes: 7 * texel, slice_bytes: 35 * texel };
         let region = Region { origin: [1, 1, 1], size: [5, 3, 2], ..source.region(0, Aspect::Color) };
 
         let call = CopyTextureToBuffer { source: region, target: image };
@@ -99,7 +104,10 @@ pub fn buffers_keep_the_bytes_between_rows(bench: &mut Bench) {
         bench.rig.read_buffer(&ReadBuffer { range, reply: 0 }).unwrap();
         assert_eq!(bench.rig.reply(), wanted, "{format:?}");
 
-        let call = CopyBufferToTexture { source: image, target: Region { texture: target.texture, origin: [2, 0, 0], ..region } };
+        let call = CopyBufferToTexture {
+            source: image,
+            target: Region { texture: target.texture, origin: [2, 0, 0], ..region },
+        };
         bench.by_fallback("fallback.buffer_copy", |rig| rig.copy_buffer_to_texture(&call).unwrap());
         target.model.copy(&source.model, &region, call.target.origin, 0);
         bench.check(&target, 0.0, &call);
@@ -120,7 +128,14 @@ pub fn mipmaps_of_every_kind(bench: &mut Bench) {
     for shape @ TextureShape { format, levels, size: [.., layers], .. } in shapes {
         let mut picture = bench.picture(shape);
         let (texture, layers, last_level) = (picture.texture, layers as u16, levels - 1);
-        let call = GenerateMipmaps { texture, layers, base_level: levels - 3, last_level, format, ..GenerateMipmaps::default() };
+        let call = GenerateMipmaps {
+            texture,
+            layers,
+            base_level: levels - 3,
+            last_level,
+            format,
+            ..GenerateMipmaps::default()
+        };
         bench.by_fallback("fallback.mipmaps", |rig| rig.generate_mipmaps(&call).unwrap());
         (call.base_level + 1..=last_level).for_each(|level| picture.model.shrink(level));
         bench.check(&picture, 3.0, &call);
@@ -130,14 +145,28 @@ pub fn mipmaps_of_every_kind(bench: &mut Bench) {
 pub fn masked_clears_keep_the_rest(bench: &mut Bench) {
     let rectangle = Rectangle { x: 2, y: 1, width: 100, height: 3 };
     let color_mask = ColorMask::RED | ColorMask::ALPHA;
-    for (format, samples) in [(Rgba8Unorm, 1), (Rgba8Unorm, 4), (Rgba8Sint, 1), (bench.depth_stencil(), 1), (bench.depth_stencil(), 4)] {
+    for (format, samples) in
+        [(Rgba8Unorm, 1), (Rgba8Unorm, 4), (Rgba8Sint, 1), (bench.depth_stencil(), 1), (bench.depth_stencil(), 4)]
+    {
         let mut picture = bench.plane(format, [9, 5], samples);
         let (color, value) = if format.is_integer() { (-7i32 as u32, -7.0) } else { (0.2f32.to_bits(), 0.2) };
         let aspects = Aspects::DEPTH | Aspects::STENCIL;
-        let call = Clear { rectangle, color: [color; 4], depth: 0.25, colors: 1, color_mask, aspects, stencil: 0x5a, stencil_mask: 0x3c, ..Clear::default() };
+        let call = Clear {
+            rectangle,
+            color: [color; 4],
+            depth: 0.25,
+            colors: 1,
+            color_mask,
+            aspects,
+            stencil: 0x5a,
+            stencil_mask: 0x3c,
+            ..Clear::default()
+        };
         bench.rig.attach(picture.image(0, 0), [9, 5], samples);
         bench.by_fallback("fallback.masked_clear", |rig| rig.clear(&call).unwrap());
-        for (place, texel) in picture.model.texels.iter_mut().filter(|(place, _)| (1..4).contains(&place.at[1]) && place.at[2] >= 2) {
+        for (place, texel) in
+            picture.model.texels.iter_mut().filter(|(place, _)| (1..4).contains(&place.at[1]) && place.at[2] >= 2)
+        {
             match place.aspect {
                 Aspect::Color => (texel[0], texel[3]) = (value, value),
                 Aspect::Depth => texel[0] = 0.25,

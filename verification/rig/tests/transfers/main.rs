@@ -56,7 +56,8 @@ fn main() {
                     let disabled = Disabled::parse(hidden);
                     let is_drawn = disabled.names("direct_transfers");
                     let device = mgpipe_rig::open(backend, &disabled);
-                    let mut bench = Bench::new(Rig::new(device, Settings { disabled, ..Settings::default() }), is_drawn);
+                    let mut bench =
+                        Bench::new(Rig::new(device, Settings { disabled, ..Settings::default() }), is_drawn);
                     case(&mut bench);
                     // The validation layer's messages make a flush fail.
                     assert_eq!(bench.rig.finish(), []);

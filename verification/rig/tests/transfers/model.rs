@@ -62,7 +62,9 @@ impl Model {
     fn fetch(&self, image: &Image, aspect: Aspect, sample: Option<u8>, at: [f64; 3]) -> Texel {
         let [width, height, depth] = self.shape.level_size(image.level);
         let at = [(at[0] as u32).min(depth - 1), (at[1] as u32).min(height - 1), (at[2] as u32).min(width - 1)];
-        let one = |sample| convert(image.format, self.texels[&Place { aspect, level: image.level, sample, at }], srgb::to_linear);
+        let one = |sample| {
+            convert(image.format, self.texels[&Place { aspect, level: image.level, sample, at }], srgb::to_linear)
+        };
         match sample {
             None if aspect == Aspect::Color && !image.format.is_integer() => {
                 weighted_sum((0..self.shape.samples).map(|sample| (1.0 / f64::from(self.shape.samples), one(sample))))
@@ -96,16 +98,19 @@ impl Model {
         // Where a pixel's centre falls in the source, if it is written at all.
         let map = |pixel: u32, axis: usize| {
             let edge = |corners: [i32; 4], end: usize| f64::from(corners[axis + 2 * end]);
-            let (travelled, span) =
-                (f64::from(pixel) + 0.5 - edge(call.target_corners, 0), edge(call.target_corners, 1) - edge(call.target_corners, 0));
-            let position =
-                edge(call.source_corners, 0) + travelled * (edge(call.source_corners, 1) - edge(call.source_corners, 0)) / span;
+            let (travelled, span) = (
+                f64::from(pixel) + 0.5 - edge(call.target_corners, 0),
+                edge(call.target_corners, 1) - edge(call.target_corners, 0),
+            );
+            let position = edge(call.source_corners, 0)
+                + travelled * (edge(call.source_corners, 1) - edge(call.source_corners, 0)) / span;
             let (start, length) = [(scissor.x, scissor.width), (scissor.y, scissor.height)][axis];
             let is_written = (0.0..1.0).contains(&(travelled / span)) && (start..start + length).contains(&pixel);
             (is_written && (0.0..f64::from(sides[axis])).contains(&position)).then_some(position)
         };
         for place in self.texels.keys().copied().collect::<Vec<_>>() {
-            let is_named = call.aspects.contains(place.aspect.into()) && (place.level, place.at[0]) == (to.level, to.first_layer.into());
+            let is_named = call.aspects.contains(place.aspect.into())
+                && (place.level, place.at[0]) == (to.level, to.first_layer.into());
             let (true, Some(y), Some(x)) = (is_named, map(place.at[1], 1), map(place.at[2], 0)) else { continue };
             let at = [f64::from(from.first_layer) + 0.5, y, x];
             let sample = (source.shape.samples == self.shape.samples).then_some(place.sample);
@@ -124,14 +129,17 @@ impl Model {
         let (larger, size) = (self.shape.level_size(level - 1), self.shape.level_size(level));
         let image = Image { level: level - 1, format, ..Image::default() };
         for (aspect, at) in aspects(format).flat_map(|aspect| positions([0; 3], size).map(move |at| (aspect, at))) {
-            let centre = [0, 1, 2].map(|axis| (f64::from(at[axis]) + 0.5) * f64::from(larger[2 - axis]) / f64::from(size[2 - axis]));
+            let centre = [0, 1, 2]
+                .map(|axis| (f64::from(at[axis]) + 0.5) * f64::from(larger[2 - axis]) / f64::from(size[2 - axis]));
             self.store(Place { aspect, level, sample: 0, at }, format, self.filter(&image, aspect, centre));
         }
     }
 
     pub fn copy(&mut self, source: &Self, region: &Region, origin: [u32; 3], level: u8) {
         for (from, to) in positions(region.origin, region.size).zip(positions(origin, region.size)) {
-            for (aspect, sample) in aspects(self.shape.format).flat_map(|aspect| (0..source.shape.samples).map(move |sample| (aspect, sample))) {
+            for (aspect, sample) in aspects(self.shape.format)
+                .flat_map(|aspect| (0..source.shape.samples).map(move |sample| (aspect, sample)))
+            {
                 let texel = source.texels[&Place { aspect, level: region.level, sample, at: from }];
                 self.texels.insert(Place { aspect, level, sample, at: to }, texel);
             }

@@ -17,7 +17,14 @@ pub struct Picture {
 
 impl Picture {
     pub fn image(&self, level: u8, first_layer: u16) -> Image {
-        Image { texture: self.texture, first_layer, layers: 1, level, format: self.model.shape.format, ..Image::default() }
+        Image {
+            texture: self.texture,
+            first_layer,
+            layers: 1,
+            level,
+            format: self.model.shape.format,
+            ..Image::default()
+        }
     }
 
     pub fn region(&self, level: u8, aspect: Aspect) -> Region {
@@ -96,7 +103,13 @@ impl Bench {
 
     /// The bytes of `count` texels that no others repeat.
     pub fn noise(&mut self, format: Format, aspect: Aspect, count: usize) -> Vec<u8> {
-        let top = if aspect == Aspect::Stencil { 256.0 } else if format.is_integer() { 128.0 } else { 1.0 };
+        let top = if aspect == Aspect::Stencil {
+            256.0
+        } else if format.is_integer() {
+            128.0
+        } else {
+            1.0
+        };
         let mut next = || {
             self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
             let value = (self.random >> 40) as f64 / f64::from(1 << 24) * top;
@@ -111,12 +124,15 @@ impl Bench {
 
     /// A new texture, filled with noise.
     pub fn picture(&mut self, shape: TextureShape) -> Picture {
-        let mut picture = Picture { texture: self.rig.texture(shape), model: Model { shape, texels: Default::default() } };
+        let mut picture =
+            Picture { texture: self.rig.texture(shape), model: Model { shape, texels: Default::default() } };
         if shape.samples > 1 {
             self.fill_samples(&mut picture);
             return picture;
         }
-        for (level, aspect) in (0..shape.levels).flat_map(|level| aspects(shape.format).map(move |aspect| (level, aspect))) {
+        for (level, aspect) in
+            (0..shape.levels).flat_map(|level| aspects(shape.format).map(move |aspect| (level, aspect)))
+        {
             let region = picture.region(level, aspect);
             let bytes = self.noise(shape.format, aspect, region.size.iter().product::<u32>() as usize);
             self.rig.write_texture(&WriteTexture { region }, bytes.as_slice().into()).unwrap();
@@ -143,7 +159,12 @@ impl Bench {
                 picture.model.texels.extend(places.map(|place| (place, values[aspect as usize])));
             }
             let [color, [depth, ..], [_, stencil, ..]] = values;
-            let face = StencilFace { compare: Compare::Always, pass: StencilOperation::Replace, write_mask: !0, ..Default::default() };
+            let face = StencilFace {
+                compare: Compare::Always,
+                pass: StencilOperation::Replace,
+                write_mask: !0,
+                ..Default::default()
+            };
             let state = RenderState {
                 switches: Switches::DEPTH_TEST | Switches::DEPTH_WRITE | Switches::STENCIL_TEST,
                 masked_samples: !(1 << sample),
@@ -154,7 +175,9 @@ impl Bench {
             let dynamic = Dynamic { stencil_reference: [stencil as u8; 2], ..Dynamic::default() };
             self.rig.set_dynamic(&SetDynamic { state: dynamic }).unwrap();
             self.rig.attach(picture.image(0, 0), [width, height], samples);
-            let text = format!("uniform Block {{ {prefix}vec4 value; }}; out {prefix}vec4 color; void main() {{ color = value; }}");
+            let text = format!(
+                "uniform Block {{ {prefix}vec4 value; }}; out {prefix}vec4 color; void main() {{ color = value; }}"
+            );
             self.cover(&text, &encode(wide, Aspect::Color, &[color]), state, [width, height], depth as f32);
         }
     }
@@ -163,14 +186,18 @@ impl Bench {
     fn cover(&mut self, text: &str, block: &[u8], mut state: RenderState, [width, height]: [u32; 2], depth: f32) {
         let rig = &mut self.rig;
         let program = *self.programs.entry(text.into()).or_insert_with(|| {
-            rig.bind_new_program(&compile(&[(Stage::Vertex, COVER), (Stage::Fragment, &format!("#version 330\n{text}"))], &[]))
+            rig.bind_new_program(&compile(
+                &[(Stage::Vertex, COVER), (Stage::Fragment, &format!("#version 330\n{text}"))],
+                &[],
+            ))
         });
         rig.bind_program(&BindProgram { program }).unwrap();
         state.blend.fill(Blend { write_mask: ColorMask::all(), ..Blend::default() });
         rig.bind_new_render_state(state);
         let block = rig.buffer(block);
         rig.set_uniform_buffers(&SetUniformBuffers { first: 0 }, &[block]).unwrap();
-        let viewport = Viewport { width: width as f32, height: height as f32, near: depth, far: depth, ..Viewport::default() };
+        let viewport =
+            Viewport { width: width as f32, height: height as f32, near: depth, far: depth, ..Viewport::default() };
         rig.set_viewports(&SetViewports { first: 0 }, &[viewport]).unwrap();
         rig.draw_triangle();
     }
@@ -203,12 +230,18 @@ impl Bench {
         for (aspect, level) in aspects(format).flat_map(|aspect| (0..levels).map(move |level| (aspect, level))) {
             for sample in 0..samples {
                 let region = picture.region(level, aspect);
-                let texels =
-                    if samples > 1 { self.read_sample(picture, aspect, sample) } else { decode(format, aspect, &self.read(region)) };
+                let texels = if samples > 1 {
+                    self.read_sample(picture, aspect, sample)
+                } else {
+                    decode(format, aspect, &self.read(region))
+                };
                 for (at, found) in positions([0; 3], region.size).zip(texels) {
                     let place = Place { aspect, level, sample, at };
                     let wanted = picture.model.texels[&place];
-                    assert!(agrees(format, aspect, [found, wanted], steps), "{place:?} is {found:?}, not {wanted:?}\nin {shape:?}\nafter {what:?}");
+                    assert!(
+                        agrees(format, aspect, [found, wanted], steps),
+                        "{place:?} is {found:?}, not {wanted:?}\nin {shape:?}\nafter {what:?}"
+                    );
                 }
             }
         }
