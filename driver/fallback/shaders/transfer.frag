@@ -1,5 +1,6 @@
 // Every transfer. One each of SOURCE_*, SCALAR_* and OUTPUT_* is defined; see src/shaders.rs.
-// Texels are fetched one by one, so any format can be filtered, and no sampler state matters.
+// Texels are taken one by one, so any format can be filtered. They are sampled at their centres where that is
+// possible, since GLES decodes sRGB in a texelFetch whatever the view says.
 
 #ifdef OUTPUT_StencilExport
 #extension GL_ARB_shader_stencil_export : require
@@ -36,9 +37,13 @@ layout(set = 0, binding = 0, std140) uniform Constants {
 #define Texel TYPED(vec4)
 #define SOURCE(type) layout(set = 2, binding = 0) uniform TYPED(type) source
 
-// The direction of a texel's centre. Cubes cannot be fetched from.
+vec3 centre(ivec3 at) {
+    return (vec3(at) + 0.5) / vec3(last.xyz + 1);
+}
+
+// The direction of the centre of a cube's texel.
 vec3 direction(ivec3 at) {
-    vec2 side = (vec2(at.xy) + 0.5) / vec2(last.xy + 1) * 2.0 - 1.0;
+    vec2 side = centre(at).xy * 2.0 - 1.0;
     int face = at.z % 6;
     float way = (face & 1) == 0 ? 1.0 : -1.0;
     if (face < 2) return vec3(way, -side.y, -way * side.x);
@@ -48,13 +53,13 @@ vec3 direction(ivec3 at) {
 
 #if defined(SOURCE_Plane)
 SOURCE(sampler2D);
-#define FETCH(at, index) texelFetch(source, at.xy, 0)
+#define FETCH(at, index) textureLod(source, centre(at).xy, 0.0)
 #elif defined(SOURCE_PlaneArray)
 SOURCE(sampler2DArray);
-#define FETCH(at, index) texelFetch(source, at, 0)
+#define FETCH(at, index) textureLod(source, vec3(centre(at).xy, at.z), 0.0)
 #elif defined(SOURCE_Volume)
 SOURCE(sampler3D);
-#define FETCH(at, index) texelFetch(source, at, 0)
+#define FETCH(at, index) textureLod(source, centre(at), 0.0)
 #elif defined(SOURCE_Cube)
 SOURCE(samplerCube);
 #define FETCH(at, index) textureLod(source, direction(at), 0.0)

@@ -1,7 +1,7 @@
 //! The layer above both back ends. It does with draws the transfers that a device cannot do directly.
 //!
 //! [`Fallback`] is a [`Backend`] around another. It offers each transfer to that one first, and takes over where the
-//! answer is [`Failure::Unsupported`]. It needs little: views of one level, texel fetches, draws without vertex
+//! answer is [`Failure::Unsupported`]. It needs little: views of one level, nearest sampling, draws without vertex
 //! buffers, colour uploads, and reads of `Rgba32Uint`. Each route that it takes adds to a counter named `fallback.*`.
 
 #![forbid(unsafe_code)]

@@ -98,7 +98,13 @@ impl Fallback {
     /// Draws from a texture, whose level is not the canvas's. Colour drawn to `Rgba32Uint` keeps its 32-bit values' bits.
     pub(crate) fn paint(&mut self, mut canvas: Canvas, lookup: &Lookup) -> Result {
         let (source, target) = (self.shapes[lookup.image.texture], self.shapes[canvas.image.texture]);
-        let seen = self.usable_format(&lookup.image, Features::SRGB_DECODE_CONTROL);
+        // Samples can only be fetched, and a fetch may ignore the control.
+        let is_fetched_twin = source.samples > 1 && lookup.image.format == source.format.linear();
+        let seen = if is_fetched_twin {
+            source.format
+        } else {
+            self.usable_format(&lookup.image, Features::SRGB_DECODE_CONTROL)
+        };
         let drawn = self.usable_format(&canvas.image, Features::SRGB_WRITE_CONTROL);
         self.need(seen, FormatUsage::TEXTURE)?;
         self.need(drawn, FormatUsage::ATTACHMENT)?;

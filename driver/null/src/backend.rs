@@ -48,7 +48,7 @@ impl Backend for Null {
 
     fn create_buffer(&mut self, call: &CreateBuffer) -> Result {
         assert!(call.size > 0);
-        self.allocation().map(|()| self.objects.buffers.insert(call.buffer, call.size))
+        self.allocation().map(|()| self.objects.buffers.insert(call.buffer, vec![0; call.size as usize]))
     }
 
     fn destroy_buffer(&mut self, buffer: Handle<kind::Buffer>) {
@@ -62,13 +62,19 @@ impl Backend for Null {
     fn write_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) -> Result {
         assert!(bytes.len() <= BULK_BYTES);
         self.objects.assert_span(call.buffer, call.offset, bytes.len() as u64);
-        self.allocation()
+        self.allocation()?;
+        let mut contents = self.objects.buffers.remove(call.buffer);
+        bytes.copy_to(&mut contents[call.offset as usize..][..bytes.len()]);
+        self.objects.buffers.insert(call.buffer, contents);
+        Ok(())
     }
 
     fn read_buffer(&mut self, range: &BufferRange, bytes: &mut [u8]) -> Result {
         self.objects.assert_range(range);
         assert_eq!(bytes.len(), range.size as usize);
-        self.allocation().map(|()| bytes.fill(0))
+        self.allocation().map(|()| {
+            bytes.copy_from_slice(&self.objects.buffers[range.buffer][range.offset as usize..][..bytes.len()])
+        })
     }
 
     fn copy_buffer(&mut self, &CopyBuffer { source, target, target_offset }: &CopyBuffer) -> Result {

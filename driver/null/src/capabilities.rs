@@ -29,7 +29,7 @@ pub fn capabilities(features: Features) -> Capabilities {
         uniform_buffer_alignment: 16,
         storage_buffer_bytes: 1 << 24,
         storage_buffer_alignment: 16,
-        vertex_attributes: 16,
+        vertex_attributes: 32,
         vertex_stride: 2048,
         color_attachments: 4,
         viewports: 16,

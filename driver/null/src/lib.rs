@@ -16,7 +16,7 @@ use mgpipe_backend::{Counters, Failure, Result, State};
 use mgpipe_core::capabilities::{Capabilities, Features};
 use objects::Objects;
 
-/// The back end. Reads give zeroes, and a flush has finished by the time that anyone asks.
+/// The back end. Buffers keep what is written to them, textures read as zero, and a flush has finished by the time that anyone asks.
 pub struct Null {
     capabilities: Capabilities,
     counters: Counters,

@@ -76,7 +76,7 @@ pub(crate) struct Feedback {
 
 #[derive(Default)]
 pub(crate) struct Objects {
-    pub buffers: Live<kind::Buffer, u32>,
+    pub buffers: Live<kind::Buffer, Vec<u8>>,
     pub textures: Live<kind::Texture, TextureShape>,
     pub views: Live<kind::View, View>,
     pub samplers: Live<kind::Sampler, ()>,
@@ -91,7 +91,7 @@ pub(crate) struct Objects {
 impl Objects {
     #[track_caller]
     pub fn assert_span(&self, buffer: Handle<kind::Buffer>, offset: u32, bytes: impl Into<u64>) {
-        assert!(u64::from(offset) + bytes.into() <= self.buffers[buffer].into(), "the range leaves {buffer:?}");
+        assert!(u64::from(offset) + bytes.into() <= self.buffers[buffer].len() as u64, "the range leaves {buffer:?}");
     }
 
     #[track_caller]

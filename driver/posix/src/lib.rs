@@ -68,6 +68,7 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
 pub fn watch_connection(link: &Link) {
     static AT_EXIT: Once = Once::new();
     extern "C" fn before_exit() {
+        mgpipe_capture::finish_recordings();
         mgpipe_link::before_exit();
     }
     fork::lose_in_children(&link.inbox);

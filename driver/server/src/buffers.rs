@@ -37,8 +37,9 @@ impl Session {
     }
 
     pub(crate) fn destroy_buffer(&mut self, &DestroyBuffer { buffer }: &DestroyBuffer) -> Checked {
-        let Some(Buffer { size, dependents }) = self.objects.remove(buffer)? else { return Ok(()) };
+        let dependents = self.objects.buffers.find(buffer)?.map_or(0, |buffer| buffer.dependents);
         ensure!(dependents == 0, "{buffer:?} still has {dependents} views or captures");
+        let Some(Buffer { size, .. }) = self.objects.remove(buffer)? else { return Ok(()) };
         self.unbind(|context| {
             let State { vertex_buffers, uniform_buffers, storage_buffers, .. } = &mut context.state;
             forget_all(vertex_buffers, |slot| slot.buffer == buffer, Dirty::VERTEX_BUFFERS)

@@ -48,8 +48,9 @@ impl Session {
     }
 
     pub(crate) fn destroy_program(&mut self, &DestroyProgram { program: handle }: &DestroyProgram) -> Checked {
+        let captures = self.objects.programs.find(handle)?.map_or(0, |program| program.dependents);
+        ensure!(captures == 0, "{handle:?} still has {captures} captures");
         let Some(program) = self.objects.remove(handle)? else { return Ok(()) };
-        ensure!(program.dependents == 0, "{handle:?} still has {} captures", program.dependents);
         self.unbind(|context| forget(&mut context.state.program, handle, Dirty::PROGRAM));
         self.objects.release_memory(program.memory_bytes);
         self.backend.destroy_program(handle);

@@ -108,12 +108,12 @@ impl Session {
 
     fn stop_counting(&mut self, handle: Handle<kind::Query>) -> Checked {
         let query = self.objects.queries.get_mut(handle)?;
-        let run = std::mem::replace(&mut query.run, Run::Idle);
-        decline_unless!(run != Run::Refused, "the query's beginning was refused");
+        decline_unless!(query.run != Run::Refused, "the query's beginning was refused");
         if let Some(place) = query.place(&mut self.current.context) {
             ensure!(*place == handle, "{handle:?} is not active in this context");
             *place = Handle::NULL;
         }
+        query.run = Run::Idle;
         Ok(self.backend.end_query(handle)?)
     }
 

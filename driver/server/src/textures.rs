@@ -69,8 +69,9 @@ impl Session {
     }
 
     pub(crate) fn destroy_texture(&mut self, &DestroyTexture { texture }: &DestroyTexture) -> Checked {
-        let Some(Texture { shape, views }) = self.objects.remove(texture)? else { return Ok(()) };
+        let views = self.objects.textures.find(texture)?.map_or(0, |texture| texture.views);
         ensure!(views == 0, "{texture:?} still has {views} views");
+        let Some(Texture { shape, .. }) = self.objects.remove(texture)? else { return Ok(()) };
         self.unbind(|context| {
             let framebuffer = &mut context.state.framebuffer;
             let holds = |image: &Image| image.texture == texture;

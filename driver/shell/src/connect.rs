@@ -7,6 +7,14 @@ use std::{path::Path, sync::Arc};
 
 /// Connects a program to a server. The error is one line for the user.
 pub fn connect(host: Arc<dyn Host>) -> Result<Link, String> {
+    let link = open_link(Arc::clone(&host))?;
+    Ok(match &host.settings().capture {
+        Some(path) => mgpipe_capture::record(link, path),
+        None => link,
+    })
+}
+
+fn open_link(host: Arc<dyn Host>) -> Result<Link, String> {
     let settings = host.settings();
     let request = Request {
         backend: settings.backend.map_or("", Choice::name).into(),

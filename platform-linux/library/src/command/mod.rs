@@ -1,7 +1,9 @@
 //! The `mgpipe` command, which the executable calls into. Each subcommand has a file of its own.
 
+mod dump;
 mod info;
 mod manuals;
+mod replay;
 mod run;
 mod serve;
 mod spawned;
@@ -31,6 +33,8 @@ enum Command {
     Run(run::Run),
     Serve(serve::Serve),
     Status(status::Status),
+    Replay(replay::Replay),
+    Dump(dump::Dump),
     Info(info::Info),
     #[command(name = crate::host::SERVER_COMMAND, hide = true)]
     Spawned(spawned::Spawned),
@@ -46,6 +50,8 @@ impl Command {
             Self::Run(run) => run.execute(settings),
             Self::Serve(serve) => serve.execute(settings),
             Self::Status(status) => status.execute(settings),
+            Self::Replay(replay) => replay.execute(settings),
+            Self::Dump(dump) => dump.execute(),
             Self::Info(info) => info.execute(settings),
             Self::Spawned(spawned) => spawned.execute(settings),
             Self::Worker(worker) => worker.execute(settings),

@@ -50,13 +50,17 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
 
+    /// Record the program's calls to FILE, for `mgpipe replay` and `mgpipe dump` [MGPIPE_CAPTURE]
+    #[arg(long, value_name = "FILE")]
+    capture: Option<PathBuf>,
+
     /// The program, and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
 /// Refuses now a file that the program could not write later, and gives a path that survives a change of folder.
-fn output_file(path: &Path) -> Result<PathBuf, Failure> {
+pub fn output_file(path: &Path) -> Result<PathBuf, Failure> {
     let try_writing = || {
         // Opening a pipe would disturb its reader.
         match fs::metadata(path) {
@@ -67,6 +71,28 @@ fn output_file(path: &Path) -> Result<PathBuf, Failure> {
         path::absolute(path)
     };
     try_writing().map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+}
+
+/// An earlier capture, which has made way for the new one. It lasts until the program starts.
+struct SetAside {
+    path: PathBuf,
+    contents: fs::File,
+}
+
+impl SetAside {
+    fn new(path: PathBuf) -> Result<Option<Self>, Failure> {
+        let Some(path) = fs::canonicalize(path).ok().filter(|path| path.is_file()) else { return Ok(None) };
+        let contents = fs::File::open(&path).and_then(|file| fs::remove_file(&path).map(|()| file));
+        let contents = contents.map_err(|error| format!("cannot replace {}: {error}", path.display()))?;
+        Ok(Some(Self { path, contents }))
+    }
+
+    /// A misspelt program must not cost the user a capture.
+    fn restore(mut self) {
+        if let Err(error) = fs::File::create(&self.path).and_then(|mut file| io::copy(&mut self.contents, &mut file)) {
+            tracing::error!("cannot restore {}: {error}", self.path.display());
+        }
+    }
 }
 
 /// Refuses now a server that would refuse the program, which could say no more than that EGL had failed.
@@ -99,8 +125,15 @@ impl Run {
         if let Some(path) = self.stats.or(settings.stats) {
             command.env("MGPIPE_STATS", output_file(&path)?);
         }
+        let mut earlier_capture = None;
+        if let Some(path) = self.capture.or(settings.capture) {
+            let path = output_file(&path)?;
+            command.env("MGPIPE_CAPTURE", &path);
+            earlier_capture = SetAside::new(path)?;
+        }
 
         let error = command.exec();
+        earlier_capture.into_iter().for_each(SetAside::restore);
         let (status, reason) = match error.kind() {
             io::ErrorKind::NotFound => (127, "no such program".into()),
             _ => (126, error.to_string()),

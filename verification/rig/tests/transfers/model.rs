@@ -42,7 +42,8 @@ pub fn agrees(format: Format, aspect: Aspect, [found, wanted]: [Texel; 2], steps
     let info = format.info();
     let bits = match aspect {
         Aspect::Color if !format.is_integer() => info.color_bits,
-        Aspect::Depth => [info.depth_bits.min(22), 0, 0, 0],
+        // Each trip through a 32-bit float may cost 24-bit depth its last bits.
+        Aspect::Depth => [info.depth_bits.min(19), 0, 0, 0],
         _ => return found == wanted,
     };
     (0..4).filter(|&channel| bits[channel] > 0).all(|channel| {

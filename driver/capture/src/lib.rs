@@ -1,0 +1,21 @@
+//! Captures: a connection's calls, in a file. docs/capture.md specifies the format.
+//!
+//! A [`Writer`] makes one and a [`Reader`] takes it apart. [`record`] captures a live link, and a [`Replay`] runs a
+//! capture on a server.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod format;
+mod picture;
+mod reader;
+mod recording;
+mod replay;
+mod writer;
+
+pub use format::VERSION;
+pub use picture::{LastFrame, Picture};
+pub use reader::{Ending, ReadError, Reader};
+pub use recording::{finish_recordings, record};
+pub use replay::{Replay, ReplayError, Summary};
+pub use writer::Writer;
