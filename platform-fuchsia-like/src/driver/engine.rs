@@ -37,16 +37,17 @@ impl State {
         self.busy + self.scheduler.running().map_or(Duration::ZERO, |(_, began)| now.saturating_sub(began))
     }
 
-    /// Frees the device if `job` has it, which one that was given up as hung no longer does.
-    fn end_turn(&mut self, job: &Arc<Job>, is_over: bool, now: Duration) {
+    /// Frees the device if `job` has it, which one that was given up as hung no longer does. Says whether it had.
+    fn end_turn(&mut self, job: &Arc<Job>, is_over: bool, now: Duration) -> bool {
         let Some((_, began)) = self.scheduler.running().filter(|(running, _)| Arc::ptr_eq(running, job)) else {
-            return;
+            return false;
         };
         let spent = now.saturating_sub(began);
         self.busy += spent;
         job.nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
         job.context.mailbox.gpu_nanoseconds.fetch_add(spent.as_nanos() as u64, Relaxed);
         self.scheduler.end_turn(is_over, now);
+        true
     }
 }
 
@@ -149,8 +150,12 @@ impl Engine {
             if let Interrupt::Ended(_, Err(cause)) = &interrupt {
                 job.context.mailbox.kill(cause.clone());
             }
-            lock(&self.state).end_turn(job, is_over, now);
-            self.changed.notify_one();
+            let mut state = lock(&self.state);
+            let has_next = state.end_turn(job, is_over, now) && !state.scheduler.is_empty();
+            drop(state);
+            if has_next {
+                self.changed.notify_one();
+            }
             match &interrupt {
                 Interrupt::LeftDevice(_) => job.left_at.store((now.as_nanos() as u64).max(1), Relaxed),
                 Interrupt::Ended(_, Ok(())) => {
