@@ -148,28 +148,50 @@ extensions! {
     NV_texgen_reflection: COMPAT;
 
     // Shaders and programs.
+    AMD_conservative_depth: DESKTOP;
+    AMD_vertex_shader_layer: GL_3_2 [VERTEX_LAYER];
+    ARB_ES2_compatibility: DESKTOP;
+    ARB_ES3_compatibility: GL_3_3;
     ARB_arrays_of_arrays: DESKTOP;
+    ARB_compute_shader: GL_3_2 [COMPUTE];
+    ARB_conservative_depth: DESKTOP;
+    ARB_cull_distance: GL_3_0 [CULL_DISTANCE];
+    ARB_derivative_control: GL_3_2 [TEXTURE_QUERIES];
+    ARB_enhanced_layouts: GL_3_2;
     ARB_explicit_attrib_location: DESKTOP;
     ARB_explicit_uniform_location: DESKTOP;
     ARB_fragment_coord_conventions: DESKTOP;
+    ARB_fragment_layer_viewport: GL_3_2;
     ARB_fragment_shader: DESKTOP;
     ARB_get_program_binary: DESKTOP;
+    ARB_gpu_shader5: GL_3_2 [EXTENDED_GATHER, SAMPLE_SHADING];
+    ARB_gpu_shader_fp64: GL_3_2 [DOUBLES];
     ARB_program_interface_query: DESKTOP;
     ARB_separate_shader_objects: DESKTOP;
+    ARB_shader_atomic_counter_ops: GL_3_2 [COMPUTE];
+    ARB_shader_atomic_counters: GL_3_2 [COMPUTE];
     ARB_shader_bit_encoding: DESKTOP;
+    ARB_shader_draw_parameters: GL_3_2 [DRAW_PARAMETERS];
+    ARB_shader_group_vote: GL_3_2;
     ARB_shader_objects: DESKTOP;
+    ARB_shader_precision: GL_3_2 [DOUBLES];
+    ARB_shader_storage_buffer_object: GL_3_2 [COMPUTE];
+    ARB_shader_texture_image_samples: GL_3_2 [TEXTURE_QUERIES];
     ARB_shader_texture_lod: DESKTOP;
     ARB_shading_language_100: DESKTOP;
     ARB_shading_language_420pack: DESKTOP;
     ARB_shading_language_packing: DESKTOP;
+    ARB_tessellation_shader: GL_3_2 [TESSELLATION];
+    ARB_texture_gather: GL_3_0 [EXTENDED_GATHER];
+    ARB_texture_query_levels: GL_3_0 [TEXTURE_QUERIES];
+    ARB_texture_query_lod: GL_3_0 [TEXTURE_QUERIES];
     ARB_vertex_shader: DESKTOP;
     EXT_frag_depth: ES;
+    EXT_shader_integer_mix: GL_3_0 | ES_3_0;
     EXT_shader_texture_lod: ES;
     OES_fragment_precision_high: ES;
     OES_get_program_binary: ES;
     OES_standard_derivatives: ES;
-    ARB_ES2_compatibility: DESKTOP;
-    ARB_ES3_compatibility: GL_3_3;
 
     // Textures and pixels.
     APPLE_texture_max_level: ES;

@@ -69,6 +69,7 @@ const INDEXED_TABLES: &[IndexedTable] = &[
     buffer::indexed_state,
     feedback::indexed_state,
     vertex::binding::indexed_state,
+    program::indexed_state,
     state::fragment::indexed_state,
     state::viewport::indexed_state,
 ];

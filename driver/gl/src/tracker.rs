@@ -81,6 +81,7 @@ pub struct Pushed {
     vertex_buffers: Vec<VertexBuffer>,
     textures: Vec<TextureBinding>,
     uniform_buffers: Vec<BufferRange>,
+    storage_buffers: Vec<BufferRange>,
 }
 
 #[derive(Default)]
@@ -154,6 +155,7 @@ impl Pushed {
             program,
             textures,
             uniform_buffers,
+            storage_buffers,
             render_state,
             dynamic,
             viewports,
@@ -222,6 +224,7 @@ slots! {
     set_vertex_buffers SetVertexBuffers vertex_buffers: VertexBuffer;
     set_textures SetTextures textures: TextureBinding;
     set_uniform_buffers SetUniformBuffers uniform_buffers: BufferRange;
+    set_storage_buffers SetStorageBuffers storage_buffers: BufferRange;
 }
 
 pub fn set_dynamic(ctx: &mut Context, state: Dynamic) {

@@ -30,7 +30,8 @@ struct Host {
     const char* (*editBuiltIns)(void* context, Section, int stage, const char* declarations);
     // Returns whether the diagnostic stands as an error.
     bool (*diagnose)(void* context, bool error, int unit, int line, const char* reason, const char* token, const char* detail);
-    void (*log)(void* context, const char* text);
+    // Returns whether the log now has an error.
+    bool (*log)(void* context, const char* text);
     // Called if the units parse; with no words if they do not link.
     void (*deliver)(void* context, const char* description, const uint32_t* words, size_t count);
 };
@@ -265,8 +266,7 @@ void translate(const Host& host, EShLanguage stage, const Unit* units, int count
     Description description;
     description.stage(linked, interfaceVariables(linked), used, unsized, limits.maxTransformFeedbackBuffers);
 
-    if (linked.getNumErrors() > 0) {
-        host.log(host.context, sink.info.c_str());
+    if (host.log(host.context, linked.getNumErrors() > 0 ? sink.info.c_str() : "")) {
         host.deliver(host.context, description.text.c_str(), nullptr, 0);
         return;
     }

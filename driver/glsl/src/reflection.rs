@@ -117,8 +117,8 @@ pub struct TextureSlot {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum StorageSlot {
-    /// An index into `storage_blocks`.
-    Block(u32),
+    /// `index` is into `storage_blocks`.
+    Block { index: u32, written: bool },
     /// An index into `atomic_buffers`.
     Counters(u32),
 }

@@ -7,13 +7,16 @@ pub mod storage;
 
 use std::cell::{Cell, RefCell};
 
-use mgpipe_core::limits::{BUFFER_BYTES, FEEDBACK_BUFFERS, UNIFORM_BUFFERS};
+use mgpipe_core::limits::{BUFFER_BYTES, FEEDBACK_BUFFERS, STORAGE_BUFFERS, UNIFORM_BUFFERS};
 use mgpipe_core::resource::BufferRange;
 pub use storage::{Buffer, read, write};
 
 use crate::entry::FromGl;
 use crate::prelude::*;
+use crate::program::{ATOMIC_COUNTERS, COMPUTE, STORAGE_BLOCKS};
 use crate::{feedback, vertex};
+
+pub const COUNTER_BINDINGS: usize = 8;
 
 const INDIRECT: Features = ext::ARB_draw_indirect.or(ES_3_1);
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
@@ -30,9 +33,9 @@ gl_enum! {
         Texture = TEXTURE_BUFFER if GL_3_1.or(ES_3_2),
         Feedback = TRANSFORM_FEEDBACK_BUFFER if FEEDBACK,
         DrawIndirect = DRAW_INDIRECT_BUFFER if INDIRECT,
-        DispatchIndirect = DISPATCH_INDIRECT_BUFFER if GL_4_3.or(ES_3_1),
-        AtomicCounter = ATOMIC_COUNTER_BUFFER if GL_4_2.or(ES_3_1),
-        Storage = SHADER_STORAGE_BUFFER if GL_4_3.or(ES_3_1),
+        DispatchIndirect = DISPATCH_INDIRECT_BUFFER if COMPUTE,
+        AtomicCounter = ATOMIC_COUNTER_BUFFER if ATOMIC_COUNTERS,
+        Storage = SHADER_STORAGE_BUFFER if STORAGE_BLOCKS,
         Query = QUERY_BUFFER if GL_4_4,
         Parameter = PARAMETER_BUFFER if ext::ARB_indirect_parameters,
         /// Last, as its binding is the vertex array's.
@@ -71,11 +74,18 @@ impl Indexed {
 pub struct Bindings {
     general: [Option<Object<Buffer>>; Target::ElementArray as usize],
     pub uniform: Vec<Indexed>,
+    pub storage: Vec<Indexed>,
+    pub counters: Vec<Indexed>,
 }
 
 impl Default for Bindings {
     fn default() -> Self {
-        Self { general: Default::default(), uniform: vec![Indexed::default(); UNIFORM_BUFFERS] }
+        Self {
+            general: Default::default(),
+            uniform: vec![Indexed::default(); UNIFORM_BUFFERS],
+            storage: vec![Indexed::default(); STORAGE_BUFFERS],
+            counters: vec![Indexed::default(); COUNTER_BINDINGS],
+        }
     }
 }
 
@@ -141,6 +151,9 @@ state_table! {
         UNIFORM_BUFFER_BINDING if UNIFORM_BLOCKS => bound_name(ctx, Target::Uniform),
         DRAW_INDIRECT_BUFFER_BINDING if INDIRECT => bound_name(ctx, Target::DrawIndirect),
         PARAMETER_BUFFER_BINDING if ext::ARB_indirect_parameters => bound_name(ctx, Target::Parameter),
+        SHADER_STORAGE_BUFFER_BINDING if STORAGE_BLOCKS => bound_name(ctx, Target::Storage),
+        ATOMIC_COUNTER_BUFFER_BINDING if ATOMIC_COUNTERS => bound_name(ctx, Target::AtomicCounter),
+        DISPATCH_INDIRECT_BUFFER_BINDING if COMPUTE => bound_name(ctx, Target::DispatchIndirect),
         MAX_UNIFORM_BUFFER_BINDINGS if UNIFORM_BLOCKS => UNIFORM_BUFFERS,
         UNIFORM_BUFFER_OFFSET_ALIGNMENT if UNIFORM_BLOCKS => ctx.limits().uniform_buffer_alignment,
         MIN_MAP_BUFFER_ALIGNMENT if DESKTOP => storage::ALIGNMENT,
@@ -152,6 +165,12 @@ state_table! {
         UNIFORM_BUFFER_BINDING if UNIFORM_BLOCKS => ctx.buffers.uniform.get(index).map(|point| name_of(&point.buffer)),
         UNIFORM_BUFFER_START if UNIFORM_BLOCKS => ctx.buffers.uniform.get(index).map(|point| point.offset),
         UNIFORM_BUFFER_SIZE if UNIFORM_BLOCKS => ctx.buffers.uniform.get(index).map(|point| point.size),
+        SHADER_STORAGE_BUFFER_BINDING if STORAGE_BLOCKS => ctx.buffers.storage.get(index).map(|point| name_of(&point.buffer)),
+        SHADER_STORAGE_BUFFER_START if STORAGE_BLOCKS => ctx.buffers.storage.get(index).map(|point| point.offset),
+        SHADER_STORAGE_BUFFER_SIZE if STORAGE_BLOCKS => ctx.buffers.storage.get(index).map(|point| point.size),
+        ATOMIC_COUNTER_BUFFER_BINDING if ATOMIC_COUNTERS => ctx.buffers.counters.get(index).map(|point| name_of(&point.buffer)),
+        ATOMIC_COUNTER_BUFFER_START if ATOMIC_COUNTERS => ctx.buffers.counters.get(index).map(|point| point.offset),
+        ATOMIC_COUNTER_BUFFER_SIZE if ATOMIC_COUNTERS => ctx.buffers.counters.get(index).map(|point| point.size),
     }
 }
 
@@ -182,7 +201,8 @@ pub fn delete(ctx: &mut Context, names: &[u32]) {
         feedback::unbind_buffer(ctx, &buffer);
         let is_it = |binding: &Option<Object<Buffer>>| binding.as_ref() == Some(&buffer);
         ctx.buffers.general.iter_mut().filter(|binding| is_it(binding)).for_each(|binding| *binding = None);
-        for point in ctx.buffers.uniform.iter_mut().filter(|point| is_it(&point.buffer)) {
+        let Bindings { uniform, storage, counters, .. } = &mut ctx.buffers;
+        for point in [uniform, storage, counters].into_iter().flatten().filter(|point| is_it(&point.buffer)) {
             *point = Indexed::default();
             ctx.dirty |= Dirty::BUFFER_BLOCKS;
         }
@@ -200,6 +220,8 @@ pub fn bind(ctx: &mut Context, target: Target, name: u32) -> Result {
 fn indexed_limits(ctx: &Context, target: Target) -> Result<(usize, usize, usize)> {
     Ok(match target {
         Target::Uniform => (UNIFORM_BUFFERS, ctx.limits().uniform_buffer_alignment as usize, 1),
+        Target::Storage => (STORAGE_BUFFERS, ctx.limits().storage_buffer_alignment as usize, 1),
+        Target::AtomicCounter => (COUNTER_BINDINGS, 4, 1),
         Target::Feedback => feedback::require_inactive(ctx).map(|()| (FEEDBACK_BUFFERS, 4, 4))?,
         _ => return Err(InvalidEnum("the target has no indexed binding points")),
     })
@@ -221,6 +243,10 @@ fn bind_indexed(ctx: &mut Context, target: Target, index: usize, name: u32, rang
     set_binding(ctx, target, point.buffer.clone());
     match target {
         Target::Feedback => feedback::set_point(ctx, index, point),
+        Target::Storage => ctx.dirty.update(Dirty::BUFFER_BLOCKS, &mut ctx.buffers.storage[index], point),
+        Target::AtomicCounter => {
+            ctx.dirty.update(Dirty::BUFFER_BLOCKS | Dirty::BUILT_INS, &mut ctx.buffers.counters[index], point)
+        }
         _ => ctx.dirty.update(Dirty::BUFFER_BLOCKS, &mut ctx.buffers.uniform[index], point),
     }
     Ok(())

@@ -244,4 +244,5 @@ fn native_range(index_type: IndexType, index_count: usize, run: &Run) -> Option<
 fn send(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange]) {
     let call = calls::Draw { assembly, instances: draw.instances, first_instance: draw.first_instance };
     ctx.connection.pipe.draw(&call, ranges);
+    program::storage::note_writes(ctx);
 }

@@ -53,6 +53,8 @@ sources! {
     "gl_DepthRange.diff" => ctx.state.view.viewports[0].far - ctx.state.view.viewports[0].near,
     "gl_FixedPointSize" => ctx.state.point.size.min(crate::state::raster::maximum_point_size(ctx)).max(ctx.state.point.minimum),
     "gl_FramebufferHeight" => crate::framebuffer::facts(ctx).size[1] as f32,
+    "gl_CounterOffset" => super::storage::misalignment(ctx, &ctx.buffers.counters[index]) / 4,
+    "gl_ShadowComponents" => crate::texture::sampling::shadow_components(ctx, index),
     "gl_NumSamples" => u32::from(crate::framebuffer::facts(ctx).samples),
     "gl_Point.size" => ctx.state.point.size,
     "gl_Point.sizeMin" => ctx.state.point.minimum,

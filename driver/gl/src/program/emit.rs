@@ -5,15 +5,15 @@ use std::rc::Rc;
 use mgpipe_core::limits::UNIFORM_BUFFERS;
 use mgpipe_core::resource::{BufferRange, BufferUsage};
 use mgpipe_core::state::{PolygonMode, Topology};
-use mgpipe_glsl::{Key, Points, Stage, Stages};
+use mgpipe_glsl::{Key, Points, Reflection, Stage, Stages, Texture, TextureSlot};
 
-use super::executable::sampler_conflict;
+use super::executable::{Unit, Values, sampler_conflict};
 use super::variant::{self, provider};
-use super::{Part, pipeline};
+use super::{ImageSlot, Part, pipeline, storage};
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::raster::Origin;
-use crate::{buffer, compat, framebuffer, tracker};
+use crate::{buffer, compat, framebuffer, texture, tracker};
 
 /// Lists the application's executables for the `wanted` stages, in the order of their stages.
 #[inline]
@@ -54,9 +54,12 @@ fn key(ctx: &Context, parts: &[Part]) -> Key {
 /// Binds the program's variant, and marks dirty what depends on it.
 pub fn emit_program(ctx: &mut Context) -> Result {
     let mut parts = std::mem::take(&mut ctx.programs.parts);
-    let outcome = gather(ctx, Stages::GRAPHICS, &mut parts)
-        .and_then(|()| if ctx.api == Api::Compatibility { compat::generate::complete(ctx, &mut parts) } else { Ok(()) })
-        .and_then(|()| bind(ctx, &parts));
+    let (stages, first) =
+        if ctx.programs.computes { (Stage::Compute.into(), Stage::Compute) } else { (Stages::GRAPHICS, Stage::Vertex) };
+    let has_fixed_function = ctx.api == Api::Compatibility && !ctx.programs.computes;
+    let outcome = gather(ctx, stages, &mut parts)
+        .and_then(|()| if has_fixed_function { compat::generate::complete(ctx, &mut parts) } else { Ok(()) })
+        .and_then(|()| bind(ctx, &parts, first));
     ctx.programs.parts = parts;
     if outcome.is_err() {
         ctx.programs.variant = None;
@@ -65,8 +68,8 @@ pub fn emit_program(ctx: &mut Context) -> Result {
 }
 
 #[inline]
-fn bind(ctx: &mut Context, parts: &[Part]) -> Result {
-    if provider(parts, Stage::Vertex).is_none() {
+fn bind(ctx: &mut Context, parts: &[Part], first: Stage) -> Result {
+    if provider(parts, first).is_none() {
         ctx.programs.variant = None;
         ctx.dirty |= Dirty::CHECKS;
         return Ok(());
@@ -76,16 +79,21 @@ fn bind(ctx: &mut Context, parts: &[Part]) -> Result {
     let key = key(ctx, parts);
     let variant = variant::find(&mut ctx.connection, parts, key)?;
     tracker::bind_program(ctx, variant.handle.handle());
-    update_samplers(ctx, parts);
+    let samplers = slots(parts, |reflection| &reflection.sampler_slots, |values| &values.sampler_units);
+    let images = slots(parts, |reflection| &reflection.image_slots, |values| &values.image_units);
+    if replace(&mut ctx.textures.slots, samplers.map(|(unit, texture)| texture::Slot::new(unit, texture)))
+        | replace(&mut ctx.programs.images, images.map(|(unit, texture)| ImageSlot { unit, texture }))
+    {
+        ctx.dirty |= Dirty::TEXTURES;
+    }
 
     let reflections = || parts.iter().map(|(executable, _)| executable.reflection());
     ctx.dirty |= Dirty::CONSTANTS;
     if !variant.built_ins.is_empty() {
         ctx.dirty |= Dirty::BUILT_INS;
     }
-    if reflections()
-        .any(|reflection| !reflection.uniform_block_slots.is_empty() || !reflection.storage_slots.is_empty())
-    {
+    ctx.programs.has_storage = reflections().any(|reflection| !reflection.storage_slots.is_empty());
+    if ctx.programs.has_storage || reflections().any(|reflection| !reflection.uniform_block_slots.is_empty()) {
         ctx.dirty |= Dirty::BUFFER_BLOCKS;
     }
     if super::interface(ctx) != Some(&variant.interface) {
@@ -95,20 +103,28 @@ fn bind(ctx: &mut Context, parts: &[Part]) -> Result {
     Ok(())
 }
 
+/// The unit and type of each of the parts' sampler slots, or image slots.
 #[inline]
-fn update_samplers(ctx: &mut Context, parts: &[Part]) {
-    let wanted = parts.iter().flat_map(|(executable, _)| {
-        let slots = executable.reflection().sampler_slots.iter().enumerate();
-        slots.map(|(slot, sampler)| {
-            crate::texture::Slot::new(executable.values.borrow().sampler_units[slot].index, sampler.texture)
-        })
-    });
-    let slots = &mut ctx.textures.slots;
-    if !wanted.clone().eq(slots.iter().copied()) {
-        slots.clear();
-        slots.extend(wanted);
-        ctx.dirty |= Dirty::TEXTURES;
+fn slots(
+    parts: &[Part],
+    types: fn(&Reflection) -> &[TextureSlot],
+    units: fn(&Values) -> &[Unit],
+) -> impl Iterator<Item = (u16, Texture)> + Clone {
+    parts.iter().flat_map(move |(executable, _)| {
+        let slots = types(executable.reflection()).iter().enumerate();
+        slots.map(move |(slot, ty)| (units(&executable.values.borrow())[slot].index, ty.texture))
+    })
+}
+
+/// Returns whether the list changed.
+#[inline]
+fn replace<T: Copy + PartialEq>(list: &mut Vec<T>, wanted: impl Iterator<Item = T> + Clone) -> bool {
+    let differs = !wanted.clone().eq(list.iter().copied());
+    if differs {
+        list.clear();
+        list.extend(wanted);
     }
+    differs
 }
 
 /// Sends the GL state, such as the depth range, that the program reads and that has changed.
@@ -149,7 +165,7 @@ pub fn emit_constants(ctx: &mut Context) -> Result {
 
 /// GL leaves the values in a block without a buffer undefined, but the draw still happens.
 #[cold]
-fn zeros(ctx: &mut Context) -> Result<BufferRange> {
+pub(super) fn zeros(ctx: &mut Context) -> Result<BufferRange> {
     let size = super::limits::of(ctx).uniform_block_size;
     let buffer = match ctx.programs.zeros.take() {
         Some(buffer) => buffer,
@@ -158,7 +174,7 @@ fn zeros(ctx: &mut Context) -> Result<BufferRange> {
     Ok(BufferRange { buffer: ctx.programs.zeros.insert(buffer).handle(), offset: 0, size })
 }
 
-/// Binds the ranges of `ctx.buffers.uniform` that the program's blocks use.
+/// Binds the ranges of buffers that the program's blocks use.
 pub fn emit_blocks(ctx: &mut Context) -> Result {
     let mut ranges = heapless::Vec::<BufferRange, UNIFORM_BUFFERS>::new();
     let limit = super::limits::of(ctx).uniform_block_size;
@@ -174,5 +190,5 @@ pub fn emit_blocks(ctx: &mut Context) -> Result {
         *range = zeros(ctx)?;
     }
     tracker::set_uniform_buffers(ctx, &ranges);
-    Ok(())
+    if ctx.programs.has_storage { storage::emit(ctx) } else { Ok(()) }
 }

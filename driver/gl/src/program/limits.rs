@@ -7,8 +7,10 @@ use super::*;
 
 const ES_2_COMPATIBLE: Features = ES.or(ext::ARB_ES2_compatibility);
 
+const GATHER: Features = ext::ARB_texture_gather.or(ES_3_1);
+
 #[inline]
-pub(super) fn of(ctx: &Context) -> &Limits {
+pub fn of(ctx: &Context) -> &Limits {
     &ctx.programs.compiler.options().limits
 }
 
@@ -71,6 +73,7 @@ fn limits(device: &mgpipe_core::capabilities::Limits) -> Limits {
         uniform_buffer_bindings: protocol::UNIFORM_BUFFERS as u32,
         storage_block_size: device.storage_buffer_bytes.min(protocol::BUFFER_BYTES),
         storage_buffer_bindings: protocol::STORAGE_BUFFERS as u32,
+        atomic_buffer_bindings: crate::buffer::COUNTER_BINDINGS as u32,
         image_units: images,
         output_resources: draw_buffers + storage_blocks + images,
         viewports: device.viewports,
@@ -167,6 +170,38 @@ state_table! {
         MAX_GEOMETRY_OUTPUT_VERTICES if GEOMETRY => of(ctx).geometry_output_vertices,
         MAX_GEOMETRY_TOTAL_OUTPUT_COMPONENTS if GEOMETRY => of(ctx).geometry_total_output_components,
         MAX_GEOMETRY_SHADER_INVOCATIONS if INVOCATIONS => of(ctx).geometry_invocations,
+        MIN_FRAGMENT_INTERPOLATION_OFFSET if INVOCATIONS => -0.5,
+        MAX_FRAGMENT_INTERPOLATION_OFFSET if INVOCATIONS => 0.5,
+        FRAGMENT_INTERPOLATION_OFFSET_BITS if INVOCATIONS => 4,
+        MIN_PROGRAM_TEXTURE_GATHER_OFFSET if GATHER => ctx.limits().gather_offset[0],
+        MAX_PROGRAM_TEXTURE_GATHER_OFFSET if GATHER => ctx.limits().gather_offset[1],
+        MAX_PROGRAM_TEXTURE_GATHER_COMPONENTS_ARB if ext::ARB_texture_gather => 4,
+        MAX_CULL_DISTANCES | MAX_COMBINED_CLIP_AND_CULL_DISTANCES if ext::ARB_cull_distance => of(ctx).cull_distances,
+        MAX_PATCH_VERTICES if TESSELLATION => of(ctx).patch_vertices,
+        MAX_TESS_GEN_LEVEL if TESSELLATION => of(ctx).tess_level,
+        MAX_TESS_PATCH_COMPONENTS if TESSELLATION => of(ctx).patch_components,
+        MAX_TESS_CONTROL_TOTAL_OUTPUT_COMPONENTS if TESSELLATION => of(ctx).tess_control_total_output_components,
+        MAX_COMPUTE_WORK_GROUP_INVOCATIONS if COMPUTE => of(ctx).work_group_invocations,
+        MAX_COMPUTE_SHARED_MEMORY_SIZE if COMPUTE => of(ctx).shared_memory_size,
+        MAX_SHADER_STORAGE_BLOCK_SIZE if STORAGE_BLOCKS => of(ctx).storage_block_size,
+        MAX_SHADER_STORAGE_BUFFER_BINDINGS if STORAGE_BLOCKS => of(ctx).storage_buffer_bindings,
+        MAX_COMBINED_SHADER_STORAGE_BLOCKS if STORAGE_BLOCKS => of(ctx).combined.storage_blocks,
+        SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT if STORAGE_BLOCKS => ctx.limits().storage_buffer_alignment,
+        MAX_COMBINED_SHADER_OUTPUT_RESOURCES if STORAGE_BLOCKS.or(IMAGES) => of(ctx).output_resources,
+        MAX_ATOMIC_COUNTER_BUFFER_SIZE if ATOMIC_COUNTERS => of(ctx).atomic_buffer_size,
+        MAX_ATOMIC_COUNTER_BUFFER_BINDINGS if ATOMIC_COUNTERS => of(ctx).atomic_buffer_bindings,
+        MAX_COMBINED_ATOMIC_COUNTERS if ATOMIC_COUNTERS => of(ctx).combined.atomic_counters,
+        MAX_COMBINED_ATOMIC_COUNTER_BUFFERS if ATOMIC_COUNTERS => of(ctx).combined.atomic_buffers,
+        MAX_IMAGE_UNITS if IMAGES => of(ctx).image_units,
+        MAX_IMAGE_SAMPLES if IMAGES => of(ctx).image_samples,
+        MAX_COMBINED_IMAGE_UNIFORMS if IMAGES => of(ctx).combined.images,
+    }
+}
+
+state_table! {
+    pub fn indexed_state(ctx, index) {
+        MAX_COMPUTE_WORK_GROUP_COUNT if COMPUTE => of(ctx).work_group_count.get(index).copied(),
+        MAX_COMPUTE_WORK_GROUP_SIZE if COMPUTE => of(ctx).work_group_size.get(index).copied(),
     }
 }
 

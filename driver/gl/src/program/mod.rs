@@ -4,6 +4,7 @@
 //! draw, [`emit`] takes the executables in use, finds their [`variant`] for the state at hand, and binds it.
 
 pub mod built_ins;
+pub mod compute;
 pub mod emit;
 mod executable;
 pub mod limits;
@@ -13,6 +14,7 @@ pub mod pipeline;
 pub mod query;
 pub mod resource;
 pub mod shader;
+pub mod storage;
 mod types;
 pub mod uniform;
 mod variant;
@@ -27,7 +29,7 @@ use mgpipe_glsl::{Compiler, Stage, Stages};
 
 pub use self::emit::{emit_blocks, emit_built_ins, emit_constants, emit_program};
 pub use self::executable::Executable;
-pub use self::limits::state;
+pub use self::limits::{indexed_state, state};
 use self::link::Program;
 use self::pipeline::Pipeline;
 use self::shader::Shader;
@@ -37,11 +39,11 @@ use crate::prelude::*;
 use crate::vertex::feed::Inputs;
 
 const GEOMETRY: Features = GL_3_2.or(ES_3_2);
-const INVOCATIONS: Features = GL_4_0.or(ES_3_2);
-const TESSELLATION: Features = GL_4_0.or(ES_3_2);
-const COMPUTE: Features = GL_4_3.or(ES_3_1);
-const STORAGE_BLOCKS: Features = GL_4_3.or(ES_3_1);
-const ATOMIC_COUNTERS: Features = GL_4_2.or(ES_3_1);
+const INVOCATIONS: Features = ext::ARB_gpu_shader5.or(ES_3_2);
+pub const TESSELLATION: Features = ext::ARB_tessellation_shader.or(ES_3_2);
+pub const COMPUTE: Features = ext::ARB_compute_shader.or(ES_3_1);
+pub const STORAGE_BLOCKS: Features = ext::ARB_shader_storage_buffer_object.or(ES_3_1);
+pub const ATOMIC_COUNTERS: Features = ext::ARB_shader_atomic_counters.or(ES_3_1);
 const IMAGES: Features = GL_4_2.or(ES_3_1);
 const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
@@ -80,6 +82,11 @@ pub struct State {
     /// As of the last [`emit_program`].
     parts: Vec<Part>,
     variant: Option<Rc<Variant>>,
+    has_storage: bool,
+    /// Whether the verb at hand is a dispatch.
+    computes: bool,
+    /// What each of the pipe's image slots is to be bound to.
+    pub images: Vec<ImageSlot>,
     /// What a block reads when no buffer is bound for it.
     zeros: Option<Owned<kind::Buffer>>,
 }
@@ -98,9 +105,18 @@ impl State {
             pipeline: None,
             parts: Vec::new(),
             variant: None,
+            has_storage: false,
+            computes: false,
+            images: Vec::new(),
             zeros: None,
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct ImageSlot {
+    pub unit: u16,
+    pub texture: mgpipe_glsl::Texture,
 }
 
 /// What a draw needs to know of the program.

@@ -130,6 +130,9 @@ pub fn emit(ctx: &mut Context) -> Result {
     }
     tracker::set_textures(ctx, &bindings);
     ctx.textures.bindings = bindings;
+    if ctx.has(DESKTOP) && ctx.textures.slots.iter().any(|slot| slot.shadow) {
+        ctx.dirty |= Dirty::BUILT_INS;
+    }
     Ok(())
 }
 
@@ -221,6 +224,17 @@ pub fn summary(ctx: &Context, unit: usize, target: TextureTarget) -> Option<Summ
     Some(Summary { base: seen_as(ctx, &texture, image), shadow, saturated: sampler.blended_edges(ctx, target) })
 }
 
+/// What the old shadow functions return through a slot, by component: 1 for the result, 0 for zero, -1 for one.
+pub fn shadow_components(ctx: &Context, slot: usize) -> [f32; 4] {
+    let summary = ctx.textures.slots.get(slot).and_then(|slot| summary(ctx, slot.unit.into(), slot.target));
+    match summary.map(|summary| summary.base) {
+        Some(Base::Alpha) => [0.0, 0.0, 0.0, 1.0],
+        Some(Base::Intensity) => [1.0; 4],
+        Some(Base::Red) => [1.0, 0.0, 0.0, -1.0],
+        _ => [1.0, 1.0, 1.0, -1.0],
+    }
+}
+
 fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Slot) -> Result<TextureBinding> {
     let suits = |image: &Image| {
         scalar(texture, image) == slot.scalar && (!slot.shadow || aspect(texture, image) == Aspect::Depth)
@@ -230,6 +244,8 @@ fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Sl
     };
     let (aspect, size) = (aspect(texture, image), texture.target.pipe_size(image.size));
     let seen = match seen_as(ctx, texture, image) {
+        // A comparison has one result, which the shader spreads by `shadow_components`.
+        _ if slot.shadow => Base::Red.sampled(),
         Base::Alpha if aspect == Aspect::Depth => [Channel::Zero, Channel::Zero, Channel::Zero, Channel::Red],
         base => base.sampled(),
     };

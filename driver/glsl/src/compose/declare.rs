@@ -6,7 +6,7 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, Word};
 
 use super::draft::Draft;
-use super::resources::{Constant, Resources};
+use super::resources::{Constant, Resources, slots};
 use crate::editor::{Editor, Operands, ids, substitute};
 use crate::front::declaration::{Interpolation, Storage};
 use crate::lower::leaf::{Class, Leaf};
@@ -17,13 +17,11 @@ struct Home {
     class: StorageClass,
     variable: Word,
     member: Option<u32>,
-    /// A counter's position in its block's one array.
-    first_word: Option<u32>,
 }
 
 impl Home {
     fn own(leaf: &Leaf, class: StorageClass) -> Self {
-        Self { class, variable: leaf.id, member: None, first_word: None }
+        Self { class, variable: leaf.id, member: None }
     }
 }
 
@@ -36,19 +34,14 @@ pub fn finish(mut draft: Draft, resources: &Resources) -> Vec<u32> {
             None => interface(&mut editor, stage, leaf),
             Some(Class::Constant) => {
                 let variable = *constants.get_or_insert_with(|| constants_block(&mut editor, &resources.constants));
-                Home {
-                    class: StorageClass::Uniform,
-                    variable,
-                    member: Some(resources.member(part, leaf)),
-                    first_word: None,
-                }
+                Home { class: StorageClass::Uniform, variable, member: Some(resources.member(part, leaf)) }
             }
             Some(Class::Counter) => {
-                let (slot, first_word) = resources.counter(part, leaf);
+                let (slot, _) = slots(resources.parts, part, Class::Counter, leaf);
                 let variable = *counters.entry(slot).or_insert_with(|| counters_block(&mut editor, slot));
-                Home { class: StorageClass::Uniform, variable, member: Some(0), first_word: Some(first_word) }
+                Home { class: StorageClass::Uniform, variable, member: Some(0) }
             }
-            Some(class) => descriptor(&mut editor, leaf, class, resources.slots(part, class, leaf)),
+            Some(class) => descriptor(&mut editor, leaf, class, slots(resources.parts, part, class, leaf)),
         };
         homes.insert(leaf.id, home);
     }
@@ -201,14 +194,7 @@ fn relocate(editor: &mut Editor, homes: &HashMap<Word, Home>) {
             }
             return editor.code.push(instruction);
         };
-        let mut indices: Vec<_> = (1..instruction.operands.len()).map(|index| instruction.id(index)).collect();
-        if let Some(first_word) = home.first_word.map(|first| editor.int(first)) {
-            indices = vec![
-                indices
-                    .first()
-                    .map_or(first_word, |&element| editor.compute(Op::IAdd, Numeric::INT, &[first_word, element])),
-            ];
-        }
+        let indices = (1..instruction.operands.len()).map(|index| instruction.id(index));
         let head = [Some(home.variable), home.member.map(|member| editor.int(member))];
         let operands: Vec<_> = head.into_iter().flatten().chain(indices).collect();
         if let [variable] = operands[..] {

@@ -1,10 +1,12 @@
 //! Composing: joins stages, which may come from several programs, into the modules that cross the pipe.
 
+mod counters;
 mod declare;
 mod draft;
 mod fragment;
 mod key;
 mod resources;
+mod shadows;
 mod vertex;
 mod wiring;
 
@@ -39,7 +41,7 @@ impl Part<'_> {
 ///
 /// It has GLSL's name without indices (`gl_DepthRange.near`, `gl_LightSource.diffuse`), or one of these:
 /// `gl_FixedPointSize`, `gl_AlphaReference`, `gl_ClipSpacePlane`, `gl_FramebufferHeight`, `gl_PolygonStipple`,
-/// `gl_DefaultOuterLevel`, `gl_DefaultInnerLevel`.
+/// `gl_DefaultOuterLevel`, `gl_DefaultInnerLevel`, `gl_CounterOffset`, `gl_ShadowComponents`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StateConstant {
     pub name: String,
@@ -100,6 +102,12 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         .filter(|draft| draft.stage == Stage::Fragment)
         .flat_map(|draft| &draft.leaves)
         .any(|leaf| leaf.storage == Storage::Input && leaf.qualifiers.interpolation == Interpolation::Flat);
+    for draft in &mut drafts {
+        counters::index_buffers(draft);
+        if find(draft.stage).is_some_and(|(lowered, _)| lowered.interface.has_shadow_vectors) {
+            shadows::select_components(draft, parts);
+        }
+    }
     let resources = Resources::new(parts, &drafts);
     let modules = drafts.into_iter().map(|draft| (draft.stage, declare::finish(draft, &resources))).collect();
     Ok(Variant {

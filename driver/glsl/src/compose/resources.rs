@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::draft::Draft;
 use super::{Part, StateConstant};
-use crate::link::Allocation;
 use crate::lower::leaf::{Class, Leaf};
 use crate::{Numeric, Reflection};
 
@@ -16,7 +15,7 @@ pub struct Constant {
 }
 
 pub struct Resources<'a> {
-    parts: &'a [Part<'a>],
+    pub parts: &'a [Part<'a>],
     pub constants: Vec<Constant>,
     pub constants_size: u32,
     pub states: Vec<StateConstant>,
@@ -77,31 +76,17 @@ impl<'a> Resources<'a> {
     pub fn member(&self, part: usize, leaf: &Leaf) -> u32 {
         self.members[&((!leaf.is_reserved()).then_some(part), leaf.name.clone())]
     }
+}
 
-    fn allocation(&self, part: usize, class: Class, leaf: &Leaf) -> Allocation {
-        self.parts[part].program.allocations[&(class, leaf.name.clone())]
-    }
-
-    /// The slots of this class that the parts before `part` take.
-    fn slots_before(&self, part: usize, class: Class) -> u32 {
-        let slots = |reflection: &Reflection| match class {
-            Class::UniformBlock => reflection.uniform_block_slots.len(),
-            Class::Sampler => reflection.sampler_slots.len(),
-            Class::Image => reflection.image_slots.len(),
-            _ => reflection.storage_slots.len(),
-        };
-        self.parts[..part].iter().map(|part| slots(&part.program.reflection) as u32).sum()
-    }
-
-    /// A resource's first slot, and its length if it is an array.
-    pub fn slots(&self, part: usize, class: Class, leaf: &Leaf) -> (u32, Option<u32>) {
-        let allocation = self.allocation(part, class, leaf);
-        (self.slots_before(part, class) + allocation.base, allocation.count)
-    }
-
-    /// A counter's storage slot, and its first word there.
-    pub fn counter(&self, part: usize, leaf: &Leaf) -> (u32, u32) {
-        let allocation = self.allocation(part, Class::Counter, leaf);
-        (self.slots_before(part, Class::StorageBlock) + allocation.buffer, allocation.base)
-    }
+/// A resource's first slot, and its length if it is an array. Counters are in storage slots.
+pub fn slots(parts: &[Part], part: usize, class: Class, leaf: &Leaf) -> (u32, Option<u32>) {
+    let taken = |reflection: &Reflection| match class {
+        Class::UniformBlock => reflection.uniform_block_slots.len(),
+        Class::Sampler => reflection.sampler_slots.len(),
+        Class::Image => reflection.image_slots.len(),
+        _ => reflection.storage_slots.len(),
+    };
+    let before: usize = parts[..part].iter().map(|part| taken(&part.program.reflection)).sum();
+    let allocation = parts[part].program.allocations[&(class, leaf.name.clone())];
+    (before as u32 + allocation.base, allocation.count)
 }

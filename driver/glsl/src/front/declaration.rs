@@ -13,6 +13,9 @@ pub struct Interface {
     /// The shader has `#pragma STDGL invariant(all)`.
     #[serde(default)]
     pub all_invariant: bool,
+    /// The shader calls `shadow2D` or its kin, whose results are vectors.
+    #[serde(default)]
+    pub has_shadow_vectors: bool,
     pub variables: Vec<Variable>,
 }
 

@@ -22,7 +22,7 @@ struct Host {
     edit_built_ins: unsafe extern "C" fn(*mut c_void, Section, c_int, *const c_char) -> *const c_char,
     diagnose:
         unsafe extern "C" fn(*mut c_void, bool, c_int, c_int, *const c_char, *const c_char, *const c_char) -> bool,
-    log: unsafe extern "C" fn(*mut c_void, *const c_char),
+    log: unsafe extern "C" fn(*mut c_void, *const c_char) -> bool,
     deliver: unsafe extern "C" fn(*mut c_void, *const c_char, *const u32, usize),
 }
 
@@ -143,10 +143,11 @@ unsafe extern "C" fn diagnose(
     stands
 }
 
-unsafe extern "C" fn log(context: *mut c_void, text: *const c_char) {
+unsafe extern "C" fn log(context: *mut c_void, text: *const c_char) -> bool {
     // SAFETY: the shim passes the host's context and a C string.
     let (session, [text]) = unsafe { enter(context, [text]) };
-    session.log += text;
+    session.log.extend(text.split_inclusive('\n').filter(|line| waivers::is_link_error(line)));
+    !session.log.is_empty()
 }
 
 unsafe extern "C" fn deliver(context: *mut c_void, description: *const c_char, words: *const u32, count: usize) {

@@ -17,6 +17,7 @@ mod waivers;
 
 use self::declaration::{Element, Field, Interface, Interpolation, Storage};
 use self::preprocess::Unit;
+use self::token::Token;
 use self::version::Version;
 use crate::{Options, Result, Stage};
 
@@ -95,6 +96,10 @@ fn complete(interface: &mut Interface, units: &[Unit]) {
         }
     }
     interface.all_invariant = units.iter().any(|unit| unit.all_invariant);
+    let calls_shadow =
+        |pair: &[Token]| pair[1].is("(") && ["shadow1D", "shadow2D"].iter().any(|name| pair[0].text.starts_with(name));
+    interface.has_shadow_vectors =
+        units.iter().any(|unit| !unit.version.is_es() && unit.tokens.windows(2).any(calls_shadow));
     for variable in &mut interface.variables {
         forget_implied_smooth(&mut variable.field, units);
         variable.field.qualifiers.invariant |= interface.all_invariant && variable.storage == Storage::Output;

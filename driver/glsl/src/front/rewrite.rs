@@ -61,13 +61,13 @@ fn replace(tokens: &mut Vec<Token>, pattern: &[&str], replacement: &str) {
     *tokens = output;
 }
 
-/// Before GLSL 4.30 and ES 3.00 a sequence of constants is a constant. Drops the operands that are plain numbers.
+/// Before GLSL 4.30 and ES 3.00 a sequence of constants is a constant. Drops the operands that are single tokens.
 fn fold_sequences(tokens: &mut Vec<Token>) {
     let mut output: Vec<Token> = Vec::with_capacity(tokens.len());
     for token in tokens.drain(..) {
         match &output[..] {
-            [.., before, open, number]
-                if token.is(",") && number.kind == Kind::Number && open.is("(") && opens_group(before) =>
+            [.., before, open, operand]
+                if token.is(",") && operand.kind != Kind::Punctuator && open.is("(") && opens_group(before) =>
             {
                 _ = output.pop()
             }
@@ -84,6 +84,7 @@ fn opens_group(token: &Token) -> bool {
 
 pub fn rewrite(unit: &mut Unit, stage: Stage) {
     let (version, instanced) = (unit.version, unit.enables("GL_ARB_draw_instanced"));
+    let votes = unit.enables("GL_ARB_shader_group_vote");
     let tokens = &mut unit.tokens;
     if !version.at_least(430, 300) {
         fold_sequences(tokens);
@@ -103,6 +104,12 @@ pub fn rewrite(unit: &mut Unit, stage: Stage) {
         }
         Stage::Geometry if version.profile == Profile::Compatibility => replace(tokens, &["varying"], "out"),
         _ => {}
+    }
+    // A group that votes may have any size, so each invocation is its own.
+    for (suffix, _) in [("ARB", votes), ("", version.number >= 460)].into_iter().filter(|&(_, exists)| exists) {
+        wrap_calls(tokens, &format!("anyInvocation{suffix}"), "(true &&", ")");
+        wrap_calls(tokens, &format!("allInvocations{suffix}"), "(true &&", ")");
+        wrap_calls(tokens, &format!("allInvocationsEqual{suffix}"), "(", "|| true)");
     }
     // GLSL 4.40 defines noise as zero, which is what drivers have long given.
     for (name, result) in [("noise1", "float"), ("noise2", "vec2"), ("noise3", "vec3"), ("noise4", "vec4")] {

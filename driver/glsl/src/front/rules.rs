@@ -57,6 +57,7 @@ pub fn check_tokens(unit: &Unit, stage: Stage) -> Result {
         let ahead = |count: usize| tokens.get(index + count).map_or("", |token| &*token.text);
         let broken = match &*token.text {
             word if is_lean && is_legacy(tokens, word) => "needs the compatibility profile",
+            "invariant" if version.is_es() && ahead(1) == "gl_FrontFacing" => "cannot qualify gl_FrontFacing",
             "struct" if ahead(1).starts_with("gl_") => "is given a reserved name",
             "lowp" | "mediump" | "highp"
                 if version.at_least(130, 100)
@@ -138,7 +139,7 @@ pub fn check_interface(interface: &Interface, stage: Stage, limits: &Limits) -> 
         ];
         for (array, limit) in sizes {
             ensure!(
-                !field.any(&|field| field.name == array && field.dimensions.last() > Some(&limit)),
+                !field.any(&|field| field.name == array && field.dimensions.last() > Some(&limit.max(1))),
                 "{array} has at most {limit} elements"
             );
         }
@@ -168,8 +169,8 @@ pub fn check_interface(interface: &Interface, stage: Stage, limits: &Limits) -> 
             .any(|variable| variable.storage == Storage::Output && variable.used && test(variable.name()))
     };
     let kinds = [
-        writes(&|name| name == "gl_FragColor"),
-        writes(&|name| name == "gl_FragData"),
+        writes(&|name| name.starts_with("gl_") && name.contains("FragColor")),
+        writes(&|name| name.starts_with("gl_") && name.contains("FragData")),
         writes(&|name| !name.starts_with("gl_")),
     ];
     let mixes = stage == Stage::Fragment && kinds.into_iter().filter(|&used| used).count() > 1;

@@ -40,3 +40,8 @@ pub fn is_error(&Diagnostic { error, reason, token, .. }: &Diagnostic, unit: &Un
     };
     error && !waived
 }
+
+/// Whether a line from glslang's linker stands. Our own link checks know when outputs need locations.
+pub fn is_link_error(line: &str) -> bool {
+    !line.starts_with("WARNING") && !line.contains("all must have location qualifiers")
+}

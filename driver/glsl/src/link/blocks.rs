@@ -221,15 +221,17 @@ impl Linker<'_> {
             return Ok(());
         }
         let indices = first_block..first_block + count;
+        let written =
+            self.stages.iter().any(|stage| stage.leaf(Storage::Buffer, name).is_some_and(|leaf| leaf.written));
         let (class, end) = if is_storage {
-            reflection.storage_slots.extend(indices.map(StorageSlot::Block));
+            reflection.storage_slots.extend(indices.map(|index| StorageSlot::Block { index, written }));
             (Class::StorageBlock, reflection.storage_slots.len())
         } else {
             reflection.uniform_block_slots.extend(indices);
             (Class::UniformBlock, reflection.uniform_block_slots.len())
         };
         let count_if_array = (!field.dimensions.is_empty()).then_some(count);
-        let allocation = Allocation { base: end as u32 - count, count: count_if_array, numeric: None, buffer: 0 };
+        let allocation = Allocation { base: end as u32 - count, count: count_if_array, numeric: None };
         self.allocations.insert((class, name.to_owned()), allocation);
         Ok(())
     }

@@ -7,7 +7,7 @@ use super::names::resources;
 use crate::front::declaration::Storage;
 use crate::lower::leaf::Leaf;
 use crate::lower::{Lowered, varying_locations};
-use crate::{Attribute, Conventional, Limits, Place, Result, Stage, Variable, ensure};
+use crate::{Attribute, Conventional, Limits, Options, Place, Result, Stage, Variable, ensure};
 
 fn conventional(name: &str) -> Option<Conventional> {
     Some(match name {
@@ -71,7 +71,10 @@ fn binding<T: Copy>(bindings: &[(String, T)], leaf: &Leaf) -> Option<T> {
 pub fn assign_attributes(vertex: &mut Lowered, options: &LinkOptions, limits: &Limits) -> Result<Vec<Attribute>> {
     let may_alias = !vertex.version.at_least(0, 300);
     let mut occupancy = Occupancy::new(limits.vertex_attributes);
-    for leaf in active(vertex, Storage::Input) {
+    // Where aliasing is an error, it is one for attributes that are only declared too.
+    for leaf in
+        vertex.leaves.iter_mut().filter(|leaf| leaf.is_generic(Storage::Input) && (leaf.is_used() || !may_alias))
+    {
         let position = (leaf.name == "gl_Vertex").then_some(0);
         leaf.qualifiers.location = leaf.qualifiers.location.or(binding(&options.attributes, leaf)).or(position);
         let Some(first) = leaf.qualifiers.location else { continue };
@@ -96,7 +99,14 @@ pub fn assign_attributes(vertex: &mut Lowered, options: &LinkOptions, limits: &L
 }
 
 /// Gives a bit for each location that is written.
-pub fn assign_colors(fragment: &mut Lowered, options: &LinkOptions, limits: &Limits) -> Result<u32> {
+pub fn assign_colors(fragment: &mut Lowered, options: &LinkOptions, context: &Options) -> Result<u32> {
+    let limits = &context.limits;
+    if fragment.version.is_es() && !context.has("GL_EXT_blend_func_extended") {
+        let outputs: Vec<_> =
+            fragment.variables(Storage::Output).filter(|output| !output.name().starts_with("gl_")).collect();
+        let located = outputs.iter().all(|output| output.field.qualifiers.location.is_some());
+        ensure!(outputs.len() < 2 || located, "each of several fragment outputs needs a location");
+    }
     let mut occupancy = [limits.draw_buffers, limits.dual_source_draw_buffers].map(Occupancy::new);
     for leaf in active(fragment, Storage::Output) {
         let declared = leaf.qualifiers.location.map(|location| (location, leaf.qualifiers.index.unwrap_or(0)));

@@ -43,13 +43,11 @@ pub struct LinkOptions {
 /// The home of a leaf that is a resource.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Allocation {
-    /// A constant's byte offset, a counter's word offset, or else the first slot.
+    /// A constant's byte offset, or else the first slot.
     pub base: u32,
     pub count: Option<u32>,
     /// A constant's type.
     pub numeric: Option<Numeric>,
-    /// A counter's storage slot.
-    pub buffer: u32,
 }
 
 /// A linked program. [`compose`](crate::compose) makes its modules.
@@ -109,7 +107,7 @@ pub fn link(mut stages: Vec<Lowered>, link: &LinkOptions, options: &Options) -> 
         match stage.stage {
             Stage::Vertex => reflection.attributes = locations::assign_attributes(stage, link, limits)?,
             Stage::Fragment => {
-                reflection.colors_written = locations::assign_colors(stage, link, limits)?;
+                reflection.colors_written = locations::assign_colors(stage, link, options)?;
                 let per_sample = |leaf: &crate::lower::leaf::Leaf| {
                     leaf.qualifiers.sample || ["gl_SampleID", "gl_SamplePosition"].contains(&&*leaf.name)
                 };

@@ -125,7 +125,7 @@ impl Linker<'_> {
         }
         let count = (resource.size.is_some() || resource.name != resource.leaf).then_some(count);
         let base = allocate(self, count)?;
-        self.allocations.insert(key, Allocation { base, count, numeric: resource.basic.numeric(), buffer: 0 });
+        self.allocations.insert(key, Allocation { base, count, numeric: resource.basic.numeric() });
         Ok(base)
     }
 
@@ -194,8 +194,7 @@ impl Linker<'_> {
         block.stages |= stages;
         block.variables.push(reflection.uniforms.len() as u32);
         // Counters are linked before blocks, so a buffer's index is its slot.
-        let allocation =
-            Allocation { base: base / 4, count: resource.size.map(|_| count), numeric: None, buffer: buffer as u32 };
+        let allocation = Allocation { base: buffer as u32, count: None, numeric: None };
         self.allocations.insert((Class::Counter, resource.leaf.clone()), allocation);
         Ok(Place::Counter { buffer: buffer as u32, offset })
     }

@@ -134,7 +134,6 @@ fn check_built_in_invariance(vertex: &Lowered, fragment: &Lowered) -> Result {
             "{input} may be invariant only if {output} is"
         );
     }
-    ensure!(!invariant(fragment, Storage::Input, "gl_FrontFacing"), "gl_FrontFacing cannot be invariant");
     Ok(())
 }
 

@@ -154,7 +154,7 @@ impl Splitter<'_> {
                     let Some(pointer) = self.pointer(operand) else { continue };
                     let (chain, leaf) = self.reach(&pointer, pointer.pointee)?;
                     leaf.read = true;
-                    leaf.written |= leaf.storage == Storage::Output;
+                    leaf.written |= matches!(leaf.storage, Storage::Output | Storage::Buffer) && op != Op::ArrayLength;
                     leaf.interpolated |= op == Op::ExtInst && leaf.storage == Storage::Input;
                     *operand = Operand::IdRef(chain);
                 }
