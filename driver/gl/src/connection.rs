@@ -25,6 +25,8 @@ pub struct Settings {
     pub version_cap: Option<Version>,
     /// Let `glBlitFramebuffer` scale a multisampled source with the plain filters.
     pub scaled_resolves: bool,
+    /// Offer doubles on a device that has none, and compute them as floats.
+    pub narrow_doubles: bool,
     /// Extensions not to advertise, with or without their `GL_`.
     pub hidden: Vec<String>,
     /// Where compiled shaders are kept. The shell chooses it.
@@ -50,6 +52,7 @@ impl Settings {
         Self {
             verify: is_on("MGPIPE_VERIFY"),
             version_cap,
+            narrow_doubles: is_on("MGPIPE_NARROW_DOUBLES"),
             scaled_resolves: is_on("MGPIPE_SCALED_RESOLVES"),
             hidden,
             cache_folder: None,
@@ -73,8 +76,12 @@ pub struct Device {
 pub struct Fence(u64);
 
 impl Device {
-    pub fn new(link: Link, settings: Settings, barrier: Option<ProcessBarrier>) -> Arc<Self> {
-        let Link { pipe, waiter, inbox, device } = link;
+    pub fn new(link: Link, mut settings: Settings, barrier: Option<ProcessBarrier>) -> Arc<Self> {
+        let Link { pipe, waiter, inbox, mut device } = link;
+        settings.narrow_doubles &= !device.capabilities.has(Ability::DOUBLES);
+        if settings.narrow_doubles {
+            device.capabilities.features |= Ability::DOUBLES;
+        }
         let connection = Connection {
             pipe,
             handles: Handles::default(),

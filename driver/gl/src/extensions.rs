@@ -98,7 +98,7 @@ extensions! {
     ARB_polygon_offset_clamp: DESKTOP [DEPTH_BIAS_CLAMP];
     ARB_provoking_vertex: DESKTOP;
     ARB_sample_shading: GL_3_2 [SAMPLE_SHADING];
-    ARB_tessellation_shader: GL_3_2 [TESSELLATION];
+    ARB_spirv_extensions: GL_3_3;
     ARB_viewport_array: GL_3_2 if caps.limits.viewports >= 16;
     EXT_blend_color: COMPAT;
     EXT_blend_equation_separate: DESKTOP;
@@ -164,6 +164,7 @@ extensions! {
     ARB_fragment_layer_viewport: GL_3_2;
     ARB_fragment_shader: DESKTOP;
     ARB_get_program_binary: DESKTOP;
+    ARB_gl_spirv: GL_3_3;
     ARB_gpu_shader5: GL_3_2 [EXTENDED_GATHER, SAMPLE_SHADING];
     ARB_gpu_shader_fp64: GL_3_2 [DOUBLES];
     ARB_program_interface_query: DESKTOP;
@@ -176,6 +177,7 @@ extensions! {
     ARB_shader_objects: DESKTOP;
     ARB_shader_precision: GL_3_2 [DOUBLES];
     ARB_shader_storage_buffer_object: GL_3_2 [COMPUTE];
+    ARB_shader_subroutine: GL_3_2;
     ARB_shader_texture_image_samples: GL_3_2 [TEXTURE_QUERIES];
     ARB_shader_texture_lod: DESKTOP;
     ARB_shading_language_100: DESKTOP;
@@ -185,6 +187,7 @@ extensions! {
     ARB_texture_gather: GL_3_0 [EXTENDED_GATHER];
     ARB_texture_query_levels: GL_3_0 [TEXTURE_QUERIES];
     ARB_texture_query_lod: GL_3_0 [TEXTURE_QUERIES];
+    ARB_vertex_attrib_64bit: GL_3_2 [DOUBLES];
     ARB_vertex_shader: DESKTOP;
     EXT_frag_depth: ES;
     EXT_shader_integer_mix: GL_3_0 | ES_3_0;

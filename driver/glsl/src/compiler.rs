@@ -5,7 +5,8 @@ use std::sync::Arc;
 use mgpipe_cache::Cache;
 use serde::{Deserialize, Serialize};
 
-use crate::front::{Sources, Translation};
+use crate::front::version::{Profile, Version};
+use crate::front::{Sources, Translation, precompiled};
 use crate::link::{self, LinkOptions, Program};
 use crate::lower::{self, Lowered};
 use crate::{Options, Result, Stage, binary, ensure};
@@ -33,7 +34,8 @@ impl Outcome {
 #[derive(Clone)]
 pub struct Shader {
     stage: Stage,
-    source: Arc<[u8]>,
+    /// None for SPIR-V.
+    source: Option<Arc<[u8]>>,
     outcome: Arc<Outcome>,
 }
 
@@ -66,14 +68,44 @@ impl Compiler {
     }
 
     pub fn compile(&self, stage: Stage, source: &[u8]) -> Shader {
-        Shader { stage, source: source.into(), outcome: Arc::new(self.translate(stage, &[source])) }
+        Shader { stage, source: Some(source.into()), outcome: Arc::new(self.translate(stage, &[source])) }
+    }
+
+    /// Takes one entry point of a SPIR-V module, with these numbers and values for its specialisation constants.
+    pub fn specialize(&self, stage: Stage, binary: &[u8], entry_point: &str, constants: &[(u32, u32)]) -> Shader {
+        let lowered = on_large_stack(|| {
+            let Translation { interface, words } = precompiled::translate(stage, binary, entry_point, constants)?;
+            lower::lower(
+                stage,
+                Version { number: 460, profile: Profile::Core },
+                interface,
+                &words?,
+                &self.options.limits,
+            )
+        });
+        let outcome = match lowered.flatten() {
+            Ok(lowered) => Outcome { compiled: true, log: String::new(), lowered: Ok(lowered) },
+            Err(why) => Outcome::refused(as_log(why)),
+        };
+        Shader { stage, source: None, outcome: Arc::new(outcome) }
     }
 
     /// Links compiled shaders. The error is the program's info log.
     pub fn link(&self, shaders: &[Shader], options: &LinkOptions) -> Result<Program> {
+        let precompiled = shaders.iter().filter(|shader| shader.source.is_none()).count();
+        ensure!(
+            [0, shaders.len()].contains(&precompiled),
+            "ERROR: SPIR-V and GLSL shaders cannot be linked together\n"
+        );
         let stages = Stage::ALL.into_iter().filter_map(|stage| self.link_stage(stage, shaders).transpose());
-        let program = link::link(stages.collect::<Result<_>>().map_err(as_log)?, options, &self.options);
-        program.map_err(as_log)
+        let mut program = stages
+            .collect::<Result<_>>()
+            .and_then(|stages| link::link(stages, options, &self.options))
+            .map_err(as_log)?;
+        if precompiled > 0 {
+            program.reflection.forget_names();
+        }
+        Ok(program)
     }
 
     fn link_stage(&self, stage: Stage, shaders: &[Shader]) -> Result<Option<Lowered>> {
@@ -83,8 +115,8 @@ impl Compiler {
             [] => Ok(None),
             [shader] => shader.outcome.lowered.clone().map(Some),
             _ => {
-                let sources: Vec<_> = shaders.iter().map(|shader| &*shader.source).collect();
-                self.translate(stage, &sources).lowered.map(Some)
+                let sources: Option<Vec<_>> = shaders.iter().map(|shader| shader.source.as_deref()).collect();
+                self.translate(stage, &sources.ok_or("a stage can have only one SPIR-V shader")?).lowered.map(Some)
             }
         }
     }
@@ -98,20 +130,23 @@ impl Compiler {
         if let Some(outcome) = entry.as_ref().and_then(|entry| binary::decode(&entry.load()?)) {
             return outcome;
         }
-        let options = &self.options;
-        let outcome = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().name("mgpipe-glsl".into()).stack_size(STACK_SIZE);
-            let thread = thread.spawn_scoped(scope, || translate(stage, sources, options));
-            thread.map_err(|why| why.to_string())?.join().map_err(|_| "it met an internal error".to_owned())
-        });
-        match outcome {
+        match on_large_stack(|| translate(stage, sources, &self.options)) {
             Ok(outcome) => {
                 entry.inspect(|entry| entry.store(&binary::encode(&outcome)));
                 outcome
             }
-            Err(why) => Outcome::refused(as_log(format!("the compiler could not run: {why}"))),
+            Err(why) => Outcome::refused(as_log(why)),
         }
     }
+}
+
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().name("mgpipe-glsl".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        let thread = thread.map_err(|why| format!("the compiler could not start: {why}"))?;
+        thread.join().map_err(|_| "the compiler cannot handle this shader".to_owned())
+    })
 }
 
 fn translate(stage: Stage, sources: &[&[u8]], options: &Options) -> Outcome {

@@ -12,6 +12,8 @@ pub struct Options {
     pub es_version: u16,
     /// Whether the context has the compatibility profile.
     pub compatibility: bool,
+    /// Compile `double` as `float`, for a device that has no doubles.
+    pub narrow_doubles: bool,
     /// The context's extension strings. Those that do not touch the language are ignored.
     pub extensions: Vec<String>,
     pub limits: Limits,
@@ -24,6 +26,7 @@ impl Options {
             desktop_version: 460,
             es_version: 320,
             compatibility: true,
+            narrow_doubles: false,
             extensions: crate::front::extension_names().map(str::to_owned).collect(),
             limits: Limits::default(),
         }
@@ -90,6 +93,8 @@ pub struct Limits {
     pub work_group_size: [u32; 3],
     pub work_group_invocations: u32,
     pub shared_memory_size: u32,
+    pub subroutines: u32,
+    pub subroutine_locations: u32,
     pub lights: u32,
     pub fixed_texture_units: u32,
     pub texture_coordinates: u32,
@@ -152,6 +157,8 @@ impl Default for Limits {
             work_group_size: [1024, 1024, 64],
             work_group_invocations: 1024,
             shared_memory_size: 32768,
+            subroutines: 256,
+            subroutine_locations: 1024,
             lights: 8,
             fixed_texture_units: 8,
             texture_coordinates: 8,

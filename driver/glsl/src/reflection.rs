@@ -19,6 +19,8 @@ pub struct Reflection {
     pub storage_blocks: Vec<Block>,
     pub atomic_buffers: Vec<Block>,
     pub feedback: Feedback,
+    /// Indexed by stage.
+    pub subroutines: [StageSubroutines; 6],
     /// What each uniform location stands for.
     pub locations: Vec<Location>,
     /// The first contents of the program's part of the constants block; a multiple of 16 bytes.
@@ -34,6 +36,16 @@ pub struct Reflection {
     pub colors_written: u32,
     /// The fragment stage reads a per-sample input, so it runs for each sample.
     pub per_sample: bool,
+}
+
+impl Reflection {
+    /// The resources of a program made from SPIR-V have no names.
+    pub(crate) fn forget_names(&mut self) {
+        let variables = [&mut self.inputs, &mut self.outputs, &mut self.uniforms, &mut self.buffer_variables];
+        variables.into_iter().flatten().for_each(|variable| variable.name.clear());
+        self.uniform_blocks.iter_mut().chain(&mut self.storage_blocks).for_each(|block| block.name.clear());
+        self.feedback.varyings.iter_mut().for_each(|varying| varying.name.clear());
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -129,6 +141,8 @@ pub struct Attribute {
     pub scalar: Scalar,
     /// None for the generic attribute whose index is the location.
     pub conventional: Option<Conventional>,
+    /// Doubles arrive as unsigned words, so a vector's third and fourth come through a location of their own.
+    pub upper_half_of: Option<u32>,
 }
 
 /// The vertex attributes of the compatibility profile. Each is given a location that no generic attribute has.
@@ -157,6 +171,21 @@ pub struct FeedbackVarying {
     pub size: u32,
     pub buffer: u32,
     pub offset: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StageSubroutines {
+    /// By index. A name is empty where the shader's own indices leave a gap.
+    pub functions: Vec<String>,
+    pub uniforms: Vec<SubroutineUniform>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SubroutineUniform {
+    /// Its place is that of the unsigned integer that holds its function's index.
+    pub variable: Variable,
+    /// The indices of the functions that it may be set to.
+    pub compatible: Vec<u32>,
 }
 
 /// A stage's layout qualifiers; each stage has only some of them.

@@ -51,6 +51,7 @@ fn indirect(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Comm
         let (buffer, offset, stride, count) = (source.borrow().handle(), start as u32, stride as u32, count as u32);
         let call = calls::DrawIndirect { assembly, buffer, offset, stride, count, count_buffer, count_offset };
         ctx.connection.pipe.draw_indirect(&call);
+        crate::program::storage::note_writes(ctx);
         return Ok(());
     }
 

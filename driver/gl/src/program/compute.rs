@@ -19,6 +19,7 @@ fn send(ctx: &mut Context, call: &calls::Dispatch) -> Result {
     outcome?;
     require(ctx.programs.variant.is_some(), InvalidOperation("no compute program is in use"))?;
     if !ctx.queries.discards && (!call.buffer.is_null() || !call.groups.contains(&0)) {
+        buffer::persistent::send_to_shaders(ctx);
         ctx.connection.pipe.dispatch(call);
         storage::note_writes(ctx);
     }

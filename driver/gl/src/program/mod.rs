@@ -15,6 +15,7 @@ pub mod query;
 pub mod resource;
 pub mod shader;
 pub mod storage;
+pub mod subroutine;
 mod types;
 pub mod uniform;
 mod variant;
@@ -48,6 +49,7 @@ const IMAGES: Features = GL_4_2.or(ES_3_1);
 const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
 const BINARIES: Features = ext::ARB_get_program_binary.or(ext::OES_get_program_binary).or(ES_3_0);
+const SUBROUTINES: Features = ext::ARB_shader_subroutine;
 const SEPARABLE: Features = ext::ARB_separate_shader_objects.or(ES_3_1);
 
 gl_enum! {

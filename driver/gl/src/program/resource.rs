@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use mgpipe_glsl::{Basic, Block, FeedbackVarying, Place, Reflection, Stage, Stages, Variable};
+use mgpipe_glsl::{Basic, Block, FeedbackVarying, Place, Reflection, Stage, Stages, SubroutineUniform, Variable};
 
-use super::{COMPUTE, Executable, GEOMETRY, TESSELLATION, link, text, types};
+use super::{COMPUTE, Executable, GEOMETRY, SUBROUTINES, TESSELLATION, link, text, types};
 use crate::prelude::*;
 
 const NO_PROPERTY: Error = InvalidOperation("the interface's resources lack this property");
@@ -20,7 +20,39 @@ gl_enum! {
         FeedbackBuffer = TRANSFORM_FEEDBACK_BUFFER if GL_4_4,
         BufferVariable = BUFFER_VARIABLE,
         StorageBlock = SHADER_STORAGE_BLOCK,
+        VertexSubroutine = VERTEX_SUBROUTINE if SUBROUTINES,
+        ControlSubroutine = TESS_CONTROL_SUBROUTINE if SUBROUTINES,
+        EvaluationSubroutine = TESS_EVALUATION_SUBROUTINE if SUBROUTINES,
+        GeometrySubroutine = GEOMETRY_SUBROUTINE if SUBROUTINES,
+        FragmentSubroutine = FRAGMENT_SUBROUTINE if SUBROUTINES,
+        ComputeSubroutine = COMPUTE_SUBROUTINE if SUBROUTINES,
+        VertexSubroutineUniform = VERTEX_SUBROUTINE_UNIFORM if SUBROUTINES,
+        ControlSubroutineUniform = TESS_CONTROL_SUBROUTINE_UNIFORM if SUBROUTINES,
+        EvaluationSubroutineUniform = TESS_EVALUATION_SUBROUTINE_UNIFORM if SUBROUTINES,
+        GeometrySubroutineUniform = GEOMETRY_SUBROUTINE_UNIFORM if SUBROUTINES,
+        FragmentSubroutineUniform = FRAGMENT_SUBROUTINE_UNIFORM if SUBROUTINES,
+        ComputeSubroutineUniform = COMPUTE_SUBROUTINE_UNIFORM if SUBROUTINES,
     }
+}
+
+impl Interface {
+    /// By stage.
+    pub(super) const SUBROUTINES: [Self; 6] = [
+        Self::VertexSubroutine,
+        Self::ControlSubroutine,
+        Self::EvaluationSubroutine,
+        Self::GeometrySubroutine,
+        Self::FragmentSubroutine,
+        Self::ComputeSubroutine,
+    ];
+    pub(super) const SUBROUTINE_UNIFORMS: [Self; 6] = [
+        Self::VertexSubroutineUniform,
+        Self::ControlSubroutineUniform,
+        Self::EvaluationSubroutineUniform,
+        Self::GeometrySubroutineUniform,
+        Self::FragmentSubroutineUniform,
+        Self::ComputeSubroutineUniform,
+    ];
 }
 
 gl_enum! {
@@ -38,6 +70,8 @@ gl_enum! {
         BufferSize = BUFFER_DATA_SIZE,
         VariableCount = NUM_ACTIVE_VARIABLES,
         Variables = ACTIVE_VARIABLES,
+        CompatibleCount = NUM_COMPATIBLE_SUBROUTINES if SUBROUTINES,
+        Compatible = COMPATIBLE_SUBROUTINES if SUBROUTINES,
         InVertex = REFERENCED_BY_VERTEX_SHADER,
         InTessControl = REFERENCED_BY_TESS_CONTROL_SHADER if TESSELLATION,
         InTessEvaluation = REFERENCED_BY_TESS_EVALUATION_SHADER if TESSELLATION,
@@ -78,6 +112,8 @@ enum Resource<'a> {
     Varying(&'a FeedbackVarying),
     /// Its binding.
     FeedbackBuffer(usize),
+    Subroutine(&'a str),
+    SubroutineUniform(&'a SubroutineUniform),
 }
 
 impl<'a> Resource<'a> {
@@ -86,6 +122,8 @@ impl<'a> Resource<'a> {
             Self::Variable(Variable { name, .. })
             | Self::Block(Block { name, .. })
             | Self::Varying(FeedbackVarying { name, .. }) => name,
+            Self::Subroutine(name) => name,
+            Self::SubroutineUniform(uniform) => &uniform.variable.name,
             Self::FeedbackBuffer(_) => "",
         }
     }
@@ -131,6 +169,14 @@ impl List {
                 let strides = &reflection.feedback.strides;
                 (0..strides.len()).filter(|&binding| strides[binding] != 0).nth(index).map(Resource::FeedbackBuffer)
             }
+            interface => {
+                let of = |stages: [Interface; 6]| {
+                    Some(&reflection.subroutines[stages.iter().position(|&other| other == interface)?])
+                };
+                let function = of(Interface::SUBROUTINES).and_then(|stage| stage.functions.get(index));
+                let uniform = of(Interface::SUBROUTINE_UNIFORMS).and_then(|stage| stage.uniforms.get(index));
+                function.map(|name| Resource::Subroutine(name)).or(uniform.map(Resource::SubroutineUniform))
+            }
         }
     }
 
@@ -169,7 +215,12 @@ impl List {
             Some((array, digits.parse::<u32>().ok().filter(|element| element.to_string() == digits)?))
         });
         self.iter().find_map(|resource| {
-            let Resource::Variable(variable @ Variable { location: Some(_), .. }) = resource else { return None };
+            let (Resource::Variable(variable) | Resource::SubroutineUniform(SubroutineUniform { variable, .. })) =
+                resource
+            else {
+                return None;
+            };
+            variable.location?;
             let base = if variable.array_size.is_some() { variable.name.strip_suffix("[0]")? } else { &variable.name };
             let element = subscripted
                 .filter(|&(array, element)| array == base && variable.array_size.is_some_and(|size| element < size));
@@ -198,9 +249,18 @@ impl List {
     pub fn values(&self, index: usize, property: Property) -> Result<Vec<i32>> {
         let resource = self.resource(index)?;
         let value = match (resource, property) {
-            (_, Property::NameLength) if !resource.name().is_empty() => resource.name().len() as i64 + 1,
+            (_, Property::NameLength) if require_names(self.interface, InvalidOperation).is_ok() => {
+                resource.name().len() as i64 + 1
+            }
             (_, Property::Variables) => return self.variables(resource),
             (_, Property::VariableCount) => self.variables(resource)?.len() as i64,
+            (Resource::SubroutineUniform(uniform), Property::Compatible) => {
+                return Ok(uniform.compatible.iter().map(|&index| index as i32).collect());
+            }
+            (Resource::SubroutineUniform(uniform), Property::CompatibleCount) => uniform.compatible.len() as i64,
+            (Resource::SubroutineUniform(uniform), Property::ArraySize | Property::Location) => {
+                self.of_variable(&uniform.variable, property)?
+            }
             (Resource::Variable(variable), _) => self.of_variable(variable, property)?,
             (Resource::Block(block), Property::BufferBinding) => self.binding(index).unwrap_or(block.binding).into(),
             (Resource::Block(block), Property::BufferSize) => block.size.into(),
@@ -315,6 +375,10 @@ pub fn get_interface(ctx: &mut Context, program: u32, interface: Interface, para
                 .max()
                 .unwrap_or(0)
         }
+        gl::MAX_NUM_COMPATIBLE_SUBROUTINES if Interface::SUBROUTINE_UNIFORMS.contains(&interface) => {
+            (0..list.count()).filter_map(|index| list.value(index, Property::CompatibleCount).ok()).max().unwrap_or(0)
+                as usize
+        }
         gl::MAX_NUM_ACTIVE_VARIABLES | gl::MAX_NUM_COMPATIBLE_SUBROUTINES => return Err(NO_PROPERTY),
         _ => return Err(InvalidEnum("unknown interface parameter")),
     });
@@ -370,7 +434,8 @@ pub fn get_properties(
 #[doc(alias = "glGetProgramResourceLocation")]
 pub fn get_location(ctx: &mut Context, program: u32, interface: Interface, name: In<u8>) -> Result<i32> {
     let list = List::of_linked(ctx, program, interface)?;
-    let has_locations = matches!(interface, Interface::Uniform | Interface::Input | Interface::Output);
+    let has_locations = matches!(interface, Interface::Uniform | Interface::Input | Interface::Output)
+        || Interface::SUBROUTINE_UNIFORMS.contains(&interface);
     require(has_locations, InvalidEnum("the interface's resources have no locations"))
         .map(|()| list.location(&text(name)))
 }

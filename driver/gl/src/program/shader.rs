@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
-use mgpipe_glsl::Stage;
+use mgpipe_glsl::{Stage, Stages};
 
-use super::terminated_length;
+use super::{terminated_length, text};
 use crate::prelude::*;
 
 pub struct Shader {
     pub(super) stage: Stage,
     source: Option<Vec<u8>>,
+    /// The SPIR-V module that takes the place of source.
+    binary: Option<Rc<[u8]>>,
     /// The result of the last compile.
     pub(super) compiled: Option<mgpipe_glsl::Shader>,
     /// The programs that it is attached to, which keep its name alive after it is deleted.
@@ -42,7 +44,7 @@ pub(super) fn reap(shared: &super::Shared, shader: &Object<Shader>) {
 #[doc(alias = "glCreateShader")]
 pub fn create(ctx: &mut Context, stage: Stage) -> u32 {
     let shared = &ctx.shared.programs;
-    let shader = Shader { stage, source: None, compiled: None, attachments: 0, doomed: false };
+    let shader = Shader { stage, source: None, binary: None, compiled: None, attachments: 0, doomed: false };
     shared.shaders.insert(shared.programs.reserve(), shader).name()
 }
 
@@ -74,13 +76,15 @@ pub(super) fn join(count: usize, strings: In<In<u8>>, lengths: &[i32]) -> Result
 #[doc(alias = "glShaderSource")]
 pub fn set_source(ctx: &mut Context, name: u32, count: usize, strings: In<In<u8>>, lengths: In<i32>) -> Result {
     let (shader, lengths) = (named(ctx, name)?, if lengths.is_null() { &[] } else { lengths.slice(count)? });
-    shader.borrow_mut().source = Some(join(count, strings, lengths)?);
+    let shader = &mut *shader.borrow_mut();
+    (shader.source, shader.binary) = (Some(join(count, strings, lengths)?), None);
     Ok(())
 }
 
 #[doc(alias = "glCompileShader")]
 pub fn compile(ctx: &mut Context, name: u32) -> Result {
     let shader = named(ctx, name)?;
+    require(shader.borrow().binary.is_none(), InvalidOperation("the shader holds SPIR-V"))?;
     let (stage, source) = (shader.borrow().stage, shader.borrow().source.clone());
     let compiler = Rc::clone(&ctx.programs.compiler);
     // Other threads may draw meanwhile.
@@ -97,6 +101,7 @@ pub fn get_parameter(ctx: &mut Context, name: u32, parameter: u32, answer: Answe
         gl::SHADER_TYPE => shader.stage.into(),
         gl::DELETE_STATUS => shader.doomed.into(),
         gl::COMPILE_STATUS => shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()).into(),
+        gl::SPIR_V_BINARY if ctx.has(ext::ARB_gl_spirv) => shader.binary.is_some().into(),
         gl::INFO_LOG_LENGTH => terminated_length(shader.log()).into(),
         gl::SHADER_SOURCE_LENGTH => shader.source.as_ref().map_or(0, |source| source.len() + 1).into(),
         _ => return Err(InvalidEnum("unknown shader parameter")),
@@ -137,12 +142,51 @@ pub fn release_compiler(_: &mut Context) {}
 
 #[doc(alias = "glShaderBinary")]
 pub fn set_binary(
-    _: &mut Context,
-    _count: usize,
-    _names: In<u32>,
-    _format: u32,
-    _binary: In<u8>,
-    _length: usize,
+    ctx: &mut Context,
+    count: usize,
+    names: In<u32>,
+    format: u32,
+    binary: In<u8>,
+    length: usize,
 ) -> Result {
-    Err(InvalidEnum("GL_SHADER_BINARY_FORMATS is empty"))
+    const MAGIC_NUMBER: u32 = 0x0723_0203;
+    let shaders = names.slice(count)?.iter().map(|&name| named(ctx, name)).collect::<Result<Vec<_>>>()?;
+    require(
+        format == gl::SHADER_BINARY_FORMAT_SPIR_V && ctx.has(ext::ARB_gl_spirv),
+        InvalidEnum("unknown binary format"),
+    )?;
+    let stages: Stages = shaders.iter().map(|shader| shader.borrow().stage).collect();
+    require(stages.iter().count() == count, InvalidOperation("two of the shaders are of one type"))?;
+    let binary: Rc<[u8]> = binary.slice(length)?.into();
+    require(
+        length.is_multiple_of(4) && binary.starts_with(&MAGIC_NUMBER.to_ne_bytes()),
+        InvalidValue("the binary is not SPIR-V"),
+    )?;
+    for shader in shaders {
+        let shader = &mut *shader.borrow_mut();
+        (shader.source, shader.binary, shader.compiled) = (None, Some(Rc::clone(&binary)), None);
+    }
+    Ok(())
+}
+
+#[doc(alias = "glSpecializeShader")]
+pub fn specialize(
+    ctx: &mut Context,
+    name: u32,
+    entry_point: In<u8>,
+    count: usize,
+    numbers: In<u32>,
+    values: In<u32>,
+) -> Result {
+    let shader = named(ctx, name)?;
+    let shader = &mut *shader.borrow_mut();
+    let binary = shader.binary.as_ref().ok_or(InvalidOperation("the shader holds no SPIR-V"))?;
+    require(
+        !shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()),
+        InvalidOperation("the shader is specialised already"),
+    )?;
+    let constants: Vec<_> = numbers.slice(count)?.iter().copied().zip(values.slice(count)?.iter().copied()).collect();
+    let compiled =
+        shader.compiled.insert(ctx.programs.compiler.specialize(shader.stage, binary, &text(entry_point), &constants));
+    require(compiled.compiled(), InvalidValue("the module lacks the entry point or a constant, or is malformed"))
 }

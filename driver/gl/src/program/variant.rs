@@ -118,10 +118,12 @@ fn interface(parts: &[Part], has_flat_varyings: bool) -> Interface {
         let bit = |scalar| u32::from(attribute.scalar == scalar) << attribute.location;
         let inputs = &mut interface.inputs;
         inputs.all |= 1 << attribute.location;
+        inputs.doubles |= bit(Scalar::Double) as u16;
+        inputs.upper_halves |= u16::from(attribute.upper_half_of.is_some()) << attribute.location;
         inputs.signed |= bit(Scalar::Int);
-        inputs.unsigned |= bit(Scalar::Uint);
+        inputs.unsigned |= bit(Scalar::Uint) | bit(Scalar::Double);
         inputs.attributes[attribute.location as usize] = match attribute.conventional {
-            None | Some(Conventional::Position) => attribute.location as usize,
+            None | Some(Conventional::Position) => attribute.upper_half_of.unwrap_or(attribute.location) as usize,
             Some(Conventional::Normal) => attribute::NORMAL,
             Some(Conventional::Color) => attribute::COLOR,
             Some(Conventional::SecondaryColor) => attribute::SECONDARY_COLOR,

@@ -124,7 +124,7 @@ fn describe(
     require(offset <= MAX_RELATIVE_OFFSET, InvalidValue("the offset exceeds GL_MAX_VERTEX_ATTRIB_RELATIVE_OFFSET"))?;
     change(ctx, array, |arrays| {
         arrays.attributes[index] =
-            Attribute { format, normalized, relative_offset: offset as u16, ..arrays.attributes[index] };
+            Attribute { format, normalized, long: false, relative_offset: offset as u16, ..arrays.attributes[index] };
     })
 }
 
@@ -163,11 +163,11 @@ pub fn set_integer_format(ctx: &mut Context, index: usize, size: i32, ty: u32, o
     set_integer_format_of(ctx, bound(ctx)?, index, size, ty, offset)
 }
 
-/// No shader has inputs of double precision, so these arrays reach shaders as floats.
 #[doc(alias = "glVertexArrayAttribLFormat")]
 pub fn set_double_format_of(ctx: &mut Context, array: Array, index: usize, size: i32, ty: u32, offset: u32) -> Result {
     require(ty == gl::DOUBLE, InvalidEnum("the type is not GL_DOUBLE"))?;
-    describe(ctx, &array, index, (size, ty), VertexMode::Converted, offset)
+    describe(ctx, &array, index, (size, ty), VertexMode::Converted, offset)?;
+    change(ctx, &array, |arrays| arrays.attributes[index].long = true)
 }
 
 #[doc(alias = "glVertexAttribLFormat")]

@@ -14,6 +14,8 @@ use crate::state::enable::Capability;
 #[derive(Clone)]
 pub struct Current {
     pub bits: [Bits; VERTEX_ATTRIBUTES],
+    /// What shaders with inputs of double precision see.
+    pub doubles: [[f64; 4]; attribute::GENERIC],
     /// Which hold integers, for queries.
     integers: u32,
 }
@@ -25,7 +27,7 @@ impl Default for Current {
         for index in [attribute::COLOR, attribute::INDEX, attribute::EDGE_FLAG] {
             bits[index] = [1_f32.to_bits(); 4];
         }
-        Self { bits, integers: 0 }
+        Self { bits, doubles: [[0.0, 0.0, 0.0, 1.0]; attribute::GENERIC], integers: 0 }
     }
 }
 
@@ -69,6 +71,14 @@ fn set_generic(ctx: &mut Context, index: usize, bits: Bits, is_integer: bool) ->
 #[doc(alias = "glVertexAttrib4{b,i,ub,us,ui}v")]
 pub fn set_real<T: Component>(ctx: &mut Context, index: usize, values: &[T]) -> Result {
     set_generic(ctx, index, gather(values, VertexMode::Converted), false)
+}
+
+#[doc(alias = "glVertexAttribL{1,2,3,4}d{,v}")]
+pub fn set_double(ctx: &mut Context, index: usize, values: &[f64]) -> Result {
+    set_real(ctx, index, values)?;
+    ctx.vertices.current.doubles[index][..values.len()].copy_from_slice(values);
+    ctx.dirty |= Dirty::VERTICES;
+    Ok(())
 }
 
 #[doc(alias = "glVertexAttrib4N{b,s,i,ub,us,ui}{,v}")]

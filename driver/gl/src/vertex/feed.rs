@@ -31,6 +31,16 @@ pub struct Inputs {
     pub unsigned: u32,
     /// By location, the attribute that feeds it. Conventional ones take locations that the generic ones leave free.
     pub attributes: [u8; super::attribute::GENERIC],
+    /// The locations that take doubles, as unsigned words; and of those, the ones that take a third and a fourth.
+    pub doubles: u16,
+    pub upper_halves: u16,
+}
+
+impl Inputs {
+    /// Which two of its attribute's doubles a location takes, if it takes doubles.
+    fn half(&self, location: usize) -> Option<usize> {
+        (self.doubles >> location & 1 != 0).then_some(usize::from(self.upper_halves >> location & 1))
+    }
 }
 
 /// What fills a vertex buffer slot at each draw.
@@ -152,8 +162,15 @@ impl Resolved {
         location: usize,
     ) -> Option<VertexAttribute> {
         let index = arrays.source_of(inputs.attributes[location].into())?;
-        let (format, binding) = (arrays.attributes[index].format, arrays.binding_of(index));
-        let start = binding.offset.checked_add(arrays.attributes[index].relative_offset.into())?;
+        let (mut format, binding) = (arrays.attributes[index].format, arrays.binding_of(index));
+        let mut start = binding.offset.checked_add(arrays.attributes[index].relative_offset.into())?;
+        if let Some(half) = inputs.half(location) {
+            let words = (2 * format.count)
+                .checked_sub(4 * half as u8)
+                .filter(|&words| words > 0 && format.component == VertexType::F64)?;
+            format = VertexFormat { count: words.min(4), ..wide_format(inputs, location) };
+            start = start.checked_add(half * size_of::<Bits>())?;
+        }
         let stored = binding.buffer.as_ref().map(|buffer| buffer.borrow().range(start, 1).buffer);
         if stored.map_or(binding.offset == 0, Handle::is_null) {
             return None;
@@ -246,9 +263,15 @@ pub fn verify(ctx: &mut Context, inputs: Inputs, is_pushed: bool) -> Result<Opti
 }
 
 fn send_constants(ctx: &mut Context, resolved: &mut Resolved) {
-    let attributes = resolved.conditions.map(|conditions| conditions.inputs.attributes).unwrap_or_default();
-    let values: heapless::Vec<Bits, VERTEX_ATTRIBUTES> =
-        bits(resolved.constants).map(|location| ctx.vertices.current.bits[usize::from(attributes[location])]).collect();
+    let (inputs, current) =
+        (resolved.conditions.map(|conditions| conditions.inputs).unwrap_or_default(), &ctx.vertices.current);
+    let value = |location: usize| match (usize::from(inputs.attributes[location]), inputs.half(location)) {
+        (index, Some(half)) => {
+            zerocopy::transmute!([current.doubles[index][2 * half], current.doubles[index][2 * half + 1]])
+        }
+        (index, None) => current.bits[index],
+    };
+    let values: heapless::Vec<Bits, VERTEX_ATTRIBUTES> = bits(resolved.constants).map(value).collect();
     if let Some(slot) = resolved.buffers.last_mut().filter(|_| !values.is_empty()) {
         let stream = &mut ctx.vertices.feed.stream;
         slot.offset = stream.append(&mut ctx.connection, values.as_bytes());

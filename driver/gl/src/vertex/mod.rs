@@ -39,6 +39,7 @@ pub struct Attribute {
     pub format: VertexFormat,
     /// The flag and the stride as they were given, for queries.
     pub normalized: bool,
+    pub long: bool,
     pub given_stride: u32,
     pub relative_offset: u16,
     pub binding: u8,
@@ -71,7 +72,14 @@ impl Default for Arrays {
                 attribute::EDGE_FLAG => VertexFormat { component: VertexType::U8, ..floats(1) },
                 _ => floats(4),
             };
-            Attribute { format, normalized: false, given_stride: 0, relative_offset: 0, binding: index as u8 }
+            Attribute {
+                format,
+                normalized: false,
+                long: false,
+                given_stride: 0,
+                relative_offset: 0,
+                binding: index as u8,
+            }
         };
         let bindings = std::array::from_fn(|_| Binding { buffer: None, offset: 0, stride: 16, divisor: 0 });
         Self { enabled: 0, indices: None, attributes: std::array::from_fn(attribute), bindings }

@@ -51,7 +51,8 @@ pub fn point(
     let buffer = buffer::binding(ctx, Target::Array);
     let may_be_client = at == 0 || ctx.vertices.bound.name() == 0 || ctx.api == Api::Compatibility;
     require(buffer.is_some() || may_be_client, InvalidOperation("a vertex array object's arrays must be in buffers"))?;
-    let attribute = Attribute { format, normalized, given_stride: stride, relative_offset: 0, binding: index as u8 };
+    let attribute =
+        Attribute { format, normalized, long: false, given_stride: stride, relative_offset: 0, binding: index as u8 };
     let stride = if stride == 0 { format.bytes() } else { stride };
     let mut array = ctx.vertices.bound.borrow_mut();
     let binding = Binding { buffer, offset: at, stride, divisor: array.arrays().bindings[index].divisor };
@@ -85,6 +86,23 @@ pub fn pointer(
 #[doc(alias = "glVertexAttribIPointer")]
 pub fn integer_pointer(ctx: &mut Context, index: usize, size: i32, ty: u32, stride: u32, at: usize) -> Result {
     point(ctx, generic(index)?, format(ctx, size, ty, VertexMode::Integer)?, false, stride, at)
+}
+
+#[doc(alias = "glVertexAttribLPointer")]
+pub fn double_pointer(ctx: &mut Context, index: usize, size: i32, ty: u32, stride: u32, at: usize) -> Result {
+    require(ty == gl::DOUBLE, InvalidEnum("the type is not GL_DOUBLE"))?;
+    pointer(ctx, index, size, ty, false, stride, at)?;
+    ctx.vertices.bound.borrow_mut().arrays_mut().attributes[index].long = true;
+    Ok(())
+}
+
+#[doc(alias = "glGetVertexAttribLdv")]
+pub fn get_double(ctx: &mut Context, index: usize, name: u32, answer: Answer) -> Result {
+    get(ctx, index, name, answer)?;
+    if name == gl::CURRENT_VERTEX_ATTRIB {
+        answer.put(ctx.vertices.current.doubles[index]);
+    }
+    Ok(())
 }
 
 pub fn set_enabled(ctx: &mut Context, index: usize, enabled: bool) -> Result {
@@ -132,7 +150,7 @@ pub fn state_of(ctx: &Context, array: &Object<VertexArray>, index: usize, name: 
         gl::VERTEX_ATTRIB_ARRAY_INTEGER if ctx.has(INTEGERS) => (attribute.format.mode == VertexMode::Integer).into(),
         gl::VERTEX_ATTRIB_BINDING if ctx.has(BINDINGS) => attribute.binding.into(),
         gl::VERTEX_ATTRIB_RELATIVE_OFFSET if ctx.has(BINDINGS) => attribute.relative_offset.into(),
-        gl::VERTEX_ATTRIB_ARRAY_LONG if ctx.has(BINDINGS) => false.into(),
+        gl::VERTEX_ATTRIB_ARRAY_LONG if ctx.has(BINDINGS) => attribute.long.into(),
         gl::VERTEX_ATTRIB_ARRAY_DIVISOR if ctx.has(DIVISORS) => binding.divisor.into(),
         _ => return None,
     })

@@ -74,7 +74,8 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         drafts.push(compute);
     } else {
         let mut vertex = draft(Stage::Vertex)?.unwrap_or_else(|| Draft::empty(Stage::Vertex));
-        vertex::merge_aliased_attributes(&mut vertex);
+        let attributes = find(Stage::Vertex).map_or(&[][..], |(_, part)| &parts[part].program.reflection.attributes);
+        vertex::unpack_attributes(&mut vertex, attributes);
         drafts.push(vertex);
         if let Some(evaluation) = draft(Stage::TessEvaluation)? {
             let implied = || vertex::implied_control_stage(&evaluation, key.patch_vertices.max(1).into());

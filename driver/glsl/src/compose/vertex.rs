@@ -10,7 +10,7 @@ use crate::editor::ids;
 use crate::front::declaration::Storage;
 use crate::link::varyings::COLORS;
 use crate::lower::leaf::Leaf;
-use crate::{Numeric, Scalar, Stage};
+use crate::{Attribute, Numeric, Scalar, Stage};
 
 /// Clamps every component of a float leaf to 0..1.
 pub fn saturate(draft: &mut Draft, leaf: usize) {
@@ -87,8 +87,9 @@ fn clip_distances(draft: &mut Draft, enabled: u8, position: usize) {
     }
 }
 
-/// GL lets attributes share a location and SPIR-V does not, so such attributes are copied out of one input.
-pub fn merge_aliased_attributes(draft: &mut Draft) {
+/// SPIR-V's inputs cannot share a location, and devices need not fetch doubles. Such attributes are copied out of
+/// inputs of four words.
+pub fn unpack_attributes(draft: &mut Draft, placed: &[Attribute]) {
     let span = |leaf: &Leaf| {
         leaf.qualifiers.location.map(|first| first..first + leaf.elements() * u32::from(leaf.numeric().columns))
     };
@@ -101,22 +102,23 @@ pub fn merge_aliased_attributes(draft: &mut Draft) {
                 .iter()
                 .any(|(other, span)| *other != leaf && span.start < locations.end && locations.start < span.end);
             let (numeric, component) = (draft.leaves[leaf].numeric(), draft.leaves[leaf].qualifiers.component);
-            if (!overlaps && component.is_none()) || numeric.scalar == Scalar::Double {
+            if !overlaps && component.is_none() && numeric.scalar != Scalar::Double {
                 continue;
             }
+            let fetched =
+                Numeric::vector(if numeric.scalar == Scalar::Double { Scalar::Uint } else { numeric.scalar }, 4);
             let mut words = Vec::new();
             for location in locations {
-                let input = *inputs
-                    .entry(location)
-                    .or_insert_with(|| draft.add(Storage::Input, "", Numeric::vector(numeric.scalar, 4), None));
-                draft.leaves[input].qualifiers.location = Some(location);
-                words.extend(
-                    draft
-                        .load_words(input.into())
-                        .into_iter()
-                        .skip(component.unwrap_or(0) as usize)
-                        .take(numeric.rows.into()),
-                );
+                let upper = placed
+                    .iter()
+                    .find(|attribute| attribute.upper_half_of == Some(location))
+                    .map(|attribute| attribute.location);
+                let column = [location].into_iter().chain(upper).flat_map(|location| {
+                    let input = *inputs.entry(location).or_insert_with(|| draft.add(Storage::Input, "", fetched, None));
+                    draft.leaves[input].qualifiers.location = Some(location);
+                    draft.load_words(input.into())
+                });
+                words.extend(column.skip(component.unwrap_or(0) as usize).take(numeric.column_size() as usize / 4));
             }
             draft.leaves[leaf].storage = Storage::Private;
             draft.store_all_words(leaf, 0, &mut &words[..]);

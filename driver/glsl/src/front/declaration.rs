@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::subroutines::Subroutines;
 use crate::Basic;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub struct Interface {
     /// The shader calls `shadow2D` or its kin, whose results are vectors.
     #[serde(default)]
     pub has_shadow_vectors: bool,
+    #[serde(default)]
+    pub subroutines: Subroutines,
     pub variables: Vec<Variable>,
 }
 

@@ -32,7 +32,7 @@ const LATER_KEYWORDS: &[Row] = &[
 ];
 
 /// `vec3`, `mat2x4` and the like.
-fn is_sized(word: &str, kind: &str) -> bool {
+pub fn is_sized(word: &str, kind: &str) -> bool {
     matches!(word.strip_prefix(kind).map(str::as_bytes), Some([b'2'..=b'4'] | [b'2'..=b'4', b'x', b'2'..=b'4']))
 }
 

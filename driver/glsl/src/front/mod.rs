@@ -7,16 +7,19 @@ mod extensions;
 mod glslang;
 pub mod keywords;
 mod macros;
+pub mod precompiled;
 mod preprocess;
 mod resources;
 mod rewrite;
 mod rules;
+pub mod subroutines;
 mod token;
 pub mod version;
 mod waivers;
 
 use self::declaration::{Element, Field, Interface, Interpolation, Storage};
 use self::preprocess::Unit;
+use self::subroutines::Subroutines;
 use self::token::Token;
 use self::version::Version;
 use crate::{Options, Result, Stage};
@@ -31,6 +34,7 @@ pub struct Translation {
 pub struct Sources {
     stage: Stage,
     units: Vec<Unit>,
+    subroutines: Subroutines,
 }
 
 pub fn extension_names() -> impl Iterator<Item = &'static str> {
@@ -39,15 +43,19 @@ pub fn extension_names() -> impl Iterator<Item = &'static str> {
 
 impl Sources {
     pub fn preprocess(stage: Stage, sources: &[&[u8]], options: &Options) -> Result<Self> {
-        let mut units = Vec::new();
+        let (mut units, mut subroutines) = (Vec::new(), Subroutines::default());
         for source in sources {
             let mut unit = preprocess::preprocess(source, options)?;
             rules::check_tokens(&unit, stage)?;
             rewrite::rewrite(&mut unit, stage);
+            if options.narrow_doubles {
+                rewrite::narrow_doubles(&mut unit);
+            }
+            subroutines::rewrite(&mut unit, stage, &mut subroutines)?;
             keywords::disguise(&mut unit);
             units.push(unit);
         }
-        Ok(Self { stage, units })
+        Ok(Self { stage, units, subroutines })
     }
 
     pub fn warnings(&self) -> String {
@@ -66,6 +74,7 @@ impl Sources {
         let attempt = |versions| glslang::translate(self.stage, &self.units, versions, &options.limits);
         let mut translation =
             attempt(&declared).or_else(|log| if raised == declared { Err(log) } else { attempt(&raised) })?;
+        translation.interface.subroutines = self.subroutines.clone();
         complete(&mut translation.interface, &self.units);
         rules::check_interface(&translation.interface, self.stage, &options.limits)?;
         Ok(translation)

@@ -1,5 +1,6 @@
 //! Rewrites what the specifications allow and glslang cannot handle.
 
+use super::keywords::is_sized;
 use super::preprocess::Unit;
 use super::token::{self, Kind, Place, Token};
 use super::version::Profile;
@@ -114,5 +115,24 @@ pub fn rewrite(unit: &mut Unit, stage: Stage) {
     // GLSL 4.40 defines noise as zero, which is what drivers have long given.
     for (name, result) in [("noise1", "float"), ("noise2", "vec2"), ("noise3", "vec3"), ("noise4", "vec4")] {
         wrap_calls(tokens, name, "(length", &format!(", {result}(0.0))"));
+    }
+}
+
+/// Respells each double-precision type and number in single precision.
+pub fn narrow_doubles(unit: &mut Unit) {
+    if !(unit.version.at_least(400, 0)
+        || unit.enables("GL_ARB_gpu_shader_fp64")
+        || unit.enables("GL_ARB_vertex_attrib_64bit"))
+    {
+        return;
+    }
+    for token in &mut unit.tokens {
+        let narrowed = match (token.kind, &*token.text) {
+            (Kind::Identifier, "double") => Some("float"),
+            (Kind::Identifier, word) if is_sized(word, "dvec") || is_sized(word, "dmat") => Some(&word[1..]),
+            (Kind::Number, number) => number.strip_suffix("lf").or(number.strip_suffix("LF")),
+            _ => None,
+        };
+        token.text = narrowed.map_or_else(|| token.text.clone(), Into::into);
     }
 }

@@ -47,17 +47,35 @@ fn is_legacy(tokens: &[Token], word: &str) -> bool {
         || (word == "ftransform" && !declares(tokens, word))
 }
 
+/// Whether the tokens are a flat list of arguments, and then the end of a subscript.
+fn is_whole_subscript(tokens: &[Token]) -> bool {
+    let mut brackets = tokens.iter().enumerate().filter(|(_, token)| ["(", ")"].contains(&&*token.text));
+    brackets.nth(1).is_some_and(|(at, token)| token.is(")") && tokens.get(at + 1).is_some_and(|next| next.is("]")))
+}
+
 pub fn check_tokens(unit: &Unit, stage: Stage) -> Result {
     let (tokens, version) = (&unit.tokens, unit.version);
     let refuses_invariance = unit.all_invariant && stage == Stage::Fragment && version.at_least(0, 300);
     ensure!(!refuses_invariance, "a fragment shader cannot make all of its outputs invariant");
     let is_lean = version == Version { number: 140, profile: Profile::Core };
+    let any_order = version.at_least(420, 310) || unit.enables("GL_ARB_shading_language_420pack");
     let has_layouts = version.number >= 140 || !unit.extensions.is_empty();
     for (index, token) in tokens.iter().enumerate().filter(|(_, token)| token.kind == Kind::Identifier) {
         let ahead = |count: usize| tokens.get(index + count).map_or("", |token| &*token.text);
         let broken = match &*token.text {
             word if is_lean && is_legacy(tokens, word) => "needs the compatibility profile",
             "invariant" if version.is_es() && ahead(1) == "gl_FrontFacing" => "cannot qualify gl_FrontFacing",
+            "attribute" | "varying" if index > 0 && tokens[index - 1].is(")") => "cannot have a layout",
+            "in" | "out" if ahead(1) == "layout" && !any_order => "must follow the layout",
+            "lowp" | "mediump" | "highp" if ["in", "out", "inout", "const"].contains(&ahead(1)) && !any_order => {
+                "must be the last qualifier"
+            }
+            "centroid" if version.number == 110 && ["in", "out"].contains(&ahead(1)) => "needs GLSL 1.20",
+            "ivec2" | "ivec3" | "ivec4"
+                if index > 0 && tokens[index - 1].is("[") && is_whole_subscript(&tokens[index + 1..]) =>
+            {
+                "is not a scalar"
+            }
             "struct" if ahead(1).starts_with("gl_") => "is given a reserved name",
             "lowp" | "mediump" | "highp"
                 if version.at_least(130, 100)

@@ -91,7 +91,18 @@ pub fn assign_attributes(vertex: &mut Lowered, options: &LinkOptions, limits: &L
     for leaf in active(vertex, Storage::Input) {
         let (first, scalar, conventional) =
             (leaf.qualifiers.location.unwrap_or(0), leaf.numeric().scalar, conventional(&leaf.name));
-        attributes.extend((first..first + slots(leaf)).map(|location| Attribute { location, scalar, conventional }));
+        attributes.extend((first..first + slots(leaf)).map(|location| Attribute {
+            location,
+            scalar,
+            conventional,
+            upper_half_of: None,
+        }));
+        for lower in (first..first + slots(leaf)).filter(|_| leaf.numeric().column_size() > 16) {
+            let free = occupancy.0.iter().rposition(|&taken| taken == 0);
+            let location = free.ok_or_else(|| format!("there is no room for attribute '{}'", leaf.name))?;
+            occupancy.0[location] = 0xf;
+            attributes.push(Attribute { location: location as u32, scalar, conventional, upper_half_of: Some(lower) });
+        }
     }
     attributes.sort_by_key(|attribute| attribute.location);
     attributes.dedup_by_key(|attribute| attribute.location);

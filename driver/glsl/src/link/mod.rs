@@ -6,6 +6,7 @@ mod locations;
 mod matching;
 mod names;
 mod stages;
+mod subroutines;
 mod uniforms;
 pub mod varyings;
 
@@ -130,6 +131,7 @@ pub fn link(mut stages: Vec<Lowered>, link: &LinkOptions, options: &Options) -> 
 
     let mut linker = Linker { stages: &stages, version, limits, reflection, allocations: BTreeMap::new() };
     linker.uniforms()?;
+    linker.subroutines()?;
     linker.blocks(Storage::Uniform)?;
     linker.blocks(Storage::Buffer)?;
     linker.check_resource_limits()?;

@@ -6,6 +6,7 @@ use super::matching::{agree, same_element};
 use super::names::{Resource, listed_name, resources};
 use super::{Allocation, Linker};
 use crate::front::declaration::{Field, Storage, Variable as Declaration};
+use crate::front::subroutines;
 use crate::front::version::Version;
 use crate::lower::leaf::{Class, Leaf};
 use crate::{
@@ -101,7 +102,13 @@ impl Linker<'_> {
                 };
                 let (name, ty, array_size) =
                     (listed_name(&resource.name, resource.size), resource.basic, resource.size);
-                self.reflection.uniforms.push(Variable { name, ty, array_size, stages, location, place });
+                let variable = Variable { name, ty, array_size, stages, location, place };
+                match subroutines::reveal(&variable.name) {
+                    Some((stage, name)) => {
+                        self.add_subroutine_uniform(stage, Variable { name: name.to_owned(), ..variable })
+                    }
+                    None => self.reflection.uniforms.push(variable),
+                }
             }
             if let Some(first) = location {
                 self.occupy(first, elements, index, &resource.name)?;
