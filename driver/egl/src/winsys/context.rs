@@ -100,7 +100,7 @@ impl Binding {
 
     /// Finishes the context's work, so that the window system's own drawing comes after it.
     pub fn finish(&self) -> Result<(), Error> {
-        mgpipe_gl::with_current(mgpipe_gl::sync::finish).ok_or(Error::Lost)
+        mgpipe_gl::with_current(mgpipe_gl::sync::finish).and_then(Result::ok).ok_or(Error::Lost)
     }
 
     /// Finishes the window system's own drawing, so that the context's comes after it.
