@@ -10,9 +10,15 @@ use std::{
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
-/// Warnings about what GL allows and Vulkan defines: a shader output that nothing takes is dropped.
-const HARMLESS_WARNINGS: [&CStr; 2] =
-    [c"UNASSIGNED-CoreValidation-Shader-OutputNotConsumed", c"Undefined-Value-ShaderOutputNotConsumed"];
+/// Warnings about what GL allows and Vulkan defines: an output that nothing takes is dropped, and one of another type
+/// than its attachment writes undefined values.
+const HARMLESS_WARNINGS: [&CStr; 4] = [
+    c"UNASSIGNED-CoreValidation-Shader-OutputNotConsumed",
+    c"UNASSIGNED-CoreValidation-Shader-InterfaceTypeMismatch",
+    // Later versions of the layer use these names.
+    c"Undefined-Value-ShaderOutputNotConsumed",
+    c"Undefined-Value-ShaderFragmentOutputMismatch",
+];
 
 pub(crate) struct Instance {
     pub entry: ash::Entry,
@@ -162,7 +168,7 @@ pub(crate) fn device_name(properties: &vk::PhysicalDeviceProperties) -> String {
 }
 
 unsafe extern "system" fn on_message(
-    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     complaint: *mut c_void,
@@ -171,7 +177,9 @@ unsafe extern "system" fn on_message(
     let (name, message, complaint) = unsafe {
         ((*data).message_id_name_as_c_str(), (*data).message_as_c_str(), &*complaint.cast::<OnceLock<String>>())
     };
-    if !name.is_some_and(|name| HARMLESS_WARNINGS.contains(&name)) {
+    if severity == vk::DebugUtilsMessageSeverityFlagsEXT::ERROR
+        || !name.is_some_and(|name| HARMLESS_WARNINGS.contains(&name))
+    {
         let message = message.unwrap_or_default().to_string_lossy();
         eprintln!("mgpipe: Vulkan validation: {message}");
         complaint.get_or_init(|| message.into_owned());

@@ -6,8 +6,9 @@ use ash::{ext, khr, vk};
 use mgpipe_backend::Disabled;
 use std::ffi::{CStr, c_char};
 
-/// What `all` spares, since nothing stands in for it and GL's version would drop.
-const ESSENTIAL: [&str; 4] = ["VK_EXT_transform_feedback", "dualSrcBlend", "geometryShader", "independentBlend"];
+/// What `all` spares, since nothing stands in for it and GL 3.3 needs it.
+const ESSENTIAL: [&str; 5] =
+    ["occlusionQueryPrecise", "VK_EXT_transform_feedback", "dualSrcBlend", "geometryShader", "independentBlend"];
 
 /// What is enabled beyond Vulkan 1.1. An extension with limits of its own holds them.
 #[derive(Default)]

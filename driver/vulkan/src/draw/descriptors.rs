@@ -10,6 +10,7 @@ use crate::{
 use ash::vk::{self, AccessFlags as Access};
 use mgpipe_backend::{Result, State};
 use mgpipe_core::{Handle, kind, resource::BufferRange};
+use std::ops::Range;
 use zerocopy::IntoBytes;
 
 /// The descriptors of the latest draw or dispatch.
@@ -84,24 +85,27 @@ impl Vulkan {
         Ok(is_ready.then_some(Descriptor { image: vk::DescriptorImageInfo { sampler, image_view, image_layout } }))
     }
 
-    /// Binds the claimed descriptors if they are new, and the program's constants if they are.
+    /// Binds the claimed descriptors if they are new, and the constants if any that a stage reads are.
     #[inline]
     pub(super) fn bind_resources(
         &mut self,
         commands: vk::CommandBuffer,
         program: Handle<kind::Program>,
         has_new_descriptors: bool,
-        has_new_constants: bool,
+        new_constants: Range<u32>,
     ) -> Result {
         let (device, program, bound) = (&self.device, &self.programs[program], &mut self.bound.descriptors);
         let (layout, constants) = (&program.layout, program.constants.as_bytes());
-        if has_new_constants && !layout.pushed_constants.is_empty() {
-            // SAFETY: the layout has one range, of this size and for these stages.
-            unsafe { device.cmd_push_constants(commands, layout.raw, layout.pushed_constants, 0, constants) };
+        for &(range, start) in &layout.pushed {
+            if start < new_constants.end && new_constants.start < start + range.size {
+                let bytes = &constants[start as usize..][..range.size as usize];
+                // SAFETY: the layout has this range, and no other stage's overlaps it.
+                unsafe { device.cmd_push_constants(commands, layout.raw, range.stage_flags, range.offset, bytes) };
+            }
         }
         let Some(first) = layout.slots.first() else { return Ok(()) };
         let stages_constants = first.class == Class::Constants;
-        if !(has_new_descriptors || (has_new_constants && stages_constants)) {
+        if !(has_new_descriptors || (!new_constants.is_empty() && stages_constants)) {
             return Ok(());
         }
         let (mut buffer, mut dynamic_offset) = (vk::Buffer::null(), None);

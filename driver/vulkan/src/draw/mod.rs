@@ -123,7 +123,7 @@ impl Vulkan {
         let commands = self.recorder.outside()?;
         // SAFETY: the command buffer is recording, outside a pass.
         unsafe { self.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline) };
-        self.bind_resources(commands, state.program, true, true)?;
+        self.bind_resources(commands, state.program, true, 0..u32::MAX)?;
         let [x, y, z] = call.groups;
         // SAFETY: everything is bound, and the server has checked the numbers of groups or the buffer's range.
         unsafe {

@@ -16,6 +16,7 @@ use mgpipe_core::{
     Handle, kind,
     state::{self, Assembly, IndexType, Switches, Topology},
 };
+use std::ops::Range;
 
 const SLOTS: Dirty = Dirty::PROGRAM
     .union(Dirty::TEXTURES)
@@ -33,7 +34,8 @@ pub(crate) struct Bound {
     pass: u64,
     commands: Commands,
     has_paused_queries: bool,
-    has_new_constants: bool,
+    /// Covers the bytes of the program's constants that have changed.
+    new_constants: Range<u32>,
     has_renamed_buffers: bool,
     pub(super) vertex_input: VertexInput,
     pub(super) descriptors: Descriptors,
@@ -55,8 +57,12 @@ struct Commands {
 
 impl Bound {
     #[inline]
-    pub fn note_constants(&mut self, program: Handle<kind::Program>) {
-        self.has_new_constants |= program == self.commands.program;
+    pub fn note_constants(&mut self, program: Handle<kind::Program>, bytes: Range<u32>) {
+        if program == self.commands.program {
+            let old = &self.new_constants;
+            self.new_constants =
+                if old.is_empty() { bytes } else { old.start.min(bytes.start)..old.end.max(bytes.end) };
+        }
     }
 
     #[inline]
@@ -265,9 +271,10 @@ impl Vulkan {
             self.bound.vertex_input.bind(device, commands);
         }
         let has_new_program = std::mem::replace(&mut bound.program, state.program) != state.program;
-        let has_new_constants = std::mem::take(&mut self.bound.has_new_constants) || has_new_program;
-        if has_new_constants || dirty.intersects(SLOTS) {
-            self.bind_resources(commands, state.program, dirty.intersects(SLOTS), has_new_constants)?;
+        let written = std::mem::take(&mut self.bound.new_constants);
+        let new_constants = if has_new_program { 0..u32::MAX } else { written };
+        if !new_constants.is_empty() || dirty.intersects(SLOTS) {
+            self.bind_resources(commands, state.program, dirty.intersects(SLOTS), new_constants)?;
         }
         if std::mem::take(&mut self.bound.has_paused_queries) || dirty.contains(Dirty::QUERIES) {
             self.count_draws(commands, state)?;

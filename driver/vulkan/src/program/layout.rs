@@ -46,8 +46,8 @@ pub(crate) struct Layout {
     /// Whether any slot takes a buffer, which may be renamed.
     pub has_buffers: bool,
     pub pushes_descriptors: bool,
-    /// The stages that take the constants as push constants.
-    pub pushed_constants: vk::ShaderStageFlags,
+    /// Each stage's push constants, and where in the constants their bytes start.
+    pub pushed: Vec<(vk::PushConstantRange, u32)>,
 }
 
 /// The first binding of each class.
@@ -91,9 +91,7 @@ impl Layout {
         self.has_buffers =
             self.slots.iter().any(|slot| !matches!(slot.kind, Type::COMBINED_IMAGE_SAMPLER | Type::STORAGE_IMAGE));
         self.pushes_descriptors = self.slots.len() < device.has.push_descriptors as usize;
-        if has_constants && pushes_constants {
-            self.pushed_constants = translate::shader_stages(interface.constant_stages);
-        } else if has_constants {
+        if has_constants && !pushes_constants {
             // With a dynamic offset, new constants need no new set.
             let kind = if self.pushes_descriptors { Type::UNIFORM_BUFFER } else { Type::UNIFORM_BUFFER_DYNAMIC };
             self.slots.insert(0, slot(Class::Constants, 0, kind, interface.constant_stages, 0));
@@ -106,15 +104,12 @@ impl Layout {
             set.flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
             template.template_type = vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR;
         }
-        let pushed =
-            vk::PushConstantRange { stage_flags: self.pushed_constants, offset: 0, size: interface.constant_bytes };
-        let pushed = Some(pushed).filter(|pushed| !pushed.stage_flags.is_empty());
+        let pushed: Vec<_> = self.pushed.iter().map(|&(range, _)| range).collect();
         // SAFETY: the server has held the program to the device's limits.
         unsafe {
             self.set = device.create_descriptor_set_layout(&set, None).checked()?;
             let sets = [self.set];
-            let info =
-                vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(pushed.as_slice());
+            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&pushed);
             self.raw = device.create_pipeline_layout(&info, None).checked()?;
             if !entries.is_empty() {
                 let info = template

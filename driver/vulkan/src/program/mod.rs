@@ -14,12 +14,13 @@ use crate::{
     error::Checked,
     record::Queue,
     tally::{Count, Tally},
+    translate,
 };
 use ash::vk;
 use foldhash::HashMap;
 use mgpipe_backend::{Failure, Interface, Result};
 use mgpipe_core::{Handle, calls::WriteConstants, kind, state::Stage};
-use patch::Shader;
+use patch::{Shader, UsedConstants};
 
 #[derive(Default)]
 pub(crate) struct Program {
@@ -43,10 +44,16 @@ pub(crate) struct Program {
 impl Program {
     fn build(&mut self, device: &Device, source: &mgpipe_backend::Program, tally: &mut Tally) -> Result {
         let shaders = source.modules.iter().map(|module| Ok((module.stage, Shader::parse(&module.words)?)));
-        let shaders: Vec<_> = shaders.collect::<Result<_>>()?;
+        let mut shaders: Vec<_> = shaders.collect::<Result<_>>()?;
         let interface = &source.interface;
-        let pushes_constants = interface.constant_bytes <= device.limits().max_push_constants_size
-            && shaders.iter().all(|(_, shader)| shader.indexes_constants_statically());
+        let used = shaders.iter().map(|(_, shader)| shader.used_constants(interface.constant_bytes));
+        let used = used.collect::<Option<Vec<_>>>().filter(|used| {
+            used.iter().map(|used| used.bytes.len()).sum::<usize>() <= device.limits().max_push_constants_size as usize
+        });
+        let pushes_constants = used.is_some();
+        for ((stage, shader), used) in shaders.iter_mut().zip(used.unwrap_or_default()) {
+            self.push_constants(*stage, shader, used);
+        }
         let last_vertex_stage = shaders.iter().map(|&(stage, _)| stage).rfind(|&stage| stage < Stage::Fragment);
         if last_vertex_stage.is_none() {
             self.layout.bind_point = vk::PipelineBindPoint::COMPUTE;
@@ -60,9 +67,6 @@ impl Program {
 
         let mut patcher = Patcher { device, last_vertex_stage, has_exported_distances: false };
         for (stage, mut shader) in shaders {
-            if pushes_constants {
-                shader.push_constants();
-            }
             shader.flatten_bindings(layout::bases(interface));
             patcher
                 .patch(&mut shader, stage, tally)
@@ -74,6 +78,16 @@ impl Program {
             self.modules.push((stage, module.checked()?));
         }
         Ok(())
+    }
+
+    /// Gives a stage push constants of its own, so that a change for one stage leaves the others' state alone.
+    fn push_constants(&mut self, stage: Stage, shader: &mut Shader, used: UsedConstants) {
+        let offset = self.layout.pushed.last().map_or(0, |(range, _)| range.offset + range.size);
+        shader.push_constants(&used, offset);
+        if !used.bytes.is_empty() {
+            let (stage_flags, size) = (translate::shader_stages(stage.into()), used.bytes.len() as u32);
+            self.layout.pushed.push((vk::PushConstantRange { stage_flags, offset, size }, used.bytes.start));
+        }
     }
 
     fn retire_pipelines(&mut self, queue: &mut Queue) {
@@ -151,7 +165,8 @@ impl Vulkan {
     #[inline]
     pub(crate) fn set_constants(&mut self, call: &WriteConstants, words: &[u32]) {
         self.programs[call.program].constants[call.first_word as usize..][..words.len()].copy_from_slice(words);
-        self.bound.note_constants(call.program);
+        let start = 4 * call.first_word;
+        self.bound.note_constants(call.program, start..start + size_of_val(words) as u32);
     }
 
     /// Writes out the pipelines made since the last time. A process may end without closing the back end.

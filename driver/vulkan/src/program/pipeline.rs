@@ -11,11 +11,9 @@ use crate::{
     translate,
 };
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
-use mgpipe_backend::{Result, Scalar};
+use mgpipe_backend::Result;
 use mgpipe_core::{
-    Format, Handle,
-    format::Numeric,
-    kind,
+    Format, Handle, kind,
     limits::VERTEX_ATTRIBUTES,
     state::{Blend, RenderState, StencilFace, Switches, Topology},
 };
@@ -218,8 +216,7 @@ impl Program {
         let can_blend = |format: &Format| device.supports(*format, vk::FormatFeatureFlags::COLOR_ATTACHMENT_BLEND);
         let colors = shape.colors();
         let is_written = |index: usize| {
-            let output = self.interface.fragment_outputs.get(index).copied().flatten();
-            output.is_some() && output == colors[index].map(scalar)
+            colors[index].is_some() && matches!(self.interface.fragment_outputs.get(index), Some(Some(_)))
         };
         let attachment = |index: usize| {
             // Without independent blending every attachment takes the state of the first that is written.
@@ -254,14 +251,6 @@ impl Vulkan {
         self.unsaved_programs.push(handle);
         self.recorder.tally.add(Count::Pipelines);
         Ok(pipeline)
-    }
-}
-
-fn scalar(format: Format) -> Scalar {
-    match format.info().numeric {
-        Numeric::Uint => Scalar::Uint,
-        Numeric::Sint => Scalar::Sint,
-        _ => Scalar::Float,
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) use hazard::{History, Usage};
 pub(crate) use memory::{Memory, Place, Storage};
 pub(crate) use pass::{Attachments, Capture, Counting, DEPTH, Load, Pass, PassShape, STENCIL};
 pub(crate) use queue::{Handover, Queue};
+pub(crate) use uploads::Upload;
 
 use crate::{
     device::Device,

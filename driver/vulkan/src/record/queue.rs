@@ -8,12 +8,21 @@ use crate::{device::Device, error::Checked};
 use ash::vk;
 use gpu_allocator::vulkan::Allocation;
 use mgpipe_backend::Result;
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 /// Clients pace themselves with fences and present credit. This only bounds the memory of one that does not.
 const BATCHES_IN_FLIGHT: usize = 16;
 /// Small uploads and constants share buffers of this size.
 const STAGING_BYTES: u32 = 256 << 10;
+/// A discrete GPU finishes a small batch sooner than the kernel can wake a thread, so a wait spins for this long.
+/// Other devices share their cores, or their power, with the host.
+const SPIN: Duration = Duration::from_micros(200);
+/// A caller that allows less than this expects more work, so the wait only spins, and gives up early.
+const BRIEF_WAIT: Duration = Duration::from_millis(1);
 
 /// The semaphores around a batch that writes a swapchain image.
 #[derive(Clone, Copy)]
@@ -83,6 +92,11 @@ impl Queue {
         }
         let batch = storage.batch.max(self.finished);
         self.memory.release(storage, batch);
+    }
+
+    /// The storage that was last staged to.
+    pub fn staging(&mut self) -> Option<&mut Storage> {
+        self.staging.as_mut().map(|(storage, _)| storage)
     }
 
     /// Room for `size` bytes that the host writes and the current batch reads, as mapped storage and an offset.
@@ -163,11 +177,8 @@ impl Queue {
 
     fn finish_oldest(&mut self, timeout: Duration) -> Result<bool> {
         let Some(batch) = self.in_flight.front_mut() else { return Ok(false) };
-        let nanoseconds = timeout.as_nanos().try_into().unwrap_or(u64::MAX);
-        // SAFETY: the batch was submitted with this fence.
-        match unsafe { self.device.wait_for_fences(&[batch.fence], true, nanoseconds) } {
-            Err(vk::Result::TIMEOUT) => return Ok(false),
-            other => other.checked()?,
+        if !wait(&self.device, batch.fence, timeout)? {
+            return Ok(false);
         }
         // SAFETY: the fence covers this batch and all before it.
         unsafe {
@@ -179,6 +190,32 @@ impl Queue {
         self.spare.extend(self.in_flight.pop_front());
         self.memory.trim(self.finished);
         Ok(true)
+    }
+}
+
+/// Waits at most `timeout` for a submitted fence, and says whether it is signalled.
+fn wait(device: &Device, fence: vk::Fence, timeout: Duration) -> Result<bool> {
+    // SAFETY: the fence belongs to a batch in flight.
+    let is_signalled = || unsafe { device.get_fence_status(fence) }.checked();
+    if timeout.is_zero() {
+        return is_signalled();
+    }
+    if device.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU {
+        let (start, is_brief) = (Instant::now(), timeout < BRIEF_WAIT);
+        while start.elapsed() < if is_brief { timeout / 8 } else { SPIN } {
+            if is_signalled()? {
+                return Ok(true);
+            }
+            std::hint::spin_loop();
+        }
+        if is_brief {
+            return Ok(false);
+        }
+    }
+    // SAFETY: as above.
+    match unsafe { device.wait_for_fences(&[fence], true, timeout.as_nanos().try_into().unwrap_or(u64::MAX)) } {
+        Err(vk::Result::TIMEOUT) => Ok(false),
+        other => other.checked().map(|()| true),
     }
 }
 

@@ -1,7 +1,10 @@
 //! Copies of texels, bit for bit.
 
 use super::{Contents, texture::Located};
-use crate::{Vulkan, record::Usage};
+use crate::{
+    Vulkan,
+    record::{Upload, Usage},
+};
 use ash::vk;
 use mgpipe_backend::Result;
 use mgpipe_core::{
@@ -64,17 +67,20 @@ impl Vulkan {
         }
         self.recorder.pace()?;
         let texture = &self.textures[region.texture];
-        // Every texel's size divides 16.
-        let (staging, offset) = self.recorder.queue.stage(bytes.len() as u32, 16)?;
-        staging.write(offset, bytes);
-        let source = staging.raw;
-        let copy = texture.locate(region.level, region.aspect.into(), region.origin, region.size).with_buffer(offset);
-        if self.recorder.join_upload(source, texture.raw, copy) {
-            self.textures[region.texture].levels[usize::from(region.level)].contents = Contents::Defined;
-            return Ok(());
+        let format = texture.shape.format;
+        let upload = Upload {
+            target: texture.raw,
+            region: texture.locate(region.level, region.aspect.into(), region.origin, region.size).with_buffer(0),
+            bytes,
+            texel_bytes: if format.is_compressed() { 0 } else { format.transfer_bytes(region.aspect) },
+            level_width: texture.shape.level_size(region.level)[0],
+        };
+        let is_wanted = texture.levels[usize::from(region.level)].contents == Contents::Defined;
+        if !(is_wanted && self.recorder.can_gather(&upload)) {
+            let target = self.ready(region.into(), region.aspect.into(), Usage::TARGET)?;
+            self.recorder.start_gathering(target.image, target.layout)?;
         }
-        let target = self.ready(region.into(), region.aspect.into(), Usage::TARGET)?;
-        self.recorder.start_upload(source, target.image, target.layout, copy)
+        self.recorder.gather(&upload)
     }
 
     pub(crate) fn read_from_texture(&mut self, region: &Region, bytes: &mut [u8]) -> Result {

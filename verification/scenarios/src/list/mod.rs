@@ -20,7 +20,6 @@ mod ordering;
 mod priority;
 mod raster;
 mod state;
-mod raster;
 mod steady;
 mod textures;
 

@@ -21,7 +21,7 @@ impl Shader {
         let array = self.global(distances.holds).filter(|array| array.class.opcode == Op::TypeArray);
         let length = array.and_then(|array| self.global(array.operands[1].id_ref_any()?)?.operands.first());
         let Some(&Operand::LiteralBit32(count)) = length else { return Ok(false) };
-        self.move_variable(distances.id, StorageClass::Private);
+        self.move_variable(distances.id, distances.holds, StorageClass::Private);
         self.0.module_mut().capabilities.retain(|declared| declared.operands != [Capability::ClipDistance.into()]);
 
         let outputs = self.add_distances(StorageClass::Output, first_location);

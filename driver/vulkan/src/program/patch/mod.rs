@@ -2,6 +2,9 @@
 
 mod built_ins;
 mod clipping;
+mod constants;
+
+pub(super) use constants::UsedConstants;
 
 use mgpipe_backend::{Failure, Result};
 use rspirv::{
@@ -93,10 +96,6 @@ impl Shader {
         self.built_in(BuiltIn::ViewportIndex, StorageClass::Output).is_some()
     }
 
-    fn constants(&self) -> Option<Word> {
-        self.decorated(Decoration::DescriptorSet).find(|(_, set)| **set == Operand::LiteralBit32(0)).map(|(id, _)| id)
-    }
-
     /// `variable`, and every pointer into it.
     fn pointers_into(&self, variable: Word) -> HashSet<Word> {
         let mut pointers = HashSet::from([variable]);
@@ -106,24 +105,6 @@ impl Shader {
             }
         }
         pointers
-    }
-
-    /// Whether the constants may be push constants, which robust access does not cover and only uniform values may index.
-    pub fn indexes_constants_statically(&self) -> bool {
-        let Some(constants) = self.constants() else { return true };
-        let pointers = self.pointers_into(constants);
-        let globals = &self.module().types_global_values;
-        let literals: HashSet<_> = globals
-            .iter()
-            .filter(|global| global.class.opcode == Op::Constant)
-            .filter_map(|global| global.result_id)
-            .collect();
-        let is_literal = |index: &Operand| index.id_ref_any().is_some_and(|id| literals.contains(&id));
-        self.code()
-            .filter(|instruction| {
-                is_access_chain(instruction) && instruction.result_id.is_some_and(|id| pointers.contains(&id))
-            })
-            .all(|chain| chain.operands[1..].iter().all(is_literal))
     }
 
     /// Moves every resource to set 0, where each class's bindings start at its base.
@@ -145,13 +126,6 @@ impl Shader {
                     _ => {}
                 }
             }
-        }
-    }
-
-    /// Turns the constants block into push constants.
-    pub fn push_constants(&mut self) {
-        if let Some(constants) = self.constants() {
-            self.move_variable(constants, StorageClass::PushConstant);
         }
     }
 
@@ -242,16 +216,13 @@ impl Shader {
     }
 
     /// Gives a variable, and every pointer into it, the storage class `class` and no decorations.
-    fn move_variable(&mut self, variable: Word, class: StorageClass) {
+    fn move_variable(&mut self, variable: Word, holds: Word, class: StorageClass) {
         self.retype_pointers(variable, class);
         let module = self.0.module_mut();
         module.annotations.retain(|annotation| first_id(annotation) != Some(variable));
         module.entry_points[0].operands.retain(|operand| *operand != Operand::IdRef(variable));
-        let globals = &mut module.types_global_values;
         // The variable is declared again, after its new type.
-        let old = globals.iter().position(|global| global.result_id == Some(variable)).map(|at| globals.remove(at));
-        if let Some(holds) = old.and_then(|old| self.pointee(old.result_type?)) {
-            self.declare(variable, holds, class);
-        }
+        module.types_global_values.retain(|global| global.result_id != Some(variable));
+        self.declare(variable, holds, class);
     }
 }
