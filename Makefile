@@ -4,8 +4,9 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
 
-.PHONY: build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header
+.PHONY: fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header
 
 build:
 	@.ci/setup build
@@ -68,3 +69,7 @@ verify-ring:
 c-header:
 	@.ci/setup verify
 	cd driver/c && cbindgen --output include/mgpipe.h
+
+fuzz:
+	@.ci/setup test
+	fuzz/campaign $(FUZZ_SECONDS) $(FUZZ_TARGETS)

@@ -15,7 +15,7 @@ layout(set = 0, binding = 0, std140) uniform Constants {
     vec2 corner;
     int firstSample;
     int samples;     // How many to average.
-    int isFiltered;
+    int taps;        // 1 for the nearest texel, 4 to filter within a layer, 8 to filter between slices.
     int encodes;     // Undoes a view's sRGB decoding.
     int decodes;     // Undoes an attachment's sRGB encoding.
     uint stencilBit;
@@ -78,10 +78,12 @@ SOURCE(sampler2DMSArray);
 
 Texel fetch(ivec3 unclamped) {
     ivec3 at = clamp(unclamped, ivec3(0), last.xyz);
-    Texel texel = FETCH(at, firstSample);
 #if defined(SCALAR_Float) && (defined(SOURCE_Samples) || defined(SOURCE_SamplesArray))
-    for (int index = 1; index < samples; ++index) texel += FETCH(at, index);
-    if (samples > 1) texel /= float(samples);
+    Texel texel = Texel(0);
+    for (int index = 0; index < samples; ++index) texel += FETCH(at, firstSample + index);
+    texel /= float(samples);
+#else
+    Texel texel = FETCH(at, firstSample);
 #endif
 #if defined(SCALAR_Float) && !defined(OUTPUT_Depth)
     if (encodes != 0) {
@@ -96,20 +98,21 @@ Texel lookUp() {
     vec2 offset = gl_FragCoord.xy - corner;
     vec3 position = start.xyz + vec3(offset.x * axes.xy + offset.y * axes.zw, 0.0);
 #ifdef SCALAR_Float
-    if (isFiltered != 0) {
-        vec3 below = floor(position - 0.5);
-        vec3 above = position - 0.5 - below;
-        vec4 sum = vec4(0.0);
-        for (int index = 0; index < 8; ++index) {
-            ivec3 neighbour = ivec3(index, index >> 1, index >> 2) & 1;
-            vec3 shares = mix(1.0 - above, above, vec3(neighbour));
-            float weight = shares.x * shares.y * shares.z;
-            if (weight > 0.0) sum += weight * fetch(ivec3(below) + neighbour);
-        }
-        return sum;
+    // One loop of unknown length keeps the code small, as each format may need it compiled anew.
+    vec3 centred = taps > 1 ? position - 0.5 : position;
+    vec3 below = floor(centred);
+    vec4 sum = vec4(0.0);
+    for (int index = 0; index < taps; ++index) {
+        ivec3 neighbour = ivec3(index, index >> 1, index >> 2) & 1;
+        vec3 shares = abs(vec3(1 - neighbour) - (centred - below));
+        float weight = shares.x * shares.y * shares.z;
+        vec4 texel = fetch(ivec3(below) + neighbour);
+        sum = taps == 1 ? texel : weight > 0.0 ? sum + weight * texel : sum;
     }
-#endif
+    return sum;
+#else
     return fetch(ivec3(floor(position)));
+#endif
 }
 
 #if defined(OUTPUT_Color)

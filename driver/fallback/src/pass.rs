@@ -28,7 +28,7 @@ struct Constants {
     corner: [f32; 2],
     first_sample: u32,
     samples: u32,
-    is_filtered: u32,
+    taps: u32,
     encodes: u32,
     decodes: u32,
     stencil_bit: u32,
@@ -91,7 +91,7 @@ impl Fallback {
         let variant =
             Variant { source: Source::Constant, scalar: Scalar::of(canvas.image.format, canvas.aspect), output };
         let constants =
-            Constants { fill: bits, swizzle: IDENTITY.map(|channel| channel as u32), ..Constants::default() };
+            Constants { fill: bits, swizzle: IDENTITY.map(|channel| channel as u32), taps: 1, ..Constants::default() };
         self.run(&Pass { canvas, variant, view: Handle::NULL, constants, mask, masked_samples: 0 })
     }
 
@@ -126,7 +126,11 @@ impl Fallback {
             swizzle: lookup.swizzle.map(|channel| channel as u32),
             corner: [canvas.rectangle.x as f32, canvas.rectangle.y as f32],
             samples: if is_averaged { source.samples.into() } else { 1 },
-            is_filtered: (lookup.filter == Filter::Linear).into(),
+            taps: match (lookup.filter, source.target) {
+                (Filter::Nearest, _) => 1,
+                (Filter::Linear, Target::Volume) => 8,
+                (Filter::Linear, _) => 4,
+            },
             encodes: (seen != lookup.image.format).into(),
             decodes: (drawn != canvas.image.format).into(),
             ..Constants::default()

@@ -33,8 +33,8 @@ pub use server::{Activity, Hosting, Opened, Opener, ServeError, serve};
 #[doc(hidden)]
 pub mod parts {
     pub use crate::client::{ForkGuard, Tally, staging::Staging};
-    pub use crate::control::{Hello, Message, Welcome};
-    pub use crate::plane::memory::STAGING_BYTES;
+    pub use crate::control::{Heartbeat, Hello, Message, Welcome};
+    pub use crate::plane::{memory::STAGING_BYTES, packet::RECORDS};
     pub use crate::stats::Meter;
 }
 

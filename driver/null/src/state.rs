@@ -13,10 +13,10 @@ use mgpipe_core::{
     state::{Assembly, IndexType, Topology},
 };
 use std::iter;
+use zerocopy::IntoBytes;
 
 /// The parts in which two states differ.
 fn changes(old: &State, new: &State) -> Dirty {
-    // Floats are compared as text, so that NaN equals itself.
     let parts = [
         (Dirty::PROGRAM, old.program == new.program),
         (Dirty::RENDER_STATE, old.render_state == new.render_state),
@@ -24,7 +24,7 @@ fn changes(old: &State, new: &State) -> Dirty {
         (Dirty::FRAMEBUFFER, old.framebuffer == new.framebuffer),
         (Dirty::VIEWPORTS, old.viewports == new.viewports),
         (Dirty::SCISSORS, old.scissors == new.scissors),
-        (Dirty::DYNAMIC, format!("{:?}", old.dynamic) == format!("{:?}", new.dynamic)),
+        (Dirty::DYNAMIC, old.dynamic.as_bytes() == new.dynamic.as_bytes()),
         (Dirty::VERTEX_BUFFERS, old.vertex_buffers == new.vertex_buffers),
         (Dirty::TEXTURES, old.textures == new.textures),
         (Dirty::UNIFORM_BUFFERS, old.uniform_buffers == new.uniform_buffers),

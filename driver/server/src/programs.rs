@@ -5,6 +5,7 @@ use crate::{
     buffers::check_bulk,
     contexts::forget,
     fault::{Checked, Stop, ensure},
+    readiness::Topologies,
 };
 use mgpipe_backend::{Backend, Dirty, Interface};
 use mgpipe_core::{Bulk, calls::*, limits::CONSTANT_BYTES};
@@ -16,6 +17,7 @@ const COMPILED_GROWTH: u64 = 4;
 pub(crate) struct Program {
     pub interface: Interface,
     pub primitives: Primitives,
+    pub topologies: Topologies,
     /// One bit for each vertex input.
     pub locations: u32,
     /// The captures that must go first.
@@ -43,7 +45,8 @@ impl Session {
             session.with_memory(memory_bytes, |session| Ok(session.backend.create_program(handle, program)?))?;
             let locations =
                 interface.vertex_inputs.iter().rfold(0, |bits, input| bits << 1 | u32::from(input.is_some()));
-            Ok(Box::new(Program { interface, primitives, locations, dependents: 0, memory_bytes }))
+            let topologies = Topologies::taken_by(primitives, &session.capabilities);
+            Ok(Box::new(Program { interface, primitives, topologies, locations, dependents: 0, memory_bytes }))
         })
     }
 

@@ -97,11 +97,14 @@ impl Session {
     /// A query that cannot run reads as zero, as the client may be waiting for it.
     pub(crate) fn end_query(&mut self, &EndQuery { query, ticket }: &EndQuery) -> Checked {
         self.current.change(Dirty::QUERIES)?;
-        self.progress.drop_result(query);
         let ended = self.stop_counting(query);
-        match ended {
+        match ended.as_ref().map_err(Box::as_ref) {
             Ok(()) => self.progress.await_result(query, ticket),
-            Err(_) => self.outbox.push(Event::QueryResult { query, value: 0, ticket }),
+            Err(Stop::Refused(..)) => {
+                self.progress.drop_result(query);
+                self.outbox.push(Event::QueryResult { query, value: 0, ticket });
+            }
+            Err(_) => {}
         }
         ended
     }

@@ -6,7 +6,12 @@ use crate::{
     programs::Program,
 };
 use mgpipe_backend::{BlockSlot, Dirty, Interface, State};
-use mgpipe_core::{Handle, capabilities::Features, resource::BufferRange, state::Topology};
+use mgpipe_core::{
+    Handle,
+    capabilities::{Capabilities, Features},
+    resource::BufferRange,
+    state::Topology,
+};
 use mgpipe_spirv::Primitives;
 
 /// A set of topologies.
@@ -19,7 +24,18 @@ impl Topologies {
         self.0 & 1 << topology as u8 != 0
     }
 
-    #[inline]
+    /// Those that a program's first stages and the device both take.
+    pub fn taken_by(primitives: Primitives, capabilities: &Capabilities) -> Self {
+        let kind = |topology: Topology| (topology.primitive(), topology.has_adjacency());
+        Self::of(|topology| {
+            let is_taken = match primitives {
+                Primitives::Drawn { input: Some(input), .. } => kind(input) == kind(topology),
+                _ => topology != Topology::Patches,
+            };
+            is_taken && capabilities.has(features(topology))
+        })
+    }
+
     fn of(is_member: impl Fn(Topology) -> bool) -> Self {
         Self(Topology::ALL.iter().fold(0, |bits, &topology| bits | u16::from(is_member(topology)) << topology as u8))
     }
@@ -130,16 +146,8 @@ impl Session {
         let is_own = feedback.is_none_or(|feedback| feedback.program == state.program);
         decline_unless!(is_own, "the capture was made with another program");
 
-        Ok(Topologies::of(|topology| {
-            let is_taken = match input {
-                Some(input) => {
-                    (input.primitive(), input.has_adjacency()) == (topology.primitive(), topology.has_adjacency())
-                }
-                None => topology != Topology::Patches,
-            };
-            let is_captured =
-                feedback.is_none_or(|feedback| feedback.topology == output.unwrap_or(topology).primitive());
-            is_taken && is_captured && self.capabilities.has(features(topology))
-        }))
+        let Some(feedback) = feedback else { return Ok(program.topologies) };
+        let is_captured = |topology| feedback.topology == output.unwrap_or(topology).primitive();
+        Ok(Topologies::of(|topology| program.topologies.contains(topology) && is_captured(topology)))
     }
 }

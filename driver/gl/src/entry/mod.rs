@@ -152,7 +152,7 @@ thread_local! {
 /// # Safety
 /// `words` are the command's arguments, and its pointers are what GL's specification demands.
 #[inline(never)]
-unsafe fn call(index: usize, words: &[Word]) -> Word {
+pub unsafe fn call(index: usize, words: &[Word]) -> Word {
     let entry = &ENTRIES[index];
     // SAFETY: see `CURRENT`. No GL call is in progress on this thread, as callbacks run only once one is over.
     let Some(ctx) = (unsafe { CURRENT.get().as_mut() }) else { return entry.failure };

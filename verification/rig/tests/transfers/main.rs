@@ -9,18 +9,23 @@ mod picture;
 
 use libtest_mimic::{Arguments, Trial};
 use mgpipe_backend::Disabled;
-use mgpipe_rig::{BACKENDS, Rig};
+use mgpipe_rig::Rig;
 use mgpipe_server::Settings;
 use picture::Bench;
 
-/// What each run hides, and the one back end that it means something to, if only one.
-const SETUPS: &[(&str, &str, Option<&str>)] = &[
-    ("native", "", None),
-    ("bare", "all", None),
-    ("drawn", "direct_transfers", None),
-    ("bare_drawn", "all,direct_transfers", None),
-    ("no_depth_resolve", "VK_KHR_depth_stencil_resolve", Some("vulkan")),
+/// The runs: a back end, a name, what is hidden, and words that pick the cases to which that makes a difference.
+const SETUPS: &[(&str, &str, &str, &[&str])] = &[
+    ("gles", "native", "", EVERY_CASE),
+    ("gles", "bare", "all", &["copies", "formats"]),
+    ("gles", "drawn", "direct_transfers", &["copies", "formats"]),
+    ("gles", "bare_drawn", "all,direct_transfers", EVERY_CASE),
+    ("vulkan", "native", "", EVERY_CASE),
+    ("vulkan", "bare", "all", &["resolves", "stencil", "samples", "formats", "round_trip"]),
+    ("vulkan", "no_depth_resolve", "VK_KHR_depth_stencil_resolve", &["resolves_leave", "stencil"]),
+    ("vulkan", "drawn", "direct_transfers", &["stencil", "formats"]),
+    ("vulkan", "bare_drawn", "all,direct_transfers", EVERY_CASE),
 ];
+const EVERY_CASE: &[&str] = &[""];
 
 macro_rules! cases {
     ($($module:ident::$case:ident,)*) => { [$((stringify!($case), $module::$case as fn(&mut Bench))),*] };
@@ -49,22 +54,20 @@ fn main() {
         blits::a_blit_may_overlap_itself,
     ];
     let mut trials = Vec::new();
-    for backend in BACKENDS {
-        for &(setup, hidden, _) in SETUPS.iter().filter(|(.., only)| only.is_none_or(|only| only == backend)) {
-            trials.extend(cases.map(|(name, case)| {
-                Trial::test(format!("{backend}::{setup}::{name}"), move || {
-                    let disabled = Disabled::parse(hidden);
-                    let is_drawn = disabled.names("direct_transfers");
-                    let device = mgpipe_rig::open(backend, &disabled);
-                    let mut bench =
-                        Bench::new(Rig::new(device, Settings { disabled, ..Settings::default() }), is_drawn);
-                    case(&mut bench);
-                    // The validation layer's messages make a flush fail.
-                    assert_eq!(bench.rig.finish(), []);
-                    Ok(())
-                })
-            }));
-        }
+    for &(backend, setup, hidden, words) in SETUPS {
+        let picked = cases.into_iter().filter(|(name, _)| words.iter().any(|word| name.contains(word)));
+        trials.extend(picked.map(|(name, case)| {
+            Trial::test(format!("{backend}::{setup}::{name}"), move || {
+                let disabled = Disabled::parse(hidden);
+                let is_drawn = disabled.names("direct_transfers");
+                let device = mgpipe_rig::open(backend, &disabled);
+                let mut bench = Bench::new(Rig::new(device, Settings { disabled, ..Settings::default() }), is_drawn);
+                case(&mut bench);
+                // The validation layer's messages make a flush fail.
+                assert_eq!(bench.rig.finish(), []);
+                Ok(())
+            })
+        }));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

@@ -19,6 +19,7 @@ mod framebuffers;
 mod ordering;
 mod priority;
 mod raster;
+mod raster;
 mod state;
 mod steady;
 mod textures;

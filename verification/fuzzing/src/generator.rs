@@ -1,0 +1,146 @@
+//! Makes and alters records from a catalogue's own descriptions, so that a new call is fuzzed with no more work.
+
+use crate::choices::{Choices, FLOATS};
+use mgpipe_core::{
+    catalogue::{CallInfo, Class},
+    field::Shape,
+    record::{Header, Record, TailShape},
+};
+use std::collections::HashMap;
+use zerocopy::IntoBytes;
+
+/// Small numbers are the ones that pass checks. The rest lie at the edges of limits and of arithmetic.
+const PLAIN: [u64; 16] = [0, 0, 0, 0, 1, 1, 1, 1, 2, 3, 4, 4, 6, 8, 16, 64];
+const EDGES: [u64; 12] = [5, 31, 32, 255, 256, 2048, 65535, 1 << 20, 1 << 30, (1 << 31) - 1, 1 << 31, u64::MAX];
+
+/// A record, in words so that it is aligned.
+pub type Words = Vec<u64>;
+
+pub fn assemble(opcode: u16, body: &[u8]) -> Words {
+    let header = Header::new(opcode, body.len(), false);
+    let mut words = vec![0; header.length as usize / 8];
+    let (head, rest) = words.as_mut_bytes().split_at_mut(size_of::<Header>());
+    head.copy_from_slice(header.as_bytes());
+    rest[..body.len()].copy_from_slice(body);
+    words
+}
+
+/// The offset and shape of each number, choice and handle in a value.
+fn leaves(shape: &Shape, mut offset: usize, found: &mut Vec<(usize, Shape)>) {
+    match *shape {
+        Shape::Array(element, count) => {
+            (0..count).for_each(|index| leaves(element, offset + index * element.size(), found))
+        }
+        Shape::Record { fields, .. } => {
+            for (_, field) in fields {
+                leaves(field, offset, found);
+                offset += field.size();
+            }
+        }
+        Shape::Reserved(_) => {}
+        leaf => found.push((offset, leaf)),
+    }
+}
+
+/// The leaves of a body of `length` bytes.
+fn body_leaves(call: &CallInfo, length: usize) -> Vec<(usize, Shape)> {
+    let mut found = Vec::new();
+    leaves(&call.payload, 0, &mut found);
+    if let TailShape::List(element) = call.tail {
+        (call.payload.size()..length).step_by(element.size()).for_each(|offset| leaves(&element, offset, &mut found));
+    }
+    found.retain(|(offset, leaf)| offset + leaf.size() <= length);
+    found
+}
+
+/// Remembers which handles are live, so that most of those that it writes are.
+pub struct Generator {
+    calls: &'static [CallInfo],
+    live: HashMap<&'static str, Vec<u64>>,
+    last_slot: u64,
+}
+
+impl Generator {
+    pub fn new(calls: &'static [CallInfo]) -> Self {
+        // Above the slots that a small capture uses.
+        Self { calls, live: HashMap::new(), last_slot: 256 }
+    }
+
+    fn describe(&self, record: &Record<'_>) -> Option<&'static CallInfo> {
+        self.calls.iter().find(|call| call.opcode == record.opcode)
+    }
+
+    /// Takes note of a record that its handler accepted.
+    pub fn observe(&mut self, record: &Record<'_>) {
+        let (Some(call), Some(&handle)) = (self.describe(record), record.body.first_chunk()) else { return };
+        if let Shape::Record { fields: [(_, Shape::Handle(kind)), ..], .. } = call.payload {
+            let (live, handle) = (self.live.entry(kind).or_default(), u64::from_le_bytes(handle));
+            match call.class {
+                Class::Create => live.push(handle),
+                Class::Destroy => live.retain(|&other| other != handle),
+                _ => {}
+            }
+        }
+    }
+
+    /// Any call of the catalogue.
+    pub fn invent(&mut self, choices: &mut Choices) -> Words {
+        let call = &self.calls[choices.below(self.calls.len())];
+        let tail = match call.tail {
+            TailShape::None => 0,
+            TailShape::List(element) => element.size() * choices.pick(&[1, 1, 1, 0, 2, 4, 9]),
+            TailShape::Bytes => choices.pick(&[4, 0, 1, 16, 64]),
+        };
+        let mut body = vec![0; call.payload.size() + tail];
+        for (offset, leaf) in body_leaves(call, body.len()) {
+            self.rewrite(&mut body[offset..], &leaf, choices);
+        }
+        self.rename(call, &mut body);
+        assemble(call.opcode, &body)
+    }
+
+    /// The record with a few fields changed. What it creates gets a new name if it is a repeat.
+    pub fn alter(&mut self, record: &Record<'_>, is_repeat: bool, choices: &mut Choices) -> Words {
+        let mut body = record.body.to_vec();
+        if let Some(call) = self.describe(record) {
+            let leaves = body_leaves(call, body.len());
+            for _ in 0..choices.below(4).min(leaves.len()) {
+                let (offset, leaf) = choices.pick(&leaves);
+                self.rewrite(&mut body[offset..], &leaf, choices);
+            }
+            if is_repeat {
+                self.rename(call, &mut body);
+            }
+        }
+        assemble(record.opcode, &body)
+    }
+
+    fn rename(&mut self, call: &CallInfo, body: &mut [u8]) {
+        if let Some(handle) = body.first_chunk_mut().filter(|_| call.class == Class::Create) {
+            self.last_slot += 1;
+            *handle = (1 << 32 | self.last_slot).to_le_bytes();
+        }
+    }
+
+    fn rewrite(&self, bytes: &mut [u8], leaf: &Shape, choices: &mut Choices) {
+        let old = Choices(bytes).number(leaf.size());
+        let value = match *leaf {
+            Shape::Bool => choices.below(2) as u64,
+            Shape::Float => choices.pick(&FLOATS).to_bits().into(),
+            Shape::Choice { variants, .. } => choices.below(variants.len()) as u64,
+            Shape::Flags { bits, .. } => old ^ choices.pick(bits).1,
+            Shape::Handle(kind) => match (choices.below(16), self.live.get(kind).filter(|live| !live.is_empty())) {
+                (0..13, Some(live)) => choices.pick(live),
+                (15, _) => choices.pick(&PLAIN) << 32 | choices.pick(&EDGES) & u64::from(u32::MAX),
+                _ => 0,
+            },
+            _ => match choices.below(16) {
+                0..13 => choices.pick(&PLAIN),
+                13 => old.wrapping_add(1),
+                14 => old.wrapping_sub(1),
+                _ => choices.pick(&EDGES),
+            },
+        };
+        bytes[..leaf.size()].copy_from_slice(&value.to_le_bytes()[..leaf.size()]);
+    }
+}
