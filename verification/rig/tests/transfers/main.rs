@@ -32,8 +32,11 @@ macro_rules! cases {
 }
 
 fn main() {
-    // SAFETY: no other thread exists yet.
-    unsafe { std::env::set_var("MGPIPE_VULKAN_VALIDATE", "1") };
+    // A software device would spend most of the run optimising shaders that each draw a few pixels.
+    for (name, value) in [("MGPIPE_VULKAN_VALIDATE", "1"), ("GALLIVM_PERF", "nopt")] {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var(name, value) };
+    }
     let cases = cases![
         copies::every_format_survives_a_round_trip,
         copies::new_textures_read_as_zero,
