@@ -52,5 +52,21 @@ extern "C" fn is_screen_supported(_: Display, _: c_int) -> c_int {
 
 unsafe extern "C" fn proc_address(name: *const c_char) -> *const c_void {
     // SAFETY: glvnd passes a C string.
-    unsafe { CStr::from_ptr(name) }.to_str().ok().and_then(entry::proc_address).unwrap_or_default()
+    let name = unsafe { CStr::from_ptr(name) };
+    name.to_str().ok().and_then(entry::proc_address).or_else(|| glvnd_function(name)).unwrap_or_default()
+}
+
+/// The GLX functions that glvnd answers itself. A program that looks one up with `eglGetProcAddress` gets a stub that
+/// calls the current vendor's, so the vendor must have them too.
+fn glvnd_function(name: &CStr) -> Option<*const c_void> {
+    const NAMES: [&CStr; 5] = [
+        c"glXGetCurrentContext",
+        c"glXGetCurrentDisplay",
+        c"glXGetCurrentDrawable",
+        c"glXGetCurrentReadDrawable",
+        c"glXQueryVersion",
+    ];
+    // SAFETY: this is the library that loaded us.
+    let glvnd = NAMES.contains(&name).then(|| unsafe { mgpipe_posix::Library::load("libGLX.so.0") })?.ok()?;
+    Some(glvnd.address(name)?.as_ptr().cast_const())
 }

@@ -23,8 +23,10 @@ fn corners([left, bottom, right, top]: [f32; 4]) -> [f32; 8] {
     [left, bottom, right, bottom, left, top, right, top]
 }
 
+/// It flushes first, since the server reports its statistics at a flush.
 #[track_caller]
 unsafe fn expect_stripes(colors: [Color; 4]) {
+    gl::Finish();
     expect_pattern([0, 0, SIDE, SIDE], |x, _| colors[(4 * x / SIDE) as usize]);
 }
 
@@ -181,6 +183,7 @@ unsafe fn built_ins_keep_their_meaning() {
         void main() { result = vec4(gl_PointCoord, gl_FragCoord.z, instance); }",
     );
     gl::DrawArraysInstanced(gl::POINTS, 0, 1, 2);
+    gl::Finish();
     expect_pixel(SIDE / 2 - 1, SIDE / 2, [64, 64, 51, 255]);
     expect_pixel(SIDE / 2, SIDE / 2 - 1, [191, 191, 51, 255]);
 }
