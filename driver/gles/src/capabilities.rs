@@ -54,6 +54,7 @@ const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::SRGB_DECODE_CONTROL, Extensions::SRGB_DECODE),
     (Features::SRGB_WRITE_CONTROL, Extensions::SRGB_WRITE),
     (Features::TESSELLATION, Extensions::TESSELLATION),
+    (Features::TEXTURE_QUERIES, Extensions::QUERY_LOD),
     (Features::TEXTURE_VIEW, Extensions::TEXTURE_VIEW),
     (Features::TIMER_QUERY, Extensions::TIMER_QUERY),
 ];
@@ -147,7 +148,7 @@ fn read_limits(gl: &Gl, extensions: Extensions) -> Limits {
         vertex_attributes,
         vertex_stride: get(MAX_VERTEX_ATTRIB_STRIDE),
         color_attachments: at_most(get(MAX_COLOR_ATTACHMENTS).min(get(MAX_DRAW_BUFFERS)), limits::COLOR_ATTACHMENTS),
-        viewports: 1,
+        viewports: at_most(get_with(Extensions::VIEWPORT_ARRAY, MAX_VIEWPORTS).max(1), limits::VIEWPORTS),
         viewport_size: get(MAX_VIEWPORT_DIMS),
         subpixel_bits: get(SUBPIXEL_BITS),
         clip_distances: get_with(Extensions::CLIP_DISTANCE, MAX_CLIP_DISTANCES).min(8),

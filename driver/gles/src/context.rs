@@ -8,6 +8,7 @@ use crate::{
     framebuffers::FramebufferCache,
     gl,
     host::{Gl, HostContext, HostSurface},
+    present::FrameCopy,
 };
 use mgpipe_backend::{ACTIVE_QUERIES, Dirty, Failure, Result};
 use mgpipe_core::{
@@ -129,6 +130,7 @@ pub struct Context {
     pub spare_queries: Vec<(u32, u32)>,
     /// The buffer for commands that the back end writes itself, or 0.
     pub command_buffer: u32,
+    pub frame_copy: Option<FrameCopy>,
 }
 
 impl Context {
@@ -144,6 +146,7 @@ impl Context {
             framebuffers: FramebufferCache::default(),
             spare_queries: Vec::new(),
             command_buffer: 0,
+            frame_copy: None,
         }
     }
 

@@ -120,6 +120,7 @@ impl Gles {
         self.bind_resources(state)?;
         self.context.stale -= RESOURCES;
         self.use_program(state.program, 0);
+        self.feed_sampling(state, 0);
         if call.buffer.is_null() {
             self.gl.DispatchCompute(call.groups[0], call.groups[1], call.groups[2]);
         } else {

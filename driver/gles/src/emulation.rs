@@ -20,8 +20,10 @@ impl Gles {
     /// A quick test that spares most draws the search for a variant.
     #[inline]
     pub fn may_need_variant(&self, state: &State) -> bool {
-        let render = &self.render_states[state.render_state];
-        render.switches.intersects(SWITCHES)
+        let (render, traits) = (&self.render_states[state.render_state], &self.programs[state.program].traits);
+        traits.chooses_viewport
+            || traits.asks_of_textures
+            || render.switches.intersects(SWITCHES)
             || render.polygon_mode != PolygonMode::Fill
             || self.biased_samplers > 0
             || state.queries.iter().any(|query| !query.is_null())
@@ -76,6 +78,9 @@ impl Gles {
         let render = self.render_states[state.render_state];
         let variant = self.variant(state, &render, topology);
         let place = self.find_variant(state.program, &variant)?;
+        if self.programs[state.program].traits.chooses_viewport {
+            self.set_other_viewports(state);
+        }
         let counts_primitives = |query| {
             let kind = self.queries.get(query).map(|query| query.kind);
             matches!(kind, Some(QueryKind::PrimitivesGenerated | QueryKind::PrimitivesWritten))
@@ -92,6 +97,7 @@ impl Gles {
             self.set_render_state(&RenderState { switches: render.switches | Switches::RASTERIZER_DISCARD, ..render });
             self.run_queries(&primitive_queries);
             self.begin_pass(state.program, 0, feedback)?;
+            self.feed_sampling(state, 0);
             issue(self);
             (queries, feedback) = (sample_queries, Handle::NULL);
         }
@@ -103,21 +109,26 @@ impl Gles {
         self.set_render_state(&render);
         self.run_queries(&queries);
         self.begin_pass(state.program, place, feedback)?;
+        self.feed_variant(state, &render, &variant, place);
         if place != 0 {
-            self.feed_variant(state, &render, &variant, place);
             self.context.stale |= Dirty::RENDER_STATE | Dirty::QUERIES;
         }
         issue(self);
         Ok(())
     }
 
+    /// Describes the bound textures to the variant in use.
+    pub fn feed_sampling(&self, state: &State, place: usize) {
+        for &(slot, location) in &self.programs[state.program].variants[place].sampling {
+            let [bias, scale, levels, samples] = self.describe_sampling(state.textures[slot]);
+            self.gl.Uniform4f(location, bias, scale, levels, samples);
+        }
+    }
+
     /// Gives the variant in use the values that it reads.
     fn feed_variant(&mut self, state: &State, render: &RenderState, variant: &Variant, place: usize) {
         let linked = &self.programs[state.program].variants[place];
-        for &(slot, location) in &linked.level_biases {
-            let bias = self.level_bias(state.textures[slot].sampler);
-            self.gl.Uniform2f(location, bias, bias.exp2());
-        }
+        self.feed_sampling(state, place);
         if let Some(location) = linked.outline_offset {
             let ([units, factor, _], viewport) = (state.dynamic.depth_bias, state.viewports[0]);
             let depth_bits = state.framebuffer.depth_stencil.format.info().depth_bits.clamp(16, 23);

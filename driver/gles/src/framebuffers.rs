@@ -111,6 +111,12 @@ impl Gles {
         }
     }
 
+    /// Binds for reading an object that is not in the cache.
+    pub fn bind_own_source(&mut self, name: u32) {
+        self.context.framebuffers.bound[Role::Read as usize] = Known::default();
+        self.gl.BindFramebuffer(gl::READ_FRAMEBUFFER, name);
+    }
+
     fn bind_framebuffer(&mut self, role: Role, framebuffer: &Framebuffer) -> Result {
         let mut key = *framebuffer;
         if images(framebuffer).next().is_some() {

@@ -1,9 +1,14 @@
 //! Presentation: a blit to an EGL window surface, whose rows run upwards as the pipe's do.
 
-use crate::{Gles, framebuffers::Role, gl, host::HostSurface};
+use crate::{
+    Gles,
+    framebuffers::Role,
+    gl,
+    host::{Extensions, Gl, HostSurface},
+};
 use mgpipe_backend::{Failure, NativeWindow, Result};
 use mgpipe_core::{
-    Handle,
+    Format, Handle,
     calls::Present,
     kind,
     resource::{Aspects, Filter, Image},
@@ -13,6 +18,20 @@ pub struct Surface {
     pub host: HostSurface,
     interval: Option<u8>,
 }
+
+/// A frame in the window's own layout: blue first, and the top row first.
+pub struct FrameCopy {
+    texture: u32,
+    framebuffer: u32,
+    size: [u32; 2],
+    bytes: Vec<u8>,
+}
+
+/// What making a [`FrameCopy`] takes.
+const REARRANGING: Extensions = Extensions::BGRA_READS
+    .union(Extensions::BGRA_TEXTURES)
+    .union(Extensions::FLIPPED_FRAMEBUFFER)
+    .union(Extensions::FLIPPED_READS);
 
 impl Gles {
     pub fn make_surface(&mut self, handle: Handle<kind::Surface>, window: NativeWindow) -> Result {
@@ -48,7 +67,11 @@ impl Gles {
 
     pub fn show(&mut self, call: &Present) -> Result {
         let (host, shape) = (self.surfaces[call.surface].host, self.textures[call.texture].shape);
-        if shape.format.is_srgb() {
+        // llvmpipe shades each pixel of a blit that flips or swizzles, which takes six times as long as rearranging.
+        let rearranges = self.has(REARRANGING)
+            && shape.format.linear() == Format::Rgba8Unorm
+            && self.device_name.starts_with("llvmpipe");
+        if shape.format.is_srgb() && !rearranges {
             return Err(Failure::unsupported("presenting an sRGB frame, which a blit would decode"));
         }
         self.bind_surface(host)?;
@@ -60,6 +83,9 @@ impl Gles {
             Role::Read,
             &Image { texture: call.texture, layers: 1, format: shape.format, ..Image::default() },
         )?;
+        if rearranges {
+            self.rearrange_frame([shape.size[0], shape.size[1]]);
+        }
         self.bind_window();
         let corners = [0, 0, shape.size[0] as i32, shape.size[1] as i32];
         self.blit_bound(corners, corners, Aspects::COLOR, Filter::Nearest);
@@ -68,5 +94,35 @@ impl Gles {
         }
         // A surface is current on one thread at most, and the next frame may come from another.
         if self.other_contexts.is_empty() { Ok(()) } else { self.bind_surface(HostSurface::NONE) }
+    }
+
+    /// Replaces the image bound for reading with a copy that the window can take byte for byte.
+    fn rearrange_frame(&mut self, size @ [width, height]: [u32; 2]) {
+        self.counters.add("gles.frames_rearranged", 1);
+        let mut copy = self.context.frame_copy.take().unwrap_or_else(|| FrameCopy {
+            texture: self.gl.generate(Gl::GenTextures),
+            framebuffer: self.gl.generate(Gl::GenFramebuffers),
+            size: [0; 2],
+            bytes: Vec::new(),
+        });
+        copy.bytes.resize(4 * width as usize * height as usize, 0);
+        let (target, format, kind, bytes) = (gl::TEXTURE_2D, gl::BGRA, gl::UNSIGNED_BYTE, copy.bytes.as_mut_ptr());
+        self.gl.PixelStorei(gl::PACK_REVERSE_ROW_ORDER_ANGLE, 1);
+        // SAFETY: the bytes hold the whole frame, tightly packed.
+        unsafe { self.gl.ReadPixels(0, 0, width, height, format, kind, bytes) };
+        self.gl.PixelStorei(gl::PACK_REVERSE_ROW_ORDER_ANGLE, 0);
+
+        self.bind_own_texture(target, copy.texture);
+        self.bind_own_source(copy.framebuffer);
+        if std::mem::replace(&mut copy.size, size) == size {
+            // SAFETY: as above.
+            unsafe { self.gl.TexSubImage2D(target, 0, 0, 0, width, height, format, kind, bytes) };
+        } else {
+            // SAFETY: as above.
+            unsafe { self.gl.TexImage2D(target, 0, format, width, height, 0, format, kind, bytes) };
+            self.gl.FramebufferTexture2D(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, target, copy.texture, 0);
+            self.gl.FramebufferParameteri(gl::READ_FRAMEBUFFER, gl::FRAMEBUFFER_FLIP_Y_MESA, 1);
+        }
+        self.context.frame_copy = Some(copy);
     }
 }

@@ -32,8 +32,8 @@ pub struct Linked {
     home: Home,
     /// The words of the constants that it has not seen.
     changed: Range<usize>,
-    /// The location of each texture slot's bias.
-    pub level_biases: Box<[(usize, i32)]>,
+    /// The location of the uniform that describes each texture slot.
+    pub sampling: Box<[(usize, i32)]>,
     pub outline_offset: Option<i32>,
 }
 
@@ -111,14 +111,18 @@ impl Gles {
             }
             None => Home::Buffer { name: self.gl.generate(Gl::GenBuffers), binding: shader::constants_binding(source) },
         };
-        let biased_slots = if variant.biases_levels { source.interface.textures.len() } else { 0 };
+        let described_slots = if variant.biases_levels || translation.traits.asks_of_textures {
+            source.interface.textures.len()
+        } else {
+            0
+        };
         Ok(Linked {
             variant,
             name,
             home,
             changed: 0..source.interface.constant_bytes as usize / 4,
-            level_biases: (0..biased_slots)
-                .filter_map(|slot| Some((slot, locate(&shader::bias_name(slot))?)))
+            sampling: (0..described_slots)
+                .filter_map(|slot| Some((slot, locate(&shader::sampling_name(slot))?)))
                 .collect(),
             outline_offset: variant.outlines.and_then(|_| locate(shader::OUTLINE_OFFSET)),
         })

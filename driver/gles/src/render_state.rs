@@ -6,6 +6,7 @@ use crate::{
     gl,
     host::{Extensions, Gl},
 };
+use mgpipe_backend::State;
 use mgpipe_core::{
     resource::Rectangle,
     state::{Blend, ColorMask, Cull, Dynamic, RenderState, Switches, Viewport},
@@ -135,9 +136,28 @@ impl Gles {
     }
 
     pub fn set_viewport(&mut self, viewport: Viewport) {
-        if self.context.shadow.viewport.change(viewport) {
+        if !self.context.shadow.viewport.change(viewport) {
+            return;
+        }
+        if self.has(Extensions::VIEWPORT_ARRAY) {
+            self.set_indexed_viewport(0, viewport);
+        } else {
             self.gl.Viewport(viewport.x as i32, viewport.y as i32, viewport.width as u32, viewport.height as u32);
             self.gl.DepthRangef(viewport.near, viewport.far);
+        }
+    }
+
+    fn set_indexed_viewport(&self, index: u32, Viewport { x, y, width, height, near, far }: Viewport) {
+        self.gl.ViewportIndexedf(index, x, y, width, height);
+        self.gl.DepthRangeIndexedf(index, near, far);
+    }
+
+    /// Sets the viewports and scissors after the first. They have no shadow: few programs choose among them.
+    pub fn set_other_viewports(&self, state: &State) {
+        for index in 1..self.capabilities.limits.viewports {
+            let Rectangle { x, y, width, height } = state.scissors[index as usize].clipped(state.framebuffer.size);
+            self.set_indexed_viewport(index, state.viewports[index as usize]);
+            self.gl.ScissorIndexed(index, x, y, width, height);
         }
     }
 

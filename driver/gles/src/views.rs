@@ -118,21 +118,22 @@ impl Gles {
         let make = || gl.TextureView(alias, target, texture.name, format, first_level, levels, first_layer, layers);
         gl.checked("a view of this format", make).inspect_err(|_| gl.delete(Gl::DeleteTextures, alias))?;
 
-        self.bind_alias(target, alias);
+        self.bind_own_texture(target, alias);
         let parameters = Parameters { first_level: 0, ..Parameters::of(view) };
         parameters.send(&self.gl, target, Parameters { swizzle: IDENTITY, reads_stencil: false, ..parameters });
         Ok(alias)
     }
 
-    fn bind_alias(&mut self, target: u32, alias: u32) {
+    /// Binds to the scratch unit a host texture that has no handle.
+    pub fn bind_own_texture(&mut self, target: u32, name: u32) {
         self.context.select_unit(&self.gl, self.scratch_unit);
         self.context.bindings.scratch_texture = Default::default();
-        self.gl.BindTexture(target, alias);
+        self.gl.BindTexture(target, name);
     }
 
     pub fn make_buffer_view(&mut self, call: &CreateBufferView) {
         let (alias, buffer) = (self.gl.generate(Gl::GenTextures), self.use_buffer(call.range.buffer));
-        self.bind_alias(gl::TEXTURE_BUFFER, alias);
+        self.bind_own_texture(gl::TEXTURE_BUFFER, alias);
         let (offset, size) = (call.range.offset as usize, call.range.size as usize);
         if size > 0 {
             self.gl.TexBufferRange(gl::TEXTURE_BUFFER, formats::host(call.format).internal, buffer, offset, size);
@@ -158,6 +159,13 @@ impl Gles {
         for name in self.samplers.remove(sampler).into_iter().flat_map(|sampler| sampler.names) {
             self.gl.delete(Gl::DeleteSamplers, name);
         }
+    }
+
+    /// A binding's bias, 2 to that power, its levels and its samples.
+    pub fn describe_sampling(&self, binding: TextureBinding) -> [f32; 4] {
+        let (bias, view) = (self.level_bias(binding.sampler), &self.views[binding.view].state);
+        let samples = self.textures.get(view.texture).map_or(1, |texture| texture.shape.samples);
+        [bias, bias.exp2(), view.levels.into(), samples.into()]
     }
 
     pub fn level_bias(&self, sampler: Handle<kind::Sampler>) -> f32 {

@@ -24,6 +24,8 @@ extensions! {
     ANISOTROPY: EXT_texture_filter_anisotropic;
     BASE_INSTANCE: EXT_base_instance;
     BASE_VERTEX: ES_VERSION_3_2 OES_draw_elements_base_vertex EXT_draw_elements_base_vertex;
+    BGRA_READS: EXT_read_format_bgra;
+    BGRA_TEXTURES: EXT_texture_format_BGRA8888;
     BORDER_CLAMP: ES_VERSION_3_2 OES_texture_border_clamp EXT_texture_border_clamp;
     BPTC: EXT_texture_compression_bptc;
     CLIP_CONTROL: EXT_clip_control;
@@ -33,6 +35,8 @@ extensions! {
     CUBE_ARRAY: ES_VERSION_3_2 OES_texture_cube_map_array EXT_texture_cube_map_array;
     DEPTH_CLAMP: EXT_depth_clamp;
     DUAL_SOURCE: EXT_blend_func_extended;
+    FLIPPED_FRAMEBUFFER: MESA_framebuffer_flip_y;
+    FLIPPED_READS: ANGLE_pack_reverse_row_order;
     FLOAT_BLEND: EXT_float_blend;
     FLOAT_LINEAR: OES_texture_float_linear;
     FRAMEBUFFER_FETCH: EXT_shader_framebuffer_fetch;
@@ -48,6 +52,7 @@ extensions! {
     NO_PERSPECTIVE: NV_shader_noperspective_interpolation;
     OFFSET_CLAMP: EXT_polygon_offset_clamp;
     POLYGON_MODE: NV_polygon_mode;
+    QUERY_LOD: EXT_texture_query_lod;
     RENDER_SNORM: EXT_render_snorm;
     RGTC: EXT_texture_compression_rgtc;
     ROBUSTNESS: ES_VERSION_3_2 KHR_robustness EXT_robustness;
@@ -64,7 +69,23 @@ extensions! {
     TEXTURE_VIEW: OES_texture_view EXT_texture_view;
     TIMER_QUERY: EXT_disjoint_timer_query;
     VERSION_3_2: ES_VERSION_3_2;
+    VIEWPORT_ARRAY: OES_viewport_array;
 }
+
+/// What desktop GL 3.3 cannot do without. `all` spares these, though it takes them from extensions and not from 3.2.
+const ESSENTIAL: Extensions = Extensions::BORDER_CLAMP
+    .union(Extensions::CLIP_DISTANCE)
+    .union(Extensions::COLOR_FLOAT)
+    .union(Extensions::DEPTH_CLAMP)
+    .union(Extensions::DUAL_SOURCE)
+    .union(Extensions::GEOMETRY_POINT_SIZE)
+    .union(Extensions::GEOMETRY_SHADER)
+    .union(Extensions::INDEXED_BLEND)
+    .union(Extensions::MULTISAMPLE_ARRAY)
+    .union(Extensions::NO_PERSPECTIVE)
+    .union(Extensions::SRGB_WRITE)
+    .union(Extensions::TEXTURE_BUFFER)
+    .union(Extensions::TIMER_QUERY);
 
 /// The version or extension that brings each ability that the host has.
 pub struct Providers(Vec<(Extensions, &'static str)>);
@@ -72,11 +93,16 @@ pub struct Providers(Vec<(Extensions, &'static str)>);
 impl Providers {
     /// `offered` is the host's list of extensions. Hiding any name of an ability hides it, with or without `GL_`.
     pub fn new(offered: &str, is_3_2: bool, disabled: &Disabled) -> Self {
-        let is_hidden = |name: &&str| disabled.hides(name) || disabled.hides(&name["GL_".len()..]);
+        let is_3_2 = is_3_2 && !disabled.names("all");
+        let is_named = |name: &&str| disabled.names(name) || disabled.names(&name["GL_".len()..]);
+        let is_plain = disabled.names("all") && is_named(&VERSION_3_2);
+        let is_hidden = |flag, names: &[&str]| {
+            is_plain || names.iter().any(is_named) || (disabled.names("all") && !ESSENTIAL.contains(flag))
+        };
         let is_offered = |name: &&str| {
             if *name == VERSION_3_2 { is_3_2 } else { offered.split_whitespace().any(|listed| listed == *name) }
         };
-        let usable = PROVIDERS.iter().filter(|(_, names)| !names.iter().any(is_hidden));
+        let usable = PROVIDERS.iter().filter(|&&(flag, names)| !is_hidden(flag, names));
         Self(usable.filter_map(|&(flag, names)| Some((flag, names.iter().copied().find(is_offered)?))).collect())
     }
 
@@ -125,6 +151,7 @@ mod tests {
             let extensions = providers(true, name).extensions();
             assert!(!extensions.contains(Extensions::COPY_IMAGE) && extensions.contains(Extensions::DEPTH_CLAMP));
         }
-        assert!(providers(true, "all").extensions().is_empty());
+        assert_eq!(providers(true, "all").extensions(), Extensions::DEPTH_CLAMP);
+        assert!(providers(true, "all,ES_VERSION_3_2").extensions().is_empty());
     }
 }

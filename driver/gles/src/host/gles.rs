@@ -125,13 +125,13 @@ functions! {
     safe TexStorage2D(target: u32, levels: u32, format: u32, width: u32, height: u32);
     safe TexStorage2DMultisample(target: u32, samples: u32, format: u32, width: u32, height: u32, fixed: bool);
     safe TexStorage3D(target: u32, levels: u32, format: u32, width: u32, height: u32, depth: u32);
+    unsafe TexImage2D(target: u32, level: u32, internal: u32, width: u32, height: u32, border: u32, format: u32, kind: u32, bytes: *const u8);
     unsafe TexSubImage2D(target: u32, level: u32, x: u32, y: u32, width: u32, height: u32, format: u32, kind: u32, bytes: *const u8);
     unsafe TexSubImage3D(target: u32, level: u32, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, format: u32, kind: u32, bytes: *const u8);
     unsafe TransformFeedbackVaryings(program: u32, count: u32, names: *const *const c_char, mode: u32);
     unsafe Uniform1fv(location: i32, count: u32, words: *const u32);
     unsafe Uniform1iv(location: i32, count: u32, words: *const u32);
     unsafe Uniform1uiv(location: i32, count: u32, words: *const u32);
-    safe Uniform2f(location: i32, x: f32, y: f32);
     unsafe Uniform2fv(location: i32, count: u32, words: *const u32);
     unsafe Uniform2iv(location: i32, count: u32, words: *const u32);
     unsafe Uniform2uiv(location: i32, count: u32, words: *const u32);
@@ -182,6 +182,9 @@ functions! {
     [TEXTURE_VIEW] safe TextureView(view: u32, target: u32, texture: u32, format: u32, first_level: u32, levels: u32, first_layer: u32, layers: u32);
     [TIMER_QUERY] safe GetQueryObjectui64v(query: u32, name: u32, value: &mut u64);
     [TIMER_QUERY] safe QueryCounter(query: u32, target: u32);
+    [VIEWPORT_ARRAY] safe DepthRangeIndexedf(index: u32, near: f32, far: f32);
+    [VIEWPORT_ARRAY] safe ScissorIndexed(index: u32, x: u32, y: u32, width: u32, height: u32);
+    [VIEWPORT_ARRAY] safe ViewportIndexedf(index: u32, x: f32, y: f32, width: f32, height: f32);
 }
 
 /// The most of a compiler's complaint that is passed on.

@@ -16,6 +16,9 @@ use std::ffi::CString;
 #[derive(Clone, Copy, Default)]
 pub struct Traits {
     pub clip_distances: u32,
+    pub chooses_viewport: bool,
+    /// Whether any stage asks for a texture's levels or samples.
+    pub asks_of_textures: bool,
     pub discards: bool,
     pub writes_depth: bool,
     pub has_flat_varyings: bool,
@@ -91,8 +94,13 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
         (ExecutionMode::OutputLineStrip, Topology::LineStrip),
         (ExecutionMode::OutputTriangleStrip, Topology::TriangleStrip),
     ];
+    let is_viewport = |variable: &Variable| {
+        producer.decoration(variable.id, Decoration::BuiltIn) == Some(BuiltIn::ViewportIndex as u32)
+    };
     let traits = Traits {
         clip_distances: outline.clip_distances,
+        chooses_viewport: producer.variables().iter().any(is_viewport),
+        asks_of_textures: false,
         discards: fragment.code.all_inst_iter().any(|instruction| instruction.class.opcode == Op::Kill),
         writes_depth: fragment.has_mode(ExecutionMode::DepthReplacing),
         has_flat_varyings: outline.varyings.iter().any(Varying::is_flat),

@@ -1,14 +1,14 @@
 //! From the pipe's SPIR-V to ESSL.
 
-mod bias;
 mod constants;
 mod interface;
 mod module;
+mod sampling;
 mod variant;
 
-pub use bias::uniform_name as bias_name;
 pub use constants::Constant;
 pub use interface::Traits;
+pub use sampling::uniform_name as sampling_name;
 pub use variant::{Counting, OUTLINE_OFFSET, Outlines, Variant};
 
 use crate::{
@@ -32,7 +32,8 @@ const IMPLIED: Extensions = Extensions::CLIP_DISTANCE
     .union(Extensions::DUAL_SOURCE)
     .union(Extensions::GEOMETRY_POINT_SIZE)
     .union(Extensions::IMAGE_FORMATS)
-    .union(Extensions::TESSELLATION_POINT_SIZE);
+    .union(Extensions::TESSELLATION_POINT_SIZE)
+    .union(Extensions::VIEWPORT_ARRAY);
 
 /// A program as the host takes it.
 pub struct Translation {
@@ -74,7 +75,7 @@ impl Translator {
         let constants = (constant_bytes <= self.plain_constant_bytes)
             .then(|| constants::make_plain(&mut modules, constant_bytes))
             .flatten();
-        let ((outline, traits), captures) = match &modules[..] {
+        let ((outline, mut traits), captures) = match &modules[..] {
             [.., producer, fragment] => (interface::describe(producer, fragment), interface::captures(producer)?),
             _ => Default::default(),
         };
@@ -82,9 +83,7 @@ impl Translator {
         let (mut sources, mut producer) = (Vec::new(), None);
         for mut module in modules {
             let stage = module.stage;
-            if variant.biases_levels {
-                bias::add_to_samples(&mut module);
-            }
+            traits.asks_of_textures |= sampling::rewrite(&mut module, variant.biases_levels);
             let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
             let mut source = self.cached_source(&module.assemble(), counters)?;
