@@ -8,10 +8,12 @@ use mgpipe_core::{
     kind,
     resource::{BufferRange, WriteMode},
 };
-use std::ptr;
 
 /// Buffers from this size up are checked for a failed allocation. Asking costs more than making a small one.
 const CHECKED_BYTES: u32 = 64 << 10;
+
+/// Writes from this size up go through a map where they need not wait. NVIDIA's own copy is half as fast.
+const MAPPED_BYTES: usize = 64 << 10;
 
 /// A source of zeroes. Its pages are never written, so they take no memory.
 pub static ZEROES: std::sync::LazyLock<Box<[u8]>> = std::sync::LazyLock::new(|| vec![0; 1 << 20].into());
@@ -29,9 +31,7 @@ impl Gles {
         let name = self.gl.generate(Gl::GenBuffers);
         self.buffers.insert(call.buffer, Buffer { name, size: call.size, usage: call.usage.gl(), defined: 0 });
         self.bind_for_writing(call.buffer);
-        // SAFETY: no bytes are read.
-        let allocate =
-            || unsafe { self.gl.BufferData(gl::COPY_WRITE_BUFFER, call.size as usize, ptr::null(), call.usage.gl()) };
+        let allocate = || self.gl.allocate_buffer(gl::COPY_WRITE_BUFFER, call.size, call.usage.gl());
         if call.size < CHECKED_BYTES {
             allocate();
             return Ok(());
@@ -92,12 +92,23 @@ impl Gles {
         }
         let &Buffer { size, usage, .. } =
             self.begin_writing(call.buffer, call.offset, call.offset + bytes.len() as u32);
+        let (gl, target, offset) = (&self.gl, gl::COPY_WRITE_BUFFER, call.offset as usize);
+        let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize;
+        if bytes.len() >= MAPPED_BYTES && (replaces_storage || call.mode == WriteMode::Unsynchronized) {
+            let access = if replaces_storage { gl::MAP_INVALIDATE_BUFFER_BIT } else { gl::MAP_UNSYNCHRONIZED_BIT };
+            if replaces_storage {
+                gl.allocate_buffer(target, size, usage);
+            }
+            if gl.write_mapped(target, offset, bytes, access) {
+                return;
+            }
+        }
         // SAFETY: the host copies exactly the bytes given, before it returns.
         unsafe {
-            if call.mode == WriteMode::Discard && bytes.len() == size as usize {
-                self.gl.BufferData(gl::COPY_WRITE_BUFFER, bytes.len(), bytes.as_ptr(), usage);
+            if replaces_storage {
+                gl.BufferData(target, bytes.len(), bytes.as_ptr(), usage);
             } else {
-                self.gl.BufferSubData(gl::COPY_WRITE_BUFFER, call.offset as usize, bytes.len(), bytes.as_ptr());
+                gl.BufferSubData(target, offset, bytes.len(), bytes.as_ptr());
             }
         }
     }

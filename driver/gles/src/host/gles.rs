@@ -3,6 +3,7 @@
 use super::{Extensions, extensions::Providers, functions, owned_text};
 use crate::{Loader, OpenError, gl};
 use mgpipe_backend::{Disabled, Failure};
+use mgpipe_core::Bulk;
 use std::{
     ffi::{CStr, c_char},
     ptr,
@@ -267,6 +268,23 @@ impl Gl {
     pub fn fill_buffer(&self, target: u32, bytes: &[u8], usage: u32) {
         // SAFETY: the size is that of the bytes.
         unsafe { self.BufferData(target, bytes.len(), bytes.as_ptr(), usage) };
+    }
+
+    /// Gives the buffer bound to `target` new storage, whose contents are undefined.
+    pub fn allocate_buffer(&self, target: u32, size: u32, usage: u32) {
+        // SAFETY: no bytes are read.
+        unsafe { self.BufferData(target, size as usize, ptr::null(), usage) };
+    }
+
+    /// Writes to the buffer bound to `target` through a map with this further `access`, unless the host gives none.
+    pub fn write_mapped(&self, target: u32, offset: usize, bytes: Bulk<'_>, access: u32) -> bool {
+        let mapped = self.MapBufferRange(target, offset, bytes.len(), gl::MAP_WRITE_BIT | access);
+        // SAFETY: the map is as long as `bytes`, and is not used once unmapped.
+        !mapped.is_null()
+            && unsafe {
+                ptr::copy_nonoverlapping(bytes.as_ptr(), mapped, bytes.len());
+                self.UnmapBuffer(target) != 0
+            }
     }
 
     /// Fills `bytes` from the buffer bound to `target`.
