@@ -27,6 +27,8 @@ impl Gles {
     pub fn pause_feedback(&mut self) {
         if !std::mem::take(&mut self.context.shadow.feedback).is_null() {
             self.gl.PauseTransformFeedback();
+            // Even a paused capture, while it is bound, stops a new program from naming what it captures.
+            self.gl.BindTransformFeedback(gl::TRANSFORM_FEEDBACK, 0);
         }
     }
 

@@ -62,6 +62,7 @@ fn used<T>(slots: &[Option<T>]) -> Box<[usize]> {
 
 impl Gles {
     pub fn make_program(&mut self, handle: Handle<kind::Program>, source: mgpipe_backend::Program) -> Result {
+        self.pause_feedback();
         let translation = self.translator.translate(&source, &Variant::default(), &mut self.counters)?;
         let variants = vec![self.link_variant(&source, Variant::default(), &translation)?];
         if translation.constants.is_none() {
