@@ -106,7 +106,17 @@ fn consumed_counts(command: &Command, function: &Function) -> Vec<usize> {
 fn convert(command: &Command, function: &Function, index: usize, wanted: &str) -> Result<String, String> {
     let parameter = &command.parameters[index];
     let (ty, word) = (parameter.ty, format!("w[{index}]"));
-    let kind = if ty.base == "GLboolean" { "Bool".into() } else { scalar(ty.base).to_uppercase() };
+    let kind = match ty.base {
+        "GLboolean" => "Bool".into(),
+        // An answer at an offset in a buffer has only the command's name to say its type.
+        "GLintptr" => ["ui64v", "i64v", "uiv"]
+            .iter()
+            .zip(["U64", "I64", "U32"])
+            .find(|it| command.name.ends_with(it.0))
+            .map_or("I32", |it| it.1)
+            .into(),
+        base => scalar(base).to_uppercase(),
+    };
     let pointee = if ty.base == "void" && ty.pointers == 1 { "_".into() } else { element(ty) };
     Ok(match wanted.split('<').next().unwrap_or(wanted) {
         "Params" if ty.pointers == 0 => format!("Params::scalar(Scalar::{kind}, {word})"),

@@ -1,4 +1,4 @@
-//! What is advertised: the table of extensions, and what each version asks of a device.
+//! What is advertised: the table of extensions.
 
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::{Capabilities, FormatUsage};
@@ -119,7 +119,11 @@ extensions! {
     ARB_conditional_render_inverted: GL_3_0;
     ARB_occlusion_query: COMPAT;
     ARB_occlusion_query2: DESKTOP;
+    ARB_query_buffer_object: GL_3_1;
     ARB_timer_query: DESKTOP;
+    ARB_transform_feedback2: GL_3_0;
+    ARB_transform_feedback3: GL_3_2 if caps.limits.feedback_streams >= 1;
+    ARB_transform_feedback_instanced: GL_3_1;
     EXT_occlusion_query_boolean: ES;
     EXT_timer_query: DESKTOP;
     EXT_transform_feedback: GL_3_0;
@@ -144,6 +148,8 @@ extensions! {
     EXT_texture_env_add: COMPAT;
     EXT_texture_env_combine: COMPAT;
     EXT_texture_lod_bias: COMPAT;
+    EXT_vertex_array: COMPAT;
+    NV_fog_distance: COMPAT;
     NV_primitive_restart: COMPAT;
     NV_texgen_reflection: COMPAT;
 
@@ -306,33 +312,6 @@ extensions! {
     OES_packed_depth_stencil: ES;
     OES_rgb8_rgba8: ES;
     OES_surfaceless_context: ES;
-}
-
-/// Each version, with what it needs beyond the row before. What a device lacks of the rest is emulated or declined.
-const ES_VERSIONS: &[(Version, Ability)] = &[((2, 0), Ability::empty()), ((3, 0), Ability::TRANSFORM_FEEDBACK)];
-const DESKTOP_VERSIONS: &[(Version, Ability)] = &[
-    ((2, 1), Ability::empty()),
-    ((3, 0), Ability::TRANSFORM_FEEDBACK.union(Ability::INDEPENDENT_BLEND)),
-    ((3, 1), Ability::BUFFER_VIEW),
-    ((3, 2), Ability::GEOMETRY_SHADER),
-    ((3, 3), Ability::DUAL_SOURCE_BLEND),
-];
-
-fn versions(api: Api) -> &'static [(Version, Ability)] {
-    if api == Api::Es { ES_VERSIONS } else { DESKTOP_VERSIONS }
-}
-
-/// The highest version of `api` that any device can have.
-pub fn highest_version(api: Api) -> Version {
-    versions(api).last().map_or((0, 0), |row| row.0)
-}
-
-/// The highest version of `api` that works on a device.
-pub fn version(device: &Device, api: Api) -> Option<Version> {
-    let rows = versions(api);
-    let cap = device.settings.version_cap.filter(|_| api != Api::Es);
-    let works = |row: &&(Version, Ability)| device.capabilities.has(row.1) && cap.is_none_or(|cap| row.0 <= cap);
-    rows.iter().take_while(works).last().map(|row| row.0).filter(|&version| api != Api::Core || version >= (3, 1))
 }
 
 /// All that a context of this version has on a device.

@@ -7,13 +7,15 @@ use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::resource::BufferRange;
 use mgpipe_core::state::{IndexType, Topology};
 
-use crate::buffer::{Buffer, Indexed};
-use crate::draw::{Draw, Mode};
+use crate::buffer::{self, Buffer, Indexed};
+use crate::draw::{Draw, Mode, commands};
+use crate::entry::FromGl;
 use crate::prelude::*;
+use crate::query::{self, Query};
 use crate::{program, tracker};
 
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
-const OBJECTS: Features = GL_4_0.or(ES_3_0);
+const OBJECTS: Features = ext::ARB_transform_feedback2.or(ES_3_0);
 
 /// From a begin to its end.
 struct Operation {
@@ -21,9 +23,19 @@ struct Operation {
     program_name: u32,
     strides: [u32; FEEDBACK_BUFFERS],
     paused: bool,
-    /// Unknown, and so zero, behind a geometry shader.
-    vertices_written: usize,
+    written: Written,
     capture: Option<Capture>,
+}
+
+/// How much an operation has written.
+#[derive(Clone)]
+struct Written {
+    /// The vertices of each primitive.
+    corners: usize,
+    /// Those that were counted here.
+    vertices: usize,
+    /// By stream, the device's counts of primitives, where shaders decide how many there are.
+    tallies: Vec<Object<Query>>,
 }
 
 struct Capture {
@@ -36,6 +48,8 @@ struct Capture {
 pub struct Feedback {
     points: [Indexed; FEEDBACK_BUFFERS],
     operation: Option<Operation>,
+    /// By the last operation that ended.
+    written: Option<Written>,
 }
 
 pub struct State {
@@ -92,6 +106,8 @@ fn point(ctx: &Context, index: usize) -> Option<Indexed> {
 state_table! {
     pub fn state(ctx) {
         TRANSFORM_FEEDBACK_BINDING if OBJECTS => ctx.feedback.bound.name(),
+        MAX_TRANSFORM_FEEDBACK_BUFFERS if ext::ARB_transform_feedback3 => FEEDBACK_BUFFERS,
+        MAX_VERTEX_STREAMS if ext::ARB_transform_feedback3 => query::stream_count(ctx),
         TRANSFORM_FEEDBACK_ACTIVE if OBJECTS => is_active(ctx),
         TRANSFORM_FEEDBACK_PAUSED if OBJECTS => is_active(ctx) && !is_capturing(ctx),
     }
@@ -118,7 +134,7 @@ impl Operation {
         let (mut ranges, mut vertices) = ([BufferRange::default(); FEEDBACK_BUFFERS], usize::MAX);
         for (index, &stride) in self.strides.iter().enumerate().filter(|(_, stride)| **stride > 0) {
             let whole = points[index].range();
-            let used = (self.vertices_written * stride as usize).min(whole.size as usize) as u32;
+            let used = (self.written.vertices * stride as usize).min(whole.size as usize) as u32;
             ranges[index] = BufferRange { offset: whole.offset + used, size: (whole.size - used) & !3, ..whole };
             vertices = vertices.min((ranges[index].size / stride) as usize);
         }
@@ -127,9 +143,10 @@ impl Operation {
 }
 
 /// Has the draw that follows captured, if an operation wants that.
-pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, has_geometry_shader: bool) -> Result {
+pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: bool) -> Result {
     let object = ctx.feedback.bound.clone();
-    let Feedback { points, operation: Some(operation @ Operation { paused: false, .. }) } = &mut *object.borrow_mut()
+    let Feedback { points, operation: Some(operation @ Operation { paused: false, .. }), .. } =
+        &mut *object.borrow_mut()
     else {
         return Ok(());
     };
@@ -154,21 +171,28 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, has_geometry_s
         operation.capture = Some(Capture { feedback, program, buffers });
     }
     tracker::bind_feedback(ctx, operation.capture.as_ref().map_or(Handle::NULL, |capture| capture.feedback.handle()));
-    if !has_geometry_shader {
-        operation.vertices_written += primitives.min(room / corners) * corners;
+    if !amplifies {
+        operation.written.vertices += primitives.min(room / corners) * corners;
+    } else if operation.written.tallies.is_empty() && ctx.has(ext::ARB_transform_feedback2) {
+        let tally = |stream| Object::new(0, Query::new(query::Target::PrimitivesWritten, stream));
+        operation.written.tallies.extend((0..query::stream_count(ctx)).map(tally));
+        query::set_tallies(ctx, &operation.written.tallies)?;
     }
     let written = points.iter().zip(operation.strides).filter(|(_, stride)| *stride > 0);
     written.filter_map(|(point, _)| point.buffer.as_ref()).for_each(|buffer| buffer.borrow_mut().written_by_device());
     Ok(())
 }
 
-fn set_capturing(ctx: &mut Context, capturing: bool) {
-    if let Some(operation) = &mut ctx.feedback.bound.borrow_mut().operation {
+fn set_capturing(ctx: &mut Context, capturing: bool) -> Result {
+    let object = ctx.feedback.bound.clone();
+    if let Some(operation) = &mut object.borrow_mut().operation {
         operation.paused = !capturing;
+        query::set_tallies(ctx, if capturing { &operation.written.tallies } else { &[] })?;
     }
     ctx.dirty.update(Dirty::CHECKS, &mut ctx.feedback.capturing, capturing);
     tracker::take_turn(ctx);
     tracker::bind_feedback(ctx, Handle::NULL);
+    Ok(())
 }
 
 #[doc(alias = "glBeginTransformFeedback")]
@@ -181,19 +205,20 @@ pub fn begin(ctx: &mut Context, mode: Mode) -> Result {
         object.borrow().points.iter().zip(strides).all(|(point, stride)| stride == 0 || point.buffer.is_some());
     require(is_bound, InvalidOperation("a binding point that the program writes has no buffer"))?;
     let program_name = program::current_name(ctx);
-    let operation = Operation { mode, program_name, strides, paused: false, vertices_written: 0, capture: None };
+    let written = Written { corners: mode.row().first, vertices: 0, tallies: Vec::new() };
+    let operation = Operation { mode, program_name, strides, paused: false, written, capture: None };
     object.borrow_mut().operation = Some(operation);
     ctx.feedback.active.push(object);
-    set_capturing(ctx, true);
-    Ok(())
+    set_capturing(ctx, true)
 }
 
 #[doc(alias = "glEndTransformFeedback")]
 pub fn end(ctx: &mut Context) -> Result {
     require(is_active(ctx), InvalidOperation("transform feedback is not active"))?;
-    set_capturing(ctx, false);
+    set_capturing(ctx, false)?;
     let State { bound, active, .. } = &mut ctx.feedback;
-    bound.borrow_mut().operation = None;
+    let feedback = &mut *bound.borrow_mut();
+    feedback.written = feedback.operation.take().map(|operation| operation.written);
     active.retain(|other| other != bound);
     Ok(())
 }
@@ -201,8 +226,7 @@ pub fn end(ctx: &mut Context) -> Result {
 #[doc(alias = "glPauseTransformFeedback")]
 pub fn pause(ctx: &mut Context) -> Result {
     require(is_capturing(ctx), InvalidOperation("transform feedback is not running"))?;
-    set_capturing(ctx, false);
-    Ok(())
+    set_capturing(ctx, false)
 }
 
 #[doc(alias = "glResumeTransformFeedback")]
@@ -211,8 +235,7 @@ pub fn resume(ctx: &mut Context) -> Result {
     let can_resume =
         ctx.feedback.bound.borrow().operation.as_ref().is_some_and(|it| it.paused && it.program_name == name);
     require(can_resume, InvalidOperation("transform feedback is not paused, or began with another program"))?;
-    set_capturing(ctx, true);
-    Ok(())
+    set_capturing(ctx, true)
 }
 
 #[doc(alias = "glGenTransformFeedbacks")]
@@ -245,4 +268,92 @@ pub fn bind(ctx: &mut Context, target: u32, name: u32) -> Result {
     let object = if name == 0 { Some(default.clone()) } else { names.get_or_make(name, false, Feedback::default) };
     *bound = object.ok_or(InvalidOperation("the name is not from glGenTransformFeedbacks"))?;
     Ok(())
+}
+
+impl FromGl<u32> for Object<Feedback> {
+    fn from_gl(ctx: &Context, name: u32) -> Result<Self> {
+        let default = || (name == 0).then(|| ctx.feedback.default.clone());
+        ctx.feedback.names.get(name).or_else(default).ok_or(InvalidOperation("no transform feedback has this name"))
+    }
+}
+
+#[doc(alias = "glDrawTransformFeedbackStreamInstanced")]
+pub fn draw_stream_instanced(ctx: &mut Context, mode: Mode, name: u32, stream: usize, instances: u32) -> Result {
+    let object: Object<Feedback> = ctx.parse(name).or(Err(InvalidValue("no transform feedback has this name")))?;
+    require(stream < query::stream_count(ctx), InvalidValue("there is no such stream"))?;
+    let written = object.borrow().written.clone().ok_or(InvalidOperation("the object has captured nothing"))?;
+    let count = match written.tallies.get(stream) {
+        Some(tally) => tally.borrow_mut().result(ctx, true).unwrap_or(0) as usize * written.corners,
+        None if stream == 0 => written.vertices,
+        None => 0,
+    };
+    commands::arrays_instanced(ctx, mode, 0, count as u32, instances)
+}
+
+#[doc(alias = "glDrawTransformFeedback")]
+pub fn draw(ctx: &mut Context, mode: Mode, name: u32) -> Result {
+    draw_stream_instanced(ctx, mode, name, 0, 1)
+}
+
+#[doc(alias = "glDrawTransformFeedbackStream")]
+pub fn draw_stream(ctx: &mut Context, mode: Mode, name: u32, stream: usize) -> Result {
+    draw_stream_instanced(ctx, mode, name, stream, 1)
+}
+
+#[doc(alias = "glDrawTransformFeedbackInstanced")]
+pub fn draw_instanced(ctx: &mut Context, mode: Mode, name: u32, instances: u32) -> Result {
+    draw_stream_instanced(ctx, mode, name, 0, instances)
+}
+
+#[doc(alias = "glCreateTransformFeedbacks")]
+pub fn create(ctx: &mut Context, names: &mut [u32]) {
+    names.fill_with(|| ctx.feedback.names.create(Feedback::default()).name());
+}
+
+/// Runs a command for the bound object on another, and leaves every binding as it was.
+fn as_if_bound(ctx: &mut Context, object: Object<Feedback>, command: impl FnOnce(&mut Context) -> Result) -> Result {
+    let (bound, general) =
+        (std::mem::replace(&mut ctx.feedback.bound, object), buffer::binding(ctx, buffer::Target::Feedback));
+    let result = command(ctx);
+    ctx.feedback.bound = bound;
+    buffer::set_binding(ctx, buffer::Target::Feedback, general);
+    result
+}
+
+#[doc(alias = "glTransformFeedbackBufferBase")]
+pub fn set_buffer_of(ctx: &mut Context, object: Object<Feedback>, index: usize, name: u32) -> Result {
+    require(name == 0 || buffer::named(ctx, name).is_ok(), InvalidValue("no buffer has this name"))?;
+    as_if_bound(ctx, object, |ctx| buffer::bind_base(ctx, buffer::Target::Feedback, index, name))
+}
+
+#[doc(alias = "glTransformFeedbackBufferRange")]
+pub fn set_range_of(
+    ctx: &mut Context,
+    object: Object<Feedback>,
+    index: usize,
+    name: u32,
+    offset: isize,
+    size: isize,
+) -> Result {
+    require(name == 0 || buffer::named(ctx, name).is_ok(), InvalidValue("no buffer has this name"))?;
+    as_if_bound(ctx, object, |ctx| buffer::bind_range(ctx, buffer::Target::Feedback, index, name, offset, size))
+}
+
+#[doc(alias = "glGetTransformFeedbackiv")]
+pub fn get_of(_: &mut Context, object: Object<Feedback>, name: u32, answer: Answer) -> Result {
+    let paused = object.borrow().operation.as_ref().map(|operation| operation.paused);
+    answer.put(match name {
+        gl::TRANSFORM_FEEDBACK_ACTIVE => paused.is_some(),
+        gl::TRANSFORM_FEEDBACK_PAUSED => paused == Some(true),
+        _ => return Err(InvalidEnum("unknown transform feedback parameter")),
+    });
+    Ok(())
+}
+
+#[doc(alias = "glGetTransformFeedbacki{,64}_v")]
+pub fn get_indexed_of(ctx: &mut Context, object: Object<Feedback>, name: u32, index: usize, answer: Answer) -> Result {
+    let is_wide = answer.scalar == crate::entry::Scalar::I64;
+    let is_known = indexed_state(ctx, name, 0).is_some() && is_wide != (name == gl::TRANSFORM_FEEDBACK_BUFFER_BINDING);
+    require(is_known, InvalidEnum("unknown transform feedback parameter"))?;
+    as_if_bound(ctx, object, |ctx| crate::get::get_indexed(ctx, name, index, answer))
 }

@@ -29,6 +29,7 @@ pub mod state;
 pub mod sync;
 pub mod texture;
 pub mod tracker;
+pub mod versions;
 pub mod vertex;
 
 pub use connection::{Connection, Device, Fence, Settings};

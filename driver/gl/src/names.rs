@@ -13,16 +13,24 @@ use foldhash::HashMap;
 /// Hold no borrow while waiting for the GPU: another thread may then take the lock and use the object.
 pub struct Object<T>(Rc<Inner<T>>);
 
+/// In this order, so that the counts, the name and the start of a large value share a cache line.
+#[repr(C)]
 struct Inner<T> {
     name: u32,
     deleted: Cell<bool>,
-    label: RefCell<Box<[u8]>>,
     value: RefCell<T>,
+    label: RefCell<Box<[u8]>>,
+}
+
+impl<T> Inner<T> {
+    fn new(name: u32, value: T) -> Self {
+        Self { name, deleted: Cell::new(false), value: RefCell::new(value), label: RefCell::default() }
+    }
 }
 
 impl<T> Object<T> {
     pub fn new(name: u32, value: T) -> Self {
-        Self(Rc::new(Inner { name, deleted: Cell::new(false), label: RefCell::default(), value: RefCell::new(value) }))
+        Self(Rc::new(Inner::new(name, value)))
     }
 
     /// The name that it was made under, which may since have passed to another object.
@@ -146,6 +154,15 @@ impl<T> Names<T> {
     /// `glCreate*`: an object under a fresh name.
     pub fn create(&self, value: T) -> Object<T> {
         self.insert(self.reserve(), value)
+    }
+
+    /// As [`Self::create`], in the memory of a deleted object if nothing else refers to that.
+    pub fn create_in(&self, spare: Option<Object<T>>, value: T) -> Object<T> {
+        let Some(mut object) = spare else { return self.create(value) };
+        let Some(inner) = Rc::get_mut(&mut object.0) else { return self.create(value) };
+        *inner = Inner::new(self.reserve(), value);
+        self.0.borrow_mut().replace(object.name(), Slot::Used(object.clone()));
+        object
     }
 
     /// Makes the object for `name`, as a first bind does.

@@ -9,6 +9,9 @@ use crate::connection::Fence;
 use crate::prelude::*;
 use crate::{framebuffer, tracker};
 
+/// Deleted sync objects kept for their memory, so that a program that fences every frame allocates nothing.
+const SPARES: usize = 16;
+
 pub struct Sync(Fence);
 
 /// Sends whatever the context has gathered.
@@ -73,7 +76,7 @@ pub fn fence_sync(ctx: &mut Context, condition: u32, flags: u32) -> Result<u32> 
     require(condition == gl::SYNC_GPU_COMMANDS_COMPLETE, InvalidEnum("unknown condition"))?;
     require(flags == 0, InvalidValue("the flags are not zero"))?;
     let fence = submit(ctx);
-    Ok(ctx.shared.syncs.create(Sync(fence)).name())
+    Ok(ctx.shared.syncs.create_in(ctx.spare_syncs.pop(), Sync(fence)).name())
 }
 
 #[doc(alias = "glIsSync")]
@@ -84,7 +87,8 @@ pub fn is_sync(ctx: &mut Context, sync: usize) -> bool {
 #[doc(alias = "glDeleteSync")]
 pub fn delete_sync(ctx: &mut Context, sync: usize) -> Result {
     if sync != 0 {
-        ctx.shared.syncs.remove(find(ctx, sync)?.name());
+        let deleted = ctx.shared.syncs.remove(find(ctx, sync)?.name());
+        ctx.spare_syncs.extend(deleted.filter(|_| ctx.spare_syncs.len() < SPARES));
     }
     Ok(())
 }

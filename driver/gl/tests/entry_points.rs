@@ -1,8 +1,8 @@
 //! Whatever can be advertised has all of its commands.
 
-use mgpipe_gl::extensions::{EXTENSIONS, highest_version};
+use mgpipe_gl::extensions::EXTENSIONS;
 use mgpipe_gl::features::Features;
-use mgpipe_gl::{Api, proc_address};
+use mgpipe_gl::{Api, proc_address, versions};
 use mgpipe_registry::COMMANDS;
 
 /// Commands that an extension has only together with another, which is never advertised.
@@ -19,7 +19,8 @@ const CONDITIONAL: &[&str] = &[
 
 #[test]
 fn every_command_of_every_version_and_extension_is_implemented() {
-    let versions = [Api::Es, Api::Core, Api::Compatibility].map(|api| Features::of_version(api, highest_version(api)));
+    let versions =
+        [Api::Es, Api::Core, Api::Compatibility].map(|api| Features::of_version(api, versions::highest(api)));
     let advertised: Vec<_> =
         versions.into_iter().flat_map(Features::names).chain(EXTENSIONS.iter().map(|it| it.name)).collect();
     let mut missing = Vec::new();

@@ -36,7 +36,7 @@ gl_enum! {
         DispatchIndirect = DISPATCH_INDIRECT_BUFFER if COMPUTE,
         AtomicCounter = ATOMIC_COUNTER_BUFFER if ATOMIC_COUNTERS,
         Storage = SHADER_STORAGE_BUFFER if STORAGE_BLOCKS,
-        Query = QUERY_BUFFER if GL_4_4,
+        Query = QUERY_BUFFER if ext::ARB_query_buffer_object,
         Parameter = PARAMETER_BUFFER if ext::ARB_indirect_parameters,
         /// Last, as its binding is the vertex array's.
         ElementArray = ELEMENT_ARRAY_BUFFER,
@@ -154,6 +154,7 @@ state_table! {
         SHADER_STORAGE_BUFFER_BINDING if STORAGE_BLOCKS => bound_name(ctx, Target::Storage),
         ATOMIC_COUNTER_BUFFER_BINDING if ATOMIC_COUNTERS => bound_name(ctx, Target::AtomicCounter),
         DISPATCH_INDIRECT_BUFFER_BINDING if COMPUTE => bound_name(ctx, Target::DispatchIndirect),
+        QUERY_BUFFER_BINDING if ext::ARB_query_buffer_object => bound_name(ctx, Target::Query),
         MAX_UNIFORM_BUFFER_BINDINGS if UNIFORM_BLOCKS => UNIFORM_BUFFERS,
         UNIFORM_BUFFER_OFFSET_ALIGNMENT if UNIFORM_BLOCKS => ctx.limits().uniform_buffer_alignment,
         MIN_MAP_BUFFER_ALIGNMENT if DESKTOP => storage::ALIGNMENT,

@@ -281,3 +281,35 @@ pub fn as_vertices(ctx: &mut Context, draw: &Draw) -> Result {
         immediate::end(ctx)
     })
 }
+
+// `EXT_vertex_array` also takes the number of elements, which was only ever a hint.
+
+#[doc(alias = "glVertexPointerEXT")]
+pub fn counted_positions(ctx: &mut Context, size: i32, ty: u32, stride: u32, _count: u32, at: usize) -> Result {
+    positions(ctx, size, ty, stride, at)
+}
+
+#[doc(alias = "glTexCoordPointerEXT")]
+pub fn counted_coordinates(ctx: &mut Context, size: i32, ty: u32, stride: u32, _count: u32, at: usize) -> Result {
+    coordinates(ctx, size, ty, stride, at)
+}
+
+#[doc(alias = "glColorPointerEXT")]
+pub fn counted_colors(ctx: &mut Context, size: i32, ty: u32, stride: u32, _count: u32, at: usize) -> Result {
+    colors(ctx, size, ty, stride, at)
+}
+
+#[doc(alias = "glNormalPointerEXT")]
+pub fn counted_normals(ctx: &mut Context, ty: u32, stride: u32, _count: u32, at: usize) -> Result {
+    normals(ctx, ty, stride, at)
+}
+
+#[doc(alias = "glIndexPointerEXT")]
+pub fn counted_indices(ctx: &mut Context, ty: u32, stride: u32, _count: u32, at: usize) -> Result {
+    indices(ctx, ty, stride, at)
+}
+
+#[doc(alias = "glEdgeFlagPointerEXT")]
+pub fn counted_edge_flags(ctx: &mut Context, stride: u32, _count: u32, at: usize) -> Result {
+    edge_flags(ctx, stride, at)
+}

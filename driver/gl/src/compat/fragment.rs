@@ -14,10 +14,18 @@ gl_enum! {
 }
 gl_enum! { pub enum FogSource ("unknown fog source") { Coordinate = FOG_COORD, Depth = FRAGMENT_DEPTH } }
 
+gl_enum! {
+    #[derive(Hash)]
+    pub enum FogDistance ("unknown fog distance") {
+        Radial = EYE_RADIAL_NV, Planar = EYE_PLANE, AbsolutePlanar = EYE_PLANE_ABSOLUTE_NV,
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Fog {
     pub mode: FogMode,
     pub source: FogSource,
+    pub distance: FogDistance,
     pub color: Vector,
     pub density: f32,
     pub start: f32,
@@ -27,8 +35,8 @@ pub struct Fog {
 
 impl Default for Fog {
     fn default() -> Self {
-        let (mode, source) = (FogMode::Exponential, FogSource::Depth);
-        Self { mode, source, color: [0.0; 4], density: 1.0, start: 0.0, end: 1.0, index: 0.0 }
+        let (mode, source, distance) = (FogMode::Exponential, FogSource::Depth, FogDistance::AbsolutePlanar);
+        Self { mode, source, distance, color: [0.0; 4], density: 1.0, start: 0.0, end: 1.0, index: 0.0 }
     }
 }
 
@@ -69,6 +77,7 @@ state_table! {
         INDEX_WRITEMASK => ctx.compat.alpha_test.index_mask as i32,
         FOG_MODE => ctx.compat.fog.mode,
         FOG_COORD_SRC => ctx.compat.fog.source,
+        FOG_DISTANCE_MODE_NV => ctx.compat.fog.distance,
         FOG_COLOR => crate::state::fragment::color_value(ctx, ctx.compat.fog.color),
         FOG_DENSITY => ctx.compat.fog.density,
         FOG_START => ctx.compat.fog.start,
@@ -85,6 +94,7 @@ pub fn set_fog(ctx: &mut Context, name: u32, value: Params) -> Result {
     match name {
         gl::FOG_MODE => fog.mode = ctx.parse(value.enumerant())?,
         gl::FOG_COORD_SRC => fog.source = ctx.parse(value.enumerant())?,
+        gl::FOG_DISTANCE_MODE_NV => fog.distance = ctx.parse(value.enumerant())?,
         gl::FOG_COLOR => fog.color = value.color()?,
         gl::FOG_DENSITY if value.float() < 0.0 => return Err(InvalidValue("the density is negative")),
         gl::FOG_DENSITY => fog.density = value.float(),

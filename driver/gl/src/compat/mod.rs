@@ -19,6 +19,7 @@ pub mod raster;
 pub mod render_mode;
 pub mod software;
 pub mod stack;
+mod stipple;
 pub mod texturing;
 
 use crate::draw::Draw;
@@ -72,6 +73,7 @@ state_table! {
         EDGE_FLAG => current(ctx, attribute::EDGE_FLAG)[0] != 0.0,
         MAX_TEXTURE_UNITS | MAX_TEXTURE_COORDS => COORDINATE_SETS,
         RGBA_MODE => true,
+        RGBA_INTEGER_MODE_EXT => crate::framebuffer::has_integer_color(ctx),
         INDEX_MODE => false,
     }
 }
@@ -119,11 +121,19 @@ pub fn pointer(ctx: &Context, name: u32) -> Option<usize> {
 
 /// Whether a draw goes to [`divert`], and not to the device.
 #[inline]
-pub fn diverts_draws(ctx: &Context) -> bool {
-    ctx.compat.lists.is_capturing || ctx.compat.render_mode.is_active()
+pub fn diverts(ctx: &Context, draw: &Draw) -> bool {
+    ctx.compat.lists.is_capturing
+        || ctx.compat.render_mode.is_active()
+        || ctx.enabled(Capability::LineStipple) && stipple::applies(ctx, draw.mode)
 }
 
 #[cold]
 pub fn divert(ctx: &mut Context, draw: &Draw) -> Result {
-    if ctx.compat.lists.is_capturing { arrays::as_vertices(ctx, draw) } else { render_mode::draw(ctx, draw) }
+    if ctx.compat.lists.is_capturing {
+        arrays::as_vertices(ctx, draw)
+    } else if ctx.compat.render_mode.is_active() {
+        render_mode::draw(ctx, draw)
+    } else {
+        stipple::draw(ctx, draw)
+    }
 }

@@ -20,6 +20,8 @@ use crate::vertex::convert::Bits;
 /// The six sides of the view volume, and then the user's planes.
 const PLANES: usize = 6 + CLIP_PLANES;
 
+pub type Attributes = [Bits; VERTEX_ATTRIBUTES];
+
 #[derive(Clone, Copy)]
 pub struct Vertex {
     pub clip: Vector,
@@ -96,7 +98,7 @@ pub fn process(ctx: &Context, position: Vector) -> Vertex {
     process_attributes(ctx, &attributes)
 }
 
-pub fn process_attributes(ctx: &Context, attributes: &[Bits; VERTEX_ATTRIBUTES]) -> Vertex {
+pub fn process_attributes(ctx: &Context, attributes: &Attributes) -> Vertex {
     let value = |index: usize| attributes[index].map(f32::from_bits);
     let model_view = &ctx.compat.matrices.model_view.top;
     let eye = model_view * value(0);
@@ -182,9 +184,18 @@ pub fn visible_side(ctx: &Context, polygon: &[Vertex]) -> Option<usize> {
     (!(ctx.enabled(Capability::CullFace) && ctx.state.polygon.culled.sides().contains(&side))).then_some(side)
 }
 
-/// Processes one element of the bound vertex array, whose buffers have been fetched.
-pub fn process_element(ctx: &Context, index: usize) -> Vertex {
+/// The attributes of one element of the bound vertex array, whose buffers have been fetched.
+pub fn element(ctx: &Context, index: usize) -> Attributes {
     let array = ctx.vertices.bound.borrow();
     let fetch = |source| crate::vertex::feed::element(array.arrays(), source, index);
-    process_attributes(ctx, &from_fn(|it| array.arrays().source_of(it).map_or(ctx.vertices.current.bits[it], fetch)))
+    from_fn(|it| array.arrays().source_of(it).map_or(ctx.vertices.current.bits[it], fetch))
+}
+
+pub fn process_element(ctx: &Context, index: usize) -> Vertex {
+    process_attributes(ctx, &element(ctx, index))
+}
+
+/// Whether vertices come out here as they would on the device.
+pub fn stands_in(ctx: &Context) -> bool {
+    ctx.has(COMPAT) && !crate::program::is_in_use(ctx)
 }

@@ -8,6 +8,7 @@ use crate::framebuffer::buffers;
 use crate::pixel::operations::Modes;
 use crate::pixel::store::Store;
 use crate::prelude::*;
+use crate::state::enable::Capability;
 use crate::texture::object::Parameters;
 use crate::texture::{self, Sampler, Texture};
 use crate::vertex::current::Current;
@@ -50,6 +51,8 @@ struct SavedClient {
     /// For packing, for unpacking and for arrays.
     buffers: [Option<Object<Buffer>>; 3],
     client: arrays::Client,
+    /// Whether primitives restart, and at which index.
+    restart: (bool, u32),
     array: Object<VertexArray>,
     arrays: Arrays,
 }
@@ -205,6 +208,7 @@ pub fn push_client(ctx: &mut Context, mask: u32) -> Result {
         stores: [ctx.pixels.pack, ctx.pixels.unpack],
         buffers: CLIENT_TARGETS.map(|target| buffer::binding(ctx, target)),
         client: ctx.compat.client.clone(),
+        restart: (ctx.enabled(Capability::PrimitiveRestart), ctx.draws.restart_index),
         array: ctx.vertices.bound.clone(),
         arrays: ctx.vertices.bound.borrow().arrays().clone(),
     };
@@ -226,6 +230,8 @@ pub fn pop_client(ctx: &mut Context) -> Result {
     }
     if vertices && !saved.array.is_deleted() {
         (ctx.compat.client, ctx.vertices.bound) = (saved.client, saved.array);
+        ctx.state.enables.set(Capability::PrimitiveRestart, saved.restart.0);
+        ctx.draws.restart_index = saved.restart.1;
         vertex::change(ctx, |arrays| *arrays = saved.arrays);
     }
     Ok(())

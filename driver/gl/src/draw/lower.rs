@@ -10,6 +10,7 @@ use zerocopy::IntoBytes;
 use super::primitive::append_filled;
 use super::{Draw, Mode, Run, bring_up_to_date, native_assembly, native_range, restart_index, send, set_primitive};
 use crate::buffer::{Buffer, persistent};
+use crate::compat::{self, software};
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::raster::Faces;
@@ -41,7 +42,7 @@ enum Rewrite {
     /// They become a list of points, lines or triangles.
     List,
     /// They become the lines or points of polygons' edges.
-    Outline(PolygonMode),
+    Outline(PolygonPass),
 }
 
 /// Brings the index buffer's contents here, for [`read_indices`]. It may wait.
@@ -88,6 +89,20 @@ fn has_edge_flags(ctx: &Context, mode: Mode) -> bool {
     hides_edges && matches!(mode, Mode::Triangles | Mode::Quads | Mode::Polygon)
 }
 
+fn depends_on_facing(ctx: &Context, pass: PolygonPass) -> bool {
+    pass.skipped.is_some() || ctx.enabled(Capability::CullFace)
+}
+
+/// Whether a polygon faces the way that a pass draws.
+fn is_in_pass(ctx: &Context, pass: PolygonPass, vertices: &[u32], base_vertex: i32) -> bool {
+    if !depends_on_facing(ctx, pass) {
+        return true;
+    }
+    let process = |index: &u32| software::process_element(ctx, index.wrapping_add_signed(base_vertex) as usize);
+    let side = software::visible_side(ctx, &software::clip(ctx, vertices.iter().map(process).collect()));
+    side.is_some_and(|side| pass.skipped.is_none_or(|skipped| !skipped.sides().contains(&side)))
+}
+
 /// Appends one run's indices, rewritten.
 fn rewrite(ctx: &Context, draw: &Draw, how: Rewrite, base_vertex: i32, read: &[u32], written: &mut Vec<u32>) {
     if how == Rewrite::Widen {
@@ -104,10 +119,13 @@ fn rewrite(ctx: &Context, draw: &Draw, how: Rewrite, base_vertex: i32, read: &[u
     let turned_first = if ctx.draws.rules.turns { device_first } else { wants_first };
     for run in read.split(|&index| index == RESTART) {
         draw.mode.split(run, wants_first, |vertices, provoking| {
+            if matches!(how, Rewrite::Outline(pass) if !is_in_pass(ctx, pass, vertices, base_vertex)) {
+                return;
+            }
             let edges = (0..vertices.len()).map(|start| [vertices[start], vertices[(start + 1) % vertices.len()]]);
             let edges = edges.filter(|edge| starts_edge(edge[0]));
             match how {
-                Rewrite::Outline(PolygonMode::Line) => written.extend(edges.flatten()),
+                Rewrite::Outline(PolygonPass { mode: PolygonMode::Line, .. }) => written.extend(edges.flatten()),
                 Rewrite::Outline(_) => written.extend(edges.map(|edge| edge[0])),
                 _ if draw.mode.has_adjacency() => written.extend_from_slice(vertices),
                 _ => append_filled(written, vertices, provoking, turned_first),
@@ -178,7 +196,7 @@ fn stream_indices(ctx: &mut Context, draw: &Draw, how: Rewrite, scratch: &mut Sc
     scratch.ranges.iter_mut().for_each(|range| range.first += first);
     let topology = match (how, draw.mode.row().native) {
         (Rewrite::Widen, Some((topology, _))) => topology,
-        (Rewrite::Outline(mode), _) => rasterized(mode),
+        (Rewrite::Outline(pass), _) => rasterized(pass.mode),
         _ => draw.mode.row().list,
     };
     let restart = how == Rewrite::Widen && restart_index(ctx, draw.index_type).is_some();
@@ -205,7 +223,7 @@ fn send_mapped_changes(ctx: &mut Context, draw: &Draw, extent: &Extent) {
     }
 }
 
-fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scratch: &mut Scratch) -> Result {
+fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonPass>, scratch: &mut Scratch) -> Result {
     let Some(inputs) = ctx.draws.rules.inputs else { return Ok(()) };
     let is_fed = !ctx.dirty.contains(Dirty::VERTICES) || feed::bind(ctx, inputs)?;
     let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(ctx, draw));
@@ -215,7 +233,9 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     let reads = how.is_some() || scans && draw.index_type != IndexType::None;
     if reads {
         fetch_indices(ctx, draw)?;
-        feed::fetch(ctx, u32::from(outline.is_some()) << attribute::EDGE_FLAG)?;
+        if outline.is_some() && ctx.has(COMPAT) {
+            compat::arrays::fetch_enabled(ctx)?;
+        }
         tracker::take_turn(ctx);
     }
     let Survey { vertices: Some(vertices), primitives: primitives @ 1.. } = survey(ctx, draw, how, reads, scratch)?
@@ -258,10 +278,9 @@ fn passes(ctx: &Context, primitive: Topology) -> [Option<PolygonPass>; 2] {
     let culled = ctx.enabled(Capability::CullFace).then_some(ctx.state.polygon.culled);
     match (ctx.state.polygon.modes, culled) {
         _ if primitive != Topology::Triangles => [pass(PolygonMode::Fill, None), None],
-        // A capture takes each triangle once and whole, so only the device can outline it.
+        // A capture takes each triangle once, so there can be only one pass.
         ([front, back], _) if feedback::is_capturing(ctx) => {
-            let device_outlines = front == back && ctx.can(Ability::POLYGON_MODE);
-            [pass(if device_outlines { front } else { PolygonMode::Fill }, None), None]
+            [pass(if front == back { front } else { PolygonMode::Fill }, None), None]
         }
         (_, Some(Faces::Both)) => [pass(PolygonMode::Fill, None), None],
         ([mode, _], Some(Faces::Back)) | ([_, mode], Some(Faces::Front)) => [pass(mode, None), None],
@@ -270,20 +289,28 @@ fn passes(ctx: &Context, primitive: Topology) -> [Option<PolygonPass>; 2] {
     }
 }
 
-/// Whether a pass's edges are best found here. The device would show a quad's diagonal, but only it knows facings.
+/// Edges that are found here become lines, which have no facing and are no triangles to capture or to a shader.
+fn can_outline_here(ctx: &Context, draw: &Draw, pass: PolygonPass) -> bool {
+    let needs_facing = ctx.draws.rules.reads_facing || depends_on_facing(ctx, pass) && !software::stands_in(ctx);
+    !(needs_facing || ctx.draws.rules.amplifies() || draw.mode.has_adjacency() || feedback::is_capturing(ctx))
+}
+
+/// Whether a pass's edges are best found here: the device would show a quad's diagonal, and knows no edge flags.
 fn outlines_here(ctx: &Context, draw: &Draw, pass: PolygonPass) -> bool {
-    let needs_device = pass.skipped.is_some() || ctx.enabled(Capability::CullFace) || feedback::is_capturing(ctx);
     let has_inner_edges = draw.mode.row().native.is_none() || has_edge_flags(ctx, draw.mode);
-    pass.mode != PolygonMode::Fill && (!ctx.can(Ability::POLYGON_MODE) || has_inner_edges && !needs_device)
+    pass.mode != PolygonMode::Fill
+        && (!ctx.can(Ability::POLYGON_MODE) || has_inner_edges && can_outline_here(ctx, draw, pass))
 }
 
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     let primitive = super::output_primitive(ctx, draw.mode);
     let mut scratch = std::mem::take(&mut ctx.draws.scratch);
     let result = passes(ctx, primitive).into_iter().flatten().try_for_each(|pass| {
-        let outline = outlines_here(ctx, draw, pass).then_some(pass.mode);
-        let can_outline = !ctx.draws.rules.amplifies() && !draw.mode.has_adjacency();
-        require(outline.is_none() || can_outline, InvalidOperation("the device cannot outline a shader's polygons"))?;
+        let outline = outlines_here(ctx, draw, pass).then_some(pass);
+        require(
+            outline.is_none() || can_outline_here(ctx, draw, pass),
+            InvalidOperation("the device cannot outline these polygons"),
+        )?;
         set_primitive(ctx, if pass.mode == PolygonMode::Fill { draw.mode.row().basic } else { rasterized(pass.mode) });
         let device_pass = if outline.is_some() { PolygonPass::default() } else { pass };
         ctx.dirty.update(Dirty::RENDER_STATE, &mut ctx.tracker.polygon_pass, device_pass);

@@ -52,6 +52,7 @@ struct Rules {
     inputs: Option<Inputs>,
     /// Whether the modes that the device has need nothing more than a record.
     is_plain: bool,
+    reads_facing: bool,
     /// Whether primitives must be turned for the device to take flat values from the right vertex.
     turns: bool,
     geometry: Option<(Topology, Topology)>,
@@ -104,16 +105,17 @@ fn update_rules(ctx: &mut Context) -> Result {
     let geometry = program.and_then(|program| program.geometry);
     let has_flat_varyings = program.is_some_and(|program| program.has_flat_varyings);
     let tessellation = program.and_then(|program| program.tessellation);
-    let turns = has_flat_varyings
-        && geometry.is_none()
-        && tessellation.is_none()
-        && device_provokes_first(ctx) != ctx.state.provokes_first;
+    let turns = has_flat_varyings && device_provokes_first(ctx) != ctx.state.provokes_first;
+    let shader_output = geometry.map(|(_, output)| output).filter(|&output| output != Topology::Points);
+    require(!turns || shader_output.is_none(), InvalidOperation("the device lacks this provoking convention"))?;
+    let turns = turns && geometry.is_none() && tessellation.is_none();
     let is_plain = !turns
         && ctx.state.polygon.modes == [PolygonMode::Fill; 2]
         && !feedback::is_capturing(ctx)
         && !query::counts_primitives(ctx)
         && !persistent::exist(ctx);
-    ctx.draws.rules = Rules { inputs, is_plain, turns, geometry, tessellation };
+    let reads_facing = program.is_some_and(|program| program.reads_facing);
+    ctx.draws.rules = Rules { inputs, is_plain, reads_facing, turns, geometry, tessellation };
     ctx.dirty -= Dirty::CHECKS;
     Ok(())
 }
@@ -168,7 +170,7 @@ fn output_primitive(ctx: &Context, mode: Mode) -> Topology {
 
 #[inline]
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
-    if compat::diverts_draws(ctx) {
+    if compat::diverts(ctx, draw) {
         return compat::divert(ctx, draw);
     }
     prepare(ctx, draw.mode)?;
@@ -188,7 +190,7 @@ fn does_nothing(ctx: &Context, draw: &Draw) -> bool {
 }
 
 /// After [`prepare`], makes the last checks and binds the vertices. Returns [`native_assembly`] if that is all it takes.
-#[inline]
+#[inline(always)]
 fn ready_assembly(ctx: &mut Context, draw: &Draw) -> Result<Option<(Assembly, usize)>> {
     if ctx.shared.buffer_watch.mapped.get() != 0 {
         check_maps(ctx, draw.index_type != IndexType::None)?;
@@ -209,7 +211,7 @@ fn restarts_natively(ctx: &Context, mode: Mode) -> bool {
 }
 
 /// How the device would assemble the draw as it stands, and the length of its index buffer, if it can.
-#[inline]
+#[inline(always)]
 fn native_assembly(ctx: &Context, draw: &Draw) -> Option<(Assembly, usize)> {
     let (topology, _) = draw.mode.row().native.filter(|&(_, needs)| ctx.can(needs))?;
     let mut assembly = Assembly { topology, index_type: draw.index_type, ..Default::default() };
@@ -221,7 +223,7 @@ fn native_assembly(ctx: &Context, draw: &Draw) -> Option<(Assembly, usize)> {
         assembly.restart = (is_native && restarts_natively(ctx, draw.mode)).then_some(true)?;
     }
     let array = ctx.vertices.bound.borrow();
-    let buffer = array.arrays().indices.as_ref()?.borrow();
+    let buffer = array.indices()?.borrow();
     assembly.index_buffer = buffer.handle().non_null()?;
     let has_type = draw.index_type != IndexType::U8 || ctx.can(Ability::INDEX_U8);
     has_type.then(|| (assembly, buffer.size() >> draw.index_type.bytes().trailing_zeros()))

@@ -21,7 +21,7 @@ pub use query::state;
 pub use renderbuffer::Renderbuffer;
 
 use crate::pixel::format::Part;
-use crate::pixel::{Base, Surface};
+use crate::pixel::{Base, InternalFormat, Surface};
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::tracker;
@@ -86,9 +86,17 @@ pub fn facts(ctx: &Context) -> &Facts {
 
 /// Whether any draw buffer can hold values outside 0 to 1. Unlike the [`Facts`], this needs no verb first.
 pub fn has_unbounded_color(ctx: &Context) -> bool {
+    any_draw_buffer(ctx, |format| format.component_type() != gl::UNSIGNED_NORMALIZED)
+}
+
+pub fn has_integer_color(ctx: &Context) -> bool {
+    any_draw_buffer(ctx, InternalFormat::is_integer)
+}
+
+fn any_draw_buffer(ctx: &Context, test: fn(&InternalFormat) -> bool) -> bool {
     let framebuffer = ctx.framebuffers.draw.borrow();
     let mut formats = framebuffer.outputs.iter().filter_map(|&point| Some(framebuffer.attached(point?)?.format));
-    formats.any(|format| format.component_type() != gl::UNSIGNED_NORMALIZED)
+    formats.any(test)
 }
 
 /// The framebuffer that a command on `target` acts on.

@@ -56,6 +56,8 @@ sources! {
     "gl_CounterOffset" => super::storage::misalignment(ctx, &ctx.buffers.counters[index]) / 4,
     "gl_ShadowComponents" => crate::texture::sampling::shadow_components(ctx, index),
     "gl_NumSamples" => u32::from(crate::framebuffer::facts(ctx).samples),
+    "gl_DefaultOuterLevel" => ctx.state.patch.outer_levels,
+    "gl_DefaultInnerLevel" => ctx.state.patch.inner_levels,
     "gl_Point.size" => ctx.state.point.size,
     "gl_Point.sizeMin" => ctx.state.point.minimum,
     "gl_Point.sizeMax" => crate::state::raster::maximum_point_size(ctx),

@@ -127,6 +127,8 @@ pub struct Interface {
     pub inputs: Inputs,
     /// Whether the provoking vertex matters.
     pub has_flat_varyings: bool,
+    /// Whether fragments depend on which way their polygon faces.
+    pub reads_facing: bool,
     /// The list topologies that a geometry shader takes and gives.
     pub geometry: Option<(Topology, Topology)>,
     /// The list topology that tessellation gives.

@@ -18,7 +18,7 @@ use crate::connection::{Device, Fence, Held};
 use crate::context::{Context, Request, Shared};
 use crate::entry::CURRENT;
 use crate::prelude::*;
-use crate::{extensions, framebuffer, state, sync};
+use crate::{framebuffer, state, sync, versions};
 
 /// Why a context could not be made, or made current.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ unsafe impl Sync for GlContext {}
 impl Device {
     /// The highest version of `api` that works on this device.
     pub fn version(&self, api: Api) -> Option<Version> {
-        extensions::version(self, api)
+        versions::on_device(self, api)
     }
 }
 

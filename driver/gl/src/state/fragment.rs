@@ -190,7 +190,7 @@ pub fn clamp_color(ctx: &mut Context, target: u32, clamp: u32) -> Result {
         gl::CLAMP_VERTEX_COLOR if ctx.has(COMPAT) => &mut ctx.compat.lighting.clamp,
         _ => return Err(InvalidEnum("unknown colour to clamp")),
     } = control.ok_or(InvalidEnum("unknown clamping"))?;
-    ctx.dirty |= Dirty::PROGRAM | Dirty::DYNAMIC;
+    ctx.dirty |= Dirty::PROGRAM;
     Ok(())
 }
 

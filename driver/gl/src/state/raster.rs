@@ -113,7 +113,7 @@ state_table! {
         POLYGON_OFFSET_FACTOR => ctx.state.polygon.offset[1],
         POLYGON_OFFSET_CLAMP if OFFSET_CLAMP => ctx.state.polygon.offset[2],
         PROVOKING_VERTEX if DESKTOP => if ctx.state.provokes_first { Provoking::First } else { Provoking::Last },
-        QUADS_FOLLOW_PROVOKING_VERTEX_CONVENTION if DESKTOP => true,
+        QUADS_FOLLOW_PROVOKING_VERTEX_CONVENTION if COMPAT => true,
         LINE_WIDTH => ctx.state.line_width,
         ALIASED_LINE_WIDTH_RANGE => ctx.limits().line_width,
         SMOOTH_LINE_WIDTH_RANGE if DESKTOP => ctx.limits().line_width,

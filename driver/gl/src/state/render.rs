@@ -159,7 +159,7 @@ pub fn emit_dynamic(ctx: &mut Context) -> Result {
     let finite = |value: f32| if value.is_nan() { 0.0 } else { value.clamp(f32::MIN, f32::MAX) };
     let [thinnest, widest] = ctx.limits().line_width;
     let dynamic = Dynamic {
-        blend_color: ctx.state.color.blend_color.map(|channel| super::fragment::clamped(ctx, finite(channel))),
+        blend_color: ctx.state.color.blend_color.map(finite),
         depth_bias: ctx.state.polygon.offset.map(finite),
         line_width: ctx.state.line_width.max(thinnest).min(widest),
         stencil_reference: ctx.state.stencil.sides.map(|side| side.reference.clamp(0, 255) as u8),

@@ -181,7 +181,7 @@ impl Sampler {
             gl::TEXTURE_SRGB_DECODE_EXT if ctx.has(DECODE) => DECODE_MODES[usize::from(self.decodes_srgb)].into(),
             gl::TEXTURE_MAX_ANISOTROPY if ctx.has(ANISOTROPY) => self.anisotropy.into(),
             gl::TEXTURE_BORDER_COLOR if ctx.has(BORDERS) => match (border, scalar) {
-                (Border::Float, _) => Value::normalized(&self.border.map(f32::from_bits)),
+                (Border::Float, _) => crate::state::fragment::color_value(ctx, self.border.map(f32::from_bits)),
                 (Border::Integer, Scalar::U32) => self.border.into(),
                 (Border::Integer, _) => self.border.map(|bits| bits as i32).into(),
             },

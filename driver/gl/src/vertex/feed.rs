@@ -65,6 +65,8 @@ struct Conditions {
 #[derive(Default)]
 #[repr(C)]
 pub struct Resolved {
+    /// The array's own reference is several cache lines further on.
+    pub(super) indices: Option<Object<buffer::Buffer>>,
     conditions: Option<Conditions>,
     layout: Handle<kind::VertexLayout>,
     /// The locations that take their current value. They share the last slot.
@@ -75,7 +77,7 @@ pub struct Resolved {
 
 impl Resolved {
     pub fn forget(&mut self) {
-        self.conditions = None;
+        (self.conditions, self.indices) = (None, None);
     }
 }
 
@@ -194,6 +196,7 @@ impl Resolved {
     }
 
     fn resolve(&mut self, ctx: &mut Context, arrays: &Arrays, inputs: Inputs) -> Result {
+        self.indices.clone_from(&arrays.indices);
         self.buffers.clear();
         self.streamed.clear();
         self.constants = inputs.all;

@@ -116,7 +116,13 @@ impl VertexArray {
 
     /// Each draw looks its indices up afresh.
     pub fn set_indices(&mut self, buffer: Option<Object<Buffer>>) {
+        self.resolved.indices.clone_from(&buffer);
         self.arrays.indices = buffer;
+    }
+
+    #[inline]
+    pub fn indices(&self) -> Option<&Object<Buffer>> {
+        self.resolved.indices.as_ref().or_else(|| self.arrays.indices.as_ref())
     }
 
     /// Whoever changes the bound array also marks [`Dirty::VERTICES`].

@@ -60,6 +60,7 @@ pub struct Variant {
     pub states: Vec<StateConstant>,
     /// Whether the provoking vertex matters.
     pub has_flat_varyings: bool,
+    pub reads_facing: bool,
 }
 
 /// A vertex, control or fragment stage that the pipe needs and no part has is supplied.
@@ -98,6 +99,7 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
             wiring::connect(&mut before[consumer - 1], &mut after[0], location_limit);
         }
     }
+    let reads_facing = find(Stage::Fragment).is_some_and(|(stage, _)| stage.uses(Storage::Input, "gl_FrontFacing"));
     let has_flat_varyings = drafts
         .iter()
         .filter(|draft| draft.stage == Stage::Fragment)
@@ -116,5 +118,6 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         constants_size: resources.constants_size.next_multiple_of(16),
         states: resources.states,
         has_flat_varyings,
+        reads_facing,
     })
 }

@@ -7,7 +7,7 @@ crate::scenarios! {
     Es3: maps_keep_the_bytes_that_are_not_written, large_maps_reach_the_device, copies_between_buffers,
         wrong_buffer_calls_change_nothing, a_deleted_buffer_lives_while_an_array_uses_it,
         a_buffer_respecified_in_another_thread_is_seen;
-    Core: every_buffer_target_can_be_mapped;
+    Core: every_buffer_target_can_be_mapped, a_coherent_map_is_seen_both_ways, buffers_are_cleared_by_texel;
 }
 
 const LEFT_HALF: [f32; 8] = [-1.0, -1.0, 0.0, -1.0, -1.0, 1.0, 0.0, 1.0];
@@ -140,4 +140,26 @@ unsafe fn every_buffer_target_can_be_mapped() {
         gl::UnmapBuffer(target);
         assert_eq!(contents::<u32>(target, 1), [target + 1]);
     }
+}
+
+unsafe fn a_coherent_map_is_seen_both_ways() {
+    let access = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
+    gl::BindVertexArray(generate(gl::GenVertexArrays));
+    gl::BindBuffer(gl::ARRAY_BUFFER, generate(gl::GenBuffers));
+    gl::BufferStorage(gl::ARRAY_BUFFER, 64, offset(0), access);
+    let mapped = gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 64, access).cast::<[f32; 8]>();
+    for (corners, left, right) in [(LEFT_HALF, GREEN, RED), (RIGHT_HALF, RED, GREEN)] {
+        mapped.write(corners);
+        draw_strip(0);
+        expect_halves(left, right);
+    }
+    gl::CopyBufferSubData(gl::ARRAY_BUFFER, gl::ARRAY_BUFFER, 0, 32, 32);
+    gl::Finish();
+    assert_eq!(mapped.add(1).read(), RIGHT_HALF);
+}
+
+unsafe fn buffers_are_cleared_by_texel() {
+    buffer(gl::ARRAY_BUFFER, &[7u8; 6]);
+    gl::ClearBufferSubData(gl::ARRAY_BUFFER, gl::RG8, 2, 4, gl::RG, gl::FLOAT, [1.0f32, 0.2].as_ptr().cast());
+    assert_eq!(contents::<u8>(gl::ARRAY_BUFFER, 6), [7, 7, 255, 51, 255, 51]);
 }

@@ -6,7 +6,8 @@ use crate::kit::*;
 crate::scenarios! {
     Compatibility: a_batch_is_drawn_before_a_clear, colors_change_within_a_batch, matrices_move_vertices,
         lights_and_materials, texture_functions_and_fog, alpha_test_clip_planes_and_stipple, interleaved_quads,
-        lists_keep_their_data, attribute_stacks_restore_their_groups, selection_and_feedback, evaluated_surfaces;
+        lists_keep_their_data, attribute_stacks_restore_their_groups, selection_and_feedback, evaluated_surfaces,
+        stippled_lines, outlined_quads_face_a_way_and_have_no_diagonal;
 }
 
 unsafe fn fill(color: Color) {
@@ -191,4 +192,28 @@ unsafe fn evaluated_surfaces() {
     gl::MapGrid2f(4, 0.0, 1.0, 4, 0.0, 1.0);
     gl::EvalMesh2(gl::FILL, 0, 2, 0, 4);
     expect_halves(WHITE, RED);
+}
+
+unsafe fn stippled_lines() {
+    let row = 1.0 / SIDE as f32;
+    clear(RED);
+    gl::Enable(gl::LINE_STIPPLE);
+    gl::LineStipple(2, 0x00ff);
+    gl::Begin(gl::LINE_STRIP);
+    [-1.0, -0.75, 1.0].into_iter().for_each(|x| gl::Vertex2f(x, row));
+    gl::End();
+    [(4, WHITE), (12, WHITE), (20, RED), (28, RED), (36, WHITE)]
+        .into_iter()
+        .for_each(|(x, color)| expect_pixel(x, SIDE / 2, color));
+}
+
+unsafe fn outlined_quads_face_a_way_and_have_no_diagonal() {
+    let near = 1.0 / SIDE as f32 - 0.5;
+    clear(RED);
+    gl::PolygonMode(gl::FRONT, gl::LINE);
+    gl::Rectf(near, near, near + 1.0, near + 1.0);
+    expect_pixel(SIDE / 2, SIDE / 4, WHITE);
+    expect_rectangle([SIDE / 4 + 2, SIDE / 4 + 2, SIDE / 2 - 4, SIDE / 2 - 4], RED);
+    gl::Rectf(1.0, -1.0, -1.0, 1.0);
+    expect_everywhere(WHITE);
 }

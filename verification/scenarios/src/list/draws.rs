@@ -7,7 +7,8 @@ crate::scenarios! {
     Es3: client_arrays_and_indices_of_each_type, attributes_of_each_format, instances_with_divisors,
         primitive_restart_in_strips_and_lists, flat_values_come_from_the_last_vertex, wrong_draws_draw_nothing,
         feedback_pauses_and_resumes, occlusion_queries_and_fences;
-    Core: base_vertices_and_multiple_draws, a_chosen_restart_index, conditional_rendering, outlined_polygons;
+    Core: base_vertices_and_multiple_draws, a_chosen_restart_index, conditional_rendering, outlined_polygons,
+        indirect_draws_from_a_separate_binding, drawing_what_a_geometry_shader_wrote;
 }
 
 /// Strips for the left half, and then the right.
@@ -212,4 +213,38 @@ unsafe fn outlined_polygons() {
     draw_rectangle([edge - 0.5, edge - 0.5, edge + 0.5, edge + 0.5], 0.0);
     expect_pixel(SIDE / 2, SIDE / 4, GREEN);
     expect_pixel(SIDE / 2, SIDE / 4 + 2, RED);
+}
+
+unsafe fn indirect_draws_from_a_separate_binding() {
+    bind_halves();
+    gl::BindVertexBuffer(3, integer(gl::ARRAY_BUFFER_BINDING) as u32, 8, 8);
+    gl::VertexAttribFormat(0, 2, gl::FLOAT, gl::FALSE, 8);
+    gl::VertexAttribBinding(0, 3);
+    buffer(gl::DRAW_INDIRECT_BUFFER, &[[6u32, 0, 0, 0], [4, 1, 2, 0]]);
+    gl::MultiDrawArraysIndirect(gl::TRIANGLE_STRIP, offset(0), 2, 0);
+    expect_halves(RED, GREEN);
+}
+
+unsafe fn drawing_what_a_geometry_shader_wrote() {
+    let geometry = "#version 330
+        layout(points) in; layout(points, max_vertices = 4) out; out vec2 corner;
+        void main() { for (int i = 0; i < 4; i++) { corner = vec2(i % 2 - 1, i / 2 * 2 - 1); EmitVertex(); } }";
+    let name =
+        unlinked_program(&[(gl::VERTEX_SHADER, "#version 330\nvoid main() {}"), (gl::GEOMETRY_SHADER, geometry)]);
+    gl::TransformFeedbackVaryings(name, 1, &c"corner".as_ptr(), gl::INTERLEAVED_ATTRIBS);
+    bind_halves();
+    let (flat, query) = (integer(gl::CURRENT_PROGRAM) as u32, generate(gl::GenQueries));
+    link(name);
+    gl::BindBufferBase(gl::TRANSFORM_FEEDBACK_BUFFER, 0, integer(gl::ARRAY_BUFFER_BINDING) as u32);
+    gl::Enable(gl::RASTERIZER_DISCARD);
+    gl::BeginQuery(gl::TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, query);
+    gl::BeginTransformFeedback(gl::POINTS);
+    gl::DrawArrays(gl::POINTS, 0, 1);
+    gl::EndTransformFeedback();
+    gl::EndQuery(gl::TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN);
+    gl::Disable(gl::RASTERIZER_DISCARD);
+    gl::UseProgram(flat);
+    gl::DrawTransformFeedback(gl::TRIANGLE_STRIP, 0);
+    expect_halves(GREEN, RED);
+    assert_eq!(query_result(query), 4);
 }

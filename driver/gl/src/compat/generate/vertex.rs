@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use mgpipe_core::state::Topology;
 
 use crate::bits;
-use crate::compat::fragment::FogSource;
+use crate::compat::fragment::{FogDistance, FogSource};
 use crate::compat::lighting::{ColorControl, Property, tracks_color};
 use crate::compat::texturing::Generation;
 use crate::compat::{COORDINATE_SETS, LIGHTS};
@@ -41,8 +41,8 @@ pub struct Key {
     /// For each coordinate set that is wanted, how its coordinates are generated.
     coordinates: [Option<[Option<Generation>; 4]>; COORDINATE_SETS],
     secondary_color: bool,
-    /// If the fog coordinate is wanted, whether it is the vertex's own.
-    fog: Option<bool>,
+    /// If the fog coordinate is wanted, how it is measured. `None` is the vertex's own.
+    fog: Option<Option<FogDistance>>,
     clips: bool,
     attenuates_points: bool,
 }
@@ -86,7 +86,7 @@ impl Key {
             rescales: ctx.enabled(Capability::RescaleNormal),
             coordinates: std::array::from_fn(generated),
             secondary_color: wanted.secondary_color,
-            fog: wanted.fog.then_some(ctx.compat.fog.source == FogSource::Coordinate),
+            fog: wanted.fog.then_some((ctx.compat.fog.source == FogSource::Depth).then_some(ctx.compat.fog.distance)),
             clips: ctx.enabled(Capability::ClipDistance),
             attenuates_points: draws_points && ctx.state.point.attenuation != [1.0, 0.0, 0.0],
         }
@@ -187,7 +187,7 @@ impl Display for Key {
         writeln!(out, "void main() {{\ngl_Position = gl_ModelViewProjectionMatrix * gl_Vertex;")?;
         let uses_normal = self.lighting.is_some()
             || self.generates(&[Generation::SphereMap, Generation::ReflectionMap, Generation::NormalMap]);
-        let uses_eye = uses_normal || self.generates(&[Generation::EyeLinear]) || self.fog == Some(false);
+        let uses_eye = uses_normal || self.generates(&[Generation::EyeLinear]) || self.fog.flatten().is_some();
         if uses_eye || self.clips || self.attenuates_points {
             writeln!(out, "vec4 eye = gl_ModelViewMatrix * gl_Vertex;")?;
         }
@@ -205,14 +205,21 @@ impl Display for Key {
             None => writeln!(out, "gl_FrontColor = gl_Color;")?,
         }
         self.write_coordinates(out)?;
-        if let Some(is_given) = self.fog {
-            writeln!(out, "gl_FogFragCoord = {};", if is_given { "gl_FogCoord" } else { "abs(eye.z)" })?;
+        if let Some(distance) = self.fog {
+            let coordinate = match distance {
+                None => "gl_FogCoord",
+                Some(FogDistance::Radial) => "length(eye.xyz)",
+                Some(FogDistance::Planar) => "eye.z",
+                Some(FogDistance::AbsolutePlanar) => "abs(eye.z)",
+            };
+            writeln!(out, "gl_FogFragCoord = {coordinate};")?;
         }
         if self.clips {
             writeln!(out, "gl_ClipVertex = eye;")?;
         }
         if self.attenuates_points {
-            writeln!(out, "float far = length(eye.xyz), shrink = gl_Point.distanceConstantAttenuation")?;
+            // Depth stands in for the distance, as in the drivers that programs chose their point sizes on.
+            writeln!(out, "float far = abs(eye.z), shrink = gl_Point.distanceConstantAttenuation")?;
             writeln!(
                 out,
                 "    + far * (gl_Point.distanceLinearAttenuation + far * gl_Point.distanceQuadraticAttenuation);"
