@@ -156,6 +156,7 @@ extensions! {
     // Shaders and programs.
     AMD_conservative_depth: DESKTOP;
     AMD_vertex_shader_layer: GL_3_2 [VERTEX_LAYER];
+    AMD_vertex_shader_viewport_index: GL_3_2 [VERTEX_LAYER] if caps.limits.viewports >= 16;
     ARB_ES2_compatibility: DESKTOP;
     ARB_ES3_compatibility: GL_3_3;
     ARB_arrays_of_arrays: DESKTOP;

@@ -65,6 +65,10 @@ pub fn edit(declarations: &str, version: Version, section: Section, stage: Stage
         Section::COMMON if version.number == 140 => {
             text += "mat2 inverse(mat2); mat3 inverse(mat3); mat4 inverse(mat4);"
         }
+        // Drivers have these before GLSL 1.30, and shaders use them.
+        Section::COMMON if !version.is_es() && version.number < 130 => {
+            text += "int min(int, int); int max(int, int); int clamp(int, int, int);"
+        }
         // glslang gives geometry shaders these outputs only from 4.00.
         Section::STAGE if is_old_geometry => {
             let outputs = "vec4 gl_ClipVertex, gl_FrontColor, gl_BackColor, gl_FrontSecondaryColor, gl_BackSecondaryColor, \

@@ -82,13 +82,23 @@ struct Session<'a> {
     texts: &'a [Text<'a>],
     built_ins: CString,
     log: String,
+    /// Errors that wait for the link.
+    deferred: String,
     delivered: Option<(String, Vec<u32>)>,
 }
 
 impl<'a> Session<'a> {
     fn new(stage: Stage, versions: &[Version], texts: &'a [Text<'a>]) -> Self {
         let versions = versions.iter().rev().copied().collect();
-        Self { stage, versions, texts, built_ins: CString::default(), log: String::new(), delivered: None }
+        Self {
+            stage,
+            versions,
+            texts,
+            built_ins: CString::default(),
+            log: String::new(),
+            deferred: String::new(),
+            delivered: None,
+        }
     }
 
     fn host(&mut self) -> Host {
@@ -134,6 +144,10 @@ unsafe extern "C" fn diagnose(
     let (session, [reason, token, detail]) = unsafe { enter(context, [reason, token, detail]) };
     let diagnostic = Diagnostic { error, reason, token, detail };
     let text = usize::try_from(unit).ok().and_then(|unit| session.texts.get(unit));
+    if text.is_some_and(|text| waivers::is_deferred(&diagnostic, text.unit)) {
+        session.deferred += &format!("ERROR: {diagnostic}\n");
+        return false;
+    }
     let stands = text.map_or(error, |text| waivers::is_error(&diagnostic, text.unit, session.stage));
     // Only the first error is certain: the parser is cut off there, and complains of that too.
     if stands && session.log.is_empty() {
@@ -197,7 +211,7 @@ pub fn translate(stage: Stage, units: &[Unit], versions: &[Version], limits: &Li
     let limits = resources(limits);
     // SAFETY: all that is pointed to outlives the call, and each language has built-ins for the stage.
     unsafe { mgpipe_glsl_translate(&session.host(), stage as c_int, raw.as_ptr(), raw.len() as c_int, &limits) };
-    let log = keywords::restore(&session.log);
+    let log = keywords::restore(&(session.log + &session.deferred));
     let Some((description, words)) = session.delivered else { return Err(log) };
     let interface = serde_json::from_str(&keywords::restore(&description));
     let interface = interface.map_err(|why| format!("the shader declares a type that is not supported: {why}"))?;

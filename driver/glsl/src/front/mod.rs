@@ -21,7 +21,7 @@ use self::declaration::{Element, Field, Interface, Interpolation, Storage};
 use self::preprocess::Unit;
 use self::subroutines::Subroutines;
 use self::token::Token;
-use self::version::Version;
+use self::version::{Profile, Version};
 use crate::{Options, Result, Stage};
 
 pub struct Translation {
@@ -84,7 +84,9 @@ impl Sources {
 /// The version in which every extension that the unit enables is part of the core.
 fn retry_version(unit: &Unit) -> Version {
     let number = unit.extensions.iter().map(|extension| extension.retry_version).fold(unit.version.number, u16::max);
-    Version { number, ..unit.version }
+    // 4.20 took from the core profile much that the shader's own version has.
+    let loses_features = unit.version.number < 420 && number >= 420;
+    Version { number, profile: if loses_features { Profile::Compatibility } else { unit.version.profile } }
 }
 
 /// Adds what glslang's tree does not record.
@@ -109,6 +111,10 @@ fn complete(interface: &mut Interface, units: &[Unit]) {
         |pair: &[Token]| pair[1].is("(") && ["shadow1D", "shadow2D"].iter().any(|name| pair[0].text.starts_with(name));
     interface.has_shadow_vectors =
         units.iter().any(|unit| !unit.version.is_es() && unit.tokens.windows(2).any(calls_shadow));
+    let redeclares = |storage| {
+        units.iter().any(|unit| unit.tokens.windows(2).any(|pair| pair[0].is(storage) && pair[1].is("gl_PerVertex")))
+    };
+    interface.redeclares_per_vertex = [redeclares("in"), redeclares("out")];
     for variable in &mut interface.variables {
         forget_implied_smooth(&mut variable.field, units);
         variable.field.qualifiers.invariant |= interface.all_invariant && variable.storage == Storage::Output;

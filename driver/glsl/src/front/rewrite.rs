@@ -85,6 +85,7 @@ fn opens_group(token: &Token) -> bool {
 
 pub fn rewrite(unit: &mut Unit, stage: Stage) {
     let (version, instanced) = (unit.version, unit.enables("GL_ARB_draw_instanced"));
+    let counts = unit.enables("GL_ARB_shader_atomic_counter_ops");
     let votes = unit.enables("GL_ARB_shader_group_vote");
     let tokens = &mut unit.tokens;
     if !version.at_least(430, 300) {
@@ -95,6 +96,9 @@ pub fn rewrite(unit: &mut Unit, stage: Stage) {
     }
     // Shaders use rectangle textures without asking, since every driver lets them.
     tokens.insert(0, Token::new(Kind::Directive, "#extension GL_ARB_texture_rectangle : enable", Place::default()));
+    for token in tokens.iter_mut().filter(|token| counts && token.text.starts_with("atomicCounter")) {
+        token.text = token.text.trim_end_matches("ARB").into();
+    }
     if instanced {
         replace(tokens, &["gl_InstanceIDARB"], "gl_InstanceID");
     }

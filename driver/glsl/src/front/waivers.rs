@@ -31,14 +31,29 @@ pub fn is_error(&Diagnostic { error, reason, token, .. }: &Diagnostic, unit: &Un
         // Common in old shaders, and every driver lets it pass.
         (_, "floating-point suffix") => desktop,
         ("cannot nest a structure definition inside a structure or block", _) => version.number == 110,
-        // These are errors of linking, which checks them itself.
-        ("overlapping use of location", _) => desktop && stage == Stage::Fragment && version.number < 330,
+        (_, "extraneous semicolon") => true,
+        ("no longer supported in", "varying" | "attribute") => desktop,
+        (_, "location qualifier on in/out block") => {
+            version.at_least(410, 0) || unit.enables("GL_ARB_separate_shader_objects")
+        }
+        ("required extension not requested:", "gl_Layer") => unit.enables("GL_AMD_vertex_shader_layer"),
+        ("required extension not requested:", "gl_ViewportIndex") => {
+            unit.enables("GL_AMD_vertex_shader_viewport_index")
+        }
         ("required extension not requested:", _) if token.ends_with("Lod") => {
             desktop && (stage != Stage::Fragment || version.number >= 130)
         }
         _ => false,
     };
     error && !waived
+}
+
+/// Whether desktop GL reports this error when linking, and not when compiling.
+pub fn is_deferred(diagnostic: &Diagnostic, unit: &Unit) -> bool {
+    let clashes = ["overlapping use of location", "the aliases sharing the location"];
+    let version = unit.version;
+    let links = version.number < 330 || version.number >= 440 || unit.enables("GL_ARB_enhanced_layouts");
+    !version.is_es() && links && clashes.iter().any(|clash| diagnostic.reason.starts_with(clash))
 }
 
 /// Whether a line from glslang's linker stands. Our own link checks know when outputs need locations.

@@ -23,7 +23,7 @@ pub fn source(outputs: &[Leaf], input: &Leaf) -> Option<usize> {
     by_location.or_else(|| find(&|output| output.name == input.name && position(output).and(position(input)).is_none()))
 }
 
-pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, limits: &Limits) -> Result {
+pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, separable: bool, limits: &Limits) -> Result {
     let (from, to) = (producer.stage, consumer.stage);
     for input in consumer.variables(Storage::Input).filter(|input| !input.name().starts_with("gl_")) {
         let name = input.name();
@@ -68,10 +68,39 @@ pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, limits: &
     if version.is_es() && version.number == 100 {
         check_built_in_invariance(producer, consumer)?;
     }
+    if !version.is_es() {
+        check_per_vertex(producer, consumer, separable)?;
+    }
+    for input in consumer.used_leaves(Storage::Input) {
+        let stream = source(&producer.leaves, input).and_then(|output| producer.leaves[output].qualifiers.stream);
+        ensure!(stream.unwrap_or(0) == 0, "'{}' belongs to a stream that is not rasterised", input.name);
+    }
     if to == Stage::Fragment && !version.at_least(440, 0) {
         check_colors(producer, consumer)?;
     }
     check_size(producer, consumer, limits)
+}
+
+/// Stages that both use the built-in block must redeclare it alike, if either redeclares it. In a separable program
+/// both must.
+fn check_per_vertex(producer: &Lowered, consumer: &Lowered, separable: bool) -> Result {
+    fn members(stage: &Lowered, storage: Storage) -> Option<Vec<&str>> {
+        let block = stage.variables(storage).find(|variable| variable.used && variable.name() == "gl_PerVertex")?;
+        let mut names: Vec<_> = block.field.members().iter().map(|member| &*member.name).collect();
+        names.sort_unstable();
+        Some(names)
+    }
+    let redeclared = [producer.interface.redeclares_per_vertex[1], consumer.interface.redeclares_per_vertex[0]];
+    let (written, read) = (members(producer, Storage::Output), members(consumer, Storage::Input));
+    let is_shared = written.is_some() && read.is_some();
+    ensure!(!separable || !is_shared || redeclared == [true; 2], "a separable program must redeclare gl_PerVertex");
+    ensure!(
+        redeclared == [false; 2] || agree(written, read),
+        "the {} and {} shaders declare gl_PerVertex differently",
+        producer.stage,
+        consumer.stage
+    );
+    Ok(())
 }
 
 fn check_colors(producer: &Lowered, fragment: &Lowered) -> Result {

@@ -22,6 +22,7 @@ fn capable_device() -> Capabilities {
         combined_images: 32,
         constant_bytes: 65536,
         uniform_buffer_bytes: 65536,
+        storage_buffer_bytes: 1 << 27,
         vertex_attributes: 16,
         color_attachments: 8,
         clip_distances: 8,

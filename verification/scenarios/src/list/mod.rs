@@ -18,6 +18,8 @@ mod emulated;
 mod framebuffers;
 mod ordering;
 mod priority;
+mod programs;
+mod raster;
 mod raster;
 mod raster;
 mod state;
@@ -37,5 +39,6 @@ modules! {
     raster,
     ordering,
     priority,
+    programs,
     steady,
 }
