@@ -9,7 +9,8 @@ crate::scenarios! {
         uniform_blocks_are_filled_by_their_reflection, reflection_names_arrays_and_structures,
         programs_outlive_deletion_and_failed_links, a_program_binary_draws_again, the_depth_range_is_visible_to_shaders;
     Core: geometry_shaders_see_blocks_and_clip_distances, rectangle_and_line_textures_are_sampled,
-        fragment_coordinates_follow_their_layout, a_pipeline_mixes_separate_programs;
+        fragment_coordinates_follow_their_layout, a_pipeline_mixes_separate_programs,
+        a_dispatch_writes_storage_and_counters, subroutines_are_chosen_by_index;
     Compatibility: shader_text_is_read_as_programs_write_it, old_shadow_functions_follow_the_depth_mode;
 }
 
@@ -294,6 +295,46 @@ unsafe fn a_pipeline_mixes_separate_programs() {
         gl::UseProgramStages(pipeline, gl::FRAGMENT_SHADER_BIT, fragment);
         gl::ActiveShaderProgram(pipeline, fragment);
         gl::Uniform1f(uniform(fragment, "green"), 0.2);
+        expect_draw(color);
+    }
+}
+
+unsafe fn a_dispatch_writes_storage_and_counters() {
+    let source = "#version 330
+        #extension GL_ARB_compute_shader : require
+        #extension GL_ARB_shader_atomic_counters : require
+        #extension GL_ARB_shader_storage_buffer_object : require
+        layout(local_size_x = 2) in; layout(std430) buffer Squares { uint squares[]; };
+        layout(binding = 1, offset = 4) uniform atomic_uint runs;
+        void main() { uint i = gl_GlobalInvocationID.x; squares[i] = i * i; atomicCounterIncrement(runs); }";
+    link(unlinked_program(&[(gl::COMPUTE_SHADER, source)]));
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 0, buffer(gl::SHADER_STORAGE_BUFFER, &[7u32; 4]));
+    // Devices bind storage more coarsely than this.
+    gl::BindBufferRange(gl::ATOMIC_COUNTER_BUFFER, 1, buffer(gl::ATOMIC_COUNTER_BUFFER, &[10u32; 4]), 4, 8);
+    gl::DispatchCompute(2, 1, 1);
+    gl::MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
+    for (target, expected) in [(gl::SHADER_STORAGE_BUFFER, [0, 1, 4, 9]), (gl::ATOMIC_COUNTER_BUFFER, [10, 10, 14, 10])]
+    {
+        let mut words = [0u32; 4];
+        gl::GetBufferSubData(target, 0, 16, words.as_mut_ptr().cast());
+        assert_eq!(words, expected);
+    }
+}
+
+unsafe fn subroutines_are_chosen_by_index() {
+    let vertex = "#version 150\nin vec4 position; void main() { gl_Position = position; }";
+    let fragment = "#version 150\n#extension GL_ARB_shader_subroutine : require
+        subroutine vec4 Paint(float level); subroutine uniform Paint paint; out vec4 result;
+        subroutine(Paint) vec4 red(float level) { return vec4(level, 0, 0, 1); }
+        subroutine(Paint) vec4 green(float level) { return vec4(0, level, 0, 1); }
+        void main() { result = paint(1.0); }";
+    let program = program(vertex, fragment);
+    for (name, color) in [(c"green", GREEN), (c"red", RED)] {
+        gl::UniformSubroutinesuiv(
+            gl::FRAGMENT_SHADER,
+            1,
+            &gl::GetSubroutineIndex(program, gl::FRAGMENT_SHADER, name.as_ptr()),
+        );
         expect_draw(color);
     }
 }
