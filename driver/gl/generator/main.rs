@@ -92,7 +92,14 @@ fn entry_table(entries: &[Entry]) -> Result<String> {
     let mut out = format!("pub const COUNT: usize = {};\npub static ENTRIES: [Entry; COUNT] = [\n", entries.len());
     for entry in entries {
         let name = entry.command.name;
-        let providers: BTreeSet<_> = entry.commands().flat_map(|command| command.providers).copied().collect();
+        let mut providers: BTreeSet<_> = entry.commands().flat_map(|command| command.providers).copied().collect();
+        // Storage buffers need this command, which the registry gives only to the extension for images.
+        providers.extend(
+            entry
+                .commands()
+                .any(|command| command.name == "glMemoryBarrier")
+                .then_some("GL_ARB_shader_storage_buffer_object"),
+        );
         let providers = Vec::from_iter(providers).join(" ");
         let (gates, failure) = (classes::gates(name), classes::failure(name));
         let data = arguments::data(entry.command, entry.function);
