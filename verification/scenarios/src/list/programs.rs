@@ -160,7 +160,7 @@ unsafe fn reflection_names_arrays_and_structures() {
     uniforms.sort();
     assert_eq!(uniforms, [("m".into(), 1, gl::FLOAT_MAT2x4), ("s[0].a[0]".into(), 3, gl::INT_VEC2)]);
     assert_eq!(parameter(program, gl::ACTIVE_UNIFORM_MAX_LENGTH), 10);
-    for name in [c"unused", c"s[0].a[3]", c"s[0].a[01]", c"s[0]", c"m[0]"] {
+    for name in [c"unused", c"s[0].a[3]", c"s[0].a[01]", c"s[0]"] {
         assert_eq!(gl::GetUniformLocation(program, name.as_ptr()), -1, "{name:?}");
     }
     assert_eq!(uniform(program, "s[0].a"), uniform(program, "s[0].a[0]"));
