@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
 use mgpipe_pipe::{Inbox, WaitReason};
@@ -41,6 +41,9 @@ static REPORT: OnceLock<Report> = OnceLock::new();
 /// Writes the report, if a connection of this process asked for one.
 pub fn write_report() {
     if let Some(report) = REPORT.get().filter(|report| !report.fork.has_forked()) {
+        // A program may exit with its connection open, and the server's latest counts in no frame.
+        let sources: Vec<_> = lock(&report.sources).iter().map(Weak::upgrade).collect();
+        sources.into_iter().for_each(|source| Meter(source).absorb());
         report.write();
     }
 }
@@ -77,6 +80,7 @@ impl Meter {
             ledger: Mutex::new(Ledger::new()),
             frame_ended: Condvar::new(),
             writing: Mutex::new(()),
+            sources: Mutex::default(),
         });
         if report.fork.has_forked() {
             return Ok(Self(None));
@@ -84,7 +88,11 @@ impl Meter {
         if is_first && !is_stream {
             os.spawn_thread("mgpipe-stats", Box::new(|| report.keep_fresh()))?;
         }
-        Ok(Self(Some(Arc::new(Source { report, inbox, absorbed: Mutex::default() }))))
+        let source = Arc::new(Source { report, inbox, absorbed: Mutex::default() });
+        let mut sources = lock(&report.sources);
+        sources.retain(|earlier| earlier.strong_count() != 0);
+        sources.push(Arc::downgrade(&source));
+        Ok(Self(Some(source)))
     }
 
     pub fn add(&self, name: &str, amount: u64) {
@@ -143,6 +151,7 @@ struct Report {
     ledger: Mutex<Ledger>,
     frame_ended: Condvar,
     writing: Mutex<()>,
+    sources: Mutex<Vec<Weak<Source>>>,
 }
 
 impl Report {
