@@ -6,7 +6,7 @@ MGPIPE := $(TARGET)/release/mgpipe
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 
-.PHONY: fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header
+.PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header
 
 build:
 	@.ci/setup build
@@ -24,6 +24,7 @@ lint:
 	@.ci/setup lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	.ci/lint-android
 	.ci/lint-others
 
 bench: build
@@ -73,3 +74,6 @@ c-header:
 fuzz:
 	@.ci/setup test
 	fuzz/campaign $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+android:
+	platform-android/build-jni-libs

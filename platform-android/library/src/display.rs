@@ -1,0 +1,127 @@
+//! Android's one display, and its windows.
+
+use mgpipe_android::{AndroidHost, ndk, variable};
+use mgpipe_core::resource::Rotation;
+use mgpipe_egl::{
+    DisplayName, Error, Platforms,
+    winsys::{Frame, Gone, NativeDisplay, NativeDrawable, NativeVisual},
+};
+use mgpipe_gl::{Device, Settings};
+use mgpipe_link::os::Os;
+use mgpipe_registry::egl;
+use mgpipe_shell::Host;
+use std::{
+    ffi::{CStr, c_void},
+    ptr::NonNull,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+/// An index of `Rotation::ALL`.
+static QUARTER_TURNS: AtomicUsize = AtomicUsize::new(0);
+
+pub fn set_rotation(degrees: i32) -> bool {
+    let turns = [0, 90, 180, 270].iter().position(|&known| known == degrees);
+    turns.inspect(|&turns| QUARTER_TURNS.store(turns, Ordering::Relaxed)).is_some()
+}
+
+pub struct Android;
+
+impl Platforms for Android {
+    fn extensions(&self) -> &'static CStr {
+        c"EGL_EXT_client_extensions EGL_EXT_platform_base EGL_KHR_client_get_all_proc_addresses \
+          EGL_KHR_platform_android EGL_MESA_platform_surfaceless"
+    }
+
+    fn default_platform(&self) -> i32 {
+        egl::PLATFORM_ANDROID_KHR
+    }
+
+    fn check(&self, name: &DisplayName) -> Result<(), Error> {
+        match (name.platform, name.native, name.attributes.is_empty()) {
+            (egl::PLATFORM_ANDROID_KHR | egl::PLATFORM_SURFACELESS_MESA, 0, true) => Ok(()),
+            (_, _, true) => Err(Error::BadParameter),
+            (_, _, false) => Err(Error::BadAttribute),
+        }
+    }
+
+    unsafe fn open(&self, name: &DisplayName) -> Result<Box<dyn NativeDisplay>, String> {
+        Ok(Box::new(Display {
+            host: AndroidHost::start()?,
+            has_windows: name.platform != egl::PLATFORM_SURFACELESS_MESA,
+        }))
+    }
+
+    unsafe fn drawable(&self, _: &DisplayName, window: usize) -> usize {
+        window
+    }
+}
+
+struct Display {
+    host: Arc<AndroidHost>,
+    has_windows: bool,
+}
+
+impl NativeDisplay for Display {
+    fn os(&self) -> Arc<dyn Os> {
+        self.host.os()
+    }
+
+    fn connect(&self) -> Result<Arc<Device>, String> {
+        let link = mgpipe_shell::connect(self.host.clone()).inspect(mgpipe_posix::watch_connection)?;
+        let settings = Settings::read(|name| variable(name)?.into_string().ok());
+        Ok(Device::new(link, Settings { cache_folder: self.host.cache_folder(), ..settings }, self.host.barrier()))
+    }
+
+    fn visuals(&self) -> Vec<NativeVisual> {
+        let formats = [(ndk::FORMAT_RGBX, false), (ndk::FORMAT_RGBA, true)].into_iter().filter(|_| self.has_windows);
+        formats
+            .map(|(format, is_translucent)| NativeVisual { id: format as u32, class: egl::NONE, is_translucent })
+            .collect()
+    }
+
+    fn window(&self, address: usize) -> Result<Arc<dyn NativeDrawable>, Gone> {
+        let raw = NonNull::new(address as *mut c_void).ok_or(Gone)?;
+        // SAFETY: the app has passed it to EGL as a native window.
+        Ok(Arc::new(Window(unsafe { ndk::Window::acquire(self.host.ndk, raw) })))
+    }
+
+    fn has_pixmaps(&self) -> bool {
+        false
+    }
+
+    fn pixmap(&self, _: usize) -> Result<Arc<dyn NativeDrawable>, Gone> {
+        Err(Gone)
+    }
+
+    /// Android has no native drawing to wait for.
+    fn sync(&self) {}
+}
+
+struct Window(ndk::Window);
+
+impl NativeDrawable for Window {
+    fn number(&self) -> u64 {
+        self.0.raw().as_ptr() as u64
+    }
+
+    fn size(&self) -> Result<[u32; 2], Gone> {
+        let [width, height] = self.0.size().ok_or(Gone)?;
+        let is_sideways = matches!(self.rotation(), Rotation::Quarter | Rotation::ThreeQuarters);
+        Ok(if is_sideways { [height, width] } else { [width, height] })
+    }
+
+    fn rotation(&self) -> Rotation {
+        Rotation::ALL[QUARTER_TURNS.load(Ordering::Relaxed)]
+    }
+
+    fn show(&self, frame: &Frame) -> Result<(), Gone> {
+        self.0.post(frame.rows_from_top()).ok_or(Gone)
+    }
+
+    fn contents(&self) -> Option<Frame> {
+        None
+    }
+}
