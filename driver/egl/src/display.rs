@@ -27,7 +27,6 @@ const EXTENSIONS: &CStr = c"EGL_EXT_create_context_robustness EGL_EXT_swap_buffe
 /// The arguments of `eglGetPlatformDisplay`. Equal ones give the same display.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DisplayName {
-    /// `EGL_NONE` for `eglGetDisplay`.
     pub platform: i32,
     /// The address of the native display, or 0 for the default one.
     pub native: usize,
@@ -38,6 +37,9 @@ pub struct DisplayName {
 pub trait Platforms: Sync {
     /// The client extensions.
     fn extensions(&self) -> &'static CStr;
+
+    /// The platform of `eglGetDisplay`.
+    fn default_platform(&self) -> i32;
 
     /// Refuses a platform or an attribute that is not supported.
     fn check(&self, name: &DisplayName) -> std::result::Result<(), Error>;
@@ -141,7 +143,11 @@ impl Session {
     }
 }
 
-fn display_for(name: DisplayName) -> Result<Name> {
+/// `EGL_NONE` stands for the default platform.
+fn display_for(mut name: DisplayName) -> Result<Name> {
+    if name.platform == egl::NONE {
+        name.platform = platforms().default_platform();
+    }
     platforms().check(&name)?;
     let mut displays = lock(&DISPLAYS);
     if let Some(known) = displays.iter().find(|display| display.name == name) {

@@ -169,7 +169,8 @@ impl Strings {
             Api::Compatibility => ("", "", " (Compatibility Profile)"),
         };
         let ((major, minor), language) = (if is_es1 { (1, 1) } else { version }, language_version(api, version));
-        let names: Vec<_> = features.extension_names().collect();
+        let names: Vec<_> =
+            if is_es1 { crate::compat::es1::EXTENSIONS.into() } else { features.extension_names().collect() };
         Self {
             renderer: intern(&device.renderer),
             version: intern(&format!("{prefix}{major}.{minor}{profile} mgpipe {}", env!("CARGO_PKG_VERSION"))),

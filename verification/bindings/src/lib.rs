@@ -19,8 +19,9 @@ pub fn address(name: &CStr) -> *const c_void {
         let function = *unsafe { library.get(b"eglGetProcAddress") }.expect("libEGL exports eglGetProcAddress");
         (library, function)
     });
-    // SAFETY: the name is a C string.
-    unsafe { EGL.1(name.as_ptr()) }
+    // What libEGL exports is taken from there, as `eglGetProcAddress` would clear the error that `eglGetError` is for.
+    // SAFETY: the name is a C string, and the symbol is only used as an address.
+    unsafe { EGL.0.get(name).map_or_else(|_| EGL.1(name.as_ptr()), |symbol| *symbol) }
 }
 
 macro_rules! entry {

@@ -5,7 +5,7 @@
 use super::{Config, Display, Error, NativeDrawable, frame::PendingFrame, lock, presenter::Presenter};
 use mgpipe_core::{Format, Handle, calls, capabilities::Features, kind};
 use mgpipe_gl::{Connection, Device, Drawable, Fence, Owner, Side};
-use mgpipe_pipe::WaitReason;
+use mgpipe_pipe::{BiasedGuard, WaitReason};
 use std::{
     collections::VecDeque,
     sync::{
@@ -132,6 +132,7 @@ impl Surface {
                 let mut connection = device.lock();
                 let surface = connection.handles.mint().ok_or(Error::OutOfMemory)?;
                 connection.pipe.create_surface(&calls::CreateSurface { surface, window: window.number() });
+                await_server(device, connection);
                 Route::Server(surface)
             }
             Target::Window(window) => {
@@ -267,15 +268,20 @@ impl Storage {
 }
 
 impl Drop for Storage {
-    /// Waits for the server to let go of the window, since the program may destroy it or give it another surface.
     fn drop(&mut self) {
         let (&Route::Server(surface), true) = (&self.route, self.is_live()) else { return };
         let device = self.drawable.device();
         let mut connection = device.lock();
         connection.pipe.destroy_surface(&calls::DestroySurface { surface });
         connection.handles.release(surface);
-        let fence = connection.flush();
-        drop(connection);
-        device.wait_for(fence, WaitReason::Present, None);
+        await_server(device, connection);
     }
+}
+
+/// Waits for the server to take up a window or let it go, since the program may destroy the window next or give it
+/// another surface. Mesa crashes if a window goes while it is making a surface for it.
+fn await_server(device: &Device, mut connection: BiasedGuard<'_, Connection>) {
+    let fence = connection.flush();
+    drop(connection);
+    device.wait_for(fence, WaitReason::RoundTrip, None);
 }

@@ -10,6 +10,18 @@ use std::ffi::c_void;
 use crate::c::*;
 use crate::prelude::gl;
 
+/// Those of ES 1's extensions that the compatibility profile has under the same names.
+pub const EXTENSIONS: [&str; 8] = [
+    "GL_OES_EGL_image",
+    "GL_OES_EGL_sync",
+    "GL_OES_element_index_uint",
+    "GL_OES_point_sprite",
+    "GL_OES_stencil_wrap",
+    "GL_OES_surfaceless_context",
+    "GL_OES_texture_mirrored_repeat",
+    "GL_OES_texture_npot",
+];
+
 const ONE: f32 = 65536.0;
 
 fn real(fixed: i32) -> f32 {

@@ -144,7 +144,8 @@ impl Drawable {
 
     /// The texture that the colour buffer was bound to, unless that has been given another image since.
     fn bound_texture(&self, ctx: &mut Context) -> Option<Object<Texture>> {
-        let (texture, own) = (self.window(&ctx.connection).borrow().texture.clone(), self.color_image(ctx, true)?);
+        let own = self.color_image(ctx, true)?;
+        let texture = self.window(&ctx.connection).borrow().texture.clone();
         texture.filter(|texture| texture.borrow().image(0, 0).is_some_and(|image| is_same(image, &own)))
     }
 

@@ -23,11 +23,16 @@ impl Platforms for Linux {
           EGL_EXT_platform_base EGL_KHR_client_get_all_proc_addresses"
     }
 
+    fn default_platform(&self) -> i32 {
+        let has_x11 = std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty());
+        if has_x11 { egl::PLATFORM_X11_KHR } else { egl::PLATFORM_SURFACELESS_MESA }
+    }
+
     fn check(&self, name: &DisplayName) -> Result<(), Error> {
         let screen_attribute = match (name.platform, name.native) {
             (egl::PLATFORM_X11_KHR, _) => Some(egl::PLATFORM_X11_SCREEN_KHR),
             (PLATFORM_XCB, _) => Some(PLATFORM_XCB_SCREEN),
-            (egl::NONE | egl::PLATFORM_SURFACELESS_MESA, 0) => None,
+            (egl::PLATFORM_SURFACELESS_MESA, 0) => None,
             (egl::PLATFORM_DEVICE_EXT, device) if device == DEVICE.0 => None,
             _ => return Err(Error::BadParameter),
         };
@@ -38,9 +43,6 @@ impl Platforms for Linux {
     unsafe fn open(&self, name: &DisplayName) -> Result<Box<dyn NativeDisplay>, String> {
         let (native, screen) = (name.native as *mut c_void, name.attributes.last().map(|&(_, screen)| screen as usize));
         let x11 = match (name.platform, name.native) {
-            (egl::NONE, _) => {
-                XScreen::open_default(None).inspect_err(|reason| tracing::info!("no windows: {reason}")).ok()
-            }
             (egl::PLATFORM_X11_KHR | PLATFORM_XCB, 0) => Some(XScreen::open_default(screen)?),
             // SAFETY: passed on to the caller.
             (egl::PLATFORM_X11_KHR, _) => Some(unsafe { XScreen::from_xlib(Display::at(name.native), screen) }?),
@@ -54,7 +56,7 @@ impl Platforms for Linux {
     unsafe fn drawable(&self, name: &DisplayName, argument: usize) -> usize {
         match name.platform {
             // SAFETY: on this platform the argument points at an XID, as Xlib declares it.
-            egl::NONE | egl::PLATFORM_X11_KHR => unsafe { (argument as *const c_ulong).read_unaligned() as usize },
+            egl::PLATFORM_X11_KHR => unsafe { (argument as *const c_ulong).read_unaligned() as usize },
             // SAFETY: on this one, as XCB does.
             PLATFORM_XCB => unsafe { (argument as *const u32).read_unaligned() as usize },
             _ => 0,

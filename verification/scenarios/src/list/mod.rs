@@ -12,10 +12,12 @@ macro_rules! modules {
 mod blits;
 mod buffers;
 mod compatibility;
+mod contexts;
 mod desktop_images;
 mod draws;
 mod emulated;
 mod framebuffers;
+mod glx;
 mod ordering;
 mod priority;
 mod programs;
@@ -23,6 +25,7 @@ mod raster;
 mod state;
 mod steady;
 mod textures;
+mod windows;
 
 modules! {
     state,
@@ -38,5 +41,8 @@ modules! {
     ordering,
     priority,
     programs,
+    contexts,
+    windows,
+    glx,
     steady,
 }

@@ -1,0 +1,181 @@
+//! EGL on X11: what reaches windows and pixmaps.
+
+use crate::{
+    kit::*,
+    rig::{self, Api},
+    x11::Drawable,
+};
+use std::{
+    ffi::c_void,
+    ptr::{null, null_mut},
+};
+
+crate::scenarios! {
+    X11: a_swap_shows_the_frame_upright, a_resize_is_painted, a_multisampled_window_is_resolved, an_srgb_window_encodes,
+        a_closed_window_loses_only_its_surface, a_window_takes_a_second_surface, pixmaps_are_drawn_to_and_copied_to;
+}
+
+/// A context on the default X11 display.
+struct Desk {
+    display: *mut c_void,
+    config: *mut c_void,
+    context: *mut c_void,
+}
+
+impl Desk {
+    unsafe fn new(api: Api, wishes: &[i32]) -> Self {
+        let display = egl::GetPlatformDisplay(egl::PLATFORM_X11_KHR, null_mut(), null());
+        assert!(egl::Initialize(display, null_mut(), null_mut()) != 0);
+        let (mut config, mut count) = (null_mut(), 0);
+        let wishes = [&[egl::RED_SIZE, 8, egl::ALPHA_SIZE, 8], wishes, &[egl::NONE]].concat();
+        egl::ChooseConfig(display, wishes.as_ptr(), &mut config, 1, &mut count);
+        assert_eq!(count, 1, "no config suits {wishes:x?}");
+        Self { display, config, context: rig::context(display, config, api, null_mut()) }
+    }
+
+    unsafe fn draw_to(&self, surface: *mut c_void) -> *mut c_void {
+        assert!(
+            !surface.is_null() && egl::MakeCurrent(self.display, surface, surface, self.context) != 0,
+            "{:#x}",
+            egl::GetError()
+        );
+        surface
+    }
+
+    unsafe fn draw_in(&self, window: &Drawable, attributes: &[i32]) -> *mut c_void {
+        let attributes = [attributes, &[egl::NONE]].concat();
+        self.draw_to(egl::CreateWindowSurface(self.display, self.config, window.id as usize, attributes.as_ptr()))
+    }
+
+    unsafe fn discard(&self, surface: *mut c_void) {
+        egl::MakeCurrent(self.display, null_mut(), null_mut(), null_mut());
+        assert!(egl::DestroySurface(self.display, surface) != 0);
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        unsafe {
+            self.discard(egl::GetCurrentSurface(egl::DRAW));
+            egl::DestroyContext(self.display, self.context);
+        }
+    }
+}
+
+/// Blue, with a green top left quarter.
+unsafe fn draw_flag() {
+    clear(BLUE);
+    set_color(flat_program(), GREEN);
+    draw_rectangle([-1.0, 0.0, 0.0, 1.0], 0.0);
+}
+
+fn expect_flag(drawable: &Drawable, width: i16, height: i16) {
+    drawable.expect_soon(0, 0, GREEN);
+    for (x, y) in [(width - 1, 0), (0, height - 1), (width - 1, height - 1)] {
+        drawable.expect_soon(x, y, BLUE);
+    }
+}
+
+unsafe fn a_swap_shows_the_frame_upright() {
+    let (window, desk) = (Drawable::window(37, 21), Desk::new(Api::Es3, &[]));
+    desk.draw_in(&window, &[]);
+    for interval in [0, 1] {
+        assert!(egl::SwapInterval(desk.display, interval) != 0);
+        clear(RED);
+        swap();
+        window.expect_soon(0, 0, RED);
+        draw_flag();
+        swap();
+        expect_flag(&window, 37, 21);
+    }
+}
+
+unsafe fn a_resize_is_painted() {
+    let (window, desk) = (Drawable::window(40, 30), Desk::new(Api::Es3, &[]));
+    desk.draw_in(&window, &[]);
+    clear(RED);
+    window.resize(200, 150);
+    swap();
+    clear(WHITE);
+    expect_pixel(199, 149, WHITE);
+    swap();
+    window.expect_soon(199, 149, WHITE);
+
+    // A program that draws once for each change answers a resize with a viewport and a single frame.
+    window.resize(300, 90);
+    gl::Viewport(0, 0, 300, 90);
+    draw_flag();
+    swap();
+    expect_flag(&window, 300, 90);
+}
+
+unsafe fn a_multisampled_window_is_resolved() {
+    let (window, desk) = (Drawable::window(32, 32), Desk::new(Api::Es3, &[egl::SAMPLES, 4]));
+    desk.draw_in(&window, &[]);
+    assert_eq!(integer(gl::SAMPLES), 4);
+    draw_flag();
+    swap();
+    expect_flag(&window, 32, 32);
+}
+
+unsafe fn an_srgb_window_encodes() {
+    const ENCODED_HALF: Color = [188, 188, 188, 255];
+    for api in [Api::Es3, Api::Compatibility] {
+        let (window, desk) = (Drawable::window(16, 16), Desk::new(api, &[]));
+        desk.draw_in(&window, &[egl::GL_COLORSPACE, egl::GL_COLORSPACE_SRGB]);
+        if api == Api::Compatibility {
+            gl::Enable(gl::FRAMEBUFFER_SRGB);
+        }
+        fragment_program("out vec4 result; void main() { result = vec4(0.5, 0.5, 0.5, 1.0); }");
+        draw_everywhere();
+        swap();
+        window.expect_soon(8, 8, ENCODED_HALF);
+    }
+}
+
+unsafe fn a_closed_window_loses_only_its_surface() {
+    let (closed, desk) = (Drawable::window(32, 32), Desk::new(Api::Es3, &[]));
+    let surface = desk.draw_in(&closed, &[]);
+    let program = flat_program();
+    swap();
+    closed.destroy_window();
+    assert_eq!((egl::SwapBuffers(desk.display, surface), egl::GetError()), (0, egl::BAD_NATIVE_WINDOW));
+    desk.discard(surface);
+
+    let window = Drawable::window(32, 32);
+    desk.draw_in(&window, &[]);
+    set_color(program, GREEN);
+    draw_everywhere();
+    swap();
+    window.expect_soon(31, 31, GREEN);
+    expect_error(gl::NO_ERROR);
+}
+
+unsafe fn a_window_takes_a_second_surface() {
+    let (window, desk) = (Drawable::window(16, 16), Desk::new(Api::Es3, &[]));
+    let first = desk.draw_in(&window, &[]);
+    clear(RED);
+    swap();
+    desk.discard(first);
+    desk.draw_in(&window, &[]);
+    clear(GREEN);
+    swap();
+    window.expect_soon(0, 0, GREEN);
+}
+
+unsafe fn pixmaps_are_drawn_to_and_copied_to() {
+    let (drawn, copy) = (Drawable::pixmap(20, 10), Drawable::pixmap(20, 10));
+    let desk = Desk::new(Api::Es3, &[egl::SURFACE_TYPE, egl::PIXMAP_BIT]);
+    let pixmap_surface =
+        |pixmap: &Drawable| egl::CreatePixmapSurface(desk.display, desk.config, pixmap.id as usize, null());
+    let surface = desk.draw_to(pixmap_surface(&drawn));
+    draw_flag();
+    assert!(egl::WaitClient() != 0);
+    assert_eq!([drawn.pixel(0, 0), drawn.pixel(0, 9)], [GREEN, BLUE]);
+
+    assert!(egl::CopyBuffers(desk.display, surface, copy.id as usize) != 0);
+    desk.discard(surface);
+    desk.draw_to(pixmap_surface(&copy));
+    expect_pixel(0, 9, GREEN);
+    expect_pixel(19, 9, BLUE);
+}

@@ -1,0 +1,66 @@
+//! X windows and pixmaps for scenarios, and what the X server shows in them.
+
+use crate::kit::Color;
+use std::time::{Duration, Instant};
+use x11rb::{
+    connection::Connection,
+    protocol::xproto::{ConfigureWindowAux, ConnectionExt, CreateWindowAux, ImageFormat, WindowClass},
+    rust_connection::RustConnection,
+};
+
+/// A frame that has not appeared by now never will.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A window or a pixmap of the default visual. It has a connection of its own, and goes with that.
+pub struct Drawable {
+    connection: RustConnection,
+    pub id: u32,
+}
+
+impl Drawable {
+    fn new(create: impl FnOnce(&RustConnection, u32, u32, u8)) -> Self {
+        let (connection, screen) = RustConnection::connect(None).expect("DISPLAY names an X server");
+        let (id, screen) = (connection.generate_id().unwrap(), &connection.setup().roots[screen]);
+        create(&connection, id, screen.root, screen.root_depth);
+        Self { connection, id }
+    }
+
+    /// A window above all others, at the screen's corner.
+    pub fn window(width: u16, height: u16) -> Self {
+        Self::new(|x, id, root, depth| {
+            let (class, values) =
+                (WindowClass::INPUT_OUTPUT, CreateWindowAux::new().override_redirect(1).background_pixel(0));
+            x.create_window(depth, id, root, 0, 0, width, height, 0, class, 0, &values).unwrap();
+            x.map_window(id).unwrap().check().unwrap();
+        })
+    }
+
+    pub fn pixmap(width: u16, height: u16) -> Self {
+        Self::new(|x, id, root, depth| x.create_pixmap(depth, id, root, width, height).unwrap().check().unwrap())
+    }
+
+    pub fn resize(&self, width: u32, height: u32) {
+        let size = ConfigureWindowAux::new().width(width).height(height);
+        self.connection.configure_window(self.id, &size).unwrap().check().unwrap();
+    }
+
+    pub fn destroy_window(&self) {
+        self.connection.destroy_window(self.id).unwrap().check().unwrap();
+    }
+
+    /// The opaque colour at a place counted from the top left.
+    pub fn pixel(&self, x: i16, y: i16) -> Color {
+        let image = self.connection.get_image(ImageFormat::Z_PIXMAP, self.id, x, y, 1, 1, !0).unwrap().reply().unwrap();
+        [image.data[2], image.data[1], image.data[0], 255]
+    }
+
+    /// Waits for a colour to appear, as frames reach a window in their own time.
+    #[track_caller]
+    pub fn expect_soon(&self, x: i16, y: i16, color: Color) {
+        let start = Instant::now();
+        while self.pixel(x, y).into_iter().zip(color).any(|(shown, wanted)| shown.abs_diff(wanted) > 1) {
+            assert!(start.elapsed() < PATIENCE, "the window shows {:?} at {x}, {y}, not {color:?}", self.pixel(x, y));
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
