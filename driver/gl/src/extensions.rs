@@ -205,11 +205,16 @@ extensions! {
 
     // Textures and pixels.
     APPLE_texture_max_level: ES;
+    ARB_clear_texture: DESKTOP;
+    ARB_copy_image: DESKTOP;
     ARB_depth_buffer_float: DESKTOP;
     ARB_depth_texture: COMPAT;
+    ARB_get_texture_sub_image: DESKTOP;
     ARB_half_float_pixel: DESKTOP;
     ARB_sampler_objects: DESKTOP;
     ARB_seamless_cube_map: DESKTOP;
+    ARB_shader_image_load_store: GL_3_2 [COMPUTE] if caps.limits.combined_images >= 8;
+    ARB_shader_image_size: GL_3_2 [COMPUTE] if caps.limits.combined_images >= 8;
     ARB_shadow: COMPAT;
     ARB_stencil_texturing: DESKTOP;
     ARB_texture_border_clamp: COMPAT [CLAMP_TO_BORDER];
@@ -217,6 +222,7 @@ extensions! {
     ARB_texture_buffer_object_rgb32: GL_3_1 if caps.supports(Format::Rgb32Float, FormatUsage::BUFFER_VIEW);
     ARB_texture_buffer_range: GL_3_1;
     ARB_texture_compression: COMPAT;
+    ARB_texture_compression_bptc: DESKTOP;
     ARB_texture_compression_rgtc: DESKTOP;
     ARB_texture_cube_map: COMPAT;
     ARB_texture_cube_map_array: GL_3_0 [CUBE_ARRAY];
@@ -233,6 +239,7 @@ extensions! {
     ARB_texture_storage: DESKTOP;
     ARB_texture_storage_multisample: GL_3_0 [MULTISAMPLE_ARRAY];
     ARB_texture_swizzle: DESKTOP;
+    ARB_texture_view: GL_3_0 [TEXTURE_VIEW];
     ARB_window_pos: COMPAT;
     EXT_abgr: DESKTOP;
     EXT_bgra: COMPAT;
@@ -286,6 +293,7 @@ extensions! {
 
     // Framebuffers.
     ARB_draw_buffers: DESKTOP;
+    ARB_framebuffer_no_attachments: GL_3_0;
     ARB_framebuffer_object: DESKTOP;
     ARB_framebuffer_sRGB: DESKTOP [SRGB_WRITE_CONTROL];
     ARB_internalformat_query: DESKTOP;

@@ -66,6 +66,7 @@ const TABLES: &[Table] = &[
 ];
 
 const INDEXED_TABLES: &[IndexedTable] = &[
+    texture::image_unit::indexed_state,
     buffer::indexed_state,
     feedback::indexed_state,
     vertex::binding::indexed_state,

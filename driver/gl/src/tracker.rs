@@ -80,6 +80,7 @@ pub struct Pushed {
     scissors: Vec<Rectangle>,
     vertex_buffers: Vec<VertexBuffer>,
     textures: Vec<TextureBinding>,
+    images: Vec<Handle<kind::View>>,
     uniform_buffers: Vec<BufferRange>,
     storage_buffers: Vec<BufferRange>,
 }
@@ -154,6 +155,7 @@ impl Pushed {
             framebuffer,
             program,
             textures,
+            images,
             uniform_buffers,
             storage_buffers,
             render_state,
@@ -222,6 +224,7 @@ slots! {
     set_viewports SetViewports viewports: Viewport;
     set_scissors SetScissors scissors: Rectangle;
     set_vertex_buffers SetVertexBuffers vertex_buffers: VertexBuffer;
+    set_images SetImages images: Handle<kind::View>;
     set_textures SetTextures textures: TextureBinding;
     set_uniform_buffers SetUniformBuffers uniform_buffers: BufferRange;
     set_storage_buffers SetStorageBuffers storage_buffers: BufferRange;

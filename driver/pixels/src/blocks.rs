@@ -1,11 +1,11 @@
-//! Compressed formats: all can be decoded, and S3TC and RGTC encoded.
+//! Compressed formats: all can be decoded, and all but ETC2 and EAC encoded.
 //!
 //! Blocks and texels are tightly packed, and an image's last blocks may overhang it.
 
 use half::f16;
 use mgpipe_core::Format::{self, *};
 
-use crate::eac;
+use crate::{bptc, eac};
 
 const SIDE: usize = 4;
 const TEXELS: usize = SIDE * SIDE;
@@ -106,13 +106,38 @@ fn encoder(format: Format) -> Option<texpresso::Format> {
     })
 }
 
+fn is_bptc(format: Format) -> bool {
+    (Bc6UnsignedFloat..=Bc7Srgb).contains(&format)
+}
+
+fn encode_bptc(format: Format, texels: &[u8], size: [usize; 2], blocks: &mut [u8]) {
+    let bytes = decoded(format).info().block_bytes as usize;
+    for (index, block) in blocks.chunks_exact_mut(16).enumerate() {
+        let inside = rows_of_block(index, size).flat_map(|(range, row)| (row * SIDE..).zip(range));
+        let mut square = [None; TEXELS];
+        inside.for_each(|(place, texel)| square[place] = Some(&texels[texel * bytes..][..bytes]));
+        let square = square.map(|texel| texel.or(square[0]).unwrap_or(&[0; TEXEL_BYTES]));
+        block.copy_from_slice(&if format.linear() == Bc7Unorm {
+            bptc::encode_unorm(square.map(|texel| std::array::from_fn(|at| texel[at])))
+        } else {
+            let halves =
+                |texel: &[u8]| std::array::from_fn(|at| u16::from_le_bytes([texel[2 * at], texel[2 * at + 1]]));
+            bptc::encode_float(square.map(halves), format == Bc6SignedFloat)
+        });
+    }
+}
+
 /// Whether [`encode`] can make blocks of this format.
 pub fn can_encode(format: Format) -> bool {
-    encoder(format).is_some()
+    encoder(format).is_some() || is_bptc(format)
 }
 
 /// Encodes one image from texels of the [`decoded`] format. Gives `None` for a format that has no encoder.
 pub fn encode(format: Format, texels: &[u8], size: [usize; 2], blocks: &mut [u8]) -> Option<()> {
+    if is_bptc(format) {
+        encode_bptc(format, texels, size, blocks);
+        return Some(());
+    }
     let encoder = encoder(format)?;
     let bytes = decoded(format).info().block_bytes as usize;
     // Signed channels are encoded as unsigned ones 128 higher, which keeps their order.

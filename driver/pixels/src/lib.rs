@@ -8,6 +8,7 @@
 #![warn(missing_docs)]
 
 pub mod blocks;
+mod bptc;
 mod conversion;
 mod eac;
 mod layout;

@@ -109,7 +109,11 @@ fn encoded_blocks_decode_to_their_image() {
         let mut encoded = vec![0; 4 * format.info().block_bytes as usize];
         blocks::encode(format, &texels, [6, 5], &mut encoded).unwrap();
         blocks::decode(format, &encoded, [6, 5], &mut decoded);
-        assert_eq!(decoded, texels, "{format:?}");
+        let [mut seen, mut wanted] = [[[0.0; 4]; 30]; 2];
+        layout.decode(&decoded, &mut seen);
+        layout.decode(&texels, &mut wanted);
+        let is_near = seen.as_flattened().iter().zip(wanted.as_flattened()).all(|(a, b)| (a - b).abs() < 0.02);
+        assert!(is_near, "{format:?} gives {seen:?}");
     }
 }
 

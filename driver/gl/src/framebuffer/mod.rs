@@ -6,6 +6,7 @@ pub mod attachment;
 pub mod blit;
 pub mod buffers;
 pub mod clear;
+pub mod direct;
 pub mod object;
 pub mod query;
 pub mod read;

@@ -27,6 +27,8 @@ pub struct Framebuffer {
     pub outputs: [Option<usize>; COLOR_ATTACHMENTS],
     /// The point that colour is read from.
     pub input: Option<usize>,
+    /// The width, height, layers, samples and fixed sample locations that it has if nothing is attached.
+    pub when_empty: [u32; 5],
     /// Whether a default framebuffer has had a window, and with it its first draw and read buffers.
     has_had_window: bool,
 }
@@ -74,6 +76,7 @@ impl Framebuffer {
             read_buffer: gl::NONE,
             outputs: [None; COLOR_ATTACHMENTS],
             input: None,
+            when_empty: [0; 5],
             has_had_window: false,
         }
     }
@@ -151,6 +154,10 @@ impl Framebuffer {
             let extent = &mut common.extent;
             extent.size = [0, 1].map(|axis| extent.size[axis].min(attached.extent.size[axis]));
             extent.layers = extent.layers.min(attached.extent.layers);
+        }
+        if let (None, [width @ (1..), height @ (1..), layers, samples, _]) = (common, self.when_empty) {
+            let samples = if samples == 0 { 0 } else { super::renderbuffer::max_samples(ctx) };
+            return Ok(Extent { size: [width, height], layers: layers as u16, samples });
         }
         let missing = match self.is_default {
             true => Incomplete(gl::FRAMEBUFFER_UNDEFINED, "the context has no surface"),

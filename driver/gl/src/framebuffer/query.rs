@@ -11,6 +11,7 @@ use crate::state::fragment::draw_buffer_count;
 use crate::texture::TextureTarget;
 
 const MULTISAMPLE_TEXTURES: Features = ext::ARB_texture_multisample.or(ES_3_1);
+const NO_ATTACHMENTS: Features = ext::ARB_framebuffer_no_attachments.or(ES_3_1);
 const CHANNEL_BITS: Features = COMPAT.or(ES);
 
 /// The standard patterns of 2, 4, 8 and 16 samples, which devices use, in sixteenths of a pixel.
@@ -97,6 +98,9 @@ state_table! {
         IMPLEMENTATION_COLOR_READ_FORMAT => preferred_read(ctx).0,
         IMPLEMENTATION_COLOR_READ_TYPE => preferred_read(ctx).1,
         MAX_COLOR_ATTACHMENTS | MAX_DRAW_BUFFERS => draw_buffer_count(ctx),
+        MAX_FRAMEBUFFER_WIDTH | MAX_FRAMEBUFFER_HEIGHT if NO_ATTACHMENTS => ctx.limits().texture_size,
+        MAX_FRAMEBUFFER_LAYERS if NO_ATTACHMENTS => ctx.limits().array_layers,
+        MAX_FRAMEBUFFER_SAMPLES if NO_ATTACHMENTS => max_samples(ctx),
         MAX_RENDERBUFFER_SIZE => ctx.limits().texture_size,
         MAX_SAMPLES if NOT_ES_2 => max_samples(ctx),
         MAX_COLOR_TEXTURE_SAMPLES if MULTISAMPLE_TEXTURES => most_samples(ctx, &[gl::RGBA8]),

@@ -145,7 +145,8 @@ impl Client {
         let encoding = match (class, encoding) {
             (Class::Integer, Encoding::Unorm) => Encoding::Uint,
             (Class::Integer, Encoding::Snorm) => Encoding::Sint,
-            (Class::Integer, _) => return Err(InvalidOperation("integer pixels cannot have a floating-point type")),
+            (Class::Integer, _) if ctx.has(ES) => return Err(MISMATCH),
+            (Class::Integer, _) => return Err(InvalidEnum("integer pixels cannot have a floating-point type")),
             _ => encoding,
         };
         if (format, ty) == (gl::RGB, gl::UNSIGNED_INT_2_10_10_10_REV) && ctx.has(ES) {

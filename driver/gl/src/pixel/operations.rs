@@ -200,3 +200,11 @@ pub fn state(ctx: &Context, name: u32) -> Option<Value> {
     };
     ctx.has(COMPAT).then_some(value)
 }
+
+/// Runs a transfer of the driver's own pixels, which the program's operations must not touch.
+pub fn without<T>(ctx: &mut Context, transfer: impl FnOnce(&mut Context) -> T) -> T {
+    let operations = std::mem::take(&mut ctx.pixels.operations);
+    let outcome = transfer(ctx);
+    ctx.pixels.operations = operations;
+    outcome
+}

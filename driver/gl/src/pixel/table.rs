@@ -14,7 +14,7 @@ const HALF: Features = FLOAT.or(RGB_HALF);
 const STENCIL: Features = ext::ARB_texture_stencil8.or(ext::OES_texture_stencil8);
 const S3TC: Features = ext::EXT_texture_compression_s3tc;
 const RGTC: Features = GL_3_0.or(ext::EXT_texture_compression_rgtc);
-const BPTC: Features = ext::EXT_texture_compression_bptc;
+const BPTC: Features = ext::ARB_texture_compression_bptc.or(ext::EXT_texture_compression_bptc);
 const ETC1: Features = ext::OES_compressed_ETC1_RGB8_texture;
 const ETC2: Features = ES_3_0.or(ext::ARB_ES3_compatibility);
 

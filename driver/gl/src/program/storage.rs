@@ -78,6 +78,9 @@ pub(super) fn emit(ctx: &mut Context) -> Result {
 /// Records what the draw or dispatch that was just sent may have written.
 #[inline]
 pub fn note_writes(ctx: &mut Context) {
+    if !ctx.programs.images.is_empty() {
+        crate::texture::image_unit::note_writes(ctx);
+    }
     if ctx.programs.has_storage {
         note_buffer_writes(ctx);
     }

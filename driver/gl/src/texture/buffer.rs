@@ -40,7 +40,8 @@ impl View {
 pub struct Source {
     bytes: Indexed,
     format: Option<(&'static InternalFormat, Format)>,
-    view: Option<View>,
+    /// For samplers, and for images.
+    views: [Option<View>; 2],
 }
 
 impl Source {
@@ -52,13 +53,27 @@ impl Source {
     /// None if it has no texels of this type.
     pub(super) fn view(&mut self, ctx: &mut Context, scalar: Scalar) -> Result<Option<Handle<kind::View>>> {
         let Some((_, format)) = self.format.filter(|format| format.0.scalar() == scalar) else { return Ok(None) };
+        self.refresh(ctx, 0, format)
+    }
+
+    /// The view for an image unit, which has a format of its own.
+    pub(super) fn image_view(&mut self, ctx: &mut Context, format: Format) -> Result<Option<Handle<kind::View>>> {
+        self.refresh(ctx, 1, format)
+    }
+
+    fn refresh(&mut self, ctx: &mut Context, which: usize, format: Format) -> Result<Option<Handle<kind::View>>> {
         let range = BufferRange { size: self.texels(ctx, format) * format.info().block_bytes, ..self.bytes.range() };
-        if self.view.as_ref().is_none_or(|view| (view.call.range, view.call.format) != (range, format)) {
+        let view = &mut self.views[which];
+        if view.as_ref().is_none_or(|view| (view.call.range, view.call.format) != (range, format)) {
             let storage = self.bytes.buffer.as_ref().and_then(|buffer| buffer.borrow().storage());
-            self.view =
+            *view =
                 storage.filter(|_| range.size > 0).map(|buffer| View::new(ctx, buffer, range, format)).transpose()?;
         }
-        Ok(self.view.as_ref().map(View::handle))
+        Ok(view.as_ref().map(View::handle))
+    }
+
+    pub(super) fn written_by_device(&self) {
+        self.bytes.buffer.iter().for_each(|buffer| buffer.borrow_mut().written_by_device());
     }
 
     /// What the queries of a level describe.

@@ -8,7 +8,7 @@ use mgpipe_pixels::blocks;
 
 use super::{ImageTarget, Texture, TextureTarget, bound};
 use crate::pixel::download::{self, Held};
-use crate::pixel::{Base, Block, Class, Image, InternalFormat, Storage, Surface, upload};
+use crate::pixel::{Base, Block, Class, Image, InternalFormat, Storage, Surface, operations, upload};
 use crate::prelude::*;
 
 #[doc(alias = "glGenerateMipmap")]
@@ -92,7 +92,7 @@ fn rebuild_compressed(
     )?;
     let shape = TextureShape {
         size: model.size,
-        target: Target::PlaneArray,
+        target: if texture.borrow().target == TextureTarget::Volume { Target::Volume } else { Target::PlaneArray },
         format,
         levels: levels.len() as u8,
         samples: 1,
@@ -102,13 +102,10 @@ fn rebuild_compressed(
     let texels = download::texels(ctx, &base, Block::whole(model.size), Aspect::Color)?;
     upload::texels(ctx, &plain, Block::whole(model.size), Aspect::Color, &texels);
     average(ctx, &plain, model.size[2], shape.levels, true);
-    // The pixels are the driver's own, so the program's transfer operations must not touch them.
-    let operations = std::mem::take(&mut ctx.pixels.operations);
-    let done = (1..shape.levels).try_for_each(|level| {
+    (1..shape.levels).try_for_each(|level| {
         let held =
             Held::read(ctx, &Surface { level, ..plain.clone() }, Block::whole(shape.level_size(level)), Class::Color)?;
-        upload::pixels(ctx, &surface(levels.start() + level)?, [0; 3], &held.pixels())
-    });
-    ctx.pixels.operations = operations;
-    done
+        let target = surface(levels.start() + level)?;
+        operations::without(ctx, |ctx| upload::pixels(ctx, &target, [0; 3], &held.pixels()))
+    })
 }

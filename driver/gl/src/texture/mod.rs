@@ -3,9 +3,13 @@
 //! [`define`] and [`write`](mod@write) fill a texture's images, [`object`] finds those a place in the pipe's immutable
 //! textures, and [`sampling`] turns the bound ones into views and samplers at a draw.
 
+pub mod alias;
 pub mod buffer;
+pub mod clear;
 pub mod copy;
 pub mod define;
+pub mod direct;
+pub mod image_unit;
 pub mod mipmap;
 pub mod object;
 pub mod parameter;
@@ -17,7 +21,7 @@ pub mod write;
 
 use std::cell::RefCell;
 
-use mgpipe_core::limits::TEXTURES;
+use mgpipe_core::limits::{IMAGES, TEXTURES};
 use mgpipe_core::state::TextureBinding;
 pub use object::Texture;
 pub use sampler::Sampler;
@@ -50,12 +54,15 @@ pub struct Unit {
 pub struct State {
     pub units: Vec<Unit>,
     pub active: usize,
+    image_units: Vec<image_unit::Unit>,
+    /// Counts changes of storage, so that the emitter can tell when it has caused one.
+    moves: u64,
     /// What the program in use samples, by the pipe's slot.
     pub slots: Vec<Slot>,
     /// What a change of texture makes stale. Fixed function adds the program, which depends on the formats.
     pub stale: Dirty,
-    /// Whether the shaders in use keep coordinates within the image for `GL_CLAMP`, as those of fixed function do.
-    pub saturates: bool,
+    /// Whether the fragment stage is a generated one, which keeps coordinates within the image for `GL_CLAMP`.
+    pub is_fixed_function: bool,
     /// The textures named zero.
     defaults: Unit,
     /// By target and level, the images that proxies were last asked about.
@@ -71,9 +78,11 @@ impl State {
         Self {
             units: vec![defaults.clone(); TEXTURES],
             active: 0,
+            image_units: vec![image_unit::Unit::default(); IMAGES],
+            moves: 0,
             slots: Vec::new(),
             stale: Dirty::TEXTURES,
-            saturates: false,
+            is_fixed_function: false,
             defaults,
             proxies: Vec::new(),
             bindings: Vec::new(),
@@ -110,6 +119,7 @@ fn sampling_changed(ctx: &mut Context) {
 
 /// Call this when an image has been defined, or has moved.
 pub fn storage_changed(ctx: &mut Context, texture: &mut Texture) {
+    ctx.textures.moves += 1;
     texture.sampled.forget_views();
     sampling_changed(ctx);
     framebuffer::images_changed(ctx);
@@ -180,6 +190,10 @@ pub fn delete(ctx: &mut Context, names: &[u32]) {
         for unit in ctx.textures.units.iter_mut().filter(|unit| unit.textures[target as usize] == texture) {
             unit.textures[target as usize] = default.clone();
             ctx.dirty |= ctx.textures.stale;
+        }
+        for unit in ctx.textures.image_units.iter_mut().filter(|unit| unit.holds(&texture)) {
+            *unit = image_unit::Unit::default();
+            ctx.dirty |= Dirty::TEXTURES;
         }
         framebuffer::detach(ctx, |attachment| attachment.is_of(&texture));
     }

@@ -8,8 +8,7 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use mgpipe_core::Format;
-use mgpipe_core::resource::{Aspect, Channel, IDENTITY, TextureShape};
+use mgpipe_core::resource::{Aspect, Channel, IDENTITY, TextureShape, TextureUsage};
 
 use super::buffer::Source;
 use super::sampler::Sampler;
@@ -37,9 +36,11 @@ pub struct Texture {
     pub sampler: Sampler,
     /// 0 unless its format is immutable.
     pub immutable_levels: u8,
-    /// Whether an EGL image shares its storage, which a new definition must then leave alone.
+    /// Whether an EGL image or a view shares its storage, which must then stay where and as it is.
     pub is_sibling: bool,
     pub buffer: Source,
+    /// What its storage has been found to need.
+    usage: TextureUsage,
     pub(super) sampled: sampling::Memory,
     /// By level, then face.
     images: Vec<Option<Image>>,
@@ -63,6 +64,7 @@ impl Texture {
             immutable_levels: 0,
             is_sibling: false,
             buffer: Source::default(),
+            usage: TextureUsage::empty(),
             sampled: sampling::Memory::default(),
             images: Vec::new(),
         }
@@ -127,7 +129,15 @@ impl Texture {
     fn shape(&self, ctx: &Context, image: &Image, levels: u8) -> TextureShape {
         let target = self.target.pipe();
         let (size, format) = (self.target.pipe_size(image.size), image.format.storage(ctx, target));
-        TextureShape { size, target, format, levels, samples: image.samples.max(1), ..Default::default() }
+        TextureShape {
+            size,
+            target,
+            format,
+            levels,
+            samples: image.samples.max(1),
+            usage: self.usage,
+            ..Default::default()
+        }
     }
 
     /// A place, beside an image that is already there, for `levels` levels from `level` whose first is like `wanted`'s.
@@ -197,7 +207,29 @@ impl Texture {
         super::storage_changed(ctx, self);
     }
 
-    fn set(&mut self, level: u8, face: u8, image: Image) {
+    /// Moves every image to storage that allows `usage`, unless others share it.
+    pub fn require_usage(&mut self, ctx: &mut Context, usage: TextureUsage) -> Result {
+        if self.usage.contains(usage) || self.is_sibling {
+            return Ok(());
+        }
+        self.usage |= usage;
+        let mut replaced: Vec<(Handle<kind::Texture>, Storage)> = Vec::new();
+        for Image { size, surface, .. } in self.images.iter_mut().flatten() {
+            let Some(old) = surface else { continue };
+            let storage = match replaced.iter().find(|entry| entry.0 == old.storage.handle()) {
+                Some(entry) => entry.1.clone(),
+                None => Storage::new(ctx, TextureShape { usage: self.usage, ..old.storage.shape })?,
+            };
+            replaced.push((old.storage.handle(), storage.clone()));
+            let new = Surface { storage, ..old.clone() };
+            old.copy_to(ctx, self.target.pipe_block(Block::whole(*size)), &new, [0; 3]);
+            *old = new;
+        }
+        super::storage_changed(ctx, self);
+        Ok(())
+    }
+
+    pub(super) fn set(&mut self, level: u8, face: u8, image: Image) {
         let index = self.index(level, face);
         self.images.resize(self.images.len().max(index + 1), None);
         self.images[index] = Some(image);
@@ -235,7 +267,7 @@ impl Texture {
 }
 
 fn new_surface(ctx: &Context, storage: Storage, level: u8, face: u8, image: &Image) -> Surface {
-    let natural: Format = image.format.natural;
+    let natural = image.format.natural;
     let keeps_blocks = natural.is_compressed() && storage.shape.format != natural && ctx.has(DESKTOP.or(ES_3_2));
     let blocks = keeps_blocks.then(|| Rc::new(RefCell::new(vec![0; byte_size(natural, Aspect::Color, image.size)])));
     Surface { blocks, ..Surface::new(storage, level, face.into(), image.format) }

@@ -13,6 +13,7 @@ use crate::pixel::{Base, Image};
 use crate::prelude::*;
 
 const STENCIL_TEXTURING: Features = ext::ARB_stencil_texturing.or(ES_3_1);
+const VIEWS: Features = ext::ARB_texture_view;
 const STENCIL_MODES: [u32; 2] = [gl::DEPTH_COMPONENT, gl::STENCIL_INDEX];
 
 gl_enum! {
@@ -94,6 +95,10 @@ pub(super) fn get(ctx: &Context, texture: &Object<Texture>, name: u32, answer: A
     let texture = texture.borrow();
     require(texture.target != TextureTarget::Buffer, ImageTarget::UNSUITED)?;
     let parameters = &texture.parameters;
+    let layers = |image: &Image| {
+        if texture.target == TextureTarget::Volume { 1 } else { texture.target.pipe_size(image.size)[2] }
+    };
+    let first = texture.surface(0, 0).zip(texture.image(0, 0).map(layers)).filter(|_| texture.immutable_levels > 0);
     answer.put(match name {
         gl::TEXTURE_BASE_LEVEL if ctx.has(NOT_ES_2) => parameters.base_level.into(),
         gl::TEXTURE_MAX_LEVEL => parameters.max_level.into(),
@@ -110,6 +115,13 @@ pub(super) fn get(ctx: &Context, texture: &Object<Texture>, name: u32, answer: A
         gl::TEXTURE_RESIDENT if ctx.has(COMPAT) => true.into(),
         gl::TEXTURE_IMMUTABLE_FORMAT => (texture.immutable_levels > 0).into(),
         gl::TEXTURE_IMMUTABLE_LEVELS if ctx.has(NOT_ES_2) => texture.immutable_levels.into(),
+        gl::TEXTURE_VIEW_MIN_LEVEL if ctx.has(VIEWS) => first.map_or(0, |first| first.0.level).into(),
+        gl::TEXTURE_VIEW_NUM_LEVELS if ctx.has(VIEWS) => texture.immutable_levels.into(),
+        gl::TEXTURE_VIEW_MIN_LAYER if ctx.has(VIEWS) => first.map_or(0, |first| first.0.layer).into(),
+        gl::TEXTURE_VIEW_NUM_LAYERS if ctx.has(VIEWS) => first.map_or(0, |first| first.1).into(),
+        gl::IMAGE_FORMAT_COMPATIBILITY_TYPE if ctx.has(super::image_unit::FEATURE) => {
+            gl::IMAGE_FORMAT_COMPATIBILITY_BY_SIZE.into()
+        }
         gl::TEXTURE_TARGET if ctx.has(DESKTOP) => texture.target.into(),
         gl::REQUIRED_TEXTURE_IMAGE_UNITS_OES if texture.target == TextureTarget::External => 1.into(),
         _ => texture.sampler.get(ctx, name, border, answer.scalar)?,
@@ -163,7 +175,12 @@ fn describe(ctx: &Context, image: Option<&Image>, is_proxy: bool, name: u32) -> 
         gl::TEXTURE_HEIGHT => of(&|image| image.size_with_border()[1]).into(),
         gl::TEXTURE_DEPTH => of(&|image| image.size_with_border()[2]).into(),
         gl::TEXTURE_BORDER if ctx.has(COMPAT) => of(&|image| image.border[0]).into(),
-        gl::TEXTURE_INTERNAL_FORMAT => image.map_or(gl::RGBA, |image| uncompressed_name(ctx, image.requested)).into(),
+        gl::TEXTURE_INTERNAL_FORMAT => {
+            let is_generic = |image: &Image| uncompressed_name(ctx, image.requested) != image.requested;
+            image
+                .map_or(gl::RGBA, |image| if is_generic(image) { image.format.base.to_gl() } else { image.requested })
+                .into()
+        }
         gl::TEXTURE_SHARED_SIZE => of(&|image| if image.format.natural == Format::Rgb9E5Float { 5 } else { 0 }).into(),
         gl::TEXTURE_SAMPLES if ctx.has(target::MULTISAMPLE) => of(&|image| image.samples.into()).into(),
         gl::TEXTURE_FIXED_SAMPLE_LOCATIONS if ctx.has(target::MULTISAMPLE) => {

@@ -1,11 +1,13 @@
 //! The emitter: from each slot's unit to a view and a sampler. A texture remembers the answer, so that binding it
 //! again costs a comparison.
 
+use std::any::Any;
+use std::ops::RangeInclusive;
+
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
-use mgpipe_core::resource::{Aspect, Channel, Filter, Target, TextureShape, TextureView};
+use mgpipe_core::resource::{Aspect, Channel, Filter, IDENTITY, Target, TextureShape, TextureUsage, TextureView};
 use mgpipe_core::state::{self, MipFilter, TextureBinding, Wrap};
-use std::ops::RangeInclusive;
 
 use super::{Sampler, Scalar, Texture, TextureTarget, buffer};
 use crate::cache::Cache;
@@ -60,9 +62,11 @@ impl Slot {
 pub(super) struct Objects {
     samplers: Cache<state::Sampler, kind::Sampler, SAMPLERS>,
     /// What stands in for a texture that is incomplete, or of the wrong type. The unit is always zero.
-    stand_ins: Vec<(Slot, View)>,
-    stand_in_buffers: Vec<(Scalar, buffer::View)>,
+    stand_ins: Vec<StandIn>,
 }
+
+/// What a stand-in is for, its view, and the owner of that.
+type StandIn = ((Slot, TextureUsage), Handle<kind::View>, Box<dyn Any>);
 
 struct View {
     state: TextureView,
@@ -84,7 +88,7 @@ struct Question {
     sampler: Sampler,
     scalar: Scalar,
     shadow: bool,
-    saturates: bool,
+    is_fixed_function: bool,
     evictions: u64,
 }
 
@@ -106,7 +110,7 @@ impl Memory {
         self.forget_binding();
     }
 
-    fn view(&mut self, ctx: &mut Context, storage: &Storage, state: TextureView) -> Result<Handle<kind::View>> {
+    pub fn view(&mut self, ctx: &mut Context, storage: &Storage, state: TextureView) -> Result<Handle<kind::View>> {
         let view = match self.views.iter().position(|view| view.state == state) {
             Some(index) => self.views.remove(index),
             None => View::new(ctx, storage, state)?,
@@ -121,18 +125,25 @@ impl Memory {
     }
 }
 
-/// Binds what the program's samplers read.
+/// Binds what the program's samplers and images use.
 pub fn emit(ctx: &mut Context) -> Result {
     let mut bindings = std::mem::take(&mut ctx.textures.bindings);
-    bindings.clear();
-    for index in 0..ctx.textures.slots.len() {
-        bindings.push(binding(ctx, ctx.textures.slots[index])?);
+    loop {
+        let moves = ctx.textures.moves;
+        bindings.clear();
+        for index in 0..ctx.textures.slots.len() {
+            bindings.push(binding(ctx, ctx.textures.slots[index])?);
+        }
+        if !ctx.programs.images.is_empty() {
+            super::image_unit::emit(ctx)?;
+        }
+        // One slot may have moved a texture that an earlier one had a view of.
+        if ctx.textures.moves == moves {
+            break;
+        }
     }
     tracker::set_textures(ctx, &bindings);
     ctx.textures.bindings = bindings;
-    if ctx.has(DESKTOP) && ctx.textures.slots.iter().any(|slot| slot.shadow) {
-        ctx.dirty |= Dirty::BUILT_INS;
-    }
     Ok(())
 }
 
@@ -149,8 +160,13 @@ fn bound(ctx: &Context, unit: usize, target: TextureTarget) -> (&Object<Texture>
 fn binding(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
     let (texture, sampler) = bound(ctx, slot.unit.into(), slot.target);
     let evictions = ctx.shared.textures.objects.borrow().samplers.evictions();
-    let question =
-        Question { sampler, scalar: slot.scalar, shadow: slot.shadow, saturates: ctx.textures.saturates, evictions };
+    let question = Question {
+        sampler,
+        scalar: slot.scalar,
+        shadow: slot.shadow,
+        is_fixed_function: ctx.textures.is_fixed_function,
+        evictions,
+    };
     if let Some((asked, binding)) = &texture.borrow().sampled.last
         && *asked == question
     {
@@ -159,7 +175,11 @@ fn binding(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
     let texture = texture.clone();
     let mut texture = texture.borrow_mut();
     if slot.target == TextureTarget::Buffer {
-        return Ok(TextureBinding { view: buffer_view(ctx, &mut texture, slot.scalar)?, sampler: Handle::NULL });
+        let view = match texture.buffer.view(ctx, slot.scalar)? {
+            Some(view) => view,
+            None => stand_in_view(ctx, slot, TextureUsage::empty())?,
+        };
+        return Ok(TextureBinding { view, sampler: Handle::NULL });
     }
     let binding = resolve(ctx, &mut texture, &sampler, slot)?;
     texture.sampled.last = Some((question, binding));
@@ -246,6 +266,8 @@ fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Sl
     let seen = match seen_as(ctx, texture, image) {
         // A comparison has one result, which the shader spreads by `shadow_components`.
         _ if slot.shadow => Base::Red.sampled(),
+        // A comparison gives one number, which fixed function puts in the right channels itself.
+        _ if slot.shadow && ctx.textures.is_fixed_function => Base::Red.sampled(),
         Base::Alpha if aspect == Aspect::Depth => [Channel::Zero, Channel::Zero, Channel::Zero, Channel::Red],
         base => base.sampled(),
     };
@@ -274,10 +296,10 @@ fn pipe_sampler(ctx: &Context, sampler: &Sampler, slot: Slot, surface: &Surface)
     if slot.target.is_multisampled() {
         return state;
     }
+    let blends = ctx.textures.is_fixed_function && (slot.shadow || surface.can(ctx, FormatUsage::FILTER));
     // A line is a plane of one row, which must not be filtered with the border above it.
     for axis in 0..slot.target.spatial_axes() {
-        state.wrap[axis] =
-            sampler.wrap[axis].pipe(ctx, ctx.textures.saturates && sampler.blended_edges(ctx, slot.target)[axis]);
+        state.wrap[axis] = sampler.wrap[axis].pipe(ctx, blends && sampler.blended_edges(ctx, slot.target)[axis]);
     }
     let number = |value: f32| if value.is_nan() { 0.0 } else { value.clamp(-1000.0, 1000.0) };
     (state.min_lod, state.max_lod) =
@@ -314,25 +336,51 @@ fn find_sampler(ctx: &mut Context, state: state::Sampler) -> Result<Handle<kind:
 
 /// A texture that reads as opaque black, as GL has it of one that is incomplete.
 fn stand_in(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
-    let slot = Slot { unit: 0, ..slot };
     let sampler = find_sampler(ctx, state::Sampler { compare_enabled: slot.shadow, ..Default::default() })?;
-    if let Some((_, view)) = ctx.shared.textures.objects.borrow().stand_ins.iter().find(|entry| entry.0 == slot) {
-        return Ok(TextureBinding { view: view.view.handle(), sampler });
+    Ok(TextureBinding { view: stand_in_view(ctx, slot, TextureUsage::empty())?, sampler })
+}
+
+pub(super) fn stand_in_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Result<Handle<kind::View>> {
+    let (key, shared) = ((Slot { unit: 0, ..slot }, usage), std::rc::Rc::clone(&ctx.shared));
+    let mut objects = shared.textures.objects.borrow_mut();
+    if let Some(entry) = objects.stand_ins.iter().find(|entry| entry.0 == key) {
+        return Ok(entry.1);
     }
     let (format, aspect) =
         if slot.shadow { (Format::Depth16, Aspect::Depth) } else { (stand_in_format(slot.scalar), Aspect::Color) };
-    let counts = ctx.device.capabilities.format(format).sample_counts & !1;
-    let samples = if slot.target.is_multisampled() { 1 << (counts.trailing_zeros() % u8::BITS) } else { 1 };
-    let target = slot.target.pipe();
-    let layers = if matches!(target, Target::Cube | Target::CubeArray) { 6 } else { 1 };
-    let shape = TextureShape { size: [1, 1, layers.into()], target, format, levels: 1, samples, ..Default::default() };
-    let storage = Storage::new(ctx, shape)?;
-    let (texture, swizzle) = (storage.handle(), [Channel::Zero, Channel::Zero, Channel::Zero, Channel::One]);
-    let state = TextureView { texture, layers, swizzle, target, format, aspect, levels: 1, ..Default::default() };
-    let view = View::new(ctx, &storage, state)?;
-    let binding = TextureBinding { view: view.view.handle(), sampler };
-    ctx.shared.textures.objects.borrow_mut().stand_ins.push((slot, view));
-    Ok(binding)
+    let (handle, owner): (_, Box<dyn Any>) = if slot.target == TextureTarget::Buffer {
+        buffer::View::of_zeros(ctx, format).map(|view| (view.handle(), Box::new(view) as _))?
+    } else {
+        let counts = ctx.device.capabilities.format(format).sample_counts & !1;
+        let samples = if slot.target.is_multisampled() { 1 << (counts.trailing_zeros() % u8::BITS) } else { 1 };
+        let target = slot.target.pipe();
+        let layers = if matches!(target, Target::Cube | Target::CubeArray) { 6 } else { 1 };
+        let shape = TextureShape {
+            size: [1, 1, layers.into()],
+            target,
+            format,
+            levels: 1,
+            samples,
+            usage,
+            ..Default::default()
+        };
+        let storage = Storage::new(ctx, shape)?;
+        let swizzle =
+            if usage.is_empty() { [Channel::Zero, Channel::Zero, Channel::Zero, Channel::One] } else { IDENTITY };
+        let state = TextureView {
+            texture: storage.handle(),
+            layers,
+            swizzle,
+            target,
+            format,
+            aspect,
+            levels: 1,
+            ..Default::default()
+        };
+        View::new(ctx, &storage, state).map(|view| (view.view.handle(), Box::new(view) as _))?
+    };
+    objects.stand_ins.push((key, handle, owner));
+    Ok(handle)
 }
 
 fn stand_in_format(scalar: Scalar) -> Format {
@@ -341,19 +389,4 @@ fn stand_in_format(scalar: Scalar) -> Format {
         Scalar::Sint => Format::Rgba8Sint,
         Scalar::Uint => Format::Rgba8Uint,
     }
-}
-
-fn buffer_view(ctx: &mut Context, texture: &mut Texture, scalar: Scalar) -> Result<Handle<kind::View>> {
-    if let Some(view) = texture.buffer.view(ctx, scalar)? {
-        return Ok(view);
-    }
-    if let Some((_, view)) =
-        ctx.shared.textures.objects.borrow().stand_in_buffers.iter().find(|entry| entry.0 == scalar)
-    {
-        return Ok(view.handle());
-    }
-    let view = buffer::View::of_zeros(ctx, stand_in_format(scalar))?;
-    let handle = view.handle();
-    ctx.shared.textures.objects.borrow_mut().stand_in_buffers.push((scalar, view));
-    Ok(handle)
 }

@@ -9,7 +9,7 @@ crate::scenarios! {
     Core: lines_and_rectangles_are_sampled, buffer_textures_follow_their_buffer, multisample_textures_keep_samples,
         layered_clears_reach_every_layer, images_read_back_in_any_type, proxies_answer_without_errors,
         uploads_are_compressed, srgb_writes_are_optional, depth_32_from_floats_is_attachable,
-        bgra_keeps_its_order, border_colors_show;
+        bgra_keeps_its_order, border_colors_show, images_are_cleared_and_copied, views_share_texels, shaders_store_to_images, a_framebuffer_needs_no_attachment;
     Compatibility: legacy_formats_and_borders, transfer_operations_apply;
 }
 
@@ -119,9 +119,11 @@ unsafe fn proxies_answer_without_errors() {
 }
 
 unsafe fn uploads_are_compressed() {
-    for (format, block_bytes, color) in
-        [(gl::COMPRESSED_RGBA_S3TC_DXT5_EXT, 16, GREEN), (gl::COMPRESSED_RED_RGTC1, 8, RED)]
-    {
+    for (format, block_bytes, color) in [
+        (gl::COMPRESSED_RGBA_S3TC_DXT5_EXT, 16, GREEN),
+        (gl::COMPRESSED_RED_RGTC1, 8, RED),
+        (gl::COMPRESSED_RGBA_BPTC_UNORM, 16, WHITE),
+    ] {
         bare_texture(PLANE);
         image_2d(PLANE, 0, [format, gl::RGBA, gl::UNSIGNED_BYTE], [8, 4], &[color; 32]);
         gl::GenerateMipmap(PLANE);
@@ -214,4 +216,85 @@ unsafe fn transfer_operations_apply() {
     gl::PixelMapfv(gl::PIXEL_MAP_I_TO_B, 2, [0.0, 1.0].as_ptr());
     image_2d(PLANE, 0, [gl::RGB8, gl::COLOR_INDEX, gl::BITMAP], [2, 1], &[0b0100_0000u8]);
     expect_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE, [BLACK, BLUE]);
+}
+
+unsafe fn images_are_cleared_and_copied() {
+    let source = texture_2d(3, 1, &[RED; 3]);
+    gl::ClearTexSubImage(source, 0, 1, 0, 0, 2, 1, 1, gl::RGBA, gl::FLOAT, floats(GREEN).as_ptr().cast());
+    let target = bare_texture(PLANE);
+    gl::TexStorage2D(PLANE, 1, gl::R32UI, 3, 1);
+    gl::ClearTexImage(target, 0, gl::RED_INTEGER, gl::UNSIGNED_INT, offset(0));
+    for (width, error) in [(3, gl::INVALID_VALUE), (2, gl::NO_ERROR)] {
+        gl::CopyImageSubData(source, PLANE, 0, 0, 0, 0, target, PLANE, 0, 1, 0, 0, width, 1, 1);
+        expect_error(error);
+    }
+    expect_image(PLANE, 0, gl::RED_INTEGER, gl::UNSIGNED_INT, [NOTHING, RED, GREEN]);
+    let mut texel = NOTHING;
+    gl::GetTextureSubImage(source, 0, 2, 0, 0, 1, 1, 1, gl::RGBA, gl::UNSIGNED_BYTE, 4, texel.as_mut_ptr().cast());
+    assert_eq!(texel, GREEN);
+}
+
+unsafe fn views_share_texels() {
+    let (array, view) = (bare_texture(gl::TEXTURE_2D_ARRAY), generate(gl::GenTextures));
+    gl::TexStorage3D(gl::TEXTURE_2D_ARRAY, 2, gl::R32UI, 2, 2, 2);
+    let write = |colors: [Color; 2]| {
+        gl::TexSubImage3D(
+            gl::TEXTURE_2D_ARRAY,
+            1,
+            0,
+            0,
+            0,
+            1,
+            1,
+            2,
+            gl::RED_INTEGER,
+            gl::UNSIGNED_INT,
+            colors.as_ptr().cast(),
+        );
+    };
+    write([RED, GREEN]);
+    gl::TextureView(view, PLANE, array, gl::RGBA8, 1, 1, 1, 1);
+    if !has_extension("GL_ARB_texture_view") {
+        return expect_error(gl::INVALID_OPERATION);
+    }
+    gl::BindTexture(PLANE, view);
+    show_2d();
+    expect_everywhere(GREEN);
+    write([RED, BLUE]);
+    draw_everywhere();
+    expect_everywhere(BLUE);
+}
+
+unsafe fn has_extension(name: &str) -> bool {
+    let named = |index| std::ffi::CStr::from_ptr(gl::GetStringi(gl::EXTENSIONS, index).cast()).to_bytes();
+    (0..integer(gl::NUM_EXTENSIONS) as u32).any(|index| named(index) == name.as_bytes())
+}
+
+unsafe fn shaders_store_to_images() {
+    gl::BindImageTexture(0, texture_2d(2, 1, &[RED, GREEN]), 0, gl::FALSE, 0, gl::WRITE_ONLY, gl::RGBA8);
+    if !has_extension("GL_ARB_shader_image_load_store") {
+        return expect_error(gl::INVALID_OPERATION);
+    }
+    let fragment = "#version 330\n#extension GL_ARB_shader_image_load_store : require
+        layout(rgba8) writeonly uniform image2D image;
+        void main() { imageStore(image, ivec2(0), vec4(0, 0, 1, 1)); }";
+    program("#version 330\nin vec4 position; void main() { gl_Position = position; }", fragment);
+    draw_everywhere();
+    gl::MemoryBarrier(gl::ALL_BARRIER_BITS);
+    expect_image(PLANE, 0, gl::RGBA, gl::UNSIGNED_BYTE, [BLUE, GREEN]);
+}
+
+unsafe fn a_framebuffer_needs_no_attachment() {
+    bare_framebuffer();
+    gl::FramebufferParameteri(gl::FRAMEBUFFER, gl::FRAMEBUFFER_DEFAULT_WIDTH, 8);
+    expect_status(gl::FRAMEBUFFER_INCOMPLETE_MISSING_ATTACHMENT);
+    gl::FramebufferParameteri(gl::FRAMEBUFFER, gl::FRAMEBUFFER_DEFAULT_HEIGHT, 4);
+    expect_status(gl::FRAMEBUFFER_COMPLETE);
+    let (query, mut passed) = (generate(gl::GenQueries), 0);
+    flat_program();
+    gl::BeginQuery(gl::ANY_SAMPLES_PASSED, query);
+    draw_everywhere();
+    gl::EndQuery(gl::ANY_SAMPLES_PASSED);
+    gl::GetQueryObjectuiv(query, gl::QUERY_RESULT, &mut passed);
+    assert_eq!(passed, 1);
 }

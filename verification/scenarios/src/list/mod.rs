@@ -22,6 +22,7 @@ mod ordering;
 mod priority;
 mod programs;
 mod raster;
+mod raster;
 mod state;
 mod steady;
 mod textures;

@@ -174,8 +174,6 @@ impl Display for Key {
                 writeln!(out, "at{unit}[{axis}] = clamp(at{unit}[{axis}] / at{unit}.q, 0.0, {end}) * at{unit}.q;")?;
             }
             let texel = format!("{}(unit{unit}, at{unit}{part})", texture.sampling().1);
-            // A signed texture keeps its sign.
-            let texel = if self.clamps { format!("clamp({texel}, -1.0, 1.0)") } else { texel };
             writeln!(out, "vec4 texel{unit} = {texel};")?;
         }
         for [color, alpha] in self.stages().filter_map(|(unit, stage)| self.apply(unit, stage)) {

@@ -104,7 +104,7 @@ pub fn complete(ctx: &mut Context, parts: &mut Vec<Part>) -> Result {
     let (has_vertex, has_fragment) = (has(Stage::Vertex), has(Stage::Fragment));
     let mut wanted = vertex::Wanted::EVERYTHING;
     ctx.compat.shaders.has_fixed_vertices = !has_vertex;
-    ctx.dirty.update(Dirty::TEXTURES, &mut ctx.textures.saturates, !has_fragment);
+    ctx.dirty.update(Dirty::TEXTURES, &mut ctx.textures.is_fixed_function, !has_fragment);
     ctx.textures.stale = if has_fragment { Dirty::TEXTURES } else { Dirty::TEXTURES | Dirty::PROGRAM };
     if !has_fragment {
         let key = fragment::Key::new(ctx, std::array::from_fn(|unit| texture(ctx, unit)), has_vertex);

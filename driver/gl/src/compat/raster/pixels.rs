@@ -48,6 +48,11 @@ impl Grid {
         std::array::from_fn(|at| (self.origin[at % 2] + corners[at] as f32 * self.zoom[at % 2] - 0.5).ceil())
     }
 
+    /// Where an image of this box's size lands.
+    fn corners(&self, block: Block) -> [i32; 4] {
+        self.rectangle([0, 0, block.size[0] as usize, block.size[1] as usize]).map(|corner| corner as i32)
+    }
+
     /// Each run of equal values in a row.
     fn runs<T: PartialEq + Copy>(self, row: usize, values: &[T]) -> impl Iterator<Item = ([f32; 4], T)> {
         values.chunk_by(T::eq).scan(0, move |end, run| {
@@ -141,11 +146,9 @@ fn blit_targets(ctx: &mut Context, class: Class, grid: Grid) -> Result<Option<Ve
         .map(Some)
 }
 
-/// Blits all of `source`, which is scratch.
-fn blit(ctx: &mut Context, source: &Surface, target: &Surface, class: Class, grid: Grid) {
-    let block = Block::whole(source.level_size());
+fn blit(ctx: &mut Context, source: &Surface, block: Block, target: &Surface, class: Class, grid: Grid) {
     let call = calls::Blit {
-        target_corners: grid.rectangle(block.corners().map(|corner| corner as usize)).map(|corner| corner as i32),
+        target_corners: grid.corners(block),
         scissor: scissor(ctx, 0).clipped(framebuffer::facts(ctx).size),
         aspects: class.aspects(),
         ..source.blit_to(block, target, [0, 0], false)
@@ -180,7 +183,7 @@ fn draw(ctx: &mut Context, pixels: &Pixels, grid: Grid) -> Result {
         return targets.iter().try_for_each(|target| {
             let scratch = Surface::scratch(ctx, target.format, target.stored, [width, height])?;
             upload::pixels(ctx, &scratch, [0; 3], pixels)?;
-            blit(ctx, &scratch, target, class, grid);
+            blit(ctx, &scratch, Block::whole(pixels.at.size), target, class, grid);
             Ok(())
         });
     }
@@ -237,7 +240,11 @@ pub fn copy_pixels(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32, b
         let held = Held::read(ctx, surface, block, class)?;
         return draw(ctx, &held.pixels(), grid);
     };
-    let scratch = surface.extract(ctx, block)?;
-    targets.iter().for_each(|target| blit(ctx, &scratch, target, class, grid));
+    let (from, to) = (block.corners(), grid.corners(block));
+    let overlaps = (0..2).all(|at| from[at] < to[at].max(to[at + 2]) && to[at].min(to[at + 2]) < from[at + 2]);
+    let needs_scratch = surface.samples() > 1 || (overlaps && targets.iter().any(|it| it.is_same_image(surface)));
+    let (source, block) =
+        if needs_scratch { (surface.extract(ctx, block)?, Block::whole(block.size)) } else { (surface.clone(), block) };
+    targets.iter().for_each(|target| blit(ctx, &source, block, target, class, grid));
     Ok(())
 }
