@@ -165,6 +165,7 @@ state_table! {
 
 #[doc(alias = "glGetError")]
 pub fn get_error(ctx: &mut Context) -> u32 {
+    crate::pixel::read_ahead::pass_over(ctx);
     ctx.collect_late_errors();
     std::mem::take(&mut ctx.debug.error)
 }

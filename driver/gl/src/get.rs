@@ -106,6 +106,7 @@ fn context_flags(ctx: &Context) -> u32 {
 
 #[doc(alias = "glGet{Boolean,Integer,Integer64,Float,Double}v")]
 pub fn get(ctx: &mut Context, name: u32, answer: Answer) -> Result {
+    crate::pixel::read_ahead::pass_over(ctx);
     match TABLES.iter().find_map(|table| table(ctx, name)) {
         Some(value) => answer.put(value),
         None if name == gl::TIMESTAMP => answer.put(query::timestamp(ctx)?),
@@ -184,6 +185,7 @@ impl Strings {
 
 #[doc(alias = "glGetString")]
 pub fn get_string(ctx: &mut Context, name: u32) -> Result<*const u8> {
+    crate::pixel::read_ahead::pass_over(ctx);
     let text = match name {
         gl::VENDOR => c"mgpipe",
         gl::RENDERER => ctx.strings.renderer,

@@ -199,7 +199,9 @@ fn store(ctx: &mut Context, unit: Unit) -> Result {
 pub fn get_environment(ctx: &mut Context, target: u32, name: u32, answer: Answer) -> Result {
     answer.put(match setting(target, name)? {
         Setting::Function => active_unit(ctx)?.function.into(),
-        Setting::Color => Value::normalized(&active_unit(ctx)?.color),
+        Setting::Color => {
+            active_unit(ctx).map(|unit| unit.color).map(|it| crate::state::fragment::color_value(ctx, it))?
+        }
         Setting::LodBias => ctx.textures.units[ctx.textures.active].lod_bias.into(),
         Setting::ReplacesCoordinates => active_unit(ctx)?.replaces_coordinates.into(),
         Setting::Operation(half) => active_unit(ctx)?.combiners[half].operation.into(),

@@ -205,5 +205,6 @@ pub(super) fn attachment_parameter(
 
 #[doc(alias = "glGetFramebufferAttachmentParameteriv")]
 pub fn get_attachment_parameter(ctx: &mut Context, target: Target, point: u32, name: u32, answer: Answer) -> Result {
+    crate::pixel::read_ahead::pass_over(ctx);
     attachment_parameter(ctx, &bound(ctx, target).borrow(), point, name).map(|value| answer.put(value))
 }

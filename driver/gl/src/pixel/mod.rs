@@ -8,7 +8,7 @@ pub mod download;
 pub mod format;
 pub mod memory;
 pub mod operations;
-mod read_ahead;
+pub mod read_ahead;
 pub mod store;
 pub mod surface;
 mod table;

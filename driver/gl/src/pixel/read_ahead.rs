@@ -36,6 +36,14 @@ impl Band {
     }
 }
 
+/// Called by the commands that programs put between their reads, and that change no image.
+#[inline]
+pub fn pass_over(ctx: &mut Context) {
+    if ctx.pixels.band.next_visit == ctx.connection.visits {
+        ctx.pixels.band.next_visit += 1;
+    }
+}
+
 /// As [`download::texels`], for a rectangle of a framebuffer.
 pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect) -> Result<Vec<u8>> {
     let [width, height, _] = surface.level_size();

@@ -86,5 +86,6 @@ parameters! {
 
 #[doc(alias = "glPixelStore{i,f}")]
 pub fn pixel_store(ctx: &mut Context, name: u32, value: Params) -> Result {
+    crate::pixel::read_ahead::pass_over(ctx);
     set(ctx, name, value)
 }

@@ -25,13 +25,15 @@ impl ViewClass {
         use Format::*;
         let (info, channels) =
             (format.natural.info(), format.base.channels().iter().filter(|&&is_used| is_used).count());
-        let is_modern = format.is_sized && matches!(format.base, Base::Red | Base::Rg | Base::Rgb | Base::Rgba);
+        let is_modern = matches!(format.base, Base::Red | Base::Rg | Base::Rgb | Base::Rgba);
         match format.natural {
             Bc4Snorm | Bc5Snorm | Bc6SignedFloat | EacR11Snorm | EacRg11Snorm => {
                 Self::Blocks(Format::ALL[format.natural as usize - 1])
             }
             natural if natural.is_compressed() => Self::Blocks(natural.linear()),
-            _ if !is_modern || !format.textures.meets(ES.or(ext::EXT_texture_norm16)) => Self::Alone(format.name),
+            _ if !is_modern || (format.is_sized && !format.textures.meets(ES.or(ext::EXT_texture_norm16))) => {
+                Self::Alone(format.name)
+            }
             Rgb10A2Unorm | Rgb10A2Uint | Rg11B10Float | Rgb9E5Float if format.name != gl::RGB10 => Self::Bits(32),
             _ if info.color_bits[0].is_multiple_of(8) => Self::Bits(u32::from(info.color_bits[0]) * channels as u32),
             _ => Self::Alone(format.name),
@@ -72,8 +74,8 @@ pub fn view(
     let model = model.ok_or(InvalidOperation("the original's format is not immutable"))?;
     let target = ctx.parse(target).ok().filter(|&target| can_view(from, target));
     let target = target.ok_or(InvalidOperation("the original cannot be seen as this target"))?;
-    let format =
-        InternalFormat::of_textures(ctx, format).filter(|format| ViewClass::of(format) == ViewClass::of(model.format));
+    let format = InternalFormat::of_textures(ctx, format)
+        .filter(|format| format.is_sized && ViewClass::of(format) == ViewClass::of(model.format));
     let format = format.ok_or(InvalidOperation("the original cannot be seen in this format"))?;
 
     let [width, height, depth] = from.pipe_size(model.size);

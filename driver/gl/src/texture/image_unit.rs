@@ -64,7 +64,9 @@ fn unit(ctx: &Context, index: usize) -> Option<&Unit> {
 pub fn image_format(name: u32) -> Option<&'static InternalFormat> {
     InternalFormat::named(name).filter(|format| {
         let is_plain = format.base != Base::Rgb && format.numeric() != Numeric::Srgb && name != gl::BGRA8_EXT;
-        matches!(ViewClass::of(format), ViewClass::Bits(_)) && (is_plain || name == gl::R11F_G11F_B10F)
+        format.is_sized
+            && matches!(ViewClass::of(format), ViewClass::Bits(_))
+            && (is_plain || name == gl::R11F_G11F_B10F)
     })
 }
 

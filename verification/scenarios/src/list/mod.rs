@@ -22,7 +22,6 @@ mod ordering;
 mod priority;
 mod programs;
 mod raster;
-mod raster;
 mod state;
 mod steady;
 mod textures;
