@@ -98,7 +98,7 @@ extensions! {
     ARB_polygon_offset_clamp: DESKTOP [DEPTH_BIAS_CLAMP];
     ARB_provoking_vertex: DESKTOP;
     ARB_sample_shading: GL_3_2 [SAMPLE_SHADING];
-    ARB_spirv_extensions: GL_3_3;
+    ARB_spirv_extensions: GL_4_6;
     ARB_viewport_array: GL_3_2 if caps.limits.viewports >= 16;
     EXT_blend_color: COMPAT;
     EXT_blend_equation_separate: DESKTOP;
@@ -171,7 +171,7 @@ extensions! {
     ARB_fragment_layer_viewport: GL_3_2;
     ARB_fragment_shader: DESKTOP;
     ARB_get_program_binary: DESKTOP;
-    ARB_gl_spirv: GL_3_3;
+    ARB_gl_spirv: GL_4_6;
     ARB_gpu_shader5: GL_3_2 [EXTENDED_GATHER, SAMPLE_SHADING];
     ARB_gpu_shader_fp64: GL_3_2 [DOUBLES];
     ARB_program_interface_query: DESKTOP;

@@ -17,7 +17,7 @@ gl_enum! {
         Input = PROGRAM_INPUT,
         Output = PROGRAM_OUTPUT,
         FeedbackVarying = TRANSFORM_FEEDBACK_VARYING,
-        FeedbackBuffer = TRANSFORM_FEEDBACK_BUFFER if GL_4_4,
+        FeedbackBuffer = TRANSFORM_FEEDBACK_BUFFER if ext::ARB_enhanced_layouts,
         BufferVariable = BUFFER_VARIABLE,
         StorageBlock = SHADER_STORAGE_BLOCK,
         VertexSubroutine = VERTEX_SUBROUTINE if SUBROUTINES,
@@ -82,10 +82,10 @@ gl_enum! {
         TopLevelStride = TOP_LEVEL_ARRAY_STRIDE,
         Location = LOCATION,
         LocationIndex = LOCATION_INDEX if DESKTOP.or(ext::EXT_blend_func_extended),
-        LocationComponent = LOCATION_COMPONENT if GL_4_4,
+        LocationComponent = LOCATION_COMPONENT if ext::ARB_enhanced_layouts,
         IsPerPatch = IS_PER_PATCH if TESSELLATION,
-        FeedbackBufferIndex = TRANSFORM_FEEDBACK_BUFFER_INDEX if GL_4_4,
-        FeedbackBufferStride = TRANSFORM_FEEDBACK_BUFFER_STRIDE if GL_4_4,
+        FeedbackBufferIndex = TRANSFORM_FEEDBACK_BUFFER_INDEX if ext::ARB_enhanced_layouts,
+        FeedbackBufferStride = TRANSFORM_FEEDBACK_BUFFER_STRIDE if ext::ARB_enhanced_layouts,
     }
 }
 
