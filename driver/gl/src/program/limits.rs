@@ -66,7 +66,8 @@ fn limits(device: &mgpipe_core::capabilities::Limits) -> Limits {
             .output_components
             .min(stages[Stage::Fragment as usize].input_components),
         draw_buffers,
-        clip_distances: device.clip_distances.min(8),
+        // GL has no way to offer none. On a device without them, a draw that enables one is declined.
+        clip_distances: if device.clip_distances == 0 { 8 } else { device.clip_distances.min(8) },
         cull_distances: device.clip_distances.min(8),
         texel_offsets: device.texel_offset.into(),
         constant_bytes,
