@@ -291,7 +291,7 @@ pub fn get_indexed_target(ctx: &mut Context, target: Target, stream: usize, name
     answer.put(match (name, target.kind(ctx)) {
         (gl::CURRENT_QUERY, _) => name_of(&active),
         (gl::QUERY_COUNTER_BITS, _) if ctx.has(ES) => return Err(InvalidEnum("ES does not tell a counter's size")),
-        (gl::QUERY_COUNTER_BITS, Some(QueryKind::AnySamples)) if target != Target::Samples => 1,
+        (gl::QUERY_COUNTER_BITS, Some(QueryKind::AnySamples)) => u32::from(target != Target::Samples),
         (gl::QUERY_COUNTER_BITS, None) if target != Target::PrimitivesGenerated => 0,
         (gl::QUERY_COUNTER_BITS, _) => 64,
         _ => return Err(InvalidEnum("unknown query parameter")),

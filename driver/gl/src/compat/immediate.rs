@@ -185,8 +185,9 @@ pub fn end(ctx: &mut Context) -> Result {
 
 #[doc(alias = "glPrimitiveRestartNV")]
 pub fn restart(ctx: &mut Context) -> Result {
+    let mode = list::captured_mode(ctx).unwrap_or(ctx.compat.immediate.batch.mode);
     end(ctx)?;
-    begin(ctx, ctx.compat.immediate.batch.mode)
+    begin(ctx, mode)
 }
 
 #[doc(alias = "glRect{s,i,f,d}")]

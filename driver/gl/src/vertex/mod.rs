@@ -56,7 +56,6 @@ pub struct Binding {
 
 /// All that `glPushClientAttrib` saves of a vertex array.
 #[derive(Clone)]
-#[repr(C)]
 pub struct Arrays {
     pub enabled: u32,
     pub indices: Option<Object<Buffer>>,
@@ -101,8 +100,6 @@ impl Arrays {
 
 /// What a draw reads comes first, so that it shares cache lines with the reference count.
 #[derive(Default)]
-#[repr(C)]
-// A draw reads `resolved` and the first fields of `arrays`, so this order keeps them on neighbouring cache lines.
 #[repr(C)]
 pub struct VertexArray {
     resolved: feed::Resolved,

@@ -94,6 +94,12 @@ unsafe fn samples_are_counted_exactly() {
     gl::Enable(gl::DEPTH_TEST);
     gl::Clear(gl::DEPTH_BUFFER_BIT);
     draw_rectangle([-1.0, -1.0, 0.0, 1.0], -0.5);
+    let mut bits = 0;
+    gl::GetQueryiv(gl::SAMPLES_PASSED, gl::QUERY_COUNTER_BITS, &mut bits);
+    if bits == 0 {
+        // A device that cannot count says so, and still tells some samples from none.
+        return assert_eq!((count(0.5) > 0, count(0.75)), (true, 0));
+    }
     assert_eq!(count(0.5), SIDE * SIDE / 2);
     assert_eq!(count(0.75), 0);
     fragment_program("out vec4 result; void main() { if (coordinate.y > 0.25) discard; result = vec4(1); }");

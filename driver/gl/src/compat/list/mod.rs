@@ -53,6 +53,12 @@ pub fn append(ctx: &mut Context, operation: Operation) {
     }
 }
 
+/// While the open list is taking vertices, the mode of its last `glBegin`.
+pub fn captured_mode(ctx: &Context) -> Option<Mode> {
+    let open = ctx.compat.lists.open.as_ref().filter(|_| ctx.compat.lists.is_capturing)?;
+    open.operations.iter().rev().find_map(|it| if let Operation::Begin(mode) = it { Some(*mode) } else { None })
+}
+
 /// Whether commands that go into the open list also run at once.
 pub fn also_executes(ctx: &Context) -> bool {
     ctx.compat.lists.open.as_ref().is_some_and(|open| open.mode == gl::COMPILE_AND_EXECUTE)
