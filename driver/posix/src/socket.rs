@@ -97,6 +97,7 @@ unsafe fn take_passengers(message: &libc::msghdr, handles: &mut Vec<Handle>) {
         let mut next = libc::CMSG_FIRSTHDR(message);
         while let Some(header) = next.as_ref() {
             if (header.cmsg_level, header.cmsg_type) == (libc::SOL_SOCKET, libc::SCM_RIGHTS) {
+                #[allow(clippy::unnecessary_cast, reason = "the field's type differs between C libraries")]
                 let count = (header.cmsg_len as usize - libc::CMSG_LEN(0) as usize) / size_of::<RawFd>();
                 let numbers = (0..count).map(|index| libc::CMSG_DATA(next).cast::<RawFd>().add(index).read_unaligned());
                 handles.extend(numbers.map(|number| Box::new(OwnedFd::from_raw_fd(number)) as Handle));

@@ -73,7 +73,8 @@ pub fn clear_range_of(
     client.check_upload(ctx, internal)?;
     check_range(&buffer, offset, size)?;
     let layout = Layout::of(stored, Aspect::Color);
-    require(offset % layout.bytes() == 0 && size % layout.bytes() == 0, InvalidValue("the range splits a texel"))?;
+    let is_whole = offset.is_multiple_of(layout.bytes()) && size.is_multiple_of(layout.bytes());
+    require(is_whole, InvalidValue("the range splits a texel"))?;
     let (mut texel, mut pattern) = ([[0.0, 0.0, 0.0, 1.0]], vec![0; layout.bytes()]);
     if !value.is_null() {
         client.layout.decode(value.slice(client.layout.bytes())?, &mut texel);

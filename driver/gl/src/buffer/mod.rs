@@ -275,11 +275,13 @@ pub fn bind_each(
     names: In<u32>,
     bind: impl Fn(&mut Context, usize, u32) -> Result,
 ) -> Result {
-    (0..count).fold(Ok(()), |outcome, index| {
+    let mut outcome = Ok(());
+    for index in 0..count {
         let name = names.slice(count).map_or(0, |names| names[index]);
         let exists = if name == 0 { Ok(()) } else { named(ctx, name).map(drop) };
-        outcome.and(exists.and_then(|()| bind(ctx, index, name)))
-    })
+        outcome = outcome.and(exists.and_then(|()| bind(ctx, index, name)));
+    }
+    outcome
 }
 
 #[doc(alias = "glBindBuffersRange")]

@@ -119,7 +119,7 @@ impl VertexArray {
 
     #[inline]
     pub fn indices(&self) -> Option<&Object<Buffer>> {
-        self.resolved.indices.as_ref().or_else(|| self.arrays.indices.as_ref())
+        self.resolved.indices.as_ref().or(self.arrays.indices.as_ref())
     }
 
     /// Whoever changes the bound array also marks [`Dirty::VERTICES`].

@@ -151,10 +151,10 @@ pub fn of_visual(xlib: Display, visual: In<VisualInfo>) -> Result<(Arc<Screen>, 
 
 /// An array for the program to free with `XFree`, or null for an empty one.
 fn deliver(names: Vec<Name>, count: Out<c_int>) -> *mut Name {
-    // SAFETY: `XFree` is `free`.
     let array = if names.is_empty() {
         ptr::null_mut()
     } else {
+        // SAFETY: `XFree` is `free`.
         unsafe { libc::malloc(size_of_val(&names[..])) }.cast::<Name>()
     };
     if !array.is_null() {

@@ -10,8 +10,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+type Connection = (NativeDisplay, Arc<XScreen>);
+
 /// By process and display name. They are never closed, as the system's drivers remember displays by their address.
-static CONNECTIONS: Mutex<BTreeMap<(u32, String), (NativeDisplay, Arc<XScreen>)>> = Mutex::new(BTreeMap::new());
+static CONNECTIONS: Mutex<BTreeMap<(u32, String), Connection>> = Mutex::new(BTreeMap::new());
 
 fn open(name: &str) -> Result<(NativeDisplay, Arc<XScreen>), String> {
     let (display, xlib) = Display::open_quietly(name)?;

@@ -167,7 +167,7 @@ fn write_stencil(ctx: &mut Context, class: Class, rectangle: [f32; 4], texel: Te
     let call = calls::Clear {
         rectangle: Rectangle { x, y, width, height },
         aspects: if ctx.state.depth.write { class.aspects() } else { Aspects::STENCIL },
-        depth: (texel[0] as f32).max(0.0).min(1.0),
+        depth: (texel[0] as f32).clamp(0.0, 1.0),
         stencil: texel[1] as i64 as u8,
         stencil_mask: ctx.state.stencil.sides[0].write_mask as u8,
         ..Default::default()
