@@ -104,7 +104,7 @@ crate::catalogue! {
         /// Replaces part of a program's constants, from the word `first_word`. They keep their values while it is unbound.
         30 State Never write_constants WriteConstants { program: Handle<Program>, first_word: u32 } + words: [u32];
 
-        /// Makes a query. `stream` chooses a geometry shader's output, for the primitive counts.
+        /// Makes a query. `stream` chooses a geometry shader's output for the primitive counts, and is the [`Statistic`] for that kind.
         31 Create Never create_query CreateQuery { query: Handle<Query>, kind: QueryKind, stream: u8, reserved: Reserved<2> };
         /// Ends a query, and drops any result still to come.
         32 Destroy Never destroy_query DestroyQuery { query: Handle<Query> };
@@ -116,6 +116,10 @@ crate::catalogue! {
         /// Shows level 0 of a single-sampled colour texture the right way up, with its bits unconverted by sRGB. The
         /// texture's size, once rotated, is the window's. `interval` counts vertical blanks. A `flush` follows.
         35 Verb Never present Present { surface: Handle<Surface>, texture: Handle<Texture>, interval: u8, rotation: Rotation, reserved: Reserved<2> };
+
+        /// Makes a buffer whose bytes are those of the next *blob*: memory that the link has handed over, and that the client
+        /// keeps mapped. What the client writes there, later verbs see; what verbs write is there once a flush has finished.
+        59 Create Never import_buffer ImportBuffer { buffer: Handle<Buffer>, size: u32 };
     }
 
     /// What each context has of its own: bindings, and the verbs that use them.

@@ -68,6 +68,11 @@ crate::flags! {
         EXTENDED_GATHER = 1 << 44,
         /// The server can present to windows. Without it, the client reads frames back.
         PRESENT = 1 << 45,
+        /// Buffers may live in memory that the client shares.
+        IMPORTED_BUFFERS = 1 << 46,
+        STATISTICS_QUERY = 1 << 47,
+        /// A draw may sample the texels that it draws to, and sees them as they were at the last barrier.
+        TEXTURE_BARRIER = 1 << 48,
     }
 
     /// What a device can do with a format.

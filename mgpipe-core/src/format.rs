@@ -42,7 +42,7 @@ pub struct FormatInfo {
 }
 
 macro_rules! formats {
-    ($($name:ident $numeric:ident $bytes:literal $side:literal $color:tt $depth:literal $stencil:literal;)*) => {
+    ($($name:ident $numeric:ident $bytes:literal $width:literal $(x $height:literal)? [$($color:literal),*] $depth:literal $stencil:literal;)*) => {
         crate::choice! {
             /// How texels are stored.
             pub enum Format { $($name),* }
@@ -52,8 +52,8 @@ macro_rules! formats {
             name: stringify!($name),
             numeric: Numeric::$numeric,
             block_bytes: $bytes,
-            block: [$side, $side],
-            color_bits: $color,
+            block: [$width, [$($height,)? $width][0]],
+            color_bits: [$($color),*],
             depth_bits: $depth,
             stencil_bits: $stencil,
         }),*];
@@ -143,6 +143,34 @@ formats! {
     EacR11Snorm        Snorm    8     4     [11, 0, 0, 0]    0  0;
     EacRg11Unorm       Unorm    16    4     [11, 11, 0, 0]   0  0;
     EacRg11Snorm       Snorm    16    4     [11, 11, 0, 0]   0  0;
+    Astc4x4Unorm       Unorm    16  4 x 4   [8, 8, 8, 8]     0  0;
+    Astc4x4Srgb        Srgb     16  4 x 4   [8, 8, 8, 8]     0  0;
+    Astc5x4Unorm       Unorm    16  5 x 4   [8, 8, 8, 8]     0  0;
+    Astc5x4Srgb        Srgb     16  5 x 4   [8, 8, 8, 8]     0  0;
+    Astc5x5Unorm       Unorm    16  5 x 5   [8, 8, 8, 8]     0  0;
+    Astc5x5Srgb        Srgb     16  5 x 5   [8, 8, 8, 8]     0  0;
+    Astc6x5Unorm       Unorm    16  6 x 5   [8, 8, 8, 8]     0  0;
+    Astc6x5Srgb        Srgb     16  6 x 5   [8, 8, 8, 8]     0  0;
+    Astc6x6Unorm       Unorm    16  6 x 6   [8, 8, 8, 8]     0  0;
+    Astc6x6Srgb        Srgb     16  6 x 6   [8, 8, 8, 8]     0  0;
+    Astc8x5Unorm       Unorm    16  8 x 5   [8, 8, 8, 8]     0  0;
+    Astc8x5Srgb        Srgb     16  8 x 5   [8, 8, 8, 8]     0  0;
+    Astc8x6Unorm       Unorm    16  8 x 6   [8, 8, 8, 8]     0  0;
+    Astc8x6Srgb        Srgb     16  8 x 6   [8, 8, 8, 8]     0  0;
+    Astc8x8Unorm       Unorm    16  8 x 8   [8, 8, 8, 8]     0  0;
+    Astc8x8Srgb        Srgb     16  8 x 8   [8, 8, 8, 8]     0  0;
+    Astc10x5Unorm      Unorm    16  10 x 5  [8, 8, 8, 8]     0  0;
+    Astc10x5Srgb       Srgb     16  10 x 5  [8, 8, 8, 8]     0  0;
+    Astc10x6Unorm      Unorm    16  10 x 6  [8, 8, 8, 8]     0  0;
+    Astc10x6Srgb       Srgb     16  10 x 6  [8, 8, 8, 8]     0  0;
+    Astc10x8Unorm      Unorm    16  10 x 8  [8, 8, 8, 8]     0  0;
+    Astc10x8Srgb       Srgb     16  10 x 8  [8, 8, 8, 8]     0  0;
+    Astc10x10Unorm     Unorm    16  10 x 10 [8, 8, 8, 8]     0  0;
+    Astc10x10Srgb      Srgb     16  10 x 10 [8, 8, 8, 8]     0  0;
+    Astc12x10Unorm     Unorm    16  12 x 10 [8, 8, 8, 8]     0  0;
+    Astc12x10Srgb      Srgb     16  12 x 10 [8, 8, 8, 8]     0  0;
+    Astc12x12Unorm     Unorm    16  12 x 12 [8, 8, 8, 8]     0  0;
+    Astc12x12Srgb      Srgb     16  12 x 12 [8, 8, 8, 8]     0  0;
 }
 
 impl Format {
@@ -165,6 +193,11 @@ impl Format {
     /// Whether texels come in blocks.
     pub const fn is_compressed(self) -> bool {
         self.info().block[0] > 1
+    }
+
+    /// Whether it is one of the ASTC formats.
+    pub const fn is_astc(self) -> bool {
+        Self::Astc4x4Unorm as u8 <= self as u8 && self as u8 <= Self::Astc12x12Srgb as u8
     }
 
     /// Whether shaders see integers.

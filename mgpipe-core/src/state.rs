@@ -59,7 +59,13 @@ crate::choice! {
     pub enum Stage { Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment, Compute }
 
     /// What a query measures. Times are in nanoseconds.
-    pub enum QueryKind { Samples, AnySamples, PrimitivesGenerated, PrimitivesWritten, TimeElapsed, Timestamp }
+    pub enum QueryKind { Samples, AnySamples, PrimitivesGenerated, PrimitivesWritten, TimeElapsed, Timestamp, Statistic }
+
+    /// What a query of [`QueryKind::Statistic`] counts.
+    pub enum Statistic {
+        Vertices, Primitives, VertexInvocations, GeometryInvocations, GeometryPrimitives, ClippingInputs, ClippingOutputs,
+        FragmentInvocations, ControlPatches, EvaluationInvocations, ComputeInvocations,
+    }
 }
 
 crate::flags! {

@@ -1,5 +1,7 @@
 //! The whole boundary with Android: the NDK's C functions, and a safe form of each.
 
+use crate::blob;
+use mgpipe_link::os::Segment;
 use mgpipe_posix::{Library, SharedMemory, library_functions};
 use mgpipe_shell::log::Level;
 use std::{
@@ -30,7 +32,29 @@ struct LockedBuffer {
     reserved: [u32; 6],
 }
 
+/// `AHardwareBuffer_Desc`.
+#[repr(C)]
+#[derive(Default)]
+struct BufferDescription {
+    width: u32,
+    height: u32,
+    layers: u32,
+    format: u32,
+    usage: u64,
+    stride: u32,
+    reserved: u32,
+    reserved_too: u64,
+}
+
+/// `AHARDWAREBUFFER_FORMAT_BLOB`: as many bytes as its width.
+const FORMAT_BLOB: u32 = 0x21;
+/// `AHARDWAREBUFFER_USAGE_CPU_READ_OFTEN` and `CPU_WRITE_OFTEN`.
+const USAGE_CPU: u64 = 0x33;
+const USAGE_GPU_DATA_BUFFER: u64 = 1 << 24;
+const NO_FENCE: i32 = -1;
+
 type RawWindow = NonNull<c_void>;
+type RawBuffer = NonNull<c_void>;
 
 library_functions! {
     struct Functions {
@@ -46,6 +70,14 @@ library_functions! {
         set_geometry = c"ANativeWindow_setBuffersGeometry": fn(RawWindow, i32, i32, i32) -> i32;
         lock = c"ANativeWindow_lock": fn(RawWindow, &mut LockedBuffer, *mut c_void) -> i32;
         unlock_and_post = c"ANativeWindow_unlockAndPost": fn(RawWindow) -> i32;
+        // android/hardware_buffer.h
+        allocate_buffer = c"AHardwareBuffer_allocate": fn(&BufferDescription, &mut Option<RawBuffer>) -> c_int;
+        release_buffer = c"AHardwareBuffer_release": fn(RawBuffer);
+        describe_buffer = c"AHardwareBuffer_describe": fn(RawBuffer, &mut BufferDescription);
+        lock_buffer = c"AHardwareBuffer_lock": fn(RawBuffer, u64, i32, *const c_void, &mut *mut u8) -> c_int;
+        unlock_buffer = c"AHardwareBuffer_unlock": fn(RawBuffer, *mut i32) -> c_int;
+        send_buffer = c"AHardwareBuffer_sendHandleToUnixSocket": fn(RawBuffer, c_int) -> c_int;
+        receive_buffer = c"AHardwareBuffer_recvHandleFromUnixSocket": fn(c_int, &mut Option<RawBuffer>) -> c_int;
         // android/log.h
         log = c"__android_log_write": fn(c_int, *const c_char, *const c_char) -> c_int;
         // sys/system_properties.h, of the C library that the others depend on
@@ -101,6 +133,93 @@ unsafe impl SharedMemory for Ndk {
         match unsafe { (self.0.memory_size)(descriptor.as_raw_fd()) } {
             0 => Err(io::Error::new(io::ErrorKind::InvalidData, "the segment is not shared memory")),
             size => Ok(size as u64),
+        }
+    }
+
+    fn create_blob(&self, size: usize) -> io::Result<Box<dyn Segment>> {
+        blob::create(*self, size)
+    }
+
+    fn map_blob(&self, descriptor: OwnedFd, size: usize) -> io::Result<Box<dyn Segment>> {
+        blob::receive(*self, descriptor, size)
+    }
+}
+
+/// A reference to an `AHardwareBuffer` of plain bytes. That format alone may stay locked in several processes at once,
+/// and then behaves as shared memory.
+pub struct HardwareBuffer {
+    functions: &'static Functions,
+    raw: RawBuffer,
+    bytes: NonNull<[u8]>,
+}
+
+// SAFETY: a hardware buffer belongs to no thread, and this type never reads or writes its bytes.
+unsafe impl Send for HardwareBuffer {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for HardwareBuffer {}
+
+impl HardwareBuffer {
+    pub fn allocate(ndk: Ndk, size: usize) -> io::Result<Self> {
+        let (width, usage) = (size.try_into().map_err(io::Error::other)?, USAGE_CPU | USAGE_GPU_DATA_BUFFER);
+        let description =
+            BufferDescription { width, height: 1, layers: 1, format: FORMAT_BLOB, usage, ..Default::default() };
+        let mut raw = None;
+        // SAFETY: the description is whole, and the reference that the call gives has no other owner.
+        unsafe {
+            Self::lock(ndk, ((ndk.0.allocate_buffer)(&description, &mut raw) == 0).then_some(raw).flatten(), size)
+        }
+    }
+
+    /// Reads a buffer of at least `size` bytes from a socket.
+    pub fn receive(ndk: Ndk, socket: BorrowedFd<'_>, size: usize) -> io::Result<Self> {
+        let mut raw = None;
+        // SAFETY: the reference that the call gives has no other owner.
+        unsafe {
+            Self::lock(ndk, ((ndk.0.receive_buffer)(socket.as_raw_fd(), &mut raw) == 0).then_some(raw).flatten(), size)
+        }
+    }
+
+    /// # Safety
+    /// `raw` is a reference to a hardware buffer, which this takes over.
+    unsafe fn lock(Ndk(functions): Ndk, raw: Option<RawBuffer>, size: usize) -> io::Result<Self> {
+        let raw = raw.ok_or_else(|| io::Error::other("Android gave no hardware buffer"))?;
+        let (mut description, mut start) = (BufferDescription::default(), ptr::null_mut());
+        // SAFETY: the reference keeps the buffer alive until it is released, after which it is not used.
+        unsafe {
+            (functions.describe_buffer)(raw, &mut description);
+            let suits = description.format == FORMAT_BLOB && description.width as usize >= size;
+            let is_locked = suits && (functions.lock_buffer)(raw, USAGE_CPU, NO_FENCE, ptr::null(), &mut start) == 0;
+            let Some(start) = NonNull::new(start).filter(|_| is_locked) else {
+                (functions.release_buffer)(raw);
+                return Err(io::Error::other(format!("the hardware buffer cannot be mapped as {size} bytes")));
+            };
+            Ok(Self { functions, raw, bytes: NonNull::slice_from_raw_parts(start, size) })
+        }
+    }
+
+    pub fn send(&self, socket: BorrowedFd<'_>) -> io::Result<()> {
+        // SAFETY: this reference keeps the buffer alive.
+        match unsafe { (self.functions.send_buffer)(self.raw, socket.as_raw_fd()) } {
+            0 => Ok(()),
+            error => Err(io::Error::from_raw_os_error(-error)),
+        }
+    }
+
+    pub fn raw(&self) -> RawBuffer {
+        self.raw
+    }
+
+    pub fn bytes(&self) -> NonNull<[u8]> {
+        self.bytes
+    }
+}
+
+impl Drop for HardwareBuffer {
+    fn drop(&mut self) {
+        // SAFETY: the buffer is locked, and this gives up its reference.
+        unsafe {
+            (self.functions.unlock_buffer)(self.raw, ptr::null_mut());
+            (self.functions.release_buffer)(self.raw);
         }
     }
 }

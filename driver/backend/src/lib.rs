@@ -8,17 +8,19 @@
 //! A transfer does only what its API does directly and exactly. For any other shape it returns
 //! [`Failure::Unsupported`] having changed nothing, and the layer above does the job with draws.
 
+mod blob;
 mod counters;
 mod options;
 mod program;
 mod slots;
 mod state;
 
+pub use blob::Blob;
 pub use counters::Counters;
 pub use options::{Disabled, NativeDisplay, NativeWindow, Options};
 pub use program::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use slots::{INTERNAL_SLOTS, Slots};
-pub use state::{ACTIVE_QUERIES, Dirty, Framebuffer, State};
+pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};
 
 use mgpipe_core::{
     Bulk, Handle,
@@ -79,6 +81,8 @@ pub trait Backend: Send {
     fn progress(&mut self, timeout: Duration) -> Result<u64>;
 
     fn create_buffer(&mut self, call: &CreateBuffer) -> Result;
+    /// The blob has at least the call's size.
+    fn import_buffer(&mut self, call: &ImportBuffer, blob: Blob) -> Result;
     fn destroy_buffer(&mut self, buffer: Handle<kind::Buffer>);
     fn write_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) -> Result;
     /// Fills `bytes`, once earlier work that writes them has finished.

@@ -7,8 +7,11 @@ use mgpipe_core::{
     state::{Dynamic, TextureBinding, VertexBuffer, Viewport},
 };
 
-/// Counters active at once: one of samples, and both primitive counts for each of four streams.
-pub const ACTIVE_QUERIES: usize = 9;
+/// The place of the first statistic among the active counters. Before it come one of samples, and both primitive
+/// counts for each of four streams.
+pub const FIRST_STATISTIC: usize = 9;
+/// Counters active at once.
+pub const ACTIVE_QUERIES: usize = FIRST_STATISTIC + mgpipe_core::state::Statistic::ALL.len();
 
 bitflags::bitflags! {
     /// The fields of a [`State`] that may differ from those of the last draw or dispatch.

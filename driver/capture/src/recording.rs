@@ -3,12 +3,12 @@
 use crate::Writer;
 use mgpipe_core::{
     Format,
-    calls::{Call, Sink},
+    calls::{Call, ImportBuffer, Sink},
     capabilities::{Capabilities, Features, FormatSupport, VertexFormats},
     record::TailOf,
     state::{VertexFormat, VertexMode, VertexType},
 };
-use mgpipe_pipe::{Link, Pipe, Priority, StagedBlock};
+use mgpipe_pipe::{Link, Pipe, Priority, SharedBlock, StagedBlock};
 use std::{
     fs::File,
     io::{self, Write},
@@ -64,6 +64,8 @@ fn finish(writer: &Shared) {
 /// Hides what only some devices have and the front end can do without, so that the capture replays on the others.
 fn make_portable(capabilities: &mut Capabilities) {
     capabilities.features.remove(Features::INDEX_U8 | Features::LINE_LOOP | Features::LIST_RESTART);
+    // What a program writes to shared memory passes through no call.
+    capabilities.features.remove(Features::IMPORTED_BUFFERS);
     for &format in Format::ALL.iter().filter(|format| format.is_compressed()) {
         capabilities.formats[format as usize] = FormatSupport::default();
     }
@@ -175,6 +177,10 @@ impl Pipe for Recording {
 
     fn unstage(&mut self, block: StagedBlock) {
         self.pipe.unstage(block);
+    }
+
+    fn share(&mut self, _: &ImportBuffer) -> Option<SharedBlock> {
+        None
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

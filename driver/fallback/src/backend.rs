@@ -1,7 +1,7 @@
 //! Which calls this layer takes over. The rest go straight through.
 
 use crate::Fallback;
-use mgpipe_backend::{Backend, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_backend::{Backend, Blob, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -109,6 +109,7 @@ impl Backend for Fallback {
         flush(serial: u64) -> Result;
         progress(timeout: Duration) -> Result<u64>;
         create_buffer(call: &CreateBuffer) -> Result;
+        import_buffer(call: &ImportBuffer, blob: Blob) -> Result;
         destroy_buffer(buffer: Handle<kind::Buffer>);
         write_buffer(call: &WriteBuffer, bytes: Bulk<'_>) -> Result;
         read_buffer(range: &BufferRange, bytes: &mut [u8]) -> Result;

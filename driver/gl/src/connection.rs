@@ -11,8 +11,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use mgpipe_core::capabilities::Capabilities;
+use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_pipe::{BiasedGuard, BiasedLock, Handles, Inbox, Link, Minted, Pipe, ProcessBarrier, Thread};
-use mgpipe_pipe::{WaitReason, Waiter};
+use mgpipe_pipe::{SharedBlock, WaitReason, Waiter};
 
 use crate::prelude::*;
 
@@ -88,6 +89,7 @@ impl Device {
             inbox: Arc::clone(&inbox),
             serial: 0,
             visits: 0,
+            pushed_map_bytes: 0,
             graveyard: Rc::default(),
             turn: Handle::NULL,
             invalidated: Vec::new(),
@@ -135,6 +137,8 @@ pub struct Connection {
     serial: u64,
     /// How often the lock has been taken, which tells a command that no other has run since its last.
     pub(crate) visits: u64,
+    /// What persistent maps have sent since the statistics were last told.
+    pub(crate) pushed_map_bytes: u64,
     graveyard: Rc<RefCell<Vec<Dead>>>,
     /// The context that the server's `Context` calls go to.
     pub(crate) turn: Handle<kind::Context>,
@@ -152,7 +156,24 @@ impl Connection {
     pub fn mint<K: Destructible>(&mut self) -> Result<Owned<K>> {
         self.bury();
         let handle = self.handles.mint().ok_or(OutOfMemory("the connection has too many objects"))?;
-        Ok(Owned { handle, _life: Rc::new(Life { dead: K::dead(handle), graveyard: Rc::clone(&self.graveyard) }) })
+        Ok(self.own(handle))
+    }
+
+    fn own<K: Destructible>(&self, handle: Handle<K>) -> Owned<K> {
+        Owned { handle, _life: Rc::new(Life { dead: K::dead(handle), graveyard: Rc::clone(&self.graveyard) }) }
+    }
+
+    /// A buffer of zeroes whose bytes are mapped here too, if the link and the device can have one.
+    pub fn share_buffer(&mut self, device: &Device, size: usize) -> Option<(Owned<kind::Buffer>, SharedBlock)> {
+        let is_possible =
+            device.capabilities.has(Ability::IMPORTED_BUFFERS) && (1..=BUFFER_BYTES as usize).contains(&size);
+        self.bury();
+        let buffer = is_possible.then(|| self.handles.mint())??;
+        let Some(block) = self.pipe.share(&calls::ImportBuffer { buffer, size: size as u32 }) else {
+            self.handles.release(buffer);
+            return None;
+        };
+        Some((self.own(buffer), block))
     }
 
     /// Submits all work so far.

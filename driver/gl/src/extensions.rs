@@ -43,6 +43,9 @@ extensions! {
     // Contexts and debugging.
     ARB_compatibility: COMPAT;
     ARB_debug_output: DESKTOP;
+    ARB_direct_state_access: GL_3_1;
+    ARB_multi_bind: GL_3_1;
+    ARB_robust_buffer_access_behavior: GL_3_1;
     ARB_robustness: DESKTOP;
     ARB_sync: DESKTOP;
     EXT_robustness: ES;
@@ -92,13 +95,14 @@ extensions! {
 
     // Rasterisation and fragment operations.
     ARB_blend_func_extended: DESKTOP [DUAL_SOURCE_BLEND];
+    ARB_clip_control: DESKTOP;
     ARB_depth_clamp: DESKTOP [DEPTH_CLAMP];
     ARB_draw_buffers_blend: DESKTOP [INDEPENDENT_BLEND];
     ARB_multisample: COMPAT;
     ARB_polygon_offset_clamp: DESKTOP [DEPTH_BIAS_CLAMP];
     ARB_provoking_vertex: DESKTOP;
     ARB_sample_shading: GL_3_2 [SAMPLE_SHADING];
-    ARB_spirv_extensions: GL_4_6;
+    ARB_spirv_extensions: GL_3_3;
     ARB_viewport_array: GL_3_2 if caps.limits.viewports >= 16;
     EXT_blend_color: COMPAT;
     EXT_blend_equation_separate: DESKTOP;
@@ -106,24 +110,29 @@ extensions! {
     EXT_blend_func_separate: COMPAT;
     EXT_blend_minmax: COMPAT | ES;
     EXT_blend_subtract: COMPAT;
+    EXT_clip_control: ES;
     EXT_draw_buffers2: DESKTOP [INDEPENDENT_BLEND];
     EXT_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];
     EXT_polygon_offset_clamp: ALL [DEPTH_BIAS_CLAMP];
     EXT_provoking_vertex: DESKTOP;
     EXT_stencil_wrap: COMPAT;
+    KHR_blend_equation_advanced: ES_3_0 if caps.supports(Format::Rgba16Float, FormatUsage::ATTACHMENT);
     NV_blend_square: COMPAT;
     NV_depth_clamp: DESKTOP [DEPTH_CLAMP];
     OES_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];
+    OES_sample_shading: ES_3_2;
 
     // Queries and transform feedback.
     ARB_conditional_render_inverted: GL_3_0;
     ARB_occlusion_query: COMPAT;
     ARB_occlusion_query2: DESKTOP;
+    ARB_pipeline_statistics_query: GL_3_2 [STATISTICS_QUERY];
     ARB_query_buffer_object: GL_3_1;
     ARB_timer_query: DESKTOP;
     ARB_transform_feedback2: GL_3_0;
     ARB_transform_feedback3: GL_3_2 if caps.limits.feedback_streams >= 1;
     ARB_transform_feedback_instanced: GL_3_1;
+    ARB_transform_feedback_overflow_query: GL_3_0 [PRIMITIVES_GENERATED_QUERY];
     EXT_occlusion_query_boolean: ES;
     EXT_timer_query: DESKTOP;
     EXT_transform_feedback: GL_3_0;
@@ -158,6 +167,7 @@ extensions! {
     AMD_vertex_shader_layer: GL_3_2 [VERTEX_LAYER];
     AMD_vertex_shader_viewport_index: GL_3_2 [VERTEX_LAYER] if caps.limits.viewports >= 16;
     ARB_ES2_compatibility: DESKTOP;
+    ARB_ES3_1_compatibility: GL_3_3 [COMPUTE, EXTENDED_GATHER, MULTISAMPLE_ARRAY];
     ARB_ES3_compatibility: GL_3_3;
     ARB_arrays_of_arrays: DESKTOP;
     ARB_compute_shader: GL_3_2 [COMPUTE];
@@ -171,7 +181,7 @@ extensions! {
     ARB_fragment_layer_viewport: GL_3_2;
     ARB_fragment_shader: DESKTOP;
     ARB_get_program_binary: DESKTOP;
-    ARB_gl_spirv: GL_4_6;
+    ARB_gl_spirv: GL_3_3;
     ARB_gpu_shader5: GL_3_2 [EXTENDED_GATHER, SAMPLE_SHADING];
     ARB_gpu_shader_fp64: GL_3_2 [DOUBLES];
     ARB_program_interface_query: DESKTOP;
@@ -187,6 +197,7 @@ extensions! {
     ARB_shader_subroutine: GL_3_2;
     ARB_shader_texture_image_samples: GL_3_2 [TEXTURE_QUERIES];
     ARB_shader_texture_lod: DESKTOP;
+    ARB_shader_viewport_layer_array: GL_3_2 [VERTEX_LAYER] if caps.limits.viewports >= 16;
     ARB_shading_language_100: DESKTOP;
     ARB_shading_language_420pack: DESKTOP;
     ARB_shading_language_packing: DESKTOP;
@@ -197,15 +208,33 @@ extensions! {
     ARB_vertex_attrib_64bit: GL_3_2 [DOUBLES];
     ARB_vertex_shader: DESKTOP;
     EXT_frag_depth: ES;
+    EXT_geometry_point_size: ES_3_2;
+    EXT_geometry_shader: ES_3_2;
+    EXT_gpu_shader5: ES_3_2;
+    EXT_primitive_bounding_box: ES_3_2;
     EXT_shader_integer_mix: GL_3_0 | ES_3_0;
+    EXT_shader_io_blocks: ES_3_2;
     EXT_shader_texture_lod: ES;
+    EXT_tessellation_point_size: ES_3_2;
+    EXT_tessellation_shader: ES_3_2;
     OES_fragment_precision_high: ES;
+    OES_geometry_point_size: ES_3_2;
+    OES_geometry_shader: ES_3_2;
     OES_get_program_binary: ES;
+    OES_gpu_shader5: ES_3_2;
+    OES_primitive_bounding_box: ES_3_2;
+    OES_sample_variables: ES_3_2;
+    OES_shader_image_atomic: ES_3_2;
+    OES_shader_io_blocks: ES_3_2;
+    OES_shader_multisample_interpolation: ES_3_2;
     OES_standard_derivatives: ES;
+    OES_tessellation_point_size: ES_3_2;
+    OES_tessellation_shader: ES_3_2;
 
     // Textures and pixels.
     APPLE_texture_max_level: ES;
     ARB_clear_texture: DESKTOP;
+    ARB_compressed_texture_pixel_storage: DESKTOP;
     ARB_copy_image: DESKTOP;
     ARB_depth_buffer_float: DESKTOP;
     ARB_depth_texture: COMPAT;
@@ -217,6 +246,7 @@ extensions! {
     ARB_shader_image_size: GL_3_2 [COMPUTE] if caps.limits.combined_images >= 8;
     ARB_shadow: COMPAT;
     ARB_stencil_texturing: DESKTOP;
+    ARB_texture_barrier: DESKTOP [TEXTURE_BARRIER];
     ARB_texture_border_clamp: COMPAT [CLAMP_TO_BORDER];
     ARB_texture_buffer_object: CORE [BUFFER_VIEW];
     ARB_texture_buffer_object_rgb32: GL_3_1 if caps.supports(Format::Rgb32Float, FormatUsage::BUFFER_VIEW);
@@ -243,6 +273,7 @@ extensions! {
     ARB_window_pos: COMPAT;
     EXT_abgr: DESKTOP;
     EXT_bgra: COMPAT;
+    EXT_copy_image: ES_3_2;
     EXT_copy_texture: COMPAT;
     EXT_packed_float: DESKTOP;
     EXT_packed_pixels: COMPAT;
@@ -253,11 +284,13 @@ extensions! {
     EXT_texture3D: COMPAT;
     EXT_texture_array: DESKTOP;
     EXT_texture_border_clamp: ES [CLAMP_TO_BORDER, CUSTOM_BORDER_COLOR];
+    EXT_texture_buffer: ES_3_2;
     EXT_texture_compression_bptc: ES_3_0;
     EXT_texture_compression_dxt1: ALL;
     EXT_texture_compression_rgtc: DESKTOP | ES_3_0;
     EXT_texture_compression_s3tc: ALL;
     EXT_texture_compression_s3tc_srgb: ES;
+    EXT_texture_cube_map_array: ES_3_2;
     EXT_texture_edge_clamp: COMPAT;
     EXT_texture_filter_anisotropic: ALL if caps.limits.anisotropy >= 2.0;
     EXT_texture_format_BGRA8888: ES;
@@ -274,19 +307,25 @@ extensions! {
     EXT_texture_swizzle: DESKTOP;
     EXT_texture_type_2_10_10_10_REV: ES;
     EXT_unpack_subimage: ES;
+    KHR_texture_compression_astc_ldr: ALL;
     NV_pack_subimage: ES;
+    NV_texture_barrier: DESKTOP [TEXTURE_BARRIER];
     NV_texture_rectangle: COMPAT;
     OES_compressed_ETC1_RGB8_texture: ES;
+    OES_copy_image: ES_3_2;
     OES_depth_texture: ES;
     OES_depth_texture_cube_map: ES;
     OES_texture_3D: ES;
     OES_texture_border_clamp: ES [CLAMP_TO_BORDER, CUSTOM_BORDER_COLOR];
+    OES_texture_buffer: ES_3_2;
+    OES_texture_cube_map_array: ES_3_2;
     OES_texture_float: ES;
     OES_texture_float_linear: ES if caps.supports(Format::Rgba32Float, FormatUsage::FILTER);
     OES_texture_half_float: ES;
     OES_texture_half_float_linear: ES;
     OES_texture_npot: ES;
     OES_texture_stencil8: ES_3_0;
+    OES_texture_storage_multisample_2d_array: ES_3_2;
     SGIS_generate_mipmap: COMPAT;
     SGIS_texture_edge_clamp: COMPAT;
     SGIS_texture_lod: COMPAT;
@@ -297,6 +336,7 @@ extensions! {
     ARB_framebuffer_object: DESKTOP;
     ARB_framebuffer_sRGB: DESKTOP [SRGB_WRITE_CONTROL];
     ARB_internalformat_query: DESKTOP;
+    ARB_internalformat_query2: DESKTOP;
     ARB_invalidate_subdata: DESKTOP;
     EXT_color_buffer_float: ES_3_0 if caps.supports(Format::Rgba32Float, FormatUsage::ATTACHMENT);
     EXT_color_buffer_half_float: ES if caps.supports(Format::Rgba16Float, FormatUsage::ATTACHMENT);

@@ -107,7 +107,7 @@ state_table! {
     pub fn state(ctx) {
         TRANSFORM_FEEDBACK_BINDING if OBJECTS => ctx.feedback.bound.name(),
         MAX_TRANSFORM_FEEDBACK_BUFFERS if ext::ARB_transform_feedback3 => FEEDBACK_BUFFERS,
-        MAX_VERTEX_STREAMS if ext::ARB_transform_feedback3 => query::stream_count(ctx),
+        MAX_VERTEX_STREAMS if ext::ARB_transform_feedback3.or(ext::ARB_gpu_shader5) => query::stream_count(ctx),
         TRANSFORM_FEEDBACK_ACTIVE if OBJECTS => is_active(ctx),
         TRANSFORM_FEEDBACK_PAUSED if OBJECTS => is_active(ctx) && !is_capturing(ctx),
     }
@@ -174,7 +174,7 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     if !amplifies {
         operation.written.vertices += primitives.min(room / corners) * corners;
     } else if operation.written.tallies.is_empty() && ctx.has(ext::ARB_transform_feedback2) {
-        let tally = |stream| Object::new(0, Query::new(query::Target::PrimitivesWritten, stream));
+        let tally = |_| Object::new(0, Query::new(query::Target::PrimitivesWritten));
         operation.written.tallies.extend((0..query::stream_count(ctx)).map(tally));
         query::set_tallies(ctx, &operation.written.tallies)?;
     }
@@ -185,11 +185,11 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
 
 fn set_capturing(ctx: &mut Context, capturing: bool) -> Result {
     let object = ctx.feedback.bound.clone();
+    ctx.dirty.update(Dirty::CHECKS, &mut ctx.feedback.capturing, capturing);
     if let Some(operation) = &mut object.borrow_mut().operation {
         operation.paused = !capturing;
         query::set_tallies(ctx, if capturing { &operation.written.tallies } else { &[] })?;
     }
-    ctx.dirty.update(Dirty::CHECKS, &mut ctx.feedback.capturing, capturing);
     tracker::take_turn(ctx);
     tracker::bind_feedback(ctx, Handle::NULL);
     Ok(())

@@ -90,6 +90,8 @@ state_table! {
         RESET_NOTIFICATION_STRATEGY if ROBUSTNESS => {
             if ctx.request.lose_on_reset { gl::LOSE_CONTEXT_ON_RESET } else { gl::NO_RESET_NOTIFICATION }
         },
+        NUM_SHADING_LANGUAGE_VERSIONS if GL_4_3 => ctx.strings.languages.len(),
+        CONTEXT_RELEASE_BEHAVIOR if GL_4_5 => gl::CONTEXT_RELEASE_BEHAVIOR_FLUSH,
         MAX_SERVER_WAIT_TIMEOUT if NOT_ES_2 => 0,
     }
 }
@@ -132,6 +134,8 @@ pub struct Strings {
     renderer: &'static CString,
     version: &'static CString,
     language: &'static CString,
+    /// What may follow `#version`.
+    languages: Vec<&'static CString>,
     all_extensions: &'static CString,
     extensions: Vec<&'static CString>,
 }
@@ -161,6 +165,20 @@ pub fn language_version(api: Api, version: Version) -> u32 {
     }
 }
 
+fn languages(api: Api, highest: u32) -> impl Iterator<Item = String> {
+    let numbers =
+        [460, 450, 440, 430, 420, 410, 400, 330, 150, 140, 130, 120, 110].into_iter().filter(move |&it| it <= highest);
+    let profiles = move |number| match (number, api) {
+        (..150, _) => &[""][..],
+        (_, Api::Compatibility) => &[" core", " compatibility"],
+        _ => &[" core"],
+    };
+    let desktop =
+        numbers.flat_map(move |number| profiles(number).iter().map(move |profile| format!("{number}{profile}")));
+    // The empty string stands for a shader that names no version.
+    desktop.chain(["310 es", "300 es", "100", ""].map(String::from))
+}
+
 impl Strings {
     pub fn new(device: &Device, &Request { api, is_es1, .. }: &Request, version: Version, features: Features) -> Self {
         let (prefix, language_prefix, profile) = match api {
@@ -177,6 +195,7 @@ impl Strings {
             renderer: intern(&device.renderer),
             version: intern(&format!("{prefix}{major}.{minor}{profile} mgpipe {}", env!("CARGO_PKG_VERSION"))),
             language: intern(&format!("{language_prefix}{}.{:02}", language / 100, language % 100)),
+            languages: languages(api, language).map(|text| intern(&text)).collect(),
             all_extensions: intern(&(names.join(" ") + " ")),
             extensions: names.into_iter().map(intern).collect(),
         }
@@ -199,6 +218,11 @@ pub fn get_string(ctx: &mut Context, name: u32) -> Result<*const u8> {
 
 #[doc(alias = "glGetStringi")]
 pub fn get_indexed_string(ctx: &mut Context, name: u32, index: usize) -> Result<*const u8> {
-    require(name == gl::EXTENSIONS, InvalidEnum("unknown string"))?;
-    Ok(ctx.strings.extensions.get(index).ok_or(InvalidValue("the index is out of range"))?.as_ptr().cast())
+    let strings = match name {
+        gl::EXTENSIONS => &ctx.strings.extensions[..],
+        gl::SHADING_LANGUAGE_VERSION if ctx.has(GL_4_3) => &ctx.strings.languages,
+        gl::SPIR_V_EXTENSIONS if ctx.has(ext::ARB_spirv_extensions) => &[],
+        _ => return Err(InvalidEnum("unknown string")),
+    };
+    Ok(strings.get(index).ok_or(InvalidValue("the index is out of range"))?.as_ptr().cast())
 }

@@ -173,6 +173,8 @@ impl Pushed {
 pub fn report_statistics(ctx: &mut Context) {
     let (states, layouts) = (&mut ctx.tracker.render_states, &mut ctx.vertices.feed.layouts);
     ctx.connection.pipe.count("cache_hits", take(&mut states.hits) + take(&mut layouts.hits));
+    let connection = &mut *ctx.connection;
+    connection.pipe.count("pushed_map_bytes", take(&mut connection.pushed_map_bytes));
     ctx.connection.pipe.count("cache_misses", take(&mut states.misses) + take(&mut layouts.misses));
 }
 

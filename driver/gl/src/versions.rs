@@ -18,6 +18,14 @@ const ES_VERSIONS: &[Row] = &[
         "compute_shader draw_indirect framebuffer_no_attachments shader_atomic_counters shader_image_load_store \
          shader_image_size shader_storage_buffer_object stencil_texturing texture_gather texture_storage_multisample",
     ),
+    (
+        (3, 2),
+        Ability::GEOMETRY_SHADER
+            .union(Ability::BUFFER_VIEW)
+            .union(Ability::CLAMP_TO_BORDER)
+            .union(Ability::CUSTOM_BORDER_COLOR),
+        "color_buffer_float draw_buffers_blend gpu_shader5 sample_shading tessellation_shader texture_cube_map_array",
+    ),
 ];
 
 const DESKTOP_VERSIONS: &[Row] = &[
@@ -65,6 +73,13 @@ const DESKTOP_VERSIONS: &[Row] = &[
         "ES3_1_compatibility clip_control conditional_render_inverted cull_distance derivative_control \
          direct_state_access get_texture_sub_image shader_texture_image_samples texture_barrier",
     ),
+    (
+        (4, 6),
+        NONE,
+        "gl_spirv indirect_parameters pipeline_statistics_query polygon_offset_clamp shader_atomic_counter_ops \
+         shader_draw_parameters shader_group_vote spirv_extensions texture_filter_anisotropic \
+         transform_feedback_overflow_query",
+    ),
 ];
 
 /// The last version whose needs are all met.
@@ -86,7 +101,11 @@ pub fn highest(api: Api) -> Version {
 /// The highest version of `api` that works on a device.
 pub fn on_device(device: &Device, api: Api) -> Option<Version> {
     let working = extensions::features(device, Api::Core, (3, 3));
-    let version = last_met(api, |all| device.capabilities.has(all), |name| is_among(working.extension_names(), name))?;
+    let last_met =
+        |api| last_met(api, |all| device.capabilities.has(all), |name| is_among(working.extension_names(), name));
+    // Whoever narrows doubles wants programs to start, on any device that is near enough.
+    let is_forced = device.settings.narrow_doubles && last_met(Api::Es) == Some(highest(Api::Es));
+    let version = if is_forced { highest(api) } else { last_met(api)? };
     let version =
         device.settings.version_cap.filter(|_| api != Api::Es).map_or(version, |cap| cap.clamp((2, 1), version));
     (api != Api::Core || version >= (3, 1)).then_some(version)

@@ -7,10 +7,15 @@ use mgpipe_registry::COMMANDS;
 
 /// Commands that an extension has only together with another, which is never advertised.
 const CONDITIONAL: &[&str] = &[
+    "glGetnColorTable",
     "glGetnColorTableARB",
+    "glGetnConvolutionFilter",
     "glGetnConvolutionFilterARB",
+    "glGetnHistogram",
     "glGetnHistogramARB",
+    "glGetnMinmax",
     "glGetnMinmaxARB",
+    "glGetnSeparableFilter",
     "glGetnSeparableFilterARB",
     "glTextureStorage1DEXT",
     "glTextureStorage2DEXT",

@@ -1,7 +1,7 @@
 //! Sends each of the server's calls to the module that does it.
 
 use crate::{Gles, enums, feedback::Feedback, gl, host::Extensions, queries::Query};
-use mgpipe_backend::{Backend, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_backend::{Backend, Blob, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -48,6 +48,10 @@ impl Backend for Gles {
 
     fn create_buffer(&mut self, call: &CreateBuffer) -> Result {
         self.make_buffer(call)
+    }
+
+    fn import_buffer(&mut self, call: &ImportBuffer, blob: Blob) -> Result {
+        self.adopt_buffer(call, blob)
     }
 
     fn destroy_buffer(&mut self, buffer: Handle<kind::Buffer>) {

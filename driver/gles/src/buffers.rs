@@ -1,10 +1,10 @@
 //! Buffers. They are zeroed only when first used, and only where nothing has been written by then.
 
 use crate::{Gles, enums::ToGl, gl, host::Gl};
-use mgpipe_backend::Result;
+use mgpipe_backend::{Blob, Failure, Result};
 use mgpipe_core::{
     Bulk, Handle,
-    calls::{CopyBuffer, CreateBuffer, WriteBuffer},
+    calls::{CopyBuffer, CreateBuffer, ImportBuffer, WriteBuffer},
     kind,
     resource::{BufferRange, WriteMode},
 };
@@ -24,12 +24,15 @@ pub struct Buffer {
     usage: u32,
     /// The bytes from here on have been neither written nor zeroed.
     defined: u32,
+    /// The client's memory, if that is its storage, which then can never be replaced.
+    blob: Option<Box<Blob>>,
 }
 
 impl Gles {
     pub fn make_buffer(&mut self, call: &CreateBuffer) -> Result {
         let name = self.gl.generate(Gl::GenBuffers);
-        self.buffers.insert(call.buffer, Buffer { name, size: call.size, usage: call.usage.gl(), defined: 0 });
+        self.buffers
+            .insert(call.buffer, Buffer { name, size: call.size, usage: call.usage.gl(), defined: 0, blob: None });
         self.bind_for_writing(call.buffer);
         let allocate = || self.gl.allocate_buffer(gl::COPY_WRITE_BUFFER, call.size, call.usage.gl());
         if call.size < CHECKED_BYTES {
@@ -37,6 +40,17 @@ impl Gles {
             return Ok(());
         }
         self.gl.checked("a buffer", allocate).inspect_err(|_| self.delete_buffer(call.buffer))
+    }
+
+    pub fn adopt_buffer(&mut self, &ImportBuffer { buffer, size }: &ImportBuffer, blob: Blob) -> Result {
+        let way = self.external_buffers.zip(blob.hardware_buffer());
+        let (functions, hardware_buffer) = way.ok_or(Failure::unsupported("importing this memory as a buffer"))?;
+        let (name, blob) = (self.gl.generate(Gl::GenBuffers), Some(Box::new(blob)));
+        self.buffers.insert(buffer, Buffer { name, size, usage: gl::DYNAMIC_DRAW, defined: size, blob });
+        self.bind_for_writing(buffer);
+        // SAFETY: the blob has the size, and keeps its hardware buffer.
+        let attach = || unsafe { functions.attach(gl::COPY_WRITE_BUFFER, hardware_buffer, size) };
+        self.gl.checked("an imported buffer", attach).inspect_err(|_| self.delete_buffer(buffer))
     }
 
     pub fn delete_buffer(&mut self, buffer: Handle<kind::Buffer>) {
@@ -90,10 +104,10 @@ impl Gles {
         if bytes.is_empty() {
             return;
         }
-        let &Buffer { size, usage, .. } =
+        let &Buffer { size, usage, ref blob, .. } =
             self.begin_writing(call.buffer, call.offset, call.offset + bytes.len() as u32);
+        let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize && blob.is_none();
         let (gl, target, offset) = (&self.gl, gl::COPY_WRITE_BUFFER, call.offset as usize);
-        let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize;
         if bytes.len() >= MAPPED_BYTES && (replaces_storage || call.mode == WriteMode::Unsynchronized) {
             let access = if replaces_storage { gl::MAP_INVALIDATE_BUFFER_BIT } else { gl::MAP_UNSYNCHRONIZED_BIT };
             if replaces_storage {

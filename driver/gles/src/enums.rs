@@ -48,7 +48,7 @@ tables! {
     QueryKind {
         Samples ANY_SAMPLES_PASSED, AnySamples ANY_SAMPLES_PASSED,
         PrimitivesGenerated PRIMITIVES_GENERATED, PrimitivesWritten TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN,
-        TimeElapsed TIMESTAMP, Timestamp TIMESTAMP,
+        TimeElapsed TIMESTAMP, Timestamp TIMESTAMP, Statistic NONE,
     }
     Stage {
         Vertex VERTEX_SHADER, TessellationControl TESS_CONTROL_SHADER, TessellationEvaluation TESS_EVALUATION_SHADER,

@@ -29,7 +29,7 @@ use context::Context;
 use host::{Display, Extensions, Gl};
 use mgpipe_backend::{Backend, Counters, Options, Slots};
 use mgpipe_core::{
-    capabilities::Capabilities,
+    capabilities::{Capabilities, Features},
     kind,
     state::{RenderState, VertexAttribute},
 };
@@ -63,13 +63,17 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
     let context = Context::new(display.create_context(None)?);
     // SAFETY: as above, and a context is current.
     let (gl, extensions) = unsafe { Gl::load(loader, &options.disabled)? };
-    let capabilities = capabilities::read(&gl, extensions, display.can_present);
+    // SAFETY: as above.
+    let external_buffers = unsafe { host::ExternalBuffers::load(loader, extensions) };
+    let mut capabilities = capabilities::read(&gl, extensions, display.can_present);
+    capabilities.features.set(Features::IMPORTED_BUFFERS, external_buffers.is_some());
     let mut backend = Box::new(Gles {
         device_name: gl.string(gl::RENDERER),
         translator: shader::Translator::new(&gl, extensions, options),
         scratch_unit: capabilities.limits.combined_textures,
         gl,
         extensions,
+        external_buffers,
         capabilities,
         display,
         context,
@@ -99,6 +103,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
 struct Gles {
     gl: Gl,
     extensions: Extensions,
+    external_buffers: Option<host::ExternalBuffers>,
     capabilities: Capabilities,
     device_name: String,
     display: Display,

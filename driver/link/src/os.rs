@@ -1,6 +1,7 @@
 //! What a shell supplies: shared memory, sleeping, threads and a channel to the peer.
 
 use std::any::Any;
+use std::ffi::c_void;
 use std::io;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU32;
@@ -17,6 +18,12 @@ pub trait Os: Send + Sync {
 
     /// Maps the first `len` bytes of a peer's segment. Refuses one that is shorter, or that the peer could shrink.
     fn map_segment(&self, handle: Handle, len: usize) -> io::Result<Box<dyn Segment>>;
+
+    /// Makes `len` bytes of zeroed memory that a peer can map and its device can import.
+    fn create_blob(&self, len: usize) -> io::Result<Box<dyn Segment>>;
+
+    /// As [`map_segment`](Self::map_segment), for a peer's blob.
+    fn map_blob(&self, handle: Handle, len: usize) -> io::Result<Box<dyn Segment>>;
 
     /// Sleeps while `word`, which may lie in a [`Segment`], holds `expected`: a futex wait. May return early.
     fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>);
@@ -44,6 +51,14 @@ pub unsafe trait Segment: Send + Sync {
 
     /// What the shell's [`Channel::send`] needs to hand the segment over: on Unix, its `OwnedFd`.
     fn handle(&self) -> &dyn Any;
+
+    /// Lets go of the handle, since a process may hold few. The memory stays.
+    fn close_handle(&mut self);
+
+    /// The `AHardwareBuffer` behind the memory, which lasts as long as that does.
+    fn hardware_buffer(&self) -> Option<NonNull<c_void>> {
+        None
+    }
 }
 
 /// A reliable, ordered, blocking byte stream to the peer. One thread receives while another sends.

@@ -51,6 +51,12 @@ impl Backend for Null {
         self.allocation().map(|()| self.objects.buffers.insert(call.buffer, vec![0; call.size as usize]))
     }
 
+    fn import_buffer(&mut self, call: &ImportBuffer, blob: mgpipe_backend::Blob) -> Result {
+        self.assert_has(true, Features::IMPORTED_BUFFERS);
+        assert!(blob.bytes().len() >= call.size as usize);
+        self.create_buffer(&CreateBuffer { buffer: call.buffer, size: call.size, ..Default::default() })
+    }
+
     fn destroy_buffer(&mut self, buffer: Handle<kind::Buffer>) {
         self.objects.buffers.remove(buffer);
         assert!(!self.objects.views.values().any(|view| matches!(*view, View::Buffer(parent) if parent == buffer)));
@@ -240,6 +246,7 @@ impl Backend for Null {
 
     fn create_query(&mut self, call: &CreateQuery) -> Result {
         self.assert_has(matches!(call.kind, QueryKind::TimeElapsed | QueryKind::Timestamp), Features::TIMER_QUERY);
+        self.assert_has(call.kind == QueryKind::Statistic, Features::STATISTICS_QUERY);
         self.allocation().map(|()| self.objects.queries.insert(call.query, Run::Idle))
     }
 

@@ -15,7 +15,7 @@ pub use inbox::{BadEvent, Inbox, Loss, Notice, PendingReply};
 pub use lock::{BiasedGuard, BiasedLock, ProcessBarrier, Thread};
 
 use mgpipe_core::{Bulk, calls, capabilities::Capabilities};
-use std::{ptr::NonNull, sync::Arc, time::Instant};
+use std::{any::Any, ptr::NonNull, sync::Arc, time::Instant};
 
 /// An open connection to a server.
 pub struct Link {
@@ -52,6 +52,10 @@ pub trait Pipe: calls::Handler<Outcome = ()> + Send {
 
     /// Gives a block back. The link reuses it once the server has read the calls that carried its bytes.
     fn unstage(&mut self, block: StagedBlock);
+
+    /// Hands the server zeroed memory, and sends `call` to make a buffer of it. The device must have imported buffers.
+    /// If the link has no such memory to give, it sends nothing.
+    fn share(&mut self, call: &calls::ImportBuffer) -> Option<SharedBlock>;
 
     /// Adds to a named statistic of the front end's, such as `cache_hits`. Call it once a frame, not once a draw.
     fn count(&mut self, name: &'static str, amount: u64);
@@ -99,6 +103,34 @@ pub enum WaitReason {
     Fence,
     /// For present credit.
     Present,
+}
+
+/// Memory that [`Pipe::share`] has made a buffer of. It stays mapped for as long as any clone lives.
+#[derive(Clone, Debug)]
+pub struct SharedBlock {
+    bytes: NonNull<[u8]>,
+    owner: Arc<dyn Any + Send + Sync>,
+}
+
+// SAFETY: no thread owns the memory, and this type only gives out its address.
+unsafe impl Send for SharedBlock {}
+
+impl SharedBlock {
+    /// # Safety
+    /// `bytes` start a page, and stay readable and writable while `owner` lives.
+    pub unsafe fn new(bytes: NonNull<[u8]>, owner: Arc<dyn Any + Send + Sync>) -> Self {
+        Self { bytes, owner }
+    }
+
+    /// The mapping, which the device reads and writes too.
+    pub fn bytes(&self) -> NonNull<[u8]> {
+        self.bytes
+    }
+
+    /// Whether no clone of it exists.
+    pub fn is_unique(&self) -> bool {
+        Arc::strong_count(&self.owner) == 1
+    }
 }
 
 /// Memory lent by [`Pipe::stage`]. A call whose bulk data lies inside it is sent by reference.

@@ -1,4 +1,4 @@
-//! Compressed formats: all can be decoded, and all but ETC2 and EAC encoded.
+//! Compressed formats: all can be decoded, and all but ETC2, EAC and ASTC encoded.
 //!
 //! Blocks and texels are tightly packed, and an image's last blocks may overhang it.
 
@@ -37,6 +37,9 @@ fn rows_of_block(block: usize, [width, height]: [usize; 2]) -> impl Iterator<Ite
 
 /// Decodes one image of this width and height into texels of the [`decoded`] format.
 pub fn decode(format: Format, blocks: &[u8], size: [usize; 2], texels: &mut [u8]) {
+    if format.is_astc() {
+        return decode_astc(format.info().block, blocks, size, texels);
+    }
     let bytes = decoded(format).info().block_bytes as usize;
     for (index, block) in blocks.chunks_exact(format.info().block_bytes as usize).enumerate() {
         let mut square = [0; TEXELS * TEXEL_BYTES];
@@ -45,6 +48,20 @@ pub fn decode(format: Format, blocks: &[u8], size: [usize; 2], texels: &mut [u8]
             let length = range.len() * bytes;
             texels[range.start * bytes..][..length].copy_from_slice(&square[row * SIDE * bytes..][..length]);
         }
+    }
+}
+
+fn decode_astc([across, down]: [u32; 2], blocks: &[u8], [width, height]: [usize; 2], texels: &mut [u8]) {
+    let (footprint, columns) = (astc_decode::Footprint::new(across, down), width.div_ceil(across as usize));
+    for (index, block) in blocks.as_chunks().0.iter().enumerate() {
+        let (left, bottom) = (index % columns * across as usize, index / columns * down as usize);
+        // A block that is illegal, or of high dynamic range, comes out in the specification's error colour.
+        astc_decode::astc_decode_block(block, footprint, |x, y, color| {
+            let (x, y) = (left + x as usize, bottom + y as usize);
+            if x < width && y < height {
+                texels.as_chunks_mut().0[y * width + x] = color;
+            }
+        });
     }
 }
 

@@ -47,6 +47,14 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
         memory::adopt(&self.0, handle, len)
     }
 
+    fn create_blob(&self, len: usize) -> io::Result<Box<dyn Segment>> {
+        self.0.create_blob(len)
+    }
+
+    fn map_blob(&self, handle: Handle, len: usize) -> io::Result<Box<dyn Segment>> {
+        self.0.map_blob(memory::descriptor(handle)?, len)
+    }
+
     fn wait(&self, word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
         threads::wait(word, expected, timeout);
     }

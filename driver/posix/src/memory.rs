@@ -22,6 +22,12 @@ pub unsafe trait SharedMemory: Send + Sync {
 
     /// The size of the memory behind `descriptor`. Fails for anything that could shrink.
     fn fixed_size(&self, descriptor: BorrowedFd<'_>) -> io::Result<u64>;
+
+    /// Makes `size` zeroed bytes that a device can import.
+    fn create_blob(&self, size: usize) -> io::Result<Box<dyn Segment>>;
+
+    /// Maps the first `size` bytes of a peer's blob.
+    fn map_blob(&self, descriptor: OwnedFd, size: usize) -> io::Result<Box<dyn Segment>>;
 }
 
 /// Sealed memory files.
@@ -60,6 +66,14 @@ unsafe impl SharedMemory for Memfd {
         }
         Ok(File::from(descriptor.try_clone_to_owned()?).metadata()?.len())
     }
+
+    fn create_blob(&self, size: usize) -> io::Result<Box<dyn Segment>> {
+        create(self, "mgpipe-blob", size)
+    }
+
+    fn map_blob(&self, descriptor: OwnedFd, size: usize) -> io::Result<Box<dyn Segment>> {
+        map(self, descriptor, size)
+    }
 }
 
 fn refusal(reason: String) -> io::Error {
@@ -71,8 +85,11 @@ pub(crate) fn create(source: &dyn SharedMemory, name: &str, length: usize) -> io
 }
 
 pub(crate) fn adopt(source: &dyn SharedMemory, handle: Handle, length: usize) -> io::Result<Box<dyn Segment>> {
-    let descriptor = handle.downcast::<OwnedFd>().map_err(|_| refusal("the segment is not a descriptor".into()))?;
-    map(source, *descriptor, length)
+    map(source, descriptor(handle)?, length)
+}
+
+pub(crate) fn descriptor(handle: Handle) -> io::Result<OwnedFd> {
+    handle.downcast().map(|descriptor| *descriptor).map_err(|_| refusal("the segment is not a descriptor".into()))
 }
 
 fn map(source: &dyn SharedMemory, descriptor: OwnedFd, length: usize) -> io::Result<Box<dyn Segment>> {
@@ -84,12 +101,15 @@ fn map(source: &dyn SharedMemory, descriptor: OwnedFd, length: usize) -> io::Res
     // SAFETY: the kernel chooses the address, so no existing mapping is replaced.
     let start = unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, descriptor.as_raw_fd(), 0) };
     let start = NonNull::new(start).filter(|_| start != libc::MAP_FAILED).ok_or_else(io::Error::last_os_error)?;
-    Ok(Box::new(Mapping { memory: NonNull::slice_from_raw_parts(start.cast(), length), descriptor: descriptor.into() }))
+    Ok(Box::new(Mapping {
+        memory: NonNull::slice_from_raw_parts(start.cast(), length),
+        descriptor: Some(descriptor.into()),
+    }))
 }
 
 struct Mapping {
     memory: NonNull<[u8]>,
-    descriptor: Descriptor,
+    descriptor: Option<Descriptor>,
 }
 
 // SAFETY: a mapping belongs to no thread, and this type never reads or writes through it.
@@ -104,7 +124,11 @@ unsafe impl Segment for Mapping {
     }
 
     fn handle(&self) -> &dyn Any {
-        &self.descriptor
+        self.descriptor.as_ref().map_or(&(), |descriptor| descriptor)
+    }
+
+    fn close_handle(&mut self) {
+        self.descriptor = None;
     }
 }
 

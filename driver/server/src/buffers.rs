@@ -3,12 +3,13 @@
 use crate::{
     Session,
     contexts::forget_all,
-    fault::{Checked, ensure},
+    fault::{Checked, Stop, ensure},
 };
 use mgpipe_backend::{Backend, Dirty, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
+    capabilities::Features,
     kind,
     limits::{BUFFER_BYTES, BULK_BYTES},
     resource::{BufferRange, WriteMode},
@@ -32,6 +33,19 @@ impl Session {
         ensure!((1..=BUFFER_BYTES).contains(&size), "a size of {size} is outside 1 to {BUFFER_BYTES}");
         self.create(call.buffer, |session| {
             session.with_memory(size.into(), |session| Ok(session.backend.create_buffer(call)?))?;
+            Ok(Buffer { size, dependents: 0 })
+        })
+    }
+
+    pub(crate) fn import_buffer(&mut self, call: &ImportBuffer) -> Checked {
+        let size = call.size;
+        ensure!((1..=BUFFER_BYTES).contains(&size), "a size of {size} is outside 1 to {BUFFER_BYTES}");
+        // The blob is taken even if the buffer is refused, since the next import must not get it.
+        let blob = self.blobs.as_mut().and_then(|next| next()).filter(|blob| blob.bytes().len() >= size as usize);
+        self.create(call.buffer, |session| {
+            session.need(Features::IMPORTED_BUFFERS)?;
+            let blob = blob.ok_or_else(|| Stop::broken(format_args!("no blob of {size} bytes was handed over")))?;
+            session.with_memory(size.into(), |session| Ok(session.backend.import_buffer(call, blob)?))?;
             Ok(Buffer { size, dependents: 0 })
         })
     }

@@ -53,6 +53,7 @@ impl Screen for Server {
         create_surface CreateSurface;
         destroy_surface DestroySurface;
         present Present;
+        import_buffer ImportBuffer;
     }
 }
 

@@ -36,6 +36,7 @@ mod views;
 
 pub use events::Event;
 pub use fault::Fault;
+pub use mgpipe_backend::Blob;
 pub use objects::Quotas;
 
 use contexts::Current;
@@ -49,6 +50,9 @@ use std::time::Duration;
 
 /// Finds the window that a client's number names.
 pub type WindowResolver = Box<dyn FnMut(u64) -> Option<NativeWindow> + Send>;
+
+/// Gives the next blob that the client has handed over, if it comes.
+pub type BlobSource = Box<dyn FnMut() -> Option<Blob> + Send>;
 
 /// What a shell chooses for one connection.
 #[derive(Default)]
@@ -73,12 +77,14 @@ struct Session {
     progress: Progress,
     outbox: Outbox,
     windows: Option<WindowResolver>,
+    blobs: Option<BlobSource>,
 }
 
 impl Server {
     /// Serves one client with `backend`.
     pub fn new(backend: Box<dyn Backend>, settings: Settings) -> Self {
         let mut capabilities = backend.capabilities().clone();
+        capabilities.features.remove(Features::IMPORTED_BUFFERS);
         if settings.windows.is_none() {
             capabilities.features.remove(Features::PRESENT);
         }
@@ -90,7 +96,16 @@ impl Server {
             progress: Progress::default(),
             outbox: Outbox::default(),
             windows: settings.windows,
+            blobs: None,
         })
+    }
+
+    /// Says that the link can hand over blobs, which adds imported buffers to the capabilities if the device has them.
+    pub fn accept_blobs(&mut self, source: BlobSource) {
+        if self.0.backend.capabilities().has(Features::IMPORTED_BUFFERS) {
+            self.0.capabilities.features.insert(Features::IMPORTED_BUFFERS);
+            self.0.blobs = Some(source);
+        }
     }
 
     /// The host driver's name for the device.

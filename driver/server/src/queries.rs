@@ -5,11 +5,17 @@ use crate::{
     contexts::{Context, forget, forget_all},
     fault::{Checked, Stop, decline_unless, ensure},
 };
-use mgpipe_backend::{ACTIVE_QUERIES, Backend, Dirty};
-use mgpipe_core::{Handle, calls::*, capabilities::Features, kind, state::QueryKind};
+use mgpipe_backend::{Backend, Dirty, FIRST_STATISTIC};
+use mgpipe_core::{
+    Handle,
+    calls::*,
+    capabilities::Features,
+    kind,
+    state::{QueryKind, Statistic},
+};
 
-/// The places in a state's queries: one for samples, then a run for each of the two primitive counts.
-const STREAMS: u8 = (ACTIVE_QUERIES as u8 - 1) / 2;
+/// The places in a state's queries: one for samples, then a run for each of the two primitive counts, then the statistics.
+const STREAMS: u8 = (FIRST_STATISTIC as u8 - 1) / 2;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Query {
@@ -33,6 +39,7 @@ impl Query {
             QueryKind::Samples | QueryKind::AnySamples => 0,
             QueryKind::PrimitivesGenerated => 1 + self.stream,
             QueryKind::PrimitivesWritten => 1 + STREAMS + self.stream,
+            QueryKind::Statistic => FIRST_STATISTIC as u8 + self.stream,
             QueryKind::TimeElapsed => return Some(&mut context.timer),
             QueryKind::Timestamp => return None,
         };
@@ -47,6 +54,7 @@ fn features(kind: QueryKind) -> Features {
         QueryKind::PrimitivesGenerated => Features::PRIMITIVES_GENERATED_QUERY,
         QueryKind::PrimitivesWritten => Features::TRANSFORM_FEEDBACK,
         QueryKind::TimeElapsed | QueryKind::Timestamp => Features::TIMER_QUERY,
+        QueryKind::Statistic => Features::STATISTICS_QUERY,
     }
 }
 
@@ -54,11 +62,18 @@ impl Session {
     pub(crate) fn create_query(&mut self, call: &CreateQuery) -> Checked {
         let CreateQuery { query, kind, stream, .. } = *call;
         let counts_primitives = matches!(kind, QueryKind::PrimitivesGenerated | QueryKind::PrimitivesWritten);
-        ensure!(stream < if counts_primitives { STREAMS } else { 1 }, "a query of {kind:?} has no stream {stream}");
+        let others = if kind == QueryKind::Statistic { Statistic::ALL.len() as u8 } else { 1 };
+        ensure!(
+            stream < if counts_primitives { STREAMS } else { others },
+            "a query of {kind:?} has no stream {stream}"
+        );
         self.create(query, |session| {
             session.need(features(kind))?;
             let streams = session.capabilities.limits.feedback_streams.max(1);
-            decline_unless!(u32::from(stream) < streams, "stream {stream} is past the device's {streams}");
+            decline_unless!(
+                !counts_primitives || u32::from(stream) < streams,
+                "stream {stream} is past the device's {streams}"
+            );
             session.backend.create_query(call)?;
             Ok(Query { kind, stream, run: Run::Idle })
         })

@@ -1,7 +1,7 @@
 //! The server's calls, each handed to the module that does it.
 
 use crate::{Vulkan, query::Query};
-use mgpipe_backend::{Backend, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_backend::{Backend, Blob, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -48,6 +48,10 @@ impl Backend for Vulkan {
 
     fn create_buffer(&mut self, call: &CreateBuffer) -> Result {
         self.add_buffer(call)
+    }
+
+    fn import_buffer(&mut self, call: &ImportBuffer, blob: Blob) -> Result {
+        self.add_imported_buffer(call, blob)
     }
 
     fn destroy_buffer(&mut self, buffer: Handle<kind::Buffer>) {

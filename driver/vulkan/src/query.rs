@@ -2,10 +2,10 @@
 
 use crate::{
     Vulkan,
-    record::{Counting, Segment},
+    record::{Counting, QuerySlot, Segment},
 };
 use ash::vk;
-use mgpipe_backend::{Result, State};
+use mgpipe_backend::{FIRST_STATISTIC, Result, State};
 use mgpipe_core::{Handle, kind, state::QueryKind};
 
 pub(crate) struct Query {
@@ -32,8 +32,11 @@ impl Query {
             QueryKind::PrimitivesGenerated => vk::QueryType::PRIMITIVES_GENERATED_EXT,
             QueryKind::PrimitivesWritten => vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT,
             QueryKind::TimeElapsed | QueryKind::Timestamp => vk::QueryType::TIMESTAMP,
+            QueryKind::Statistic => vk::QueryType::PIPELINE_STATISTICS,
         };
-        Segment { query: self.handle, run: self.run, kind, is_start }
+        // A feedback query gives two numbers, of which the first is the primitives written.
+        let result = if self.kind == QueryKind::Statistic { self.stream as u8 } else { 0 };
+        Segment { query: self.handle, run: self.run, kind, is_start, result }
     }
 }
 
@@ -70,8 +73,10 @@ impl Vulkan {
 
     /// Ends the segment of a query that is counting in the open pass.
     pub(crate) fn stop_counting(&mut self, handle: Handle<kind::Query>) {
+        let shared = (self.queries[handle].kind == QueryKind::Statistic).then_some(FIRST_STATISTIC);
+        let is_own = |counting: &Option<Counting>| counting.is_some_and(|it| it.query == handle);
         if let Some(pass) = &mut self.recorder.pass
-            && let Some(index) = pass.counting.iter().position(|counting| counting.is_some_and(|it| it.query == handle))
+            && let Some(index) = shared.or_else(|| pass.counting.iter().position(is_own))
         {
             pass.stop_counting(&self.device, index);
             self.bound.note_paused();
@@ -81,22 +86,39 @@ impl Vulkan {
     /// Makes the state's queries, and no others, count in the pass that has begun.
     pub(crate) fn count_draws(&mut self, commands: vk::CommandBuffer, state: &State) -> Result {
         let Some(pass) = &mut self.recorder.pass else { return Ok(()) };
-        for (index, &wanted) in state.queries.iter().enumerate() {
+        pass.stop_counting(&self.device, FIRST_STATISTIC);
+        let counters = &state.queries[..FIRST_STATISTIC];
+        for (index, &wanted) in counters.iter().enumerate() {
             if pass.counting[index].is_some_and(|counting| counting.query != wanted) {
                 pass.stop_counting(&self.device, index);
             }
         }
         let mut counting = pass.counting;
-        let started = state.queries.iter().zip(&mut counting).try_for_each(|(&wanted, counting)| {
+        let started = counters.iter().zip(&mut counting).try_for_each(|(&wanted, counting)| {
             if counting.is_none() && !wanted.is_null() {
                 *counting = Some(self.start_counting(commands, wanted)?);
             }
             Ok(())
         });
+        let started = started.and_then(|()| self.start_statistics(commands, state)).map(|slot| {
+            counting[FIRST_STATISTIC] = slot.map(|slot| Counting { query: Handle::NULL, slot, stream: None });
+        });
         if let Some(pass) = &mut self.recorder.pass {
             pass.counting = counting;
         }
         started
+    }
+
+    /// Begins one Vulkan query for all of the state's statistics, since only one may be active.
+    pub(crate) fn start_statistics(&mut self, commands: vk::CommandBuffer, state: &State) -> Result<Option<QuerySlot>> {
+        let active = state.queries[FIRST_STATISTIC..].iter().filter(|query| !query.is_null());
+        let mut segments = active.map(|&query| self.queries[query].segment(false));
+        let Some(first) = segments.next() else { return Ok(None) };
+        let slot = self.recorder.fresh_query(first)?;
+        segments.for_each(|segment| self.recorder.queue.current.share_query(slot, segment));
+        // SAFETY: the query was reset ahead of this command, and no other of its kind is active.
+        unsafe { self.device.cmd_begin_query(commands, slot.pool, slot.index, Default::default()) };
+        Ok(Some(slot))
     }
 
     fn start_counting(&mut self, commands: vk::CommandBuffer, handle: Handle<kind::Query>) -> Result<Counting> {

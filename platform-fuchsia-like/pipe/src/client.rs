@@ -7,7 +7,7 @@ use crate::{
 };
 use mgpipe_core::{
     Bulk,
-    calls::{Call, Flush, Sink},
+    calls::{Call, Flush, ImportBuffer, Sink},
     catalogue::Wait,
     limits::{BULK_BYTES, RECORD_BYTES},
     record::{Payload, Staged, Tail, TailOf, TailShape},
@@ -23,7 +23,7 @@ use mgpipe_magma::{
     kernel::Handle,
     protocol::{MESSAGE_BYTES, query},
 };
-use mgpipe_pipe::{Inbox, Link, Pipe, StagedBlock};
+use mgpipe_pipe::{Inbox, Link, Pipe, SharedBlock, StagedBlock};
 use mgpipe_ring::Region;
 use std::{
     any::Any,
@@ -258,6 +258,11 @@ impl Pipe for Submitter {
 
     fn unstage(&mut self, block: StagedBlock) {
         self.staging.take_back(block);
+    }
+
+    /// The device reaches a client's memory only for the length of a job.
+    fn share(&mut self, _: &ImportBuffer) -> Option<SharedBlock> {
+        None
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

@@ -3,26 +3,43 @@
 use mgpipe_core::{
     Handle, calls, kind,
     limits::BULK_BYTES,
-    resource::{Region, Rotation},
+    resource::{BufferImage, Region, Rotation},
 };
-use mgpipe_gl::{Connection, Device};
-use mgpipe_pipe::{PendingReply, WaitReason};
+use mgpipe_gl::{Connection, Device, Drawable, Fence};
+use mgpipe_pipe::{PendingReply, SharedBlock, WaitReason};
 
 /// Red, green, blue and alpha.
 type Pixel = [u8; 4];
 
 /// A picture, with GL's bottom row first.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Frame {
     size: [u32; 2],
-    bytes: Vec<u8>,
+    pixels: Pixels,
+}
+
+#[derive(Clone, Debug)]
+enum Pixels {
+    Private(Vec<u8>),
+    /// A drawable's tray, which the device has finished writing.
+    Shared(SharedBlock),
 }
 
 impl Frame {
     /// A picture whose pixel in column `x` and row `y`, counting from the top, is `pixel(x, y)`.
     pub fn from_top(size: [u32; 2], pixel: impl Fn(usize, usize) -> Pixel) -> Self {
         let ([width, height], pixel) = (size.map(|side| side as usize), &pixel);
-        Self { size, bytes: (0..height).rev().flat_map(|y| (0..width).flat_map(move |x| pixel(x, y))).collect() }
+        let bytes = (0..height).rev().flat_map(|y| (0..width).flat_map(move |x| pixel(x, y)));
+        Self { size, pixels: Pixels::Private(bytes.collect()) }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        let bytes = match &self.pixels {
+            Pixels::Private(bytes) => &bytes[..],
+            // SAFETY: the block keeps them mapped, and no call names a tray while a frame holds it.
+            Pixels::Shared(block) => unsafe { block.bytes().as_ref() },
+        };
+        &bytes[..size_of::<Pixel>() * self.size[0] as usize * self.size[1] as usize]
     }
 
     /// Its width and height.
@@ -32,12 +49,12 @@ impl Frame {
 
     /// Its rows of red, green, blue and alpha bytes, in the order that window systems keep them.
     pub fn rows_from_top(&self) -> impl DoubleEndedIterator<Item = &[Pixel]> {
-        self.bytes.as_chunks().0.chunks_exact(self.size[0].max(1) as usize).rev()
+        self.bytes().as_chunks().0.chunks_exact(self.size[0].max(1) as usize).rev()
     }
 
     pub(super) fn rotated(self, rotation: Rotation) -> Self {
         let [width, height] = self.size.map(|side| side as usize);
-        let at = |x: usize, y_from_top: usize| self.bytes.as_chunks().0[(height - 1 - y_from_top) * width + x];
+        let at = |x: usize, y_from_top: usize| self.bytes().as_chunks().0[(height - 1 - y_from_top) * width + x];
         let sideways = [self.size[1], self.size[0]];
         match rotation {
             Rotation::None => self,
@@ -50,7 +67,7 @@ impl Frame {
     /// Replaces the texels of a texture of the same size.
     pub(super) fn write_to(&self, connection: &mut Connection, texture: Handle<kind::Texture>) {
         for (region, bytes) in strips(texture, self.size) {
-            connection.pipe.write_texture(&calls::WriteTexture { region }, self.bytes[bytes].into());
+            connection.pipe.write_texture(&calls::WriteTexture { region }, self.bytes()[bytes].into());
         }
     }
 }
@@ -69,45 +86,75 @@ fn strips(
     })
 }
 
-/// A frame on its way from the server.
+/// A frame that has been asked for.
 #[must_use = "its reply slots stay taken until it is received"]
-pub(super) struct PendingFrame {
+pub(super) struct Request {
     size: [u32; 2],
-    replies: Vec<PendingReply>,
+    way: Way,
 }
 
-impl PendingFrame {
-    /// Asks for the texels of a texture, without waiting.
-    pub fn request(
-        device: &Device,
+enum Way {
+    /// The device writes it to memory that both ends share.
+    Tray(SharedBlock),
+    Replies(Vec<PendingReply>),
+}
+
+impl Request {
+    /// Asks for the texels of a drawable's picture, without waiting.
+    pub fn send(
+        drawable: &Drawable,
         connection: &mut Connection,
         texture: Handle<kind::Texture>,
         size: [u32; 2],
     ) -> Self {
+        if let Some((buffer, block)) = drawable.tray(connection) {
+            let source = Region { texture, size: [size[0], size[1], 1], ..Default::default() };
+            let row_bytes = size[0] * size_of::<Pixel>() as u32;
+            let target = BufferImage { buffer, offset: 0, row_bytes, slice_bytes: row_bytes * size[1] };
+            connection.pipe.copy_texture_to_buffer(&calls::CopyTextureToBuffer { source, target });
+            return Self { size, way: Way::Tray(block) };
+        }
         let replies = strips(texture, size).map(|(region, bytes)| {
-            let reply = device.inbox.expect_reply(bytes.len());
+            let reply = drawable.device().inbox.expect_reply(bytes.len());
             connection.pipe.read_texture(&calls::ReadTexture { region, reply: reply.slot() });
             reply
         });
-        Self { size, replies: replies.collect() }
+        Self { size, way: Way::Replies(replies.collect()) }
     }
+}
 
+/// A frame on its way from the server, and the flush that followed the request.
+pub(super) struct PendingFrame(pub Request, pub Fence);
+
+impl PendingFrame {
     pub fn has_arrived(&self, device: &Device) -> bool {
-        self.replies.iter().all(|reply| device.inbox.is_answered(reply))
+        match &self.0.way {
+            Way::Tray(_) => device.has_passed(self.1),
+            Way::Replies(replies) => replies.iter().all(|reply| device.inbox.is_answered(reply)),
+        }
     }
 
     /// Waits for the frame. There is none if the connection is lost, or the device could not read it.
     pub fn receive(self, device: &Device, reason: WaitReason) -> Option<Frame> {
-        if !self.has_arrived(device) {
-            device.waiter.wait(reason, None, &|| self.has_arrived(device));
+        let Self(Request { size, way }, fence) = self;
+        let replies = match way {
+            Way::Tray(block) => {
+                device.wait_for(fence, reason, None);
+                return (!device.inbox.is_lost()).then_some(Frame { size, pixels: Pixels::Shared(block) });
+            }
+            Way::Replies(replies) => replies,
+        };
+        let are_answered = || replies.iter().all(|reply| device.inbox.is_answered(reply));
+        if !are_answered() {
+            device.waiter.wait(reason, None, &are_answered);
         }
-        let strips: Vec<_> = self.replies.into_iter().map(|reply| device.inbox.take_reply(reply)).collect();
+        let strips: Vec<_> = replies.into_iter().map(|reply| device.inbox.take_reply(reply)).collect();
         let bytes = strips.into_iter().reduce(|lower, upper| {
             let mut bytes = lower?;
             bytes.extend(upper?);
             Some(bytes)
         });
-        Some(Frame { size: self.size, bytes: bytes?? })
+        Some(Frame { size, pixels: Pixels::Private(bytes??) })
     }
 }
 

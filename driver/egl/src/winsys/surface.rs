@@ -2,7 +2,12 @@
 //!
 //! A surface outlives a connection. Its storage is made when a context first needs it, and again after a loss.
 
-use super::{Config, Display, Error, NativeDrawable, frame::PendingFrame, lock, presenter::Presenter};
+use super::{
+    Config, Display, Error, NativeDrawable,
+    frame::{PendingFrame, Request},
+    lock,
+    presenter::Presenter,
+};
 use mgpipe_core::{Format, Handle, calls, capabilities::Features, kind};
 use mgpipe_gl::{Connection, Device, Drawable, Fence, Owner, Side};
 use mgpipe_pipe::{BiasedGuard, WaitReason};
@@ -192,9 +197,9 @@ impl Surface {
         if self.config.buffers.color.linear() != Format::Rgba8Unorm || pixmap.size()? != size {
             return Err(Error::Mismatch);
         }
-        let (frame, _) =
-            drawable.show(Side::Back, |connection, texture| PendingFrame::request(&device, connection, texture, size));
-        Ok(pixmap.show(&frame.receive(&device, WaitReason::RoundTrip).ok_or(Error::Lost)?)?)
+        let (request, fence) =
+            drawable.show(Side::Back, |connection, texture| Request::send(&drawable, connection, texture, size));
+        Ok(pixmap.show(&PendingFrame(request, fence).receive(&device, WaitReason::RoundTrip).ok_or(Error::Lost)?)?)
     }
 }
 
@@ -236,14 +241,14 @@ impl Storage {
                 });
                 None
             }
-            (Route::Client(_) | Route::Pixmap(_), _) => Some(PendingFrame::request(device, connection, texture, size)),
+            (Route::Client(_) | Route::Pixmap(_), _) => Some(Request::send(&self.drawable, connection, texture, size)),
             _ => None,
         };
-        let (frame, fence) = match what {
+        let (request, fence) = match what {
             Show::Swap => self.drawable.swap(send),
             Show::Front => self.drawable.show(Side::Front, send),
         };
-        match (&self.route, frame) {
+        match (&self.route, request.map(|request| PendingFrame(request, fence))) {
             (&Route::Server(handle), _) if device.inbox.is_surface_lost(handle) => return Err(Error::Gone),
             (Route::Client(presenter), Some(frame)) => presenter.push(frame),
             (Route::Pixmap(pixmap), Some(frame)) => {

@@ -10,6 +10,7 @@ use crate::prelude::*;
 use crate::texture::buffer::texel_format;
 
 pub const FIXED_STORAGE: Features = ext::ARB_buffer_storage.or(ext::EXT_buffer_storage);
+const IMMUTABLE: Error = InvalidOperation("the buffer's storage is immutable");
 const MUTABLE_FLAGS: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::DYNAMIC_STORAGE_BIT;
 const KNOWN_FLAGS: u32 = MUTABLE_FLAGS | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT | gl::CLIENT_STORAGE_BIT;
 
@@ -22,7 +23,7 @@ pub fn check_range(buffer: &Object<Buffer>, offset: usize, size: usize) -> Resul
 
 #[doc(alias = "glNamedBufferData")]
 pub fn data_of(ctx: &mut Context, object: Object<Buffer>, size: usize, bytes: In<u8>, usage: Usage) -> Result {
-    require(object.borrow().fixed_flags.is_none(), InvalidOperation("the buffer's storage is immutable"))?;
+    require(object.borrow().fixed_flags.is_none(), IMMUTABLE)?;
     map::abandon(ctx, &object);
     let mut buffer = object.borrow_mut();
     buffer.specify(ctx, size, usage)?;
@@ -46,7 +47,18 @@ pub fn fix_storage_of(ctx: &mut Context, buffer: Object<Buffer>, size: usize, by
     let is_sound = (!has(gl::MAP_PERSISTENT_BIT) || has(gl::MAP_READ_BIT | gl::MAP_WRITE_BIT))
         && (!has(gl::MAP_COHERENT_BIT) || has(gl::MAP_PERSISTENT_BIT));
     require(size > 0 && !has(!KNOWN_FLAGS) && is_sound, InvalidValue("the size is zero, or the flags are wrong"))?;
-    data_of(ctx, buffer.clone(), size, bytes, if has(MUTABLE_FLAGS) { Usage::DynamicDraw } else { Usage::StaticDraw })?;
+    require(buffer.borrow().fixed_flags.is_none(), IMMUTABLE)?;
+    map::abandon(ctx, &buffer);
+    if !(has(gl::MAP_PERSISTENT_BIT) && buffer.borrow_mut().share(ctx, size)) {
+        buffer.borrow_mut().specify(
+            ctx,
+            size,
+            if has(MUTABLE_FLAGS) { Usage::DynamicDraw } else { Usage::StaticDraw },
+        )?;
+    }
+    if !bytes.is_null() {
+        storage::write(ctx, &buffer, 0, bytes.slice(size)?);
+    }
     let mut buffer = buffer.borrow_mut();
     (buffer.fixed_flags, buffer.usage) = (Some(flags), Usage::DynamicDraw);
     Ok(())

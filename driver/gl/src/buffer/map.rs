@@ -6,7 +6,8 @@ use mgpipe_core::Bulk;
 use mgpipe_core::resource::WriteMode;
 use mgpipe_pipe::StagedBlock;
 
-use super::storage::{self, ALIGNMENT, Buffer, Contents, Memory};
+use super::memory::{ALIGNMENT, Memory};
+use super::storage::{self, Buffer, Contents};
 use super::{Target, bound, persistent};
 use crate::prelude::*;
 
@@ -36,6 +37,12 @@ pub struct Mapping {
 }
 
 fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usize>, access: u32) -> Result<Backing> {
+    if object.borrow().is_shared() {
+        if object.borrow().may_be_busy() && access & gl::MAP_UNSYNCHRONIZED_BIT == 0 {
+            storage::await_device(ctx, object);
+        }
+        return Ok(Backing::Copy);
+    }
     let mut buffer = object.borrow_mut();
     let whole = range.len() == buffer.size();
     if access & gl::MAP_INVALIDATE_BUFFER_BIT != 0 || whole && access & INVALIDATES != 0 {
@@ -77,6 +84,9 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: 
         ctx.shared.buffer_watch.mapped.update(|count| count + 1);
         return Ok(pointer);
     }
+    if buffer.is_shared() {
+        return Ok(pointer);
+    }
     // The server gets the whole copy, so that from here on the two differ only where the application writes.
     let (bytes, is_announced) = (buffer.bytes().unwrap_or_default().to_vec(), access & gl::MAP_FLUSH_EXPLICIT_BIT != 0);
     buffer.write(&mut ctx.connection, 0, &bytes);
@@ -91,7 +101,7 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: 
 
 /// Sends part of a map, counted from its start.
 fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
-    let Some(mapping) = buffer.mapping.as_ref().filter(|_| !part.is_empty()) else { return };
+    let Some(mapping) = buffer.mapping.as_ref().filter(|_| !part.is_empty() && !buffer.is_shared()) else { return };
     let offset = mapping.range.start + part.start;
     if mapping.sent.is_some() {
         return persistent::send_changes(&mut ctx.connection, buffer, offset..offset + part.len());

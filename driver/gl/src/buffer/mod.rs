@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod map;
+mod memory;
 pub mod persistent;
 pub mod storage;
 

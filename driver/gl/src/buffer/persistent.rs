@@ -1,4 +1,4 @@
-//! Persistent maps. The application writes the buffer's copy at will, so before the device reads a range, the blocks
+//! Persistent maps of memory that is not shared with the device. The application writes the buffer's copy at will, so before the device reads a range, the blocks
 //! in it that differ from what the server has are sent. The device's writes come back when the application waits.
 
 use std::ops::Range;
@@ -26,6 +26,7 @@ pub fn send_changes(connection: &mut Connection, buffer: &mut Buffer, range: Ran
         run.start += run.clone().take_while(|&at| now[at] == sent[at]).count();
         run.end -= run.clone().rev().take_while(|&at| now[at] == sent[at]).count();
         sent[run.clone()].copy_from_slice(&now[run.clone()]);
+        connection.pushed_map_bytes += run.len() as u64;
         storage::send(connection, handle, run.start, WriteMode::Ordered, sent[run].as_ref().into());
     }
 }

@@ -1,18 +1,19 @@
 //! A buffer's bytes: on the server, and wherever it is cheap in a copy here, so that reading them needs no round trip.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use mgpipe_core::Bulk;
 use mgpipe_core::limits::{BUFFER_BYTES, BULK_BYTES};
 use mgpipe_core::resource::{BufferRange, BufferUsage, WriteMode};
-use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::map::Mapping;
+use super::memory::Memory;
 use crate::connection::Connection;
 use crate::prelude::*;
 
-/// `GL_MIN_MAP_BUFFER_ALIGNMENT`.
-pub const ALIGNMENT: usize = 64;
+pub use super::memory::ALIGNMENT;
+
 /// A static buffer larger than this is not copied until something reads it, as that would double a game's models.
 const LARGEST_STATIC_COPY: usize = 1 << 20;
 
@@ -34,32 +35,6 @@ impl From<Usage> for BufferUsage {
             Usage::StreamDraw => Self::Stream,
             Usage::StreamRead | Usage::StaticRead | Usage::DynamicRead => Self::Readback,
         }
-    }
-}
-
-#[derive(Clone, Copy, FromBytes, IntoBytes, Immutable)]
-#[repr(C, align(64))]
-struct Line([u8; ALIGNMENT]);
-
-/// Bytes that are aligned for a map.
-#[derive(Default)]
-pub struct Memory(Vec<Line>);
-
-impl Memory {
-    /// Makes it at least `size` bytes long.
-    pub fn grow(&mut self, size: usize) -> Result {
-        let lines = size.div_ceil(ALIGNMENT).max(self.0.len());
-        self.0.try_reserve_exact(lines - self.0.len()).or(Err(OutOfMemory("there is no memory for the buffer")))?;
-        self.0.resize(lines, Line([0; ALIGNMENT]));
-        Ok(())
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        self.0.as_bytes()
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        self.0.as_mut_bytes()
     }
 }
 
@@ -93,8 +68,8 @@ pub struct Buffer {
     /// Whether the next write may drop all that the server has.
     discards: bool,
     pub(super) mapping: Option<Mapping>,
-    /// Advances whenever the contents change.
-    version: u64,
+    /// Whether any call may have named the storage yet.
+    is_known: Cell<bool>,
 }
 
 impl Buffer {
@@ -106,11 +81,13 @@ impl Buffer {
     /// Null while the size is zero. When it changes, every context's bindings are marked dirty.
     #[inline]
     pub fn handle(&self) -> Handle<kind::Buffer> {
+        self.is_known.set(true);
         self.storage.as_ref().map_or(Handle::NULL, Owned::handle)
     }
 
     /// A share in the storage, for a view or a feedback to hold.
     pub fn storage(&self) -> Option<Owned<kind::Buffer>> {
+        self.is_known.set(true);
         self.storage.clone()
     }
 
@@ -132,15 +109,24 @@ impl Buffer {
         self.mapping.as_ref().is_some_and(|mapping| mapping.access & gl::MAP_PERSISTENT_BIT != 0)
     }
 
-    /// What a remembered fact about the contents must be checked against.
-    pub fn version(&self) -> u64 {
-        self.version
+    /// Whether the copy is the device's own storage.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.copy, Memory::Shared(_))
+    }
+
+    /// Whether the application may have written bytes that the server lacks.
+    pub fn is_watched(&self) -> bool {
+        self.is_persistent() && !self.is_shared()
+    }
+
+    /// Whether the device may still be using bytes that the application can reach.
+    pub(super) fn may_be_busy(&self) -> bool {
+        self.is_shared() && self.is_known.get()
     }
 
     /// Call this with any verb that makes the device write to the buffer.
     pub fn written_by_device(&mut self) {
         (self.contents, self.discards) = (Contents::Remote, false);
-        self.version += 1;
     }
 
     /// The contents, if they are here. After [`fetch`] they are.
@@ -150,10 +136,9 @@ impl Buffer {
 
     /// Makes the contents undefined, which costs nothing until the next write.
     pub(super) fn invalidate(&mut self) {
-        if !self.is_persistent() {
+        if !self.is_persistent() && !self.is_shared() {
             (self.contents, self.discards) = (Contents::Undefined, true);
         }
-        self.version += 1;
     }
 
     /// Gives it a size, and undefined contents.
@@ -177,6 +162,16 @@ impl Buffer {
         Ok(())
     }
 
+    /// Gives it zeroed storage that is its copy too. Says whether the link and the device could do that.
+    pub(super) fn share(&mut self, ctx: &mut Context, size: usize) -> bool {
+        let Some((storage, block)) = ctx.connection.share_buffer(&ctx.device, size) else { return false };
+        (self.storage, self.copy, self.contents) = (Some(storage), Memory::Shared(block), Contents::Copied);
+        (self.size, self.capacity, self.discards, self.is_known) = (size, size, false, Cell::new(false));
+        ctx.shared.buffer_watch.epoch.update(|epoch| epoch + 1);
+        ctx.connection.invalidate(Dirty::VERTICES | Dirty::BUFFER_BLOCKS | Dirty::TEXTURES);
+        true
+    }
+
     /// Starts a copy of undefined contents.
     pub(super) fn start_copy(&mut self) -> Result {
         self.copy.grow(self.size)?;
@@ -186,6 +181,12 @@ impl Buffer {
 
     /// Replaces bytes, which lie inside the buffer.
     pub fn write(&mut self, connection: &mut Connection, offset: usize, bytes: &[u8]) {
+        if self.may_be_busy() {
+            self.written_by_device();
+            return send(connection, self.handle(), offset, WriteMode::Ordered, bytes.into());
+        } else if self.is_shared() {
+            return self.copy.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
+        }
         if bytes.len() == self.size {
             self.invalidate();
         }
@@ -205,7 +206,6 @@ impl Buffer {
 
     /// Notes a write that is about to be sent, and gives its mode.
     pub(super) fn next_write(&mut self, usual: WriteMode) -> WriteMode {
-        self.version += 1;
         if std::mem::take(&mut self.discards) { WriteMode::Discard } else { usual }
     }
 }
@@ -247,6 +247,11 @@ pub fn fetch(ctx: &mut Context, object: &Object<Buffer>) -> Result {
     match buffer.contents {
         Contents::Copied => return Ok(()),
         Contents::Undefined => return buffer.start_copy(),
+        Contents::Remote if buffer.is_shared() => {
+            drop(buffer);
+            await_device(ctx, object);
+            return Ok(());
+        }
         Contents::Remote if buffer.is_persistent() => {
             drop(buffer);
             return super::persistent::receive(ctx, object);
@@ -260,6 +265,14 @@ pub fn fetch(ctx: &mut Context, object: &Object<Buffer>) -> Result {
     let mut buffer = object.borrow_mut();
     buffer.copy = copy;
     buffer.start_copy()
+}
+
+/// Waits until the device has done all that it was asked to do with a shared buffer.
+pub(super) fn await_device(ctx: &mut Context, object: &Object<Buffer>) {
+    // First, since another thread may have the device write more during the wait.
+    object.borrow_mut().contents = Contents::Copied;
+    let fence = ctx.connection.flush();
+    ctx.wait(|device| device.wait_for(fence, mgpipe_pipe::WaitReason::RoundTrip, None));
 }
 
 pub(super) fn download(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
@@ -276,7 +289,7 @@ pub(super) fn download(ctx: &mut Context, object: &Object<Buffer>, offset: usize
 /// Copies out bytes that lie inside the buffer. It may wait, so the caller holds no borrow of any object.
 pub fn read(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
     if object.borrow().contents == Contents::Remote
-        && !object.borrow().is_persistent()
+        && !object.borrow().is_watched()
         && target.len() < object.borrow().size / 2
     {
         return download(ctx, object, offset, target);

@@ -146,7 +146,7 @@ pub fn define_surface<T: Component>(
     define(ctx, 1, target, map, [u_stride, v_stride], points)
 }
 
-#[doc(alias = "glGetnMap{d,f,i}vARB")]
+#[doc(alias = "glGetnMap{d,f,i}v{,ARB}")]
 pub fn get_within(ctx: &mut Context, target: u32, name: u32, room: i32, answer: Answer) -> Result {
     let ((kind, index), size) = (locate(target)?, components(target)?);
     let map = &ctx.compat.evaluators.maps[kind][index];

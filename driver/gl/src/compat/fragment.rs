@@ -147,7 +147,7 @@ pub fn set_polygon_stipple(ctx: &mut Context, pattern: In<u8>) -> Result {
     Ok(())
 }
 
-#[doc(alias = "glGetnPolygonStippleARB")]
+#[doc(alias = "glGetnPolygonStipple{,ARB}")]
 pub fn get_polygon_stipple_within(ctx: &mut Context, room: usize, pattern: Out<u8>) -> Result {
     let (client, rows) = (Client::parse(ctx, gl::COLOR_INDEX, gl::BITMAP)?, ctx.compat.stipple.polygon);
     let at = Placement::new(&ctx.pixels.pack, client, STIPPLE_SIZE, 2)?;

@@ -189,6 +189,7 @@ pub fn pop(ctx: &mut Context) -> Result {
         SCISSOR_BIT: state.view.scissors => old.view.scissors;
         STENCIL_BUFFER_BIT: state.stencil => old.stencil;
         TRANSFORM_BIT: compat.transform => saved.transform;
+        TRANSFORM_BIT: state.view.clip => old.view.clip;
         VIEWPORT_BIT: state.view.viewports => old.view.viewports;
     }
     state.enables.restore(&old.enables, saved.mask);

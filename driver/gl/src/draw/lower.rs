@@ -259,6 +259,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonPass>, scrat
         None => native_assembly(ctx, draw).map(|native| native.0),
     };
     if let Some(assembly) = assembly {
+        crate::state::blending::copy_target(ctx)?;
         scratch.ranges.chunks(DRAW_RANGES).for_each(|ranges| send(ctx, draw, assembly, ranges));
     }
     Ok(())

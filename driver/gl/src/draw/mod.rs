@@ -11,6 +11,7 @@ pub use primitive::Mode;
 
 use crate::buffer::persistent;
 use crate::prelude::*;
+use crate::state::blending;
 use crate::state::enable::Capability;
 use crate::state::render::device_provokes_first;
 use crate::vertex::feed::{self, Inputs};
@@ -71,6 +72,7 @@ impl Rules {
 pub struct State {
     rules: Rules,
     pub restart_index: u32,
+    pub target_copy: Option<blending::TargetCopy>,
     scratch: lower::Scratch,
     runs: Vec<Run>,
 }
@@ -97,6 +99,7 @@ fn check_blending(ctx: &Context) -> Result {
 
 fn update_rules(ctx: &mut Context) -> Result {
     check_blending(ctx)?;
+    blending::check(ctx)?;
     let program = program::interface(ctx).copied();
     let inputs = program.map(|program| program.inputs);
     if inputs != ctx.draws.rules.inputs {
@@ -113,6 +116,7 @@ fn update_rules(ctx: &mut Context) -> Result {
         && ctx.state.polygon.modes == [PolygonMode::Fill; 2]
         && !feedback::is_capturing(ctx)
         && !query::counts_primitives(ctx)
+        && blending::equation(ctx).is_none()
         && !persistent::exist(ctx);
     let reads_facing = program.is_some_and(|program| program.reads_facing);
     ctx.draws.rules = Rules { inputs, is_plain, reads_facing, turns, geometry, tessellation };

@@ -47,6 +47,8 @@ pub enum Value {
     One(Number),
     Few([Number; 4], usize),
     Matrix([f32; 16]),
+    /// Two corners.
+    Box([f32; 8]),
     List(Vec<u32>),
 }
 
@@ -71,6 +73,7 @@ impl Value {
             Self::One(number) => (index == 0).then_some(*number),
             Self::Few(numbers, length) => numbers[..*length].get(index).copied(),
             Self::Matrix(matrix) => matrix.get(index).map(|&value| value.into()),
+            Self::Box(corners) => corners.get(index).map(|&value| value.into()),
             Self::List(list) => list.get(index).map(|&value| value.into()),
         }
     }

@@ -134,25 +134,3 @@ pub(super) fn parameter(ctx: &Context, renderbuffer: &Renderbuffer, name: u32) -
 pub fn get_parameter(ctx: &mut Context, target: u32, name: u32, answer: Answer) -> Result {
     parameter(ctx, &bound(ctx, target)?.borrow(), name).map(|value| answer.put(value))
 }
-
-#[doc(alias = "glGetInternalformativ")]
-pub fn get_internal_format(
-    ctx: &mut Context,
-    target: u32,
-    format: u32,
-    name: u32,
-    room: usize,
-    answer: Answer,
-) -> Result {
-    let is_multisampled = ctx.parse(target).is_ok_and(crate::texture::TextureTarget::is_multisampled);
-    require(target == gl::RENDERBUFFER || is_multisampled, InvalidEnum("the target cannot be multisampled"))?;
-    let format = InternalFormat::of_attachments(ctx, format).ok_or(InvalidEnum("the format cannot be drawn to"))?;
-    let counts = format.sample_counts(ctx).filter(|_| !format.is_integer() || ctx.has(DESKTOP.or(ES_3_1)));
-    let values = match name {
-        gl::NUM_SAMPLE_COUNTS => vec![counts.count() as u8],
-        gl::SAMPLES => counts.collect(),
-        _ => return Err(InvalidEnum("unknown format parameter")),
-    };
-    values.into_iter().take(room).enumerate().for_each(|(index, value)| answer.put_at(index, value));
-    Ok(())
-}

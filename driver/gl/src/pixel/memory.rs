@@ -231,7 +231,7 @@ impl<'a> Pixels<'a> {
     /// The buffer that holds them and their place in it, if the GPU can copy them.
     pub fn in_buffer(&self) -> Option<(&Object<Buffer>, BufferImage)> {
         let Memory::Buffer(buffer, offset) = &self.memory else { return None };
-        if buffer.borrow().is_persistent() {
+        if buffer.borrow().is_watched() {
             return None;
         }
         let (Placement { size, row_bytes, slice_bytes, .. }, pixel_bytes) = (self.at, self.at.client.layout.bytes());

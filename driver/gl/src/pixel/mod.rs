@@ -3,11 +3,13 @@
 //! A program's [`Pixels`], of some [`Client`] format, travel by [`upload`] and [`download`] to and from a [`Surface`]:
 //! the place in a pipe texture where one GL [`Image`] of some [`InternalFormat`] lives.
 
+pub mod blocks;
 pub mod client;
 pub mod download;
 pub mod format;
 pub mod memory;
 pub mod operations;
+pub mod query;
 pub mod read_ahead;
 pub mod store;
 pub mod surface;

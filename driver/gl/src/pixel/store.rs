@@ -13,6 +13,11 @@ pub struct Store {
     pub skip_images: u32,
     pub swap_bytes: bool,
     pub lsb_first: bool,
+    /// Where these are set, lengths and skips apply to compressed images too.
+    pub block_width: u32,
+    pub block_height: u32,
+    pub block_depth: u32,
+    pub block_bytes: u32,
 }
 
 impl Store {
@@ -26,6 +31,10 @@ impl Store {
         skip_images: 0,
         swap_bytes: false,
         lsb_first: false,
+        block_width: 0,
+        block_height: 0,
+        block_depth: 0,
+        block_bytes: 0,
     };
 }
 
@@ -82,6 +91,15 @@ parameters! {
     PACK_SKIP_IMAGES    pack   skip_images  count     DESKTOP;
     PACK_SWAP_BYTES     pack   swap_bytes   switch    DESKTOP;
     PACK_LSB_FIRST      pack   lsb_first    switch    DESKTOP;
+
+    UNPACK_COMPRESSED_BLOCK_WIDTH  unpack block_width  count DESKTOP;
+    UNPACK_COMPRESSED_BLOCK_HEIGHT unpack block_height count DESKTOP;
+    UNPACK_COMPRESSED_BLOCK_DEPTH  unpack block_depth  count DESKTOP;
+    UNPACK_COMPRESSED_BLOCK_SIZE   unpack block_bytes  count DESKTOP;
+    PACK_COMPRESSED_BLOCK_WIDTH    pack   block_width  count DESKTOP;
+    PACK_COMPRESSED_BLOCK_HEIGHT   pack   block_height count DESKTOP;
+    PACK_COMPRESSED_BLOCK_DEPTH    pack   block_depth  count DESKTOP;
+    PACK_COMPRESSED_BLOCK_SIZE     pack   block_bytes  count DESKTOP;
 }
 
 #[doc(alias = "glPixelStore{i,f}")]

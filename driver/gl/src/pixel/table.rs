@@ -15,6 +15,7 @@ const STENCIL: Features = ext::ARB_texture_stencil8.or(ext::OES_texture_stencil8
 const S3TC: Features = ext::EXT_texture_compression_s3tc;
 const RGTC: Features = GL_3_0.or(ext::EXT_texture_compression_rgtc);
 const BPTC: Features = ext::ARB_texture_compression_bptc.or(ext::EXT_texture_compression_bptc);
+const ASTC: Features = ext::KHR_texture_compression_astc_ldr;
 const ETC1: Features = ext::OES_compressed_ETC1_RGB8_texture;
 const ETC2: Features = ES_3_0.or(ext::ARB_ES3_compatibility);
 
@@ -202,6 +203,34 @@ pub static SIZED: &[InternalFormat] = formats! { true:
     COMPRESSED_RG11_EAC                       Rg             EacRg11Unorm         ETC2     NEVER;
     COMPRESSED_SIGNED_RG11_EAC                Rg             EacRg11Snorm         ETC2     NEVER;
     ETC1_RGB8_OES                             Rgb            Etc2Rgb8Unorm        ETC1     NEVER;
+    COMPRESSED_RGBA_ASTC_4x4                  Rgba           Astc4x4Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_4x4          Rgba           Astc4x4Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_5x4                  Rgba           Astc5x4Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_5x4          Rgba           Astc5x4Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_5x5                  Rgba           Astc5x5Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_5x5          Rgba           Astc5x5Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_6x5                  Rgba           Astc6x5Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_6x5          Rgba           Astc6x5Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_6x6                  Rgba           Astc6x6Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_6x6          Rgba           Astc6x6Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_8x5                  Rgba           Astc8x5Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_8x5          Rgba           Astc8x5Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_8x6                  Rgba           Astc8x6Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_8x6          Rgba           Astc8x6Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_8x8                  Rgba           Astc8x8Unorm         ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_8x8          Rgba           Astc8x8Srgb          ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_10x5                 Rgba           Astc10x5Unorm        ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_10x5         Rgba           Astc10x5Srgb         ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_10x6                 Rgba           Astc10x6Unorm        ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_10x6         Rgba           Astc10x6Srgb         ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_10x8                 Rgba           Astc10x8Unorm        ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_10x8         Rgba           Astc10x8Srgb         ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_10x10                Rgba           Astc10x10Unorm       ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_10x10        Rgba           Astc10x10Srgb        ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_12x10                Rgba           Astc12x10Unorm       ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_12x10        Rgba           Astc12x10Srgb        ASTC     NEVER;
+    COMPRESSED_RGBA_ASTC_12x12                Rgba           Astc12x12Unorm       ASTC     NEVER;
+    COMPRESSED_SRGB8_ALPHA8_ASTC_12x12        Rgba           Astc12x12Srgb        ASTC     NEVER;
 };
 
 pub static UNSIZED: &[InternalFormat] = formats! { false:

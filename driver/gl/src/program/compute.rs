@@ -42,5 +42,10 @@ pub fn dispatch_indirect(ctx: &mut Context, offset: usize) -> Result {
     let (handle, size, is_mapped) = (object.borrow().handle(), object.borrow().size(), object.borrow().is_mapped());
     require(offset + size_of::<[u32; 3]>() <= size, InvalidOperation("the command lies beyond the buffer"))?;
     require(!is_mapped, InvalidOperation("the indirect buffer is mapped"))?;
+    buffer::persistent::send_changes(
+        &mut ctx.connection,
+        &mut object.borrow_mut(),
+        offset..offset + size_of::<[u32; 3]>(),
+    );
     send(ctx, &calls::Dispatch { groups: [0; 3], buffer: handle, offset: offset as u32 })
 }

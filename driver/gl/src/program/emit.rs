@@ -11,8 +11,10 @@ use super::executable::{Unit, Values, sampler_conflict};
 use super::variant::{self, provider};
 use super::{ImageSlot, Part, pipeline, storage};
 use crate::prelude::*;
+use crate::state::blending;
 use crate::state::enable::Capability;
 use crate::state::raster::Origin;
+use crate::state::viewport::{self, DepthMode};
 use crate::{buffer, compat, framebuffer, texture, tracker};
 
 /// Lists the application's executables for the `wanted` stages, in the order of their stages.
@@ -37,7 +39,10 @@ fn key(ctx: &Context, parts: &[Part]) -> Key {
             true if ctx.enabled(Capability::ProgramPointSize) => Points::SizedByShader,
             true => Points::FixedSize,
         };
+    let clip = viewport::clip(ctx);
     let mut key = Key {
+        flips_y: clip.is_flipped,
+        stretches_z: clip.depth == DepthMode::FromZero && !ctx.can(Ability::DEPTH_ZERO_TO_ONE),
         points,
         point_origin_lower_left: ctx.state.point.origin == Origin::LowerLeft,
         clip_distances: ctx.enabled_mask(Capability::ClipDistance) as u8,
@@ -90,6 +95,10 @@ fn bind(ctx: &mut Context, parts: &[Part], first: Stage) -> Result {
 
     let reflections = || parts.iter().map(|(executable, _)| executable.reflection());
     ctx.dirty |= Dirty::CONSTANTS;
+    if variant.interface.blend_support.is_some() {
+        // The copy of the draw buffer follows its size.
+        ctx.dirty |= Dirty::TEXTURES;
+    }
     if !variant.built_ins.is_empty() {
         ctx.dirty |= Dirty::BUILT_INS;
     }
@@ -150,6 +159,10 @@ pub fn emit_constants(ctx: &mut Context) -> Result {
     let mut base = 0;
     for ((executable, _), sent) in ctx.programs.parts.iter().zip(&mut variant.sent.borrow_mut().generations) {
         let values = &mut *executable.values.borrow_mut();
+        if let Some(blending) = executable.reflection().advanced_blending {
+            values
+                .write(blending.equation_offset as usize / 4, &[blending::equation(ctx).map_or(0, |it| it as u32 + 1)]);
+        }
         let changed = std::mem::take(&mut values.changed);
         let stale = if *sent == values.generation { changed.clone() } else { 0..values.constants.len() };
         values.generation += u64::from(!changed.is_empty());

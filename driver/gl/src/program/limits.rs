@@ -16,7 +16,8 @@ pub fn of(ctx: &Context) -> &Limits {
 
 pub(super) fn options(device: &Device, api: Api, version: Version, features: Features) -> Options {
     let language = crate::get::language_version(api, version) as u16;
-    let es_in_desktop = [(GL_4_5, 310), (ext::ARB_ES3_compatibility, 300), (ext::ARB_ES2_compatibility, 100)];
+    let es_in_desktop =
+        [(ext::ARB_ES3_1_compatibility, 310), (ext::ARB_ES3_compatibility, 300), (ext::ARB_ES2_compatibility, 100)];
     let es_in_desktop = es_in_desktop.iter().find(|row| features.meets(row.0)).map_or(0, |row| row.1);
     Options {
         desktop_version: if api == Api::Es { 0 } else { language },

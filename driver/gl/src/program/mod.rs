@@ -45,7 +45,7 @@ pub const TESSELLATION: Features = ext::ARB_tessellation_shader.or(ES_3_2);
 pub const COMPUTE: Features = ext::ARB_compute_shader.or(ES_3_1);
 pub const STORAGE_BLOCKS: Features = ext::ARB_shader_storage_buffer_object.or(ES_3_1);
 pub const ATOMIC_COUNTERS: Features = ext::ARB_shader_atomic_counters.or(ES_3_1);
-const IMAGES: Features = GL_4_2.or(ES_3_1);
+const IMAGES: Features = crate::texture::image_unit::FEATURE;
 const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
 const BINARIES: Features = ext::ARB_get_program_binary.or(ext::OES_get_program_binary).or(ES_3_0);
@@ -133,6 +133,8 @@ pub struct Interface {
     pub geometry: Option<(Topology, Topology)>,
     /// The list topology that tessellation gives.
     pub tessellation: Option<Topology>,
+    /// A bit for each advanced blend equation that the fragment stage can do.
+    pub blend_support: Option<u16>,
 }
 
 /// As of the last [`emit_program`]. `None` if there is no program, so that a draw does nothing.

@@ -105,6 +105,11 @@ pub fn barrier(ctx: &mut Context, bits: u32) -> Result {
     send_barrier(ctx, bits, BARRIERS.iter().map(|row| row.0).sum())
 }
 
+#[doc(alias = "glTextureBarrier{,NV}")]
+pub fn texture_barrier(ctx: &mut Context) -> Result {
+    barrier(ctx, gl::FRAMEBUFFER_BARRIER_BIT | gl::TEXTURE_FETCH_BARRIER_BIT)
+}
+
 #[doc(alias = "glMemoryBarrierByRegion")]
 pub fn barrier_by_region(ctx: &mut Context, bits: u32) -> Result {
     send_barrier(ctx, bits, REGION_BARRIERS)

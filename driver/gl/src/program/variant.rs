@@ -112,6 +112,7 @@ fn interface(parts: &[Part], has_flat_varyings: bool) -> Interface {
         has_flat_varyings,
         geometry: layout(Stage::Geometry).and_then(|layout| Some((topology(layout.input?), topology(layout.output?)))),
         tessellation: layout(Stage::TessEvaluation).and_then(|layout| layout.output.map(topology)),
+        blend_support: provider(parts, Stage::Fragment).and_then(|it| Some(it.advanced_blending?.supported)),
         ..Interface::default()
     };
     for attribute in provider(parts, Stage::Vertex).iter().flat_map(|vertex| &vertex.attributes) {

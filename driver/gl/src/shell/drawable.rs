@@ -7,10 +7,15 @@ use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::resource::{Aspects, IDENTITY, Image, Rectangle, Target, TextureShape};
 
+use mgpipe_pipe::SharedBlock;
+
 use super::with_current;
 use crate::connection::{Connection, Device, Fence};
 use crate::prelude::*;
 use crate::texture::Texture;
+
+/// One for the frame being shown, one for the frame on its way, and one to spare.
+const TRAYS: usize = 3;
 
 /// The buffers of a default framebuffer, as a config describes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +108,8 @@ pub struct Window {
     pub depth_stencil: Option<(Owned<kind::Texture>, Format)>,
     /// The accumulation buffer, which is empty until it is first used.
     pub accumulation: Vec<[f32; 4]>,
+    /// Buffers in which frames come back, where the client shows them.
+    trays: Vec<(Owned<kind::Buffer>, SharedBlock)>,
     owner: Option<Weak<dyn Owner>>,
     /// The last viewport size that made the owner look at its window.
     probed: [u32; 2],
@@ -133,6 +140,7 @@ impl Window {
             resolved: (visual.samples > 1).then(|| create(visual.color, 1)).transpose()?,
             depth_stencil: depth_stencil.map(|format| Ok((create(format, visual.samples)?, format))).transpose()?,
             accumulation: Vec::new(),
+            trays: Vec::new(),
             owner: None,
             probed: size,
             texture: None,
@@ -230,6 +238,15 @@ impl Drawable {
         self.window(&self.device.lock()).borrow_mut().owner = Some(owner);
     }
 
+    /// A shared buffer with room for a picture of four bytes a pixel. It is the caller's until the block is dropped.
+    pub fn tray(&self, connection: &mut Connection) -> Option<(Handle<kind::Buffer>, SharedBlock)> {
+        let Window { trays, size: [width, height], .. } = &mut *self.window(connection).borrow_mut();
+        if trays.len() < TRAYS && !trays.iter().any(|(_, block)| block.is_unique()) {
+            trays.extend(connection.share_buffer(&self.device, 4 * *width as usize * *height as usize));
+        }
+        trays.iter().find(|(_, block)| block.is_unique()).map(|(buffer, block)| (buffer.handle(), block.clone()))
+    }
+
     /// Hands `send` a single-sampled texture of one side, to present or read, and then flushes.
     pub fn show<T>(&self, side: Side, send: impl FnOnce(&mut Connection, Handle<kind::Texture>) -> T) -> (T, Fence) {
         with_current(crate::sync::settle);
@@ -247,6 +264,7 @@ impl Drawable {
             if let Some(front) = &window.front {
                 window.copy(connection, &window.back, front);
             }
+            drop(window);
             send(connection, picture)
         });
         self.device.lock().pipe.end_frame();

@@ -40,7 +40,7 @@ const SAMPLE_MASKS: Features = GL_3_2.or(ES_3_1);
 
 // Those that programs switch most often come first.
 capabilities! {
-    Blend = BLEND if ALL => [RENDER_STATE, CHECKS] COLOR_BUFFER_BIT;
+    Blend = BLEND if ALL => [RENDER_STATE, CHECKS, CONSTANTS] COLOR_BUFFER_BIT;
     DepthTest = DEPTH_TEST if ALL => [RENDER_STATE] DEPTH_BUFFER_BIT;
     CullFace = CULL_FACE if ALL => [RENDER_STATE] POLYGON_BIT;
     ScissorTest = SCISSOR_TEST if ALL => [SCISSORS] SCISSOR_BIT;

@@ -4,6 +4,7 @@ use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::StencilOperation;
 use mgpipe_core::state::{BlendEquation, BlendFactor, BlendOperation, ColorMask, Compare, LogicOperation};
 
+use super::blending;
 use super::enable::Capability;
 use super::raster::Faces;
 use crate::framebuffer;
@@ -64,10 +65,16 @@ gl_enum! {
 pub struct Output {
     /// For colour, and for alpha.
     pub equations: [BlendEquation; 2],
+    /// Takes the place of both equations.
+    pub advanced: Option<blending::Equation>,
     pub write_mask: ColorMask,
 }
 
 impl Output {
+    fn operation_name(&self, equation: usize) -> u32 {
+        self.advanced.map_or(self.equations[equation].operation.to_gl(), ToGl::to_gl)
+    }
+
     pub fn uses_second_color(&self) -> bool {
         self.equations.iter().any(|equation| equation.source.max(equation.target) >= BlendFactor::SecondColor)
     }
@@ -87,7 +94,8 @@ impl Default for Color {
     fn default() -> Self {
         let replace = BlendEquation { source: BlendFactor::One, ..Default::default() };
         Self {
-            outputs: [Output { equations: [replace; 2], write_mask: ColorMask::all() }; COLOR_ATTACHMENTS],
+            outputs: [Output { equations: [replace; 2], advanced: None, write_mask: ColorMask::all() };
+                COLOR_ATTACHMENTS],
             blend_color: [0.0; 4],
             logic_operation: LogicOperation::Copy,
             clear: [0.0; 4],
@@ -239,8 +247,8 @@ state_table! {
     fn output_state(ctx, index) {
         BLEND => output(ctx, index).map(|_| ctx.enabled_mask(Capability::Blend) >> index & 1),
         COLOR_WRITEMASK => output(ctx, index).map(|output| [0, 1, 2, 3].map(|bit| output.write_mask.bits() >> bit & 1)),
-        BLEND_EQUATION_RGB => output(ctx, index).map(|output| output.equations[0].operation),
-        BLEND_EQUATION_ALPHA => output(ctx, index).map(|output| output.equations[1].operation),
+        BLEND_EQUATION_RGB => output(ctx, index).map(|output| output.operation_name(0)),
+        BLEND_EQUATION_ALPHA => output(ctx, index).map(|output| output.operation_name(1)),
         BLEND_SRC_RGB | BLEND_SRC => output(ctx, index).map(|output| output.equations[0].source),
         BLEND_DST_RGB | BLEND_DST => output(ctx, index).map(|output| output.equations[0].target),
         BLEND_SRC_ALPHA => output(ctx, index).map(|output| output.equations[1].source),
@@ -293,9 +301,17 @@ pub fn blend_function_indexed(ctx: &mut Context, buffer: usize, factors: &[u32])
 }
 
 fn set_operations(ctx: &mut Context, index: Option<usize>, operations: &[u32]) -> Result {
+    if ctx.has(blending::FEATURE) {
+        ctx.dirty |= Dirty::CONSTANTS;
+        if let &[name] = operations
+            && let Ok(equation) = ctx.parse(name)
+        {
+            return change_outputs(ctx, index, |output| output.advanced = Some(equation));
+        }
+    }
     let operations = [ctx.parse(operations[0])?, ctx.parse(operations[operations.len() - 1])?];
-    change_outputs(ctx, index, |Output { equations: [color, alpha], .. }| {
-        [color.operation, alpha.operation] = operations
+    change_outputs(ctx, index, |Output { equations: [color, alpha], advanced, .. }| {
+        ([color.operation, alpha.operation], *advanced) = (operations, None);
     })
 }
 

@@ -1,5 +1,6 @@
 //! Fixed state that every API has, in the groups that `glPushAttrib` saves.
 
+pub mod blending;
 pub mod enable;
 pub mod fragment;
 pub mod raster;
@@ -20,6 +21,8 @@ pub struct State {
     pub patch: raster::Patch,
     pub line_width: f32,
     pub provokes_first: bool,
+    /// A hint, which nothing here has a use for.
+    pub bounding_box: [f32; 8],
     pub hints: raster::Hints,
     pub view: viewport::View,
 }
@@ -37,6 +40,7 @@ impl State {
             patch: Default::default(),
             line_width: 1.0,
             provokes_first: false,
+            bounding_box: [-1.0, -1.0, -1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
             hints: Default::default(),
             view: Default::default(),
         }

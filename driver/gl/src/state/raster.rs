@@ -130,6 +130,9 @@ state_table! {
         PATCH_DEFAULT_OUTER_LEVEL if PATCHES => ctx.state.patch.outer_levels,
         PATCH_DEFAULT_INNER_LEVEL if PATCHES => ctx.state.patch.inner_levels,
         PRIMITIVE_RESTART_FOR_PATCHES_SUPPORTED if PATCHES => false,
+        PRIMITIVE_BOUNDING_BOX if ES_3_2 => Value::Box(ctx.state.bounding_box),
+        MULTISAMPLE_LINE_WIDTH_RANGE if ES_3_2 => ctx.limits().line_width,
+        MULTISAMPLE_LINE_WIDTH_GRANULARITY if ES_3_2 => 0.125,
         SUBPIXEL_BITS => ctx.limits().subpixel_bits,
     }
 }
@@ -223,4 +226,9 @@ pub fn patch_parameter(ctx: &mut Context, name: u32, value: Params) -> Result {
     }
     ctx.dirty |= Dirty::PROGRAM | Dirty::RENDER_STATE;
     Ok(())
+}
+
+#[doc(alias = "glPrimitiveBoundingBox")]
+pub fn set_bounding_box(ctx: &mut Context, corners: &[f32]) {
+    ctx.state.bounding_box.copy_from_slice(corners);
 }

@@ -6,6 +6,7 @@ use mgpipe_core::state::*;
 
 use super::enable::Capability;
 use super::raster::{Faces, Winding};
+use super::viewport::{self, DepthMode};
 use crate::framebuffer::{self, Facts};
 use crate::prelude::*;
 use crate::tracker;
@@ -33,13 +34,15 @@ fn switches(ctx: &Context, target: &Facts) -> Switches {
     };
     let uses_alpha = ctx.enabled(Multisample) && target.samples > 1 && target.integer & 1 == 0;
     let logic = ctx.enabled(ColorLogicOperation) && ctx.state.color.logic_operation != LogicOperation::Copy;
+    let clip = viewport::clip(ctx);
     let switches = [
         (Switches::DEPTH_TEST, depth_test),
         (Switches::DEPTH_WRITE, depth_test && ctx.state.depth.write),
         (Switches::STENCIL_TEST, ctx.enabled(StencilTest) && target.has_stencil),
         (Switches::DEPTH_BIAS, ctx.enabled(offset)),
         (Switches::DEPTH_CLAMP, ctx.enabled(DepthClamp) && ctx.can(Ability::DEPTH_CLAMP)),
-        (Switches::FRONT_CLOCKWISE, ctx.state.polygon.front == Winding::Clockwise),
+        (Switches::FRONT_CLOCKWISE, (ctx.state.polygon.front == Winding::Clockwise) != clip.is_flipped),
+        (Switches::DEPTH_ZERO_TO_ONE, clip.depth == DepthMode::FromZero && ctx.can(Ability::DEPTH_ZERO_TO_ONE)),
         (Switches::RASTERIZER_DISCARD, ctx.enabled(RasterizerDiscard)),
         (Switches::PROVOKING_FIRST, device_provokes_first(ctx)),
         (Switches::ALPHA_TO_COVERAGE, uses_alpha && ctx.enabled(AlphaToCoverage)),
@@ -96,7 +99,7 @@ fn blend(ctx: &Context, target: &Facts, index: usize) -> Blend {
     let (output, has) = (&ctx.state.color.outputs[index], |mask: u8| mask >> index & 1 != 0);
     let mut blend = Blend { write_mask: output.write_mask, ..Default::default() };
     let enabled = ctx.enabled_mask(Capability::Blend) as u8 & !target.unblended;
-    if has(enabled) && !ctx.enabled(Capability::ColorLogicOperation) {
+    if has(enabled) && output.advanced.is_none() && !ctx.enabled(Capability::ColorLogicOperation) {
         (blend.enabled, [blend.color, blend.alpha]) = (true, output.equations);
         if has(target.intensity) {
             [blend.color.source, blend.color.target] = [blend.color.source, blend.color.target].map(against_intensity);

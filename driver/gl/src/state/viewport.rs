@@ -1,17 +1,51 @@
-//! Viewports, depth ranges and scissor boxes.
+//! The clip volume, viewports, depth ranges and scissor boxes.
 
 use mgpipe_core::limits::VIEWPORTS;
 use mgpipe_core::resource::Rectangle;
 use mgpipe_core::state::Viewport;
 
 use super::enable::Capability;
+use super::raster::Origin;
 use crate::prelude::*;
 use crate::tracker;
 
 pub const ARRAYS: Features = ext::ARB_viewport_array;
 
+const CLIP_CONTROL: Features = ext::ARB_clip_control.or(ext::EXT_clip_control);
+
+gl_enum! {
+    #[derive(Default)]
+    pub enum DepthMode ("unknown depth mode") {
+        #[default]
+        FromMinusOne = NEGATIVE_ONE_TO_ONE,
+        FromZero = ZERO_TO_ONE,
+    }
+}
+
+/// What `glClipControl` has changed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Clip {
+    pub is_flipped: bool,
+    pub depth: DepthMode,
+}
+
+/// As it applies to the draw at hand. Bitmaps and pixel rectangles come in window coordinates.
+#[inline]
+pub fn clip(ctx: &Context) -> Clip {
+    let clip = ctx.state.view.clip;
+    if clip == Clip::default() || crate::compat::raster::vertex_stage(ctx).is_none() { clip } else { Clip::default() }
+}
+
+#[doc(alias = "glClipControl")]
+pub fn set_clip(ctx: &mut Context, origin: u32, depth: DepthMode) -> Result {
+    let is_flipped = ctx.parse::<Origin>(origin).or(Err(InvalidEnum("unknown origin")))? == Origin::UpperLeft;
+    ctx.dirty.update(Dirty::PROGRAM | Dirty::RENDER_STATE, &mut ctx.state.view.clip, Clip { is_flipped, depth });
+    Ok(())
+}
+
 #[derive(Clone)]
 pub struct View {
+    pub clip: Clip,
     pub viewports: [Viewport; VIEWPORTS],
     /// x, y, width and height.
     pub scissors: [[i32; 4]; VIEWPORTS],
@@ -22,7 +56,7 @@ pub struct View {
 impl Default for View {
     fn default() -> Self {
         let viewport = Viewport { far: 1.0, ..Default::default() };
-        Self { viewports: [viewport; VIEWPORTS], scissors: [[0; 4]; VIEWPORTS], sized: false }
+        Self { clip: Clip::default(), viewports: [viewport; VIEWPORTS], scissors: [[0; 4]; VIEWPORTS], sized: false }
     }
 }
 
@@ -55,10 +89,12 @@ state_table! {
 state_table! {
     fn limits(ctx) {
         MAX_VIEWPORT_DIMS => [ctx.limits().viewport_size; 2],
+        CLIP_ORIGIN if CLIP_CONTROL => if ctx.state.view.clip.is_flipped { Origin::UpperLeft } else { Origin::LowerLeft },
+        CLIP_DEPTH_MODE if CLIP_CONTROL => ctx.state.view.clip.depth,
         MAX_VIEWPORTS if ARRAYS => count(ctx),
         VIEWPORT_BOUNDS_RANGE if ARRAYS => bounds(ctx),
         VIEWPORT_SUBPIXEL_BITS if ARRAYS => 0,
-        LAYER_PROVOKING_VERTEX | VIEWPORT_INDEX_PROVOKING_VERTEX if GL_3_2 => gl::UNDEFINED_VERTEX,
+        LAYER_PROVOKING_VERTEX | VIEWPORT_INDEX_PROVOKING_VERTEX if GL_3_2.or(ES_3_2) => gl::UNDEFINED_VERTEX,
     }
 }
 

@@ -4,13 +4,14 @@ use mgpipe_core::Format;
 
 use super::write::{self, Destination};
 use super::{ImageTarget, Texture, TextureTarget, bound};
+use crate::pixel::blocks::Blocks;
 use crate::pixel::{Base, Client, Image, InternalFormat, Pixels, Storage};
 use crate::prelude::*;
 
 const IMMUTABLE: Error = InvalidOperation("the texture's format is immutable");
 
 /// Checks that textures of this target may have this format.
-pub(super) fn check_format(target: TextureTarget, format: &InternalFormat) -> Result {
+pub fn check_format(target: TextureTarget, format: &InternalFormat) -> Result {
     use TextureTarget::*;
     if format.is_compressed() {
         require(!matches!(target, Line | Rectangle), InvalidEnum("this target cannot be compressed"))?;
@@ -190,8 +191,8 @@ fn compressed_image<const N: usize>(
     at.face_or_proxy(N)?;
     let (format, size) = (write::compressed_format(ctx, format)?, write::padded(size, 1));
     let definition = Definition::new(ctx, at, level, Image::new(size, format.name, format), border)?;
-    let defined = definition.carry_out(ctx, |ctx| write::blocks(ctx, format, size, length, data))?;
-    defined.map_or(Ok(()), |(destination, blocks)| destination.write_blocks(ctx, blocks))
+    let defined = definition.carry_out(ctx, |ctx| Blocks::unpack(ctx, format.natural, size, N, length, data))?;
+    defined.map_or(Ok(()), |(destination, blocks)| destination.write_blocks(ctx, blocks.as_ref()))
 }
 
 #[doc(alias = "glCompressedTexImage1D")]

@@ -1,14 +1,11 @@
 //! The commands that name a texture instead of using a binding, and those that bind many at once.
 
-use mgpipe_core::resource::Aspect;
-
 use super::define::{self, Mutability, Subject};
 use super::sampler::{self, Border};
 use super::write::{self, Destination, padded};
 use super::{ImageTarget, Texture, TextureTarget, buffer, mipmap, named, parameter, unit_count};
 use crate::entry::FromGl;
-use crate::pixel::memory::Memory;
-use crate::pixel::surface::byte_size;
+use crate::pixel::blocks::Blocks;
 use crate::pixel::{Client, Pixels};
 use crate::prelude::*;
 
@@ -280,10 +277,17 @@ impl Boxes {
     fn unpack_blocks(&self, ctx: &mut Context, format: u32, length: usize, data: In<u8>) -> Result {
         let format = write::compressed_format(ctx, format)?;
         require(format == self.parts[0].format, InvalidOperation("the image has another format"))?;
-        let Some(memory) = write::blocks(ctx, format, self.size, length, data)? else { return Ok(()) };
-        let bytes = memory.read(ctx, 0, length)?;
-        let shares = bytes.chunks((length / self.parts.len()).max(1));
-        self.parts.iter().zip(shares).try_for_each(|(part, blocks)| part.write_blocks(ctx, Some(Memory::Read(blocks))))
+        let blocks = Blocks::unpack(ctx, format.natural, self.size, self.dimensions, length, data)?;
+        self.with_each(blocks, |part, blocks| part.write_blocks(ctx, Some(blocks)))
+    }
+
+    fn with_each(&self, blocks: Option<Blocks>, mut deed: impl FnMut(&Destination, &Blocks) -> Result) -> Result {
+        let Some(mut blocks) = blocks else { return Ok(()) };
+        let whole = blocks.at;
+        self.parts.iter().enumerate().try_for_each(|(index, part)| {
+            blocks.at = whole.share(index, self.parts.len());
+            deed(part, &blocks)
+        })
     }
 
     fn pack(&self, ctx: &mut Context, format: u32, ty: u32, room: i32, data: Out<u8>) -> Result {
@@ -297,9 +301,8 @@ impl Boxes {
     fn pack_blocks(&self, ctx: &mut Context, room: i32, data: Out<u8>) -> Result {
         let format = self.parts[0].format;
         require(format.is_compressed(), InvalidOperation("the image is not compressed"))?;
-        let share = byte_size(format.natural, Aspect::Color, self.part_size());
-        let memory = Memory::target(ctx, data, share * self.parts.len(), 1, room.max(0) as usize)?;
-        (0..).zip(&self.parts).try_for_each(|(index, part)| part.read_blocks(ctx, memory.as_ref(), index * share))
+        let blocks = Blocks::pack(ctx, format.natural, self.size, self.dimensions, room, data)?;
+        self.with_each(blocks, |part, blocks| part.read_blocks(ctx, Some(blocks)))
     }
 }
 

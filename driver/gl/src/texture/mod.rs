@@ -132,7 +132,8 @@ fn bound_name(ctx: &Context, target: TextureTarget) -> u32 {
 /// The compressed formats that GL counts as fit for general use.
 fn general_compressed_formats(ctx: &Context) -> Vec<u32> {
     let is_listed = |format: &&InternalFormat| {
-        let is_special = format.natural.is_srgb() || format.base.channels()[..3].contains(&false);
+        let is_special =
+            format.natural.is_srgb() || format.natural.is_astc() || format.base.channels()[..3].contains(&false);
         format.is_compressed() && ctx.has(format.textures) && (ctx.has(ES) || !is_special)
     };
     InternalFormat::all().filter(is_listed).map(|format| format.name).collect()

@@ -1,12 +1,9 @@
 //! `glGetTexImage` and `glGetCompressedTexImage`.
 
-use mgpipe_core::resource::Aspect;
-
 use super::write::Destination;
 use super::{ImageTarget, bound};
+use crate::pixel::blocks::Blocks;
 use crate::pixel::download::{self, Reader};
-use crate::pixel::memory::Memory;
-use crate::pixel::surface::byte_size;
 use crate::pixel::{Client, Pixels};
 use crate::prelude::*;
 
@@ -25,11 +22,10 @@ impl Destination {
         download::pixels(ctx, surface, origin, &pixels, Reader::Texture)
     }
 
-    /// Writes its blocks, from `start` on.
-    pub(super) fn read_blocks(&self, ctx: &mut Context, memory: Option<&Memory>, start: usize) -> Result {
-        let Some(((surface, block, _), memory)) = self.inside.as_ref().zip(memory) else { return Ok(()) };
+    pub(super) fn read_blocks(&self, ctx: &mut Context, target: Option<&Blocks>) -> Result {
+        let Some(((surface, block, _), target)) = self.inside.as_ref().zip(target) else { return Ok(()) };
         let blocks = download::compressed(ctx, surface, *block)?;
-        memory.write(ctx, start, blocks.len(), true, |target| target.copy_from_slice(&blocks))
+        target.at.write(ctx, &target.memory, &blocks)
     }
 }
 
@@ -69,8 +65,7 @@ pub fn get_bounded_compressed_image(
 ) -> Result {
     let image = whole(ctx, at, level)?.filter(|(image, _)| image.format.is_compressed());
     let (image, size) = image.ok_or(InvalidOperation("the image is not compressed"))?;
-    let length = byte_size(image.format.natural, Aspect::Color, size);
-    image.read_blocks(ctx, Memory::target(ctx, data, length, 1, room.max(0) as usize)?.as_ref(), 0)
+    image.read_blocks(ctx, Blocks::pack(ctx, image.format.natural, size, at.target.dimensions(), room, data)?.as_ref())
 }
 
 #[doc(alias = "glGetCompressedTexImage")]

@@ -158,6 +158,9 @@ fn bound(ctx: &Context, unit: usize, target: TextureTarget) -> (&Object<Texture>
 
 #[inline]
 fn binding(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
+    if slot.unit == mgpipe_glsl::BLEND_TARGET_UNIT {
+        return crate::state::blending::binding(ctx);
+    }
     let (texture, sampler) = bound(ctx, slot.unit.into(), slot.target);
     let evictions = ctx.shared.textures.objects.borrow().samplers.evictions();
     let question = Question {
@@ -246,7 +249,12 @@ pub fn summary(ctx: &Context, unit: usize, target: TextureTarget) -> Option<Summ
 
 /// What the old shadow functions return through a slot, by component: 1 for the result, 0 for zero, -1 for one.
 pub fn shadow_components(ctx: &Context, slot: usize) -> [f32; 4] {
-    let summary = ctx.textures.slots.get(slot).and_then(|slot| summary(ctx, slot.unit.into(), slot.target));
+    let summary = ctx
+        .textures
+        .slots
+        .get(slot)
+        .filter(|slot| slot.shadow)
+        .and_then(|slot| summary(ctx, slot.unit.into(), slot.target));
     match summary.map(|summary| summary.base) {
         Some(Base::Alpha) => [0.0, 0.0, 0.0, 1.0],
         Some(Base::Intensity) => [1.0; 4],
@@ -266,8 +274,6 @@ fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Sl
     let seen = match seen_as(ctx, texture, image) {
         // A comparison has one result, which the shader spreads by `shadow_components`.
         _ if slot.shadow => Base::Red.sampled(),
-        // A comparison gives one number, which fixed function puts in the right channels itself.
-        _ if slot.shadow && ctx.textures.is_fixed_function => Base::Red.sampled(),
         Base::Alpha if aspect == Aspect::Depth => [Channel::Zero, Channel::Zero, Channel::Zero, Channel::Red],
         base => base.sampled(),
     };
@@ -322,7 +328,7 @@ fn pipe_sampler(ctx: &Context, sampler: &Sampler, slot: Slot, surface: &Surface)
     state
 }
 
-fn find_sampler(ctx: &mut Context, state: state::Sampler) -> Result<Handle<kind::Sampler>> {
+pub fn find_sampler(ctx: &mut Context, state: state::Sampler) -> Result<Handle<kind::Sampler>> {
     let samplers = &mut ctx.shared.textures.objects.borrow_mut().samplers;
     let evictions = samplers.evictions();
     let sampler = samplers.find(&mut ctx.connection, &state, |connection, sampler| {

@@ -1,10 +1,7 @@
 //! The commands that replace part of an image: `glTexSubImage` and `glCompressedTexSubImage`.
 
-use mgpipe_core::resource::Aspect;
-
 use super::{ImageTarget, Texture, TextureTarget, bound, mipmap};
-use crate::pixel::memory::Memory;
-use crate::pixel::surface::byte_size;
+use crate::pixel::blocks::Blocks;
 use crate::pixel::{Block, Client, InternalFormat, Pixels, Surface, upload};
 use crate::prelude::*;
 
@@ -75,9 +72,9 @@ impl Destination {
         self.written(ctx)
     }
 
-    pub fn write_blocks(&self, ctx: &mut Context, blocks: Option<Memory>) -> Result {
+    pub fn write_blocks(&self, ctx: &mut Context, blocks: Option<&Blocks>) -> Result {
         if let Some(((surface, block, _), blocks)) = self.inside.as_ref().zip(blocks) {
-            let bytes = blocks.read(ctx, 0, byte_size(self.format.natural, Aspect::Color, block.size))?;
+            let bytes = blocks.at.read(ctx, &blocks.memory)?;
             upload::compressed(ctx, surface, *block, &bytes);
         }
         self.written(ctx)
@@ -114,26 +111,13 @@ impl Destination {
         let format = compressed_format(ctx, format)?;
         require(format == self.format, InvalidOperation("the image has another format"))?;
         require(format.name != gl::ETC1_RGB8_OES, InvalidOperation("an ETC1 image can only be replaced whole"))?;
-        self.write_blocks(ctx, blocks(ctx, format, padded(size, 1), length, data)?)
+        self.write_blocks(ctx, Blocks::unpack(ctx, format.natural, padded(size, 1), N, length, data)?.as_ref())
     }
 }
 
 pub(super) fn compressed_format(ctx: &Context, name: u32) -> Result<&'static InternalFormat> {
     let format = InternalFormat::of_textures(ctx, name).filter(|format| format.is_compressed());
     format.ok_or(InvalidEnum("unknown compressed format"))
-}
-
-/// The memory of a compressed image that a command reads.
-pub(super) fn blocks<'a>(
-    ctx: &Context,
-    format: &InternalFormat,
-    size: [u32; 3],
-    length: usize,
-    data: In<u8>,
-) -> Result<Option<Memory<'a>>> {
-    let is_exact = length == byte_size(format.natural, Aspect::Color, size);
-    require(is_exact, InvalidValue("the data's size is not that of the image's blocks"))?;
-    Memory::source(ctx, data, length, 1)
 }
 
 #[doc(alias = "glTexSubImage1D")]

@@ -22,6 +22,7 @@ macro_rules! extensions {
 
 extensions! {
     ANISOTROPY: EXT_texture_filter_anisotropic;
+    ASTC: ES_VERSION_3_2 KHR_texture_compression_astc_ldr;
     BASE_INSTANCE: EXT_base_instance;
     BASE_VERTEX: ES_VERSION_3_2 OES_draw_elements_base_vertex EXT_draw_elements_base_vertex;
     BGRA_READS: EXT_read_format_bgra;
@@ -35,6 +36,7 @@ extensions! {
     CUBE_ARRAY: ES_VERSION_3_2 OES_texture_cube_map_array EXT_texture_cube_map_array;
     DEPTH_CLAMP: EXT_depth_clamp;
     DUAL_SOURCE: EXT_blend_func_extended;
+    EXTERNAL_BUFFER: EXT_external_buffer;
     FLIPPED_FRAMEBUFFER: MESA_framebuffer_flip_y;
     FLIPPED_READS: ANGLE_pack_reverse_row_order;
     FLOAT_BLEND: EXT_float_blend;

@@ -2,10 +2,12 @@
 
 mod egl;
 mod extensions;
+mod external;
 mod gles;
 
 pub use egl::{Display, HostContext, HostSurface};
 pub use extensions::Extensions;
+pub use external::ExternalBuffers;
 pub use gles::{Fence, Gl};
 
 /// Declares a table of C functions, with a method for each. `[EXTENSION]` marks one that only that extension brings.

@@ -51,6 +51,10 @@ pub struct Key {
     pub polygon_stipple: bool,
     /// The size of a patch, for a program that evaluates patches and has no control stage.
     pub patch_vertices: u8,
+    /// Negates each position's y, once feedback has captured it.
+    pub flips_y: bool,
+    /// Stretches each position's z from 0 to w over -w to w, likewise.
+    pub stretches_z: bool,
 }
 
 /// What a stage does that makes parts of the key matter.

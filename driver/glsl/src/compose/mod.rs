@@ -89,6 +89,7 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         if let Some(part) = parts.iter().find(|part| part.has(last.stage)) {
             wiring::capture(last, &part.program.captures, &part.program.reflection.feedback.strides);
         }
+        vertex::control_clipping(last, key);
         let mut fragment = draft(Stage::Fragment)?.unwrap_or_else(|| Draft::empty(Stage::Fragment));
         fragment::specialise(&mut fragment, find(Stage::Fragment).map(|(lowered, _)| lowered), last, key);
         drafts.push(fragment);

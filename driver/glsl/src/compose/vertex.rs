@@ -45,6 +45,27 @@ pub fn finish_vertices(draft: &mut Draft, key: &Key) {
     });
 }
 
+/// Turns positions from the clip volume that `glClipControl` chose into the device's.
+pub fn control_clipping(draft: &mut Draft, key: &Key) {
+    if !key.flips_y && !key.stretches_z {
+        return;
+    }
+    draft.after(|draft| {
+        let position = draft.built_in(Storage::Output, BuiltIn::Position, Numeric::VEC4, None);
+        let (value, editor) = (draft.load(position), &mut draft.editor);
+        let [x, mut y, mut z, w] = [0, 1, 2, 3].map(|axis| editor.component(Scalar::Float, value, &[axis]));
+        if key.flips_y {
+            y = editor.compute(Op::FNegate, Numeric::FLOAT, &[y]);
+        }
+        if key.stretches_z {
+            let doubled = editor.compute(Op::FAdd, Numeric::FLOAT, &[z, z]);
+            z = editor.compute(Op::FSub, Numeric::FLOAT, &[doubled, w]);
+        }
+        let value = editor.vector(Scalar::Float, &[x, y, z, w]);
+        draft.store(position, value);
+    });
+}
+
 fn point_size(draft: &mut Draft, points: Points, position: usize) {
     let written = draft.find(Storage::Output, "gl_PointSize");
     let size = match (points, written) {

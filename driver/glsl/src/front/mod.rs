@@ -1,5 +1,6 @@
 //! From source text to glslang's SPIR-V and a description of the declarations.
 
+pub mod blending;
 mod built_ins;
 mod condition;
 pub mod declaration;
@@ -52,6 +53,7 @@ impl Sources {
                 rewrite::narrow_doubles(&mut unit);
             }
             subroutines::rewrite(&mut unit, stage, &mut subroutines)?;
+            blending::rewrite(&mut unit, stage);
             keywords::disguise(&mut unit);
             units.push(unit);
         }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mgpipe_core::calls::{Call, Sink};
+use mgpipe_core::calls::{Call, ImportBuffer, Sink};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::record::{Header, Tail, TailOf};
-use mgpipe_pipe::{BiasedLock, Link, Loss, Pipe, Priority, StagedBlock, Thread, WaitReason, Waiter};
+use mgpipe_pipe::{BiasedLock, Link, Loss, Pipe, Priority, SharedBlock, StagedBlock, Thread, WaitReason, Waiter};
 use mgpipe_server::{Fault, Server};
 
 use super::staging::Staging;
 use super::{ClientEnd, ConnectError, Options, Tally};
+use crate::plane::blobs::{Blobs, Hatch, Way};
 use crate::server::Opener;
 
 /// A thread waits on the device for this long at a time, then lets others at the server.
@@ -20,12 +21,13 @@ const TURN: Duration = Duration::from_micros(50);
 
 pub fn connect(end: ClientEnd, open: Opener, options: &Options) -> Result<Link, ConnectError> {
     let mut opened = open(&options.request).map_err(ConnectError::Backend)?;
+    let blobs = Blobs::new(Way::Hatch(Hatch::open(&mut opened.server)));
     let device = opened.device("monolith");
     opened.server.leave_thread();
     let seat = Seat { server: Some(opened.server), thread: None };
     let shared = Arc::new(Monolith { seat: BiasedLock::new(seat, options.barrier), end });
     let staging = Staging::new(shared.end.memory.staging);
-    let pipe = Direct { shared: shared.clone(), staging, tally: Tally::default() };
+    let pipe = Direct { shared: shared.clone(), staging, blobs, tally: Tally::default() };
     Ok(super::link(pipe, shared.clone(), &shared.end, device))
 }
 
@@ -115,6 +117,7 @@ impl Waiter for Monolith {
 struct Direct {
     shared: Arc<Monolith>,
     staging: Staging,
+    blobs: Blobs,
     /// What the calls would have been as records.
     tally: Tally,
 }
@@ -146,6 +149,11 @@ impl Pipe for Direct {
 
     fn unstage(&mut self, block: StagedBlock) {
         self.staging.take_back(block);
+    }
+
+    fn share(&mut self, call: &ImportBuffer) -> Option<SharedBlock> {
+        let end = Some(&self.shared.end).filter(|end| !end.is_inherited())?;
+        self.blobs.share(&*end.memory.os, call.size).inspect(|_| self.send(call, ()))
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

@@ -1,18 +1,20 @@
 //! The [`Pipe`] of every split topology: calls become records, on a ring or a stream.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use mgpipe_core::calls::{Call, Sink};
+use mgpipe_core::calls::{Call, ImportBuffer, Sink};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::record::{Tail, TailOf, TailShape};
-use mgpipe_pipe::{Device, Link, Pipe, Priority, StagedBlock};
+use mgpipe_pipe::{Device, Link, Pipe, Priority, SharedBlock, StagedBlock};
 use mgpipe_ring::{Error, Patience, Producer};
 
 use super::receiver::Receiver;
 use super::staging::Staging;
 use super::{ForkGuard, Tally};
+use crate::plane::blobs::{self, Blobs};
 use crate::plane::stream::Batcher;
 use crate::plane::{Outgoing, memory, own_bytes};
 
@@ -22,10 +24,20 @@ const INLINE_BYTES: usize = 16 << 10;
 /// costs a draw under a percent.
 const BATCH_BYTES: usize = 32 << 10;
 
+/// What a link has besides its memory.
+pub enum Plane {
+    /// The server shares that memory, and can be handed more.
+    Shared(Blobs),
+    Stream(Batcher),
+}
+
 pub struct Encoder {
     ring: Producer<'static>,
     /// Takes the records in the ring's place, if the link shares no memory.
     stream: Option<Batcher>,
+    blobs: Option<Blobs>,
+    /// Where in the ring each import ends that the server may not have reached.
+    imports: VecDeque<u64>,
     /// What has been gathered since the last publishing.
     gathered: Tally,
     fork: ForkGuard,
@@ -37,11 +49,17 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    pub fn link(receiver: Arc<Receiver>, stream: Option<Batcher>, thread: JoinHandle<()>, device: Device) -> Link {
+    pub fn link(receiver: Arc<Receiver>, plane: Plane, thread: JoinHandle<()>, device: Device) -> Link {
         let end = &receiver.end;
+        let (blobs, stream) = match plane {
+            Plane::Shared(blobs) => (Some(blobs), None),
+            Plane::Stream(stream) => (None, Some(stream)),
+        };
         let encoder = Self {
             ring: end.memory.commands.producer(),
             stream,
+            blobs,
+            imports: VecDeque::new(),
             gathered: Tally::default(),
             fork: end.fork,
             staging: Staging::new(end.memory.staging),
@@ -148,6 +166,18 @@ impl Pipe for Encoder {
 
     fn unstage(&mut self, block: StagedBlock) {
         self.staging.take_back(block);
+    }
+
+    fn share(&mut self, call: &ImportBuffer) -> Option<SharedBlock> {
+        let blobs = self.blobs.as_ref().filter(|_| !self.receiver.end.is_inherited())?;
+        let released = self.ring.released().ok()?;
+        self.imports.retain(|&end| end > released);
+        let has_room = self.imports.len() < blobs::PENDING;
+        let block = has_room.then(|| blobs.share(&*self.receiver.end.memory.os, call.size))??;
+        self.send(call, ());
+        self.imports.push_back(self.ring.position());
+        self.publish();
+        Some(block)
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use mgpipe_pipe::Link;
 
-use super::encoder::Encoder;
+use super::encoder::{Encoder, Plane};
 use super::receiver::Receiver;
 use super::{ClientEnd, ConnectError};
 use crate::control::{Heartbeat, Hello, Refuse, Request, SILENCE_LIMIT, VERSIONS, Welcome};
 use crate::os::Channel;
+use crate::plane::blobs::{Blobs, Way};
 use crate::plane::packet::{PacketError, PacketReader, Wire};
 use crate::plane::stream::Batcher;
 
@@ -36,18 +37,18 @@ pub fn connect(
     let (shares_memory, why_not_shared) = (welcome.shares_memory, welcome.why_not_shared.clone());
     let device = welcome.into_device(&topology).ok_or(PacketError::Malformed("its capabilities are impossible"))?;
 
-    let (receiver, stream) = if shares_memory {
-        (Receiver::on_ring(end, Some(wire)), None)
+    let (receiver, plane) = if shares_memory {
+        (Receiver::on_ring(end, Some(wire.clone())), Plane::Shared(Blobs::new(Way::Wire(wire))))
     } else {
         if offer.is_some() {
             tracing::warn!("using a byte stream, as memory cannot be shared: {why_not_shared}");
         }
         let round_trip = time_round_trip(&wire, &mut reader)?;
-        (Receiver::on_stream(end, wire.clone(), round_trip), Some(Batcher::new(wire)))
+        (Receiver::on_stream(end, wire.clone(), round_trip), Plane::Stream(Batcher::new(wire)))
     };
     let listener = receiver.clone();
     let thread = receiver.end.memory.os.spawn_thread("mgpipe-link", Box::new(move || listener.read_channel(reader)))?;
-    Ok(Encoder::link(receiver, stream, thread, device))
+    Ok(Encoder::link(receiver, plane, thread, device))
 }
 
 fn await_welcome(reader: &mut PacketReader) -> Result<Welcome, ConnectError> {

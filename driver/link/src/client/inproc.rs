@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use mgpipe_pipe::Link;
 
-use super::encoder::Encoder;
+use super::encoder::{Encoder, Plane};
 use super::receiver::Receiver;
 use super::{ClientEnd, ConnectError};
 use crate::control::Request;
+use crate::plane::blobs::{Blobs, Hatch, Way};
 use crate::server::{self, Opener};
 
 /// How long an exiting process waits for a server's thread to come out of the device.
@@ -24,11 +25,12 @@ pub fn connect(end: ClientEnd, open: Opener, request: Request) -> Result<Link, C
     let client = receiver.clone();
     let serve = move || {
         let _running = running;
-        let opened = match open(&request) {
+        let mut opened = match open(&request) {
             Ok(opened) => opened,
             Err(reason) => return drop(welcome.send(Err(reason))),
         };
-        let _ = welcome.send(Ok(opened.device("inproc")));
+        let hatch = Hatch::open(&mut opened.server);
+        let _ = welcome.send(Ok((opened.device("inproc"), hatch)));
         let serve = || server::serve_memory(opened.server, &client.end.memory, &Default::default());
         match catch_unwind(AssertUnwindSafe(serve)) {
             Ok(Ok(())) => {}
@@ -37,13 +39,13 @@ pub fn connect(end: ClientEnd, open: Opener, request: Request) -> Result<Link, C
         }
     };
     let thread = receiver.end.memory.os.spawn_thread("mgpipe-server", Box::new(serve))?;
-    let device = welcomed.recv().unwrap_or_else(|_| Err("the server's thread failed".into()));
-    let device = device.map_err(ConnectError::Backend)?;
+    let opened = welcomed.recv().unwrap_or_else(|_| Err("the server's thread failed".into()));
+    let (device, hatch) = opened.map_err(ConnectError::Backend)?;
 
     let mut servers = crate::lock(&SERVERS);
     servers.retain(|(client, _)| client.strong_count() != 0);
     servers.push((Arc::downgrade(&receiver), is_running));
-    Ok(Encoder::link(receiver, None, thread, device))
+    Ok(Encoder::link(receiver, Plane::Shared(Blobs::new(Way::Hatch(hatch))), thread, device))
 }
 
 /// Stops every server's thread, which would otherwise be inside the host's driver while that is being taken down.

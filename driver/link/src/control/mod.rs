@@ -46,6 +46,7 @@ table::messages! {
     18 Refuse { cause: u32, reason: String }
     19 Fault { by_client: bool, reason: String }
     20 Heartbeat { is_answer: bool }
+    21 Blob { length: u32 }
 }
 
 /// What a client asks of the server that it is about to use.

@@ -1,5 +1,6 @@
 //! The two data planes. Records are the same bytes on both, and in both directions.
 
+pub mod blobs;
 pub mod compression;
 pub mod memory;
 pub mod packet;

@@ -15,6 +15,7 @@ use mgpipe_server::Server;
 
 use crate::control::{Fault, HEARTBEAT_INTERVAL, Heartbeat, Hello, Refuse, Request, VERSIONS, Welcome};
 use crate::os::{Channel, Os};
+use crate::plane::blobs::Hatch;
 use crate::plane::memory::Memory;
 use crate::plane::packet::{PacketError, PacketReader, Wire};
 
@@ -139,10 +140,14 @@ pub fn serve(os: Arc<dyn Os>, channel: Box<dyn Channel>, open: Opener, hosting: 
     let (serving, is_serving) = mpsc::channel::<()>();
     let is_served_after = move |time| is_serving.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout);
     let abandon = hosting.abandon.unwrap_or(|| ());
-    let (companion, result) = if let Some(memory) = memory {
+    let (companion, result) = if let Some(Shared { memory, hatch }) = memory {
         let watched = memory.clone();
         let watch = move || {
-            while reader.next(None).is_ok() {}
+            if let Err(error @ (PacketError::Malformed(_) | PacketError::Io(_))) =
+                hatch.receive(&*watched.os, &mut reader)
+            {
+                tracing::warn!("a client's connection ends: {error}");
+            }
             watched.end();
             if is_served_after(GRACE) {
                 abandon();
@@ -170,13 +175,19 @@ pub fn serve(os: Arc<dyn Os>, channel: Box<dyn Channel>, open: Opener, hosting: 
     result
 }
 
+/// The server's side of a link that shares memory.
+struct Shared {
+    memory: Arc<Memory>,
+    hatch: Hatch,
+}
+
 /// Answers the client's hello. Gives the server, and the client's memory if that is to be the data plane.
 fn greet(
     os: &Arc<dyn Os>,
     wire: &Wire,
     reader: &mut PacketReader,
     open: Opener,
-) -> Result<(Server, Option<Arc<Memory>>), Stop> {
+) -> Result<(Server, Option<Shared>), Stop> {
     let refuse = |cause, reason: String| {
         let _ = wire.send(&Refuse { cause, reason: reason.clone() }, None);
         ServeError::Refused(reason)
@@ -193,7 +204,8 @@ fn greet(
         Some(handle) => Memory::map(os.clone(), handle).map_err(|error| error.to_string()),
         None => Err("the client's segment did not arrive".into()),
     };
-    let opened = open(&hello.into_request()).map_err(|reason| refuse(Refuse::BACKEND, reason))?;
+    let mut opened = open(&hello.into_request()).map_err(|reason| refuse(Refuse::BACKEND, reason))?;
+    let memory = memory.map(|memory| Shared { memory, hatch: Hatch::open(&mut opened.server) });
     let welcome = Welcome {
         shares_memory: memory.is_ok(),
         why_not_shared: memory.as_ref().err().cloned().unwrap_or_default(),

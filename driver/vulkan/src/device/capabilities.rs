@@ -41,6 +41,7 @@ impl Device {
             | Features::SRGB_DECODE_CONTROL
             | Features::SRGB_WRITE_CONTROL
             | Features::TEXTURE_QUERIES
+            | Features::TEXTURE_BARRIER
             | Features::COMPUTE
             | Features::DRAW_INDIRECT;
         [
@@ -77,6 +78,8 @@ impl Device {
             (Features::TIMER_QUERY, self.timestamp_bits != 0),
             (Features::EXTENDED_GATHER, on(core.shader_image_gather_extended)),
             (Features::PRESENT, has.swapchain),
+            (Features::IMPORTED_BUFFERS, has.host_import || has.hardware_buffer_import),
+            (Features::STATISTICS_QUERY, on(core.pipeline_statistics_query)),
         ]
         .into_iter()
         .filter(|&(_, present)| present)
@@ -223,6 +226,7 @@ impl Device {
             _ if disabled.names(&name) => true,
             Format::Depth24 | Format::Depth24Stencil8 | Format::Stencil8 => has_float_twin && disabled.hides(&name),
             _ if name.starts_with("VK_FORMAT_BC") => self.has.core.texture_compression_bc == vk::FALSE,
+            _ if format.is_astc() => self.has.core.texture_compression_astc_ldr == vk::FALSE,
             _ => format.is_compressed() && self.has.core.texture_compression_etc2 == vk::FALSE,
         }
     }

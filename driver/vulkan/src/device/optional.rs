@@ -2,8 +2,9 @@
 
 use super::instance::Instance;
 use crate::error::{Checked, OpenError};
-use ash::{ext, khr, vk};
+use ash::{android, ext, khr, vk};
 use mgpipe_backend::Disabled;
+use mgpipe_core::limits::BLOB_ALIGNMENT;
 use std::ffi::{CStr, c_char};
 
 /// What `all` spares, since nothing stands in for it and GL 3.3 needs it.
@@ -42,6 +43,9 @@ pub(crate) struct Optional {
     /// The most samplers with a border colour of their own, or 0.
     pub custom_borders: u32,
     pub feedback: Option<FeedbackLimits>,
+    /// The ways of importing a blob: by its address, and as Android's hardware buffer.
+    pub host_import: bool,
+    pub hardware_buffer_import: bool,
     pub depth_resolve: bool,
     /// Depth can be resolved without stencil, and stencil without depth.
     pub separate_resolve: bool,
@@ -126,6 +130,12 @@ impl<'a> Request<'a> {
             && extension!(self, ext::graphics_pipeline_library::NAME,
                 PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT: graphics_pipeline_library)
             .is_some();
+        has.hardware_buffer_import = self.offers(android::external_memory_android_hardware_buffer::NAME)
+            && self.extension(ext::queue_family_foreign::NAME)
+            && self.extension(android::external_memory_android_hardware_buffer::NAME);
+        has.host_import = self.extension(ext::external_memory_host::NAME)
+            && self.limits::<vk::PhysicalDeviceExternalMemoryHostPropertiesEXT>().min_imported_host_pointer_alignment
+                <= BLOB_ALIGNMENT as u64;
         if self.extension(khr::push_descriptor::NAME) {
             has.push_descriptors = self.limits::<vk::PhysicalDevicePushDescriptorPropertiesKHR>().max_push_descriptors;
         }
@@ -228,6 +238,7 @@ impl<'a> Request<'a> {
             multi_draw_indirect "multiDrawIndirect"
             multi_viewport "multiViewport"
             occlusion_query_precise "occlusionQueryPrecise"
+            pipeline_statistics_query "pipelineStatisticsQuery"
             sample_rate_shading "sampleRateShading"
             sampler_anisotropy "samplerAnisotropy"
             shader_clip_distance "shaderClipDistance"
@@ -243,6 +254,7 @@ impl<'a> Request<'a> {
             shader_tessellation_and_geometry_point_size "shaderTessellationAndGeometryPointSize"
             shader_uniform_buffer_array_dynamic_indexing "shaderUniformBufferArrayDynamicIndexing"
             tessellation_shader "tessellationShader"
+            texture_compression_astc_ldr "textureCompressionASTC_LDR"
             texture_compression_bc "textureCompressionBC"
             texture_compression_etc2 "textureCompressionETC2"
             vertex_pipeline_stores_and_atomics "vertexPipelineStoresAndAtomics"

@@ -124,13 +124,14 @@ impl Vulkan {
         // SAFETY: the command buffer is recording, outside a pass.
         unsafe { self.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline) };
         self.bind_resources(commands, state.program, true, 0..u32::MAX)?;
-        let [x, y, z] = call.groups;
+        let ([x, y, z], statistics) = (call.groups, self.start_statistics(commands, state)?);
         // SAFETY: everything is bound, and the server has checked the numbers of groups or the buffer's range.
         unsafe {
             match self.buffers.get(call.buffer) {
                 Some(buffer) => self.device.cmd_dispatch_indirect(commands, buffer.storage.raw, call.offset.into()),
                 None => self.device.cmd_dispatch(commands, x, y, z),
             }
+            statistics.into_iter().for_each(|slot| self.device.cmd_end_query(commands, slot.pool, slot.index));
         }
         Ok(())
     }

@@ -1,20 +1,23 @@
 //! One submission, and everything that lives until the device has finished it.
 
-use super::Memory;
+use super::{Memory, Storage};
 use crate::{device::Device, error::Checked};
 use ash::vk::{self, Handle as _};
 use gpu_allocator::vulkan::Allocation;
 use mgpipe_backend::Result;
-use mgpipe_core::{Handle, kind, limits};
+use mgpipe_core::{Handle, kind, limits, state::Statistic};
 
 /// Sets in one descriptor pool. It has room for four descriptors of each type to a set, and for the largest set.
 const POOL_SETS: u32 = 256;
 const POOL_QUERIES: u32 = 64;
+/// The most numbers that one query gives. Vulkan lists the statistics in the pipe's order.
+const RESULTS: usize = Statistic::ALL.len();
 
 /// Something to destroy once earlier work has finished.
 pub(crate) enum Garbage {
     Object(vk::ObjectType, u64),
     Memory(Allocation),
+    Storage(Storage),
 }
 
 impl Garbage {
@@ -24,6 +27,8 @@ impl Garbage {
         let (kind, raw) = match self {
             Self::Object(kind, raw) => (kind, raw),
             Self::Memory(allocation) => return memory.free(allocation),
+            // SAFETY: passed on to the caller.
+            Self::Storage(storage) => return unsafe { memory.destroy(storage) },
         };
         macro_rules! destroy {
             ($($kind:ident $function:ident)*) => {
@@ -60,6 +65,8 @@ pub(crate) struct Segment {
     pub kind: vk::QueryType,
     /// A timestamp that starts an interval, and so is subtracted.
     pub is_start: bool,
+    /// Which of the Vulkan query's numbers it takes.
+    pub result: u8,
 }
 
 /// A place for one Vulkan query.
@@ -72,7 +79,9 @@ pub(crate) struct QuerySlot {
 struct QueryPool {
     raw: vk::QueryPool,
     kind: vk::QueryType,
-    segments: Vec<Segment>,
+    used: u32,
+    /// Each with the index of its query.
+    segments: Vec<(u32, Segment)>,
 }
 
 #[derive(Default)]
@@ -154,17 +163,26 @@ impl Batch {
 
     /// A query for `segment`. The caller resets it and runs it.
     pub fn allocate_query(&mut self, device: &Device, segment: Segment) -> Result<QuerySlot> {
-        let has_room = |pool: &QueryPool| pool.kind == segment.kind && pool.segments.len() < POOL_QUERIES as usize;
+        let has_room = |pool: &QueryPool| pool.kind == segment.kind && pool.used < POOL_QUERIES;
         let position = self.query_pools.iter().position(has_room).unwrap_or(self.query_pools.len());
         if position == self.query_pools.len() {
             let info = vk::QueryPoolCreateInfo::default().query_type(segment.kind).query_count(POOL_QUERIES);
+            let statistics = if segment.kind == vk::QueryType::PIPELINE_STATISTICS { (1 << RESULTS) - 1 } else { 0 };
+            let info = info.pipeline_statistics(vk::QueryPipelineStatisticFlags::from_raw(statistics));
             // SAFETY: the server allows only the kinds of query that the device has.
             let raw = unsafe { device.create_query_pool(&info, None) }.checked()?;
-            self.query_pools.push(QueryPool { raw, kind: segment.kind, segments: Vec::new() });
+            self.query_pools.push(QueryPool { raw, kind: segment.kind, used: 0, segments: Vec::new() });
         }
         let pool = &mut self.query_pools[position];
-        pool.segments.push(segment);
-        Ok(QuerySlot { pool: pool.raw, index: pool.segments.len() as u32 - 1 })
+        pool.segments.push((pool.used, segment));
+        pool.used += 1;
+        Ok(QuerySlot { pool: pool.raw, index: pool.used - 1 })
+    }
+
+    /// Has a query measure one more segment.
+    pub fn share_query(&mut self, slot: QuerySlot, segment: Segment) {
+        let pools = self.query_pools.iter_mut().filter(|pool| pool.raw == slot.pool);
+        pools.for_each(|pool| pool.segments.push((slot.index, segment)));
     }
 
     /// Collects what the queries measured, and readies the batch for another use.
@@ -175,11 +193,11 @@ impl Batch {
         // SAFETY: the batch is finished, so its objects are idle and each query that it ran has a result.
         unsafe {
             for pool in self.query_pools.iter_mut().filter(|pool| !pool.segments.is_empty()) {
-                // A feedback query gives two numbers, of which the first is the primitives written.
-                let results = &mut [[0_u64; 2]; POOL_QUERIES as usize][..pool.segments.len()];
+                let results = &mut [[0_u64; RESULTS]; POOL_QUERIES as usize][..std::mem::take(&mut pool.used) as usize];
                 let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
                 device.get_query_pool_results(pool.raw, 0, results, flags).checked()?;
-                measured.extend(pool.segments.drain(..).zip(results.iter().map(|result| result[0])));
+                let segments = pool.segments.drain(..);
+                measured.extend(segments.map(|(index, it)| (it, results[index as usize][usize::from(it.result)])));
             }
             for &pool in &self.descriptor_pools[..std::mem::take(&mut self.used_descriptor_pools)] {
                 device.reset_descriptor_pool(pool, Default::default()).checked()?;

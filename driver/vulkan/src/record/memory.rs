@@ -1,6 +1,6 @@
 //! Device memory, and a pool of the buffers that are made and dropped every frame.
 
-use super::History;
+use super::{History, import::Imported};
 use crate::{device::Device, error::Checked};
 use ash::vk;
 use foldhash::HashMap;
@@ -40,13 +40,27 @@ pub(crate) struct Storage {
     pub place: Place,
     /// Whether it holds only zeroes and this client's own bytes.
     pub is_clean: bool,
-    allocation: Box<Allocation>,
+    pub(super) backing: Box<Backing>,
+}
+
+pub(super) enum Backing {
+    Allocated(Allocation),
+    Imported(Imported),
 }
 
 impl Storage {
     fn mapping(&self) -> Option<NonNull<u8>> {
-        let is_coherent = self.allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
-        self.allocation.mapped_ptr().filter(|_| is_coherent).map(NonNull::cast)
+        let allocation = match &*self.backing {
+            Backing::Allocated(allocation) => allocation,
+            Backing::Imported(imported) => return Some(imported.blob.bytes().cast()),
+        };
+        let is_coherent = allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
+        allocation.mapped_ptr().filter(|_| is_coherent).map(NonNull::cast)
+    }
+
+    /// Whether the client has the bytes mapped, so that a buffer can never move elsewhere.
+    pub fn is_imported(&self) -> bool {
+        matches!(*self.backing, Backing::Imported(_))
     }
 
     /// Whether the host can reach the bytes.
@@ -56,7 +70,8 @@ impl Storage {
 
     /// Whether the host can read the bytes at the speed of ordinary memory.
     pub fn is_cached(&self) -> bool {
-        self.is_mapped() && self.allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_CACHED)
+        let Backing::Allocated(allocation) = &*self.backing else { return true };
+        self.is_mapped() && allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_CACHED)
     }
 
     fn address(&self, offset: u32, length: usize) -> *mut u8 {
@@ -95,6 +110,18 @@ pub(crate) struct Memory {
 /// Rounds a size up by at most an eighth, so that buffers of about one size can replace each other.
 fn capacity_for(size: u32) -> u32 {
     size.next_multiple_of((size.next_power_of_two() / 16).max(64))
+}
+
+/// Every use that a buffer may have.
+pub(super) fn buffer_usage(device: &Device) -> vk::BufferUsageFlags {
+    use vk::BufferUsageFlags as Use;
+    let mut usage = Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::VERTEX_BUFFER | Use::INDEX_BUFFER;
+    usage |= Use::UNIFORM_BUFFER | Use::STORAGE_BUFFER | Use::INDIRECT_BUFFER;
+    usage |= Use::UNIFORM_TEXEL_BUFFER | Use::STORAGE_TEXEL_BUFFER;
+    if device.has.feedback.is_some() {
+        usage |= Use::TRANSFORM_FEEDBACK_BUFFER_EXT | Use::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
+    }
+    usage
 }
 
 impl Memory {
@@ -171,15 +198,8 @@ impl Memory {
     }
 
     fn create_storage(&mut self, capacity: u32, place: Place) -> Result<Storage> {
-        use vk::BufferUsageFlags as Use;
-        let mut usage = Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::VERTEX_BUFFER | Use::INDEX_BUFFER;
-        usage |= Use::UNIFORM_BUFFER | Use::STORAGE_BUFFER | Use::INDIRECT_BUFFER;
-        usage |= Use::UNIFORM_TEXEL_BUFFER | Use::STORAGE_TEXEL_BUFFER;
         let device = self.device.clone();
-        if device.has.feedback.is_some() {
-            usage |= Use::TRANSFORM_FEEDBACK_BUFFER_EXT | Use::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
-        }
-        let info = vk::BufferCreateInfo::default().size(capacity.into()).usage(usage);
+        let info = vk::BufferCreateInfo::default().size(capacity.into()).usage(buffer_usage(&device));
         // SAFETY: the description is valid, and the buffer is new and unused.
         unsafe {
             let raw = device.create_buffer(&info, None).checked()?;
@@ -189,8 +209,8 @@ impl Memory {
                     self.keep_if(device.bind_buffer_memory(raw, memory.memory(), memory.offset()), memory)
                 })
                 .inspect_err(|_| device.destroy_buffer(raw, None))?;
-            let allocation = Box::new(allocation);
-            Ok(Storage { raw, history: History::default(), batch: 0, capacity, place, is_clean: false, allocation })
+            let backing = Box::new(Backing::Allocated(allocation));
+            Ok(Storage { raw, history: History::default(), batch: 0, capacity, place, is_clean: false, backing })
         }
     }
 
@@ -210,6 +230,19 @@ impl Memory {
         }
     }
 
+    /// # Safety
+    /// No unfinished work may use the storage.
+    pub unsafe fn destroy(&mut self, storage: Storage) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.device.destroy_buffer(storage.raw, None);
+            match *storage.backing {
+                Backing::Allocated(allocation) => self.free(allocation),
+                Backing::Imported(imported) => self.device.free_memory(imported.memory, None),
+            }
+        }
+    }
+
     /// Frees the pooled storage that no batch after `batch` has used.
     fn free_pooled(&mut self, batch: u64) {
         let mut pool = std::mem::take(&mut self.pool);
@@ -217,8 +250,7 @@ impl Memory {
             while let Some(storage) = list.pop_front_if(|storage| storage.batch <= batch) {
                 self.pooled_bytes -= u64::from(storage.capacity);
                 // SAFETY: the last batch to use the buffer has finished.
-                unsafe { self.device.destroy_buffer(storage.raw, None) };
-                self.free(*storage.allocation);
+                unsafe { self.destroy(storage) };
             }
             !list.is_empty()
         });

@@ -6,6 +6,7 @@
 
 mod batch;
 mod hazard;
+mod import;
 mod memory;
 mod pass;
 mod queue;
@@ -44,6 +45,8 @@ pub(crate) struct Recorder {
     uploads: uploads::Uploads,
     render_passes: pass::RenderPasses,
     verbs: u32,
+    /// Whether the client may read any buffer directly, once a batch has finished.
+    pub has_imports: bool,
     device: Arc<Device>,
 }
 
@@ -59,6 +62,7 @@ impl Recorder {
             uploads: Default::default(),
             render_passes: Default::default(),
             verbs: 0,
+            has_imports: false,
             device,
         })
     }
@@ -152,6 +156,11 @@ impl Recorder {
         self.verbs = 0;
         if self.outside.is_none() && self.barriers.is_empty() && self.queue.held_bytes == 0 {
             return Ok(());
+        }
+        if self.has_imports {
+            // The uploads and barriers that are still gathered must come ahead of this one.
+            self.outside()?;
+            self.barriers.add(hazard::Dependency { before: Usage::ANY_WRITE, after: Usage::HOST });
         }
         let commands = self.outside()?;
         self.outside = None;

@@ -55,7 +55,7 @@ pub(crate) struct Attachments {
 pub(crate) struct Counting {
     pub query: Handle<kind::Query>,
     pub slot: QuerySlot,
-    /// `None` for a count of samples.
+    /// `None` for a count of samples, and for statistics.
     pub stream: Option<u32>,
 }
 

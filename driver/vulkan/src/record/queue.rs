@@ -90,6 +90,9 @@ impl Queue {
         if storage.batch == self.current.number {
             self.held_bytes += u64::from(storage.capacity);
         }
+        if storage.is_imported() {
+            return self.current.garbage.push(Garbage::Storage(storage));
+        }
         let batch = storage.batch.max(self.finished);
         self.memory.release(storage, batch);
     }

@@ -7,10 +7,10 @@ use crate::{
     tally::Count,
 };
 use ash::vk;
-use mgpipe_backend::Result;
+use mgpipe_backend::{Blob, Result};
 use mgpipe_core::{
     Bulk, Handle,
-    calls::{CopyBuffer, CreateBuffer, WriteBuffer},
+    calls::{CopyBuffer, CreateBuffer, ImportBuffer, WriteBuffer},
     kind,
     resource::{BufferRange, BufferUsage, WriteMode},
 };
@@ -114,7 +114,7 @@ impl Buffer {
         let is_mapped = self.storage.is_mapped();
         let replaces_all = call.mode == WriteMode::Discard || range.len() == self.size as usize;
         let in_place = is_mapped && (is_idle || (is_unread && !self.device_will_write(recorder, &range)));
-        let must_move = !in_place && (is_in_pass || (is_mapped && replaces_all));
+        let must_move = !in_place && !self.storage.is_imported() && (is_in_pass || (is_mapped && replaces_all));
 
         let renames = if must_move && replaces_all {
             let old = self.rename(recorder)?;
@@ -127,7 +127,7 @@ impl Buffer {
             false
         };
         // After a discard in place, unfinished draws may still read any of the old bytes.
-        if replaces_all && (renames || is_idle) {
+        if replaces_all && (renames || is_idle) && !self.storage.is_imported() {
             self.defined = 0;
         }
         if range.is_empty() {
@@ -176,6 +176,17 @@ impl Vulkan {
                 return Err(failure);
             }
         }
+        Ok(())
+    }
+
+    pub(crate) fn add_imported_buffer(&mut self, &ImportBuffer { buffer, size }: &ImportBuffer, blob: Blob) -> Result {
+        let storage = Storage::import(&self.device, size, blob)?;
+        self.buffers.insert(
+            buffer,
+            Buffer { storage, renames: 0, size, defined: size, device_writes: 0..0, device_write_batch: 0 },
+        );
+        self.recorder.has_imports = true;
+        self.recorder.tally.add(Count::Imports);
         Ok(())
     }
 

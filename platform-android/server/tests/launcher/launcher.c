@@ -6,15 +6,18 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 int mgpipe_set_rotation(int degrees);
 void *double_new_window(int32_t width, int32_t height);
 void double_abandon(void *window);
 int double_references(void *window);
+int double_hardware_buffers(void);
+void glBufferStorage(GLenum target, GLsizeiptr size, const void *data, GLbitfield flags);
 uint32_t double_pixel(void *window, int posts, int x, int y);
 
-enum { WIDTH = 48, HEIGHT = 32, HANG_SECONDS = 120, SCALED_RESOLVE_FASTEST = 0x90BA };
+enum { WIDTH = 48, HEIGHT = 32, HANG_SECONDS = 120, SCALED_RESOLVE_FASTEST = 0x90BA, PERSISTENT_COHERENT = 0xC0 };
 
 /* The frame's quarters as 0xBBGGRR, clockwise from the top left. */
 static const uint32_t QUARTERS[4] = {0x0000ff, 0x00ff00, 0xff0000, 0x00ffff};
@@ -87,6 +90,24 @@ static void prepare_quarters(void) {
     GL(glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 }
 
+/* Linux's Vulkan driver imports the double's hardware buffers by their address. Its GLES driver has no way to. */
+static int imports(void) { return strstr((const char *)GL(glGetString)(GL_RENDERER), "(vulkan") != NULL; }
+
+/* Gives the texture its texels anew, written through a map that is never flushed. */
+static void upload_quarters_through_a_persistent_map(void) {
+    const uint32_t texels[4] = {QUARTERS[3], QUARTERS[2], QUARTERS[0], QUARTERS[1]};
+    const GLbitfield access = GL_MAP_WRITE_BIT | PERSISTENT_COHERENT;
+    const int before = NDK(double_hardware_buffers)();
+    GLuint buffer;
+    GL(glTexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA, 2, 2, 0, GL_RGBA, GL_UNSIGNED_BYTE, (uint32_t[4]){0});
+    GL(glGenBuffers)(1, &buffer);
+    GL(glBindBuffer)(GL_PIXEL_UNPACK_BUFFER, buffer);
+    GL(glBufferStorage)(GL_PIXEL_UNPACK_BUFFER, sizeof texels, NULL, access);
+    CHECK(NDK(double_hardware_buffers)() == before + imports());
+    memcpy(GL(glMapBufferRange)(GL_PIXEL_UNPACK_BUFFER, 0, sizeof texels, access), texels, sizeof texels);
+    GL(glTexSubImage2D)(GL_TEXTURE_2D, 0, 0, 0, 2, 2, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+}
+
 /* The user switches apps while a frame is being drawn, and comes back to a new window. */
 static void lose_and_regain_the_window(void) {
     EGLContext context = GL(eglCreateContext)(display, config, NULL, (EGLint[]){EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE});
@@ -95,6 +116,8 @@ static void lose_and_regain_the_window(void) {
     prepare_quarters();
     GL(glDrawArrays)(GL_TRIANGLE_STRIP, 0, 4);
     swap_and_expect_quarters(window, 0);
+    CHECK(NDK(double_hardware_buffers)() == imports());
+    upload_quarters_through_a_persistent_map();
 
     NDK(double_abandon)(window.native);
     CHECK(!GL(eglSwapBuffers)(display, window.surface) && GL(eglGetError)() == EGL_BAD_NATIVE_WINDOW);

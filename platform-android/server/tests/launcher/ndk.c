@@ -9,10 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { RGBA_8888 = 1, RGBX_8888 = 2, RGB_565 = 4, PROP_VALUE_MAX = 92, ROW_PADDING = 5 };
+enum { RGBA_8888 = 1, RGBX_8888 = 2, RGB_565 = 4, BLOB = 0x21, PROP_VALUE_MAX = 92, ROW_PADDING = 5 };
 
 int ASharedMemory_create(const char *name, size_t size) {
     int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -28,6 +29,94 @@ size_t ASharedMemory_getSize(int fd) {
     int seals = fcntl(fd, F_GET_SEALS);
     return seals >= 0 && (seals & F_SEAL_SHRINK) && fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
 }
+
+typedef struct {
+    uint32_t width, height, layers, format;
+    uint64_t usage;
+    uint32_t stride, rfu0;
+    uint64_t rfu1;
+} AHardwareBuffer_Desc;
+
+typedef struct {
+    AHardwareBuffer_Desc description;
+    int fd;
+    void *bytes;
+} AHardwareBuffer;
+
+static int hardware_buffers;
+
+static int new_buffer(const AHardwareBuffer_Desc *description, int fd, AHardwareBuffer **out) {
+    if (fd < 0) return -EBADF;
+    if (!(*out = calloc(1, sizeof **out))) abort();
+    **out = (AHardwareBuffer){*description, fd, NULL};
+    __atomic_add_fetch(&hardware_buffers, 1, __ATOMIC_SEQ_CST);
+    return 0;
+}
+
+int AHardwareBuffer_allocate(const AHardwareBuffer_Desc *description, AHardwareBuffer **out) {
+    int is_blob = description->format == BLOB && description->height == 1 && description->layers == 1;
+    if (!is_blob || description->rfu0 || description->rfu1) return -EINVAL;
+    return new_buffer(description, ASharedMemory_create("hardware buffer", description->width), out);
+}
+
+void AHardwareBuffer_release(AHardwareBuffer *buffer) {
+    if (buffer->bytes) abort();
+    close(buffer->fd);
+    free(buffer);
+    __atomic_sub_fetch(&hardware_buffers, 1, __ATOMIC_SEQ_CST);
+}
+
+void AHardwareBuffer_describe(const AHardwareBuffer *buffer, AHardwareBuffer_Desc *out) { *out = buffer->description; }
+
+int AHardwareBuffer_lock(AHardwareBuffer *buffer, uint64_t usage, int32_t fence, const void *rectangle, void **out) {
+    if (usage & ~buffer->description.usage || fence != -1 || rectangle) return -EINVAL;
+    void *bytes = mmap(NULL, buffer->description.width, PROT_READ | PROT_WRITE, MAP_SHARED, buffer->fd, 0);
+    if (bytes == MAP_FAILED) return -errno;
+    *out = buffer->bytes = bytes;
+    return 0;
+}
+
+int AHardwareBuffer_unlock(AHardwareBuffer *buffer, int32_t *fence) {
+    if (fence) *fence = -1;
+    int result = munmap(buffer->bytes, buffer->description.width);
+    buffer->bytes = NULL;
+    return result;
+}
+
+/* A message of one description and one descriptor. */
+typedef struct {
+    struct msghdr header;
+    struct iovec data;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+} Envelope;
+
+static struct cmsghdr *address(Envelope *envelope, AHardwareBuffer_Desc *description) {
+    *envelope = (Envelope){.data = {description, sizeof *description}};
+    envelope->header = (struct msghdr){.msg_iov = &envelope->data, .msg_iovlen = 1,
+                                       .msg_control = envelope->control, .msg_controllen = sizeof envelope->control};
+    return CMSG_FIRSTHDR(&envelope->header);
+}
+
+int AHardwareBuffer_sendHandleToUnixSocket(AHardwareBuffer *buffer, int socket) {
+    Envelope envelope;
+    struct cmsghdr *rights = address(&envelope, &buffer->description);
+    *rights = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &buffer->fd, sizeof(int));
+    return sendmsg(socket, &envelope.header, 0) < 0 ? -errno : 0;
+}
+
+int AHardwareBuffer_recvHandleFromUnixSocket(int socket, AHardwareBuffer **out) {
+    Envelope envelope;
+    AHardwareBuffer_Desc description = {0};
+    const struct cmsghdr *rights = address(&envelope, &description);
+    int fd = -1;
+    if (recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC) > 0 && envelope.header.msg_controllen)
+        memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+    return new_buffer(&description, fd, out);
+}
+
+/* How many hardware buffers this process holds. */
+int double_hardware_buffers(void) { return __atomic_load_n(&hardware_buffers, __ATOMIC_SEQ_CST); }
 
 int __android_log_write(int priority, const char *tag, const char *text) {
     return fprintf(stderr, "%c/%s: %s\n", "??VDIWEF"[priority], tag, text) > 0;

@@ -9,6 +9,7 @@ use crate::entry::{self, Data, ENTRIES, Word, gate};
 use crate::pixel::Client;
 use crate::pixel::memory::{Memory, Placement};
 use crate::pixel::store::Store;
+use crate::pixel::{InternalFormat, blocks};
 use crate::prelude::*;
 use crate::texture::ImageTarget;
 
@@ -81,7 +82,16 @@ fn pixel_bytes(ctx: &Context, name: &str, words: &[Word]) -> Option<usize> {
         "glBitmap" => (words, bitmap),
         "glPixelMapusv" => return Some(count(words[1]) * size_of::<u16>()),
         "glPixelMapfv" | "glPixelMapuiv" => return Some(count(words[1]) * size_of::<u32>()),
-        _ if name.starts_with("glCompressedTex") => return Some(count(before_pointer(1))),
+        _ if name.starts_with("glCompressedTex") => {
+            let (first_side, format) =
+                if name.contains("Sub") { (2 + dimensions, before_pointer(2)) } else { (3, words[2]) };
+            let size =
+                std::array::from_fn(|axis| if axis < dimensions { count(words[first_side + axis]) as u32 } else { 1 });
+            let format = InternalFormat::named(format as u32).filter(|format| format.is_compressed());
+            let at =
+                format.and_then(|it| blocks::Placement::new(&ctx.pixels.unpack, it.natural, size, dimensions).ok());
+            return Some(at.filter(|at| at.length() <= count(before_pointer(1))).map_or(0, |at| at.end()));
+        }
         _ => {
             let first_side = [("glDrawPixels", 0), ("glTexImage", 3), ("glTexSubImage", 2 + dimensions)];
             let (_, first_side) = first_side.into_iter().find(|(prefix, _)| name.starts_with(prefix))?;

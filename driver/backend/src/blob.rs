@@ -1,0 +1,35 @@
+//! Memory that a client shares with the device.
+
+use std::{any::Any, ffi::c_void, ptr::NonNull, sync::Arc};
+
+/// Mapped memory that the client may write at any moment.
+pub struct Blob {
+    bytes: NonNull<[u8]>,
+    hardware_buffer: Option<NonNull<c_void>>,
+    _owner: Arc<dyn Any + Send + Sync>,
+}
+
+// SAFETY: the memory belongs to no thread, and nor does a hardware buffer.
+unsafe impl Send for Blob {}
+
+impl Blob {
+    /// # Safety
+    /// `bytes` start a page, and stay readable and writable while `owner` lives. So does the `AHardwareBuffer`, if any.
+    pub unsafe fn new(
+        bytes: NonNull<[u8]>,
+        hardware_buffer: Option<NonNull<c_void>>,
+        owner: Arc<dyn Any + Send + Sync>,
+    ) -> Self {
+        Self { bytes, hardware_buffer, _owner: owner }
+    }
+
+    /// The mapping.
+    pub fn bytes(&self) -> NonNull<[u8]> {
+        self.bytes
+    }
+
+    /// The `AHardwareBuffer` that holds the bytes, on Android.
+    pub fn hardware_buffer(&self) -> Option<NonNull<c_void>> {
+        self.hardware_buffer
+    }
+}

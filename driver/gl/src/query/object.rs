@@ -1,0 +1,111 @@
+//! A query, as the sum of some of the device's.
+
+use mgpipe_core::state::QueryKind;
+use mgpipe_pipe::WaitReason;
+
+use super::Target;
+use crate::connection::Device;
+use crate::prelude::*;
+use crate::{sync, tracker};
+
+/// The samples reported where a device can only tell that there were some. Programs compare them with thresholds.
+const SOME_SAMPLES: u64 = i32::MAX as u64;
+
+pub(super) fn create(ctx: &mut Context, kind: QueryKind, stream: usize) -> Result<Owned<kind::Query>> {
+    let query = ctx.connection.mint()?;
+    let call = calls::CreateQuery { query: query.handle(), kind, stream: stream as u8, ..Default::default() };
+    ctx.connection.pipe.create_query(&call);
+    Ok(query)
+}
+
+pub(super) fn begin(ctx: &mut Context, query: &Owned<kind::Query>) {
+    tracker::take_turn(ctx);
+    ctx.connection.pipe.begin_query(&calls::BeginQuery { query: query.handle() });
+}
+
+pub(super) fn end(ctx: &mut Context, query: &Owned<kind::Query>) {
+    tracker::take_turn(ctx);
+    let ticket = ctx.device.inbox.expect_query(query.handle());
+    ctx.connection.pipe.end_query(&calls::EndQuery { query: query.handle(), ticket });
+}
+
+pub struct Query {
+    pub(super) target: Target,
+    /// The device's queries, and whether each is subtracted: an overflow is the primitives generated less those
+    /// written. There are none if the device cannot measure the target. Primitives are then counted here.
+    parts: Vec<(Owned<kind::Query>, bool)>,
+    pub(super) counted: u64,
+    /// Whether a flush has followed its end, so that the result will come.
+    flushed: bool,
+}
+
+impl Query {
+    pub fn new(target: Target) -> Self {
+        Self { target, parts: Vec::new(), counted: 0, flushed: false }
+    }
+
+    /// Forgets its result. A part of its own is kept, to run again.
+    pub(super) fn reset(&mut self, ctx: &Context) {
+        if matches!(self.target.kind(ctx), Some(QueryKind::PrimitivesGenerated | QueryKind::PrimitivesWritten)) {
+            self.parts.clear();
+        }
+        (self.counted, self.flushed) = (0, false);
+    }
+
+    /// Takes in a count of primitives that has just begun.
+    pub(super) fn add_count(&mut self, kind: QueryKind, count: &Owned<kind::Query>) {
+        self.parts.push((count.clone(), self.target.is_overflow() && kind == QueryKind::PrimitivesWritten));
+        self.flushed = false;
+    }
+
+    fn own_part(&mut self, ctx: &mut Context) -> Result<Option<&Owned<kind::Query>>> {
+        if let Some(kind) = self.target.kind(ctx).filter(|_| self.parts.is_empty()) {
+            let which = if kind == QueryKind::Statistic { self.target as usize } else { 0 };
+            self.parts.push((create(ctx, kind, which)?, false));
+        }
+        Ok(self.parts.first().map(|(part, _)| part))
+    }
+
+    pub(super) fn begin(&mut self, ctx: &mut Context) -> Result {
+        self.own_part(ctx).map(|part| part.into_iter().for_each(|part| begin(ctx, part)))
+    }
+
+    pub(super) fn end(&mut self, ctx: &mut Context) {
+        self.parts.iter().for_each(|(part, _)| end(ctx, part));
+    }
+
+    pub(super) fn stamp(&mut self, ctx: &mut Context) -> Result {
+        self.own_part(ctx).map(|part| part.into_iter().for_each(|part| end(ctx, part)))
+    }
+
+    /// The result, if it has come or `waits`. Asking makes sure that it will come.
+    pub fn result(&mut self, ctx: &mut Context, waits: bool) -> Option<u64> {
+        let parts = &self.parts;
+        let sum = |device: &Device| {
+            parts.iter().try_fold(0_u64, |sum, (part, is_subtracted)| {
+                let value = device.inbox.query_value(part.handle())?;
+                Some(if *is_subtracted { sum.wrapping_sub(value) } else { sum.wrapping_add(value) })
+            })
+        };
+        let mut value = sum(&ctx.device);
+        if value.is_none() {
+            if !std::mem::replace(&mut self.flushed, true) {
+                sync::submit(ctx);
+            }
+            // Queries are not shared, so this one may be read without the lock.
+            value = ctx.wait(|device| {
+                device.waiter.poll();
+                if waits && sum(device).is_none() {
+                    device.waiter.wait(WaitReason::RoundTrip, None, &|| sum(device).is_some());
+                }
+                sum(device).or(device.inbox.is_lost().then_some(0))
+            });
+        }
+        value.map(|value| match self.target {
+            _ if parts.is_empty() => self.counted,
+            Target::Samples if !ctx.can(Ability::SAMPLE_COUNT_QUERY) => value.min(1) * SOME_SAMPLES,
+            Target::AnySamples | Target::MaybeAnySamples | Target::StreamOverflow | Target::AnyOverflow => value.min(1),
+            _ => value,
+        })
+    }
+}
