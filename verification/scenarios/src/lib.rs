@@ -26,6 +26,8 @@ pub struct Scenario {
     pub api: Option<Api>,
     /// Whether it opens windows.
     pub needs_x11: bool,
+    /// What it starts with, then any extension that it uses.
+    pub needs: &'static str,
     body: unsafe fn(),
 }
 
@@ -46,10 +48,15 @@ impl Scenario {
 }
 
 /// Declares a module's `SCENARIOS`, in groups by what they start with: an [`Api`], `Bare` for no context, or `X11`
-/// for no context and an X server.
+/// for no context and an X server. A group may name an extension that it uses.
 macro_rules! scenarios {
-    ($($start:ident: $($body:ident),+;)+) => {
+    ($($start:ident $($extension:literal)?: $($body:ident),+;)+) => {
+        $crate::scenarios!(@list $($start (concat!(stringify!($start) $(, " ", $extension)?)) $($body)+;)+);
+    };
+    (@list $($start:ident $needs:tt $($body:ident)+;)+) => {
+        #[allow(unused_parens, reason = "they make one token of an expression")]
         pub(crate) const SCENARIOS: &[$crate::Scenario] = &[$($($crate::Scenario {
+            needs: $needs,
             path: concat!(module_path!(), "::", stringify!($body)),
             api: $crate::scenarios!(@start $start).0,
             needs_x11: $crate::scenarios!(@start $start).1,

@@ -3,8 +3,9 @@
 use mgpipe_scenarios::{Scenario, all, kit, rig};
 use std::{process::ExitCode, thread};
 
-const USAGE: &str = "usage: scenarios [--headless] [--list] [NAME...]
-Runs the scenarios whose names contain any NAME, or all. --headless leaves out those that open windows.";
+const USAGE: &str = "usage: scenarios [--headless] [--lacks=NEED,...] [--list] [NAME...]
+Runs the scenarios whose names contain any NAME, or all. --headless leaves out those that open windows, and
+--lacks those that need any of these extensions or kinds of context (Core, Compatibility, Es3).";
 
 /// A scenario that takes this long has hung. SIGALRM then ends the process, with the scenario's name as its last word.
 const HANG_SECONDS: u32 = 120;
@@ -22,9 +23,12 @@ fn main() -> ExitCode {
     let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
     let has_flag = |flag| flags.iter().any(|given| given == flag);
     let is_named = |scenario: &&Scenario| names.is_empty() || names.iter().any(|name| scenario.name().contains(name));
-    let (left_out, chosen): (Vec<&Scenario>, Vec<_>) =
-        all().filter(is_named).partition(|scenario| scenario.needs_x11 && has_flag("--headless"));
-    if chosen.is_empty() || flags.iter().any(|flag| flag != "--headless" && flag != "--list") {
+    let lacks: Vec<_> = flags.iter().filter_map(|flag| flag.strip_prefix("--lacks=")).flat_map(|it| it.split(',')).collect();
+    let (left_out, chosen): (Vec<&Scenario>, Vec<_>) = all().filter(is_named).partition(|scenario| {
+        scenario.needs_x11 && has_flag("--headless") || scenario.needs.split(' ').any(|need| lacks.contains(&need))
+    });
+    let is_known = |flag: &String| flag == "--headless" || flag == "--list" || flag.starts_with("--lacks=");
+    if chosen.is_empty() || !flags.iter().all(is_known) {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     }
@@ -37,6 +41,7 @@ fn main() -> ExitCode {
     println!("renderer: {}", unsafe { kit::string(kit::gl::RENDERER) });
     drop(rig);
     let failed: Vec<_> = chosen.iter().filter(|scenario| !passes(scenario)).collect();
+    left_out.iter().for_each(|scenario| println!("left out: {}", scenario.name()));
     failed.iter().for_each(|scenario| println!("failed: {}", scenario.name()));
     println!("scenarios: {} ok, {} wrong, {} left out", chosen.len() - failed.len(), failed.len(), left_out.len());
     if failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

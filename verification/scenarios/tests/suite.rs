@@ -14,6 +14,12 @@ const CONNECTIONS: &[&str] = &["unix", "tcp"];
 /// Priorities and pre-emption are in play, and a loaded test machine has time for its slowest job.
 const SYSTEM_DRIVER_OPTIONS: [&str; 3] = ["--scheduler=time-slice", "--trust-user=all", "--job-timeout=100"];
 
+/// What Mali's Vulkan drivers commonly lack.
+const MALI: &str = "logicOp,fillModeNonSolid,shaderClipDistance,shaderCullDistance,shaderFloat64,multiViewport,\
+    textureCompressionBC,VK_EXT_robustness2";
+/// Leaves the GLES back end nothing but OpenGL ES 3.1.
+const PLAIN_ES_3_1: &str = "all,ES_VERSION_3_2";
+
 /// One way to run the scenarios.
 #[derive(Clone, Copy)]
 struct Setup {
@@ -24,6 +30,19 @@ struct Setup {
 }
 
 impl Setup {
+    /// What is rightly not offered, so that the scenarios that need it are left out.
+    fn lacks(self) -> String {
+        let has_less = self.disabled.starts_with("all");
+        let rows = [
+            (self.backend == "gles", "GL_ARB_texture_barrier"),
+            (self.backend == "gles" || has_less, "GL_ARB_pipeline_statistics_query"),
+            (has_less, "GL_ARB_tessellation_shader"),
+            (has_less && self.backend == "vulkan", "GL_ARB_transform_feedback_overflow_query"),
+            (self.disabled == PLAIN_ES_3_1, "Core,GL_KHR_blend_equation_advanced"),
+        ];
+        rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")
+    }
+
     /// Runs the scenarios whose names contain `filter`, and gives the run's statistics.
     fn run(self, filter: &str) -> Result<serde_json::Value, Failed> {
         let scenarios = Path::new(env!("CARGO_BIN_EXE_scenarios"));
@@ -53,6 +72,7 @@ impl Setup {
         let output = run
             .args(["--backend", self.backend, "--stats"])
             .args([stats.as_os_str(), "--".as_ref(), scenarios.as_os_str(), filter.as_ref()])
+            .arg(format!("--lacks={}", self.lacks()))
             .env("DISPLAY", &x_server.display)
             .env("MGPIPE_DISABLE", self.disabled)
             .env("MGPIPE_VERIFY", "1")
@@ -78,6 +98,16 @@ fn steady_frames_make_no_round_trip(setup: Setup) -> Result<(), Failed> {
     }
 }
 
+/// Of a map of 4 MiB, the scenario changes 32 bytes twice.
+fn a_persistent_map_sends(setup: Setup, pushed: std::ops::Range<u64>, imports: u64) -> Result<(), Failed> {
+    let stats = setup.run("a_large_map_changes_little")?;
+    let total = |name: &str| stats[name].as_u64().unwrap_or(0);
+    assert!(pushed.contains(&total("pushed_map_bytes")), "{} bytes were pushed", total("pushed_map_bytes"));
+    assert_eq!(total("vulkan.imported_buffers"), imports);
+    assert_eq!(total("bytes") < 64 << 10, imports != 0, "{} bytes were sent", total("bytes"));
+    Ok(())
+}
+
 fn main() {
     let mut trials = Vec::new();
     for &backend in BACKENDS {
@@ -92,6 +122,15 @@ fn main() {
             let name = format!("{backend}::{}::steady_frames_make_no_round_trip", setup.topology);
             trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(setup)));
         }
+    }
+    for (name, backend, disabled) in [("mali_features_hidden", "vulkan", MALI), ("plain_es_3_1", "gles", PLAIN_ES_3_1)] {
+        let setup = Setup { backend, topology: "spawn", disabled };
+        trials.push(Trial::test(format!("{backend}::spawn::{name}"), move || setup.run("").map(drop)));
+    }
+    for (topology, pushed, imports) in [("spawn", 0..1, 1), ("monolith", 0..1, 1), ("tcp", 2..65, 0)] {
+        let name = format!("vulkan::{topology}::a_persistent_map_sends_only_what_it_must");
+        let setup = Setup { backend: "vulkan", topology, disabled: "" };
+        trials.push(Trial::test(name, move || a_persistent_map_sends(setup, pushed, imports)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

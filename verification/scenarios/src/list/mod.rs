@@ -12,13 +12,16 @@ macro_rules! modules {
 mod blits;
 mod buffers;
 mod compatibility;
+mod compute;
 mod contexts;
 mod desktop_images;
 mod draws;
 mod emulated;
 mod framebuffers;
 mod glx;
+mod modern;
 mod ordering;
+mod persistent;
 mod priority;
 mod programs;
 mod raster;
@@ -39,6 +42,9 @@ modules! {
     blits,
     raster,
     ordering,
+    persistent,
+    compute,
+    modern,
     priority,
     programs,
     contexts,

@@ -1,0 +1,74 @@
+//! Compute programs, and what later commands see of their stores.
+
+use crate::image_kit::*;
+use crate::kit::*;
+
+crate::scenarios! {
+    Core "GL_ARB_compute_shader": stores_and_counters_reach_their_buffers, an_image_is_stored_and_then_sampled,
+        a_dispatch_writes_the_commands_of_a_draw;
+}
+
+unsafe fn compute_program(body: &str) {
+    let extensions = ["compute_shader", "shader_storage_buffer_object", "shader_atomic_counters", "shader_image_load_store"];
+    let head = extensions.map(|name| format!("#extension GL_ARB_{name} : require\n")).concat();
+    link(unlinked_program(&[(gl::COMPUTE_SHADER, &format!("#version 330\n{head}{body}"))]));
+}
+
+unsafe fn contents<const N: usize>(target: u32) -> [u32; N] {
+    let mut words = [0; N];
+    gl::GetBufferSubData(target, 0, size_of_val(&words) as isize, words.as_mut_ptr().cast());
+    words
+}
+
+unsafe fn stores_and_counters_reach_their_buffers() {
+    compute_program(
+        "layout(local_size_x = 2) in;
+        layout(std430) buffer Numbers { uint numbers[]; };
+        layout(binding = 0) uniform atomic_uint runs;
+        void main() { numbers[gl_GlobalInvocationID.x] *= 3u; atomicCounterIncrement(runs); }",
+    );
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 0, buffer(gl::SHADER_STORAGE_BUFFER, &[1_u32, 2, 3, 4, 5]));
+    gl::BindBufferBase(gl::ATOMIC_COUNTER_BUFFER, 0, buffer(gl::ATOMIC_COUNTER_BUFFER, &[10_u32]));
+    gl::DispatchCompute(2, 1, 1);
+    gl::MemoryBarrier(gl::ALL_BARRIER_BITS);
+    buffer(gl::DISPATCH_INDIRECT_BUFFER, &[1_u32, 1, 1]);
+    gl::DispatchComputeIndirect(0);
+    gl::MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
+    assert_eq!(contents(gl::SHADER_STORAGE_BUFFER), [9, 18, 9, 12, 5]);
+    assert_eq!(contents(gl::ATOMIC_COUNTER_BUFFER), [16]);
+}
+
+unsafe fn an_image_is_stored_and_then_sampled() {
+    let texture = bare_texture(gl::TEXTURE_2D);
+    gl::TexStorage2D(gl::TEXTURE_2D, 1, gl::RGBA8, 2, 1);
+    set_filters(gl::TEXTURE_2D, gl::NEAREST, gl::NEAREST);
+    gl::BindImageTexture(0, texture, 0, gl::FALSE, 0, gl::WRITE_ONLY, gl::RGBA8);
+    compute_program(
+        "layout(local_size_x = 2) in;
+        layout(rgba8) writeonly uniform image2D image;
+        void main() { int x = int(gl_LocalInvocationIndex); imageStore(image, ivec2(x, 0), vec4(1 - x, x, 0, 1)); }",
+    );
+    gl::DispatchCompute(1, 1, 1);
+    gl::MemoryBarrier(gl::TEXTURE_FETCH_BARRIER_BIT);
+    show_2d();
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { RED } else { GREEN });
+}
+
+unsafe fn a_dispatch_writes_the_commands_of_a_draw() {
+    compute_program(
+        "layout(local_size_x = 1) in;
+        layout(std430) buffer Commands { uvec4 command; };
+        void main() { command = uvec4(3, 1, 3, 0); }",
+    );
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 0, buffer(gl::DRAW_INDIRECT_BUFFER, &[0_u32; 4]));
+    gl::DispatchCompute(1, 1, 1);
+    gl::MemoryBarrier(gl::COMMAND_BARRIER_BIT);
+    gl::BindVertexArray(generate(gl::GenVertexArrays));
+    buffer(gl::ARRAY_BUFFER, &[[0.0_f32; 6], [-1.0, -1.0, 3.0, -1.0, -1.0, 3.0]]);
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    set_color(flat_program(), GREEN);
+    clear(RED);
+    gl::DrawArraysIndirect(gl::TRIANGLES, offset(0));
+    expect_everywhere(GREEN);
+}

@@ -1,0 +1,87 @@
+//! Buffers that stay mapped while the device uses them.
+
+use crate::kit::*;
+
+crate::scenarios! {
+    Es3: each_draw_sees_its_own_vertices, the_device_writes_to_a_map, a_new_map_waits_for_earlier_writes,
+        a_large_map_changes_little, many_maps_come_and_go;
+}
+
+const LASTING: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
+
+/// A buffer of `data`, left bound and mapped.
+unsafe fn mapped<'a, T>(target: u32, data: &[T]) -> (u32, &'a mut [T]) {
+    let (name, size) = (generate(gl::GenBuffers), size_of_val(data) as isize);
+    gl::BindBuffer(target, name);
+    gl::BufferStorageEXT(target, size, data.as_ptr().cast(), LASTING | gl::DYNAMIC_STORAGE_BIT);
+    let start = gl::MapBufferRange(target, 0, size, LASTING);
+    assert!(!start.is_null(), "the buffer was not mapped");
+    (name, std::slice::from_raw_parts_mut(start.cast(), data.len()))
+}
+
+unsafe fn await_fence() {
+    let fence = gl::FenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0);
+    assert_ne!(gl::ClientWaitSync(fence, gl::SYNC_FLUSH_COMMANDS_BIT, u64::MAX), gl::WAIT_FAILED);
+    gl::DeleteSync(fence);
+}
+
+/// Draws the left half in red and then the right half in green, from the same place in a map of `length` floats.
+unsafe fn draw_halves(length: usize) {
+    let (program, (_, floats)) = (flat_program(), mapped(gl::ARRAY_BUFFER, &vec![0.0_f32; length]));
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    clear(BLUE);
+    for (left, color) in [(-1.0, RED), (0.0, GREEN)] {
+        floats[..8].copy_from_slice(&[left, -1.0, left + 1.0, -1.0, left, 1.0, left + 1.0, 1.0]);
+        set_color(program, color);
+        gl::DrawArrays(gl::TRIANGLE_STRIP, 0, 4);
+        await_fence();
+    }
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { RED } else { GREEN });
+}
+
+unsafe fn each_draw_sees_its_own_vertices() {
+    draw_halves(8);
+}
+
+/// The suite reads from the statistics what this sends.
+unsafe fn a_large_map_changes_little() {
+    draw_halves(1 << 20);
+    gl::Flush();
+}
+
+unsafe fn the_device_writes_to_a_map() {
+    let (_, pixels) = mapped(gl::PIXEL_PACK_BUFFER, &[RED; 4]);
+    pixels[3] = BLUE;
+    clear(GREEN);
+    gl::ReadPixels(0, 0, 2, 1, gl::RGBA, gl::UNSIGNED_BYTE, offset(4).cast_mut());
+    await_fence();
+    assert_eq!(pixels, [RED, GREEN, GREEN, BLUE]);
+
+    buffer(gl::COPY_READ_BUFFER, &[WHITE]);
+    gl::CopyBufferSubData(gl::COPY_READ_BUFFER, gl::PIXEL_PACK_BUFFER, 0, 0, 4);
+    gl::BufferSubData(gl::PIXEL_PACK_BUFFER, 8, 4, BLACK.as_ptr().cast());
+    gl::Finish();
+    assert_eq!(pixels, [WHITE, GREEN, BLACK, BLUE]);
+}
+
+unsafe fn a_new_map_waits_for_earlier_writes() {
+    mapped(gl::COPY_WRITE_BUFFER, &[1_u32, 2]);
+    gl::UnmapBuffer(gl::COPY_WRITE_BUFFER);
+    buffer(gl::COPY_READ_BUFFER, &[7_u32]);
+    gl::CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 4, 4);
+    assert_eq!(*gl::MapBufferRange(gl::COPY_WRITE_BUFFER, 0, 8, gl::MAP_READ_BIT).cast::<[u32; 2]>(), [1, 7]);
+}
+
+/// More than a process usually has descriptors for.
+unsafe fn many_maps_come_and_go() {
+    let all: Vec<_> = (0..1500_u32).map(|index| mapped(gl::COPY_READ_BUFFER, &[index])).collect();
+    let (_, sums) = mapped(gl::COPY_WRITE_BUFFER, &[0_u32; 3]);
+    for (place, index) in [(0, 0), (4, 700), (8, 1499)] {
+        gl::BindBuffer(gl::COPY_READ_BUFFER, all[index].0);
+        gl::CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, place, 4);
+    }
+    all.iter().for_each(|(name, _)| gl::DeleteBuffers(1, name));
+    gl::Finish();
+    assert_eq!(sums, [0, 700, 1499]);
+}
