@@ -73,6 +73,8 @@ crate::flags! {
         STATISTICS_QUERY = 1 << 47,
         /// A draw may sample the texels that it draws to, and sees them as they were at the last barrier.
         TEXTURE_BARRIER = 1 << 48,
+        /// Fine and coarse derivatives differ. Without this, each is whichever the device has.
+        DERIVATIVE_CONTROL = 1 << 49,
     }
 
     /// What a device can do with a format.

@@ -6,7 +6,8 @@
 //! | Thread | Calls |
 //! |---|---|
 //! | a channel's own | [`Msd::query`], [`Msd::dump_status`], [`Msd::open`], and all of [`Connection`] |
-//! | the device's | [`Context::execute`] and [`Msd::report_load`], which must not block |
+//! | the device's | [`Msd::report_load`], which must not block |
+//! | whichever finds the device free | [`Context::execute`], which must not block |
 //! | any of the msd's | [`Run`], [`Completion`], [`AddressSpace`] and [`Notifier`] |
 
 pub use crate::driver::{

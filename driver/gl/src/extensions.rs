@@ -173,7 +173,7 @@ extensions! {
     ARB_compute_shader: GL_3_2 [COMPUTE];
     ARB_conservative_depth: DESKTOP;
     ARB_cull_distance: GL_3_0 [CULL_DISTANCE];
-    ARB_derivative_control: GL_3_2 [TEXTURE_QUERIES];
+    ARB_derivative_control: GL_3_2 [DERIVATIVE_CONTROL];
     ARB_enhanced_layouts: GL_3_2;
     ARB_explicit_attrib_location: DESKTOP;
     ARB_explicit_uniform_location: DESKTOP;

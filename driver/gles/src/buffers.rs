@@ -134,6 +134,8 @@ impl Gles {
         self.pause_feedback();
         self.use_buffer(range.buffer);
         self.bind_for_writing(range.buffer);
+        // Programs read what shaders stored with no barrier of their own, as desktop drivers let them.
+        self.gl.MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
         self.gl.read_buffer(gl::COPY_WRITE_BUFFER, range.offset as usize, bytes)
     }
 

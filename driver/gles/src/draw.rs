@@ -119,8 +119,9 @@ impl Gles {
         self.context.stale |= dirty;
         self.bind_resources(state)?;
         self.context.stale -= RESOURCES;
-        self.use_program(state.program, 0);
-        self.feed_sampling(state, 0);
+        let place = self.find_variant(state.program, &self.image_variant(state))?;
+        self.use_program(state.program, place);
+        self.feed_sampling(state, place);
         if call.buffer.is_null() {
             self.gl.DispatchCompute(call.groups[0], call.groups[1], call.groups[2]);
         } else {

@@ -12,7 +12,8 @@ use mgpipe_core::{
 };
 
 /// The state that can call for a variant.
-pub const CAUSES: Dirty = Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::QUERIES);
+pub const CAUSES: Dirty =
+    Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::IMAGES).union(Dirty::QUERIES);
 
 const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE).union(Switches::PROVOKING_FIRST);
 
@@ -23,16 +24,27 @@ impl Gles {
         let (render, traits) = (&self.render_states[state.render_state], &self.programs[state.program].traits);
         traits.chooses_viewport
             || traits.asks_of_textures
+            || traits.has_unformatted_images
             || render.switches.intersects(SWITCHES)
             || render.polygon_mode != PolygonMode::Fill
             || self.biased_samplers > 0
             || state.queries.iter().any(|query| !query.is_null())
     }
 
+    /// What a program needs for the images that are bound, which is all that a dispatch can need.
+    pub fn image_variant(&self, state: &State) -> Variant {
+        let (program, mut variant) = (&self.programs[state.program], Variant::default());
+        for &slot in program.slots.images.iter().filter(|_| program.traits.has_unformatted_images) {
+            variant.image_formats[slot] = Some(self.views[state.images[slot]].format());
+        }
+        variant
+    }
+
     fn variant(&self, state: &State, render: &RenderState, topology: Topology) -> Variant {
         let program = &self.programs[state.program];
         let is_biased = |&slot: &usize| self.level_bias(state.textures[slot].sampler) != 0.0;
-        let mut variant = Variant { biases_levels: program.slots.textures.iter().any(is_biased), ..Variant::default() };
+        let mut variant =
+            Variant { biases_levels: program.slots.textures.iter().any(is_biased), ..self.image_variant(state) };
         let is_on = |switch| render.switches.contains(switch);
         if is_on(Switches::RASTERIZER_DISCARD) {
             return variant;

@@ -29,6 +29,12 @@ pub struct View {
     adjustments: [Adjustments; 2],
 }
 
+impl View {
+    pub fn format(&self) -> Format {
+        self.state.format
+    }
+}
+
 /// The part of a view that a host texture holds as parameters.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Parameters {

@@ -129,7 +129,8 @@ impl Default for Limits {
             clip_distances: 8,
             cull_distances: 8,
             texel_offsets: (-8, 7),
-            uniform_locations: 4096,
+            // glslang takes location 4095 for none.
+            uniform_locations: 4095,
             constant_bytes: 65536,
             uniform_block_size: 65536,
             uniform_buffer_bindings: 84,

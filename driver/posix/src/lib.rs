@@ -13,7 +13,7 @@ mod threads;
 pub use fork::{Descriptor, Hidden};
 pub use library::{Library, own_library_path};
 pub use memory::{Memfd, SharedMemory};
-pub use server::{abandon, become_server, is_server, spawn_server};
+pub use server::{abandon, become_server, is_server, keep_freed_memory, spawn_server};
 pub use socket::Socket;
 pub use threads::process_barrier;
 

@@ -132,14 +132,13 @@ pub unsafe fn become_server() -> io::Result<Socket> {
         libc::sigemptyset(no_signals.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, no_signals.as_ptr(), ptr::null_mut());
     }
-    #[cfg(target_env = "gnu")]
     keep_freed_memory();
     Ok(UnixStream::from(std::os::fd::OwnedFd::from(socket)).into())
 }
 
 /// Host drivers free megabytes after each frame. Left alone, glibc returns them, and the next frame faults them in.
-#[cfg(target_env = "gnu")]
-fn keep_freed_memory() {
+pub fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
     // SAFETY: the calls take no pointer.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 8 << 20);

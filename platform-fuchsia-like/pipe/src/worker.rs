@@ -33,6 +33,9 @@ use zerocopy::IntoBytes;
 const FIRST_NAP: Duration = Duration::from_micros(20);
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
+/// Within a job, progress is looked for this often, so that the client starts a frame while another is decoded.
+const STRIDE_BYTES: usize = 16 << 10;
+
 fn fault(reason: impl ToString) -> Error {
     Status::Faulted.because(reason)
 }
@@ -92,10 +95,15 @@ impl Worker<'_> {
         for buffer in run.commands() {
             let mut at = skipped.min(buffer.len());
             skipped -= at;
+            let mut checked = at;
             while at < buffer.len() {
                 let record = copy_record(buffer, at, copy)?;
                 (at, done) = (at + record.len(), done + record.len() as u64);
                 self.run_record(record)?;
+                if at - checked >= STRIDE_BYTES {
+                    checked = at;
+                    self.check_progress()?;
+                }
                 // A job is not stopped at its very end, where it would lose its flush.
                 if at < buffer.len() && run.should_stop() {
                     return Ok(Some(done));

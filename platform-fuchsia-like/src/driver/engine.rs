@@ -1,4 +1,7 @@
-//! The two threads at the device: one starts and stops jobs, and one takes their completions.
+//! The two threads at the device: one keeps its time, and one takes its completions.
+//!
+//! Whichever thread leaves the device free with a job waiting starts that job, since waking another to do so would
+//! cost more than most jobs take.
 
 use super::{
     Clock, Config,
@@ -29,6 +32,9 @@ struct State {
     scheduler: Scheduler<Arc<Job>>,
     /// Device time of the turns that have ended.
     busy: Duration,
+    meter: LoadMeter,
+    /// When the device thread will next wake by itself.
+    alarm: Option<Duration>,
     is_stopped: bool,
 }
 
@@ -53,15 +59,17 @@ impl State {
 
 impl Engine {
     pub fn new(config: &Config, interrupts: Sender<Interrupt>) -> Self {
-        let state = State { scheduler: Scheduler::new(config.policy), busy: Duration::ZERO, is_stopped: false };
+        let (scheduler, meter) = (Scheduler::new(config.policy), LoadMeter::default());
+        let state = State { scheduler, busy: Duration::ZERO, meter, alarm: None, is_stopped: false };
         let (clock, job_timeout) = (config.clock.clone(), config.job_timeout);
         Self { state: Mutex::new(state), changed: Condvar::new(), interrupts, clock, job_timeout }
     }
 
     /// Takes a job whose semaphores have all been signalled.
     pub fn submit(&self, job: Arc<Job>) {
-        lock(&self.state).scheduler.push(job.context.number, job.context.priority, job, self.clock.now());
-        self.changed.notify_one();
+        let mut state = lock(&self.state);
+        state.scheduler.push(job.context.number, job.context.priority, job, self.clock.now());
+        self.start_next(state);
     }
 
     /// Drops the jobs of dead connections, and stops one that is running.
@@ -83,51 +91,79 @@ impl Engine {
         let _ = self.interrupts.send(Interrupt::Shutdown);
     }
 
-    /// The device thread. The msd is never called with the state locked.
+    /// Starts a job if the device is free, and has the device thread wake in time. The msd is never called with the
+    /// state locked.
+    fn start_next(&self, mut state: MutexGuard<'_, State>) {
+        let (now, mut started) = (self.clock.now(), None);
+        while let Some(job) = state.scheduler.begin_turn(now).cloned() {
+            if job.context.mailbox.is_dead() || state.is_stopped {
+                state.end_turn(&job, true, now);
+            } else {
+                let busy = state.busy;
+                state.meter.wake(now, busy);
+                job.should_stop.store(false, Relaxed);
+                started = Some(job);
+            }
+        }
+        let is_sooner = self.next_duty(&state).is_some_and(|due| state.alarm.is_none_or(|alarm| due < alarm));
+        drop(state);
+        if is_sooner {
+            self.changed.notify_one();
+        }
+        if let Some(job) = started {
+            // A panic drops the run, which kills that context alone.
+            let run = Run::new(job.clone(), self.interrupts.clone());
+            let _ = catch_unwind(AssertUnwindSafe(|| job.context.vendor.execute(run)));
+        }
+    }
+
+    /// The device thread, which pre-empts jobs, gives up those that hang, and reports the load.
     pub fn drive(&self, msd: &dyn Msd) {
-        let mut meter = LoadMeter::default();
         loop {
             let mut state = lock(&self.state);
             let now = self.clock.now();
-            let (deadline, busy) = (self.supervise(&mut state, now), state.busy(now));
+            let busy = state.busy(now);
             if state.is_stopped {
                 return;
-            } else if let Some(job) = state.scheduler.begin_turn(now).cloned() {
-                let is_dead = job.context.mailbox.is_dead();
-                job.should_stop.store(false, Relaxed);
-                if is_dead {
-                    state.end_turn(&job, true, now);
-                    continue;
-                }
-                drop(state);
-                meter.wake(now, busy);
-                // A panic drops the run, which kills that context alone.
-                let run = Run::new(job.clone(), self.interrupts.clone());
-                let _ = catch_unwind(AssertUnwindSafe(|| job.context.vendor.execute(run)));
-            } else if let Some(load) = meter.sample(now, busy) {
+            } else if self.supervise(&mut state, now) {
+                self.start_next(state);
+            } else if let Some(load) = state.meter.sample(now, busy) {
                 drop(state);
                 msd.report_load(load);
             } else {
-                self.sleep(state, deadline.into_iter().chain(meter.deadline()).min());
+                let alarm = self.next_duty(&state);
+                state.alarm = alarm;
+                self.sleep(state, alarm);
             }
         }
     }
 
-    /// Pre-empts the running job or gives it up as hung, if that is due. Gives the time when it next could be.
-    fn supervise(&self, state: &mut State, now: Duration) -> Option<Duration> {
-        let (job, began) = state.scheduler.running().map(|(job, began)| (job.clone(), began))?;
+    /// When the running job is to be pre-empted, unless it has been told to stop, and when it will have hung.
+    fn limits(&self, state: &State) -> Option<(Option<Duration>, Duration)> {
+        let (job, began) = state.scheduler.running()?;
         let hung_at = began + self.job_timeout.saturating_sub(Duration::from_nanos(job.nanoseconds.load(Relaxed)));
-        let preempt_at = state.scheduler.preemption().map_or(hung_at, |due| due.min(hung_at));
-        if now < preempt_at {
-            return Some(preempt_at);
+        Some((state.scheduler.preemption().filter(|_| !job.should_stop.load(Relaxed)), hung_at))
+    }
+
+    fn next_duty(&self, state: &State) -> Option<Duration> {
+        let (preempt_at, hung_at) = self.limits(state).unzip();
+        [preempt_at.flatten(), hung_at, state.meter.deadline()].into_iter().flatten().min()
+    }
+
+    /// Pre-empts the running job or gives it up as hung, if that is due. Says whether that has freed the device.
+    fn supervise(&self, state: &mut State, now: Duration) -> bool {
+        let Some(((preempt_at, hung_at), (job, _))) = self.limits(state).zip(state.scheduler.running()) else {
+            return false;
+        };
+        if now >= preempt_at.map_or(hung_at, |due| due.min(hung_at)) {
+            job.should_stop.store(true, Relaxed);
         }
-        job.should_stop.store(true, Relaxed);
         if now < hung_at {
-            return Some(hung_at);
+            return false;
         }
+        let job = job.clone();
         job.context.mailbox.kill(Status::Hung.because(format!("a job ran for more than {:?}", self.job_timeout)));
-        state.end_turn(&job, true, now);
-        None
+        state.end_turn(&job, true, now)
     }
 
     fn sleep(&self, state: MutexGuard<'_, State>, deadline: Option<Duration>) {
@@ -151,11 +187,8 @@ impl Engine {
                 job.context.mailbox.kill(cause.clone());
             }
             let mut state = lock(&self.state);
-            let has_next = state.end_turn(job, is_over, now) && !state.scheduler.is_empty();
-            drop(state);
-            if has_next {
-                self.changed.notify_one();
-            }
+            state.end_turn(job, is_over, now);
+            self.start_next(state);
             match &interrupt {
                 Interrupt::LeftDevice(_) => job.left_at.store((now.as_nanos() as u64).max(1), Relaxed),
                 Interrupt::Ended(_, Ok(())) => {

@@ -62,10 +62,6 @@ impl<J> Scheduler<J> {
         self.queues.entry(context).or_insert_with(new).jobs.push_back((self.counter, job));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.queues.is_empty()
-    }
-
     /// The job whose turn it is, and when the turn began.
     pub fn running(&self) -> Option<(&J, Duration)> {
         let turn = self.turn?;

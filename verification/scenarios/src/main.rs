@@ -23,7 +23,8 @@ fn main() -> ExitCode {
     let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
     let has_flag = |flag| flags.iter().any(|given| given == flag);
     let is_named = |scenario: &&Scenario| names.is_empty() || names.iter().any(|name| scenario.name().contains(name));
-    let lacks: Vec<_> = flags.iter().filter_map(|flag| flag.strip_prefix("--lacks=")).flat_map(|it| it.split(',')).collect();
+    let lacks: Vec<_> =
+        flags.iter().filter_map(|flag| flag.strip_prefix("--lacks=")).flat_map(|it| it.split(',')).collect();
     let (left_out, chosen): (Vec<&Scenario>, Vec<_>) = all().filter(is_named).partition(|scenario| {
         scenario.needs_x11 && has_flag("--headless") || scenario.needs.split(' ').any(|need| lacks.contains(&need))
     });

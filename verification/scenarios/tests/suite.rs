@@ -123,7 +123,8 @@ fn main() {
             trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(setup)));
         }
     }
-    for (name, backend, disabled) in [("mali_features_hidden", "vulkan", MALI), ("plain_es_3_1", "gles", PLAIN_ES_3_1)] {
+    for (name, backend, disabled) in [("mali_features_hidden", "vulkan", MALI), ("plain_es_3_1", "gles", PLAIN_ES_3_1)]
+    {
         let setup = Setup { backend, topology: "spawn", disabled };
         trials.push(Trial::test(format!("{backend}::spawn::{name}"), move || setup.run("").map(drop)));
     }

@@ -21,6 +21,13 @@ pub fn check_range(buffer: &Object<Buffer>, offset: usize, size: usize) -> Resul
     require(!buffer.is_mapped(), InvalidOperation("the buffer is mapped"))
 }
 
+/// As [`check_range`], for a command that only writes, and so may go beside a map.
+fn check_written_range(buffer: &Buffer, offset: usize, size: usize) -> Result {
+    require(offset.saturating_add(size) <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
+    let overlaps = buffer.mapping.as_ref().is_some_and(|map| offset < map.range.end && map.range.start < offset + size);
+    require(!overlaps || buffer.is_persistent(), InvalidOperation("the range is mapped"))
+}
+
 #[doc(alias = "glNamedBufferData")]
 pub fn data_of(ctx: &mut Context, object: Object<Buffer>, size: usize, bytes: In<u8>, usage: Usage) -> Result {
     require(object.borrow().fixed_flags.is_none(), IMMUTABLE)?;
@@ -83,7 +90,7 @@ pub fn clear_range_of(
     let (internal, stored) = texel_format(ctx, internal_format)?;
     let client = Client::parse(ctx, format, ty).or(Err(InvalidValue("unknown pixel format or type")))?;
     client.check_upload(ctx, internal)?;
-    check_range(&buffer, offset, size)?;
+    check_written_range(&buffer.borrow(), offset, size)?;
     let layout = Layout::of(stored, Aspect::Color);
     let is_whole = offset.is_multiple_of(layout.bytes()) && size.is_multiple_of(layout.bytes());
     require(is_whole, InvalidValue("the range splits a texel"))?;
@@ -130,7 +137,7 @@ pub fn clear(ctx: &mut Context, target: Target, internal_format: u32, format: u3
 
 #[doc(alias = "glNamedBufferSubData")]
 pub fn sub_data_of(ctx: &mut Context, buffer: Object<Buffer>, offset: usize, size: usize, bytes: In<u8>) -> Result {
-    check_range(&buffer, offset, size)?;
+    check_written_range(&buffer.borrow(), offset, size)?;
     let is_dynamic = buffer.borrow().fixed_flags.is_none_or(|flags| flags & gl::DYNAMIC_STORAGE_BIT != 0);
     require(is_dynamic, InvalidOperation("the buffer's storage is not dynamic"))?;
     if !bytes.is_null() {
@@ -198,10 +205,7 @@ pub fn copy_of(
 pub fn invalidate_range(ctx: &mut Context, name: u32, offset: usize, size: usize) -> Result {
     let buffer = ctx.shared.buffers.get(name).ok_or(InvalidValue("no buffer has this name"))?;
     let mut buffer = buffer.borrow_mut();
-    require(offset.saturating_add(size) <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
-    let overlaps_map =
-        buffer.mapping.as_ref().is_some_and(|map| offset < map.range.end && map.range.start < offset + size);
-    require(!overlaps_map || buffer.is_persistent(), InvalidOperation("the range is mapped"))?;
+    check_written_range(&buffer, offset, size)?;
     if size == buffer.size() {
         buffer.invalidate();
     }

@@ -19,14 +19,14 @@ struct Resource {
 }
 
 fn resource(ctx: &Context, target: u32, name: u32) -> Option<Resource> {
-    let name = uncompressed_name(ctx, name);
     if target == gl::RENDERBUFFER {
         return InternalFormat::of_attachments(ctx, name).map(|format| Resource { target: None, format });
     }
     let format = match ctx.parse::<TextureTarget>(target).ok()? {
         TextureTarget::Buffer => buffer::texel_format(ctx, name).ok()?.0,
         target if target.is_multisampled() => InternalFormat::of_attachments(ctx, name)?,
-        target => InternalFormat::of_textures(ctx, name).filter(|it| define::check_format(target, it).is_ok())?,
+        target => InternalFormat::of_textures(ctx, uncompressed_name(ctx, name))
+            .filter(|it| define::check_format(target, it).is_ok())?,
     };
     Some(Resource { target: ctx.parse(target).ok(), format })
 }

@@ -41,6 +41,7 @@ fn key(ctx: &Context, parts: &[Part]) -> Key {
         };
     let clip = viewport::clip(ctx);
     let mut key = Key {
+        is_single_sampled: framebuffer::facts(ctx).samples <= 1 || !ctx.enabled(Capability::Multisample),
         flips_y: clip.is_flipped,
         stretches_z: clip.depth == DepthMode::FromZero && !ctx.can(Ability::DEPTH_ZERO_TO_ONE),
         points,

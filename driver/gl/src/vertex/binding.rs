@@ -65,7 +65,7 @@ pub fn create(ctx: &mut Context, names: &mut [u32]) {
 #[doc(alias = "glVertexArrayVertexBuffer")]
 pub fn set_buffer_of(ctx: &mut Context, array: Array, index: usize, name: u32, offset: usize, stride: u32) -> Result {
     generic(index)?;
-    require(stride <= MAX_STRIDE, InvalidValue("the stride exceeds GL_MAX_VERTEX_ATTRIB_STRIDE"))?;
+    check_stride(stride)?;
     let buffer = buffer::to_bind(ctx, name)?;
     // With no buffer, an offset must not pass for an address.
     let offset = if buffer.is_some() { offset } else { 0 };
@@ -226,4 +226,9 @@ pub fn get_indexed_of(ctx: &mut Context, array: Array, index: usize, name: u32, 
         binding_state(&array, name, generic(index)?).unwrap_or_else(|| pointer::state_of(ctx, &array, index, name));
     answer.put(value.ok_or(InvalidEnum("unknown vertex array parameter"))?);
     Ok(())
+}
+
+#[inline]
+pub(super) fn check_stride(stride: u32) -> Result {
+    require(stride <= MAX_STRIDE, InvalidValue("the stride exceeds GL_MAX_VERTEX_ATTRIB_STRIDE"))
 }

@@ -48,8 +48,8 @@ impl Inputs {
 enum Streamed {
     /// Elements of `width` bytes in the application's memory, which may interleave several attributes.
     Copied { address: usize, width: usize, stride: usize, divisor: u32 },
-    /// An array that must be decoded.
-    Decoded { attribute: usize },
+    /// An array that must be decoded: as `format`, from `skip` bytes into each element.
+    Decoded { attribute: usize, format: VertexFormat, skip: usize },
 }
 
 /// What a resolution depends on, besides the array.
@@ -184,7 +184,8 @@ impl Resolved {
         if !is_fetchable(ctx, format, binding, start) || convert::decoded(format) != wide {
             (attribute.format, attribute.divisor) = (wide, binding.divisor.min(1));
             let buffer = VertexBuffer { stride: size_of::<Bits>() as u32, ..Default::default() };
-            attribute.buffer_slot = self.add_slot(buffer, Some(Streamed::Decoded { attribute: index }));
+            let skip = inputs.half(location).unwrap_or(0) * size_of::<Bits>();
+            attribute.buffer_slot = self.add_slot(buffer, Some(Streamed::Decoded { attribute: index, format, skip }));
         } else if let Some(buffer) = stored {
             attribute.buffer_slot =
                 self.add_slot(VertexBuffer { buffer, offset: start as u32, stride: binding.stride }, None);
@@ -293,10 +294,15 @@ pub fn fetch(ctx: &mut Context, attributes: u32) -> Result {
 
 /// One element of an array, which [`fetch`] has brought here.
 pub fn element(arrays: &Arrays, attribute: usize, index: usize) -> Bits {
-    let (format, binding) = (arrays.attributes[attribute].format, arrays.binding_of(attribute));
+    decode(arrays, attribute, index, arrays.attributes[attribute].format, 0)
+}
+
+#[inline]
+fn decode(arrays: &Arrays, attribute: usize, index: usize, format: VertexFormat, skip: usize) -> Bits {
+    let binding = arrays.binding_of(attribute);
     let within =
         index.wrapping_mul(binding.stride as usize) + usize::from(arrays.attributes[attribute].relative_offset);
-    let start = binding.offset.wrapping_add(within);
+    let start = binding.offset.wrapping_add(within + skip);
     match &binding.buffer {
         Some(buffer) => {
             convert::decode(format, buffer.borrow().bytes().and_then(|all| all.get(start..)).unwrap_or(&[]))
@@ -317,7 +323,7 @@ impl Streamed {
     fn span(self, arrays: &Arrays, extent: &Extent) -> (Range<usize>, usize) {
         match self {
             Self::Copied { stride, divisor, .. } => (extent.elements(divisor), stride),
-            Self::Decoded { attribute } => {
+            Self::Decoded { attribute, .. } => {
                 (extent.elements(arrays.binding_of(attribute).divisor.min(1)), size_of::<Bits>())
             }
         }
@@ -330,7 +336,7 @@ impl Streamed {
 pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
     let object = ctx.vertices.bound.clone();
     let decoded = |(_, streamed): &(usize, Streamed)| {
-        if let Streamed::Decoded { attribute } = streamed { 1 << attribute } else { 0 }
+        if let Streamed::Decoded { attribute, .. } = streamed { 1 << attribute } else { 0 }
     };
     let decoded = object.borrow().resolved.streamed.iter().map(decoded).fold(0, |all, one| all | one);
     fetch(ctx, decoded)?;
@@ -352,11 +358,11 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
             Streamed::Copied { address, width, .. } => {
                 client_memory(address + elements.start * stride, elements.len().saturating_sub(1) * stride + width)
             }
-            Streamed::Decoded { attribute } => {
+            Streamed::Decoded { attribute, format, skip } => {
                 let divisor = arrays.binding_of(attribute).divisor.max(1) as usize;
                 let indices = (0..elements.len()).map(|index| elements.start + index / divisor);
                 feed.decoded.clear();
-                feed.decoded.extend(indices.map(|index| element(arrays, attribute, index)));
+                feed.decoded.extend(indices.map(|index| decode(arrays, attribute, index, format, skip)));
                 feed.decoded.as_bytes()
             }
         };

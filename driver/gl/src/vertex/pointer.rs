@@ -48,6 +48,9 @@ pub fn point(
     at: usize,
 ) -> Result {
     require_array(ctx)?;
+    if ctx.has(GL_4_4.or(ES_3_1)) {
+        super::binding::check_stride(stride)?;
+    }
     let buffer = buffer::binding(ctx, Target::Array);
     let may_be_client = at == 0 || ctx.vertices.bound.name() == 0 || ctx.api == Api::Compatibility;
     require(buffer.is_some() || may_be_client, InvalidOperation("a vertex array object's arrays must be in buffers"))?;

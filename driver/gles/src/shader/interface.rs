@@ -19,6 +19,7 @@ pub struct Traits {
     pub chooses_viewport: bool,
     /// Whether any stage asks for a texture's levels or samples.
     pub asks_of_textures: bool,
+    pub has_unformatted_images: bool,
     pub discards: bool,
     pub writes_depth: bool,
     pub has_flat_varyings: bool,
@@ -101,6 +102,7 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
         clip_distances: outline.clip_distances,
         chooses_viewport: producer.variables().iter().any(is_viewport),
         asks_of_textures: false,
+        has_unformatted_images: false,
         discards: fragment.code.all_inst_iter().any(|instruction| instruction.class.opcode == Op::Kill),
         writes_depth: fragment.has_mode(ExecutionMode::DepthReplacing),
         has_flat_varyings: outline.varyings.iter().any(Varying::is_flat),

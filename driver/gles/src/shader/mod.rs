@@ -1,6 +1,7 @@
 //! From the pipe's SPIR-V to ESSL.
 
 mod constants;
+mod images;
 mod interface;
 mod module;
 mod sampling;
@@ -87,6 +88,7 @@ impl Translator {
             let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
             let mut source = self.cached_source(&module.assemble(), counters)?;
+            traits.has_unformatted_images |= images::declare_formats(&mut source, &variant.image_formats);
             if let Some((declarations, code)) = gathering.filter(|(_, code)| !code.is_empty()) {
                 variant::wrap(&mut source, &declarations, &code, "");
             }

@@ -53,12 +53,26 @@ impl Numeric {
     }
 }
 
+/// ESSL has one kind of derivative, which stands in for the fine and the coarse.
+fn plain_derivatives(code: &mut dr::Module) {
+    for instruction in code.functions.iter_mut().flat_map(dr::Function::all_inst_iter_mut) {
+        let plain = match instruction.class.opcode {
+            Op::DPdxFine | Op::DPdxCoarse => Op::DPdx,
+            Op::DPdyFine | Op::DPdyCoarse => Op::DPdy,
+            Op::FwidthFine | Op::FwidthCoarse => Op::Fwidth,
+            _ => continue,
+        };
+        instruction.class = Instruction::new(plain, None, None, Vec::new()).class;
+    }
+}
+
 impl Module {
     /// Drops the names, which are a client's text, and the hints of low precision, which stages must agree on.
     pub fn parse(module: &mgpipe_backend::Module) -> Result<Self> {
         let mut code = dr::load_words(&module.words).map_err(|error| Failure::unsupported(error.to_string()))?;
         code.debug_names.clear();
         code.annotations.retain(|annotation| !annotation.operands.contains(&Decoration::RelaxedPrecision.into()));
+        plain_derivatives(&mut code);
         let globals = code.types_global_values.iter().enumerate();
         let places = globals.filter_map(|(place, global)| Some((global.result_id?, place))).collect();
         let decorations = code.annotations.iter().filter_map(read_decoration).collect();

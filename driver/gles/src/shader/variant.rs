@@ -17,6 +17,7 @@ pub const OUTLINE_OFFSET: &CStr = c"outlineOffset";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Variant {
     pub biases_levels: bool,
+    pub image_formats: super::images::Formats,
     /// With the format of each attachment.
     pub logic: Option<(LogicOperation, [Format; COLOR_ATTACHMENTS])>,
     /// With whether alpha sets the coverage first.

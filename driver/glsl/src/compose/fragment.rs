@@ -23,6 +23,9 @@ pub fn specialise(draft: &mut Draft, lowered: Option<&Lowered>, producer: &Draft
     if let Some(lowered) = lowered.filter(|lowered| lowered.origin_upper_left || lowered.pixel_center_integer) {
         adjust_fragment_coordinate(draft, lowered);
     }
+    if let Some(mask) = draft.find(Storage::Output, "gl_SampleMask").filter(|_| key.is_single_sampled) {
+        draft.leaves[mask].storage = Storage::Private;
+    }
     if key.polygon_stipple {
         draft.before(stipple);
     }

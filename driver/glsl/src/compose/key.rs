@@ -51,6 +51,8 @@ pub struct Key {
     pub polygon_stipple: bool,
     /// The size of a patch, for a program that evaluates patches and has no control stage.
     pub patch_vertices: u8,
+    /// GL then ignores a fragment's `gl_SampleMask`, which devices do not.
+    pub is_single_sampled: bool,
     /// Negates each position's y, once feedback has captured it.
     pub flips_y: bool,
     /// Stretches each position's z from 0 to w over -w to w, likewise.
@@ -66,6 +68,7 @@ pub struct Sensitivity {
     reads_point_coordinate: bool,
     texture_coordinates_read: u8,
     broadcasts: bool,
+    writes_sample_mask: bool,
 }
 
 impl Sensitivity {
@@ -79,6 +82,7 @@ impl Sensitivity {
             reads_point_coordinate: stage.uses(Storage::Input, "gl_PointCoord"),
             texture_coordinates_read: ((1u32 << coordinates) - 1) as u8,
             broadcasts: stage.uses(Storage::Output, "gl_FragColor"),
+            writes_sample_mask: stage.uses(Storage::Output, "gl_SampleMask"),
         }
     }
 }
@@ -102,6 +106,7 @@ impl Key {
         self.coordinate_replacement &= if points { fragment.texture_coordinates_read } else { 0 };
         self.point_origin_lower_left &= points && (fragment.reads_point_coordinate || self.coordinate_replacement != 0);
         self.draw_buffers = if fragment.broadcasts { self.draw_buffers.max(1) } else { 1 };
+        self.is_single_sampled &= fragment.writes_sample_mask;
         self.flat_shading &= fragment.reads_colors;
         self.two_sided_color &= fragment.reads_colors;
         self.clamp_vertex_color &= vertex.writes_colors;

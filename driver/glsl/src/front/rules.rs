@@ -65,7 +65,9 @@ pub fn check_tokens(unit: &Unit, stage: Stage) -> Result {
         let broken = match &*token.text {
             word if is_lean && is_legacy(tokens, word) => "needs the compatibility profile",
             "invariant" if version.is_es() && ahead(1) == "gl_FrontFacing" => "cannot qualify gl_FrontFacing",
-            "attribute" | "varying" if index > 0 && tokens[index - 1].is(")") => "cannot have a layout",
+            "attribute" | "varying" if index > 0 && tokens[index - 1].is(")") && ahead(2) != "gl_FragCoord" => {
+                "cannot have a layout"
+            }
             "in" | "out" if ahead(1) == "layout" && !any_order => "must follow the layout",
             "lowp" | "mediump" | "highp" if ["in", "out", "inout", "const"].contains(&ahead(1)) && !any_order => {
                 "must be the last qualifier"

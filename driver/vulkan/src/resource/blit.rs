@@ -48,6 +48,8 @@ impl Vulkan {
                 _ => self.resolve_depth_stencil(call, from, to),
             };
         }
+        // lavapipe 22 writes such a blit to the wrong slice.
+        require(target.target != Target::Volume, "a blit into a volume")?;
         require(is_whole, "a blit of only depth or only stencil")?;
         let filter = if is_scaled && call.aspects == Aspects::COLOR { call.filter } else { Filter::Nearest };
         self.check_blit(source.format, target.format, filter)?;

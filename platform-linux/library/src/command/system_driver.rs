@@ -83,6 +83,7 @@ impl Options {
         announce: impl Fn(),
     ) -> Outcome {
         let stop = mgpipe_remote::stop_signals().map_err(|error| format!("cannot catch signals: {error}"))?;
+        mgpipe_posix::keep_freed_memory();
         let msd = PipeMsd::new(move |peer, request| {
             let peer = Peer::Local { user: peer.user, process: peer.process as i32 };
             mgpipe_shell::opener(LinuxHost::for_peer(settings.clone(), peer))(request)

@@ -107,6 +107,6 @@ mod tests {
         let mut packed = Vec::new();
         layout.pack(&frame, &mut packed);
         assert_eq!(packed, [0xf8, 0, 0, 0, 0x07, 0xff, 0, 0]);
-        assert_eq!(layout.unpack([1, 2], &packed), Some(frame));
+        assert!(layout.unpack([1, 2], &packed).unwrap().rows_from_top().eq(frame.rows_from_top()));
     }
 }

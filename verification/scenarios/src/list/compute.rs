@@ -9,7 +9,8 @@ crate::scenarios! {
 }
 
 unsafe fn compute_program(body: &str) {
-    let extensions = ["compute_shader", "shader_storage_buffer_object", "shader_atomic_counters", "shader_image_load_store"];
+    let extensions =
+        ["compute_shader", "shader_storage_buffer_object", "shader_atomic_counters", "shader_image_load_store"];
     let head = extensions.map(|name| format!("#extension GL_ARB_{name} : require\n")).concat();
     link(unlinked_program(&[(gl::COMPUTE_SHADER, &format!("#version 330\n{head}{body}"))]));
 }

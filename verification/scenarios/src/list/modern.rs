@@ -45,15 +45,29 @@ unsafe fn objects_are_edited_by_name() {
 unsafe fn blocks_follow_the_pixel_store() {
     // Two rows of three blocks, each of one value.
     let blocks = [10, 20, 30, 40, 50, 60].map(|red: u8| [red, red, 0, 0, 0, 0, 0, 0]);
-    let store = |names: [u32; 5]| names.into_iter().zip([4, 4, 8, 12, 4]).for_each(|(name, value)| gl::PixelStorei(name, value));
-    store([gl::UNPACK_COMPRESSED_BLOCK_WIDTH, gl::UNPACK_COMPRESSED_BLOCK_HEIGHT, gl::UNPACK_COMPRESSED_BLOCK_SIZE, gl::UNPACK_ROW_LENGTH, gl::UNPACK_SKIP_PIXELS]);
+    let store = |names: [u32; 5]| {
+        names.into_iter().zip([4, 4, 8, 12, 4]).for_each(|(name, value)| gl::PixelStorei(name, value))
+    };
+    store([
+        gl::UNPACK_COMPRESSED_BLOCK_WIDTH,
+        gl::UNPACK_COMPRESSED_BLOCK_HEIGHT,
+        gl::UNPACK_COMPRESSED_BLOCK_SIZE,
+        gl::UNPACK_ROW_LENGTH,
+        gl::UNPACK_SKIP_PIXELS,
+    ]);
     bare_texture(gl::TEXTURE_2D);
     set_filters(gl::TEXTURE_2D, gl::NEAREST, gl::NEAREST);
     gl::CompressedTexImage2D(gl::TEXTURE_2D, 0, gl::COMPRESSED_RED_RGTC1, 4, 8, 0, 16, blocks.as_ptr().cast());
     show_2d();
     expect_pattern([0, 0, SIDE, SIDE], |_, y| [if y < SIDE / 2 { 20 } else { 50 }, 0, 0, 255]);
 
-    store([gl::PACK_COMPRESSED_BLOCK_WIDTH, gl::PACK_COMPRESSED_BLOCK_HEIGHT, gl::PACK_COMPRESSED_BLOCK_SIZE, gl::PACK_ROW_LENGTH, gl::PACK_SKIP_PIXELS]);
+    store([
+        gl::PACK_COMPRESSED_BLOCK_WIDTH,
+        gl::PACK_COMPRESSED_BLOCK_HEIGHT,
+        gl::PACK_COMPRESSED_BLOCK_SIZE,
+        gl::PACK_ROW_LENGTH,
+        gl::PACK_SKIP_PIXELS,
+    ]);
     let mut read = [[1_u8; 8]; 6];
     gl::GetCompressedTexImage(gl::TEXTURE_2D, 0, read.as_mut_ptr().cast());
     assert_eq!(read.map(|block| block[0]), [1, 20, 1, 1, 50, 1]);
@@ -68,7 +82,10 @@ unsafe fn formats_describe_themselves() {
     assert_eq!(ask(gl::TEXTURE_2D, gl::RG16F, gl::INTERNALFORMAT_GREEN_SIZE), 16);
     assert_eq!(ask(gl::TEXTURE_2D, gl::RGBA8UI, gl::FILTER), gl::NONE.into());
     assert_eq!(ask(gl::RENDERBUFFER, gl::RGBA8, gl::FRAMEBUFFER_BLEND), gl::FULL_SUPPORT.into());
-    assert_eq!(ask(gl::TEXTURE_2D, gl::RGBA8, gl::MAX_COMBINED_DIMENSIONS), i64::from(integer(gl::MAX_TEXTURE_SIZE)).pow(2));
+    assert_eq!(
+        ask(gl::TEXTURE_2D, gl::RGBA8, gl::MAX_COMBINED_DIMENSIONS),
+        i64::from(integer(gl::MAX_TEXTURE_SIZE)).pow(2)
+    );
     assert_eq!(ask(gl::TEXTURE_2D, gl::RGBA8, gl::SAMPLES), -1);
     assert_eq!(ask(gl::TEXTURE_2D, gl::TEXTURE_2D, gl::INTERNALFORMAT_SUPPORTED), 0);
     expect_error(gl::NO_ERROR);
@@ -106,12 +123,14 @@ unsafe fn measured<const N: usize>(targets: [u32; N], work: impl FnOnce()) -> [u
 }
 
 unsafe fn a_full_buffer_overflows() {
-    let program = unlinked_program(&[(gl::VERTEX_SHADER, "#version 330\nout float value; void main() { value = 1.0; }")]);
+    let program =
+        unlinked_program(&[(gl::VERTEX_SHADER, "#version 330\nout float value; void main() { value = 1.0; }")]);
     gl::TransformFeedbackVaryings(program, 1, &c"value".as_ptr(), gl::INTERLEAVED_ATTRIBS);
     link(program);
     gl::BindVertexArray(generate(gl::GenVertexArrays));
     gl::BindBufferBase(gl::TRANSFORM_FEEDBACK_BUFFER, 0, buffer(gl::TRANSFORM_FEEDBACK_BUFFER, &[0.0_f32; 3]));
-    let targets = [gl::TRANSFORM_FEEDBACK_OVERFLOW, gl::TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, gl::PRIMITIVES_GENERATED];
+    let targets =
+        [gl::TRANSFORM_FEEDBACK_OVERFLOW, gl::TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, gl::PRIMITIVES_GENERATED];
     for (points, expected) in [(3, [0, 3, 13]), (4, [1, 3, 14])] {
         let results = measured(targets, || {
             gl::DrawArrays(gl::POINTS, 0, 10);
@@ -157,7 +176,9 @@ unsafe fn astc_blocks_need_not_be_square() {
     set_filters(gl::TEXTURE_2D, gl::NEAREST, gl::NEAREST);
     gl::CompressedTexImage2D(gl::TEXTURE_2D, 0, gl::COMPRESSED_RGBA_ASTC_6x5, 8, 8, 0, 64, blocks.as_ptr().cast());
     show_2d();
-    expect_pattern([0, 0, SIDE, SIDE], |x, y| [[RED, GREEN], [BLUE, WHITE]][usize::from(y >= 40)][usize::from(x >= 48)]);
+    expect_pattern([0, 0, SIDE, SIDE], |x, y| {
+        [[RED, GREEN], [BLUE, WHITE]][usize::from(y >= 40)][usize::from(x >= 48)]
+    });
 }
 
 unsafe fn advanced_equations_blend() {

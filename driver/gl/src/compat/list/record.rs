@@ -151,6 +151,7 @@ fn is_geometry(entry: &entry::Entry) -> bool {
 pub unsafe fn record(ctx: &mut Context, index: usize, words: &[Word]) -> Result<bool> {
     let entry = &ENTRIES[index];
     require(!entry.name.contains("Instanced"), InvalidOperation("a display list cannot hold an instanced draw"))?;
+    require(!entry.name.contains("Indirect"), InvalidOperation("a display list cannot hold an indirect command"))?;
     let result = if is_geometry(entry) {
         ctx.compat.lists.is_capturing = true;
         // SAFETY: passed on to the caller.
