@@ -30,7 +30,8 @@ lint:
 bench: build
 	@.ci/setup bench
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
-	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames"
+	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" --chart "$(TARGET)/submit.svg"
+	xvfb-run -a -s '-screen 0 1024x768x24' verification/bench/costs "$(MGPIPE)" "$(TARGET)/frames"
 	cargo run --release --package mgpipe-bench-ring
 	cargo run --release --package mgpipe-magma --example latency
 

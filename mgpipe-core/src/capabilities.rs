@@ -75,6 +75,8 @@ crate::flags! {
         TEXTURE_BARRIER = 1 << 48,
         /// Fine and coarse derivatives differ. Without this, each is whichever the device has.
         DERIVATIVE_CONTROL = 1 << 49,
+        /// `PRESENT` extends to windows that have an alpha channel.
+        PRESENT_TRANSLUCENT = 1 << 50,
     }
 
     /// What a device can do with a format.

@@ -125,7 +125,7 @@ fn each_refusal_is_one_line_with_its_remedy() {
         (&[unix], "--max-clients"),
         (&[&future], "versions 144 to 145, and this client 1 to"),
         (&[&other_service], "check the address"),
-        (&["localhost"], "unix:PATH or tcp://HOST:PORT"),
+        (&["localhost"], "unix:PATH, tcp://HOST:PORT or msd:PATH"),
     ] {
         let line = site.complaint(&[&["run", "--connect"], options, &["--", "true"]].concat());
         assert!(line.contains(words), "{line}");

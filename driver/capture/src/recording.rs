@@ -50,8 +50,8 @@ pub fn record(mut link: Link, path: &Path) -> Link {
 /// Marks every open capture whole. Call it as the process exits, since few programs close their display.
 pub fn finish_recordings() {
     // A forked child may have inherited a held lock, so nothing here waits.
-    if let Ok(open) = OPEN.try_lock() {
-        open.iter().filter_map(Weak::upgrade).for_each(|writer| finish(&writer));
+    if let Ok(mut open) = OPEN.try_lock() {
+        open.drain(..).filter_map(|writer| writer.upgrade()).for_each(|writer| finish(&writer));
     }
 }
 

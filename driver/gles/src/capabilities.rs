@@ -92,7 +92,7 @@ pub fn read(gl: &Gl, extensions: Extensions, can_present: bool) -> Capabilities 
     let optional = OPTIONAL.iter().filter(|(_, needs)| extensions.contains(*needs));
     let mut features = optional.fold(CORE, |features, &(feature, _)| features | feature);
     features.set(Features::SAMPLE_COUNT_QUERY, gl.integer(MAX_FRAGMENT_ATOMIC_COUNTERS) > 0);
-    features.set(Features::PRESENT, can_present);
+    features.set(Features::PRESENT | Features::PRESENT_TRANSLUCENT, can_present);
     Capabilities {
         features,
         limits: read_limits(gl, extensions),

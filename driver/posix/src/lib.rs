@@ -19,12 +19,7 @@ pub use threads::process_barrier;
 
 use mgpipe_link::os::{Handle, Os, Segment};
 use mgpipe_pipe::Link;
-use std::{
-    io,
-    sync::{Once, atomic::AtomicU32},
-    thread::JoinHandle,
-    time::Duration,
-};
+use std::{io, sync::atomic::AtomicU32, thread::JoinHandle, time::Duration};
 
 /// The operating system, with one way of making shared memory.
 #[derive(Debug)]
@@ -74,16 +69,14 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
 
 /// Ties a program's connection to its process: a forked child finds it lost, and its files are completed at exit.
 pub fn watch_connection(link: &Link) {
-    static AT_EXIT: Once = Once::new();
     extern "C" fn before_exit() {
         mgpipe_capture::finish_recordings();
         mgpipe_link::before_exit();
     }
     fork::lose_in_children(&link.inbox);
+    // Each connection may load the host's driver anew, and this must run before the handlers that it registered.
     // SAFETY: the C library runs the handler before it unloads this library.
-    AT_EXIT.call_once(|| unsafe {
-        libc::atexit(before_exit);
-    });
+    unsafe { libc::atexit(before_exit) };
 }
 
 /// A system call's result, which is negative when `errno` has the reason.

@@ -35,7 +35,6 @@ counts! {
     DescriptorSets "fallback.descriptor_sets",
     DrawLoops "fallback.draw_loops",
     ShaderDepthRange "fallback.depth_range_in_shader",
-    ShaderClipping "fallback.clip_distances_in_shader",
     StandardBorders "fallback.standard_border_color",
 }
 

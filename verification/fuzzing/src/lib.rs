@@ -7,6 +7,7 @@ mod calls;
 mod choices;
 mod generator;
 mod gl_calls;
+mod magma;
 mod peers;
 mod ring;
 mod seeds;
@@ -41,4 +42,5 @@ targets! {
     calls::server from script;
     calls::backends from script;
     gl_calls::gl_calls from noise;
+    magma::system_driver from noise;
 }

@@ -4,14 +4,14 @@ use crate::kit::Color;
 use std::time::{Duration, Instant};
 use x11rb::{
     connection::Connection,
-    protocol::xproto::{ConfigureWindowAux, ConnectionExt, CreateWindowAux, ImageFormat, WindowClass},
+    protocol::xproto::{ColormapAlloc, ConfigureWindowAux, ConnectionExt, CreateWindowAux, ImageFormat, WindowClass},
     rust_connection::RustConnection,
 };
 
 /// A frame that has not appeared by now never will.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// A window or a pixmap of the default visual. It has a connection of its own, and goes with that.
+/// A window or a pixmap. It has a connection of its own, and goes with that.
 pub struct Drawable {
     connection: RustConnection,
     pub id: u32,
@@ -31,6 +31,19 @@ impl Drawable {
             let (class, values) =
                 (WindowClass::INPUT_OUTPUT, CreateWindowAux::new().override_redirect(1).background_pixel(0));
             x.create_window(depth, id, root, 0, 0, width, height, 0, class, 0, &values).unwrap();
+            x.map_window(id).unwrap().check().unwrap();
+        })
+    }
+
+    /// The same, with an alpha channel.
+    pub fn translucent_window(width: u16, height: u16) -> Self {
+        Self::new(|x, id, root, _| {
+            let mut depths = x.setup().roots.iter().flat_map(|screen| &screen.allowed_depths);
+            let visual = depths.find(|depth| depth.depth == 32).expect("a depth of 32").visuals[0].visual_id;
+            let colors = x.generate_id().unwrap();
+            x.create_colormap(ColormapAlloc::NONE, colors, root, visual).unwrap();
+            let values = CreateWindowAux::new().override_redirect(1).border_pixel(0).colormap(colors);
+            x.create_window(32, id, root, 0, 0, width, height, 0, WindowClass::INPUT_OUTPUT, visual, &values).unwrap();
             x.map_window(id).unwrap().check().unwrap();
         })
     }

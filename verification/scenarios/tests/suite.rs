@@ -16,7 +16,7 @@ const SYSTEM_DRIVER_OPTIONS: [&str; 3] = ["--scheduler=time-slice", "--trust-use
 
 /// What Mali's Vulkan drivers commonly lack.
 const MALI: &str = "logicOp,fillModeNonSolid,shaderClipDistance,shaderCullDistance,shaderFloat64,multiViewport,\
-    textureCompressionBC,VK_EXT_robustness2";
+    shaderTessellationAndGeometryPointSize,textureCompressionBC,VK_EXT_robustness2";
 /// Leaves the GLES back end nothing but OpenGL ES 3.1.
 const PLAIN_ES_3_1: &str = "all,ES_VERSION_3_2";
 
@@ -38,7 +38,8 @@ impl Setup {
             (self.backend == "gles" || has_less, "GL_ARB_pipeline_statistics_query"),
             (has_less, "GL_ARB_tessellation_shader"),
             (has_less && self.backend == "vulkan", "GL_ARB_transform_feedback_overflow_query"),
-            (self.disabled == PLAIN_ES_3_1, "Core,GL_KHR_blend_equation_advanced"),
+            (has_less && self.backend == "vulkan", "GL_ARB_shader_image_load_store"),
+            (self.disabled == PLAIN_ES_3_1, "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float"),
         ];
         rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")
     }

@@ -7,6 +7,7 @@ use mgpipe_scenarios::serve::SystemDriver;
 use std::{
     path::Path,
     process::{Command, Output},
+    sync::Mutex,
     thread,
 };
 
@@ -31,6 +32,9 @@ fn run_scenario(driver: &SystemDriver, backend: &str, name: &str) {
 
 /// The suite's clients fault, hang, unmap memory in flight, flood and stop reading, while a GL program draws on.
 fn conform_beside_a_gl_program(backend: &'static str) {
+    // One case holds ten thousand descriptors, and a process may not be allowed twice that.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     let folder = tempfile::tempdir().unwrap();
     let driver = SystemDriver::start(mgpipe("serve").arg("--job-timeout=10"), folder.path());
     let workload = Workload::new(Request { backend: backend.into(), ..Request::default() });

@@ -52,6 +52,11 @@ pub trait NativeDrawable: Send + Sync {
     /// Its size now, as the program draws it. This is called only on the program's threads.
     fn size(&self) -> Result<[u32; 2], Gone>;
 
+    /// Whether the window system blends it by an alpha channel.
+    fn is_translucent(&self) -> bool {
+        false
+    }
+
     /// How far frames must turn on their way to it.
     fn rotation(&self) -> Rotation;
 

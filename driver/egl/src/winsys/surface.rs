@@ -133,7 +133,7 @@ impl Surface {
         let route = match &self.target {
             Target::Pbuffer(_) => Route::Nowhere,
             Target::Pixmap(pixmap) => Route::Pixmap(Arc::clone(pixmap)),
-            Target::Window(window) if device.capabilities.has(Features::PRESENT) => {
+            Target::Window(window) if server_can_present(device, &**window) => {
                 let mut connection = device.lock();
                 let surface = connection.handles.mint().ok_or(Error::OutOfMemory)?;
                 connection.pipe.create_surface(&calls::CreateSurface { surface, window: window.number() });
@@ -289,4 +289,9 @@ fn await_server(device: &Device, mut connection: BiasedGuard<'_, Connection>) {
     let fence = connection.flush();
     drop(connection);
     device.wait_for(fence, WaitReason::RoundTrip, None);
+}
+
+fn server_can_present(device: &Device, window: &dyn NativeDrawable) -> bool {
+    device.capabilities.has(Features::PRESENT)
+        && (!window.is_translucent() || device.capabilities.has(Features::PRESENT_TRANSLUCENT))
 }

@@ -47,6 +47,7 @@ fn key(ctx: &Context, parts: &[Part]) -> Key {
         points,
         point_origin_lower_left: ctx.state.point.origin == Origin::LowerLeft,
         clip_distances: ctx.enabled_mask(Capability::ClipDistance) as u8,
+        clips_in_shader: !ctx.can(Ability::CLIP_DISTANCE),
         draw_buffers: (u8::BITS - framebuffer::facts(ctx).colors.leading_zeros()) as u8,
         patch_vertices: ctx.state.patch.vertices,
         two_sided_color: is_polygon && ctx.enabled(Capability::ProgramTwoSide),

@@ -70,6 +70,9 @@ fn create(connection: &mut Connection, parts: &[Part], identities: Box<[(u64, St
         tracing::error!("a program could not be composed: {why}");
         InvalidOperation("the program's stages cannot be put together")
     })?;
+    if key.clips_in_shader {
+        connection.pipe.count("fallback.clip_distances_in_shader", 1);
+    }
     let (mut stage_bytes, mut modules) = ([0; 6], Vec::new());
     for (stage, words) in &composed.modules {
         stage_bytes[*stage as usize] = words.as_bytes().len() as u32;

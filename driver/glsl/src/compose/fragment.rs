@@ -3,7 +3,7 @@
 use rspirv::spirv::{BuiltIn, Op, SelectionControl, Word};
 
 use super::draft::Draft;
-use super::vertex::saturate;
+use super::vertex::{CLIP_VARYING, saturate};
 use super::{AlphaTest, Key};
 use crate::editor::ids;
 use crate::front::declaration::{Interpolation, Storage};
@@ -35,6 +35,7 @@ pub fn specialise(draft: &mut Draft, lowered: Option<&Lowered>, producer: &Draft
         let colors: Vec<_> = colors.filter(|&leaf| draft.leaves[leaf].numeric().scalar == Scalar::Float).collect();
         colors.iter().filter(|_| key.clamp_fragment_color).for_each(|&color| saturate(draft, color));
         alpha_test(draft, &colors, key.alpha_test);
+        clip(draft, producer);
         broadcast(draft, key.draw_buffers.into());
     });
 }
@@ -47,6 +48,18 @@ fn discard_unless(draft: &mut Draft, condition: Word) {
     editor.label(discard);
     editor.statement(Op::Kill, Vec::new());
     editor.label(keep);
+}
+
+/// Discards each fragment with a negative distance. It runs last, so that its neighbours' derivatives are right.
+fn clip(draft: &mut Draft, producer: &Draft) {
+    let Some(written) = producer.find(Storage::Output, CLIP_VARYING) else { return };
+    let count = producer.leaves[written].elements();
+    let distances = draft.add(Storage::Input, CLIP_VARYING, Numeric::FLOAT, Some(count));
+    for element in 0..count {
+        let operands = [draft.load((distances, element)), draft.editor.float(0.0)];
+        let is_inside = draft.editor.compute(Op::FUnordGreaterThanEqual, Numeric::BOOL, &operands);
+        discard_unless(draft, is_inside);
+    }
 }
 
 fn load_floats<const N: usize>(draft: &mut Draft, leaf: usize) -> [Word; N] {

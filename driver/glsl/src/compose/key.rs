@@ -40,6 +40,8 @@ pub struct Key {
     pub coordinate_replacement: u8,
     /// A bit for each enabled clip distance or plane.
     pub clip_distances: u8,
+    /// For a device without clip distances: they travel as varyings, and the fragment stage discards.
+    pub clips_in_shader: bool,
     /// The number of draw buffers that `gl_FragColor` goes to.
     pub draw_buffers: u8,
     pub alpha_test: AlphaTest,
@@ -106,6 +108,7 @@ impl Key {
         self.coordinate_replacement &= if points { fragment.texture_coordinates_read } else { 0 };
         self.point_origin_lower_left &= points && (fragment.reads_point_coordinate || self.coordinate_replacement != 0);
         self.draw_buffers = if fragment.broadcasts { self.draw_buffers.max(1) } else { 1 };
+        self.clips_in_shader &= self.clip_distances != 0;
         self.is_single_sampled &= fragment.writes_sample_mask;
         self.flat_shading &= fragment.reads_colors;
         self.two_sided_color &= fragment.reads_colors;

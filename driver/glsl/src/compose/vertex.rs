@@ -12,6 +12,9 @@ use crate::link::varyings::COLORS;
 use crate::lower::leaf::Leaf;
 use crate::{Attribute, Numeric, Scalar, Stage};
 
+/// The varying that stands in for a device's clip distances.
+pub const CLIP_VARYING: &str = "gl_ClipVarying";
+
 /// Clamps every component of a float leaf to 0..1.
 pub fn saturate(draft: &mut Draft, leaf: usize) {
     let numeric = draft.leaves[leaf].numeric();
@@ -35,7 +38,7 @@ pub fn finish_vertices(draft: &mut Draft, key: &Key) {
             draft.find(Storage::Output, name).into_iter().for_each(|color| saturate(draft, color));
         }
         point_size(draft, key.points, position);
-        clip_distances(draft, key.clip_distances, position);
+        clip_distances(draft, key, position);
         if let Some(written) = draft.find(Storage::Output, "gl_CullDistance") {
             draft.editor.require(Capability::CullDistance);
             let count = draft.leaves[written].elements();
@@ -84,13 +87,17 @@ fn point_size(draft: &mut Draft, points: Points, position: usize) {
 }
 
 /// Each enabled distance is the shader's own, or else comes from a clip plane. Those between them clip nothing.
-fn clip_distances(draft: &mut Draft, enabled: u8, position: usize) {
+fn clip_distances(draft: &mut Draft, key: &Key, position: usize) {
     let written = draft.find(Storage::Output, "gl_ClipDistance");
     let limit = written.map_or(u8::BITS, |written| draft.leaves[written].elements());
-    let is_enabled = |index: &u32| enabled >> index & 1 != 0;
+    let is_enabled = |index: &u32| key.clip_distances >> index & 1 != 0;
     let Some(last) = (0..limit.min(u8::BITS)).rfind(is_enabled) else { return };
-    draft.editor.require(Capability::ClipDistance);
-    let real = draft.built_in(Storage::Output, BuiltIn::ClipDistance, Numeric::FLOAT, Some(last + 1));
+    let real = if key.clips_in_shader {
+        draft.add(Storage::Output, CLIP_VARYING, Numeric::FLOAT, Some(last + 1))
+    } else {
+        draft.editor.require(Capability::ClipDistance);
+        draft.built_in(Storage::Output, BuiltIn::ClipDistance, Numeric::FLOAT, Some(last + 1))
+    };
     let (vertex, planes) = match draft.find(Storage::Output, "gl_ClipVertex") {
         Some(eye_position) => (eye_position, "gl_ClipPlane"),
         None => (position, "gl_ClipSpacePlane"),

@@ -78,7 +78,7 @@ pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link,
 
 /// Stops any server threads, and writes the statistics if they were asked for.
 ///
-/// Register it as an exit handler after the first connection, so that it runs before the host's driver's own.
+/// Register it as an exit handler after each connection, so that it runs before the host's driver's own.
 pub fn before_exit() {
     inproc::stop_servers();
     crate::stats::write_report();

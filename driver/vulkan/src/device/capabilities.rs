@@ -59,7 +59,7 @@ impl Device {
             // A loop of single draws would number them all 0.
             (Features::DRAW_PARAMETERS, has.draw_parameters && has.multi_draw != 0 && on(core.multi_draw_indirect)),
             (Features::DOUBLES, on(core.shader_float64)),
-            (Features::CLIP_DISTANCE, self.clip_distances() != 0),
+            (Features::CLIP_DISTANCE, on(core.shader_clip_distance)),
             (Features::CULL_DISTANCE, on(core.shader_cull_distance) && on(core.shader_clip_distance)),
             (Features::STENCIL_EXPORT, has.stencil_export),
             (Features::VERTEX_LAYER, has.vertex_layer && on(core.multi_viewport)),
@@ -79,6 +79,8 @@ impl Device {
             (Features::TIMER_QUERY, self.timestamp_bits != 0),
             (Features::EXTENDED_GATHER, on(core.shader_image_gather_extended)),
             (Features::PRESENT, has.swapchain),
+            // Mesa's software swapchains show nothing in an X window of depth 32, and report no error.
+            (Features::PRESENT_TRANSLUCENT, self.properties.device_type != vk::PhysicalDeviceType::CPU),
             (Features::IMPORTED_BUFFERS, has.host_import || has.hardware_buffer_import),
             (Features::STATISTICS_QUERY, on(core.pipeline_statistics_query)),
         ]
@@ -123,7 +125,6 @@ impl Device {
         if exists == vk::FALSE {
             return StageLimits::default();
         }
-        let varyings = self.clip_distance_location().map_or(VARYING_COMPONENTS, |location| 4 * location);
         let stored = |limit: u32, most: u32| if stores == vk::TRUE { limit.min(most) } else { 0 };
         StageLimits {
             textures: limits
@@ -134,23 +135,9 @@ impl Device {
             uniform_buffers: (limits.max_per_stage_descriptor_uniform_buffers - 1).min(14),
             storage_buffers: stored(limits.max_per_stage_descriptor_storage_buffers, 24),
             images: stored(limits.max_per_stage_descriptor_storage_images, 16),
-            input_components: input_components.min(if stage == Stage::Vertex { VARYING_COMPONENTS } else { varyings }),
-            output_components: output_components.min(varyings),
+            input_components: input_components.min(VARYING_COMPONENTS),
+            output_components: output_components.min(VARYING_COMPONENTS),
         }
-    }
-
-    /// Where the device cannot clip by distance: the first of the two highest locations, which carry the distances.
-    pub fn clip_distance_location(&self) -> Option<u32> {
-        let limits = self.limits();
-        let components = limits.max_vertex_output_components.min(limits.max_fragment_input_components);
-        // GL ES needs fifteen locations for the program's own.
-        let location = Some(components.min(VARYING_COMPONENTS) / 4 - 2).filter(|&location| location >= 15);
-        location.filter(|_| self.has.core.shader_clip_distance == vk::FALSE)
-    }
-
-    fn clip_distances(&self) -> u32 {
-        // Vulkan promises eight with the feature.
-        if self.has.core.shader_clip_distance == vk::TRUE || self.clip_distance_location().is_some() { 8 } else { 0 }
     }
 
     fn vertex_attributes(&self) -> u32 {
@@ -198,7 +185,8 @@ impl Device {
             viewports: self.viewports(),
             viewport_size: limits.max_viewport_dimensions[0].min(limits.max_viewport_dimensions[1]),
             subpixel_bits: limits.sub_pixel_precision_bits,
-            clip_distances: self.clip_distances(),
+            // Vulkan promises eight with the feature.
+            clip_distances: 8 * core.shader_clip_distance,
             feedback_buffers: feedback.buffers.min(FEEDBACK_BUFFERS as u32),
             feedback_components: (feedback.vertex_bytes / 4).min(128),
             feedback_streams: feedback.streams.min(4),

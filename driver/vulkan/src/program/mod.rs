@@ -65,7 +65,7 @@ impl Program {
             if shaders.iter().any(|(_, shader)| shader.chooses_viewport()) { device.viewports() } else { 1 };
         self.reads_base_vertex = shaders.iter().any(|(_, shader)| shader.reads_base_vertex());
 
-        let mut patcher = Patcher { device, last_vertex_stage, has_exported_distances: false };
+        let patcher = Patcher { device, last_vertex_stage };
         for (stage, mut shader) in shaders {
             shader.flatten_bindings(layout::bases(interface));
             patcher
@@ -105,16 +105,15 @@ impl Program {
     }
 }
 
-/// Patches a program's stages, in the order that they run.
+/// Patches a program's stages.
 struct Patcher<'a> {
     device: &'a Device,
     last_vertex_stage: Option<Stage>,
-    has_exported_distances: bool,
 }
 
 impl Patcher<'_> {
     fn patch(
-        &mut self,
+        &self,
         shader: &mut Shader,
         stage: Stage,
         tally: &mut Tally,
@@ -128,13 +127,8 @@ impl Patcher<'_> {
             shader.remap_depth()?;
             tally.add(Count::ShaderDepthRange);
         }
-        if let Some(location) = self.device.clip_distance_location() {
-            if stage < Stage::Fragment && stage != Stage::TessellationControl {
-                self.has_exported_distances = shader.export_clip_distances(location)?;
-            } else if stage == Stage::Fragment && self.has_exported_distances {
-                shader.discard_clipped_fragments(location)?;
-                tally.add(Count::ShaderClipping);
-            }
+        if stage != Stage::Vertex && has.core.shader_tessellation_and_geometry_point_size == vk::FALSE {
+            shader.drop_point_size();
         }
         shader.flip_point_coordinate()
     }

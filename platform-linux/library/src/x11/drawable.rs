@@ -72,6 +72,10 @@ impl NativeDrawable for Drawable {
         Ok([geometry.width, geometry.height].map(u32::from))
     }
 
+    fn is_translucent(&self) -> bool {
+        self.layout.depth == 32
+    }
+
     fn rotation(&self) -> Rotation {
         Rotation::None
     }

@@ -9,8 +9,11 @@ crate::scenarios! {
     Core: lines_and_rectangles_are_sampled, buffer_textures_follow_their_buffer, multisample_textures_keep_samples,
         layered_clears_reach_every_layer, images_read_back_in_any_type, proxies_answer_without_errors,
         uploads_are_compressed, srgb_writes_are_optional, depth_32_from_floats_is_attachable,
-        bgra_keeps_its_order, border_colors_show, images_are_cleared_and_copied, views_share_texels, shaders_store_to_images, a_framebuffer_needs_no_attachment;
-    Compatibility: legacy_formats_and_borders, transfer_operations_apply;
+        bgra_keeps_its_order, border_colors_show, images_are_cleared_and_copied, views_share_texels,
+        a_framebuffer_needs_no_attachment;
+    Core "GL_ARB_shader_image_load_store": shaders_store_to_images;
+    Compatibility: transfer_operations_apply;
+    Compatibility "GL_VERSION_3_3": legacy_formats_and_borders;
 }
 
 const PLANE: u32 = gl::TEXTURE_2D;

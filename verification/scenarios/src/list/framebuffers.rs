@@ -5,9 +5,10 @@ use crate::kit::*;
 
 crate::scenarios! {
     Es3: completeness_follows_storage, an_incomplete_framebuffer_refuses_work, rgb_has_no_alpha,
-        outputs_go_to_their_buffers, clears_heed_masks_and_the_scissor, integer_and_float_buffers_keep_values,
+        outputs_go_to_their_buffers, clears_heed_masks_and_the_scissor,
         layers_and_faces_are_drawn_to, depth_alone_has_no_stencil_test, attachments_answer_queries,
         invalidation_spares_the_rest, es_resolves_only_in_place, srgb_buffers_encode, reads_of_single_pixels_stay_fresh;
+    Es3 "GL_EXT_color_buffer_float": integer_and_float_buffers_keep_values;
 }
 
 const COLOR: u32 = gl::COLOR_ATTACHMENT0;

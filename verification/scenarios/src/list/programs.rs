@@ -11,7 +11,8 @@ crate::scenarios! {
     Core: geometry_shaders_see_blocks_and_clip_distances, rectangle_and_line_textures_are_sampled,
         fragment_coordinates_follow_their_layout, a_pipeline_mixes_separate_programs,
         a_dispatch_writes_storage_and_counters, subroutines_are_chosen_by_index;
-    Compatibility: shader_text_is_read_as_programs_write_it, old_shadow_functions_follow_the_depth_mode;
+    Compatibility "GL_VERSION_3_3": shader_text_is_read_as_programs_write_it;
+    Compatibility: old_shadow_functions_follow_the_depth_mode;
 }
 
 /// A program, in use, that draws green where `condition` holds and red elsewhere.

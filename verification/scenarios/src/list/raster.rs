@@ -5,7 +5,8 @@ use crate::kit::*;
 
 crate::scenarios! {
     Compatibility: bitmaps_advance_the_position, a_clipped_position_draws_nothing, pixels_zoom_and_blend,
-        depth_and_stencil_pixels, copies_may_overlap, pixels_pass_through_a_fragment_shader;
+        pixels_pass_through_a_fragment_shader;
+    Compatibility "GL_VERSION_3_3": depth_and_stencil_pixels, copies_may_overlap;
 }
 
 unsafe fn draw_colors(width: i32, colors: &[Color]) {

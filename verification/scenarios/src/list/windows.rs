@@ -11,8 +11,10 @@ use std::{
 };
 
 crate::scenarios! {
-    X11: a_swap_shows_the_frame_upright, a_resize_is_painted, a_multisampled_window_is_resolved, an_srgb_window_encodes,
+    X11: a_swap_shows_the_frame_upright, a_resize_is_painted, a_translucent_window_is_painted,
+        a_multisampled_window_is_resolved,
         a_closed_window_loses_only_its_surface, a_window_takes_a_second_surface, pixmaps_are_drawn_to_and_copied_to;
+    X11 "GL_VERSION_3_3": an_srgb_window_encodes;
 }
 
 /// A context on the default X11 display.
@@ -88,6 +90,14 @@ unsafe fn a_swap_shows_the_frame_upright() {
         swap();
         expect_flag(&window, 37, 21);
     }
+}
+
+unsafe fn a_translucent_window_is_painted() {
+    let (window, desk) = (Drawable::translucent_window(37, 21), Desk::new(Api::Es3, &[]));
+    desk.draw_in(&window, &[]);
+    draw_flag();
+    swap();
+    expect_flag(&window, 37, 21);
 }
 
 unsafe fn a_resize_is_painted() {

@@ -14,6 +14,14 @@ impl Shader {
         switch
     }
 
+    /// Where only a vertex shader may write a point's size, the points of later stages have the size 1.
+    pub fn drop_point_size(&mut self) {
+        let Some(size) = self.built_in(BuiltIn::PointSize, StorageClass::Output) else { return };
+        self.move_variable(size.id, size.holds, StorageClass::Private);
+        let needless = [Capability::GeometryPointSize, Capability::TessellationPointSize].map(Operand::from);
+        self.0.module_mut().capabilities.retain(|declared| !needless.contains(&declared.operands[0]));
+    }
+
     /// Makes the shader read, in place of an input, what `correct` makes of its value.
     fn correct_input(&mut self, input: Variable, correct: impl FnOnce(&mut Builder, Word) -> Built<Word>) -> Built {
         let Some(main) = self.main() else { return Ok(()) };

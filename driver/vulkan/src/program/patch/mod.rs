@@ -1,7 +1,6 @@
 //! Rewrites a module of the pipe's dialect, in which built-ins have GL's meaning, into one for Vulkan.
 
 mod built_ins;
-mod clipping;
 mod constants;
 
 pub(super) use constants::UsedConstants;
