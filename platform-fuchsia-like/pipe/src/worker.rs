@@ -99,8 +99,8 @@ impl Worker<'_> {
             while at < buffer.len() {
                 let record = copy_record(buffer, at, copy)?;
                 (at, done) = (at + record.len(), done + record.len() as u64);
-                self.run_record(record)?;
-                if at - checked >= STRIDE_BYTES {
+                let is_staged = self.run_record(record)?;
+                if is_staged || at - checked >= STRIDE_BYTES {
                     checked = at;
                     self.check_progress()?;
                 }
@@ -113,11 +113,12 @@ impl Worker<'_> {
         Ok(None)
     }
 
+    /// Says whether the record had staged bytes, which take as long as a stride of others.
     #[inline]
-    fn run_record(&mut self, bytes: &[u8]) -> Result {
+    fn run_record(&mut self, bytes: &[u8]) -> Result<bool> {
         let record = Record::parse(bytes).map_err(fault)?;
         if record.opcode >= FIRST_OPCODE {
-            return setup::decode(bytes, &NoStaging, self).map_err(fault)?;
+            return setup::decode(bytes, &NoStaging, self).map_err(fault)?.map(|()| false);
         }
         let server = self.server.as_mut().ok_or_else(|| fault("a call came before the greeting"))?;
         let memory = Translation { address_space: &self.client.address_space, mapping: OnceCell::new() };
@@ -125,7 +126,10 @@ impl Worker<'_> {
         if record.opcode == calls::Flush::INFO.opcode {
             self.flushed = record.open::<calls::Flush>(&NoStaging).map_err(fault)?.0.serial;
         }
-        if server.has_events() { self.gather_events() } else { Ok(()) }
+        if server.has_events() {
+            self.gather_events()?;
+        }
+        Ok(memory.mapping.get().is_some())
     }
 
     fn check_progress(&mut self) -> Result {

@@ -39,7 +39,10 @@ impl Setup {
             (has_less, "GL_ARB_tessellation_shader"),
             (has_less && self.backend == "vulkan", "GL_ARB_transform_feedback_overflow_query"),
             (has_less && self.backend == "vulkan", "GL_ARB_shader_image_load_store"),
-            (self.disabled == PLAIN_ES_3_1, "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float"),
+            (
+                self.disabled == PLAIN_ES_3_1,
+                "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float,GL_KHR_blend_equation_advanced",
+            ),
         ];
         rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")
     }

@@ -219,11 +219,11 @@ unsafe fn geometry_shaders_see_blocks_and_clip_distances() {
     let vertex = "#version 150\nin vec4 position; out Data { vec4 color; } data;
         void main() { gl_Position = position; gl_ClipDistance[0] = position.x; data.color = vec4(0, 1, 0, 1); }";
     let geometry = "#version 150\nlayout(triangles) in; layout(triangle_strip, max_vertices = 3) out;
-        in Data { vec4 color; } data[]; flat out vec4 color;
+        in Data { vec4 color; } data[]; out vec4 color;
         void main() { for (int i = 0; i < 3; i++) {
             gl_Position = gl_in[i].gl_Position; color = data[i].color;
             gl_ClipDistance[0] = -1.0; gl_ClipDistance[1] = gl_in[i].gl_ClipDistance[0]; EmitVertex(); } }";
-    let fragment = "#version 150\nflat in vec4 color; out vec4 result; void main() { result = color; }";
+    let fragment = "#version 150\nin vec4 color; out vec4 result; void main() { result = color; }";
     link(unlinked_program(&[
         (gl::VERTEX_SHADER, vertex),
         (gl::GEOMETRY_SHADER, geometry),
