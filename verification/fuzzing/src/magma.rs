@@ -4,15 +4,21 @@ use crate::{choices::Choices, generator::Generator};
 use mgpipe_core::record::{self, Payload, Record, TailOf};
 use mgpipe_magma::{
     Access,
+    client::poll,
     driver::{Config, Driver},
-    kernel::{Handle, Kernel, Native, Watch},
+    kernel::{Handle, Kernel, Native},
     protocol::{Id, MESSAGE_BYTES, VERSION, requests, requests::*, responses},
     reference::{Command, Operation, Reference},
 };
-use std::{io::ErrorKind, path::Path, time::Duration};
+use std::{
+    io::ErrorKind,
+    path::Path,
+    time::{Duration, Instant},
+};
 use zerocopy::IntoBytes;
 
 const BUFFER_BYTES: u64 = 1 << 20;
+const PATIENCE: Duration = Duration::from_secs(15);
 const CONTEXT: Id = Id::new(0, 1);
 
 struct Peer {
@@ -61,9 +67,7 @@ impl Peer {
     fn is_open(&mut self) -> bool {
         self.call(&Flush::default(), ());
         loop {
-            let mut watch = [Watch::new(&self.channel)];
-            Native::wait(&mut watch, Some(Duration::from_secs(15))).unwrap();
-            assert!(watch[0].is_ready, "the driver does not answer");
+            poll(&[(&self.channel).into()], Some(Instant::now() + PATIENCE)).expect("the driver answers");
             let (length, handle) = match Native::receive(&self.channel, self.message.as_mut_bytes()) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
                 received => received.expect("the driver says why it closes a connection"),
