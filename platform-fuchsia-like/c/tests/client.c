@@ -71,7 +71,8 @@ static void consume(mgm_handle memory, mgm_handle event) {
     memcpy(self.bytes + 64, &(command){PRIVATE, 0, 8, COPY}, sizeof(command));
     const mgm_commands commands = {self.page, 64, sizeof(command)};
     const uint64_t mappings[] = {0, PRIVATE};
-    OK(mgm_execute(self.connection, self.context, &(mgm_job){&commands, 1, mappings, 2, &ready, 1, &self.done, 1}));
+    const mgm_job gated = {&commands, 1, mappings, 2, &ready, 1, &self.done, 1};
+    OK(mgm_execute(self.connection, self.context, &gated));
     OK(finish(&self));
     CHECK(!memcmp(self.bytes, "********", 8));
 }
