@@ -5,10 +5,15 @@ use core::sync::atomic::Ordering;
 use crate::layout::{Error, HEADER_SIZE, Parts, WRAP};
 use crate::memory::Region;
 
+/// Each header says where the next is, so the processor cannot overlap their cache misses unless it is told to.
+const LOOK_AHEAD: usize = 1024;
+
 /// The reading end of a ring: [`pop`](Self::pop) any number of records, then [`release`](Self::release) them together.
 #[derive(Debug)]
 pub struct Consumer<'memory> {
     ring: Parts<'memory>,
+    /// Published bytes that start at the position and do not wrap. One bound then serves every check of a record.
+    window: Region<'memory>,
     /// The end of the last popped record.
     position: u64,
     /// The producer's cursor, when it was last read.
@@ -23,7 +28,8 @@ impl<'memory> Consumer<'memory> {
     ///
     /// [`Error::Layout`].
     pub fn new(region: Region<'memory>) -> Result<Self, Error> {
-        Ok(Self { ring: Parts::new(region).ok_or(Error::Layout)?, position: 0, published: 0, released: 0 })
+        let (ring, window) = Parts::new(region).zip(region.get(0, 0)).ok_or(Error::Layout)?;
+        Ok(Self { ring, window, position: 0, published: 0, released: 0 })
     }
 
     /// The next published record, or `None` if there is none yet.
@@ -34,25 +40,30 @@ impl<'memory> Consumer<'memory> {
     #[inline]
     pub fn pop(&mut self) -> Result<Option<Record<'_>>, Error> {
         loop {
-            if self.position == self.published && !self.refill()? {
+            if self.window.len() < HEADER_SIZE && !self.move_window()? {
                 return Ok(None);
             }
-            let offset = self.ring.offset(self.position);
+            if self.window.len() > LOOK_AHEAD {
+                self.window.prefetch(LOOK_AHEAD);
+            }
             let mut header = [0; HEADER_SIZE];
-            self.ring.records.read(offset, &mut header);
+            self.window.read(0, &mut header);
             let header = u64::from_le_bytes(header);
             let (size, tag) = (header as u32, (header >> 32) as u32);
-            if size == WRAP {
-                self.advance(self.ring.capacity() - offset)?;
-                continue;
-            }
             let len = (size as usize).wrapping_sub(HEADER_SIZE);
-            if !len.is_multiple_of(8) || len > self.ring.max_payload() {
+            if len.is_multiple_of(8)
+                && len <= self.ring.max_payload()
+                && let Some(payload) = self.window.get(HEADER_SIZE, len)
+                && let Some(rest) = self.window.get(size as usize, self.window.len() - size as usize)
+            {
+                (self.window, self.position) = (rest, self.position + u64::from(size));
+                return Ok(Some(Record { tag, payload }));
+            }
+            let lap_end = self.position + (self.ring.capacity() - self.ring.offset(self.position)) as u64;
+            if size != WRAP || lap_end > self.published {
                 return Err(Error::Corrupt);
             }
-            let payload = self.ring.records.get(offset + HEADER_SIZE, len).ok_or(Error::Corrupt)?;
-            self.advance(size as usize)?;
-            return Ok(Some(Record { tag, payload }));
+            (self.window, self.position) = (self.window.get(0, 0).ok_or(Error::Corrupt)?, lap_end);
         }
     }
 
@@ -85,14 +96,16 @@ impl<'memory> Consumer<'memory> {
         self.ring.consumer.closed.store(1, Ordering::Relaxed);
     }
 
+    /// Puts the window at the position, and says whether there is a header there.
     #[inline]
-    fn advance(&mut self, size: usize) -> Result<(), Error> {
-        let end = self.position + size as u64;
-        if end > self.published {
-            return Err(Error::Corrupt);
+    fn move_window(&mut self) -> Result<bool, Error> {
+        if self.position == self.published && !self.refill()? {
+            return Ok(false);
         }
-        self.position = end;
-        Ok(())
+        let offset = self.ring.offset(self.position);
+        let len = ((self.published - self.position) as usize).min(self.ring.capacity() - offset);
+        self.window = self.ring.records.get(offset, len).filter(|_| len >= HEADER_SIZE).ok_or(Error::Corrupt)?;
+        Ok(true)
     }
 
     /// Reads the producer's cursor, when every record before the last reading is popped, and says whether it moved.

@@ -93,6 +93,17 @@ impl<'memory> Region<'memory> {
         unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), target.start, bytes.len()) };
     }
 
+    /// Hints that the bytes at `offset`, which may lie anywhere, will soon be used.
+    #[inline]
+    pub(crate) fn prefetch(&self, offset: usize) {
+        let _address = self.start.wrapping_add(offset);
+        // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+        unsafe {
+            core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+        }
+    }
+
     /// The atomic word at `offset`, or `None` if it is outside or misaligned.
     pub(crate) fn word(&self, offset: usize) -> Option<&'memory AtomicU32> {
         let word = self.get(offset, size_of::<u32>())?.start.cast::<u32>();

@@ -106,7 +106,7 @@ impl<R: Read> Reader<R> {
             return Ok(true);
         }
         let (stored_bytes, length) = (stored_bytes as usize, record_bytes as usize);
-        if length > BLOCK_BYTES || stored_bytes > lz4_flex::block::get_maximum_output_size(length) {
+        if length > BLOCK_BYTES || !lz4::block::compress_bound(length).is_ok_and(|most| stored_bytes <= most) {
             return Err(self.damaged(format_args!("{stored_bytes} bytes that hold {length} are past the limit")));
         }
         if !self.take(stored_bytes)? {
@@ -116,7 +116,8 @@ impl<R: Read> Reader<R> {
             return Err(self.damaged("its checksum is wrong"));
         }
         self.records.resize(self.records.len().max(length.div_ceil(8)), 0);
-        match lz4_flex::block::decompress_into(&self.stored, &mut self.records.as_mut_bytes()[..length]) {
+        let records = &mut self.records.as_mut_bytes()[..length];
+        match lz4::block::decompress_to_buffer(&self.stored, Some(length as i32), records) {
             Ok(written) if written == length => self.unread = 0..length,
             _ => return Err(self.damaged("it does not decompress")),
         }

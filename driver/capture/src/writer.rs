@@ -38,7 +38,7 @@ impl<W: Write> Writer<W> {
         if self.records.is_empty() {
             return;
         }
-        let stored = lz4_flex::block::compress(&self.records);
+        let stored = lz4::block::compress(&self.records, None, false).expect("a block is within LZ4's limit");
         let header = BlockHeader {
             stored_bytes: stored.len() as u32,
             record_bytes: self.records.len() as u32,

@@ -23,7 +23,7 @@ use mgpipe_magma::{
     kernel::Handle,
     protocol::{MESSAGE_BYTES, query},
 };
-use mgpipe_pipe::{Inbox, Link, Pipe, SharedBlock, StagedBlock};
+use mgpipe_pipe::{Inbox, Link, Pipe, SharedBlock, StagedBlock, Waiter};
 use mgpipe_ring::Region;
 use std::{
     any::Any,
@@ -253,6 +253,10 @@ impl Sink for Submitter {
 
 impl Pipe for Submitter {
     fn stage(&mut self, length: usize) -> Option<StagedBlock> {
+        // A block that has just been read is still in the cache.
+        if self.retired() != self.submitted {
+            self.receiver.poll();
+        }
         (!self.receiver.is_inherited()).then(|| self.staging.lend(length, self.retired()))?
     }
 

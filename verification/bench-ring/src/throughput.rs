@@ -53,9 +53,9 @@ pub fn ring() -> f64 {
             for _ in 0..BATCH {
                 let mut payload = [0; 7];
                 loop {
-                    match consumer.pop() {
-                        Ok(Some(record)) => break record.read(0, payload.as_mut_bytes()),
-                        _ => spin_loop(),
+                    match consumer.pop().expect("the producer is sound") {
+                        Some(record) => break record.read(0, payload.as_mut_bytes()),
+                        None => spin_loop(),
                     }
                 }
                 sum += digest(&payload);

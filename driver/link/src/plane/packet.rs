@@ -185,7 +185,7 @@ impl PacketReader {
             return Err(FrameError::TooLong { length, limit }.into());
         }
         let expanded = self.expanded.first(length);
-        match lz4_flex::block::decompress_into(contents, expanded) {
+        match lz4::block::decompress_to_buffer(contents, Some(length as i32), expanded) {
             Ok(count) if count == length => Ok(Packet { kind: RECORDS, contents: expanded }),
             _ => Err(PacketError::Malformed("its LZ4 block does not expand to the length given")),
         }

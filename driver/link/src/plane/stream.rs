@@ -50,12 +50,12 @@ impl Batcher {
     /// Compresses the batch, and gives its new length if that is shorter.
     fn compress(&mut self) -> Option<usize> {
         let records = &self.batch[HEAD_BYTES..];
-        let room = HEAD_BYTES + lz4_flex::block::get_maximum_output_size(records.len());
+        let room = HEAD_BYTES + lz4::block::compress_bound(records.len()).ok()?;
         if self.compressed.len() < room {
             self.compressed.resize(room, 0);
         }
         let start = Instant::now();
-        let length = lz4_flex::block::compress_into(records, &mut self.compressed[HEAD_BYTES..]).ok()?;
+        let length = lz4::block::compress_to_buffer(records, None, false, &mut self.compressed[HEAD_BYTES..]).ok()?;
         self.judge.compressed(records.len(), length, start.elapsed());
         (length < records.len()).then_some(length)
     }
