@@ -72,5 +72,7 @@ fn main() {
             })
         }));
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    // The validation layer can crash if one thread makes or destroys a device while another uses one.
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    libtest_mimic::run(&arguments, trials).exit();
 }
