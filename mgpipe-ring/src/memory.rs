@@ -104,6 +104,17 @@ impl<'memory> Region<'memory> {
         }
     }
 
+    /// Hints that the bytes at `offset`, which may lie anywhere, will soon be written.
+    #[inline]
+    pub(crate) fn prefetch_to_write(&self, offset: usize) {
+        let _address = self.start.wrapping_add(offset);
+        // SAFETY: as above. A processor that lacks the instruction ignores it.
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        unsafe {
+            core::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, preserves_flags, readonly));
+        }
+    }
+
     /// The atomic word at `offset`, or `None` if it is outside or misaligned.
     pub(crate) fn word(&self, offset: usize) -> Option<&'memory AtomicU32> {
         let word = self.get(offset, size_of::<u32>())?.start.cast::<u32>();

@@ -5,6 +5,9 @@ use core::sync::atomic::Ordering;
 use crate::layout::{Error, HEADER_SIZE, Parts, WRAP};
 use crate::memory::Region;
 
+/// The consumer's cache still has the lines from the last lap, and a store waits until they have been taken from it.
+const LOOK_AHEAD: usize = 1024;
+
 /// The writing end of a ring: [`reserve`](Self::reserve), fill and commit any number of records, then
 /// [`publish`](Self::publish) them together.
 ///
@@ -54,6 +57,7 @@ impl<'memory> Producer<'memory> {
             self.make_room(size)?;
         }
         let record = self.ring.records.get(self.ring.offset(self.position), size).ok_or(Error::Corrupt)?;
+        record.prefetch_to_write(LOOK_AHEAD);
         if !len.is_multiple_of(8) {
             record.write(size - 8, &[0; 8]);
         }

@@ -78,7 +78,8 @@ fn c_functions(entries: &[Entry]) -> Result<String> {
     for (index, Entry { command, function, .. }) in entries.iter().enumerate() {
         let name = command.name;
         let (signature, words) = (arguments::signature(command), arguments::to_words(command));
-        let result = arguments::from_word(command.returns, &format!("call({index}, &[{words}])"));
+        let way = if classes::deferral(command).is_some() { "offer" } else { "call" };
+        let result = arguments::from_word(command.returns, &format!("{way}({index}, &[{words}])"));
         let end = if arguments::returns_nothing(command) { ";" } else { "" };
         writeln!(outer, "pub unsafe extern \"C\" fn {name}{signature} {{ {result}{end} }}")?;
         let body =
@@ -103,10 +104,11 @@ fn entry_table(entries: &[Entry]) -> Result<String> {
         let providers = Vec::from_iter(providers).join(" ");
         let (gates, failure) = (classes::gates(name), classes::failure(name));
         let data = arguments::data(entry.command, entry.function);
+        let deferral = classes::deferral(entry.command).unwrap_or("Never".into());
         writeln!(
             out,
             "Entry {{ name: {name:?}, address: Address(c::{name} as _), run: run::{name}, providers: {providers:?}, \
-             gates: {gates}, failure: {failure}, data: {data} }},"
+             gates: {gates}, failure: {failure}, data: {data}, deferral: Deferral::{deferral} }},"
         )?;
     }
     Ok(out + "];\n")

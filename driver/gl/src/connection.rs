@@ -13,8 +13,9 @@ use std::time::Instant;
 use mgpipe_core::capabilities::Capabilities;
 use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_pipe::{BiasedGuard, BiasedLock, Handles, Inbox, Link, Minted, Pipe, ProcessBarrier, Thread};
-use mgpipe_pipe::{SharedBlock, WaitReason, Waiter};
+use mgpipe_pipe::{SharedBlock, Threads, WaitReason, Waiter};
 
+use crate::deputy::{self, Policy, Roster};
 use crate::prelude::*;
 
 /// What a user may choose. Each shell reads these from its own environment, and docs/gl.md lists them.
@@ -28,6 +29,8 @@ pub struct Settings {
     pub scaled_resolves: bool,
     /// Offer doubles on a device that has none, and compute them as floats.
     pub narrow_doubles: bool,
+    /// When a second thread runs a context's calls.
+    pub deputy: Policy,
     /// Extensions not to advertise, with or without their `GL_`.
     pub hidden: Vec<String>,
     /// Where compiled shaders are kept. The shell chooses it.
@@ -49,10 +52,20 @@ impl Settings {
             }
             version
         });
+        let deputy = match variable("MGPIPE_DEPUTY").unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+            "" | "auto" => Policy::Auto,
+            "off" => Policy::Off,
+            "always" => Policy::Always,
+            other => {
+                tracing::warn!("MGPIPE_DEPUTY is ignored: {other:?} is not one of auto, off, always");
+                Policy::Auto
+            }
+        };
         let hidden = variable("MGPIPE_DISABLE").unwrap_or_default().split(',').map(|name| name.trim().into()).collect();
         Self {
             verify: is_on("MGPIPE_VERIFY"),
             version_cap,
+            deputy,
             narrow_doubles: is_on("MGPIPE_NARROW_DOUBLES"),
             scaled_resolves: is_on("MGPIPE_SCALED_RESOLVES"),
             hidden,
@@ -70,6 +83,8 @@ pub struct Device {
     pub settings: Settings,
     /// `GL_RENDERER`.
     pub renderer: String,
+    pub(crate) threads: Option<Arc<dyn Threads>>,
+    pub(crate) roster: Arc<Roster>,
 }
 
 /// A point in the order of a connection's work.
@@ -78,7 +93,8 @@ pub struct Fence(u64);
 
 impl Device {
     pub fn new(link: Link, mut settings: Settings, barrier: Option<ProcessBarrier>) -> Arc<Self> {
-        let Link { pipe, waiter, inbox, mut device } = link;
+        let Link { pipe, waiter, inbox, mut device, threads } = link;
+        settings.deputy = if threads.is_some() { settings.deputy.settle() } else { Policy::Off };
         settings.narrow_doubles &= !device.capabilities.has(Ability::DOUBLES);
         if settings.narrow_doubles {
             device.capabilities.features |= Ability::DOUBLES;
@@ -102,11 +118,14 @@ impl Device {
             settings,
             renderer: format!("mgpipe ({}, {}; {})", device.backend, device.topology, device.name),
             capabilities: device.capabilities,
+            threads,
+            roster: Arc::default(),
         })
     }
 
     /// Takes the lock, for a window system's own calls. The thread must not be inside a GL call.
     pub fn lock(&self) -> BiasedGuard<'_, Connection> {
+        deputy::catch_up();
         let mut connection = self.connection.lock();
         connection.visits += 1;
         connection
@@ -309,6 +328,12 @@ impl Held {
     #[inline]
     pub(crate) fn release(&mut self) {
         self.guard = None;
+    }
+
+    /// Lets go after only looking, which does not count as a visit.
+    pub(crate) fn release_unseen(&mut self) {
+        self.visits -= 1;
+        self.release();
     }
 }
 

@@ -132,6 +132,11 @@ impl Debug {
     }
 
     #[inline]
+    pub fn has_callback(&self) -> bool {
+        self.callback != 0
+    }
+
+    #[inline]
     pub fn has_undelivered(&self) -> bool {
         !self.undelivered.is_empty()
     }

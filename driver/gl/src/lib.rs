@@ -12,6 +12,7 @@ pub mod compat;
 pub mod connection;
 pub mod context;
 pub mod debug;
+mod deputy;
 pub mod draw;
 pub mod entry;
 pub mod error;
@@ -34,6 +35,7 @@ pub mod vertex;
 
 pub use connection::{Connection, Device, Fence, Settings};
 pub use context::Request;
+pub use deputy::Policy as DeputyPolicy;
 pub use entry::{c, proc_address};
 pub use features::{Api, Version};
 pub use shell::*;

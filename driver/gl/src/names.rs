@@ -156,11 +156,11 @@ impl<T> Names<T> {
         self.insert(self.reserve(), value)
     }
 
-    /// As [`Self::create`], in the memory of a deleted object if nothing else refers to that.
-    pub fn create_in(&self, spare: Option<Object<T>>, value: T) -> Object<T> {
-        let Some(mut object) = spare else { return self.create(value) };
-        let Some(inner) = Rc::get_mut(&mut object.0) else { return self.create(value) };
-        *inner = Inner::new(self.reserve(), value);
+    /// As [`Self::insert`], in the memory of a deleted object if nothing else refers to that.
+    pub fn insert_in(&self, spare: Option<Object<T>>, name: u32, value: T) -> Object<T> {
+        let Some(mut object) = spare else { return self.insert(name, value) };
+        let Some(inner) = Rc::get_mut(&mut object.0) else { return self.insert(name, value) };
+        *inner = Inner::new(name, value);
         self.0.borrow_mut().replace(object.name(), Slot::Used(object.clone()));
         object
     }

@@ -14,6 +14,25 @@ const SPARES: usize = 16;
 
 pub struct Sync(Fence);
 
+/// Reserved names that the next fences will take, last first, so that a deferred call can answer before it runs.
+pub type Promised = heapless::Vec<u32, 4>;
+
+#[derive(Default)]
+pub struct State {
+    spares: Vec<Object<Sync>>,
+    promised: Promised,
+    /// Whether a fence has been made, which shows that the context has them.
+    has_fenced: bool,
+}
+
+/// Chooses the names of the next few fences.
+pub fn promise(ctx: &mut Context) -> Promised {
+    while ctx.syncs.has_fenced && !ctx.syncs.promised.is_full() {
+        ctx.syncs.promised.extend([ctx.shared.syncs.reserve()]);
+    }
+    ctx.syncs.promised.clone()
+}
+
 /// Sends whatever the context has gathered.
 pub fn settle(ctx: &mut Context) {
     crate::compat::immediate::flush(ctx);
@@ -76,7 +95,10 @@ pub fn fence_sync(ctx: &mut Context, condition: u32, flags: u32) -> Result<u32> 
     require(condition == gl::SYNC_GPU_COMMANDS_COMPLETE, InvalidEnum("unknown condition"))?;
     require(flags == 0, InvalidValue("the flags are not zero"))?;
     let fence = submit(ctx);
-    Ok(ctx.shared.syncs.create_in(ctx.spare_syncs.pop(), Sync(fence)).name())
+    let name = ctx.syncs.promised.pop().unwrap_or_else(|| ctx.shared.syncs.reserve());
+    ctx.shared.syncs.insert_in(ctx.syncs.spares.pop(), name, Sync(fence));
+    ctx.syncs.has_fenced = true;
+    Ok(name)
 }
 
 #[doc(alias = "glIsSync")]
@@ -88,7 +110,7 @@ pub fn is_sync(ctx: &mut Context, sync: usize) -> bool {
 pub fn delete_sync(ctx: &mut Context, sync: usize) -> Result {
     if sync != 0 {
         let deleted = ctx.shared.syncs.remove(find(ctx, sync)?.name());
-        ctx.spare_syncs.extend(deleted.filter(|_| ctx.spare_syncs.len() < SPARES));
+        ctx.syncs.spares.extend(deleted.filter(|_| ctx.syncs.spares.len() < SPARES));
     }
     Ok(())
 }

@@ -93,6 +93,8 @@ pub struct Tracker {
     pub polygon_pass: state::render::PolygonPass,
     /// What the rasteriser gets from the draw at hand, geometry shaders aside: points, lines or triangles.
     pub primitive: Topology,
+    /// Since the statistics were last told.
+    pub deferred_calls: u64,
 }
 
 /// Directs the pipe's `Context` calls at this context, and learns what others have changed under it.
@@ -174,6 +176,7 @@ pub fn report_statistics(ctx: &mut Context) {
     let (states, layouts) = (&mut ctx.tracker.render_states, &mut ctx.vertices.feed.layouts);
     ctx.connection.pipe.count("cache_hits", take(&mut states.hits) + take(&mut layouts.hits));
     let connection = &mut *ctx.connection;
+    connection.pipe.count("deferred_calls", take(&mut ctx.tracker.deferred_calls));
     connection.pipe.count("pushed_map_bytes", take(&mut connection.pushed_map_bytes));
     ctx.connection.pipe.count("cache_misses", take(&mut states.misses) + take(&mut layouts.misses));
 }

@@ -32,7 +32,7 @@ pub use server::{Activity, Hosting, Opened, Opener, ServeError, serve};
 /// What a link of another kind, such as the system driver's, shares with these. It changes with them.
 #[doc(hidden)]
 pub mod parts {
-    pub use crate::client::{ForkGuard, Tally, staging::Staging};
+    pub use crate::client::{ForkGuard, Tally, staging::Staging, threads};
     pub use crate::control::{Heartbeat, Hello, Message, Welcome};
     pub use crate::plane::{memory::STAGING_BYTES, packet::RECORDS};
     pub use crate::stats::Meter;

@@ -27,6 +27,17 @@ pub struct Link {
     pub inbox: Arc<Inbox>,
     /// What is at the other end.
     pub device: Device,
+    /// Present if the pipe is as quick to use from one thread as from another.
+    pub threads: Option<Arc<dyn Threads>>,
+}
+
+/// The means to have a thread of the driver's own in the program.
+pub trait Threads: Send + Sync {
+    /// Starts a thread that takes none of the program's signals.
+    fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> std::io::Result<()>;
+
+    /// Whether this is a forked child, which has none of those threads.
+    fn has_forked(&self) -> bool;
 }
 
 /// The device behind a link.

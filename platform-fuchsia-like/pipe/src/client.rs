@@ -15,7 +15,7 @@ use mgpipe_core::{
 use mgpipe_link::{
     ConnectError, Options, Request,
     os::Os,
-    parts::{ForkGuard, Hello, Message, Meter, STAGING_BYTES, Staging, Tally, Welcome},
+    parts::{ForkGuard, Hello, Message, Meter, STAGING_BYTES, Staging, Tally, Welcome, threads},
 };
 use mgpipe_magma::{
     Access, Error, Priority, Result, Status,
@@ -47,19 +47,18 @@ const COMMAND_BYTES: usize = BATCH_BYTES + RECORD_BYTES;
 ///
 /// `hide` is given the channel, to keep from forked children for as long as its result lives.
 pub fn connect(
-    os: &dyn Os,
+    os: Arc<dyn Os>,
     device: Device,
     options: &Options,
     hide: impl FnOnce(&Handle) -> Box<dyn Any + Send>,
 ) -> std::result::Result<Link, ConnectError> {
     let inbox = Arc::new(Inbox::default());
-    let meter = Meter::new(os, options.stats.as_deref(), &inbox)?;
-    open(device, options.request.clone(), hide, (inbox, meter, ForkGuard::new(os))).map_err(|error| {
-        match error.status {
-            Status::ConnectionLost => ConnectError::Handshake(error.reason),
-            Status::Unsupported => ConnectError::Backend(error.reason),
-            _ => ConnectError::Refused(error.reason),
-        }
+    let meter = Meter::new(&*os, options.stats.as_deref(), &inbox)?;
+    let link = open(device, options.request.clone(), hide, (inbox, meter, ForkGuard::new(&*os)));
+    link.map(|link| Link { threads: Some(threads(os)), ..link }).map_err(|error| match error.status {
+        Status::ConnectionLost => ConnectError::Handshake(error.reason),
+        Status::Unsupported => ConnectError::Backend(error.reason),
+        _ => ConnectError::Refused(error.reason),
     })
 }
 
@@ -105,7 +104,7 @@ fn open(
         commands,
         receiver: receiver.clone(),
     };
-    Ok(Link { pipe: Box::new(submitter), inbox: receiver.inbox.clone(), waiter: receiver, device })
+    Ok(Link { pipe: Box::new(submitter), inbox: receiver.inbox.clone(), waiter: receiver, device, threads: None })
 }
 
 /// Has the device open a back end. The hello may be too long to go inline.

@@ -87,7 +87,7 @@ impl Endpoint {
             Self::SystemDriver(path) => {
                 // SAFETY: the link drops this before its channel, and touches neither in a forked child.
                 let hide = |channel: &OwnedFd| Box::new(unsafe { Hidden::new(channel.as_fd()) }) as _;
-                mgpipe_magma_pipe::connect(&*host.os(), open_system_driver(&path)?, options, hide)
+                mgpipe_magma_pipe::connect(host.os(), open_system_driver(&path)?, options, hide)
             }
         }
         .map_err(|error| error.to_string())

@@ -103,6 +103,8 @@ impl<'memory> Region<'memory> {
 
     pub fn prefetch(&self, _: usize) {}
 
+    pub fn prefetch_to_write(&self, _: usize) {}
+
     pub fn word(&self, offset: usize) -> Option<&'memory AtomicU32> {
         let start = self.get(offset, 4)?.start;
         self.memory.words[start / CACHE_LINE].get(start % CACHE_LINE / 4)

@@ -144,7 +144,9 @@ impl Surface {
                 Route::Client(Presenter::start(&*self.display.native.os(), device, window).or(Err(Error::OutOfMemory))?)
             }
         };
-        drawable.set_owner(Arc::<Self>::downgrade(self));
+        if !matches!(route, Route::Nowhere) {
+            drawable.set_owner(Arc::<Self>::downgrade(self));
+        }
         let storage = Storage { route, drawable: Arc::new(drawable), frames: VecDeque::new() };
         storage.load_pixmap();
         Ok(storage)

@@ -1,5 +1,5 @@
 //! The C ABI. Entry points are generated from `gl.xml`, and are all alike: each packs its arguments into words and
-//! passes them to `call`.
+//! passes them to `call`, or to `offer` if a deputy could run it.
 //!
 //! # Adding one
 //!
@@ -27,7 +27,6 @@ mod convert;
 mod pointer;
 mod value;
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -43,6 +42,7 @@ pub use value::{Answer, Number, Params, Scalar, Shape, Value};
 
 use crate::compat;
 use crate::context::Context;
+use crate::deputy::{CURRENT, Deferral};
 use crate::error::{Error, Result, require};
 use crate::features::Features;
 
@@ -107,6 +107,7 @@ pub struct Entry {
     /// What it returns when it is refused.
     failure: Word,
     pub data: Data,
+    pub(crate) deferral: Deferral,
 }
 
 impl Entry {
@@ -142,20 +143,30 @@ pub fn gates(features: Features) -> [u8; COUNT] {
     })
 }
 
-thread_local! {
-    /// The calling thread's context, or null. `shell::make_current` keeps it alive, and to this thread alone.
-    pub(crate) static CURRENT: Cell<*mut Context> = const { Cell::new(std::ptr::null_mut()) };
-}
-
 /// Runs a command on the calling thread's context.
 ///
 /// # Safety
 /// `words` are the command's arguments, and its pointers are what GL's specification demands.
 #[inline(never)]
 pub unsafe fn call(index: usize, words: &[Word]) -> Word {
-    let entry = &ENTRIES[index];
     // SAFETY: see `CURRENT`. No GL call is in progress on this thread, as callbacks run only once one is over.
-    let Some(ctx) = (unsafe { CURRENT.get().as_mut() }) else { return entry.failure };
+    unsafe { CURRENT.get().as_ref().map_or(ENTRIES[index].failure, |seat| run_now(seat.catch_up(), index, words)) }
+}
+
+/// As [`call`], but the command may run later.
+#[inline(never)]
+unsafe fn offer<const N: usize>(index: usize, words: &[Word; N]) -> Word {
+    // SAFETY: as in `call`.
+    unsafe { CURRENT.get().as_ref().map_or(0, |seat| seat.offer(index, words)) }
+}
+
+/// Runs a command from start to end: takes the lock, records any error, and delivers debug messages.
+///
+/// # Safety
+/// As for [`call`].
+#[inline(never)]
+pub(crate) unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) -> Word {
+    let entry = &ENTRIES[index];
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         // SAFETY: passed on to the caller.
         unsafe { if ctx.device.inbox.is_lost() { run_lost(ctx, index, words) } else { run_locked(ctx, index, words) } }

@@ -11,6 +11,7 @@ use mgpipe_pipe::SharedBlock;
 
 use super::with_current;
 use crate::connection::{Connection, Device, Fence};
+use crate::deputy::CURRENT;
 use crate::prelude::*;
 use crate::texture::Texture;
 
@@ -77,9 +78,9 @@ pub trait Owner: Send + Sync {
 pub fn tell_owner(ctx: &mut Context, call: impl FnOnce(&dyn Owner)) {
     if let Some(owner) = ctx.draw_window.as_ref().and_then(|window| window.borrow().owner.as_ref()?.upgrade()) {
         // The window system calls back in, and must not find this call's context.
-        let current = crate::entry::CURRENT.replace(std::ptr::null_mut());
+        let current = CURRENT.replace(std::ptr::null());
         ctx.wait(move |_| call(&*owner));
-        crate::entry::CURRENT.set(current);
+        CURRENT.set(current);
     }
 }
 
@@ -90,7 +91,8 @@ pub fn notice_viewport(ctx: &mut Context, size: [u32; 2]) {
         let mut window = window.borrow_mut();
         window.size != size && std::mem::replace(&mut window.probed, size) != size
     };
-    if ctx.framebuffers.draw.name() == 0 && ctx.draw_window.as_ref().is_some_and(is_news) {
+    // A deputy has no current context, and may not call the window system.
+    if ctx.framebuffers.draw.name() == 0 && !CURRENT.get().is_null() && ctx.draw_window.as_ref().is_some_and(is_news) {
         tell_owner(ctx, |owner| owner.follow_window());
     }
 }
@@ -146,6 +148,11 @@ impl Window {
             texture: None,
             swaps: false,
         })
+    }
+
+    /// Its size, if it has an owner.
+    pub(crate) fn owned_size(&self) -> Option<[u32; 2]> {
+        self.owner.as_ref().map(|_| self.size)
     }
 
     /// The texture of a colour buffer. A new front buffer starts as the back one, which swaps preserve.

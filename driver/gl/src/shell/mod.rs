@@ -3,7 +3,7 @@
 mod drawable;
 pub(crate) mod image;
 
-use std::cell::{RefCell, UnsafeCell};
+use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use mgpipe_pipe::Thread;
 
 use crate::connection::{Device, Fence, Held};
 use crate::context::{Context, Request, Shared};
-use crate::entry::CURRENT;
+use crate::deputy::{self, CURRENT, Seat};
 use crate::prelude::*;
 use crate::{framebuffer, state, sync, versions};
 
@@ -34,7 +34,7 @@ pub enum ContextError {
 
 /// A context, as a window system holds it. It lives for as long as it is current, whoever else lets go.
 pub struct GlContext {
-    context: ManuallyDrop<Box<UnsafeCell<Context>>>,
+    seat: ManuallyDrop<Box<Seat>>,
     /// Another thread may ask to share this while the context runs.
     shared: ManuallyDrop<Rc<Shared>>,
     device: Arc<Device>,
@@ -64,15 +64,17 @@ impl GlContext {
         if share.is_some_and(|other| !Arc::ptr_eq(&other.device, device)) {
             return Err(ContextError::Mismatch);
         }
+        deputy::catch_up();
+        device.roster.join(device);
         let mut connection = Held::new(Arc::clone(device));
         connection.acquire();
         let shared = share.map_or_else(Rc::default, |other| Rc::clone(&other.shared));
-        let mut context =
-            Context::new(device, connection, request, version, shared).or(Err(ContextError::OutOfMemory))?;
+        let context = Context::new(device, connection, request, version, shared).inspect_err(|_| device.roster.leave());
+        let mut context = context.or(Err(ContextError::OutOfMemory))?;
         let shared = ManuallyDrop::new(Rc::clone(&context.shared));
         context.connection.release();
-        let context = ManuallyDrop::new(Box::new(UnsafeCell::new(context)));
-        Ok(Arc::new(Self { context, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
+        let seat = ManuallyDrop::new(Box::new(Seat::new(context)));
+        Ok(Arc::new(Self { seat, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
     }
 
     pub fn device(&self) -> &Arc<Device> {
@@ -82,13 +84,15 @@ impl GlContext {
 
 impl Drop for GlContext {
     fn drop(&mut self) {
+        deputy::catch_up();
         // SAFETY: neither field is used again.
-        let (mut context, shared) =
-            unsafe { (ManuallyDrop::take(&mut self.context), ManuallyDrop::take(&mut self.shared)) };
-        let connection = &mut context.get_mut().connection;
+        let (seat, shared) = unsafe { (ManuallyDrop::take(&mut self.seat), ManuallyDrop::take(&mut self.shared)) };
+        // SAFETY: no thread has the context current.
+        let connection = &mut unsafe { seat.catch_up() }.connection;
         connection.thread = Thread::current();
         connection.acquire();
-        drop((shared, context));
+        drop((shared, seat));
+        self.device.roster.leave();
         self.device.lock().flush();
     }
 }
@@ -103,7 +107,7 @@ impl Drop for Current {
             (ctx.draw_window, ctx.read_window) = (None, None);
             ctx.connection.pipe.leave_thread();
         });
-        CURRENT.set(std::ptr::null_mut());
+        CURRENT.set(std::ptr::null());
         self.0.is_current.store(false, Ordering::Release);
     }
 }
@@ -122,7 +126,8 @@ pub fn with_current<T>(action: impl FnOnce(&mut Context) -> T) -> Option<T> {
     }
 
     // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
-    let ctx = unsafe { CURRENT.get().as_mut() }.filter(|ctx| !ctx.device.inbox.is_lost())?;
+    let ctx =
+        unsafe { CURRENT.get().as_ref().map(|seat| seat.catch_up()) }.filter(|ctx| !ctx.device.inbox.is_lost())?;
     ctx.connection.acquire();
     let locked = Locked(ctx);
     Some(action(locked.0))
@@ -143,14 +148,14 @@ pub fn make_current(
     if draw.iter().chain(&read).any(|drawable| !Arc::ptr_eq(drawable.device(), &context.device)) {
         return Err(ContextError::Mismatch);
     }
-    if CURRENT.get() != context.context.get() {
+    if !std::ptr::eq(CURRENT.get(), &**context.seat) {
         if context.is_current.swap(true, Ordering::Acquire) {
             return Err(ContextError::Busy);
         }
         release_current();
         // SAFETY: setting `is_current` gave this thread the context.
-        unsafe { (*context.context.get()).connection.thread = Thread::current() };
-        CURRENT.set(context.context.get());
+        unsafe { context.seat.catch_up() }.connection.thread = Thread::current();
+        CURRENT.set(&**context.seat);
         let current = Current(Arc::clone(context));
         OWNER.try_with(|owner| owner.replace(Some(current))).or(Err(ContextError::Busy))?;
     }

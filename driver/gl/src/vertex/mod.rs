@@ -135,13 +135,15 @@ pub struct State {
     default: Object<VertexArray>,
     pub current: current::Current,
     pub feed: feed::Feed,
+    /// Whether any array has ever pointed at the program's memory.
+    pub has_had_client_arrays: bool,
 }
 
 impl Default for State {
     fn default() -> Self {
         let default = Object::new(0, VertexArray::default());
         let (names, current, feed) = Default::default();
-        Self { names, bound: default.clone(), default, current, feed }
+        Self { names, bound: default.clone(), default, current, feed, has_had_client_arrays: false }
     }
 }
 

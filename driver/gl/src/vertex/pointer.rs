@@ -54,6 +54,7 @@ pub fn point(
     let buffer = buffer::binding(ctx, Target::Array);
     let may_be_client = at == 0 || ctx.vertices.bound.name() == 0 || ctx.api == Api::Compatibility;
     require(buffer.is_some() || may_be_client, InvalidOperation("a vertex array object's arrays must be in buffers"))?;
+    ctx.vertices.has_had_client_arrays |= buffer.is_none() && at != 0;
     let attribute =
         Attribute { format, normalized, long: false, given_stride: stride, relative_offset: 0, binding: index as u8 };
     let stride = if stride == 0 { format.bytes() } else { stride };

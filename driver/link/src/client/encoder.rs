@@ -67,7 +67,8 @@ impl Encoder {
             receiver: receiver.clone(),
             thread: Some(thread),
         };
-        super::link(encoder, receiver.clone(), end, device)
+        let threads = Some(super::threads(end.memory.os.clone()));
+        Link { threads, ..super::link(encoder, receiver.clone(), end, device) }
     }
 
     /// Writes a record that cannot simply be pushed onto the ring.

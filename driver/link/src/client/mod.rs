@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use mgpipe_pipe::{Device, Inbox, Link, ProcessBarrier};
+use mgpipe_pipe::{Device, Inbox, Link, ProcessBarrier, Threads};
 
 use crate::control::Request;
 use crate::os::{Channel, Os};
@@ -156,5 +156,22 @@ fn link(
     end: &ClientEnd,
     device: Device,
 ) -> Link {
-    Link { pipe: Box::new(pipe), waiter, inbox: end.inbox.clone(), device }
+    Link { pipe: Box::new(pipe), waiter, inbox: end.inbox.clone(), device, threads: None }
+}
+
+/// What a link whose server is on another thread offers the front end.
+pub fn threads(os: Arc<dyn Os>) -> Arc<dyn Threads> {
+    struct Spawner(ForkGuard, Arc<dyn Os>);
+
+    impl Threads for Spawner {
+        fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+            self.1.spawn_thread(name, body).map(drop)
+        }
+
+        fn has_forked(&self) -> bool {
+            self.0.has_forked()
+        }
+    }
+
+    Arc::new(Spawner(ForkGuard::new(&*os), os))
 }

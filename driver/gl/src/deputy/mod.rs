@@ -1,0 +1,166 @@
+//! The deputy: a thread that runs a context's calls while the program goes on.
+//!
+//! # Threads
+//!
+//! A call that answers nothing, and whose memory can be copied, may be written into a batch in place of being run. Full
+//! batches go to the deputy. Every other use of the context or of its connection's lock starts with
+//! [`Seat::catch_up`], which waits for those batches and runs the last one itself. So one thread at a time has the
+//! context, the calls run in order, and the program cannot tell where.
+//!
+//! The deputy takes the lock under the identity of the program's thread, which keeps the lock biased.
+
+mod rules;
+mod thread;
+
+use std::cell::{Cell, UnsafeCell};
+
+pub use rules::Deferral;
+use rules::{Outlook, Plan};
+pub(crate) use thread::Roster;
+use thread::{BATCH_BYTES, Queue};
+
+use crate::context::Context;
+use crate::entry::{self, ENTRIES, Word};
+
+/// Each call that could be deferred earns a credit, and each run of them that is interrupted costs this many. A shorter
+/// run fills no batch, so deferring it would only handle it twice.
+const INTERRUPTION: u32 = 128;
+/// Calls are deferred from this credit up.
+const ENGAGING_CREDIT: u32 = 256;
+/// So that a program that changes its ways is followed within a frame or two.
+const MOST_CREDIT: u32 = 2048;
+/// With fewer, the deputy would take its time from the server or from a software GPU.
+const PROCESSORS: usize = 4;
+
+/// When to use a deputy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Policy {
+    /// For long runs of calls, on a machine with processors to spare.
+    #[default]
+    Auto,
+    Off,
+    /// For every call that can be deferred, in tiny batches.
+    Always,
+}
+
+impl Policy {
+    /// What it comes to on this machine.
+    pub(crate) fn settle(self) -> Self {
+        let has_room = || std::thread::available_parallelism().is_ok_and(|count| count.get() >= PROCESSORS);
+        if self == Self::Auto && !has_room() { Self::Off } else { self }
+    }
+}
+
+thread_local! {
+    /// The calling thread's context, or null. `shell::make_current` keeps it alive, and to this thread alone.
+    pub(crate) static CURRENT: Cell<*const Seat> = const { Cell::new(std::ptr::null()) };
+}
+
+/// A context, with the calls that wait to run on it.
+pub(crate) struct Seat {
+    /// Only the program's thread touches this. It goes first, since the deputy has the context's address.
+    desk: UnsafeCell<Desk>,
+    context: UnsafeCell<Context>,
+}
+
+#[derive(Default)]
+struct Desk {
+    credit: u32,
+    /// Whether a call that could be deferred has come since the last that could not.
+    is_in_run: bool,
+    /// Present for as long as calls are being deferred.
+    outlook: Option<Outlook>,
+    queue: Option<Queue>,
+    is_eager: bool,
+}
+
+/// Finishes the calling thread's deferred calls.
+#[inline]
+pub(crate) fn catch_up() {
+    // SAFETY: see `CURRENT`.
+    if let Some(seat) = unsafe { CURRENT.get().as_ref() } {
+        // SAFETY: the seat is this thread's, and no caller is inside a GL call.
+        unsafe { seat.finish_deferred() };
+    }
+}
+
+impl Seat {
+    pub fn new(context: Context) -> Self {
+        let is_eager = context.device.settings.deputy == Policy::Always;
+        Self { desk: UnsafeCell::new(Desk { is_eager, ..Desk::default() }), context: UnsafeCell::new(context) }
+    }
+
+    /// The context, once every deferred call has run.
+    ///
+    /// # Safety
+    /// The seat is the calling thread's, and no other reference to its context is in use until this one's last use.
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "the caller vouches for it")]
+    pub unsafe fn catch_up(&self) -> &mut Context {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.finish_deferred();
+            &mut *self.context.get()
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn finish_deferred(&self) {
+        // SAFETY: only the seat's thread reaches the desk.
+        let desk = unsafe { &mut *self.desk.get() };
+        if std::mem::take(&mut desk.is_in_run) {
+            desk.credit = desk.credit.min(MOST_CREDIT).saturating_sub(INTERRUPTION);
+            if let (Some(_), Some(queue)) = (desk.outlook.take(), &mut desk.queue) {
+                // SAFETY: passed on to the caller. No deferred call comes back to the desk.
+                unsafe { queue.drain() };
+            }
+        }
+    }
+
+    /// Defers a command that has a [`Deferral`], or else runs it.
+    ///
+    /// # Safety
+    /// As for [`entry::call`], and the seat is the calling thread's.
+    #[inline(always)]
+    pub unsafe fn offer<const N: usize>(&self, index: usize, words: &[Word; N]) -> Word {
+        // SAFETY: only the seat's thread reaches the desk.
+        let desk = unsafe { &mut *self.desk.get() };
+        (desk.credit, desk.is_in_run) = (desk.credit.saturating_add(1), true);
+        if desk.outlook.is_none() {
+            // SAFETY: with no outlook, nothing is deferred and the context is this thread's.
+            let ctx = unsafe { &mut *self.context.get() };
+            if (desk.credit < ENGAGING_CREDIT && !desk.is_eager) || !desk.engage(ctx, self.context.get()) {
+                // SAFETY: passed on to the caller.
+                return unsafe { entry::run_now(ctx, index, words) };
+            }
+        }
+        if let (Some(outlook), Some(queue)) = (&mut desk.outlook, &mut desk.queue)
+            && let Some(Plan { copied, is_urgent, answer }) = outlook.plan(&ENTRIES[index], words)
+        {
+            // SAFETY: the plan names the memory that the command reads.
+            unsafe { queue.push(index, words, copied) };
+            if (is_urgent || queue.is_due()) && !queue.send() {
+                // SAFETY: passed on to the caller.
+                unsafe { self.finish_deferred() };
+            }
+            return answer;
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { entry::run_now(self.catch_up(), index, words) }
+    }
+}
+
+impl Desk {
+    /// Starts deferring, if the context allows it. Otherwise the credit must be earned again.
+    #[cold]
+    fn engage(&mut self, ctx: &mut Context, address: *mut Context) -> bool {
+        self.outlook = Outlook::of(ctx);
+        if self.outlook.is_some() && self.queue.is_none() {
+            self.queue = Queue::start(&ctx.device, address, if self.is_eager { 128 } else { BATCH_BYTES });
+        }
+        if self.outlook.is_none() || self.queue.is_none() {
+            (self.outlook, self.credit) = (None, 0);
+        }
+        self.outlook.is_some()
+    }
+}

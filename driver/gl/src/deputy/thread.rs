@@ -1,0 +1,205 @@
+//! The deputy's thread, and the batches of calls that go to it and come back.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
+
+use mgpipe_pipe::Threads;
+
+use crate::connection::Device;
+use crate::context::Context;
+use crate::entry::{self, Word};
+
+/// A batch goes at this size, which is some hundreds of calls.
+pub const BATCH_BYTES: usize = 8 << 10;
+/// The most memory that a deferred call takes along. Copying more would cost as much as running the call.
+pub const COPIED_BYTES: usize = 16 << 10;
+/// Room for a full batch and one more call, so that a batch never moves.
+const BATCH_WORDS: usize = (BATCH_BYTES + COPIED_BYTES) / size_of::<Word>() + 32;
+/// Enough for a frame of 10,000 draws.
+const BATCHES: usize = 128;
+/// About what it costs to sleep and be woken.
+const SPIN: Duration = Duration::from_micros(60);
+
+/// Calls, each a header, its arguments and its copied memory. The header has the command, and both counts of words.
+type Batch = Vec<Word>;
+
+/// Memory to take along: the index of its argument, and its length.
+#[derive(Clone, Copy)]
+pub struct Copied {
+    pub pointer: usize,
+    pub bytes: usize,
+}
+
+/// A connection's contexts. Only a lone one has a deputy, as another could overtake its flushes.
+#[derive(Default)]
+pub(crate) struct Roster {
+    contexts: AtomicUsize,
+    unfinished_batches: AtomicUsize,
+}
+
+impl Roster {
+    pub fn has_one_context(&self) -> bool {
+        self.contexts.load(Ordering::SeqCst) == 1
+    }
+
+    /// Adds a context, once every batch that has been sent has run.
+    pub fn join(&self, device: &Device) {
+        // Pairs with `Queue::send`: either this sees the batch, or its sender sees this context and waits for it.
+        self.contexts.fetch_add(1, Ordering::SeqCst);
+        while self.unfinished_batches.load(Ordering::SeqCst) != 0 && !device.inbox.is_lost() {
+            std::thread::sleep(SPIN);
+            device.waiter.poll();
+        }
+    }
+
+    pub fn leave(&self) {
+        self.contexts.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Address(*mut Context);
+
+// SAFETY: the deputy follows it only while it has a batch, and the program's thread then keeps away from the context.
+unsafe impl Send for Address {}
+
+/// The program's end. Dropping it ends the thread.
+pub struct Queue {
+    batch: Batch,
+    due_words: usize,
+    spare: Vec<Batch>,
+    /// `None` in a forked child, which has no deputy.
+    channels: Option<(SyncSender<Batch>, Receiver<Batch>)>,
+    context: Address,
+    device: Arc<Device>,
+    threads: Arc<dyn Threads>,
+}
+
+impl Queue {
+    pub fn start(device: &Arc<Device>, context: *mut Context, batch_bytes: usize) -> Option<Self> {
+        let (threads, context) = (device.threads.clone()?, Address(context));
+        let ((full, to_run), (emptied, empty)) = (sync_channel(BATCHES), sync_channel(BATCHES));
+        let roster = Arc::clone(&device.roster);
+        let body = move || {
+            while let Some(mut batch) = receive(&to_run) {
+                // SAFETY: the context is lent for as long as a batch is out.
+                unsafe { run(context, &mut batch) };
+                roster.unfinished_batches.fetch_sub(1, Ordering::SeqCst);
+                let _ = emptied.send(batch);
+            }
+        };
+        threads
+            .spawn("mgpipe-deputy", Box::new(body))
+            .inspect_err(|error| tracing::debug!("no deputy: {error}"))
+            .ok()?;
+        Some(Self {
+            batch: Batch::with_capacity(BATCH_WORDS),
+            due_words: batch_bytes / size_of::<Word>(),
+            spare: (0..BATCHES).map(|_| Batch::with_capacity(BATCH_WORDS)).collect(),
+            channels: Some((full, empty)),
+            context,
+            device: Arc::clone(device),
+            threads,
+        })
+    }
+
+    /// # Safety
+    /// The argument that `copied` names points at that many bytes, which are at most [`COPIED_BYTES`].
+    #[inline(always)]
+    pub unsafe fn push<const N: usize>(&mut self, index: usize, words: &[Word; N], copied: Option<Copied>) {
+        let extra = copied.map_or(0, |copied| copied.bytes.div_ceil(size_of::<Word>()));
+        let (start, length) = (self.batch.len(), 1 + N + extra);
+        assert!(start + length <= self.batch.capacity(), "a batch that is due has been sent");
+        // SAFETY: the words lie inside the allocation, and each is written before the length covers it.
+        unsafe {
+            let record = self.batch.as_mut_ptr().add(start);
+            record.write(index as Word | (N as Word) << 16 | (extra as Word) << 32);
+            record.add(1).cast::<[Word; N]>().write(*words);
+            if let Some(Copied { pointer, bytes }) = copied {
+                let (source, copy) = (std::ptr::with_exposed_provenance(words[pointer] as usize), record.add(1 + N));
+                if extra != 0 {
+                    copy.add(extra - 1).write(0);
+                }
+                copy.cast::<u8>().copy_from_nonoverlapping(source, bytes);
+                record.add(1 + pointer).write(copy.expose_provenance() as Word);
+            }
+            self.batch.set_len(start + length);
+        }
+    }
+
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        self.batch.len() >= self.due_words
+    }
+
+    /// Hands the batch over. Gives `false` if the caller must now [`drain`](Self::drain) the queue.
+    #[inline(never)]
+    pub fn send(&mut self) -> bool {
+        self.notice_fork();
+        let Some((full, empty)) = &self.channels else { return false };
+        // The batch that has come back last is the likeliest to be in a cache.
+        self.spare.extend(empty.try_iter());
+        let Some(next) = self.spare.pop().or_else(|| receive(empty)) else { return false };
+        self.device.roster.unfinished_batches.fetch_add(1, Ordering::SeqCst);
+        full.send(std::mem::replace(&mut self.batch, next)).is_ok() && self.device.roster.has_one_context()
+    }
+
+    /// Waits for the deputy, and runs what it has not been given.
+    ///
+    /// # Safety
+    /// The calling thread has the context's seat, and holds no reference to the context.
+    pub unsafe fn drain(&mut self) {
+        self.notice_fork();
+        let Some((_, empty)) = &self.channels else { return self.batch.clear() };
+        while self.spare.len() < BATCHES
+            && let Some(batch) = receive(empty)
+        {
+            self.spare.push(batch);
+        }
+        // SAFETY: every batch is back.
+        unsafe { run(self.context, &mut self.batch) };
+    }
+
+    fn notice_fork(&mut self) {
+        if self.threads.has_forked() {
+            self.device.inbox.mark_lost();
+            // The parent's deputy may have held their locks.
+            std::mem::forget(self.channels.take());
+        }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.notice_fork();
+    }
+}
+
+fn receive(channel: &Receiver<Batch>) -> Option<Batch> {
+    let start = Instant::now();
+    while start.elapsed() < SPIN {
+        if let Ok(batch) = channel.try_recv() {
+            return Some(batch);
+        }
+        std::hint::spin_loop();
+    }
+    channel.recv().ok()
+}
+
+/// # Safety
+/// The calling thread alone is using the context, and the batch was filled by [`Queue::push`].
+unsafe fn run(context: Address, batch: &mut Batch) {
+    // SAFETY: passed on to the caller.
+    let (ctx, mut rest) = (unsafe { &mut *context.0 }, &batch[..]);
+    let mut calls = 0;
+    while let [header, after @ ..] = rest {
+        let (words, after) = after.split_at(usize::from((header >> 16) as u16));
+        // SAFETY: these are a command's arguments, and its pointer leads to a copy in the batch.
+        unsafe { entry::run_now(ctx, usize::from(*header as u16), words) };
+        (rest, calls) = (&after[(header >> 32) as usize..], calls + 1);
+    }
+    ctx.tracker.deferred_calls += calls;
+    batch.clear();
+}
