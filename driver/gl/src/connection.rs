@@ -318,11 +318,31 @@ impl Held {
         Self { guard: None, device, thread: Thread::current() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn acquire(&mut self) {
-        // SAFETY: the guard never leaves `self`, which keeps the device alive for longer.
-        let device: &'static Device = unsafe { &*Arc::as_ptr(&self.device) };
-        self.guard.insert(device.connection.lock_as(self.thread)).visits += 1;
+        match self.lock().lock_if_owner(self.thread) {
+            Some(guard) => self.keep(guard),
+            None => self.acquire_slowly(),
+        }
+    }
+
+    /// Apart, since a guard that is returned through memory stalls the loads that follow.
+    #[inline(never)]
+    fn acquire_slowly(&mut self) {
+        self.keep(self.lock().lock_as(self.thread));
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, mut guard: BiasedGuard<'static, Connection>) {
+        guard.visits += 1;
+        // There was none, or the lock could not have been taken.
+        std::mem::forget(self.guard.replace(guard));
+    }
+
+    #[inline(always)]
+    fn lock(&self) -> &'static BiasedLock<Connection> {
+        // SAFETY: a guard never leaves `self`, which keeps the device alive for longer.
+        unsafe { &(*Arc::as_ptr(&self.device)).connection }
     }
 
     #[inline]

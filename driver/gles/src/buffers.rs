@@ -89,14 +89,13 @@ impl Gles {
     }
 
     /// Binds a buffer whose bytes from `offset` to `end` are about to be replaced.
-    fn begin_writing(&mut self, handle: Handle<kind::Buffer>, offset: u32, end: u32) -> &Buffer {
+    fn begin_writing(&mut self, handle: Handle<kind::Buffer>, offset: u32, end: u32) {
         if self.buffers[handle].defined < offset {
             self.zero_buffer(handle, offset);
         }
         self.bind_for_writing(handle);
         let buffer = &mut self.buffers[handle];
         buffer.defined = buffer.defined.max(end);
-        buffer
     }
 
     pub fn upload_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) {
@@ -104,11 +103,13 @@ impl Gles {
         if bytes.is_empty() {
             return;
         }
-        let &Buffer { size, usage, ref blob, .. } =
-            self.begin_writing(call.buffer, call.offset, call.offset + bytes.len() as u32);
+        self.begin_writing(call.buffer, call.offset, call.offset + bytes.len() as u32);
+        let &Buffer { size, usage, ref blob, .. } = &self.buffers[call.buffer];
         let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize && blob.is_none();
         let (gl, target, offset) = (&self.gl, gl::COPY_WRITE_BUFFER, call.offset as usize);
-        if bytes.len() >= MAPPED_BYTES && (replaces_storage || call.mode == WriteMode::Unsynchronized) {
+        // llvmpipe zeroes new storage, and keeps the old only if it is given the bytes at once.
+        let maps = if replaces_storage { !self.is_llvmpipe() } else { call.mode == WriteMode::Unsynchronized };
+        if bytes.len() >= MAPPED_BYTES && maps {
             let access = if replaces_storage { gl::MAP_INVALIDATE_BUFFER_BIT } else { gl::MAP_UNSYNCHRONIZED_BIT };
             if replaces_storage {
                 gl.allocate_buffer(target, size, usage);

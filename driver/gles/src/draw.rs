@@ -145,9 +145,9 @@ impl Gles {
             self.use_framebuffer(&state.framebuffer)?;
         }
         let dirty = mem::replace(&mut self.context.stale, Dirty::empty());
-        if dirty.intersects(Dirty::RENDER_STATE | Dirty::DYNAMIC) {
+        if dirty.intersects(Dirty::RENDER_STATE | Dirty::DYNAMIC | Dirty::FRAMEBUFFER) {
             let render_state = self.render_states[state.render_state];
-            self.set_render_state(&render_state);
+            self.set_render_state(&render_state, &state.framebuffer);
             self.set_dynamic(&render_state, &state.dynamic);
         }
         if dirty.contains(Dirty::VIEWPORTS) {

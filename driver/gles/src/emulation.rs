@@ -106,7 +106,8 @@ impl Gles {
         // served by the plain program, in a pass that draws nothing.
         if place != 0 && (!feedback.is_null() || queries.into_iter().any(counts_primitives)) {
             let (primitive_queries, sample_queries) = (only(true), only(false));
-            self.set_render_state(&RenderState { switches: render.switches | Switches::RASTERIZER_DISCARD, ..render });
+            let discarding = RenderState { switches: render.switches | Switches::RASTERIZER_DISCARD, ..render };
+            self.set_render_state(&discarding, &state.framebuffer);
             self.run_queries(&primitive_queries);
             self.begin_pass(state.program, 0, feedback)?;
             self.feed_sampling(state, 0);
@@ -118,7 +119,7 @@ impl Gles {
         if variant.logic.is_some() {
             render.blend.iter_mut().for_each(|blend| blend.enabled = false);
         }
-        self.set_render_state(&render);
+        self.set_render_state(&render, &state.framebuffer);
         self.run_queries(&queries);
         self.begin_pass(state.program, place, feedback)?;
         self.feed_variant(state, &render, &variant, place);

@@ -287,7 +287,7 @@ impl Gles {
         if call.aspects.contains(Aspects::STENCIL) {
             state.stencil.iter_mut().for_each(|face| face.write_mask = call.stencil_mask);
         }
-        self.set_render_state(&state);
+        self.set_render_state(&state, framebuffer);
         self.set_scissor(call.rectangle);
         self.context.stale |= Dirty::RENDER_STATE | Dirty::SCISSORS | Dirty::FRAMEBUFFER;
 

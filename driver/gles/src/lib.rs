@@ -139,6 +139,10 @@ impl Gles {
     fn has(&self, extensions: Extensions) -> bool {
         self.extensions.contains(extensions)
     }
+
+    fn is_llvmpipe(&self) -> bool {
+        self.device_name.starts_with("llvmpipe")
+    }
 }
 
 impl Drop for Gles {

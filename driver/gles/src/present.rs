@@ -68,9 +68,7 @@ impl Gles {
     pub fn show(&mut self, call: &Present) -> Result {
         let (host, shape) = (self.surfaces[call.surface].host, self.textures[call.texture].shape);
         // llvmpipe shades each pixel of a blit that flips or swizzles, which takes six times as long as rearranging.
-        let rearranges = self.has(REARRANGING)
-            && shape.format.linear() == Format::Rgba8Unorm
-            && self.device_name.starts_with("llvmpipe");
+        let rearranges = self.has(REARRANGING) && shape.format.linear() == Format::Rgba8Unorm && self.is_llvmpipe();
         if shape.format.is_srgb() && !rearranges {
             return Err(Failure::unsupported("presenting an sRGB frame, which a blit would decode"));
         }

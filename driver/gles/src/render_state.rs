@@ -6,11 +6,14 @@ use crate::{
     gl,
     host::{Extensions, Gl},
 };
-use mgpipe_backend::State;
+use mgpipe_backend::{Framebuffer, State};
 use mgpipe_core::{
+    limits::COLOR_ATTACHMENTS,
     resource::Rectangle,
-    state::{Blend, ColorMask, Cull, Dynamic, RenderState, Switches, Viewport},
+    state::{Blend, BlendFactor, ColorMask, Cull, Dynamic, RenderState, Switches, Viewport},
 };
+
+type Blends = [Blend; COLOR_ATTACHMENTS];
 
 const FACES: [u32; 2] = [gl::FRONT, gl::BACK];
 
@@ -29,9 +32,11 @@ const ENABLES: [(Switches, u32, Extensions); 10] = [
 ];
 
 impl Gles {
-    pub fn set_render_state(&mut self, new: &RenderState) {
-        let old = self.context.shadow.render_state.replace(*new);
-        let (gl, old) = (&self.gl, old.as_ref());
+    pub fn set_render_state(&mut self, new: &RenderState, framebuffer: &Framebuffer) {
+        let mut new = *new;
+        blend_alike(&mut new.blend, self.context.shadow.render_state.as_ref().map(|old| &old.blend), framebuffer);
+        let old = self.context.shadow.render_state.replace(new);
+        let (gl, old, new) = (&self.gl, old.as_ref(), &new);
         macro_rules! differs {
             ($($field:tt)+) => { old.is_none_or(|old| old.$($field)+ != new.$($field)+) };
         }
@@ -168,6 +173,28 @@ impl Gles {
     }
 }
 
+/// Makes what has no effect match the host's state or the first attachment's, so that fewer calls are needed. A factor
+/// of the second colour is never spread or kept, as hosts refuse it beside other attachments even when it is unused.
+#[inline]
+fn blend_alike(blends: &mut Blends, old: Option<&Blends>, framebuffer: &Framebuffer) {
+    let is_plain = |blend: &Blend| {
+        [blend.color, blend.alpha]
+            .iter()
+            .all(|equation| equation.source.max(equation.target) < BlendFactor::SecondColor)
+    };
+    let mut first = None;
+    for (index, blend) in blends.iter_mut().enumerate() {
+        if let Some(first) = first.filter(|_| framebuffer.colors[index].texture.is_null()) {
+            *blend = first;
+            continue;
+        }
+        if let Some(old) = old.map(|old| &old[index]).filter(|old| !blend.enabled && is_plain(old)) {
+            (blend.color, blend.alpha) = (old.color, old.alpha);
+        }
+        first = first.or(Some(*blend).filter(is_plain).filter(|_| index == 0));
+    }
+}
+
 /// Sets the blend state of one attachment, or of all.
 fn set_blend(gl: &Gl, index: Option<u32>, new: &Blend, old: Option<&Blend>) {
     if old.is_none_or(|old| old.enabled != new.enabled) {
@@ -177,8 +204,7 @@ fn set_blend(gl: &Gl, index: Option<u32>, new: &Blend, old: Option<&Blend>) {
             None => gl.switch(gl::BLEND, new.enabled),
         }
     }
-    // Equations are left alone while blending is off, so the shadow's are known only while it is on.
-    if new.enabled && old.is_none_or(|old| !old.enabled || (old.color, old.alpha) != (new.color, new.alpha)) {
+    if old.is_none_or(|old| (old.color, old.alpha) != (new.color, new.alpha)) {
         let [color, alpha] = [new.color.operation.gl(), new.alpha.operation.gl()];
         let [source, target, source_alpha, target_alpha] =
             [new.color.source, new.color.target, new.alpha.source, new.alpha.target].map(ToGl::gl);

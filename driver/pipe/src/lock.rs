@@ -84,17 +84,23 @@ impl<T> BiasedLock<T> {
     /// Takes the lock, for a caller that already knows its thread.
     #[inline]
     pub fn lock_as(&self, thread: Thread) -> BiasedGuard<'_, T> {
+        self.lock_if_owner(thread).unwrap_or_else(|| self.lock_slowly(thread))
+    }
+
+    /// Takes the lock, if `thread` is the one that it favours.
+    #[inline(always)]
+    pub fn lock_if_owner(&self, thread: Thread) -> Option<BiasedGuard<'_, T>> {
         if self.owner.load(Ordering::Relaxed) == thread.0 {
             assert!(!self.owner_inside.load(Ordering::Relaxed), "a thread took a lock that it already holds");
             self.owner_inside.store(true, Ordering::Relaxed);
             // Pairs with the process barrier in `lock_slowly`: either it sees the store, or the load sees `SHARED`.
             compiler_fence(Ordering::SeqCst);
             if self.owner.load(Ordering::Relaxed) == thread.0 {
-                return BiasedGuard { lock: self, mutex: None, value: PhantomData };
+                return Some(BiasedGuard { lock: self, mutex: None, value: PhantomData });
             }
             self.owner_inside.store(false, Ordering::Release);
         }
-        self.lock_slowly(thread)
+        None
     }
 
     #[inline(never)]

@@ -2,7 +2,7 @@
 
 use crate::{
     PipeMsd,
-    receiver::{JOBS, Receiver},
+    receiver::{Ending, JOBS, Receiver},
     records::{self, setup},
 };
 use mgpipe_core::{
@@ -94,6 +94,7 @@ fn open(
     let submitter = Submitter {
         batch,
         tally: Tally::default(),
+        ending: Ending::Signal,
         flushed: 0,
         submitted: 0,
         context,
@@ -129,6 +130,7 @@ pub fn greet(connection: &mut Connection, context: Context, request: Request) ->
 struct Submitter {
     batch: Vec<u8>,
     tally: Tally,
+    ending: Ending,
     /// The serial of the latest flush.
     flushed: u64,
     /// The number of jobs so far. The batch will be the next, and staging blocks are tied to these numbers.
@@ -170,12 +172,14 @@ impl Submitter {
         let start = (slot * COMMAND_BYTES) as u64;
         self.commands.write(start, &self.batch[..])?;
         let job = Job::default().commands(self.commands.id, start..start + self.batch.len() as u64);
-        let job = job.uses(STAGING_ADDRESS).uses(REPLY_ADDRESS).signals(self.receiver.semaphores[slot].id);
+        let job = job.uses(STAGING_ADDRESS).uses(REPLY_ADDRESS);
+        let ending = std::mem::take(&mut self.ending);
+        let job = if ending == Ending::Signal { job.signals(self.receiver.semaphores[slot].id) } else { job };
         self.batch.clear();
         self.submitted += 1;
         self.tally.report(&self.receiver.meter);
         let mut line = self.receiver.line();
-        line.in_flight.push_back(self.flushed);
+        line.in_flight.push_back((self.flushed, ending));
         line.connection.execute(self.context, &job)
     }
 
@@ -242,6 +246,7 @@ impl Sink for Submitter {
         }
         if C::INFO.wait == Wait::Reply {
             self.attempt(Self::claim_reply_area);
+            self.ending = Ending::Answer;
         }
         let is_due = || self.batch.len() >= BATCH_BYTES || self.retired() == self.submitted;
         if C::INFO.wait != Wait::Never || ((is_staged || self.batch.len() >= IDLE_BATCH_BYTES) && is_due()) {

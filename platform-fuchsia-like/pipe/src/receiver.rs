@@ -25,13 +25,23 @@ use std::{
 /// Jobs in flight at once, each with a command buffer and a semaphore of its own.
 pub const JOBS: usize = 16;
 
+/// How the client learns that the device is done with a job's memory.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Signal,
+    /// Its last record is a read, whose answer says as much and spares two threads a wake-up.
+    Answer,
+    Answered,
+}
+
 /// The connection, and what has been sent down it.
 pub struct Line {
     /// Keeps a forked child from holding the channel open. It goes before the channel does.
     _hidden: Box<dyn Any + Send>,
     pub connection: Connection,
     /// For each unfinished job, the serial of the latest flush up to its end.
-    pub in_flight: VecDeque<u64>,
+    pub in_flight: VecDeque<(u64, Ending)>,
     /// Whether a thread is asleep in the kernel. Only that thread then takes things in, lest it miss its wake-up.
     is_watched: bool,
     message: Box<[u8]>,
@@ -104,7 +114,7 @@ impl Receiver {
         let ready = poll(&[(&self.notifications).into(), self.next_semaphore().into()], deadline);
         let mut line = self.line();
         line.is_watched = false;
-        match ready.and_then(|_| self.take_in(&mut line)) {
+        match ready.and_then(|ready| self.take_in(&mut line, ready[1])) {
             Err(error) if error.status != Status::TimedOut => self.lose(&error),
             _ => {}
         }
@@ -116,27 +126,43 @@ impl Receiver {
         &self.semaphores[self.retired.load(Ordering::Relaxed) as usize % JOBS]
     }
 
-    fn take_in(&self, line: &mut Line) -> Result {
-        let mut progress = 0;
-        while let Some(serial) = line.in_flight.pop_front_if(|_| self.next_semaphore().is_signalled()) {
-            self.next_semaphore().reset();
-            // Pairs with the load before a command buffer or a staging block is reused.
-            self.retired.fetch_add(1, Ordering::Release);
-            progress = serial;
-        }
+    fn take_in(&self, line: &mut Line, has_signal: bool) -> Result {
+        let progress = self.retire(line, has_signal);
         while let Notification::Read(length) = line.connection.read_notification(&mut line.message)? {
-            self.deliver(&line.message[..length])?;
+            self.deliver(&line.message[..length], &mut line.in_flight)?;
         }
+        self.retire(line, false);
         self.inbox.advance(progress);
         Ok(())
     }
 
-    fn deliver(&self, mut records: &[u8]) -> Result {
+    /// Counts off the jobs that have ended, and gives the last one's serial.
+    fn retire(&self, line: &mut Line, looks_at_semaphores: bool) -> u64 {
+        let has_ended = |(_, ending): &mut (u64, Ending)| match ending {
+            Ending::Signal => looks_at_semaphores && self.next_semaphore().is_signalled(),
+            ending => *ending == Ending::Answered,
+        };
+        let mut progress = 0;
+        while let Some((serial, ending)) = line.in_flight.pop_front_if(has_ended) {
+            if ending == Ending::Signal {
+                self.next_semaphore().reset();
+            }
+            // Pairs with the load before a command buffer or a staging block is reused.
+            self.retired.fetch_add(1, Ordering::Release);
+            progress = serial;
+        }
+        progress
+    }
+
+    fn deliver(&self, mut records: &[u8], in_flight: &mut VecDeque<(u64, Ending)>) -> Result {
         while !records.is_empty() {
             let length = record::peek_length(records, records.len())?.unwrap_or(records.len());
             let (bytes, rest) = records.split_at(length);
             events::decode(bytes, self, &mut &*self.inbox)?.map_err(|error| Status::Protocol.because(error))?;
             if [events::Reply::INFO.opcode, events::ReplyFailed::INFO.opcode].contains(&Record::parse(bytes)?.opcode) {
+                if let Some((_, ending)) = in_flight.iter_mut().find(|(_, ending)| *ending == Ending::Answer) {
+                    *ending = Ending::Answered;
+                }
                 // Pairs with the load before the next read is sent.
                 self.is_reading.store(false, Ordering::Release);
             }

@@ -192,9 +192,14 @@ impl Engine {
             match &interrupt {
                 Interrupt::LeftDevice(_) => job.left_at.store((now.as_nanos() as u64).max(1), Relaxed),
                 Interrupt::Ended(_, Ok(())) => {
+                    let mailbox = &job.context.mailbox;
+                    mailbox.jobs_finished.fetch_add(1, Relaxed);
                     // Pairs with the load in `Queues::retire`.
                     job.is_finished.store(true, Release);
-                    job.context.mailbox.ring();
+                    // An awaited job was counted before it was submitted, so before this thread learnt of its end.
+                    if mailbox.awaited_jobs.load(Relaxed) != 0 {
+                        mailbox.ring();
+                    }
                 }
                 _ => {}
             }

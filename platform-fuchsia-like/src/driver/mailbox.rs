@@ -20,6 +20,8 @@ pub(crate) struct Mailbox {
     pub budget: Budget,
     pub contexts: AtomicU32,
     pub buffers: AtomicU32,
+    /// Unretired jobs whose end the connection's thread must hear of at once. The rest wait for its next message.
+    pub awaited_jobs: AtomicU32,
     pub jobs_finished: AtomicU64,
     pub gpu_nanoseconds: AtomicU64,
     cause_of_death: OnceLock<Error>,
@@ -27,9 +29,9 @@ pub(crate) struct Mailbox {
 
 impl Mailbox {
     pub fn new(peer: Peer, budget: Budget) -> Result<Self> {
-        let (contexts, buffers, jobs_finished, gpu_nanoseconds, cause_of_death) = Default::default();
+        let (contexts, buffers, awaited_jobs, jobs_finished, gpu_nanoseconds, cause_of_death) = Default::default();
         let bell = Native::create_event()?;
-        Ok(Self { peer, bell, budget, contexts, buffers, jobs_finished, gpu_nanoseconds, cause_of_death })
+        Ok(Self { peer, bell, budget, contexts, buffers, awaited_jobs, jobs_finished, gpu_nanoseconds, cause_of_death })
     }
 
     pub fn ring(&self) {

@@ -11,6 +11,9 @@ use std::{
     time::Duration,
 };
 
+/// The most jobs of a connection that may end without waking its thread.
+const QUIET_JOBS: usize = 16;
+
 #[derive(Debug)]
 pub(crate) struct Semaphore {
     pub event: Handle,
@@ -26,10 +29,11 @@ pub(crate) struct Submission {
 
 #[derive(Default)]
 struct Queue {
-    waiting: VecDeque<Submission>,
+    /// Each with whether it counts among the mailbox's awaited jobs.
+    waiting: VecDeque<(Submission, bool)>,
     /// When the first of those began to wait for its semaphores.
     blocked_since: Option<Duration>,
-    started: VecDeque<Submission>,
+    started: VecDeque<(Submission, bool)>,
 }
 
 /// What the connection's thread should sleep until.
@@ -46,17 +50,23 @@ pub(crate) struct Queues(BTreeMap<u64, Queue>);
 impl Queues {
     pub fn push(&mut self, submission: Submission) {
         submission.job.uses().for_each(|uses| uses.begin());
-        self.0.entry(submission.job.context.number).or_default().waiting.push_back(submission);
+        // Unretired jobs hold credit, so only a few may go unheard.
+        let unretired: usize = self.0.values().map(|queue| queue.waiting.len() + queue.started.len()).sum();
+        let is_awaited = !submission.signals.is_empty() || unretired >= QUIET_JOBS;
+        submission.job.context.mailbox.awaited_jobs.fetch_add(is_awaited.into(), Ordering::Relaxed);
+        self.0.entry(submission.job.context.number).or_default().waiting.push_back((submission, is_awaited));
     }
 
     /// Ends finished jobs in each context's order, and counts them.
     pub fn retire(&mut self) -> u32 {
         let mut retired = 0;
         self.0.retain(|_, queue| {
-            while let Some(done) = queue.started.pop_front_if(|first| first.job.is_finished.load(Ordering::Acquire)) {
+            while let Some((done, was_awaited)) =
+                queue.started.pop_front_if(|(first, _)| first.job.is_finished.load(Ordering::Acquire))
+            {
                 // Before the signal, on which the client may unmap.
                 done.job.uses().for_each(|uses| uses.end());
-                done.job.context.mailbox.jobs_finished.fetch_add(1, Ordering::Relaxed);
+                done.job.context.mailbox.awaited_jobs.fetch_sub(was_awaited.into(), Ordering::Relaxed);
                 done.signals.iter().for_each(|semaphore| Native::signal(&semaphore.event));
                 retired += 1;
             }
@@ -73,7 +83,7 @@ impl Queues {
             (now < since + timeout).then_some(()).ok_or_else(|| Status::Hung.because(format!("{what} for {timeout:?}")))
         };
         for queue in self.0.values_mut() {
-            while let Some(next) = queue.waiting.front() {
+            while let Some((next, _)) = queue.waiting.front() {
                 if let Some(semaphore) = next.waits.iter().find(|semaphore| !kernel::is_ready(&semaphore.event)) {
                     pending.semaphores.push(semaphore.clone());
                     allow(*queue.blocked_since.get_or_insert(now), config.wait_timeout, "a job waited on a semaphore")?;
@@ -85,7 +95,7 @@ impl Queues {
                 queue.started.extend(queue.waiting.pop_front());
             }
             // The device thread times a job while it runs. Nothing rings when one leaves, so look again in time.
-            if let Some(first) = queue.started.front() {
+            if let Some((first, _)) = queue.started.front() {
                 let left_at = Some(first.job.left_at.load(Ordering::Relaxed)).filter(|&time| time != 0);
                 allow(left_at.map_or(now, Duration::from_nanos), config.job_timeout, "a job did not drain")?;
             }

@@ -99,6 +99,9 @@ impl Session {
             Native::reset(&self.mailbox.bell);
         }
 
+        if let Some(objects) = &mut self.objects {
+            self.flow.due.messages += objects.queues.retire();
+        }
         for _ in 0..if has_message { BURST } else { 0 } {
             let Some((bytes, handle)) = incoming.receive(&self.channel)? else { break };
             self.mailbox.check_alive()?;

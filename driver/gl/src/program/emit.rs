@@ -8,7 +8,7 @@ use mgpipe_core::state::{PolygonMode, Topology};
 use mgpipe_glsl::{Key, Points, Reflection, Stage, Stages, Texture, TextureSlot};
 
 use super::executable::{Unit, Values, sampler_conflict};
-use super::variant::{self, provider};
+use super::variant::{self, Variant, provider};
 use super::{ImageSlot, Part, pipeline, storage};
 use crate::prelude::*;
 use crate::state::blending;
@@ -29,9 +29,8 @@ pub(super) fn gather(ctx: &Context, wanted: Stages, parts: &mut Vec<Part>) -> Re
 }
 
 #[inline]
-fn key(ctx: &Context, parts: &[Part]) -> Key {
-    let output = |stage| provider(parts, stage)?.layouts[stage as usize].output.map(variant::topology);
-    let rasterised = output(Stage::Geometry).or_else(|| output(Stage::TessEvaluation)).unwrap_or(ctx.tracker.primitive);
+fn key(ctx: &Context, output: Option<Topology>) -> Key {
+    let rasterised = output.unwrap_or(ctx.tracker.primitive);
     let is_polygon = rasterised == Topology::Triangles;
     let points =
         match rasterised == Topology::Points || (is_polygon && ctx.state.polygon.modes.contains(&PolygonMode::Point)) {
@@ -75,44 +74,84 @@ pub fn emit_program(ctx: &mut Context) -> Result {
     outcome
 }
 
+/// All that binding some parts comes to under one key. A lone executable keeps its last, for the next switch to it.
+pub(super) struct Choice {
+    stages: Stages,
+    /// What its last geometry or tessellation stage gives.
+    output: Option<Topology>,
+    key: Key,
+    variant: Rc<Variant>,
+    samplers: Vec<texture::Slot>,
+    images: Vec<ImageSlot>,
+    has_storage: bool,
+    /// What must be emitted whenever it is bound.
+    dependents: Dirty,
+}
+
 #[inline]
 fn bind(ctx: &mut Context, parts: &[Part], first: Stage) -> Result {
+    if let [(executable, stages)] = parts
+        && let Some(choice) = &*executable.choice.borrow()
+        && choice.stages == *stages
+        && choice.key == key(ctx, choice.output)
+    {
+        apply(ctx, choice);
+        return Ok(());
+    }
     if provider(parts, first).is_none() {
         ctx.programs.variant = None;
         ctx.dirty |= Dirty::CHECKS;
         return Ok(());
     }
+    let kept = if let [(executable, _)] = parts { &executable.choice } else { &Rc::clone(&ctx.programs.mixed_choice) };
+    let choice = choose(ctx, parts, kept.take())?;
+    apply(ctx, &choice);
+    kept.replace(Some(choice));
+    Ok(())
+}
+
+/// `old` gives its memory, so that a steady frame allocates none.
+fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choice> {
     let conflict = sampler_conflict(parts.iter().map(|(executable, _)| &**executable), false);
     require(conflict.is_none(), InvalidOperation("samplers of two types use one texture unit"))?;
-    let key = key(ctx, parts);
+    let output = |stage| provider(parts, stage)?.layouts[stage as usize].output.map(variant::topology);
+    let output = output(Stage::Geometry).or_else(|| output(Stage::TessEvaluation));
+    let key = key(ctx, output);
     let variant = variant::find(&mut ctx.connection, parts, key)?;
-    tracker::bind_program(ctx, variant.handle.handle());
-    let samplers = slots(parts, |reflection| &reflection.sampler_slots, |values| &values.sampler_units);
-    let images = slots(parts, |reflection| &reflection.image_slots, |values| &values.image_units);
-    if replace(&mut ctx.textures.slots, samplers.map(|(unit, texture)| texture::Slot::new(unit, texture)))
-        | replace(&mut ctx.programs.images, images.map(|(unit, texture)| ImageSlot { unit, texture }))
-    {
-        ctx.dirty |= Dirty::TEXTURES;
-    }
+
+    let (mut samplers, mut images) = old.map(|old| (old.samplers, old.images)).unwrap_or_default();
+    let units = slots(parts, |reflection| &reflection.sampler_slots, |values| &values.sampler_units);
+    samplers.clear();
+    samplers.extend(units.map(|(unit, texture)| texture::Slot::new(unit, texture)));
+    let units = slots(parts, |reflection| &reflection.image_slots, |values| &values.image_units);
+    images.clear();
+    images.extend(units.map(|(unit, texture)| ImageSlot { unit, texture }));
 
     let reflections = || parts.iter().map(|(executable, _)| executable.reflection());
-    ctx.dirty |= Dirty::CONSTANTS;
-    if variant.interface.blend_support.is_some() {
-        // The copy of the draw buffer follows its size.
+    let has_storage = reflections().any(|reflection| !reflection.storage_slots.is_empty());
+    let has_blocks = has_storage || reflections().any(|reflection| !reflection.uniform_block_slots.is_empty());
+    let mut dependents = Dirty::CONSTANTS;
+    // The copy of the draw buffer follows its size.
+    dependents.set(Dirty::TEXTURES, variant.interface.blend_support.is_some());
+    dependents.set(Dirty::BUILT_INS, !variant.built_ins.is_empty());
+    dependents.set(Dirty::BUFFER_BLOCKS, has_blocks);
+    Ok(Choice { stages: parts[0].1, output, key, variant, samplers, images, has_storage, dependents })
+}
+
+#[inline]
+fn apply(ctx: &mut Context, choice: &Choice) {
+    tracker::bind_program(ctx, choice.variant.handle.handle());
+    ctx.dirty |= choice.dependents;
+    if ctx.textures.slots != choice.samplers || ctx.programs.images != choice.images {
+        ctx.textures.slots.clone_from(&choice.samplers);
+        ctx.programs.images.clone_from(&choice.images);
         ctx.dirty |= Dirty::TEXTURES;
     }
-    if !variant.built_ins.is_empty() {
-        ctx.dirty |= Dirty::BUILT_INS;
-    }
-    ctx.programs.has_storage = reflections().any(|reflection| !reflection.storage_slots.is_empty());
-    if ctx.programs.has_storage || reflections().any(|reflection| !reflection.uniform_block_slots.is_empty()) {
-        ctx.dirty |= Dirty::BUFFER_BLOCKS;
-    }
-    if super::interface(ctx) != Some(&variant.interface) {
+    ctx.programs.has_storage = choice.has_storage;
+    if super::interface(ctx) != Some(&choice.variant.interface) {
         ctx.dirty |= Dirty::RENDER_STATE | Dirty::CHECKS;
     }
-    ctx.programs.variant = Some(variant);
-    Ok(())
+    ctx.programs.variant = Some(Rc::clone(&choice.variant));
 }
 
 /// The unit and type of each of the parts' sampler slots, or image slots.
@@ -121,22 +160,11 @@ fn slots(
     parts: &[Part],
     types: fn(&Reflection) -> &[TextureSlot],
     units: fn(&Values) -> &[Unit],
-) -> impl Iterator<Item = (u16, Texture)> + Clone {
+) -> impl Iterator<Item = (u16, Texture)> {
     parts.iter().flat_map(move |(executable, _)| {
         let slots = types(executable.reflection()).iter().enumerate();
         slots.map(move |(slot, ty)| (units(&executable.values.borrow())[slot].index, ty.texture))
     })
-}
-
-/// Returns whether the list changed.
-#[inline]
-fn replace<T: Copy + PartialEq>(list: &mut Vec<T>, wanted: impl Iterator<Item = T> + Clone) -> bool {
-    let differs = !wanted.clone().eq(list.iter().copied());
-    if differs {
-        list.clear();
-        list.extend(wanted);
-    }
-    differs
 }
 
 /// Sends the GL state, such as the depth range, that the program reads and that has changed.

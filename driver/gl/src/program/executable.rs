@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use mgpipe_glsl::{Basic, LinkOptions, Location, Numeric, Place, Reflection, Stage, TextureSlot};
 
+use super::emit::Choice;
 use super::variant::Variant;
 use crate::prelude::*;
 
@@ -18,6 +19,8 @@ pub struct Executable {
     pub(super) values: RefCell<Values>,
     /// Those whose last part this is, most recently used first.
     pub(super) variants: RefCell<Vec<Rc<Variant>>>,
+    /// Whoever changes a unit in the values empties this.
+    pub(super) choice: RefCell<Option<Choice>>,
 }
 
 /// What a uniform location leads to, worked out once so that setting it is quick.
@@ -117,6 +120,7 @@ impl Executable {
             targets: reflection.locations.iter().map(|&location| target(reflection, location)).collect(),
             values: RefCell::new(values),
             variants: RefCell::default(),
+            choice: RefCell::default(),
             program,
         })
     }

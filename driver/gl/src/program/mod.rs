@@ -20,7 +20,7 @@ mod types;
 pub mod uniform;
 mod variant;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use mgpipe_cache::Cache;
@@ -84,6 +84,8 @@ pub struct State {
     /// As of the last [`emit_program`].
     parts: Vec<Part>,
     variant: Option<Rc<Variant>>,
+    /// The last choice for several parts, which is kept only for its memory.
+    mixed_choice: Rc<RefCell<Option<emit::Choice>>>,
     has_storage: bool,
     /// Whether the verb at hand is a dispatch.
     computes: bool,
@@ -107,6 +109,7 @@ impl State {
             pipeline: None,
             parts: Vec::new(),
             variant: None,
+            mixed_choice: Rc::default(),
             has_storage: false,
             computes: false,
             images: Vec::new(),

@@ -104,6 +104,9 @@ fn store_other<T: Component>(
     for (unit, &index) in units[elements.first..].iter_mut().zip(indices) {
         dirty.update(Dirty::PROGRAM, unit, Unit { index: index as u16, chosen: true });
     }
+    if !dirty.is_empty() {
+        executable.choice.take();
+    }
     Ok(dirty)
 }
 

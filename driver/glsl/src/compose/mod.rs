@@ -32,6 +32,7 @@ impl<'a> From<&'a Program> for Part<'a> {
 }
 
 impl Part<'_> {
+    #[inline]
     pub fn has(&self, stage: Stage) -> bool {
         self.stages.contains(stage) && self.program.reflection.stages.contains(stage)
     }

@@ -91,6 +91,8 @@ pub(crate) struct Batch {
     pub serial: u64,
     pub fence: vk::Fence,
     pub garbage: Vec<Garbage>,
+    /// Whether it has finished, and has not been reset since.
+    is_spent: bool,
     command_pool: vk::CommandPool,
     command_buffers: Vec<vk::CommandBuffer>,
     used_command_buffers: usize,
@@ -185,12 +187,13 @@ impl Batch {
         pools.for_each(|pool| pool.segments.push((slot.index, segment)));
     }
 
-    /// Collects what the queries measured, and readies the batch for another use.
+    /// Collects what the queries measured.
     ///
     /// # Safety
     /// The device must have finished the batch.
-    pub unsafe fn recycle(&mut self, device: &Device, measured: &mut Vec<(Segment, u64)>) -> Result {
-        // SAFETY: the batch is finished, so its objects are idle and each query that it ran has a result.
+    pub unsafe fn collect(&mut self, device: &Device, measured: &mut Vec<(Segment, u64)>) -> Result {
+        self.is_spent = true;
+        // SAFETY: the batch is finished, so each query that it ran has a result.
         unsafe {
             for pool in self.query_pools.iter_mut().filter(|pool| !pool.segments.is_empty()) {
                 let results = &mut [[0_u64; RESULTS]; POOL_QUERIES as usize][..std::mem::take(&mut pool.used) as usize];
@@ -199,6 +202,17 @@ impl Batch {
                 let segments = pool.segments.drain(..);
                 measured.extend(segments.map(|(index, it)| (it, results[index as usize][usize::from(it.result)])));
             }
+        }
+        Ok(())
+    }
+
+    /// Readies a batch that has been collected for another use.
+    pub fn reset(&mut self, device: &Device) -> Result {
+        if !std::mem::take(&mut self.is_spent) {
+            return Ok(());
+        }
+        // SAFETY: the batch is finished, so its objects are idle.
+        unsafe {
             for &pool in &self.descriptor_pools[..std::mem::take(&mut self.used_descriptor_pools)] {
                 device.reset_descriptor_pool(pool, Default::default()).checked()?;
             }

@@ -136,6 +136,8 @@ impl Queue {
         self.held_bytes = 0;
         // Work that was lost has left every resource in an unknown state.
         submitted.map_err(|_| vk::Result::ERROR_DEVICE_LOST).checked()?;
+        // Now, while the device works, and not while a client waits for its answer.
+        self.spare.iter_mut().chain([&mut self.current]).try_for_each(|batch| batch.reset(&self.device))?;
         if self.in_flight.len() > BATCHES_IN_FLIGHT {
             self.finish_oldest(Duration::MAX)?;
         }
@@ -185,7 +187,7 @@ impl Queue {
         }
         // SAFETY: the fence covers this batch and all before it.
         unsafe {
-            batch.recycle(&self.device, &mut self.measured)?;
+            batch.collect(&self.device, &mut self.measured)?;
             batch.garbage.drain(..).for_each(|garbage| garbage.destroy(&self.device, &mut self.memory));
         }
         self.finished = batch.number;
