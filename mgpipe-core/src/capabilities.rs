@@ -77,6 +77,8 @@ crate::flags! {
         DERIVATIVE_CONTROL = 1 << 49,
         /// `PRESENT` extends to windows that have an alpha channel.
         PRESENT_TRANSLUCENT = 1 << 50,
+        /// The device copies from an imported buffer at least as quickly as the server would write the same bytes.
+        QUICK_BUFFER_COPIES = 1 << 51,
     }
 
     /// What a device can do with a format.

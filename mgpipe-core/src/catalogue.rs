@@ -149,7 +149,10 @@ macro_rules! catalogue {
         ) -> ::core::result::Result<H::Outcome, $crate::record::DecodeError> {
             let record = $crate::record::Record::parse(bytes)?;
             match record.opcode {
-                $($($opcode => record.open::<$payload>(staging).map(|(call, tail)| call.deliver(tail, handler)),)*)+
+                $($($opcode => {
+                    let (call, tail) = record.open::<$payload>(staging)?;
+                    Ok(call.deliver(tail, handler))
+                })*)+
                 unknown => Err($crate::record::DecodeError::Opcode(unknown)),
             }
         }

@@ -110,7 +110,7 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// Checks that `bytes` are exactly one record.
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8]) -> Result<Self, DecodeError> {
         let error = DecodeError::Header(bytes.len());
         let (header, rest) = Header::read_from_prefix(bytes).map_err(|_| error)?;
@@ -122,7 +122,7 @@ impl<'a> Record<'a> {
     }
 
     /// Checks the body as the call `P`.
-    #[inline]
+    #[inline(always)]
     pub fn open<P: Payload>(self, staging: &'a (impl Staging + ?Sized)) -> Result<(P, TailOf<'a, P>), DecodeError> {
         let error = DecodeError::Payload(P::INFO.name);
         let (payload, rest) = P::try_read_from_prefix(self.body).map_err(|_| error)?;

@@ -57,6 +57,6 @@ pub use arena::{Arena, Lease};
 pub use consumer::{Consumer, Record};
 pub use doorbell::{Doorbell, Parker, Patience};
 pub use layout::{CACHE_LINE, Error, HEADER_SIZE, ring_size};
-pub use memory::Region;
+pub use memory::{Region, prefetch_to_write};
 pub use producer::{Producer, Reservation};
 pub use watermark::Watermark;

@@ -107,12 +107,7 @@ impl<'memory> Region<'memory> {
     /// Hints that the bytes at `offset`, which may lie anywhere, will soon be written.
     #[inline]
     pub(crate) fn prefetch_to_write(&self, offset: usize) {
-        let _address = self.start.wrapping_add(offset);
-        // SAFETY: as above. A processor that lacks the instruction ignores it.
-        #[cfg(all(target_arch = "x86_64", not(miri)))]
-        unsafe {
-            core::arch::asm!("prefetchw [{}]", in(reg) _address, options(nostack, preserves_flags, readonly));
-        }
+        prefetch_to_write(self.start.wrapping_add(offset));
     }
 
     /// The atomic word at `offset`, or `None` if it is outside or misaligned.
@@ -120,5 +115,16 @@ impl<'memory> Region<'memory> {
         let word = self.get(offset, size_of::<u32>())?.start.cast::<u32>();
         // SAFETY: the word is in bounds, aligned and mapped for `'memory`.
         word.is_aligned().then(|| unsafe { AtomicU32::from_ptr(word) })
+    }
+}
+
+/// Hints that the cache line at any address will soon be written, so that it is taken from another core in good time.
+#[doc(hidden)]
+#[inline(always)]
+pub fn prefetch_to_write(_address: *const u8) {
+    // SAFETY: a prefetch never faults, and a processor that lacks this one ignores it.
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    unsafe {
+        core::arch::asm!("prefetchw [{}]", in(reg) _address.addr(), options(nostack, preserves_flags, nomem));
     }
 }

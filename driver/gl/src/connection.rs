@@ -110,6 +110,7 @@ impl Device {
             turn: Handle::NULL,
             invalidated: Vec::new(),
             images: BTreeMap::new(),
+            trays: Default::default(),
         };
         Arc::new(Self {
             connection: BiasedLock::new(connection, barrier),
@@ -165,6 +166,7 @@ pub struct Connection {
     pub(crate) invalidated: Vec<Dirty>,
     /// EGL images, by the numbers that programs hold.
     pub(crate) images: BTreeMap<usize, crate::pixel::Image>,
+    pub(crate) trays: crate::buffer::tray::Trays,
 }
 
 // SAFETY: every other reference to the graveyard is in an `Owned`, and those are only touched under the lock.
@@ -201,6 +203,11 @@ impl Connection {
         self.serial += 1;
         self.pipe.flush(&calls::Flush { serial: self.serial });
         Fence(self.serial)
+    }
+
+    /// The fence that the next flush will give.
+    pub(crate) fn next_fence(&self) -> Fence {
+        Fence(self.serial + 1)
     }
 
     /// Marks state stale in every context, after a change to an object that any may have bound.

@@ -73,6 +73,8 @@ pub struct Pushed {
     pub program: Handle<kind::Program>,
     pub render_state: Handle<kind::RenderState>,
     pub vertex_layout: Handle<kind::VertexLayout>,
+    /// How often GL state has been sent to a program's constants.
+    pub built_ins: u64,
     feedback: Handle<kind::Feedback>,
     framebuffer: Option<(calls::SetFramebuffer, [Image; COLOR_ATTACHMENTS])>,
     dynamic: Option<Dynamic>,
@@ -156,6 +158,7 @@ impl Pushed {
         compare!(
             framebuffer,
             program,
+            built_ins,
             textures,
             images,
             uniform_buffers,

@@ -28,9 +28,10 @@ use std::{
 };
 use zerocopy::IntoBytes;
 
-/// With a flush unfinished, the thread sleeps on its queue between looks at the GPU, as a job that it kept waiting
-/// would hold the device. The naps start short and grow, so that a slow frame costs few wake-ups.
-const FIRST_NAP: Duration = Duration::from_micros(20);
+/// With a flush unfinished, the thread waits on the GPU for this long at a time: a job that it keeps waiting holds the
+/// device. If the flush is slow, it sleeps on its queue between looks, for longer and longer.
+const GPU_WAIT: Duration = Duration::from_micros(200);
+const GPU_WAITS: u32 = 16;
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
 /// Within a job, progress is looked for this often, so that the client starts a frame while another is decoded.
@@ -44,18 +45,23 @@ fn fault(reason: impl ToString) -> Error {
 pub fn work(host: &Host, client: &Client, queue: &Receiver<Run>) {
     let (draining, events) = Default::default();
     let mut worker = Worker { host, client, server: None, reply_area: None, flushed: 0, finished: 0, draining, events };
-    let (mut copy, mut nap) = (vec![0u64; RECORD_BYTES / size_of::<u64>()], FIRST_NAP);
+    let (mut copy, mut looks) = (vec![0u64; RECORD_BYTES / size_of::<u64>()], 0u32);
     loop {
         let is_busy = worker.server.as_ref().is_some_and(Server::is_busy);
-        match if is_busy { queue.recv_timeout(nap) } else { queue.recv().map_err(Into::into) } {
+        let nap = LONGEST_NAP.min(GPU_WAIT * looks.saturating_sub(GPU_WAITS));
+        let wait = match if is_busy { queue.recv_timeout(nap) } else { queue.recv().map_err(Into::into) } {
             Ok(run) => {
-                worker.take_turn(run, copy.as_mut_bytes());
-                nap = FIRST_NAP;
+                worker.take_turn(run.reporting_in_place(), copy.as_mut_bytes());
+                looks = 0;
+                Duration::ZERO
             }
-            Err(RecvTimeoutError::Timeout) => nap = LONGEST_NAP.min(nap + nap / 4),
+            Err(RecvTimeoutError::Timeout) => {
+                looks = looks.saturating_add(1);
+                if nap.is_zero() { GPU_WAIT } else { Duration::ZERO }
+            }
             Err(RecvTimeoutError::Disconnected) => return,
-        }
-        if let Err(cause) = worker.check_progress() {
+        };
+        if let Err(cause) = worker.check_progress(wait) {
             return client.notifier.kill(cause);
         }
     }
@@ -102,7 +108,7 @@ impl Worker<'_> {
                 let is_staged = self.run_record(record)?;
                 if is_staged || at - checked >= STRIDE_BYTES {
                     checked = at;
-                    self.check_progress()?;
+                    self.check_progress(Duration::ZERO)?;
                 }
                 // A job is not stopped at its very end, where it would lose its flush.
                 if at < buffer.len() && run.should_stop() {
@@ -132,9 +138,9 @@ impl Worker<'_> {
         Ok(memory.mapping.get().is_some())
     }
 
-    fn check_progress(&mut self) -> Result {
+    fn check_progress(&mut self, wait: Duration) -> Result {
         if let Some(server) = self.server.as_mut().filter(|server| server.is_busy()) {
-            server.poll(Duration::ZERO).map_err(fault)?;
+            server.poll(wait).map_err(fault)?;
         }
         self.gather_events()?;
         // Query results go first, so that they are there when the semaphore is seen.

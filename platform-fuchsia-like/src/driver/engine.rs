@@ -14,7 +14,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc, Condvar, Mutex, MutexGuard, PoisonError,
-        atomic::Ordering::{Relaxed, Release},
+        atomic::Ordering::{Relaxed, SeqCst},
         mpsc::{Receiver, Sender},
     },
     time::Duration,
@@ -66,7 +66,7 @@ impl Engine {
     }
 
     /// Takes a job whose semaphores have all been signalled.
-    pub fn submit(&self, job: Arc<Job>) {
+    pub fn submit(self: &Arc<Self>, job: Arc<Job>) {
         let mut state = lock(&self.state);
         state.scheduler.push(job.context.number, job.context.priority, job, self.clock.now());
         self.start_next(state);
@@ -88,12 +88,12 @@ impl Engine {
     pub fn stop(&self) {
         lock(&self.state).is_stopped = true;
         self.changed.notify_one();
-        let _ = self.interrupts.send(Interrupt::Shutdown);
+        self.raise(Interrupt::Shutdown);
     }
 
     /// Starts a job if the device is free, and has the device thread wake in time. The msd is never called with the
     /// state locked.
-    fn start_next(&self, mut state: MutexGuard<'_, State>) {
+    fn start_next(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
         let (now, mut started) = (self.clock.now(), None);
         while let Some(job) = state.scheduler.begin_turn(now).cloned() {
             if job.context.mailbox.is_dead() || state.is_stopped {
@@ -112,13 +112,13 @@ impl Engine {
         }
         if let Some(job) = started {
             // A panic drops the run, which kills that context alone.
-            let run = Run::new(job.clone(), self.interrupts.clone());
+            let run = Run::new(job.clone(), self.clone());
             let _ = catch_unwind(AssertUnwindSafe(|| job.context.vendor.execute(run)));
         }
     }
 
     /// The device thread, which pre-empts jobs, gives up those that hang, and reports the load.
-    pub fn drive(&self, msd: &dyn Msd) {
+    pub fn drive(self: &Arc<Self>, msd: &dyn Msd) {
         loop {
             let mut state = lock(&self.state);
             let now = self.clock.now();
@@ -173,36 +173,44 @@ impl Engine {
         }
     }
 
-    /// The completion thread. It leaves a client's semaphores to that client's own thread.
-    pub fn take_completions(&self, interrupts: Receiver<Interrupt>) {
-        for interrupt in interrupts {
-            let now = self.clock.now();
-            let (job, is_over) = match &interrupt {
-                Interrupt::Preempted(job) => (job, false),
-                Interrupt::LeftDevice(job) | Interrupt::Ended(job, _) => (job, true),
-                Interrupt::Shutdown => return,
-            };
-            // Before the device moves on, so that no later job of a faulted context starts.
-            if let Interrupt::Ended(_, Err(cause)) = &interrupt {
-                job.context.mailbox.kill(cause.clone());
-            }
-            let mut state = lock(&self.state);
-            state.end_turn(job, is_over, now);
-            self.start_next(state);
-            match &interrupt {
-                Interrupt::LeftDevice(_) => job.left_at.store((now.as_nanos() as u64).max(1), Relaxed),
-                Interrupt::Ended(_, Ok(())) => {
-                    let mailbox = &job.context.mailbox;
-                    mailbox.jobs_finished.fetch_add(1, Relaxed);
-                    // Pairs with the load in `Queues::retire`.
-                    job.is_finished.store(true, Release);
-                    // An awaited job was counted before it was submitted, so before this thread learnt of its end.
-                    if mailbox.awaited_jobs.load(Relaxed) != 0 {
-                        mailbox.ring();
-                    }
+    /// The completion thread.
+    pub fn take_completions(self: &Arc<Self>, interrupts: Receiver<Interrupt>) {
+        interrupts.iter().take_while(|it| !matches!(it, Interrupt::Shutdown)).for_each(|it| self.complete(&it));
+    }
+
+    /// Has the completion thread act on an interrupt.
+    pub fn raise(&self, interrupt: Interrupt) {
+        // Nobody listens once the driver has stopped.
+        let _ = self.interrupts.send(interrupt);
+    }
+
+    /// Acts on an interrupt. It leaves a client's semaphores to that client's own thread.
+    pub fn complete(self: &Arc<Self>, interrupt: &Interrupt) {
+        let now = self.clock.now();
+        let (job, is_over) = match interrupt {
+            Interrupt::Preempted(job) => (job, false),
+            Interrupt::LeftDevice(job) | Interrupt::Ended(job, _) => (job, true),
+            Interrupt::Shutdown => return,
+        };
+        let mailbox = &job.context.mailbox;
+        // Before the device moves on, so that no later job of a faulted context starts.
+        if let Interrupt::Ended(_, Err(cause)) = interrupt {
+            mailbox.kill(cause.clone());
+        }
+        let mut state = lock(&self.state);
+        state.end_turn(job, is_over, now);
+        self.start_next(state);
+        match interrupt {
+            Interrupt::LeftDevice(_) => job.left_at.store((now.as_nanos() as u64).max(1), Relaxed),
+            Interrupt::Ended(_, Ok(())) => {
+                mailbox.jobs_finished.fetch_add(1, Relaxed);
+                // Pairs with `Queues`: either it sees this job finished, or this sees the job that it awaits.
+                job.is_finished.store(true, SeqCst);
+                if mailbox.awaited_jobs.load(SeqCst) != 0 {
+                    mailbox.ring();
                 }
-                _ => {}
             }
+            _ => {}
         }
     }
 }

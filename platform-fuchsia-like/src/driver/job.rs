@@ -2,6 +2,7 @@
 
 use super::{
     address_space::{Buffer, Mapping, Uses},
+    engine::Engine,
     mailbox::Mailbox,
 };
 use crate::{Priority, Result, Status, msd};
@@ -11,7 +12,6 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
-        mpsc::Sender,
     },
 };
 
@@ -74,12 +74,23 @@ pub struct Run(Completion);
 pub struct Completion {
     job: Arc<Job>,
     /// Taken by the last report.
-    interrupts: Option<Sender<Interrupt>>,
+    engine: Option<Arc<Engine>>,
+    is_in_place: bool,
 }
 
 impl Run {
-    pub(crate) fn new(job: Arc<Job>, interrupts: Sender<Interrupt>) -> Self {
-        Self(Completion { job, interrupts: Some(interrupts) })
+    pub(crate) fn new(job: Arc<Job>, engine: Arc<Engine>) -> Self {
+        Self(Completion { job, engine: Some(engine), is_in_place: false })
+    }
+
+    /// Has this job's reports acted on by the thread that makes them, which saves two wake-ups between jobs.
+    ///
+    /// A report may then call [`execute`](msd::Context::execute) for the next job, so make it with no lock held, and
+    /// never from inside `execute`.
+    #[must_use]
+    pub fn reporting_in_place(mut self) -> Self {
+        self.0.is_in_place = true;
+        self
     }
 
     /// The job's command buffers, in order. The client can rewrite them at any moment: copy, check, then use.
@@ -118,9 +129,7 @@ impl Run {
 
     /// Frees the device for the next job while this one drains through a pipeline. Jobs still end in order.
     pub fn leave_device(self) -> Completion {
-        if let Some(interrupts) = &self.0.interrupts {
-            let _ = interrupts.send(Interrupt::LeftDevice(self.0.job.clone()));
-        }
+        self.0.report(Interrupt::LeftDevice(self.0.job.clone()));
         self.0
     }
 }
@@ -132,15 +141,25 @@ impl Completion {
     }
 
     fn report_last(&mut self, interrupt: impl FnOnce(Arc<Job>) -> Interrupt) {
-        if let Some(interrupts) = self.interrupts.take() {
-            // Nobody listens once the driver has stopped.
-            let _ = interrupts.send(interrupt(self.job.clone()));
+        self.report(interrupt(self.job.clone()));
+        self.engine = None;
+    }
+
+    fn report(&self, interrupt: Interrupt) {
+        match &self.engine {
+            Some(engine) if self.is_in_place => engine.complete(&interrupt),
+            Some(engine) => engine.raise(interrupt),
+            None => {}
         }
     }
 }
 
 impl Drop for Completion {
     fn drop(&mut self) {
-        self.report_last(|job| Interrupt::Ended(job, Err(Status::Faulted.because("the device abandoned a job"))));
+        if self.engine.is_some() {
+            // Whoever drops it may hold anything.
+            self.is_in_place = false;
+            self.report_last(|job| Interrupt::Ended(job, Err(Status::Faulted.because("the device abandoned a job"))));
+        }
     }
 }

@@ -121,7 +121,7 @@ struct Listed {
 struct Shared {
     msd: Box<dyn Msd>,
     config: Config,
-    engine: engine::Engine,
+    engine: Arc<engine::Engine>,
     budget: budget::Budget,
     channels: Mutex<Vec<Listed>>,
     next_context: AtomicU64,
@@ -210,7 +210,7 @@ impl Driver {
         let listener = Native::listen(path, config.other_users != Users::NOBODY).map_err(|error| {
             Status::InvalidArgument.because(format!("cannot listen at {}: {error}", path.display()))
         })?;
-        let engine = engine::Engine::new(&config, interrupts);
+        let engine = Arc::new(engine::Engine::new(&config, interrupts));
         let (budget, channels, next_context) = Default::default();
         let shared = Arc::new(Shared { msd: Box::new(msd), config, engine, budget, channels, next_context, stop });
 

@@ -53,7 +53,7 @@ impl Queues {
         // Unretired jobs hold credit, so only a few may go unheard.
         let unretired: usize = self.0.values().map(|queue| queue.waiting.len() + queue.started.len()).sum();
         let is_awaited = !submission.signals.is_empty() || unretired >= QUIET_JOBS;
-        submission.job.context.mailbox.awaited_jobs.fetch_add(is_awaited.into(), Ordering::Relaxed);
+        submission.job.context.mailbox.awaited_jobs.fetch_add(is_awaited.into(), Ordering::SeqCst);
         self.0.entry(submission.job.context.number).or_default().waiting.push_back((submission, is_awaited));
     }
 
@@ -62,7 +62,7 @@ impl Queues {
         let mut retired = 0;
         self.0.retain(|_, queue| {
             while let Some((done, was_awaited)) =
-                queue.started.pop_front_if(|(first, _)| first.job.is_finished.load(Ordering::Acquire))
+                queue.started.pop_front_if(|(first, _)| first.job.is_finished.load(Ordering::SeqCst))
             {
                 // Before the signal, on which the client may unmap.
                 done.job.uses().for_each(|uses| uses.end());

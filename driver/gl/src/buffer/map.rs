@@ -1,4 +1,4 @@
-//! Maps. One that may lose the old bytes gets the link's staging memory; any other gets the buffer's copy.
+//! Maps. One that may lose the old bytes gets a tray or the link's staging memory; any other gets the buffer's copy.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use mgpipe_pipe::StagedBlock;
 
 use super::memory::{ALIGNMENT, Memory};
 use super::storage::{self, Buffer, Contents};
+use super::tray::{self, Tray};
 use super::{Target, bound, persistent};
 use crate::prelude::*;
 
@@ -22,6 +23,7 @@ const KNOWN_ACCESS: u32 = READ_AND_WRITE | gl::MAP_FLUSH_EXPLICIT_BIT | ONLY_FOR
 
 enum Backing {
     Copy,
+    Tray(Tray),
     Staged(StagedBlock),
     /// In place of staging memory, when the link has none to spare.
     Private(Memory),
@@ -56,9 +58,13 @@ fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usiz
             loses_nothing && !buffer.needs_copy && buffer.size() >= SMALLEST_STAGED
         }
     };
+    let replaces_all = whole && buffer.contents == Contents::Undefined && access & gl::MAP_FLUSH_EXPLICIT_BIT == 0;
     drop(buffer);
     if !needs_no_copy || access & gl::MAP_PERSISTENT_BIT != 0 {
         return storage::fetch(ctx, object).map(|()| Backing::Copy);
+    }
+    if replaces_all && let Some(tray) = tray::take(&mut ctx.connection, &ctx.device, range.len()) {
+        return Ok(Backing::Tray(tray));
     }
     let length = range.start % ALIGNMENT + range.len();
     if let Some(block) = ctx.connection.pipe.stage(length) {
@@ -76,6 +82,7 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: 
     let mut buffer = object.borrow_mut();
     let pointer = match &mut backing {
         Backing::Copy => buffer.copy.bytes_mut()[range.start..].as_mut_ptr(),
+        Backing::Tray(tray) => tray.block.bytes().as_ptr().cast(),
         Backing::Staged(block) => block.bytes_mut()[range.start % ALIGNMENT..].as_mut_ptr(),
         Backing::Private(memory) => memory.bytes_mut()[range.start % ALIGNMENT..].as_mut_ptr(),
     };
@@ -114,7 +121,10 @@ fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
         buffer.contents = Contents::Remote;
     }
     let mode = buffer.next_write(usual);
-    storage::send(&mut ctx.connection, buffer.handle(), offset, mode, bytes);
+    match buffer.mapping.as_ref().map(|mapping| &mapping.backing) {
+        Some(Backing::Tray(tray)) => tray.copy_to(&mut ctx.connection, buffer.handle(), part.len()),
+        _ => storage::send(&mut ctx.connection, buffer.handle(), offset, mode, bytes),
+    }
 }
 
 /// Ends a buffer's map, if it has one, and sends nothing.
@@ -126,8 +136,10 @@ pub(super) fn abandon(ctx: &mut Context, buffer: &Object<Buffer>) {
         return ctx.connection.invalidate(Dirty::CHECKS);
     }
     ctx.shared.buffer_watch.mapped.update(|count| count - 1);
-    if let Backing::Staged(block) = mapping.backing {
-        ctx.connection.pipe.unstage(block);
+    match mapping.backing {
+        Backing::Tray(tray) => tray.give_back(&mut ctx.connection),
+        Backing::Staged(block) => ctx.connection.pipe.unstage(block),
+        Backing::Copy | Backing::Private(_) => {}
     }
 }
 

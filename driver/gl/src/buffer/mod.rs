@@ -5,6 +5,7 @@ pub mod map;
 mod memory;
 pub mod persistent;
 pub mod storage;
+pub mod tray;
 
 use std::cell::{Cell, RefCell};
 

@@ -4,7 +4,6 @@ use super::Policy;
 use super::thread::{COPIED_BYTES, Copied};
 use crate::buffer::{self, Target};
 use crate::entry::{Data, Entry, Word, gate};
-use crate::pixel::store::Store;
 use crate::prelude::*;
 use crate::sync::{self, Promised};
 
@@ -67,8 +66,7 @@ impl Outlook {
         }
         ctx.connection.acquire();
         let unpack = ctx.pixels.unpack;
-        let is_plain = unpack == Store { alignment: unpack.alignment, ..Store::TIGHT }
-            && buffer::binding(ctx, Target::PixelUnpack).is_none();
+        let is_plain = unpack.is_plain() && buffer::binding(ctx, Target::PixelUnpack).is_none();
         let outlook = Self {
             has_client_arrays: ctx.vertices.has_had_client_arrays,
             plain_rows: is_plain.then_some(unpack.alignment),

@@ -19,6 +19,8 @@ pub const COPIED_BYTES: usize = 16 << 10;
 const BATCH_WORDS: usize = (BATCH_BYTES + COPIED_BYTES) / size_of::<Word>() + 32;
 /// Enough for a frame of 10,000 draws.
 const BATCHES: usize = 128;
+/// In words: how far ahead of its writes the program's thread takes a batch's memory back from the deputy's cache.
+const LOOK_AHEAD: usize = 256;
 /// About what it costs to sleep and be woken.
 const SPIN: Duration = Duration::from_micros(60);
 
@@ -127,6 +129,7 @@ impl Queue {
             }
             self.batch.set_len(start + length);
         }
+        claim(&self.batch, start + LOOK_AHEAD..start + length + LOOK_AHEAD);
     }
 
     #[inline]
@@ -142,6 +145,7 @@ impl Queue {
         // The batch that has come back last is the likeliest to be in a cache.
         self.spare.extend(empty.try_iter());
         let Some(next) = self.spare.pop().or_else(|| receive(empty)) else { return false };
+        claim(&next, 0..LOOK_AHEAD);
         self.device.roster.unfinished_batches.fetch_add(1, Ordering::SeqCst);
         full.send(std::mem::replace(&mut self.batch, next)).is_ok() && self.device.roster.has_one_context()
     }
@@ -177,13 +181,21 @@ impl Drop for Queue {
     }
 }
 
+/// Hints that these words of a batch, which may lie past its end, will soon be written.
+#[inline(always)]
+fn claim(batch: &Batch, words: std::ops::Range<usize>) {
+    for word in words.step_by(64 / size_of::<Word>()) {
+        mgpipe_ring::prefetch_to_write(batch.as_ptr().wrapping_add(word).cast());
+    }
+}
+
 fn receive(channel: &Receiver<Batch>) -> Option<Batch> {
     let start = Instant::now();
     while start.elapsed() < SPIN {
         if let Ok(batch) = channel.try_recv() {
             return Some(batch);
         }
-        std::hint::spin_loop();
+        (0..16).for_each(|_| std::hint::spin_loop());
     }
     channel.recv().ok()
 }

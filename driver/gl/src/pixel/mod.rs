@@ -30,5 +30,6 @@ pub struct State {
     pub clamps_reads: Option<bool>,
     /// Where uploads are converted. It is kept, so that a small one allocates nothing.
     scratch: Vec<u8>,
+    verbatim: Option<upload::Verbatim>,
     band: read_ahead::Band,
 }

@@ -36,6 +36,12 @@ impl Store {
         block_depth: 0,
         block_bytes: 0,
     };
+
+    /// Whether it sets nothing but the alignment.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        *self == Self { alignment: self.alignment, ..Self::TIGHT }
+    }
 }
 
 impl Default for Store {

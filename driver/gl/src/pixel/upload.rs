@@ -7,6 +7,8 @@ use mgpipe_pixels::{Conversion, Layout, Rows, Texel, blocks};
 
 use super::memory::{Pixels, Placement};
 use super::surface::{Block, Surface, byte_size, each_aspect};
+use super::{Client, InternalFormat};
+use crate::buffer;
 use crate::prelude::*;
 
 /// Pixels are converted this many bytes at a time, so that the scratch memory stays small and in the cache.
@@ -44,6 +46,37 @@ pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &P
         ctx.pixels.scratch = scratch;
     }
     Ok(())
+}
+
+/// Pixels that have been checked against an image's format, and found to be its texels as they are.
+#[derive(Clone, Copy)]
+pub struct Verbatim {
+    client: Client,
+    format: &'static InternalFormat,
+    stored: Format,
+}
+
+/// Notes pixels that suit a surface, for [`verbatim`].
+pub fn remember(ctx: &mut Context, surface: &Surface, at: &Placement) {
+    let is_plain = surface.format.base.is_color() && !surface.format.is_compressed() && !ctx.pixels.unpack.swap_bytes;
+    if is_plain && !at.is_bitmap() && Converter::new(ctx, surface, Aspect::Color, at).is_copy() {
+        ctx.pixels.verbatim = Some(Verbatim { client: at.client, format: surface.format, stored: surface.stored });
+    }
+}
+
+/// The texels of a box, if they lie tightly in the program's memory in the format that was last remembered.
+#[inline]
+pub fn verbatim<'a>(ctx: &Context, surface: &Surface, block: Block, names: [u32; 2], data: In<u8>) -> Option<&'a [u8]> {
+    let (Verbatim { client, format, stored }, store) = (ctx.pixels.verbatim.as_ref()?, &ctx.pixels.unpack);
+    let [width, height, depth] = block.size.map(|side| side as usize);
+    let row_bytes = width * client.layout.bytes();
+    let is_alike =
+        [client.format, client.ty] == names && std::ptr::eq(*format, surface.format) && *stored == surface.stored;
+    let is_tight = store.is_plain() && row_bytes & (store.alignment as usize - 1) == 0;
+    let is_own = !data.is_null() && buffer::binding(ctx, buffer::Target::PixelUnpack).is_none();
+    let is_verbatim = is_alike && is_tight && is_own && !ctx.pixels.operations.affect(client.class);
+    let length = row_bytes * height * depth;
+    (is_verbatim && (1..=BULK_BYTES).contains(&length)).then(|| data.slice(length).ok())?
 }
 
 /// Turns a program's pixels into one aspect of a surface's texels; or, if it is compressed, of its decoded texels.
@@ -107,8 +140,14 @@ pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect
     for piece in block.pieces(surface.stored, aspect, BULK_BYTES) {
         let sent;
         (sent, bytes) = bytes.split_at(byte_size(surface.stored, aspect, piece.size));
-        ctx.connection.pipe.write_texture(&calls::WriteTexture { region: surface.region(piece, aspect) }, sent.into());
+        send(ctx, surface, piece, aspect, sent);
     }
+}
+
+/// As [`texels`], for exactly the bytes of a box that one call can carry.
+#[inline]
+pub fn send(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect, bytes: &[u8]) {
+    ctx.connection.pipe.write_texture(&calls::WriteTexture { region: surface.region(block, aspect) }, bytes.into());
 }
 
 fn compress(ctx: &mut Context, surface: &Surface, block: Block, bytes: &[u8], at: Placement) -> Result {

@@ -179,6 +179,7 @@ pub fn emit_built_ins(ctx: &mut Context) -> Result {
         let first_word = (variant.first_built_in + changed.start) as u32;
         let call = calls::WriteConstants { program: variant.handle.handle(), first_word };
         ctx.connection.pipe.write_constants(&call, &words[changed]);
+        ctx.tracker.pushed.built_ins += 1;
     }
     Ok(())
 }

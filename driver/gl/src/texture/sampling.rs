@@ -144,6 +144,10 @@ pub fn emit(ctx: &mut Context) -> Result {
     }
     tracker::set_textures(ctx, &bindings);
     ctx.textures.bindings = bindings;
+    // See `shadow_components`.
+    if ctx.textures.slots.iter().any(|slot| slot.shadow) {
+        ctx.dirty |= Dirty::BUILT_INS;
+    }
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! The commands that replace part of an image: `glTexSubImage` and `glCompressedTexSubImage`.
 
+use mgpipe_core::resource::Aspect;
+
 use super::{ImageTarget, Texture, TextureTarget, bound, mipmap};
 use crate::pixel::blocks::Blocks;
 use crate::pixel::{Block, Client, InternalFormat, Pixels, Surface, upload};
@@ -95,9 +97,20 @@ impl Destination {
         [format, ty]: [u32; 2],
         data: In<u8>,
     ) -> Result {
+        let whole = self.inside.as_ref().filter(|(_, block, _)| block.size == padded(size, 1));
+        if let Some((surface, block, _)) = whole
+            && let Some(texels) = upload::verbatim(ctx, surface, *block, [format, ty], data)
+        {
+            upload::send(ctx, surface, self.target.pipe_block(*block), Aspect::Color, texels);
+            return self.written(ctx);
+        }
         let client = Client::parse(ctx, format, ty)?;
         client.check_upload(ctx, self.format)?;
-        self.write_pixels(ctx, Pixels::unpack(ctx, client, padded(size, 1), N, data)?)
+        let pixels = Pixels::unpack(ctx, client, padded(size, 1), N, data)?;
+        if let Some(((surface, ..), pixels)) = whole.zip(pixels.as_ref()) {
+            upload::remember(ctx, surface, &pixels.at);
+        }
+        self.write_pixels(ctx, pixels)
     }
 
     pub fn unpack_blocks<const N: usize>(

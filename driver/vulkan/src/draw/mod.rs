@@ -117,13 +117,13 @@ impl Vulkan {
         self.recorder.end_pass()?;
         let pipeline = self.compute_pipeline(state.program)?;
         self.claim_indirect([call.buffer, Handle::NULL], true);
-        let claimed = self.claim_descriptors(state, true);
+        let claimed = self.claim_descriptors(state, Dirty::all(), true);
         self.recorder.pass_number += 1;
         claimed?;
         let commands = self.recorder.outside()?;
         // SAFETY: the command buffer is recording, outside a pass.
         unsafe { self.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline) };
-        self.bind_resources(commands, state.program, true, 0..u32::MAX)?;
+        self.bind_resources(commands, state.program, 0..u32::MAX)?;
         let ([x, y, z], statistics) = (call.groups, self.start_statistics(commands, state)?);
         // SAFETY: everything is bound, and the server has checked the numbers of groups or the buffer's range.
         unsafe {

@@ -50,6 +50,7 @@ struct Commands {
     render_state: Option<state::RenderState>,
     topology: Option<(Topology, bool)>,
     viewports: u32,
+    scissor: Option<vk::Rect2D>,
     /// The index buffer that the pass last claimed, and its storage.
     claimed_indices: (Handle<kind::Buffer>, vk::Buffer),
     indices: (vk::Buffer, IndexType),
@@ -112,7 +113,7 @@ impl Vulkan {
         if std::mem::take(&mut self.bound.has_renamed_buffers) {
             dirty |= Dirty::VERTEX_BUFFERS;
             if self.programs[state.program].layout.has_buffers {
-                dirty |= Dirty::UNIFORM_BUFFERS;
+                dirty |= SLOTS - Dirty::PROGRAM;
             }
             self.bound.commands.claimed_indices.0 = Handle::NULL;
         }
@@ -219,7 +220,7 @@ impl Vulkan {
         }
         Ok(indirect.is_none_or(|buffers| self.claim_indirect(buffers, insist))
             && (!dirty.intersects(VERTICES) || self.claim_vertex_buffers(state, insist))
-            && (!dirty.intersects(SLOTS) || self.claim_descriptors(state, insist)?)
+            && (!dirty.intersects(SLOTS) || self.claim_descriptors(state, dirty, insist)?)
             && (!starts_capture || self.claim_feedback(state.feedback, insist)))
     }
 
@@ -255,7 +256,8 @@ impl Vulkan {
             if dirty.intersects(Dirty::PROGRAM | Dirty::VIEWPORTS | Dirty::SCISSORS) {
                 let count = self.programs[state.program].viewports;
                 if count > bound.viewports || dirty.intersects(Dirty::VIEWPORTS | Dirty::SCISSORS) {
-                    render_state::set_viewports(device, commands, state, count as usize);
+                    let dirty = if count > bound.viewports { Dirty::all() } else { dirty };
+                    render_state::set_viewports(device, commands, state, count as usize, dirty, &mut bound.scissor);
                     bound.viewports = count;
                 }
             }
@@ -272,9 +274,9 @@ impl Vulkan {
         }
         let has_new_program = std::mem::replace(&mut bound.program, state.program) != state.program;
         let written = std::mem::take(&mut self.bound.new_constants);
-        let new_constants = if has_new_program { 0..u32::MAX } else { written };
+        let new_constants = if has_new_program || dirty.contains(Dirty::PROGRAM) { 0..u32::MAX } else { written };
         if !new_constants.is_empty() || dirty.intersects(SLOTS) {
-            self.bind_resources(commands, state.program, dirty.intersects(SLOTS), new_constants)?;
+            self.bind_resources(commands, state.program, new_constants)?;
         }
         if std::mem::take(&mut self.bound.has_paused_queries) || dirty.contains(Dirty::QUERIES) {
             self.count_draws(commands, state)?;

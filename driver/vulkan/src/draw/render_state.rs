@@ -3,10 +3,9 @@
 use crate::{Vulkan, device::Device, translate};
 use ash::vk;
 use foldhash::HashMap;
-use mgpipe_backend::State;
+use mgpipe_backend::{Dirty, State};
 use mgpipe_core::{
     calls::CreateRenderState,
-    limits::VIEWPORTS,
     resource::Aspects,
     state::{self, Dynamic, StencilOperation, Switches},
 };
@@ -154,27 +153,36 @@ pub(super) unsafe fn set_dynamic(device: &Device, commands: vk::CommandBuffer, d
     }
 }
 
-/// Sets the first `count` viewports and scissors.
+/// Sets the first `count` viewports and scissors, where they are `dirty`. `known` is the first scissor, if it is set.
 ///
 /// # Safety
 /// `commands` must be recording.
-pub(super) unsafe fn set_viewports(device: &Device, commands: vk::CommandBuffer, state: &State, count: usize) {
+pub(super) unsafe fn set_viewports(
+    device: &Device,
+    commands: vk::CommandBuffer,
+    state: &State,
+    count: usize,
+    dirty: Dirty,
+    known: &mut Option<vk::Rect2D>,
+) {
     let [lowest, highest] = device.limits().viewport_bounds_range;
-    let (mut viewports, mut scissors) = ([vk::Viewport::default(); VIEWPORTS], [vk::Rect2D::default(); VIEWPORTS]);
     for index in 0..count {
         let state::Viewport { x, y, width, height, near, far } = state.viewports[index];
         // Vulkan has no empty viewport, so an empty scissor stands in for it.
         let is_empty = !(width > 0.0 && height > 0.0);
         let [width, height] = if is_empty { [1.0; 2] } else { [width, height] };
         let [x, y] = [(x, width), (y, height)].map(|(start, length)| start.max(lowest).min(highest - length));
-        viewports[index] = vk::Viewport { x, y, width, height, min_depth: near, max_depth: far };
-        if !is_empty {
-            scissors[index] = translate::rectangle(state.scissors[index].clipped(state.framebuffer.size));
+        let viewport = vk::Viewport { x, y, width, height, min_depth: near, max_depth: far };
+        let scissor = translate::rectangle(state.scissors[index].clipped(state.framebuffer.size));
+        let scissor = if is_empty { vk::Rect2D::default() } else { scissor };
+        // SAFETY: the caller vouches for the command buffer, and the server has bounded the sizes and depths.
+        unsafe {
+            if dirty.contains(Dirty::VIEWPORTS) {
+                device.cmd_set_viewport(commands, index as u32, &[viewport]);
+            }
+            if index > 0 || known.replace(scissor) != Some(scissor) {
+                device.cmd_set_scissor(commands, index as u32, &[scissor]);
+            }
         }
-    }
-    // SAFETY: the caller vouches for the command buffer, and the server has bounded the sizes and depths.
-    unsafe {
-        device.cmd_set_viewport(commands, 0, &viewports[..count]);
-        device.cmd_set_scissor(commands, 0, &scissors[..count]);
     }
 }

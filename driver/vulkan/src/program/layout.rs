@@ -22,8 +22,9 @@ pub(crate) struct Slot {
     pub index: usize,
     pub stages: vk::PipelineStageFlags,
     shader_stages: vk::ShaderStageFlags,
-    kind: Type,
-    element: u32,
+    pub kind: Type,
+    pub binding: u32,
+    pub element: u32,
 }
 
 /// What an update template reads for one [`Slot`].
@@ -33,6 +34,40 @@ pub(crate) union Descriptor {
     pub buffer: vk::DescriptorBufferInfo,
     pub image: vk::DescriptorImageInfo,
     pub texels: vk::BufferView,
+    /// All of it, padding too, which every descriptor starts by zeroing.
+    pub words: [u64; 3],
+}
+
+impl Descriptor {
+    pub const NONE: Self = Self { words: [0; 3] };
+
+    #[inline]
+    pub fn of_buffer(buffer: vk::Buffer, offset: u64, range: u64) -> Self {
+        Self { buffer: vk::DescriptorBufferInfo { buffer, offset, range } }
+    }
+
+    #[inline]
+    pub fn of_image(sampler: vk::Sampler, view: vk::ImageView, layout: vk::ImageLayout) -> Self {
+        let mut descriptor = Self::NONE;
+        (descriptor.image.sampler, descriptor.image.image_view, descriptor.image.image_layout) =
+            (sampler, view, layout);
+        descriptor
+    }
+
+    #[inline]
+    pub fn of_texels(view: vk::BufferView) -> Self {
+        let mut descriptor = Self::NONE;
+        descriptor.texels = view;
+        descriptor
+    }
+}
+
+impl PartialEq for Descriptor {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        // SAFETY: each constructor leaves every byte defined.
+        unsafe { self.words == other.words }
+    }
 }
 
 #[derive(Default)]
@@ -58,7 +93,7 @@ pub(super) fn bases(interface: &Interface) -> [u32; CLASSES] {
 
 fn slot(class: Class, index: usize, kind: Type, stages: Stages, element: u32) -> Slot {
     let (stages, shader_stages) = (translate::pipeline_stages(stages), translate::shader_stages(stages));
-    Slot { class, index, stages, shader_stages, kind, element }
+    Slot { class, index, stages, shader_stages, kind, binding: 0, element }
 }
 
 fn used<T: Copy>(slots: &[Option<T>]) -> impl Iterator<Item = (usize, T)> {
@@ -97,7 +132,11 @@ impl Layout {
             self.slots.insert(0, slot(Class::Constants, 0, kind, interface.constant_stages, 0));
         }
 
-        let (bindings, entries) = self.describe(bases(interface));
+        let bases = bases(interface);
+        self.slots
+            .iter_mut()
+            .for_each(|slot| slot.binding = bases[slot.class as usize] + slot.index as u32 - slot.element);
+        let (bindings, entries) = self.describe();
         let mut set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         let mut template = vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_update_entries(&entries);
         if self.pushes_descriptors {
@@ -122,15 +161,12 @@ impl Layout {
         Ok(())
     }
 
-    fn describe(
-        &self,
-        bases: [u32; CLASSES],
-    ) -> (Vec<vk::DescriptorSetLayoutBinding<'static>>, Vec<vk::DescriptorUpdateTemplateEntry>) {
+    fn describe(&self) -> (Vec<vk::DescriptorSetLayoutBinding<'static>>, Vec<vk::DescriptorUpdateTemplateEntry>) {
         let (mut bindings, mut entries) = (Vec::new(), Vec::new());
         let mut offset = 0;
         for array in self.slots.chunk_by(|_, next| next.element != 0) {
             let (first, count) = (array[0], array.len() as u32);
-            let binding = bases[first.class as usize] + first.index as u32;
+            let binding = first.binding;
             let described = vk::DescriptorSetLayoutBinding::default().binding(binding).descriptor_type(first.kind);
             bindings.push(described.descriptor_count(count).stage_flags(first.shader_stages));
             let entry = vk::DescriptorUpdateTemplateEntry::default().dst_binding(binding).descriptor_type(first.kind);

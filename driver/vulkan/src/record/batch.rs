@@ -96,6 +96,7 @@ pub(crate) struct Batch {
     command_pool: vk::CommandPool,
     command_buffers: Vec<vk::CommandBuffer>,
     used_command_buffers: usize,
+    begun_command_buffers: usize,
     descriptor_pools: Vec<vk::DescriptorPool>,
     used_descriptor_pools: usize,
     query_pools: Vec<QueryPool>,
@@ -123,17 +124,28 @@ impl Batch {
 
     /// Begins a command buffer that runs after all the earlier ones.
     pub fn begin_commands(&mut self, device: &Device) -> Result<vk::CommandBuffer> {
-        if self.used_command_buffers == self.command_buffers.len() {
+        self.used_command_buffers += 1;
+        self.begin_ahead(device, self.used_command_buffers).inspect_err(|_| self.used_command_buffers -= 1)?;
+        Ok(self.command_buffers[self.used_command_buffers - 1])
+    }
+
+    /// Makes sure that `count` command buffers have begun.
+    pub fn begin_ahead(&mut self, device: &Device, count: usize) -> Result {
+        (self.begun_command_buffers..count).try_for_each(|_| self.begin_next(device))
+    }
+
+    fn begin_next(&mut self, device: &Device) -> Result {
+        if self.begun_command_buffers == self.command_buffers.len() {
             let info = vk::CommandBufferAllocateInfo::default().command_pool(self.command_pool).command_buffer_count(1);
             // SAFETY: the pool is this batch's own.
             self.command_buffers.extend(unsafe { device.allocate_command_buffers(&info) }.checked()?);
         }
-        let commands = self.command_buffers[self.used_command_buffers];
+        let commands = self.command_buffers[self.begun_command_buffers];
         let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the command buffer is new, or was reset with its pool.
         unsafe { device.begin_command_buffer(commands, &info) }.checked()?;
-        self.used_command_buffers += 1;
-        Ok(commands)
+        self.begun_command_buffers += 1;
+        Ok(())
     }
 
     pub fn image_ready(&mut self, device: &Device) -> Result<vk::Semaphore> {
@@ -216,7 +228,7 @@ impl Batch {
             for &pool in &self.descriptor_pools[..std::mem::take(&mut self.used_descriptor_pools)] {
                 device.reset_descriptor_pool(pool, Default::default()).checked()?;
             }
-            self.used_command_buffers = 0;
+            (self.used_command_buffers, self.begun_command_buffers) = (0, 0);
             device.reset_command_pool(self.command_pool, Default::default()).checked()?;
             device.reset_fences(&[self.fence]).checked()
         }

@@ -176,6 +176,8 @@ impl Queue {
 
     /// Waits for the submitted batch `number`.
     pub fn wait_for(&mut self, number: u64) -> Result {
+        // There is time to spare now, and the next pass needs two.
+        self.current.begin_ahead(&self.device, 2)?;
         while self.finished < number && self.finish_oldest(Duration::MAX)? {}
         Ok(())
     }

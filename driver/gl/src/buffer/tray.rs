@@ -1,0 +1,67 @@
+//! Trays: imported memory that a large map hands out, and that the device then copies from by itself.
+
+use std::collections::VecDeque;
+
+use mgpipe_core::resource::{BufferRange, WriteMode};
+use mgpipe_pipe::SharedBlock;
+
+use crate::connection::{Connection, Device, Fence};
+use crate::prelude::*;
+
+/// Below this, the server's own copy costs less than a command and its barriers.
+const SMALLEST: usize = 256 << 10;
+/// Three frames of a program that streams 8 MiB in each.
+const TOTAL_BYTES: usize = 24 << 20;
+
+pub struct Tray {
+    buffer: Owned<kind::Buffer>,
+    pub block: SharedBlock,
+}
+
+/// A connection's trays that no map has, each with the fence after its last copy. The oldest is first.
+#[derive(Default)]
+pub struct Trays {
+    idle: VecDeque<(Fence, Tray)>,
+    /// The size of all that exist.
+    bytes: usize,
+}
+
+/// A tray of at least `length` bytes, if that pays and there is one to spare. It never waits.
+pub fn take(connection: &mut Connection, device: &Device, length: usize) -> Option<Tray> {
+    let size = length.next_power_of_two();
+    if !device.capabilities.has(Ability::IMPORTED_BUFFERS | Ability::QUICK_BUFFER_COPIES)
+        || !(SMALLEST..=TOTAL_BYTES / 3).contains(&size)
+    {
+        return None;
+    }
+    let Trays { idle, bytes } = &mut connection.trays;
+    let fitting = idle.iter().position(|(_, tray)| tray.size() == size);
+    if let Some(position) = fitting.filter(|&position| device.has_passed(idle[position].0)) {
+        return idle.remove(position).map(|(_, tray)| tray);
+    }
+    while *bytes + size > TOTAL_BYTES {
+        *bytes -= idle.pop_front_if(|(fence, _)| device.has_passed(*fence))?.1.size();
+    }
+    let (buffer, block) = connection.share_buffer(device, size)?;
+    connection.trays.bytes += size;
+    Some(Tray { buffer, block })
+}
+
+impl Tray {
+    fn size(&self) -> usize {
+        self.block.bytes().len()
+    }
+
+    /// Replaces all of a buffer of `length` bytes.
+    pub fn copy_to(&self, connection: &mut Connection, target: Handle<kind::Buffer>, length: usize) {
+        let discard = calls::WriteBuffer { buffer: target, mode: WriteMode::Discard, ..Default::default() };
+        connection.pipe.write_buffer(&discard, [][..].into());
+        let source = BufferRange { buffer: self.buffer.handle(), offset: 0, size: length as u32 };
+        connection.pipe.copy_buffer(&calls::CopyBuffer { source, target, target_offset: 0 });
+    }
+
+    pub fn give_back(self, connection: &mut Connection) {
+        let fence = connection.next_fence();
+        connection.trays.idle.push_back((fence, self));
+    }
+}
