@@ -82,7 +82,7 @@ impl Device {
             // Mesa's software swapchains show nothing in an X window of depth 32, and report no error.
             (Features::PRESENT_TRANSLUCENT, self.properties.device_type != vk::PhysicalDeviceType::CPU),
             (Features::IMPORTED_BUFFERS, has.host_import || has.hardware_buffer_import),
-            (Features::QUICK_BUFFER_COPIES, self.properties.device_type != vk::PhysicalDeviceType::INTEGRATED_GPU),
+            (Features::QUICK_BUFFER_COPIES, self.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU),
             (Features::STATISTICS_QUERY, on(core.pipeline_statistics_query)),
         ]
         .into_iter()
