@@ -31,7 +31,10 @@ bench: build
 	@.ci/setup bench
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
 	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" --chart "$(TARGET)/submit.svg"
-	xvfb-run -a -s '-screen 0 1024x768x24' verification/bench/costs "$(MGPIPE)" "$(TARGET)/frames"
+	xvfb-run -a -s '-screen 0 1024x768x24' verification/bench/costs "$(MGPIPE)" "$(TARGET)/frames" --traces $(TRACES)
+	cargo build --release --package mgpipe-scenarios --bin loads
+	verification/bench/growth "$(MGPIPE)" "$(TARGET)/release/loads"
+	verification/bench/overhead "$(MGPIPE)"
 	cargo run --release --package mgpipe-bench-ring
 	cargo run --release --package mgpipe-magma --example latency
 

@@ -70,9 +70,11 @@ unsafe fn lose_the_server() {
 unsafe fn fork() {
     let rig = Rig::new(Api::Es3);
     draw_and_check(GREEN);
-    gl::ClearColor(1.0, 0.0, 0.0, 1.0);
     let clear_directly: extern "C" fn(u32) = std::mem::transmute(mgpipe_bindings::address(c"glClear"));
     let is_spawned = string(gl::RENDERER).contains("spawn");
+    // Enough to keep a deputy busy.
+    (0..2000).for_each(|_| clear(GREEN));
+    gl::ClearColor(1.0, 0.0, 0.0, 1.0);
     let child = libc::fork();
     if child == 0 {
         // Called by address, as glvnd takes the context away at the child's first EGL call.
@@ -129,8 +131,10 @@ fn play(command: &mut Command) -> String {
 }
 
 fn killing_the_server_loses_the_context(backend: &str) {
-    let log = play(&mut program("lose_the_server", backend, "spawn"));
-    assert!(log.starts_with("mgpipe: the context is lost: ") && log.lines().count() == 1, "{log}");
+    for deputy in ["off", "always"] {
+        let log = play(program("lose_the_server", backend, "spawn").env("MGPIPE_DEPUTY", deputy));
+        assert!(log.starts_with("mgpipe: the context is lost: ") && log.lines().count() == 1, "{log}");
+    }
 }
 
 fn killing_the_program_leaves_nothing(backend: &str) {
@@ -154,6 +158,7 @@ fn a_forked_child_leaves_its_parent_alone(backend: &str) {
     for topology in ["monolith", "inproc", "spawn"] {
         play(&mut program("fork", backend, topology));
     }
+    play(program("fork", backend, "spawn").env("MGPIPE_DEPUTY", "always"));
 }
 
 fn a_missing_driver_is_one_line_and_no_fallback(backend: &str) {

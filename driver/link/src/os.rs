@@ -37,6 +37,9 @@ pub trait Os: Send + Sync {
     /// A number that a forked child changes. A connection made under another number counts as lost, and nothing of
     /// it is touched.
     fn fork_count(&self) -> &'static AtomicU32;
+
+    /// Has a thread that forks call `hook` first. Only the first hook that a process gives is kept.
+    fn before_fork(&self, hook: fn());
 }
 
 /// Mapped shared memory, which is unmapped when dropped.

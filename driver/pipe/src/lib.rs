@@ -36,6 +36,9 @@ pub trait Threads: Send + Sync {
     /// Starts a thread that takes none of the program's signals.
     fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> std::io::Result<()>;
 
+    /// Has a thread that forks call `hook` first.
+    fn before_fork(&self, hook: fn());
+
     /// Whether this is a forked child, which has none of those threads.
     fn has_forked(&self) -> bool;
 }

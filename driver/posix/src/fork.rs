@@ -1,7 +1,7 @@
 //! Keeps a forked child away from its parent's connections.
 //!
 //! A child that held its parent's socket could corrupt the stream, and would hide the parent's death from the server.
-//! The handler runs when any other thread may have held any lock, so all that it reads is lock-free.
+//! The child's handler runs when any other thread may have held any lock, so all that it reads is lock-free.
 
 use mgpipe_pipe::Inbox;
 use std::{
@@ -17,6 +17,7 @@ use std::{
 const VACANT: RawFd = -1;
 
 pub(crate) static COUNT: AtomicU32 = AtomicU32::new(0);
+pub(crate) static HOOK: OnceLock<fn()> = OnceLock::new();
 static DESCRIPTORS: List<AtomicI32> = List::new();
 static INBOXES: List<Weak<Inbox>> = List::new();
 
@@ -46,10 +47,14 @@ impl<T> List<T> {
 
 pub(crate) fn watch() {
     static REGISTERED: Once = Once::new();
-    // SAFETY: the handler only uses atomics and `close`, and the C library forgets it if this library is unloaded.
+    // SAFETY: the child's handler only uses atomics and `close`, and the C library forgets both if this library is unloaded.
     REGISTERED.call_once(|| unsafe {
-        libc::pthread_atfork(None, None, Some(in_child));
+        libc::pthread_atfork(Some(before), None, Some(in_child));
     });
+}
+
+extern "C" fn before() {
+    HOOK.get().inspect(|hook| hook());
 }
 
 extern "C" fn in_child() {

@@ -65,6 +65,11 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
     fn fork_count(&self) -> &'static AtomicU32 {
         &fork::COUNT
     }
+
+    fn before_fork(&self, hook: fn()) {
+        fork::watch();
+        fork::HOOK.get_or_init(|| hook);
+    }
 }
 
 /// Ties a program's connection to its process: a forked child finds it lost, and its files are completed at exit.

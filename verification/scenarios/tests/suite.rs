@@ -27,9 +27,15 @@ struct Setup {
     topology: &'static str,
     /// The value of `MGPIPE_DISABLE`.
     disabled: &'static str,
+    /// Whether every call that can be is deferred. Such a run leaves out `MGPIPE_VERIFY`, which also mends stale state.
+    defers: bool,
 }
 
 impl Setup {
+    fn spawn(backend: &'static str) -> Self {
+        Self { backend, topology: "spawn", disabled: "", defers: false }
+    }
+
     /// What is rightly not offered, so that the scenarios that need it are left out.
     fn lacks(self) -> String {
         let has_less = self.disabled.starts_with("all");
@@ -79,7 +85,8 @@ impl Setup {
             .arg(format!("--lacks={}", self.lacks()))
             .env("DISPLAY", &x_server.display)
             .env("MGPIPE_DISABLE", self.disabled)
-            .env("MGPIPE_VERIFY", "1")
+            .env("MGPIPE_VERIFY", if self.defers { "0" } else { "1" })
+            .env("MGPIPE_DEPUTY", if self.defers { "always" } else { "auto" })
             .output()?;
         let report = String::from_utf8_lossy(&output.stdout);
         let renderer = format!("renderer: mgpipe ({}, {};", self.backend, self.topology);
@@ -102,6 +109,12 @@ fn steady_frames_make_no_round_trip(setup: Setup) -> Result<(), Failed> {
     }
 }
 
+fn a_deputy_changes_nothing(setup: Setup) -> Result<(), Failed> {
+    let deferred = Setup { defers: true, ..setup }.run("")?["deferred_calls"].as_u64();
+    assert!(deferred > Some(10_000), "{deferred:?} calls were deferred");
+    Ok(())
+}
+
 /// Of a map of 4 MiB, the scenario changes 32 bytes twice.
 fn a_persistent_map_sends(setup: Setup, pushed: std::ops::Range<u64>, imports: u64) -> Result<(), Failed> {
     let stats = setup.run("a_large_map_changes_little")?;
@@ -115,13 +128,14 @@ fn a_persistent_map_sends(setup: Setup, pushed: std::ops::Range<u64>, imports: u
 fn main() {
     let mut trials = Vec::new();
     for &backend in BACKENDS {
-        let spawn = Setup { backend, topology: "spawn", disabled: "" };
+        let spawn = Setup::spawn(backend);
         let plain = TOPOLOGIES.iter().chain(CONNECTIONS).map(|&topology| Setup { topology, ..spawn });
-        let forced = ["spawn"].iter().chain(CONNECTIONS).map(|&topology| Setup { topology, disabled: "all", backend });
+        let forced = ["spawn"].iter().chain(CONNECTIONS).map(|&topology| Setup { topology, disabled: "all", ..spawn });
         for setup in plain.chain(forced) {
             let hidden = if setup.disabled.is_empty() { "" } else { "::optional_features_hidden" };
             trials.push(Trial::test(format!("{backend}::{}{hidden}", setup.topology), move || setup.run("").map(drop)));
         }
+        trials.push(Trial::test(format!("{backend}::spawn::deputy"), move || a_deputy_changes_nothing(spawn)));
         for setup in [spawn, Setup { topology: "tcp", ..spawn }] {
             let name = format!("{backend}::{}::steady_frames_make_no_round_trip", setup.topology);
             trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(setup)));
@@ -129,12 +143,12 @@ fn main() {
     }
     for (name, backend, disabled) in [("mali_features_hidden", "vulkan", MALI), ("plain_es_3_1", "gles", PLAIN_ES_3_1)]
     {
-        let setup = Setup { backend, topology: "spawn", disabled };
+        let setup = Setup { disabled, ..Setup::spawn(backend) };
         trials.push(Trial::test(format!("{backend}::spawn::{name}"), move || setup.run("").map(drop)));
     }
     for (topology, pushed, imports) in [("spawn", 0..1, 1), ("monolith", 0..1, 1), ("tcp", 2..65, 0)] {
         let name = format!("vulkan::{topology}::a_persistent_map_sends_only_what_it_must");
-        let setup = Setup { backend: "vulkan", topology, disabled: "" };
+        let setup = Setup { topology, ..Setup::spawn("vulkan") };
         trials.push(Trial::test(name, move || a_persistent_map_sends(setup, pushed, imports)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -96,6 +96,8 @@ impl Queue {
             .spawn("mgpipe-deputy", Box::new(body))
             .inspect_err(|error| tracing::debug!("no deputy: {error}"))
             .ok()?;
+        // A child must not inherit the context in the middle of a call.
+        threads.before_fork(super::catch_up);
         Some(Self {
             batch: Batch::with_capacity(BATCH_WORDS),
             due_words: batch_bytes / size_of::<Word>(),

@@ -168,6 +168,10 @@ pub fn threads(os: Arc<dyn Os>) -> Arc<dyn Threads> {
             self.1.spawn_thread(name, body).map(drop)
         }
 
+        fn before_fork(&self, hook: fn()) {
+            self.1.before_fork(hook);
+        }
+
         fn has_forked(&self) -> bool {
             self.0.has_forked()
         }

@@ -25,6 +25,7 @@ mod persistent;
 mod priority;
 mod programs;
 mod raster;
+mod runs;
 mod state;
 mod steady;
 mod textures;
@@ -42,6 +43,7 @@ modules! {
     blits,
     raster,
     ordering,
+    runs,
     persistent,
     compute,
     modern,

@@ -1,0 +1,118 @@
+//! Loads for `verification/bench/growth`. Each prints its figures on one line, for this process and its children.
+//!
+//! Usage: `loads idle`, `loads frames N`, or `loads draws|objects|upload N`.
+
+// It is a GL program, whose contract is the specification.
+#![allow(unsafe_op_in_unsafe_fn)]
+
+use mgpipe_scenarios::{
+    kit::*,
+    rig::{Api, Rig},
+};
+use std::{
+    fs,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+const QUAD: [f32; 8] = [0.0, 0.0, 0.02, 0.0, 0.0, 0.02, 0.02, 0.02];
+
+fn threads(process: &str) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(format!("/proc/{process}/task")).expect("it is alive").flatten().map(|thread| thread.path())
+}
+
+/// The sum of `measure` over a process and its descendants.
+fn total(process: &str, measure: fn(&str) -> f64) -> f64 {
+    let children: String = threads(process).flat_map(|thread| fs::read_to_string(thread.join("children"))).collect();
+    measure(process) + children.split_whitespace().map(|child| total(child, measure)).sum::<f64>()
+}
+
+fn first_number(text: &str) -> f64 {
+    text.split_whitespace().find_map(|word| word.parse().ok()).expect("the kernel gives a number")
+}
+
+fn kibibytes(process: &str) -> f64 {
+    let summary = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).expect("it is alive");
+    first_number(summary.split_once("Pss:").expect("the kernel gives it").1)
+}
+
+fn busy_seconds(process: &str) -> f64 {
+    threads(process)
+        .flat_map(|thread| fs::read_to_string(thread.join("schedstat")))
+        .map(|it| first_number(&it) / 1e9)
+        .sum()
+}
+
+unsafe fn draws(location: i32, count: usize) {
+    for draw in 0..count {
+        gl::Uniform4f(location, draw as f32 / count as f32, 0.0, 0.0, 1.0);
+        gl::DrawArrays(gl::TRIANGLE_STRIP, 0, 4);
+    }
+}
+
+/// Makes buffers and textures, draws with each, and deletes them.
+unsafe fn objects(count: usize) {
+    let make = |_| {
+        let names = [buffer(gl::ARRAY_BUFFER, &QUAD), texture_2d(2, 2, &[RED; 4])];
+        gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+        gl::DrawArrays(gl::TRIANGLE_STRIP, 0, 4);
+        names
+    };
+    for [buffer, texture] in (0..count).map(make).collect::<Vec<_>>() {
+        gl::DeleteBuffers(1, &buffer);
+        gl::DeleteTextures(1, &texture);
+    }
+}
+
+/// Runs frames with two in flight, and gives the seconds for each.
+unsafe fn frames(count: usize, frame: impl Fn()) -> f64 {
+    let (start, mut fences) = (Instant::now(), [std::ptr::null_mut(); 2]);
+    for number in 0..count {
+        frame();
+        let fence = std::mem::replace(&mut fences[number % 2], gl::FenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0));
+        gl::Flush();
+        if !fence.is_null() {
+            gl::ClientWaitSync(fence, 0, u64::MAX);
+            gl::DeleteSync(fence);
+        }
+    }
+    gl::Finish();
+    fences.into_iter().for_each(|fence| gl::DeleteSync(fence));
+    start.elapsed().as_secs_f64() / count as f64
+}
+
+fn main() {
+    let mut words = std::env::args().skip(1);
+    let (load, size) = (words.next().unwrap_or_default(), words.next().and_then(|size| size.parse().ok()).unwrap_or(0));
+    let _rig = Rig::new(Api::Es3);
+    unsafe {
+        let location = uniform(flat_program(), "color");
+        buffer(gl::ARRAY_BUFFER, &QUAD);
+        gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+        gl::EnableVertexAttribArray(0);
+        let bytes = vec![0_u8; if load == "upload" { size } else { 0 }];
+        let frame = || match load.as_str() {
+            "idle" => draws(location, 1000),
+            "frames" => objects(1),
+            "draws" => draws(location, size),
+            "objects" => objects(size),
+            "upload" => {
+                gl::BufferData(gl::ARRAY_BUFFER, size as isize, bytes.as_ptr().cast(), gl::STREAM_DRAW);
+                draws(location, 1);
+            }
+            _ => panic!("usage: loads idle | frames N | draws N | objects N | upload N"),
+        };
+        frames(if load == "frames" { 5000 } else { 8 }, frame);
+        let figures = match load.as_str() {
+            "idle" => {
+                let (before, span) = (total("self", busy_seconds), Duration::from_secs(3));
+                std::thread::sleep(span);
+                [(total("self", busy_seconds) - before) / span.as_secs_f64(), 0.0]
+            }
+            "frames" => [total("self", kibibytes), (frames(size, frame), total("self", kibibytes)).1],
+            _ => [frames(16, frame), total("self", kibibytes)],
+        };
+        expect_error(gl::NO_ERROR);
+        println!("{} {} {}", figures[0], figures[1], string(gl::RENDERER));
+    }
+}
