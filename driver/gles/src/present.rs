@@ -24,14 +24,12 @@ pub struct FrameCopy {
     texture: u32,
     framebuffer: u32,
     size: [u32; 2],
-    bytes: Vec<u8>,
+    pixels: Vec<u32>,
 }
 
 /// What making a [`FrameCopy`] takes.
-const REARRANGING: Extensions = Extensions::BGRA_READS
-    .union(Extensions::BGRA_TEXTURES)
-    .union(Extensions::FLIPPED_FRAMEBUFFER)
-    .union(Extensions::FLIPPED_READS);
+const REARRANGING: Extensions =
+    Extensions::BGRA_TEXTURES.union(Extensions::FLIPPED_FRAMEBUFFER).union(Extensions::FLIPPED_READS);
 
 impl Gles {
     pub fn make_surface(&mut self, handle: Handle<kind::Surface>, window: NativeWindow) -> Result {
@@ -101,14 +99,18 @@ impl Gles {
             texture: self.gl.generate(Gl::GenTextures),
             framebuffer: self.gl.generate(Gl::GenFramebuffers),
             size: [0; 2],
-            bytes: Vec::new(),
+            pixels: Vec::new(),
         });
-        copy.bytes.resize(4 * width as usize * height as usize, 0);
-        let (target, format, kind, bytes) = (gl::TEXTURE_2D, gl::BGRA, gl::UNSIGNED_BYTE, copy.bytes.as_mut_ptr());
+        copy.pixels.resize(width as usize * height as usize, 0);
+        let (target, format, kind) = (gl::TEXTURE_2D, gl::BGRA, gl::UNSIGNED_BYTE);
         self.gl.PixelStorei(gl::PACK_REVERSE_ROW_ORDER_ANGLE, 1);
-        // SAFETY: the bytes hold the whole frame, tightly packed.
-        unsafe { self.gl.ReadPixels(0, 0, width, height, format, kind, bytes) };
+        // SAFETY: the pixels hold the whole frame, tightly packed.
+        unsafe { self.gl.ReadPixels(0, 0, width, height, gl::RGBA, kind, copy.pixels.as_mut_ptr().cast()) };
         self.gl.PixelStorei(gl::PACK_REVERSE_ROW_ORDER_ANGLE, 0);
+        // The host would swap red and blue a byte at a time.
+        let kept = u32::from_ne_bytes([0, 0xff, 0, 0xff]);
+        copy.pixels.iter_mut().for_each(|pixel| *pixel = *pixel & kept | (*pixel & !kept).rotate_left(16));
+        let bytes = copy.pixels.as_ptr().cast();
 
         self.bind_own_texture(target, copy.texture);
         self.bind_own_source(copy.framebuffer);

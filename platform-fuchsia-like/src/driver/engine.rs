@@ -186,7 +186,6 @@ impl Engine {
 
     /// Acts on an interrupt. It leaves a client's semaphores to that client's own thread.
     pub fn complete(self: &Arc<Self>, interrupt: &Interrupt) {
-        let now = self.clock.now();
         let (job, is_over) = match interrupt {
             Interrupt::Preempted(job) => (job, false),
             Interrupt::LeftDevice(job) | Interrupt::Ended(job, _) => (job, true),
@@ -198,6 +197,8 @@ impl Engine {
             mailbox.kill(cause.clone());
         }
         let mut state = lock(&self.state);
+        // Under the lock, or the turn could end before a time at which the device thread has seen it running.
+        let now = self.clock.now();
         state.end_turn(job, is_over, now);
         self.start_next(state);
         match interrupt {
@@ -212,5 +213,38 @@ impl Engine {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::driver::queues::tests::{context, job};
+    use std::sync::{OnceLock, Weak, mpsc};
+
+    /// Refuses to be read while the engine's state is unlocked.
+    #[derive(Debug, Default)]
+    struct Strict(OnceLock<Weak<Engine>>);
+
+    impl Clock for Strict {
+        fn now(&self) -> Duration {
+            assert!(self.0.get().and_then(Weak::upgrade).unwrap().state.try_lock().is_err());
+            Duration::ZERO
+        }
+
+        fn real_time_until(&self, deadline: Duration) -> Duration {
+            deadline
+        }
+    }
+
+    /// Busy time would otherwise run backwards now and then.
+    #[test]
+    fn a_turn_is_timed_under_the_lock() {
+        let clock = Arc::new(Strict::default());
+        let engine = Arc::new(Engine::new(&Config { clock: clock.clone(), ..Config::default() }, mpsc::channel().0));
+        clock.0.set(Arc::downgrade(&engine)).unwrap();
+        let job = job(&context());
+        engine.complete(&Interrupt::Ended(job.clone(), Ok(())));
+        assert!(job.is_finished.load(SeqCst));
     }
 }

@@ -105,7 +105,7 @@ impl Queues {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
     use crate::{
         Priority,
@@ -125,7 +125,7 @@ mod tests {
         }
     }
 
-    fn context() -> Arc<Context> {
+    pub(in crate::driver) fn context() -> Arc<Context> {
         let mailbox = Arc::new(Mailbox::new(Peer { process: 0, user: 0 }, Budget::default()).unwrap());
         Arc::new(Context { number: 1, priority: Priority::Low, vendor: Box::new(Idle), mailbox })
     }
@@ -135,7 +135,7 @@ mod tests {
         Arc::new(Semaphore { event: Native::create_event().unwrap(), is_one_shot, _share })
     }
 
-    fn job(context: &Arc<Context>) -> Arc<Job> {
+    pub(in crate::driver) fn job(context: &Arc<Context>) -> Arc<Job> {
         Arc::new(Job::new(context.clone(), Vec::new(), Vec::new()))
     }
 

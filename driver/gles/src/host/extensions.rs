@@ -25,7 +25,6 @@ extensions! {
     ASTC: ES_VERSION_3_2 KHR_texture_compression_astc_ldr;
     BASE_INSTANCE: EXT_base_instance;
     BASE_VERTEX: ES_VERSION_3_2 OES_draw_elements_base_vertex EXT_draw_elements_base_vertex;
-    BGRA_READS: EXT_read_format_bgra;
     BGRA_TEXTURES: EXT_texture_format_BGRA8888;
     BORDER_CLAMP: ES_VERSION_3_2 OES_texture_border_clamp EXT_texture_border_clamp;
     BPTC: EXT_texture_compression_bptc;

@@ -1,9 +1,8 @@
 //! One submission, and everything that lives until the device has finished it.
 
-use super::{Memory, Storage};
+use super::{Allocation, Memory, Storage};
 use crate::{device::Device, error::Checked};
 use ash::vk::{self, Handle as _};
-use gpu_allocator::vulkan::Allocation;
 use mgpipe_backend::Result;
 use mgpipe_core::{Handle, kind, limits, state::Statistic};
 

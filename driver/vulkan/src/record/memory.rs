@@ -1,19 +1,13 @@
-//! Device memory, and a pool of the buffers that are made and dropped every frame.
+//! Buffers and images with their memory, and a pool of the buffers that are made and dropped every frame.
 
-use super::{History, import::Imported};
+use super::{Allocation, History, heap::Heap, import::Imported};
 use crate::{device::Device, error::Checked};
 use ash::vk;
 use foldhash::HashMap;
-use gpu_allocator::{
-    AllocationSizes, MemoryLocation,
-    vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc},
-};
-use mgpipe_backend::{Failure, Result};
+use mgpipe_backend::Result;
 use mgpipe_core::Bulk;
 use std::{collections::VecDeque, ptr::NonNull, sync::Arc};
 
-/// Blocks of memory start small, for the many programs that need little, and double up to the larger size.
-const BLOCK_BYTES: [u64; 2] = [4 << 20, 64 << 20];
 /// The most that the pool keeps beyond what unfinished work uses.
 const POOL_BYTES: u64 = 32 << 20;
 /// A pooled buffer that this many batches have not wanted is freed.
@@ -100,7 +94,7 @@ impl Storage {
 }
 
 pub(crate) struct Memory {
-    allocator: Allocator,
+    heap: Heap,
     /// Released buffers by place and capacity, oldest first.
     pool: HashMap<(Place, u32), VecDeque<Storage>>,
     pooled_bytes: u64,
@@ -126,36 +120,11 @@ pub(super) fn buffer_usage(device: &Device) -> vk::BufferUsageFlags {
 
 impl Memory {
     pub fn new(device: Arc<Device>) -> Result<Self> {
-        let [least, most] = BLOCK_BYTES;
-        let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: device.instance.raw.clone(),
-            device: ash::Device::clone(&device),
-            physical_device: device.physical,
-            debug_settings: Default::default(),
-            buffer_device_address: false,
-            allocation_sizes: AllocationSizes::new(least, least)
-                .with_max_device_memblock_size(most)
-                .with_max_host_memblock_size(most),
-        });
-        let allocator = allocator.map_err(|error| Failure::unsupported(error.to_string()))?;
-        Ok(Self { allocator, pool: HashMap::default(), pooled_bytes: 0, device })
-    }
-
-    fn allocate(&mut self, requirements: vk::MemoryRequirements, place: Place, linear: bool) -> Result<Allocation> {
-        let location = match place {
-            Place::Device => MemoryLocation::GpuOnly,
-            Place::Upload => MemoryLocation::CpuToGpu,
-            Place::Host => MemoryLocation::GpuToCpu,
-        };
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
-        let description = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
-        self.allocator.allocate(&description).map_err(|_| Failure::OutOfMemory)
+        Ok(Self { heap: Heap::new(&device)?, pool: HashMap::default(), pooled_bytes: 0, device })
     }
 
     pub fn free(&mut self, allocation: Allocation) {
-        if let Err(error) = self.allocator.free(allocation) {
-            tracing::warn!("device memory was not freed: {error}");
-        }
+        self.heap.free(allocation);
     }
 
     pub fn create_image(&mut self, info: &vk::ImageCreateInfo<'_>) -> Result<(vk::Image, Allocation)> {
@@ -163,7 +132,8 @@ impl Memory {
         // SAFETY: the description is within the device's limits, and the image is new and unused.
         unsafe {
             let image = device.create_image(info, None).checked()?;
-            self.allocate(device.get_image_memory_requirements(image), Place::Device, false)
+            self.heap
+                .allocate(device.get_image_memory_requirements(image), Place::Device, false)
                 .and_then(|memory| {
                     self.keep_if(device.bind_image_memory(image, memory.memory(), memory.offset()), memory)
                 })
@@ -204,6 +174,7 @@ impl Memory {
         unsafe {
             let raw = device.create_buffer(&info, None).checked()?;
             let allocation = self
+                .heap
                 .allocate(device.get_buffer_memory_requirements(raw), place, true)
                 .and_then(|memory| {
                     self.keep_if(device.bind_buffer_memory(raw, memory.memory(), memory.offset()), memory)

@@ -6,6 +6,7 @@
 
 mod batch;
 mod hazard;
+mod heap;
 mod import;
 mod memory;
 mod pass;
@@ -14,6 +15,7 @@ mod uploads;
 
 pub(crate) use batch::{QuerySlot, Segment};
 pub(crate) use hazard::{History, Usage};
+pub(crate) use heap::Allocation;
 pub(crate) use memory::{Memory, Place, Storage};
 pub(crate) use pass::{Attachments, Capture, Counting, DEPTH, Load, Pass, PassShape, STENCIL};
 pub(crate) use queue::{Handover, Queue};

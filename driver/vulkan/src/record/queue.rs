@@ -1,12 +1,11 @@
 //! Batches in flight, and the memory that waits on them.
 
 use super::{
-    Memory, Place, Segment, Storage,
+    Allocation, Memory, Place, Segment, Storage,
     batch::{Batch, Garbage},
 };
 use crate::{device::Device, error::Checked};
 use ash::vk;
-use gpu_allocator::vulkan::Allocation;
 use mgpipe_backend::Result;
 use std::{
     collections::VecDeque,

@@ -4,11 +4,10 @@ use crate::{
     Vulkan,
     device::Device,
     error::Checked,
-    record::{History, Queue, Recorder, Usage},
+    record::{Allocation, History, Queue, Recorder, Usage},
     translate,
 };
 use ash::vk::{self, ImageLayout as Layout};
-use gpu_allocator::vulkan::Allocation;
 use mgpipe_backend::{Failure, Result};
 use mgpipe_core::{
     Handle,

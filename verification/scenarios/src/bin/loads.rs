@@ -102,7 +102,8 @@ fn main() {
             }
             _ => panic!("usage: loads idle | frames N | draws N | objects N | upload N"),
         };
-        frames(if load == "frames" { 5000 } else { 8 }, frame);
+        // A ring's pages count only once its first lap has touched them.
+        frames(if load == "frames" { size / 2 } else { 8 }, frame);
         let figures = match load.as_str() {
             "idle" => {
                 let (before, span) = (total("self", busy_seconds), Duration::from_secs(3));
