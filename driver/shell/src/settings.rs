@@ -63,6 +63,7 @@ impl Choice for LevelFilter {
         ("warn", Self::WARN),
         ("info", Self::INFO),
         ("debug", Self::DEBUG),
+        ("trace", Self::TRACE),
     ];
 }
 
