@@ -147,7 +147,10 @@ unsafe fn a_closed_window_loses_only_its_surface() {
     let (closed, desk) = (Drawable::window(32, 32), Desk::new(Api::Es3, &[]));
     let surface = desk.draw_in(&closed, &[]);
     let program = flat_program();
+    clear(RED);
     swap();
+    // The validation layer takes a window that goes while its swapchain is being made for the driver's mistake.
+    closed.expect_soon(0, 0, RED);
     closed.destroy_window();
     assert_eq!((egl::SwapBuffers(desk.display, surface), egl::GetError()), (0, egl::BAD_NATIVE_WINDOW));
     desk.discard(surface);
