@@ -7,6 +7,8 @@ use crate::memory::Region;
 
 /// The consumer's cache still has the lines from the last lap, and a store waits until they have been taken from it.
 const LOOK_AHEAD: usize = 1024;
+/// What one hint covers.
+const LINE: usize = 64;
 
 /// The writing end of a ring: [`reserve`](Self::reserve), fill and commit any number of records, then
 /// [`publish`](Self::publish) them together.
@@ -58,6 +60,8 @@ impl<'memory> Producer<'memory> {
         }
         let record = self.ring.records.get(self.ring.offset(self.position), size).ok_or(Error::Corrupt)?;
         record.prefetch_to_write(LOOK_AHEAD);
+        // The processor finds the pattern of a longer copy by itself.
+        (LINE..size.min(LOOK_AHEAD + LINE)).step_by(LINE).for_each(|line| record.prefetch_to_write(LOOK_AHEAD + line));
         if !len.is_multiple_of(8) {
             record.write(size - 8, &[0; 8]);
         }

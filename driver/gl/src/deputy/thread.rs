@@ -19,7 +19,7 @@ pub const COPIED_BYTES: usize = 16 << 10;
 const BATCH_WORDS: usize = (BATCH_BYTES + COPIED_BYTES) / size_of::<Word>() + 32;
 /// Enough for a frame of 10,000 draws.
 const BATCHES: usize = 128;
-/// In words: how far ahead of its writes the program's thread takes a batch's memory back from the deputy's cache.
+/// In words: how far ahead of its work each thread takes a batch's memory from the other's cache.
 const LOOK_AHEAD: usize = 256;
 /// About what it costs to sleep and be woken.
 const SPIN: Duration = Duration::from_micros(60);
@@ -183,7 +183,7 @@ impl Drop for Queue {
     }
 }
 
-/// Hints that these words of a batch, which may lie past its end, will soon be written.
+/// Hints that these words of a batch, which may lie past its end, will soon be needed on this core.
 #[inline(always)]
 fn claim(batch: &Batch, words: std::ops::Range<usize>) {
     for word in words.step_by(64 / size_of::<Word>()) {
@@ -208,11 +208,14 @@ unsafe fn run(context: Address, batch: &mut Batch) {
     // SAFETY: passed on to the caller.
     let (ctx, mut rest) = (unsafe { &mut *context.0 }, &batch[..]);
     let mut calls = 0;
+    claim(batch, 0..batch.len().min(LOOK_AHEAD));
     while let [header, after @ ..] = rest {
         let (words, after) = after.split_at(usize::from((header >> 16) as u16));
+        let (start, extra) = (batch.len() - rest.len(), (header >> 32) as usize);
+        claim(batch, start + LOOK_AHEAD..batch.len().min(start + 1 + words.len() + extra + LOOK_AHEAD));
         // SAFETY: these are a command's arguments, and its pointer leads to a copy in the batch.
         unsafe { entry::run_now(ctx, usize::from(*header as u16), words) };
-        (rest, calls) = (&after[(header >> 32) as usize..], calls + 1);
+        (rest, calls) = (&after[extra..], calls + 1);
     }
     ctx.tracker.deferred_calls += calls;
     batch.clear();
