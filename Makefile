@@ -64,10 +64,12 @@ test-serving: build
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
 	verification/serving "$(MGPIPE)" "$(TARGET)/frames"
 
+# Without a fixed threshold, glibc keeps the largest buffer that a scribble has asked for, which looks like growth.
 verify-ring:
 	@.ci/setup verify
 	cargo test --package mgpipe-ring --package mgpipe-loom
-	MGPIPE_HOSTILE_CONNECTIONS=10000 cargo test --package mgpipe-link --test link rewriting -- --show-output
+	MALLOC_MMAP_THRESHOLD_=131072 MGPIPE_HOSTILE_CONNECTIONS=10000 \
+	  cargo test --package mgpipe-link --test link rewriting -- --show-output
 	verification/portability
 	verification/vendoring
 
