@@ -79,6 +79,8 @@ crate::flags! {
         PRESENT_TRANSLUCENT = 1 << 50,
         /// The device copies from an imported buffer at least as quickly as the server would write the same bytes.
         QUICK_BUFFER_COPIES = 1 << 51,
+        /// A sampler may keep to one face of a cube.
+        NON_SEAMLESS_CUBE = 1 << 52,
     }
 
     /// What a device can do with a format.

@@ -153,7 +153,7 @@ crate::record! {
     /// The map from clip space to the window. It may be empty, or overhang the framebuffer.
     pub struct Viewport { x: f32, y: f32, width: f32, height: f32, near: f32, far: f32 }
 
-    /// Filtering and wrapping. Cube maps are always seamless.
+    /// Filtering and wrapping.
     pub struct Sampler {
         /// The bits of four floats, or of four integers.
         border_color: [u32; 4],
@@ -169,7 +169,9 @@ crate::record! {
         compare_enabled: bool,
         compare: Compare,
         border_is_integer: bool,
-        reserved: Reserved<3>,
+        /// Each face of a cube wraps by itself. Otherwise filtering crosses its edges, whatever `wrap` says.
+        non_seamless: bool,
+        reserved: Reserved<2>,
     }
 
     /// A view and the sampler that reads it. A view of a buffer has a null sampler.

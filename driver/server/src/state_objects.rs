@@ -64,6 +64,7 @@ impl Session {
             session.need_if(has_border, Features::CLAMP_TO_BORDER)?;
             session.need_if(has_border && has_custom_border(&state), Features::CUSTOM_BORDER_COLOR)?;
             session.need_if(state.wrap.contains(&Wrap::MirrorClampToEdge), Features::MIRROR_CLAMP_TO_EDGE)?;
+            session.need_if(state.non_seamless, Features::NON_SEAMLESS_CUBE)?;
 
             let limits = &session.capabilities.limits;
             let bias = if session.capabilities.has(Features::LOD_BIAS) { limits.lod_bias } else { 0.0 };

@@ -73,6 +73,7 @@ impl Device {
             (Features::INDEPENDENT_BLEND, on(core.independent_blend)),
             (Features::CUSTOM_BORDER_COLOR, has.custom_borders != 0),
             (Features::MIRROR_CLAMP_TO_EDGE, has.mirror_clamp),
+            (Features::NON_SEAMLESS_CUBE, has.non_seamless_cube),
             (Features::CUBE_ARRAY, on(core.image_cube_array)),
             (Features::SAMPLE_COUNT_QUERY, on(core.occlusion_query_precise)),
             (Features::PRIMITIVES_GENERATED_QUERY, has.primitives_generated),

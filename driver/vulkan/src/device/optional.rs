@@ -31,6 +31,7 @@ pub(crate) struct Optional {
     pub draw_indirect_count: bool,
     pub format_list: bool,
     pub mirror_clamp: bool,
+    pub non_seamless_cube: bool,
     pub stencil_export: bool,
     pub vertex_layer: bool,
     pub provoking_last: bool,
@@ -192,6 +193,9 @@ impl<'a> Request<'a> {
         has.bresenham_lines =
             extension!(self, ext::line_rasterization::NAME, PhysicalDeviceLineRasterizationFeaturesEXT: bresenham_lines)
                 .is_some();
+        has.non_seamless_cube = extension!(self, ext::non_seamless_cube_map::NAME,
+            PhysicalDeviceNonSeamlessCubeMapFeaturesEXT: non_seamless_cube_map)
+        .is_some();
         if extension!(self, ext::custom_border_color::NAME,
             PhysicalDeviceCustomBorderColorFeaturesEXT: custom_border_colors, custom_border_color_without_format)
         .is_some()

@@ -59,6 +59,9 @@ impl Vulkan {
             .min_lod(min_lod)
             .max_lod(bounded(state.max_lod, min_lod, highest_lod))
             .border_color(border);
+        if state.non_seamless {
+            info.flags |= vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
+        }
 
         let wants_custom = !is_exact && state.wrap.contains(&Wrap::ClampToBorder);
         let has_custom_border = wants_custom && self.custom_borders < has.custom_borders;
