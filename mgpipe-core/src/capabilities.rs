@@ -81,6 +81,9 @@ crate::flags! {
         QUICK_BUFFER_COPIES = 1 << 51,
         /// A sampler may keep to one face of a cube.
         NON_SEAMLESS_CUBE = 1 << 52,
+        /// `POLYGON_MODE` is the rasteriser's own. Without this it follows only a vertex shader, comes before clipping, and
+        /// takes every outline for a front face in the stencil test.
+        NATIVE_POLYGON_MODE = 1 << 53,
     }
 
     /// What a device can do with a format.

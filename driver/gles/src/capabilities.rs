@@ -45,6 +45,7 @@ const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::LOGIC_OPERATION, Extensions::FRAMEBUFFER_FETCH),
     (Features::MIRROR_CLAMP_TO_EDGE, Extensions::MIRROR_CLAMP),
     (Features::MULTISAMPLE_ARRAY, Extensions::MULTISAMPLE_ARRAY),
+    (Features::NATIVE_POLYGON_MODE, Extensions::POLYGON_MODE),
     (Features::NO_PERSPECTIVE, Extensions::NO_PERSPECTIVE),
     (Features::POLYGON_MODE, Extensions::POLYGON_MODE),
     (Features::POLYGON_MODE, Extensions::GEOMETRY_SHADER),

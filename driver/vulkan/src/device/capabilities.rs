@@ -66,7 +66,7 @@ impl Device {
             (Features::SAMPLE_SHADING, on(core.sample_rate_shading)),
             (Features::DEPTH_CLAMP, on(core.depth_clamp)),
             (Features::DEPTH_BIAS_CLAMP, on(core.depth_bias_clamp)),
-            (Features::POLYGON_MODE, on(core.fill_mode_non_solid)),
+            (Features::POLYGON_MODE | Features::NATIVE_POLYGON_MODE, on(core.fill_mode_non_solid)),
             (Features::LOGIC_OPERATION, on(core.logic_op)),
             (Features::ALPHA_TO_ONE, on(core.alpha_to_one)),
             (Features::DUAL_SOURCE_BLEND, on(core.dual_src_blend)),
