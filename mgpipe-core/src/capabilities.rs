@@ -84,6 +84,13 @@ crate::flags! {
         /// `POLYGON_MODE` is the rasteriser's own. Without this it follows only a vertex shader, comes before clipping, and
         /// takes every outline for a front face in the stencil test.
         NATIVE_POLYGON_MODE = 1 << 53,
+        /// Multisample rasterisation can be turned off.
+        MULTISAMPLE_CONTROL = 1 << 54,
+        /// A line that is not multisampled has as many pixels in each column, or row, as it is wide. Without this it is
+        /// a rectangle.
+        ALIASED_LINES = 1 << 55,
+        /// Geometry and tessellation shaders may set a point's size. Without this, their points have the size 1.
+        LATE_POINT_SIZE = 1 << 56,
     }
 
     /// What a device can do with a format.

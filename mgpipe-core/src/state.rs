@@ -91,6 +91,8 @@ crate::flags! {
         ALPHA_TO_ONE = 1 << 10,
         LOGIC_OPERATION = 1 << 11,
         DITHER = 1 << 12,
+        /// A primitive covers all of a pixel's samples if it covers the centre, and otherwise none.
+        MULTISAMPLE_OFF = 1 << 13,
     }
 
     /// The uses that must see earlier writes by shaders.

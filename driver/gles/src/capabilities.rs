@@ -15,6 +15,7 @@ use mgpipe_core::{
 /// What every OpenGL ES 3.1 has, or can be made to do.
 const CORE: Features = Features::INDEX_U8
     .union(Features::LINE_LOOP)
+    .union(Features::ALIASED_LINES)
     .union(Features::TRIANGLE_FAN)
     .union(Features::LIST_RESTART)
     .union(Features::PROVOKING_LAST)
@@ -42,10 +43,12 @@ const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::FIRST_INSTANCE, Extensions::BASE_INSTANCE),
     (Features::GEOMETRY_SHADER, Extensions::GEOMETRY_SHADER),
     (Features::INDEPENDENT_BLEND, Extensions::INDEXED_BLEND),
+    (Features::LATE_POINT_SIZE, Extensions::GEOMETRY_POINT_SIZE),
     (Features::LOGIC_OPERATION, Extensions::FRAMEBUFFER_FETCH),
     (Features::MIRROR_CLAMP_TO_EDGE, Extensions::MIRROR_CLAMP),
     (Features::MULTISAMPLE_ARRAY, Extensions::MULTISAMPLE_ARRAY),
     (Features::NATIVE_POLYGON_MODE, Extensions::POLYGON_MODE),
+    (Features::MULTISAMPLE_CONTROL, Extensions::MULTISAMPLE_CONTROL),
     (Features::NO_PERSPECTIVE, Extensions::NO_PERSPECTIVE),
     (Features::POLYGON_MODE, Extensions::POLYGON_MODE),
     (Features::POLYGON_MODE, Extensions::GEOMETRY_SHADER),

@@ -87,6 +87,9 @@ impl Gles {
         if changed.contains(Switches::DEPTH_WRITE) {
             self.gl.DepthMask(switches.contains(Switches::DEPTH_WRITE));
         }
+        if changed.contains(Switches::MULTISAMPLE_OFF) && self.has(Extensions::MULTISAMPLE_CONTROL) {
+            self.gl.switch(gl::MULTISAMPLE, !switches.contains(Switches::MULTISAMPLE_OFF));
+        }
         if changed.contains(Switches::FRONT_CLOCKWISE) {
             self.gl.FrontFace(choose(Switches::FRONT_CLOCKWISE, gl::CW, gl::CCW));
         }

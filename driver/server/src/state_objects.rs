@@ -20,11 +20,12 @@ const ATTRIBUTE_OFFSETS: u16 = 2048;
 /// Beyond every level of every texture, as GL's default range is.
 const LOD_RANGE: [f32; 2] = [-1000.0, 1000.0];
 
-const SWITCH_FEATURES: [(Switches, Features); 4] = [
+const SWITCH_FEATURES: [(Switches, Features); 5] = [
     (Switches::DEPTH_CLAMP, Features::DEPTH_CLAMP),
     (Switches::DEPTH_ZERO_TO_ONE, Features::DEPTH_ZERO_TO_ONE),
     (Switches::ALPHA_TO_ONE, Features::ALPHA_TO_ONE),
     (Switches::LOGIC_OPERATION, Features::LOGIC_OPERATION),
+    (Switches::MULTISAMPLE_OFF, Features::MULTISAMPLE_CONTROL),
 ];
 
 pub(crate) struct RenderState {

@@ -67,6 +67,8 @@ impl Device {
             (Features::DEPTH_CLAMP, on(core.depth_clamp)),
             (Features::DEPTH_BIAS_CLAMP, on(core.depth_bias_clamp)),
             (Features::POLYGON_MODE | Features::NATIVE_POLYGON_MODE, on(core.fill_mode_non_solid)),
+            (Features::ALIASED_LINES, has.bresenham_lines || !on(self.limits().strict_lines)),
+            (Features::LATE_POINT_SIZE, on(core.shader_tessellation_and_geometry_point_size)),
             (Features::LOGIC_OPERATION, on(core.logic_op)),
             (Features::ALPHA_TO_ONE, on(core.alpha_to_one)),
             (Features::DUAL_SOURCE_BLEND, on(core.dual_src_blend)),
