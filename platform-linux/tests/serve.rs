@@ -1,19 +1,19 @@
 //! `mgpipe serve`, `status` and `run --connect`, with clients that speak the pipe directly.
 
 use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::{fs, thread};
 
 use mgpipe_core::calls::{CreateBuffer, DestroyBuffer, ReadBuffer, WriteBuffer};
 use mgpipe_core::{Handle, resource::BufferRange};
 use mgpipe_link::{Options, Request, Route};
 use mgpipe_pipe::{Link, WaitReason};
-use mgpipe_posix::{Memfd, Posix};
+use mgpipe_posix::{Memfd, Posix, Socket};
 use mgpipe_remote::Remote;
 use mgpipe_scenarios::serve::Serve;
 use serde_json::Value;
@@ -113,6 +113,8 @@ fn each_refusal_is_one_line_with_its_remedy() {
     fs::write(site.folder.path().join("wrong"), "not the token").unwrap();
     let future = [&b"MGPG\x90\0\0\0\x91\0\0\0"[..], &[1; 33]].concat();
     let future = mock(move |mut client| client.write_all(&future).unwrap());
+    let plain = [&b"MGPG\x01\0\0\0\x01\0\0\0"[..], &[0; 33]].concat();
+    let plain = mock(move |mut client| client.write_all(&plain).unwrap());
     let other_service = mock(|mut client| client.write_all(b"220 mail is ready\r\n").unwrap());
     let (unix, tcp) = (&*site.server.unix, &*site.server.tcp);
     let _only_client = site.client(unix);
@@ -124,6 +126,7 @@ fn each_refusal_is_one_line_with_its_remedy() {
         (&[tcp, "--token-file", "token"], "--max-clients"),
         (&[unix], "--max-clients"),
         (&[&future], "versions 144 to 145, and this client 1 to"),
+        (&[&plain, "--token-file", "token"], "does not encrypt"),
         (&[&other_service], "check the address"),
         (&["localhost"], "unix:PATH, tcp://HOST:PORT or msd:PATH"),
     ] {
@@ -219,6 +222,54 @@ fn strangers_get_no_process_and_shut_nobody_out() {
     garbage.send(&[0xff; 100], None).unwrap();
     assert_eq!(garbage.receive(&mut [0], &mut Vec::new(), None).unwrap(), 0);
     assert!(works(&mut client, 2));
+}
+
+/// Copies until `from` ends, and gives what crossed.
+fn relay(mut from: &TcpStream, mut to: &TcpStream) -> Vec<u8> {
+    let (mut crossed, mut bytes) = (Vec::new(), [0; 4096]);
+    while let Ok(count @ 1..) = from.read(&mut bytes) {
+        crossed.extend(&bytes[..count]);
+        let _ = to.write_all(&bytes[..count]);
+    }
+    let _ = to.shutdown(Shutdown::Both);
+    crossed
+}
+
+#[test]
+fn a_relay_on_loopback_sees_nothing_in_the_clear() {
+    let site = Site::new(&[]);
+    let server = TcpStream::connect(site.server.tcp.trim_start_matches("tcp://")).unwrap();
+    let (report, recordings) = mpsc::channel();
+    let address = mock(move |client| {
+        thread::scope(|scope| {
+            scope.spawn(|| report.send(relay(&client, &server)));
+            report.send(relay(&server, &client)).unwrap();
+        });
+    });
+    assert!(works(&mut site.client(&address), 1));
+    for crossed in [recordings.recv().unwrap(), recordings.recv().unwrap()] {
+        assert!(crossed.len() > 300, "the connection went through the relay");
+        for secret in ["tester", "gles", "pipe", "MGPF"] {
+            assert!(!crossed.windows(secret.len()).any(|bytes| bytes == secret.as_bytes()), "{secret} is in the clear");
+        }
+    }
+}
+
+#[test]
+fn a_client_that_does_not_encrypt_is_told_so() {
+    let site = Site::new(&[]);
+    let mut stream = TcpStream::connect(site.server.tcp.trim_start_matches("tcp://")).unwrap();
+    let mut challenge = [0; CHALLENGE_BYTES];
+    stream.read_exact(&mut challenge).unwrap();
+    let token = fs::read_to_string(&site.server.token_file).unwrap();
+    let key = blake3::derive_key("mgpipe token, version 1", token.trim().as_bytes());
+    let proof = blake3::keyed_hash(&blake3::derive_key("mgpipe gate, version 1", &key), &challenge[13..]);
+    stream.write_all(&[&b"MGPG\0"[..], proof.as_bytes()].concat()).unwrap();
+    stream.read_exact(&mut [0]).unwrap();
+
+    let route = Route::Channel { channel: Box::new(Socket::from(stream)), topology: String::new() };
+    let error = mgpipe_link::connect(Arc::new(Posix::new(Memfd)), route, &Options::default()).err().unwrap();
+    assert!(error.to_string().contains("refused the connection: the client does not encrypt"), "{error}");
 }
 
 #[test]

@@ -27,6 +27,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use client::{ConnectError, Options, Route, before_exit, connect};
 pub use control::{Request, VERSIONS};
+pub use plane::packet::{refusal, starts_packet};
 pub use server::{Activity, Hosting, Opened, Opener, ServeError, serve};
 
 /// What a link of another kind, such as the system driver's, shares with these. It changes with them.

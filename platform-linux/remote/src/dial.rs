@@ -1,7 +1,7 @@
 //! The client's way to a listening server.
 
 use std::io;
-use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::net::{TcpStream, ToSocketAddrs};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
@@ -47,6 +47,11 @@ pub enum DialError {
         newest = VERSIONS.end()
     )]
     Version(Address, u32, u32),
+    #[error(
+        "the server at {0} does not encrypt, which TCP requires; start it with `--listen tcp://HOST:PORT \
+         --token-file FILE`, and point any relay at that port, not at a Unix socket"
+    )]
+    Unencrypted(Address),
     #[error("what listens at {0} does not answer as an mgpipe server does ({1}); check the address")]
     Stranger(Address, io::Error),
 }
@@ -69,7 +74,7 @@ impl Remote {
 
     fn enter(&self, purpose: Purpose) -> Result<Box<dyn Channel>, DialError> {
         let address = || self.address.clone();
-        let (socket, is_loopback) = self.open().map_err(|error| match error.kind() {
+        let socket = self.open().map_err(|error| match error.kind() {
             io::ErrorKind::PermissionDenied => DialError::WrongUser(address()),
             _ => DialError::Missing(address(), error),
         })?;
@@ -78,8 +83,10 @@ impl Remote {
         if oldest > *VERSIONS.end() || newest < *VERSIONS.start() {
             return Err(DialError::Version(address(), oldest, newest));
         }
-        // Over TCP the server must prove itself too, whatever it asks for.
-        let needs_token = challenge.needs_token != 0 || matches!(self.address, Address::Tcp(..));
+        let needs_token = challenge.needs_token != 0;
+        if !needs_token && matches!(self.address, Address::Tcp(..)) {
+            return Err(DialError::Unencrypted(address()));
+        }
         let token = needs_token.then(|| self.token()).transpose()?;
         let proof = token.map(|token| token.proof(&challenge.nonce).into()).unwrap_or_default();
 
@@ -88,24 +95,21 @@ impl Remote {
             Verdict::WrongUser => Err(DialError::WrongUser(address())),
             Verdict::Full => Err(DialError::Full(address())),
             Verdict::Enter => match token.filter(|_| purpose != Purpose::Knock) {
-                Some(token) => {
-                    secure(Box::new(socket), &token, Role::Client, is_loopback).map_err(|error| self.stranger(error))
-                }
+                Some(token) => secure(Box::new(socket), &token, Role::Client).map_err(|error| self.stranger(error)),
                 None => Ok(Box::new(socket)),
             },
         }
     }
 
-    /// Gives the socket, and whether it is TCP to this machine's loopback.
-    fn open(&self) -> io::Result<(Socket, bool)> {
+    fn open(&self) -> io::Result<Socket> {
         let (host, port) = match &self.address {
-            Address::Unix(path) => return Ok((UnixStream::connect(path)?.into(), false)),
+            Address::Unix(path) => return Ok(UnixStream::connect(path)?.into()),
             Address::Tcp(host, port) => (host.as_str(), *port),
         };
         let mut failure = io::Error::other("the host has no address");
         for candidate in (host, port).to_socket_addrs()? {
             match TcpStream::connect_timeout(&candidate, HANDSHAKE_LIMIT) {
-                Ok(stream) => return stream.set_nodelay(true).map(|()| (stream.into(), is_loopback(candidate))),
+                Ok(stream) => return stream.set_nodelay(true).map(|()| stream.into()),
                 Err(error) => failure = error,
             }
         }
@@ -120,10 +124,6 @@ impl Remote {
     fn stranger(&self, error: io::Error) -> DialError {
         DialError::Stranger(self.address.clone(), error)
     }
-}
-
-pub fn is_loopback(peer: SocketAddr) -> bool {
-    peer.ip().to_canonical().is_loopback()
 }
 
 fn read_challenge(socket: &Socket) -> io::Result<Challenge> {

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use mgpipe_link::os::{Channel, Handle, Segment};
+use mgpipe_link::starts_packet;
 use snow::{HandshakeState, StatelessTransportState};
 
 use crate::token::Token;
@@ -15,8 +16,10 @@ use crate::{HANDSHAKE_LIMIT, receive_exact};
 
 const PROTOCOL: &str = "Noise_NNpsk0_25519_ChaChaPoly_BLAKE2s";
 const TAG_BYTES: usize = 16;
-/// A public key, one byte that says whether the sender sees a loopback address, and a tag.
-const HANDSHAKE_BYTES: usize = 32 + 1 + TAG_BYTES;
+/// What a handshake message carries. Release 0.1.0 encrypts nothing if both ends send a 1, and everything otherwise.
+const MUST_ENCRYPT: [u8; 1] = [0];
+/// A public key, that byte, and a tag.
+const HANDSHAKE_BYTES: usize = 32 + MUST_ENCRYPT.len() + TAG_BYTES;
 /// Each later message is a 16-bit length and that many bytes.
 const LENGTH_BYTES: usize = 2;
 const MESSAGE_BYTES: usize = u16::MAX as usize;
@@ -27,8 +30,8 @@ pub enum Role {
     Server,
 }
 
-/// Runs the handshake. What follows is encrypted, unless both ends see that it stays on their own machine.
-pub fn secure(channel: Box<dyn Channel>, token: &Token, role: Role, is_loopback: bool) -> io::Result<Box<dyn Channel>> {
+/// Runs the handshake. What follows is always encrypted: behind a relay, both ends of any link see a loopback address.
+pub fn secure(channel: Box<dyn Channel>, token: &Token, role: Role) -> io::Result<Box<dyn Channel>> {
     let key = token.channel_key();
     let builder = snow::Builder::new(PROTOCOL.parse().map_err(forgery)?).psk(0, &key).map_err(forgery)?;
     let noise = if role == Role::Client { builder.build_initiator() } else { builder.build_responder() };
@@ -37,24 +40,24 @@ pub fn secure(channel: Box<dyn Channel>, token: &Token, role: Role, is_loopback:
     let speak = |noise: &mut HandshakeState| {
         // snow asks for room for a tag on the key too, though this pattern puts none there.
         let mut message = [0; HANDSHAKE_BYTES + TAG_BYTES];
-        let length = noise.write_message(&[is_loopback.into()], &mut message).map_err(forgery)?;
+        let length = noise.write_message(&MUST_ENCRYPT, &mut message).map_err(forgery)?;
         channel.send(&message[..length], None)
     };
     if role == Role::Client {
         speak(&mut noise)?;
     }
-    let (mut message, mut peer_sees_loopback) = ([0; HANDSHAKE_BYTES], [0]);
+    let mut message = [0; HANDSHAKE_BYTES];
     // The client waits for the server's process to start as well.
     receive_exact(&*channel, &mut message, if role == Role::Client { 6 * HANDSHAKE_LIMIT } else { HANDSHAKE_LIMIT })?;
-    noise.read_message(&message, &mut peer_sees_loopback).map_err(forgery)?;
+    if let Err(error) = noise.read_message(&message, &mut [0; MUST_ENCRYPT.len()]) {
+        return Err(if starts_packet(&message) { refuse_plain_text(&*channel, role) } else { forgery(error) });
+    }
     if role == Role::Server {
         speak(&mut noise)?;
     }
-    if is_loopback && peer_sees_loopback == [1] {
-        return Ok(channel);
-    }
     Ok(Box::new(Encrypted {
         channel,
+        role,
         noise: noise.into_stateless_transport_mode().map_err(forgery)?,
         sending: Mutex::new(Sending { count: 0, message: vec![0; LENGTH_BYTES + MESSAGE_BYTES] }),
         receiving: Mutex::new(Receiving {
@@ -71,8 +74,21 @@ fn forgery(error: snow::Error) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("the peer's bytes are not sealed with the token ({error})"))
 }
 
+/// Turns away a peer that has sent a bare packet. A client is told why in one, which is all that it can read.
+fn refuse_plain_text(channel: &dyn Channel, role: Role) -> io::Error {
+    let peer = if role == Role::Server { "client" } else { "server" };
+    let reason = format!("the {peer} does not encrypt, which TCP requires; upgrade the {peer}'s mgpipe");
+    if role == Role::Server {
+        // Closing with bytes unread would reset the connection, and could lose the refusal.
+        let _ = channel.receive(&mut vec![0; MESSAGE_BYTES], &mut Vec::new(), Some(Duration::ZERO));
+        let _ = channel.send(&mgpipe_link::refusal(&reason), None);
+    }
+    io::Error::new(io::ErrorKind::InvalidData, reason)
+}
+
 struct Encrypted {
     channel: Box<dyn Channel>,
+    role: Role,
     noise: StatelessTransportState,
     sending: Mutex<Sending>,
     receiving: Mutex<Receiving>,
@@ -112,6 +128,10 @@ impl Channel for Encrypted {
         let Receiving { count, sealed, filled, opened, unread } =
             &mut *self.receiving.lock().unwrap_or_else(PoisonError::into_inner);
         while Range::is_empty(unread) {
+            // As a length, a packet's first bytes would have this wait for some 18 KB that never come.
+            if *count == 0 && starts_packet(&sealed[..*filled]) {
+                return Err(refuse_plain_text(&*self.channel, self.role));
+            }
             let end = LENGTH_BYTES + usize::from(u16::from_le_bytes([sealed[0], sealed[1]]));
             if *filled >= end {
                 *unread = 0..self.noise.read_message(*count, &sealed[LENGTH_BYTES..end], opened).map_err(forgery)?;
@@ -138,7 +158,7 @@ impl Channel for Encrypted {
 
 #[cfg(test)]
 mod tests {
-    use std::io::{Read, Write};
+    use std::io::Write;
     use std::os::unix::net::UnixStream;
 
     use mgpipe_posix::Socket;
@@ -149,12 +169,12 @@ mod tests {
     type End = io::Result<Box<dyn Channel>>;
 
     /// Both ends of a connection, and the server's socket for looking underneath.
-    fn meet(keys: [u8; 2], loopback: [bool; 2]) -> (End, End, [UnixStream; 2]) {
+    fn meet(keys: [u8; 2]) -> (End, End, [UnixStream; 2]) {
         let (near, far) = UnixStream::pair().unwrap();
         let taps = [&near, &far].map(|socket| socket.try_clone().unwrap());
         let end = move |index: usize, socket, role| {
             let token = Token::read_from_bytes(&[keys[index]; 32]).unwrap();
-            secure(Box::new(Socket::from(socket)), &token, role, loopback[index])
+            secure(Box::new(Socket::from(socket)), &token, role)
         };
         let client = std::thread::spawn(move || end(0, near, Role::Client));
         let server = end(1, far, Role::Server).inspect_err(|_| taps[1].shutdown(std::net::Shutdown::Both).unwrap());
@@ -162,19 +182,19 @@ mod tests {
     }
 
     #[test]
-    fn only_loopback_at_both_ends_goes_unencrypted() {
-        for loopback in [[true, true], [true, false], [false, true], [false, false]] {
-            let (client, _server, [_, mut tap]) = meet([1, 1], loopback);
-            client.unwrap().send(b"secret", None).unwrap();
-            let mut seen = [0; 64];
-            assert!(tap.read(&mut seen).unwrap() > 0);
-            assert_eq!(seen.windows(6).any(|bytes| bytes == b"secret"), loopback == [true, true]);
-        }
+    fn a_peer_that_goes_on_in_plain_text_is_refused_by_name() {
+        let (client, server, [mut near, _]) = meet([1, 1]);
+        near.write_all(&mgpipe_link::refusal("any packet will do")).unwrap();
+        let error = receive_exact(&*server.unwrap(), &mut [0], HANDSHAKE_LIMIT).unwrap_err();
+        assert!(error.to_string().contains("the client does not encrypt"), "{error}");
+        // The server's answer is a bare packet too.
+        let error = receive_exact(&*client.unwrap(), &mut [0], HANDSHAKE_LIMIT).unwrap_err();
+        assert!(error.to_string().contains("the server does not encrypt"), "{error}");
     }
 
     #[test]
     fn long_data_crosses_and_forged_data_does_not() {
-        let (client, server, [mut tap, _]) = meet([1, 1], [false; 2]);
+        let (client, server, [mut tap, _]) = meet([1, 1]);
         let (client, server) = (client.unwrap(), server.unwrap());
         let sent: Vec<u8> = (0..70_000u32).map(|number| (number % 251) as u8).collect();
         client.send(&sent, None).unwrap();
@@ -188,7 +208,7 @@ mod tests {
 
     #[test]
     fn different_tokens_never_meet() {
-        let (client, server, _) = meet([1, 2], [true; 2]);
+        let (client, server, _) = meet([1, 2]);
         assert!(client.is_err() && server.is_err());
     }
 }

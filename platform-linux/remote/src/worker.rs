@@ -59,7 +59,7 @@ impl Peer {
     pub(crate) fn secure(self, socket: Socket, token: &Token) -> io::Result<Box<dyn Channel>> {
         match self {
             Self::Local { .. } => Ok(Box::new(socket)),
-            Self::Network(address) => secure(Box::new(socket), token, Role::Server, crate::dial::is_loopback(address)),
+            Self::Network(_) => secure(Box::new(socket), token, Role::Server),
         }
     }
 

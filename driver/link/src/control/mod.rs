@@ -79,6 +79,7 @@ impl Hello {
 }
 
 impl Refuse {
+    pub const OTHER: u32 = 0;
     pub const VERSION: u32 = 1;
     pub const BACKEND: u32 = 2;
 }

@@ -10,7 +10,7 @@ use mgpipe_core::record::DecodeError;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Aligned, STREAM_RECORD_BYTES};
-use crate::control::Message;
+use crate::control::{Message, Refuse};
 use crate::os::{Channel, Handle, Segment};
 
 /// Whole records.
@@ -61,6 +61,25 @@ impl From<io::Error> for PacketError {
     }
 }
 
+fn fill_head(kind: u32, expanded: usize, packet: &mut [u8]) {
+    let header = frame::header((packet.len() - frame::HEADER_BYTES) as u32);
+    packet[..frame::HEADER_BYTES].copy_from_slice(&header);
+    packet[frame::HEADER_BYTES..HEAD_BYTES].copy_from_slice(Prefix { kind, expanded: expanded as u32 }.as_bytes());
+}
+
+/// Whether these are the first bytes of a packet.
+pub fn starts_packet(bytes: &[u8]) -> bool {
+    bytes.starts_with(&frame::MAGIC)
+}
+
+/// The packet that turns a client away, for a shell that will not [`serve`](crate::serve) it. The user sees `reason`.
+pub fn refusal(reason: &str) -> Vec<u8> {
+    let message = Refuse { cause: Refuse::OTHER, reason: reason.into() };
+    let mut packet = [&[0; HEAD_BYTES][..], &message.encode()].concat();
+    fill_head(Refuse::KIND, 0, &mut packet);
+    packet
+}
+
 /// A channel on which any thread may send whole packets.
 pub struct Wire {
     pub channel: Box<dyn Channel>,
@@ -86,9 +105,7 @@ impl Wire {
         packet: &mut [u8],
         segment: Option<&dyn Segment>,
     ) -> io::Result<()> {
-        let header = frame::header((packet.len() - frame::HEADER_BYTES) as u32);
-        packet[..frame::HEADER_BYTES].copy_from_slice(&header);
-        packet[frame::HEADER_BYTES..HEAD_BYTES].copy_from_slice(Prefix { kind, expanded: expanded as u32 }.as_bytes());
+        fill_head(kind, expanded, packet);
         self.traffic.fetch_add(packet.len() as u64, Ordering::Relaxed);
         let _turn = crate::lock(&self.sending);
         self.channel.send(packet, segment)
