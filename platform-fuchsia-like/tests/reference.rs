@@ -2,7 +2,7 @@
 
 use mgpipe_magma::{
     Access, Priority, Result, Status,
-    client::{Connection, Context, Device, Semaphore, poll},
+    client::{Connection, Context, Device, Job, Semaphore, poll},
     conformance,
     driver::{Config, Driver, Policy, Users},
     msd::MemoryPressure,
@@ -89,6 +89,22 @@ fn closing_a_connection_stops_its_running_job() -> Result {
     let (hog, mut next) = (bench.hog(Priority::Medium)?, bench.submit(Priority::Medium, &[])?);
     drop(hog);
     next.finish()
+}
+
+#[test]
+fn a_full_eventfd_that_blocks_holds_up_nobody_who_imports_it() -> Result {
+    let bench = Bench::start(|_| {})?;
+    let event = rustix::event::eventfd(0, rustix::event::EventfdFlags::CLOEXEC).unwrap();
+    rustix::io::write(&event, &(u64::MAX - 1).to_ne_bytes()).unwrap();
+    let mut client = bench.submit(Priority::Medium, &[])?;
+    client.finish()?;
+    let Submitted(connection, context, done) = &mut client;
+    let full = connection.import_semaphore(event, false)?;
+    done.reset();
+    connection.execute(*context, &Job::default().signals(full.id))?;
+    // The second reset finds the counter empty.
+    connection.execute(*context, &Job::default().waits(full.id).waits(full.id).signals(done.id))?;
+    client.finish()
 }
 
 #[test]

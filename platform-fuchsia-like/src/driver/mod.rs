@@ -17,6 +17,7 @@ mod objects;
 mod queues;
 mod scheduler;
 mod session;
+mod untrusted;
 
 pub use scheduler::{Policy, STARVATION};
 
@@ -35,6 +36,7 @@ use std::{
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
+use untrusted::Untrusted;
 
 /// Channels open at once. Each has a thread.
 const CHANNELS: usize = 256;
@@ -170,6 +172,7 @@ impl Shared {
 
     fn accept_one(self: &Arc<Self>, listener: &Handle) -> Result {
         let Some((channel, peer)) = unless_blocked(Native::accept(listener))? else { return Ok(()) };
+        let channel = Untrusted::from(channel);
         match self.admit(peer) {
             Ok(mailbox) => {
                 let session = session::Session::new(channel, self.clone(), mailbox);
@@ -204,12 +207,15 @@ pub struct Driver {
 
 impl Driver {
     /// Serves `msd` at `path`. A stale path is replaced, and a live one is an error.
+    ///
+    /// On Linux the driver takes the signal `SIGRTMAX - 4` for itself, to interrupt calls that a client makes wait.
     pub fn start(msd: impl Msd, path: &Path, config: Config) -> Result<Self> {
         Native::raise_handle_limit();
         let (stop, (interrupts, completions)) = (Native::create_event()?, mpsc::channel());
         let listener = Native::listen(path, config.other_users != Users::NOBODY).map_err(|error| {
             Status::InvalidArgument.because(format!("cannot listen at {}: {error}", path.display()))
         })?;
+        let listener = Untrusted::from(listener);
         let engine = Arc::new(engine::Engine::new(&config, interrupts));
         let (budget, channels, next_context) = Default::default();
         let shared = Arc::new(Shared { msd: Box::new(msd), config, engine, budget, channels, next_context, stop });

@@ -1,6 +1,6 @@
 //! The second channel, which carries the vendor's own messages to a client.
 
-use super::mailbox::Mailbox;
+use super::{mailbox::Mailbox, untrusted::Untrusted};
 use crate::{
     Error, Result, Status,
     kernel::{Handle, Kernel, Native},
@@ -22,14 +22,14 @@ pub struct Notifier(Arc<Line>);
 
 #[derive(Debug)]
 struct Line {
-    channel: Handle,
+    channel: Untrusted,
     backlog: Mutex<VecDeque<Vec<u8>>>,
     mailbox: Arc<Mailbox>,
 }
 
 impl Notifier {
     pub(crate) fn new(channel: Handle, mailbox: Arc<Mailbox>) -> Self {
-        Self(Arc::new(Line { channel, backlog: Mutex::default(), mailbox }))
+        Self(Arc::new(Line { channel: channel.into(), backlog: Mutex::default(), mailbox }))
     }
 
     /// Sends from 1 to [`MESSAGE_BYTES`] bytes, in order. A client that has stopped reading loses its connection.

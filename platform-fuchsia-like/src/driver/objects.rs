@@ -7,6 +7,7 @@ use super::{
     mailbox::Mailbox,
     notifier::Notifier,
     queues::{Queues, Semaphore, Submission},
+    untrusted::Untrusted,
 };
 use crate::{
     Access, Memory, Result, Status,
@@ -79,7 +80,7 @@ impl Objects {
     }
 
     /// Gives the buffer's size.
-    pub fn import_buffer(&mut self, id: Id, handle: Handle) -> Result<u64> {
+    pub fn import_buffer(&mut self, id: Id, handle: Untrusted) -> Result<u64> {
         let memory = Memory::map(&handle)?;
         let _share = self.mailbox.budget.take(memory.size())?;
         let buffer = Arc::new(Buffer { memory, uses: Default::default(), _share });
@@ -88,7 +89,7 @@ impl Objects {
         self.vendor.apply(Change::ImportBuffer(&buffer)).map(|()| buffer.size())
     }
 
-    pub fn import_semaphore(&mut self, call: &ImportSemaphore, event: Handle) -> Result {
+    pub fn import_semaphore(&mut self, call: &ImportSemaphore, event: Untrusted) -> Result {
         if !Native::is_event(&event) {
             return Err(Status::WrongKind.because("the handle is not an event"));
         }

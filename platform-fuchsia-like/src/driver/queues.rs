@@ -1,10 +1,7 @@
 //! One connection's jobs, from their message to their last signal.
 
-use super::{Config, budget::Share, job::Job};
-use crate::{
-    Result, Status,
-    kernel::{self, Handle, Kernel, Native},
-};
+use super::{Config, budget::Share, job::Job, untrusted::Untrusted};
+use crate::{Result, Status, kernel};
 use std::{
     collections::{BTreeMap, VecDeque},
     sync::{Arc, atomic::Ordering},
@@ -16,7 +13,7 @@ const QUIET_JOBS: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct Semaphore {
-    pub event: Handle,
+    pub event: Untrusted,
     pub is_one_shot: bool,
     pub _share: Share,
 }
@@ -58,21 +55,21 @@ impl Queues {
     }
 
     /// Ends finished jobs in each context's order, and counts them.
-    pub fn retire(&mut self) -> u32 {
+    pub fn retire(&mut self) -> Result<u32> {
         let mut retired = 0;
-        self.0.retain(|_, queue| {
+        for queue in self.0.values_mut() {
             while let Some((done, was_awaited)) =
                 queue.started.pop_front_if(|(first, _)| first.job.is_finished.load(Ordering::SeqCst))
             {
                 // Before the signal, on which the client may unmap.
                 done.job.uses().for_each(|uses| uses.end());
                 done.job.context.mailbox.awaited_jobs.fetch_sub(was_awaited.into(), Ordering::Relaxed);
-                done.signals.iter().for_each(|semaphore| Native::signal(&semaphore.event));
+                done.signals.iter().try_for_each(|semaphore| semaphore.event.signal())?;
                 retired += 1;
             }
-            !(queue.started.is_empty() && queue.waiting.is_empty())
-        });
-        retired
+        }
+        self.0.retain(|_, queue| !(queue.started.is_empty() && queue.waiting.is_empty()));
+        Ok(retired)
     }
 
     /// Hands `start` each job that is first in its context and has all its semaphores. Fails if a timeout has passed.
@@ -89,7 +86,7 @@ impl Queues {
                     allow(*queue.blocked_since.get_or_insert(now), config.wait_timeout, "a job waited on a semaphore")?;
                     break;
                 }
-                next.waits.iter().filter(|wait| !wait.is_one_shot).for_each(|wait| Native::reset(&wait.event));
+                next.waits.iter().filter(|wait| !wait.is_one_shot).try_for_each(|wait| wait.event.reset())?;
                 start(next.job.clone());
                 queue.blocked_since = None;
                 queue.started.extend(queue.waiting.pop_front());
@@ -110,7 +107,7 @@ pub(super) mod tests {
     use crate::{
         Priority,
         driver::{budget::Budget, job::Context, mailbox::Mailbox},
-        kernel::Peer,
+        kernel::{Kernel, Native, Peer},
         msd,
     };
     use proptest::prelude::*;
@@ -132,7 +129,7 @@ pub(super) mod tests {
 
     fn semaphore(is_one_shot: bool) -> Arc<Semaphore> {
         let _share = Budget::default().take(0).unwrap();
-        Arc::new(Semaphore { event: Native::create_event().unwrap(), is_one_shot, _share })
+        Arc::new(Semaphore { event: Native::create_event().unwrap().into(), is_one_shot, _share })
     }
 
     pub(in crate::driver) fn job(context: &Arc<Context>) -> Arc<Job> {
@@ -178,7 +175,7 @@ pub(super) mod tests {
                     Step::Finish(_) if started.is_empty() => {}
                     Step::Finish(index) => started[index.index(started.len())].is_finished.store(true, Ordering::Release),
                 }
-                queues.retire();
+                queues.retire().unwrap();
                 while started.pop_front_if(|job| job.is_finished.load(Ordering::Acquire)).is_some() {
                     signalled |= signals.pop_front().unwrap();
                 }

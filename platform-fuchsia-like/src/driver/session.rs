@@ -1,6 +1,6 @@
 //! The thread that serves one channel: it decodes, keeps the flow in bounds, and says the last word.
 
-use super::{Shared, mailbox::Mailbox, objects::Objects, queues::Pending};
+use super::{Shared, mailbox::Mailbox, objects::Objects, queues::Pending, untrusted::Untrusted};
 use crate::{
     Error, Result, Status,
     kernel::{Handle, Kernel, Native, Watch},
@@ -30,13 +30,13 @@ struct Flow {
 }
 
 pub(crate) struct Session {
-    channel: Handle,
+    channel: Untrusted,
     shared: Arc<Shared>,
     mailbox: Arc<Mailbox>,
     /// `None` until the channel becomes a connection.
     objects: Option<Objects>,
     /// The handle that came with the message being decoded.
-    handle: Option<Handle>,
+    handle: Option<Untrusted>,
     flow: Flow,
     outgoing: Message,
 }
@@ -54,7 +54,7 @@ fn cut(text: &str) -> Bulk<'_> {
 }
 
 impl Session {
-    pub fn new(channel: Handle, shared: Arc<Shared>, mailbox: Arc<Mailbox>) -> Self {
+    pub fn new(channel: Untrusted, shared: Arc<Shared>, mailbox: Arc<Mailbox>) -> Self {
         Self {
             channel,
             shared,
@@ -81,15 +81,15 @@ impl Session {
         let mut pending = Pending::default();
         if let Some(objects) = &mut self.objects {
             let Shared { config, engine, .. } = &*self.shared;
-            self.flow.due.messages += objects.queues.retire();
+            self.flow.due.messages += objects.queues.retire()?;
             pending = objects.queues.advance(config.clock.now(), config, |job| engine.submit(job))?;
         }
         self.return_credit()?;
 
         let full_channel = self.objects.as_ref().map(|objects| objects.notifier.catch_up()).transpose()?.flatten();
-        let mut watches = vec![Watch::new(&self.channel), Watch::new(&self.mailbox.bell)];
+        let mut watches = vec![Watch::new(&*self.channel), Watch::new(&self.mailbox.bell)];
         watches.extend(full_channel.map(|handle| Watch { for_room: true, ..Watch::new(handle) }));
-        watches.extend(pending.semaphores.iter().map(|semaphore| Watch::new(&semaphore.event)));
+        watches.extend(pending.semaphores.iter().map(|semaphore| Watch::new(&*semaphore.event)));
         Native::wait(
             &mut watches,
             pending.deadline.map(|deadline| self.shared.config.clock.real_time_until(deadline)),
@@ -100,12 +100,13 @@ impl Session {
         }
 
         if let Some(objects) = &mut self.objects {
-            self.flow.due.messages += objects.queues.retire();
+            self.flow.due.messages += objects.queues.retire()?;
         }
         for _ in 0..if has_message { BURST } else { 0 } {
-            let Some((bytes, handle)) = incoming.receive(&self.channel)? else { break };
+            // Receiving closes any handles beyond the first.
+            let Some((bytes, handle)) = Native::without_waiting(|| incoming.receive(&self.channel))?? else { break };
+            self.handle = handle.map(Untrusted::from);
             self.mailbox.check_alive()?;
-            self.handle = handle;
             requests::decode(bytes, &NoStaging, self)??;
             if self.handle.is_some() {
                 return Err(Status::Protocol.because("a handle came with a message that takes none"));
@@ -143,7 +144,7 @@ impl Session {
         self.for_job()
     }
 
-    fn take_handle(&mut self) -> Result<Handle> {
+    fn take_handle(&mut self) -> Result<Untrusted> {
         self.handle.take().ok_or_else(|| Status::Protocol.because("an import brought no handle"))
     }
 }

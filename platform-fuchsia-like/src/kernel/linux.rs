@@ -61,6 +61,10 @@ impl Kernel for Linux {
         unsafe { libc::geteuid() }
     }
 
+    fn without_waiting<T>(call: impl FnOnce() -> T) -> io::Result<T> {
+        super::interrupt::interrupting(call)
+    }
+
     fn create_memory(size: u64) -> io::Result<OwnedFd> {
         let memory = fs::memfd_create("mgpipe-magma", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
         fs::ftruncate(&memory, size)?;
@@ -110,7 +114,7 @@ impl Kernel for Linux {
     }
 
     fn signal(event: &OwnedFd) {
-        // A write to a full counter blocks if another holder has cleared O_NONBLOCK; a full one is signalled already.
+        // Only a full counter makes the write wait, and that is signalled already: a failure leaves nothing to do.
         if !super::is_ready(event) {
             let _ = rustix::io::write(event, &1u64.to_ne_bytes());
         }

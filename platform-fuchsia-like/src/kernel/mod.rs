@@ -1,6 +1,7 @@
 //! The kernel's objects. A port to Zircon or another kernel implements [`Kernel`], points [`Native`] at it, and
 //! changes nothing else.
 
+mod interrupt;
 mod linux;
 
 use std::{fmt::Debug, io, path::Path, ptr::NonNull, time::Duration};
@@ -49,7 +50,8 @@ impl<'a, H> Watch<'a, H> {
 
 /// Memory objects, events, channels and ports.
 ///
-/// Handles come from clients, so a call given another kind of object must fail or do nothing, never block.
+/// Handles come from clients, so a call given another kind of object must fail or do nothing. One that a client could
+/// make wait must return soon under [`without_waiting`](Self::without_waiting).
 pub trait Kernel {
     /// A reference to any object.
     type Handle: Debug + Send + Sync;
@@ -60,6 +62,9 @@ pub trait Kernel {
     fn raise_handle_limit();
     /// The user that this process runs as.
     fn own_user() -> u32;
+    /// Runs `call`, which signals, resets, receives or closes, and cuts short any wait that a client has arranged for
+    /// it. Only the driver uses this. If it has once succeeded on a thread, it always does.
+    fn without_waiting<T>(call: impl FnOnce() -> T) -> io::Result<T>;
 
     /// Zeroed memory that nobody can shrink.
     fn create_memory(size: u64) -> io::Result<Self::Handle>;
