@@ -3,6 +3,7 @@
 use std::{any::Any, ffi::c_void, ptr::NonNull, sync::Arc};
 
 /// Mapped memory that the client may write at any moment.
+#[derive(Clone, Debug)]
 pub struct Blob {
     bytes: NonNull<[u8]>,
     hardware_buffer: Option<NonNull<c_void>>,

@@ -14,6 +14,7 @@ mod options;
 mod program;
 mod slots;
 mod state;
+mod traits;
 
 pub use blob::Blob;
 pub use counters::Counters;
@@ -21,6 +22,7 @@ pub use options::{Disabled, NativeDisplay, NativeWindow, Options};
 pub use program::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use slots::{INTERNAL_SLOTS, Slots};
 pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};
+pub use traits::{Robustness, Traits};
 
 use mgpipe_core::{
     Bulk, Handle,
@@ -67,6 +69,8 @@ pub trait Backend: Send {
     fn device_name(&self) -> &str;
     /// What the device can do, with the layer above supplying every transfer.
     fn capabilities(&self) -> &Capabilities;
+    /// What the shell and the server must know of the device.
+    fn traits(&self) -> Traits;
     /// Statistics since they were last drained: upload shapes, cache hits, and each fallback taken.
     fn counters(&mut self) -> &mut Counters;
 

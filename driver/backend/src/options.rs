@@ -1,5 +1,6 @@
 //! What a shell tells a back end as it opens it.
 
+use crate::Blob;
 use std::{ffi::c_void, fmt, path::PathBuf, ptr::NonNull};
 
 /// How to open a back end.
@@ -11,6 +12,8 @@ pub struct Options {
     pub display: Option<NativeDisplay>,
     /// A folder for this peer's compiled shaders and pipelines, if they may be kept.
     pub cache_folder: Option<PathBuf>,
+    /// Memory like that which clients share. Imports are offered only if the device takes this.
+    pub trial_blob: Option<Blob>,
 }
 
 /// The server's own connection to a window system. The shell keeps it open for as long as the back end lives.

@@ -37,6 +37,10 @@ impl Backend for Fallback {
         self.inner.capabilities()
     }
 
+    fn traits(&self) -> mgpipe_backend::Traits {
+        self.inner.traits()
+    }
+
     fn create_texture(&mut self, call: &CreateTexture) -> Result {
         self.inner.create_texture(call)?;
         self.shapes.insert(call.texture, call.shape);

@@ -1,7 +1,9 @@
 //! Sends each of the server's calls to the module that does it.
 
 use crate::{Gles, enums, feedback::Feedback, gl, host::Extensions, queries::Query};
-use mgpipe_backend::{Backend, Blob, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_backend::{
+    Backend, Blob, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, Robustness, State, Traits,
+};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -19,6 +21,12 @@ impl Backend for Gles {
 
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
+    }
+
+    fn traits(&self) -> Traits {
+        // Every OpenGL ES 3.1 ignores what lies outside an image.
+        let robustness = if self.is_robust { Robustness::all() } else { Robustness::IMAGES };
+        Traits { is_software: self.is_software(), robustness }
     }
 
     fn counters(&mut self) -> &mut Counters {

@@ -27,8 +27,10 @@ mod views;
 
 use context::Context;
 use host::{Display, Extensions, Gl};
-use mgpipe_backend::{Backend, Counters, Options, Slots};
+use mgpipe_backend::{Backend, Blob, Counters, Options, Slots};
 use mgpipe_core::{
+    Handle,
+    calls::ImportBuffer,
     capabilities::{Capabilities, Features},
     kind,
     state::{RenderState, VertexAttribute},
@@ -65,6 +67,8 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
     let (gl, extensions) = unsafe { Gl::load(loader, &options.disabled)? };
     // SAFETY: as above.
     let external_buffers = unsafe { host::ExternalBuffers::load(loader, extensions) };
+    let is_robust = extensions.contains(Extensions::ROBUSTNESS | Extensions::ROBUST_BEHAVIOR)
+        && gl.integer(gl::CONTEXT_ROBUST_ACCESS) != 0;
     let mut capabilities = capabilities::read(&gl, extensions, display.can_present);
     capabilities.features.set(Features::IMPORTED_BUFFERS, external_buffers.is_some());
     let mut backend = Box::new(Gles {
@@ -73,6 +77,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         scratch_unit: capabilities.limits.combined_textures,
         gl,
         extensions,
+        is_robust,
         external_buffers,
         capabilities,
         display,
@@ -96,6 +101,9 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         surfaces: Slots::default(),
     });
     backend.prepare_context();
+    if backend.external_buffers.is_some() && !options.trial_blob.clone().is_none_or(|blob| backend.imports(blob)) {
+        backend.capabilities.features.remove(Features::IMPORTED_BUFFERS);
+    }
     backend.leave_thread();
     Ok(backend)
 }
@@ -103,6 +111,8 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
 struct Gles {
     gl: Gl,
     extensions: Extensions,
+    /// Whether the host keeps vertex fetches and shaders inside their buffers and textures.
+    is_robust: bool,
     external_buffers: Option<host::ExternalBuffers>,
     capabilities: Capabilities,
     device_name: String,
@@ -138,6 +148,23 @@ struct Gles {
 impl Gles {
     fn has(&self, extensions: Extensions) -> bool {
         self.extensions.contains(extensions)
+    }
+
+    /// Whether a real import of `blob` works.
+    fn imports(&mut self, blob: Blob) -> bool {
+        // Bindings are shadowed by handle, so this is one that no later buffer has.
+        let buffer = Handle::new(mgpipe_backend::INTERNAL_SLOTS, u32::MAX);
+        let outcome = self.adopt_buffer(&ImportBuffer { buffer, size: blob.bytes().len() as u32 }, blob);
+        self.delete_buffer(buffer);
+        outcome.is_ok()
+    }
+
+    /// OpenGL ES has no query for it. Drivers that run on another, such as zink, virgl and ANGLE, repeat its name.
+    fn is_software(&self) -> bool {
+        let name = self.device_name.to_lowercase();
+        ["llvmpipe", "softpipe", "swiftshader", "software rasterizer", "basic render"]
+            .iter()
+            .any(|it| name.contains(it))
     }
 
     fn is_llvmpipe(&self) -> bool {

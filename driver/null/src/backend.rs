@@ -4,7 +4,9 @@ use crate::{
     Null,
     objects::{Feedback, Run, View},
 };
-use mgpipe_backend::{Backend, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_backend::{
+    Backend, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, Robustness, State, Traits,
+};
 use mgpipe_core::{
     Bulk, Format, Handle,
     calls::*,
@@ -23,6 +25,10 @@ impl Backend for Null {
 
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { is_software: true, robustness: Robustness::empty() }
     }
 
     fn counters(&mut self) -> &mut Counters {

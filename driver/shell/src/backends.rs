@@ -1,13 +1,16 @@
 //! Opening a back end on the host's own drivers.
 
 use crate::{BackendName, Choice, Host};
-use mgpipe_backend::{Backend, Disabled, NativeDisplay, Options};
+use mgpipe_backend::{Backend, Blob, Disabled, NativeDisplay, Options};
 use mgpipe_link::{Opened, Opener, Request};
 use mgpipe_server::{Server, WindowResolver};
 use std::{
     ffi::{CStr, c_void},
     sync::Arc,
 };
+
+/// A page, on which a blob starts and ends.
+const BLOB_ALIGNMENT: usize = 4096;
 
 /// One of the system's EGL drivers: it gives the address of any EGL or GL function, or null.
 pub type EglDriver = Box<dyn Fn(&CStr) -> *const c_void>;
@@ -49,6 +52,13 @@ fn first_success<T>(attempts: impl Iterator<Item = Result<T, String>>) -> Result
     Err(reasons.join("; "))
 }
 
+/// A page of the memory that clients share.
+fn trial_blob(host: &dyn Host) -> Option<Blob> {
+    let segment = host.os().create_blob(BLOB_ALIGNMENT).ok()?;
+    // SAFETY: a segment's memory and hardware buffer last as long as it does.
+    Some(unsafe { Blob::new(segment.memory(), segment.hardware_buffer(), Arc::new(segment)) })
+}
+
 fn open_server(host: &dyn Host, request: &Request) -> Result<Opened, String> {
     let asked = Some(&request.backend).filter(|name| !name.is_empty());
     let asked = asked
@@ -57,7 +67,12 @@ fn open_server(host: &dyn Host, request: &Request) -> Result<Opened, String> {
     let disabled = Disabled::parse(&request.disabled);
     let windows = if disabled.hides("present") { None } else { host.windows() };
     let (display, windows) = windows.map(|windows| (windows.display, windows.resolver)).unzip();
-    let options = Options { disabled: disabled.clone(), display, cache_folder: host.cache_folder() };
+    let options = Options {
+        disabled: disabled.clone(),
+        display,
+        cache_folder: host.cache_folder(),
+        trial_blob: trial_blob(host),
+    };
 
     let names = BackendName::ALL.iter().map(|&(_, name)| name).filter(|&name| asked.is_none_or(|asked| asked == name));
     let (name, backend) = first_success(names.map(|name| match open_backend(host, name, &options) {

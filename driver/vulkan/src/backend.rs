@@ -21,6 +21,11 @@ impl Backend for Vulkan {
         &self.capabilities
     }
 
+    fn traits(&self) -> mgpipe_backend::Traits {
+        let is_software = self.device.properties.device_type == ash::vk::PhysicalDeviceType::CPU;
+        mgpipe_backend::Traits { is_software, robustness: self.device.has.robustness }
+    }
+
     fn counters(&mut self) -> &mut Counters {
         self.recorder.tally.drain_into(&mut self.counters);
         &mut self.counters
@@ -47,7 +52,7 @@ impl Backend for Vulkan {
     }
 
     fn create_buffer(&mut self, call: &CreateBuffer) -> Result {
-        self.add_buffer(call)
+        self.with_room(|this| this.add_buffer(call))
     }
 
     fn import_buffer(&mut self, call: &ImportBuffer, blob: Blob) -> Result {
@@ -71,7 +76,7 @@ impl Backend for Vulkan {
     }
 
     fn create_texture(&mut self, call: &CreateTexture) -> Result {
-        self.add_texture(call)
+        self.with_room(|this| this.add_texture(call))
     }
 
     fn destroy_texture(&mut self, texture: Handle<kind::Texture>) {

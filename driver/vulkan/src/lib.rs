@@ -49,9 +49,13 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
     let validate = std::env::var_os("MGPIPE_VULKAN_VALIDATE").is_some_and(|value| !value.is_empty() && value != "0");
     let instance = device::Instance::new(entry, options.display, validate)?;
     let device = Arc::new(device::Device::open(instance, &options.disabled)?);
+    let mut capabilities = device.capabilities(&options.disabled);
+    if options.trial_blob.clone().is_some_and(|blob| !device.imports(blob)) {
+        capabilities.features.remove(mgpipe_core::capabilities::Features::IMPORTED_BUFFERS);
+    }
     Ok(Box::new(Vulkan {
         name: device::device_name(&device.properties),
-        capabilities: device.capabilities(&options.disabled),
+        capabilities,
         counters: Counters::default(),
         recorder: record::Recorder::new(device.clone())?,
         bound: Default::default(),

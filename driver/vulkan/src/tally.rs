@@ -29,6 +29,7 @@ counts! {
     PassResolves "vulkan.resolves_by_render_pass",
     Swapchains "vulkan.swapchains",
     DroppedFrames "vulkan.dropped_frames",
+    Mirrors "fallback.mirrored_buffers",
     StaticState "fallback.static_render_state",
     StaticVertexInput "fallback.static_vertex_input",
     WholePipelines "fallback.whole_pipelines",

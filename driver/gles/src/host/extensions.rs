@@ -57,6 +57,7 @@ extensions! {
     RENDER_SNORM: EXT_render_snorm;
     RGTC: EXT_texture_compression_rgtc;
     ROBUSTNESS: ES_VERSION_3_2 KHR_robustness EXT_robustness;
+    ROBUST_BEHAVIOR: ES_VERSION_3_2 KHR_robust_buffer_access_behavior;
     S3TC: EXT_texture_compression_s3tc;
     S3TC_SRGB: EXT_texture_compression_s3tc_srgb NV_sRGB_formats;
     SAMPLE_SHADING: ES_VERSION_3_2 OES_sample_shading;

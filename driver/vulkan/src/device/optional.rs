@@ -3,7 +3,7 @@
 use super::instance::Instance;
 use crate::error::{Checked, OpenError};
 use ash::{android, ext, khr, vk};
-use mgpipe_backend::Disabled;
+use mgpipe_backend::{Disabled, Robustness};
 use mgpipe_core::limits::BLOB_ALIGNMENT;
 use std::ffi::{CStr, c_char};
 
@@ -50,6 +50,7 @@ pub(crate) struct Optional {
     pub depth_resolve: bool,
     /// Depth can be resolved without stencil, and stencil without depth.
     pub separate_resolve: bool,
+    pub robustness: Robustness,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -107,6 +108,7 @@ impl<'a> Request<'a> {
         self.choose_for_speed(&mut has);
         self.choose_for_vertices(&mut has);
         self.choose_for_pixels(&mut has);
+        has.robustness = self.choose_robustness();
         has
     }
 
@@ -210,7 +212,20 @@ impl<'a> Request<'a> {
             has.depth_resolve = true;
             has.separate_resolve = limits.independent_resolve_none == vk::TRUE;
         }
-        extension!(self, ext::image_robustness::NAME, PhysicalDeviceImageRobustnessFeatures: robust_image_access);
+    }
+
+    fn choose_robustness(&mut self) -> Robustness {
+        let images =
+            extension!(self, ext::image_robustness::NAME, PhysicalDeviceImageRobustnessFeatures: robust_image_access);
+        let strict =
+            extension!(self, ext::robustness2::NAME, PhysicalDeviceRobustness2FeaturesEXT: robust_buffer_access2);
+        let has_levels = strict.is_some_and(|strict| strict.robust_image_access2 == vk::TRUE);
+        // Every device has `robustBufferAccess`.
+        let mut robustness = Robustness::BLOCKS;
+        robustness.set(Robustness::TEXELS | Robustness::IMAGES, images.is_some() || has_levels);
+        robustness.set(Robustness::LEVELS, has_levels);
+        robustness.set(Robustness::BUFFER_TEXELS, strict.is_some());
+        robustness
     }
 
     fn core_features(&self) -> vk::PhysicalDeviceFeatures {

@@ -1,8 +1,8 @@
 //! Device memory.
 
 use super::Place;
-use crate::device::Device;
-use ash::vk;
+use crate::{device::Device, error::Checked};
+use ash::vk::{self, MemoryPropertyFlags as Flags};
 use foldhash::HashMap;
 use gpu_allocator::{
     AllocationSizes, MemoryLocation,
@@ -38,8 +38,29 @@ impl Deref for Allocation {
     }
 }
 
+impl Allocation {
+    /// Makes the host see what the device has written in memory that is not coherent, and gives its address.
+    pub(super) fn invalidate(&self, device: &Device, offset: u32, length: usize) -> Result<*mut u8> {
+        let mapping = self.mapped_ptr().expect("only memory that the host can see is read");
+        let atom = device.limits().non_coherent_atom_size;
+        let start = u64::from(offset) / atom * atom;
+        let size = (u64::from(offset) + length as u64).next_multiple_of(atom) - start;
+        // SAFETY: the allocation is mapped and is whole atoms, and the host has written nothing that could be lost.
+        unsafe {
+            let range = vk::MappedMemoryRange::default().memory(self.memory()).offset(self.offset() + start).size(size);
+            device.invalidate_mapped_memory_ranges(&[range]).checked()?;
+        }
+        Ok(mapping.cast::<u8>().as_ptr().wrapping_add(offset as usize))
+    }
+}
+
 pub(super) struct Heap {
     allocator: Allocator,
+    types: Vec<vk::MemoryType>,
+    /// The indices of the types that each place may use, best first.
+    choices: HashMap<Place, Vec<usize>>,
+    /// What an invalidated range is a multiple of.
+    atom_bytes: u64,
     spare: HashMap<Shape, Vec<Allocation>>,
     spare_bytes: u64,
 }
@@ -58,7 +79,16 @@ impl Heap {
                 .with_max_host_memblock_size(most),
         });
         let allocator = allocator.map_err(|error| Failure::unsupported(error.to_string()))?;
-        Ok(Self { allocator, spare: HashMap::default(), spare_bytes: 0 })
+        // SAFETY: the device belongs to the instance.
+        let offered = unsafe { device.instance.raw.get_physical_device_memory_properties(device.physical) };
+        Ok(Self {
+            allocator,
+            types: offered.memory_types_as_slice().to_vec(),
+            choices: HashMap::default(),
+            atom_bytes: device.limits().non_coherent_atom_size,
+            spare: HashMap::default(),
+            spare_bytes: 0,
+        })
     }
 
     pub fn allocate(&mut self, needs: vk::MemoryRequirements, place: Place, is_linear: bool) -> Result<Allocation> {
@@ -68,19 +98,30 @@ impl Heap {
             self.spare_bytes -= size;
             return Ok(spare);
         }
-        let location = match place {
-            Place::Device => MemoryLocation::GpuOnly,
-            Place::Upload => MemoryLocation::CpuToGpu,
-            Place::Host => MemoryLocation::GpuToCpu,
-        };
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
-        let description =
-            AllocationCreateDesc { name: "", requirements: needs, location, linear: is_linear, allocation_scheme };
-        let made = self.allocator.allocate(&description).or_else(|_| {
+        let made = self.allocate_anew(shape).or_else(|| {
             self.free_spares();
-            self.allocator.allocate(&description)
+            self.allocate_anew(shape)
         });
-        Ok(Allocation(made.map_err(|_| Failure::OutOfMemory)?, shape))
+        Ok(Allocation(made.ok_or(Failure::OutOfMemory)?, shape))
+    }
+
+    /// Memory of the best type that has room, so that full video memory spills into the system's.
+    fn allocate_anew(&mut self, shape: Shape) -> Option<vulkan::Allocation> {
+        let choices = self.choices.entry(shape.place).or_insert_with(|| shape.place.choices(&self.types));
+        choices.iter().filter(|&&index| shape.memory_types >> index & 1 != 0).find_map(|&index| {
+            let flags = self.types[index].property_flags;
+            let is_invalidated = flags.contains(Flags::HOST_VISIBLE) && !flags.contains(Flags::HOST_COHERENT);
+            let unit = if is_invalidated { self.atom_bytes } else { 1 };
+            let requirements = vk::MemoryRequirements {
+                size: shape.size.next_multiple_of(unit),
+                alignment: shape.alignment.max(unit),
+                memory_type_bits: 1 << index,
+            };
+            let (location, allocation_scheme) = (MemoryLocation::Unknown, AllocationScheme::GpuAllocatorManaged);
+            let description =
+                AllocationCreateDesc { name: "", requirements, location, linear: shape.is_linear, allocation_scheme };
+            self.allocator.allocate(&description).ok()
+        })
     }
 
     pub fn free(&mut self, allocation: Allocation) {

@@ -39,6 +39,27 @@ impl Storage {
     }
 }
 
+impl Device {
+    /// Whether blobs like this one can be imported, which no extension promises. AMD's kernel driver takes only
+    /// anonymous pages, and memory that two processes share is a file's.
+    pub fn imports(&self, blob: Blob) -> bool {
+        if !self.has.host_import && !self.has.hardware_buffer_import {
+            return false;
+        }
+        let trial = Storage::import(self, blob.bytes().len() as u32, blob);
+        let trial = trial.inspect_err(|failure| tracing::info!("the device imports no shared memory: {failure}"));
+        trial.is_ok_and(|Storage { raw, backing, .. }| {
+            let Backing::Imported(imported) = *backing else { unreachable!("it has just been imported") };
+            // SAFETY: nothing has used the buffer.
+            unsafe {
+                self.destroy_buffer(raw, None);
+                self.free_memory(imported.memory, None);
+            }
+            true
+        })
+    }
+}
+
 /// # Safety
 /// `buffer` was made for external memory of this kind.
 unsafe fn allocate(device: &Device, buffer: vk::Buffer, kind: Kind, blob: &Blob) -> Result<vk::DeviceMemory> {
@@ -72,9 +93,11 @@ unsafe fn allocate(device: &Device, buffer: vk::Buffer, kind: Kind, blob: &Blob)
         let is_coherent = |index: &u32| {
             offered.memory_types[*index as usize].property_flags.contains(vk::MemoryPropertyFlags::HOST_COHERENT)
         };
-        let usable = (0..offered.memory_type_count).filter(|index| (types & needs.memory_type_bits) >> index & 1 != 0);
-        let index = usable.min_by_key(|index| !is_coherent(index)).filter(|_| needs.size <= info.allocation_size);
-        let index = index.ok_or(Failure::unsupported("importing this memory as a buffer"))?;
+        let mut usable =
+            (0..offered.memory_type_count).filter(|index| (types & needs.memory_type_bits) >> index & 1 != 0);
+        // No flush or invalidation could be right for other memory: the client may be writing any byte at any moment.
+        let index = usable.find(is_coherent).filter(|_| needs.size <= info.allocation_size);
+        let index = index.ok_or(Failure::unsupported("no coherent memory type takes the blob"))?;
         device.allocate_memory(&info.memory_type_index(index), None).checked()
     }
 }

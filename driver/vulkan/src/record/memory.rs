@@ -1,28 +1,21 @@
 //! Buffers and images with their memory, and a pool of the buffers that are made and dropped every frame.
 
-use super::{Allocation, History, heap::Heap, import::Imported};
+use super::{Allocation, History, Place, heap::Heap, import::Imported, mirror::Mirror};
 use crate::{device::Device, error::Checked};
 use ash::vk;
 use foldhash::HashMap;
-use mgpipe_backend::Result;
+use mgpipe_backend::{Blob, Result};
 use mgpipe_core::Bulk;
-use std::{collections::VecDeque, ptr::NonNull, sync::Arc};
+use std::{
+    collections::VecDeque,
+    ptr::NonNull,
+    sync::{Arc, Weak},
+};
 
 /// The most that the pool keeps beyond what unfinished work uses.
 const POOL_BYTES: u64 = 32 << 20;
 /// A pooled buffer that this many batches have not wanted is freed.
 const POOL_BATCHES: u64 = 256;
-
-/// Where a buffer's bytes live.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
-    /// Fastest for the device. The host may have no way to reach it.
-    Device,
-    /// The host writes it, and it is as near to the device as that allows.
-    Upload,
-    /// In the host's cached memory, where reading is cheap.
-    Host,
-}
 
 /// A Vulkan buffer with its memory. A pipe buffer moves to another when it is renamed.
 pub(crate) struct Storage {
@@ -40,13 +33,16 @@ pub(crate) struct Storage {
 pub(super) enum Backing {
     Allocated(Allocation),
     Imported(Imported),
+    Mirrored(Allocation, Arc<Mirror>),
 }
 
 impl Storage {
+    /// Where the host may write the bytes.
     fn mapping(&self) -> Option<NonNull<u8>> {
         let allocation = match &*self.backing {
             Backing::Allocated(allocation) => allocation,
             Backing::Imported(imported) => return Some(imported.blob.bytes().cast()),
+            Backing::Mirrored(_, mirror) => return Some(mirror.blob.bytes().cast()),
         };
         let is_coherent = allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
         allocation.mapped_ptr().filter(|_| is_coherent).map(NonNull::cast)
@@ -54,10 +50,14 @@ impl Storage {
 
     /// Whether the client has the bytes mapped, so that a buffer can never move elsewhere.
     pub fn is_imported(&self) -> bool {
-        matches!(*self.backing, Backing::Imported(_))
+        !matches!(*self.backing, Backing::Allocated(_))
     }
 
-    /// Whether the host can reach the bytes.
+    pub fn mirror(&self) -> Option<&Mirror> {
+        if let Backing::Mirrored(_, mirror) = &*self.backing { Some(mirror) } else { None }
+    }
+
+    /// Whether the host can write the bytes.
     pub fn is_mapped(&self) -> bool {
         self.mapping().is_some()
     }
@@ -65,7 +65,7 @@ impl Storage {
     /// Whether the host can read the bytes at the speed of ordinary memory.
     pub fn is_cached(&self) -> bool {
         let Backing::Allocated(allocation) = &*self.backing else { return true };
-        self.is_mapped() && allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_CACHED)
+        allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_CACHED)
     }
 
     fn address(&self, offset: u32, length: usize) -> *mut u8 {
@@ -73,10 +73,17 @@ impl Storage {
         self.mapping().expect("only mapped storage is reached from the host").as_ptr().wrapping_add(offset as usize)
     }
 
-    /// Bytes of mapped storage.
-    pub fn bytes(&self, offset: u32, length: usize) -> Bulk<'_> {
+    /// Bytes of mapped or cached storage, as the device's finished work has left them.
+    pub fn bytes(&self, device: &Device, offset: u32, length: usize) -> Result<Bulk<'_>> {
+        let start = match &*self.backing {
+            Backing::Allocated(allocation) if !self.is_mapped() => {
+                assert!(offset as usize + length <= self.capacity as usize, "the server checks every range");
+                allocation.invalidate(device, offset, length)?
+            }
+            _ => self.address(offset, length),
+        };
         // SAFETY: the range is inside the mapping, which lasts as long as the storage.
-        unsafe { Bulk::from_raw(self.address(offset, length), length) }
+        Ok(unsafe { Bulk::from_raw(start, length) })
     }
 
     /// Replaces bytes of mapped storage.
@@ -98,6 +105,7 @@ pub(crate) struct Memory {
     /// Released buffers by place and capacity, oldest first.
     pool: HashMap<(Place, u32), VecDeque<Storage>>,
     pooled_bytes: u64,
+    mirrors: Vec<Weak<Mirror>>,
     device: Arc<Device>,
 }
 
@@ -120,7 +128,7 @@ pub(super) fn buffer_usage(device: &Device) -> vk::BufferUsageFlags {
 
 impl Memory {
     pub fn new(device: Arc<Device>) -> Result<Self> {
-        Ok(Self { heap: Heap::new(&device)?, pool: HashMap::default(), pooled_bytes: 0, device })
+        Ok(Self { heap: Heap::new(&device)?, pool: HashMap::default(), pooled_bytes: 0, mirrors: Vec::new(), device })
     }
 
     pub fn free(&mut self, allocation: Allocation) {
@@ -185,6 +193,23 @@ impl Memory {
         }
     }
 
+    /// Storage that stands in for `size` bytes of a blob.
+    pub fn create_mirror(&mut self, size: u32, blob: Blob) -> Result<Storage> {
+        let mut storage = self.create_storage(capacity_for(size), Place::Host)?;
+        storage.zero(0, storage.capacity);
+        let mapping = storage.mapping().expect("the host can write in this place");
+        let Backing::Allocated(allocation) = *storage.backing else { unreachable!("it has just been allocated") };
+        // SAFETY: the bytes are zeroed, and the mirror's one owner frees them only as it drops the mirror.
+        let mirror = Arc::new(unsafe { Mirror::new(blob, mapping, size) });
+        self.mirrors.retain(|mirror| mirror.strong_count() != 0);
+        self.mirrors.push(Arc::downgrade(&mirror));
+        Ok(Storage { backing: Box::new(Backing::Mirrored(allocation, mirror)), is_clean: true, ..storage })
+    }
+
+    pub fn mirrors(&self) -> impl Iterator<Item = Arc<Mirror>> {
+        self.mirrors.iter().filter_map(Weak::upgrade)
+    }
+
     /// Takes storage back. Its bytes stay as they are until the batch `batch` has finished.
     pub fn release(&mut self, storage: Storage, batch: u64) {
         self.pooled_bytes += u64::from(storage.capacity);
@@ -208,14 +233,14 @@ impl Memory {
         unsafe {
             self.device.destroy_buffer(storage.raw, None);
             match *storage.backing {
-                Backing::Allocated(allocation) => self.free(allocation),
+                Backing::Allocated(allocation) | Backing::Mirrored(allocation, _) => self.free(allocation),
                 Backing::Imported(imported) => self.device.free_memory(imported.memory, None),
             }
         }
     }
 
     /// Frees the pooled storage that no batch after `batch` has used.
-    fn free_pooled(&mut self, batch: u64) {
+    pub fn free_pooled(&mut self, batch: u64) {
         let mut pool = std::mem::take(&mut self.pool);
         pool.retain(|_, list| {
             while let Some(storage) = list.pop_front_if(|storage| storage.batch <= batch) {

@@ -9,15 +9,18 @@ mod hazard;
 mod heap;
 mod import;
 mod memory;
+mod mirror;
 mod pass;
+mod place;
 mod queue;
 mod uploads;
 
 pub(crate) use batch::{QuerySlot, Segment};
 pub(crate) use hazard::{History, Usage};
 pub(crate) use heap::Allocation;
-pub(crate) use memory::{Memory, Place, Storage};
+pub(crate) use memory::{Memory, Storage};
 pub(crate) use pass::{Attachments, Capture, Counting, DEPTH, Load, Pass, PassShape, STENCIL};
+pub(crate) use place::Place;
 pub(crate) use queue::{Handover, Queue};
 pub(crate) use uploads::Upload;
 
@@ -179,6 +182,12 @@ impl Recorder {
         }
         self.queue.wait_for(number)?;
         self.device.instance.check_validation()
+    }
+
+    /// Frees all the memory that only waits for the device, or for reuse.
+    pub fn reclaim(&mut self) -> Result {
+        self.submit(None)?;
+        self.queue.reclaim()
     }
 }
 

@@ -129,6 +129,7 @@ impl Queue {
             .wait_semaphores(ready.as_slice())
             .command_buffers(batch.commands())
             .signal_semaphores(written.as_slice());
+        self.memory.mirrors().for_each(|mirror| mirror.send());
         // SAFETY: the fence is unsignalled, and all that the commands use is kept until it is signalled.
         let submitted = unsafe { self.device.queue_submit(self.device.queue, &[info], batch.fence) };
         self.in_flight.push_back(batch);
@@ -160,6 +161,14 @@ impl Queue {
         }
     }
 
+    /// Waits for all batches, and frees what they and the pool held. The current batch must be empty.
+    pub fn reclaim(&mut self) -> Result {
+        while self.finish_oldest(Duration::MAX)? {}
+        self.mark(self.finished_serial);
+        self.memory.free_pooled(self.finished);
+        Ok(())
+    }
+
     /// Collects the batches that have finished.
     pub fn poll(&mut self) -> Result {
         while self.finish_oldest(Duration::ZERO)? {}
@@ -186,6 +195,7 @@ impl Queue {
         if !wait(&self.device, batch.fence, timeout)? {
             return Ok(false);
         }
+        self.memory.mirrors().for_each(|mirror| mirror.receive(batch.number));
         // SAFETY: the fence covers this batch and all before it.
         unsafe {
             batch.collect(&self.device, &mut self.measured)?;

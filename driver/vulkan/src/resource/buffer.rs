@@ -7,7 +7,7 @@ use crate::{
     tally::Count,
 };
 use ash::vk;
-use mgpipe_backend::{Blob, Result};
+use mgpipe_backend::{Blob, Failure, Result};
 use mgpipe_core::{
     Bulk, Handle,
     calls::{CopyBuffer, CreateBuffer, ImportBuffer, WriteBuffer},
@@ -37,11 +37,18 @@ impl Buffer {
     /// Notes that the current batch writes `range`.
     pub fn note_device_write(&mut self, recorder: &Recorder, range: Range<u32>) {
         self.defined = self.defined.max(range.end);
+        self.expect_device_write(recorder, range);
+    }
+
+    fn expect_device_write(&mut self, recorder: &Recorder, range: Range<u32>) {
         self.device_writes = match self.device_write_batch > recorder.queue.finished {
             true => range.start.min(self.device_writes.start)..range.end.max(self.device_writes.end),
             false => range,
         };
         self.device_write_batch = recorder.queue.current.number;
+        if let Some(mirror) = self.storage.mirror() {
+            mirror.note_device_writes(self.device_writes.clone(), self.device_write_batch);
+        }
     }
 
     /// Readies `range` to be the target of a transfer.
@@ -63,6 +70,7 @@ impl Buffer {
             return Ok(());
         }
         recorder.use_storage(&mut self.storage, Usage::TARGET)?;
+        self.expect_device_write(recorder, 0..self.size);
         // SAFETY: the command buffer is outside a pass, and the buffer is ready.
         unsafe { device.cmd_fill_buffer(recorder.outside()?, self.storage.raw, 0, vk::WHOLE_SIZE, 0) };
         Ok(())
@@ -70,7 +78,10 @@ impl Buffer {
 
     /// Moves to idle storage that the host can write, and gives the old.
     fn rename(&mut self, recorder: &mut Recorder) -> Result<Storage> {
-        let place = if self.storage.place == Place::Device { Place::Upload } else { self.storage.place };
+        let place = match self.storage.place {
+            Place::Device | Place::Upload => Place::Upload,
+            Place::Host | Place::Readback => Place::Host,
+        };
         let mut fresh = recorder.queue.take_storage(self.size, place)?;
         if !std::mem::replace(&mut fresh.is_clean, true) {
             fresh.zero(0, fresh.capacity);
@@ -88,7 +99,7 @@ impl Buffer {
         let kept = [0..range.start.min(self.defined), range.end..self.defined];
         let carried = kept.into_iter().filter(|kept| !kept.is_empty()).try_for_each(|kept| {
             if host_can_copy {
-                self.storage.write(kept.start, old.bytes(kept.start, kept.len()));
+                self.storage.write(kept.start, old.bytes(device, kept.start, kept.len())?);
                 return Ok(());
             }
             recorder.use_storage(&mut old, Usage::SOURCE)?;
@@ -157,10 +168,18 @@ fn copy(device: &Device, recorder: &mut Recorder, from: (vk::Buffer, u32), to: (
 }
 
 impl Vulkan {
+    /// Makes an object, and if there is no room for it, tries again once deleted objects are really gone.
+    pub(crate) fn with_room(&mut self, create: impl Fn(&mut Self) -> Result) -> Result {
+        match create(self) {
+            Err(Failure::OutOfMemory) => self.recorder.reclaim().and_then(|()| create(self)),
+            outcome => outcome,
+        }
+    }
+
     pub(crate) fn add_buffer(&mut self, call: &CreateBuffer) -> Result {
         self.recorder.pace()?;
         let place = match call.usage {
-            BufferUsage::Readback => Place::Host,
+            BufferUsage::Readback => Place::Readback,
             _ if call.size <= NEAR_BYTES => Place::Upload,
             BufferUsage::Static => Place::Device,
             BufferUsage::Dynamic => Place::Upload,
@@ -180,13 +199,15 @@ impl Vulkan {
     }
 
     pub(crate) fn add_imported_buffer(&mut self, &ImportBuffer { buffer, size }: &ImportBuffer, blob: Blob) -> Result {
-        let storage = Storage::import(&self.device, size, blob)?;
+        // The client may have written to the blob already, so a refusal here must not lose the buffer.
+        let storage = Storage::import(&self.device, size, blob.clone())
+            .or_else(|_| self.recorder.queue.memory.create_mirror(size, blob))?;
+        self.recorder.tally.add(if storage.mirror().is_some() { Count::Mirrors } else { Count::Imports });
         self.buffers.insert(
             buffer,
             Buffer { storage, renames: 0, size, defined: size, device_writes: 0..0, device_write_batch: 0 },
         );
         self.recorder.has_imports = true;
-        self.recorder.tally.add(Count::Imports);
         Ok(())
     }
 
@@ -215,7 +236,7 @@ impl Vulkan {
                 recorder.wait_for(buffer.storage.batch)?;
                 buffer.device_write_batch = 0;
             }
-            buffer.storage.bytes(range.offset, bytes.len()).copy_to(bytes);
+            buffer.storage.bytes(&self.device, range.offset, bytes.len())?.copy_to(bytes);
             return Ok(());
         }
         recorder.use_storage(&mut buffer.storage, Usage::SOURCE)?;
@@ -230,7 +251,7 @@ impl Vulkan {
         record: impl FnOnce(&Device, &mut Recorder, vk::Buffer) -> Result,
     ) -> Result {
         let recorder = &mut self.recorder;
-        let mut storage = recorder.queue.take_storage(bytes.len() as u32, Place::Host)?;
+        let mut storage = recorder.queue.take_storage(bytes.len() as u32, Place::Readback)?;
         // The host has waited for every earlier use.
         storage.history = Default::default();
         let read = (|| {
@@ -238,7 +259,7 @@ impl Vulkan {
             record(&self.device, recorder, storage.raw)?;
             recorder.use_storage(&mut storage, Usage::HOST)?;
             recorder.wait_for(storage.batch)?;
-            storage.bytes(0, bytes.len()).copy_to(bytes);
+            storage.bytes(&self.device, 0, bytes.len())?.copy_to(bytes);
             Ok(())
         })();
         recorder.queue.release(storage);
