@@ -3,7 +3,7 @@
 //! An entry's name is the hash of all that went into it. Entries are checksummed, written aside and renamed into
 //! place, so several processes may share a folder. Any failure is a miss.
 
-use std::{fs, path::PathBuf, time::SystemTime};
+use std::{fs, path::PathBuf, sync::Once, time::SystemTime};
 
 /// Entries are spread over this many folders, each trimmed by itself, so that a store never lists the whole cache.
 const FOLDERS: u64 = 256;
@@ -60,11 +60,17 @@ impl Entry {
     pub fn store(&self, bytes: &[u8]) {
         // Two threads may share this name; the checksum catches a mixture of their writes.
         let aside = self.path.with_extension(std::process::id().to_string());
+        let sealed = [bytes, blake3::hash(bytes).as_bytes()].concat();
         let written = fs::create_dir_all(&self.folder)
-            .and_then(|()| fs::write(&aside, [bytes, blake3::hash(bytes).as_bytes()].concat()))
+            .and_then(|()| mgpipe_files::without_signals(|| fs::write(&aside, sealed)))
             .and_then(|()| fs::rename(&aside, &self.path));
-        if written.is_err() {
+        if let Err(error) = written {
             let _ = fs::remove_file(aside);
+            // A folder that is read-only is ordinary in a container, and worth no warning.
+            static WARNED: Once = Once::new();
+            if mgpipe_files::is_full(&error) {
+                WARNED.call_once(|| tracing::warn!("cannot cache shaders in {}: {error}", self.folder.display()));
+            }
         }
         self.trim();
     }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod files;
 mod format;
 mod picture;
 mod reader;
@@ -13,6 +14,7 @@ mod recording;
 mod replay;
 mod writer;
 
+pub use files::{is_being_written, later_files};
 pub use format::VERSION;
 pub use picture::{LastFrame, Picture};
 pub use reader::{Ending, ReadError, Reader};

@@ -1,10 +1,11 @@
 //! Capturing a live link.
 
-use crate::Writer;
+use crate::{Writer, files};
 use mgpipe_core::{
     Format,
     calls::{Call, ImportBuffer, Sink},
     capabilities::{Capabilities, Features, FormatSupport, VertexFormats},
+    catalogue::Wait,
     record::TailOf,
     state::{VertexFormat, VertexMode, VertexType},
 };
@@ -14,16 +15,44 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     process,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, MutexGuard, Weak},
+    time::{Duration, Instant},
 };
 
-/// A process's connections after the first take numbered files, up to this many.
-const FILES: u32 = 1000;
+/// How long an exiting process waits for a call to be recorded. It may be exiting from a signal's handler within it.
+const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The largest alignment that GL or Vulkan lets a device demand.
 const ANY_DEVICES_ALIGNMENT: u32 = 256;
 
-type Shared = Mutex<Writer<Destination>>;
+struct Shared {
+    /// A forked child leaves its parent's capture alone.
+    process: u32,
+    writer: Mutex<Writer<Destination>>,
+}
+
+impl Shared {
+    /// Only `finish_recordings` competes for the lock. A forked child may have inherited it held.
+    fn lock(&self) -> Option<MutexGuard<'_, Writer<Destination>>> {
+        self.writer.try_lock().ok().or_else(|| {
+            let start = Instant::now();
+            while process::id() == self.process && !self.writer.is_poisoned() && start.elapsed() < EXIT_PATIENCE {
+                std::thread::sleep(Duration::from_millis(1));
+                if let Ok(writer) = self.writer.try_lock() {
+                    return Some(writer);
+                }
+            }
+            None
+        })
+    }
+
+    fn finish(&self) {
+        if let Some(mut writer) = self.lock() {
+            writer.output().into_iter().for_each(|destination| destination.is_finished = true);
+            writer.finish();
+        }
+    }
+}
 
 /// The captures that are being written, for [`finish_recordings`].
 static OPEN: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
@@ -32,13 +61,15 @@ static OPEN: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
 pub fn record(mut link: Link, path: &Path) -> Link {
     make_portable(&mut link.device.capabilities);
     let destination = Destination {
-        path: path.into(),
+        // The program may change its folder.
+        path: std::path::absolute(path).unwrap_or_else(|_| path.into()),
         process: process::id(),
         held: Vec::new(),
         file: None,
         is_worth_keeping: false,
+        is_finished: false,
     };
-    let writer = Arc::new(Mutex::new(Writer::new(destination)));
+    let writer = Arc::new(Shared { process: process::id(), writer: Mutex::new(Writer::new(destination)) });
     if let Ok(mut open) = OPEN.lock() {
         open.retain(|writer| writer.strong_count() > 0);
         open.push(Arc::downgrade(&writer));
@@ -51,13 +82,7 @@ pub fn record(mut link: Link, path: &Path) -> Link {
 pub fn finish_recordings() {
     // A forked child may have inherited a held lock, so nothing here waits.
     if let Ok(mut open) = OPEN.try_lock() {
-        open.drain(..).filter_map(|writer| writer.upgrade()).for_each(|writer| finish(&writer));
-    }
-}
-
-fn finish(writer: &Shared) {
-    if let Ok(mut writer) = writer.try_lock() {
-        writer.finish();
+        open.drain(..).filter_map(|writer| writer.upgrade()).for_each(|writer| writer.finish());
     }
 }
 
@@ -94,36 +119,12 @@ fn make_portable(capabilities: &mut Capabilities) {
 /// A file that is chosen only once there is something to see in it: many programs first open a display to probe it.
 struct Destination {
     path: PathBuf,
-    /// A forked child leaves its parent's capture alone.
     process: u32,
     held: Vec<u8>,
     file: Option<File>,
     is_worth_keeping: bool,
-}
-
-impl Destination {
-    /// Takes the first of the numbered files that is empty and that nobody else is writing.
-    fn claim(&self) -> io::Result<File> {
-        for number in 1..=FILES {
-            let mut path = self.path.clone();
-            if number > 1 {
-                path.as_mut_os_string().push(format!(".{number}"));
-            }
-            let file = File::options().append(true).create(true).open(&path)?;
-            let is_taken = matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock));
-            if !is_taken && file.metadata()?.len() == 0 {
-                if number > 1 {
-                    tracing::warn!(
-                        "{} is taken, so this connection's capture is {}",
-                        self.path.display(),
-                        path.display()
-                    );
-                }
-                return Ok(file);
-            }
-        }
-        Err(io::Error::other(format!("all {FILES} of its numbered files are taken")))
-    }
+    /// Exit handlers may still make calls, and any of those may be the last.
+    is_finished: bool,
 }
 
 impl Write for Destination {
@@ -141,10 +142,17 @@ impl Write for Destination {
     fn flush(&mut self) -> io::Result<()> {
         let file = match self.file.take() {
             Some(file) => file,
-            None => self.claim()?,
+            None => {
+                let (file, path) = files::claim(&self.path)?;
+                if path != self.path {
+                    tracing::info!("this connection's capture is {}", path.display());
+                }
+                self.path = path;
+                file
+            }
         };
         self.is_worth_keeping = true;
-        self.file.insert(file).write_all(&std::mem::take(&mut self.held))
+        mgpipe_files::without_signals(|| self.file.insert(file).write_all(&std::mem::take(&mut self.held)))
     }
 }
 
@@ -155,16 +163,16 @@ struct Recording {
 
 impl Sink for Recording {
     fn send<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
-        // Only `finish_recordings` competes for the lock, and only as the process exits.
-        if let Ok(mut writer) = self.writer.try_lock() {
-            let shows_something = matches!(
-                C::INFO.name,
-                "draw" | "draw_indirect" | "dispatch" | "clear" | "blit" | "present" | "read_texture" | "read_buffer"
-            );
+        if let Some(mut writer) = self.writer.lock() {
+            let shows_something = C::INFO.wait == Wait::Reply
+                || matches!(C::INFO.name, "draw" | "draw_indirect" | "dispatch" | "clear" | "blit" | "present");
             if shows_something && let Ok(destination) = writer.output() {
                 destination.is_worth_keeping = true;
             }
             writer.send(call, tail);
+            if writer.output().is_ok_and(|destination| destination.is_finished) {
+                writer.finish();
+            }
         }
         call.deliver(tail, &mut *self.pipe);
     }
@@ -202,6 +210,6 @@ impl Pipe for Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        finish(&self.writer);
+        self.writer.finish();
     }
 }

@@ -59,6 +59,9 @@ impl<W: Write> Writer<W> {
 
 impl<W: Write> Sink for Writer<W> {
     fn send<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
+        if self.output.is_err() {
+            return;
+        }
         let start = self.records.len();
         let header = Header::new(C::INFO.opcode, size_of::<C>() + C::Tail::bytes(tail).len(), false);
         self.records.resize(start + header.length as usize, 0);

@@ -14,6 +14,7 @@ pub type Handle = Box<dyn Any + Send>;
 /// The operating system, as both ends of a link see it.
 pub trait Os: Send + Sync {
     /// Makes `len` bytes of zeroed memory that a peer can map but cannot shrink. `name` is for debugging.
+    /// Where the process may not have so much of that, it is memory with no [handle](Segment::has_handle).
     fn create_segment(&self, name: &str, len: usize) -> io::Result<Box<dyn Segment>>;
 
     /// Maps the first `len` bytes of a peer's segment. Refuses one that is shorter, or that the peer could shrink.
@@ -54,6 +55,11 @@ pub unsafe trait Segment: Send + Sync {
 
     /// What the shell's [`Channel::send`] needs to hand the segment over: on Unix, its `OwnedFd`.
     fn handle(&self) -> &dyn Any;
+
+    /// Whether a peer can be given it. One whose handle is `()` serves this process alone.
+    fn has_handle(&self) -> bool {
+        !self.handle().is::<()>()
+    }
 
     /// Lets go of the handle, since a process may hold few. The memory stays.
     fn close_handle(&mut self);

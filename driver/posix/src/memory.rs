@@ -41,7 +41,7 @@ unsafe impl SharedMemory for Memfd {
         // SAFETY: the name is a C string, and a new descriptor has no other owner. Older C libraries lack a wrapper.
         let file =
             unsafe { File::from_raw_fd(checked(libc::syscall(libc::SYS_memfd_create, name.as_ptr(), flags))? as _) };
-        file.set_len(size as u64)?;
+        mgpipe_files::without_signals(|| file.set_len(size as u64))?;
         let seals = libc::F_SEAL_SHRINK | libc::F_SEAL_GROW | libc::F_SEAL_SEAL;
         // SAFETY: the call takes no pointer.
         checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_ADD_SEALS, seals) })?;
@@ -68,7 +68,7 @@ unsafe impl SharedMemory for Memfd {
     }
 
     fn create_blob(&self, size: usize) -> io::Result<Box<dyn Segment>> {
-        create(self, "mgpipe-blob", size)
+        map(self, self.create(c"mgpipe-blob", size)?, size)
     }
 
     fn map_blob(&self, descriptor: OwnedFd, size: usize) -> io::Result<Box<dyn Segment>> {
@@ -81,7 +81,11 @@ fn refusal(reason: String) -> io::Error {
 }
 
 pub(crate) fn create(source: &dyn SharedMemory, name: &str, length: usize) -> io::Result<Box<dyn Segment>> {
-    map(source, source.create(&CString::new(name)?, length)?, length)
+    match source.create(&CString::new(name)?, length) {
+        // `ulimit -f` counts a memory file as a file.
+        Err(error) if error.kind() == io::ErrorKind::FileTooLarge => map_pages(None, length),
+        descriptor => map(source, descriptor?, length),
+    }
 }
 
 pub(crate) fn adopt(source: &dyn SharedMemory, handle: Handle, length: usize) -> io::Result<Box<dyn Segment>> {
@@ -97,13 +101,22 @@ fn map(source: &dyn SharedMemory, descriptor: OwnedFd, length: usize) -> io::Res
     if size < length as u64 {
         return Err(refusal(format!("the segment has {size} bytes, not {length}")));
     }
+    map_pages(Some(descriptor), length)
+}
+
+/// Maps `length` bytes that a descriptor is known to have, or else private ones.
+fn map_pages(descriptor: Option<OwnedFd>, length: usize) -> io::Result<Box<dyn Segment>> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
+    let (flags, number) = match &descriptor {
+        Some(descriptor) => (libc::MAP_SHARED, descriptor.as_raw_fd()),
+        None => (libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1),
+    };
     // SAFETY: the kernel chooses the address, so no existing mapping is replaced.
-    let start = unsafe { libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, descriptor.as_raw_fd(), 0) };
+    let start = unsafe { libc::mmap(ptr::null_mut(), length, access, flags, number, 0) };
     let start = NonNull::new(start).filter(|_| start != libc::MAP_FAILED).ok_or_else(io::Error::last_os_error)?;
     Ok(Box::new(Mapping {
         memory: NonNull::slice_from_raw_parts(start.cast(), length),
-        descriptor: Some(descriptor.into()),
+        descriptor: descriptor.map(Descriptor::from),
     }))
 }
 

@@ -31,7 +31,7 @@ pub fn connect(
 ) -> Result<Link, ConnectError> {
     let wire = Wire::new(channel);
     let mut reader = PacketReader::new(wire.clone());
-    let offer = wire.channel.carries_segments().then_some(&*end.memory.segment);
+    let offer = Some(&*end.memory.segment).filter(|segment| segment.has_handle() && wire.channel.carries_segments());
     wire.send(&Hello::new(request, offer.is_some()), offer).map_err(PacketError::from)?;
     let welcome = await_welcome(&mut reader)?;
     let (shares_memory, why_not_shared) = (welcome.shares_memory, welcome.why_not_shared.clone());

@@ -58,8 +58,6 @@ pub enum ConnectError {
     Refused(String),
     #[error("the handshake with the server failed: {0}")]
     Handshake(String),
-    #[error("cannot write the statistics to {}: {source}", path.display())]
-    Stats { path: PathBuf, source: io::Error },
     #[error("cannot set up the connection: {0}")]
     System(#[from] io::Error),
 }
@@ -67,7 +65,7 @@ pub enum ConnectError {
 /// Opens a connection. Dropping its pipe ends it, and the server then frees everything.
 pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link, ConnectError> {
     let inbox = Arc::new(Inbox::default());
-    let meter = Meter::new(&*os, options.stats.as_deref(), &inbox)?;
+    let meter = Meter::new(&*os, options, &inbox);
     let end = ClientEnd { fork: ForkGuard::new(&*os), memory: Memory::create(os)?, inbox, meter };
     match route {
         Route::Monolith(open) => direct::connect(end, open, options),

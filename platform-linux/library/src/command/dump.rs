@@ -2,7 +2,7 @@
 
 use super::{
     Outcome,
-    replay::{blame, open, warn_if_cut},
+    replay::{Capture, blame, despite_failures, open, warn_if_cut},
 };
 use mgpipe_core::{
     calls::CALLS,
@@ -10,7 +10,7 @@ use mgpipe_core::{
 };
 use std::{
     io::{self, BufWriter, Write},
-    path::PathBuf,
+    path::Path,
 };
 
 /// Print a capture, one record a line
@@ -23,8 +23,8 @@ pub struct Dump {
     #[arg(long)]
     json: bool,
 
-    /// A file that `mgpipe run --capture` wrote
-    capture: PathBuf,
+    #[command(flatten)]
+    capture: Capture,
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
@@ -34,8 +34,20 @@ fn stop_printing(error: io::Error) -> Outcome {
 
 impl Dump {
     pub fn execute(self) -> Outcome {
-        let (capture, style) = (&*self.capture, if self.json { Style::Json } else { Style::Text });
+        despite_failures(self.capture.files().iter().map(|(number, capture)| self.print(*number, capture)))
+    }
+
+    fn print(&self, number: u32, capture: &Path) -> Outcome {
+        let style = if self.json { Style::Json } else { Style::Text };
         let (mut reader, mut output, mut records) = (open(capture)?, BufWriter::new(io::stdout().lock()), 0);
+        let heading = match style {
+            _ if number == 1 => Ok(()),
+            Style::Json => writeln!(output, r#"{{"call":"connection","number":{number}}}"#),
+            Style::Text => writeln!(output, "connection number={number}"),
+        };
+        if let Err(error) = heading {
+            return stop_printing(error);
+        }
         while let Some(record) = reader.next_record().map_err(|error| blame(capture, error))? {
             records += 1;
             let line = Line::new(CALLS, record, style);

@@ -25,12 +25,41 @@ pub struct Replay {
     #[arg(long, value_parser = one_of::<BackendName>())]
     backend: Option<BackendName>,
 
-    /// Save the last frame to FILE
+    /// Save the last frame to FILE, and those of later connections to names like `last.2.png`
     #[arg(long, value_name = "FILE")]
     png: Option<PathBuf>,
 
+    #[command(flatten)]
+    capture: Capture,
+}
+
+/// The capture that a command reads.
+#[derive(clap::Args)]
+pub struct Capture {
+    /// Leave out the later connections, which are in CAPTURE.2 and so on
+    #[arg(long)]
+    only: bool,
+
     /// A file that `mgpipe run --capture` wrote
     capture: PathBuf,
+}
+
+impl Capture {
+    /// The file of each connection, with its number.
+    pub fn files(&self) -> Vec<(u32, PathBuf)> {
+        let later = if self.only { Vec::new() } else { mgpipe_capture::later_files(&self.capture) };
+        [(1, self.capture.clone())].into_iter().chain(later).collect()
+    }
+}
+
+/// Goes through every one of `outcomes`, since one bad file must not hide the rest. The last failure is the command's.
+pub fn despite_failures(outcomes: impl Iterator<Item = Outcome>) -> Outcome {
+    let failures = outcomes.filter_map(Result::err);
+    let last = failures.reduce(|earlier, later| {
+        tracing::error!("{}", earlier.reason);
+        later
+    });
+    last.map_or(Ok(()), Err)
 }
 
 /// Says which capture something is wrong with.
@@ -45,7 +74,10 @@ pub fn open(capture: &Path) -> Result<Reader<BufReader<File>>, Failure> {
 
 pub fn warn_if_cut(capture: &Path, ending: Ending, records: u64) {
     if ending == Ending::Cut {
-        tracing::warn!("{} is cut short after {records} records, as when its program is killed", capture.display());
+        tracing::warn!(
+            "{} is cut short after {records} records, as when its program is killed or its disk is full",
+            capture.display()
+        );
     }
 }
 
@@ -85,8 +117,33 @@ fn encode(Picture { size: [width, height], pixels }: &Picture) -> io::Result<Vec
 
 impl Replay {
     pub fn execute(self, settings: Settings) -> Outcome {
-        let capture = &*self.capture;
-        let (reader, wanted) = (open(capture)?, self.find_frame()?);
+        let (files, mut has_picture) = (self.capture.files(), false);
+        let replay = |(number, capture): &(u32, PathBuf)| {
+            let reader = open(capture)?;
+            let png = self.png.as_ref().map(|png| if has_picture { numbered(png, *number) } else { png.clone() });
+            let wanted = png.map(|png| Ok::<_, Failure>(find_frame(capture, &png, &files)?.zip(Some(png))));
+            let wanted = wanted.transpose()?.flatten();
+            if self.png.is_some() && wanted.is_none() && files.len() == 1 {
+                return Err(blame(capture, "it draws no frame"));
+            }
+            has_picture |= wanted.is_some();
+            let label = if files.len() > 1 { format!("{}: ", capture.display()) } else { String::new() };
+            self.replay(capture, reader, wanted, &label, settings.clone())
+        };
+        despite_failures(files.iter().map(replay))?;
+        if self.png.is_some() && !has_picture { Err(blame(&files[0].1, "it draws no frame")) } else { Ok(()) }
+    }
+
+    /// Runs one connection on a server of its own.
+    fn replay(
+        &self,
+        capture: &Path,
+        reader: Reader<BufReader<File>>,
+        wanted: Option<(LastFrame, PathBuf)>,
+        label: &str,
+        settings: Settings,
+    ) -> Outcome {
+        let (wanted, png) = wanted.unzip();
         let request = Request {
             backend: self.backend.or(settings.backend).map_or("", Choice::name).into(),
             disabled: settings.disabled.clone(),
@@ -102,12 +159,12 @@ impl Replay {
             outcome.map_err(|error| blame(capture, error))?;
 
         println!(
-            "replayed {records} records and {frames} frames on {} ({})",
+            "{label}replayed {records} records and {frames} frames on {} ({})",
             opened.backend,
             opened.server.device_name()
         );
         warn_if_cut(capture, ending, records);
-        if let Some(path) = &self.png {
+        if let Some(path) = &png {
             let picture = picture.ok_or_else(|| blame(capture, "this device could not read its last frame"))?;
             let saved = encode(&picture).and_then(|file| fs::write(path, file));
             saved.map_err(|error| format!("cannot write {}: {error}", path.display()))?;
@@ -116,18 +173,22 @@ impl Replay {
             Err(blame(capture, format_args!("this device refused {refusals} calls, first {first}")))
         })
     }
+}
 
-    /// The frame to save, if one is wanted. Finding it takes a pass of its own.
-    fn find_frame(&self) -> Result<Option<LastFrame>, Failure> {
-        let (capture, Some(png)) = (&*self.capture, &self.png) else { return Ok(None) };
-        if fs::canonicalize(png).is_ok_and(|png| fs::canonicalize(capture).is_ok_and(|capture| capture == png)) {
-            return Err(Failure::usage("--png would overwrite the capture"));
-        }
-        if !capture.is_file() {
-            return Err(blame(capture, "--png reads the capture twice, so it must be a regular file"));
-        }
-        super::run::output_file(png)?;
-        let frame = LastFrame::find(open(capture)?).map_err(|error| blame(capture, error))?;
-        frame.map(Some).ok_or_else(|| blame(capture, "it draws no frame"))
+/// `last.png` as `last.2.png`.
+fn numbered(png: &Path, number: u32) -> PathBuf {
+    png.with_extension(number.to_string()).with_added_extension(png.extension().unwrap_or_default())
+}
+
+/// The frame to save to `png`, if `capture` draws one. Finding it takes a pass of its own.
+fn find_frame(capture: &Path, png: &Path, files: &[(u32, PathBuf)]) -> Result<Option<LastFrame>, Failure> {
+    let is_capture = |png: PathBuf| files.iter().any(|(_, file)| fs::canonicalize(file).is_ok_and(|file| file == png));
+    if fs::canonicalize(png).is_ok_and(is_capture) {
+        return Err(Failure::usage("--png would overwrite the capture"));
     }
+    if !capture.is_file() {
+        return Err(blame(capture, "--png reads the capture twice, so it must be a regular file"));
+    }
+    super::run::output_file(png)?;
+    LastFrame::find(open(capture)?).map_err(|error| blame(capture, error))
 }

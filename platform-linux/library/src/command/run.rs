@@ -50,7 +50,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
 
-    /// Record the program's calls to FILE, for `mgpipe replay` and `mgpipe dump` [MGPIPE_CAPTURE]
+    /// Record the program's calls to FILE (and FILE.2 and so on, for further connections), for `mgpipe replay` and `mgpipe dump` [MGPIPE_CAPTURE]
     #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
 
@@ -66,33 +66,73 @@ pub fn output_file(path: &Path) -> Result<PathBuf, Failure> {
         match fs::metadata(path) {
             Ok(file) if !file.is_file() && !file.is_dir() => {}
             Ok(_) => drop(fs::File::options().append(true).open(path)?),
-            Err(_) => fs::File::create_new(path).and_then(|_| fs::remove_file(path))?,
+            Err(_) => match fs::File::create_new(path) {
+                Ok(_) => drop(fs::remove_file(path)),
+                // The program runs all the same on a full disk, or beside another that has just made the file.
+                Err(error) if mgpipe_files::is_full(&error) || error.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(error) => return Err(error),
+            },
         }
         path::absolute(path)
     };
     try_writing().map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 
-/// An earlier capture, which has made way for the new one. It lasts until the program starts.
+/// An earlier file, which has made way for the new one. It lasts until the program starts.
 struct SetAside {
     path: PathBuf,
-    contents: fs::File,
+    contents: Box<dyn io::Read>,
 }
 
 impl SetAside {
-    fn new(path: PathBuf) -> Result<Option<Self>, Failure> {
-        let Some(path) = fs::canonicalize(path).ok().filter(|path| path.is_file()) else { return Ok(None) };
-        let contents = fs::File::open(&path).and_then(|file| fs::remove_file(&path).map(|()| file));
-        let contents = contents.map_err(|error| format!("cannot replace {}: {error}", path.display()))?;
-        Ok(Some(Self { path, contents }))
+    /// Statistics are emptied in place, which also works where the folder cannot be changed.
+    fn statistics(path: &Path) -> Result<Option<Self>, Failure> {
+        if mgpipe_files::is_stream(path) || !path.exists() {
+            return Ok(None);
+        }
+        let mut contents = Vec::new();
+        let emptied = mgpipe_files::update(path, |old| {
+            contents = old.to_vec();
+            Vec::new()
+        });
+        emptied.or_else(|_| fs::write(path, "")).map_err(|error| cannot_replace(path, error))?;
+        Ok(Some(Self { path: path.into(), contents: Box::new(io::Cursor::new(contents)) }))
     }
 
-    /// A misspelt program must not cost the user a capture.
+    /// Every file of a capture. One that a running program is still writing is added to, not replaced.
+    fn capture(path: &Path) -> Result<Vec<Self>, Failure> {
+        let first = fs::canonicalize(path).ok().filter(|_| !mgpipe_files::is_stream(path));
+        let later = mgpipe_capture::later_files(path).into_iter().map(|(_, path)| path);
+        let paths: Vec<_> = first.into_iter().chain(later).collect();
+        if paths.iter().any(|path| mgpipe_capture::is_being_written(path)) {
+            return Ok(Vec::new());
+        }
+        let mut removed = Vec::new();
+        for path in paths {
+            // Past the limit on descriptors, a file cannot be kept for restoring.
+            let contents = fs::File::open(&path);
+            match fs::remove_file(&path) {
+                Ok(()) => removed.extend(contents.map(|file| Self { path, contents: Box::new(file) })),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => {
+                    removed.into_iter().for_each(Self::restore);
+                    return Err(cannot_replace(&path, error));
+                }
+            }
+        }
+        Ok(removed)
+    }
+
+    /// A misspelt program must not cost the user a file.
     fn restore(mut self) {
         if let Err(error) = fs::File::create(&self.path).and_then(|mut file| io::copy(&mut self.contents, &mut file)) {
             tracing::error!("cannot restore {}: {error}", self.path.display());
         }
     }
+}
+
+fn cannot_replace(path: &Path, error: io::Error) -> Failure {
+    format!("cannot replace {}: {error}", path.display()).into()
 }
 
 /// Refuses now a server that would refuse the program, which could say no more than that EGL had failed.
@@ -122,18 +162,26 @@ impl Run {
         } else if let Some(address) = super::address(self.connect, &settings)? {
             use_server(&mut command, address, self.token_file.or(settings.token_file))?;
         }
-        if let Some(path) = self.stats.or(settings.stats) {
-            command.env("MGPIPE_STATS", output_file(&path)?);
+        let choose = |option: Option<PathBuf>, variable: &Option<PathBuf>| {
+            option.as_ref().or(variable.as_ref()).map(|path| output_file(path)).transpose()
+        };
+        let (stats, capture) = (choose(self.stats, &settings.stats)?, choose(self.capture, &settings.capture)?);
+        command.envs(stats.iter().map(|path| ("MGPIPE_STATS", path)));
+        command.envs(capture.iter().map(|path| ("MGPIPE_CAPTURE", path)));
+
+        // The files of an outer run hold what its other processes have done.
+        let is_own =
+            |path: &PathBuf, inherited: &Option<PathBuf>| !glvnd::is_inside_run() || inherited.as_ref() != Some(path);
+        let mut earlier = Vec::new();
+        if let Some(path) = stats.filter(|path| is_own(path, &settings.stats)) {
+            earlier.extend(SetAside::statistics(&path)?);
         }
-        let mut earlier_capture = None;
-        if let Some(path) = self.capture.or(settings.capture) {
-            let path = output_file(&path)?;
-            command.env("MGPIPE_CAPTURE", &path);
-            earlier_capture = SetAside::new(path)?;
+        if let Some(path) = capture.filter(|path| is_own(path, &settings.capture)) {
+            earlier.extend(SetAside::capture(&path)?);
         }
 
         let error = command.exec();
-        earlier_capture.into_iter().for_each(SetAside::restore);
+        earlier.into_iter().for_each(SetAside::restore);
         let (status, reason) = match error.kind() {
             io::ErrorKind::NotFound => (127, "no such program".into()),
             _ => (126, error.to_string()),

@@ -11,6 +11,11 @@ fn saved(name: &str) -> String {
     format!("MGPIPE_HOST_{}", name.trim_start_matches('_'))
 }
 
+/// Whether this process descends from one that `mgpipe run` started.
+pub fn is_inside_run() -> bool {
+    env::var_os(saved(GLX_VENDOR)).is_some()
+}
+
 /// The value that one of glvnd's variables had before `mgpipe run` changed it.
 pub fn original(name: &str) -> Option<OsString> {
     env::var_os(saved(name)).or_else(|| env::var_os(name)).filter(|value| !value.is_empty())

@@ -3,7 +3,7 @@
 mod environment;
 mod system;
 
-pub use environment::{variables_for_program, variables_for_server};
+pub use environment::{is_inside_run, variables_for_program, variables_for_server};
 pub use system::egl_drivers;
 
 use mgpipe_egl::abi::{In, Name};
