@@ -14,7 +14,7 @@ build:
 
 demo: build
 	@.ci/setup demo
-	verification/demo "$(MGPIPE)" "$(TARGET)/demo.png"
+	verification/no-panics verification/demo "$(MGPIPE)" "$(TARGET)/demo.png"
 
 test:
 	@.ci/setup test
@@ -62,7 +62,7 @@ deb: build
 test-serving: build
 	@.ci/setup serving
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
-	verification/serving "$(MGPIPE)" "$(TARGET)/frames"
+	verification/no-panics verification/serving "$(MGPIPE)" "$(TARGET)/frames"
 
 # Without a fixed threshold, glibc keeps the largest buffer that a scribble has asked for, which looks like growth.
 verify-ring:

@@ -141,6 +141,7 @@ impl Compiler {
 }
 
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    mgpipe_panics::watch();
     std::thread::scope(|scope| {
         let thread =
             std::thread::Builder::new().name("mgpipe-glsl".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work);
