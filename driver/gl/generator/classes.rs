@@ -34,10 +34,6 @@ const NEVER_LISTED: &[&str] = &[
     "gl{TexImage2DMultisample,TexImage3DMultisample,TextureView,EGLImage}",
 ];
 
-/// Commands that still answer once the context is lost. Maps do so because few programs check them for null.
-const SURVIVE_LOSS: &[&str] =
-    &["glGet{Error,GraphicsResetStatus,String,Synciv,QueryObject}", "gl{ClientWaitSync,MapBuffer,UnmapBuffer}"];
-
 /// What a refused call returns, where that is not zero.
 const FAILURES: &[(&str, &str)] = &[
     ("glGet{Attrib,Uniform,FragData,ProgramResource,SubroutineUniform}Location", "Word::MAX"),
@@ -94,15 +90,11 @@ impl Class {
 
 /// An expression for the gates that divert this command from its plain course.
 pub fn gates(name: &str) -> String {
-    static CLASSES: LazyLock<[Class; 3]> = LazyLock::new(|| [PER_VERTEX, NEVER_LISTED, SURVIVE_LOSS].map(Class::new));
-    let [per_vertex, never_listed, survives_loss] = CLASSES.each_ref().map(|class| class.has(name));
-    let gates = [
-        ("IN_PRIMITIVE", !per_vertex),
-        ("BATCHING", !per_vertex && name != "glBegin"),
-        ("COMPILING", !never_listed),
-        ("LOST", !survives_loss),
-    ];
-    gates.iter().filter(|gate| gate.1).map(|gate| format!("gate::{}", gate.0)).collect::<Vec<_>>().join(" | ")
+    static CLASSES: LazyLock<[Class; 2]> = LazyLock::new(|| [PER_VERTEX, NEVER_LISTED].map(Class::new));
+    let [per_vertex, never_listed] = CLASSES.each_ref().map(|class| class.has(name));
+    let gates =
+        [("IN_PRIMITIVE", !per_vertex), ("BATCHING", !per_vertex && name != "glBegin"), ("COMPILING", !never_listed)];
+    gates.iter().filter(|gate| gate.1).fold("0".into(), |all, gate| format!("{all} | gate::{}", gate.0))
 }
 
 pub fn failure(name: &str) -> &'static str {

@@ -1,7 +1,7 @@
 //! One connection to a server, and the lock that its contexts take turns under.
 //!
 //! The lock guards the pipe and every GL object of every share group, which is why those can be plain `Rc`s and
-//! `RefCell`s. Each GL call holds it throughout, except while it waits: see [`Context::wait`](crate::context::Context::wait).
+//! `RefCell`s. Each GL call holds it throughout, but for some waits: see [`Lock`](crate::context::Lock).
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -132,6 +132,11 @@ impl Device {
         connection
     }
 
+    /// Whether this is a forked child in which the lock is held, perhaps by a thread that stayed with the parent.
+    pub(crate) fn is_lock_abandoned(&self) -> bool {
+        self.inbox.is_inherited() && self.connection.is_held()
+    }
+
     /// Whether the device has passed `fence`, or never will. It makes no round trip.
     pub fn has_passed(&self, fence: Fence) -> bool {
         let passed = || self.inbox.finished() >= fence.0 || self.inbox.is_lost();
@@ -189,7 +194,7 @@ impl Connection {
         let is_possible =
             device.capabilities.has(Ability::IMPORTED_BUFFERS) && (1..=BUFFER_BYTES as usize).contains(&size);
         self.bury();
-        let buffer = is_possible.then(|| self.handles.mint())??;
+        let buffer = (is_possible && !self.inbox.is_lost()).then(|| self.handles.mint())??;
         let Some(block) = self.pipe.share(&calls::ImportBuffer { buffer, size: size as u32 }) else {
             self.handles.release(buffer);
             return None;
@@ -355,6 +360,12 @@ impl Held {
     #[inline]
     pub(crate) fn release(&mut self) {
         self.guard = None;
+    }
+
+    /// The count of visits. A lost context answers a few commands without the lock.
+    #[inline]
+    pub(crate) fn visits_if_held(&self) -> Option<u64> {
+        self.guard.as_ref().map(|connection| connection.visits)
     }
 
     /// Lets go after only looking, which does not count as a visit.

@@ -47,6 +47,16 @@ impl Request {
     }
 }
 
+/// What becomes of the connection's lock during a wait.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lock {
+    /// For a read in the middle of a draw, an upload or a copy, which goes on to rely on all that it has checked.
+    Keep,
+    /// Other threads may change or delete any shared object, and take the server's turn. The caller holds no borrow of
+    /// such an object, and afterwards checks again whatever it needs.
+    Release,
+}
+
 /// A share group's namespaces.
 #[derive(Default)]
 pub struct Shared {
@@ -167,7 +177,7 @@ impl Context {
         T::from_gl(self, raw)
     }
 
-    /// Runs `wait` without the lock. The caller must hold no borrow of an object, and `wait` must touch none.
+    /// Runs `wait` without the lock, so it must touch no shared object. The rule of [`Lock::Release`] applies.
     pub fn wait<T>(&mut self, wait: impl FnOnce(&Device) -> T) -> T {
         self.connection.release();
         let result = wait(&self.device);
@@ -175,13 +185,26 @@ impl Context {
         result
     }
 
-    /// Waits for the answer to a read that has been sent. The rule of [`Self::wait`] applies.
-    pub fn wait_for_reply(&mut self, reply: PendingReply) -> Result<Vec<u8>> {
-        self.wait(|device| {
+    pub fn wait_with<T>(&mut self, lock: Lock, wait: impl FnOnce(&Device) -> T) -> T {
+        if lock == Lock::Keep { wait(&self.device) } else { self.wait(wait) }
+    }
+
+    /// Waits for the answer to a read that has been sent. A lost context that goes on running reads zeroes.
+    pub fn wait_for_reply(&mut self, reply: PendingReply, lock: Lock) -> Result<Vec<u8>> {
+        let length = reply.length();
+        let answer = self.wait_with(lock, |device| {
             device.waiter.wait(WaitReason::RoundTrip, None, &|| device.inbox.is_answered(&reply));
-            let failure = if device.inbox.is_lost() { ContextLost } else { OutOfMemory("the device failed to read") };
-            device.inbox.take_reply(reply).ok_or(failure)
-        })
+            device.inbox.take_reply(reply)
+        });
+        match answer {
+            Some(bytes) => Ok(bytes),
+            None if !self.device.inbox.is_lost() => Err(OutOfMemory("the device failed to read")),
+            None if self.request.lose_on_reset => Err(ContextLost),
+            None => {
+                self.debug.record_error("a read", ContextLost);
+                Ok(vec![0; length])
+            }
+        }
     }
 
     /// Turns the server's refusals into errors of this context.

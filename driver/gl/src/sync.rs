@@ -12,6 +12,10 @@ use crate::{framebuffer, tracker};
 /// Deleted sync objects kept for their memory, so that a program that fences every frame allocates nothing.
 const SPARES: usize = 16;
 
+/// How often a reset is reported before it counts as complete. Programs wait for that before they make a new context.
+/// Once would not do, as a toolkit, its program and a logger may each ask.
+const RESET_REPORTS: u8 = 8;
+
 pub struct Sync(Fence);
 
 /// Reserved names that the next fences will take, last first, so that a deferred call can answer before it runs.
@@ -23,6 +27,9 @@ pub struct State {
     promised: Promised,
     /// Whether a fence has been made, which shows that the context has them.
     has_fenced: bool,
+    reset_reports: u8,
+    /// Whether `glGetError` has given `GL_CONTEXT_LOST`.
+    pub has_reported_loss: bool,
 }
 
 /// Chooses the names of the next few fences.
@@ -65,17 +72,19 @@ pub fn finish(ctx: &mut Context) -> Result {
     let fence = submit(ctx);
     show_front_buffer(ctx);
     ctx.wait(|device| device.wait_for(fence, WaitReason::RoundTrip, None));
+    require(!ctx.device.inbox.is_lost(), ContextLost)?;
     persistent::receive_all(ctx)
 }
 
 #[doc(alias = "glGetGraphicsResetStatus")]
 pub fn reset_status(ctx: &mut Context) -> u32 {
     ctx.device.waiter.poll();
-    match ctx.device.inbox.loss() {
-        Some(loss) if loss.by_fault => gl::GUILTY_CONTEXT_RESET,
-        _ if ctx.device.inbox.is_lost() => gl::UNKNOWN_CONTEXT_RESET,
-        _ => gl::NO_ERROR,
+    if !ctx.request.lose_on_reset || !ctx.device.inbox.is_lost() || ctx.syncs.reset_reports == RESET_REPORTS {
+        return gl::NO_ERROR;
     }
+    ctx.syncs.reset_reports += 1;
+    let is_guilty = ctx.device.inbox.loss().is_some_and(|loss| loss.by_fault);
+    if is_guilty { gl::GUILTY_CONTEXT_RESET } else { gl::UNKNOWN_CONTEXT_RESET }
 }
 
 /// A `GLsync` is a name in disguise, so a wrong one is refused and never followed.
@@ -117,9 +126,6 @@ pub fn delete_sync(ctx: &mut Context, sync: usize) -> Result {
 
 #[doc(alias = "glClientWaitSync")]
 pub fn client_wait(ctx: &mut Context, sync: usize, flags: u32, nanoseconds: u64) -> Result<u32> {
-    if ctx.device.inbox.is_lost() {
-        return Ok(gl::ALREADY_SIGNALED);
-    }
     let fence = fence_of(ctx, sync)?;
     require(flags & !gl::SYNC_FLUSH_COMMANDS_BIT == 0, InvalidValue("unknown flags"))?;
     let status = ctx.wait(|device| {
@@ -147,16 +153,13 @@ pub fn server_wait(ctx: &mut Context, sync: usize, flags: u32, timeout: u64) -> 
 
 #[doc(alias = "glGetSynciv")]
 pub fn get_sync(ctx: &mut Context, sync: usize, name: u32, room: usize, length: Out<i32>, values: Out<i32>) -> Result {
-    let is_lost = ctx.device.inbox.is_lost();
-    let fence = if is_lost { None } else { Some(fence_of(ctx, sync)?) };
+    let fence = fence_of(ctx, sync)?;
     let value = match name {
         gl::OBJECT_TYPE => gl::SYNC_FENCE,
         gl::SYNC_CONDITION => gl::SYNC_GPU_COMMANDS_COMPLETE,
         gl::SYNC_FLAGS => 0,
-        gl::SYNC_STATUS if ctx.wait(|device| fence.is_none_or(|fence| device.has_passed(fence))) => {
-            if !is_lost {
-                persistent::receive_all(ctx)?;
-            }
+        gl::SYNC_STATUS if ctx.wait(|device| device.has_passed(fence)) => {
+            persistent::receive_all(ctx)?;
             gl::SIGNALED
         }
         gl::SYNC_STATUS => gl::UNSIGNALED,

@@ -46,12 +46,20 @@ pub struct BadEvent(pub u32);
 /// A reply slot that awaits its answer. [`Inbox::take_reply`] frees it.
 #[derive(Debug)]
 #[must_use = "the slot stays taken until its reply is"]
-pub struct PendingReply(u32);
+pub struct PendingReply {
+    slot: u32,
+    length: usize,
+}
 
 impl PendingReply {
     /// The number to put in the read call.
     pub fn slot(&self) -> u32 {
-        self.0
+        self.slot
+    }
+
+    /// How many bytes were asked for.
+    pub fn length(&self) -> usize {
+        self.length
     }
 }
 
@@ -78,8 +86,11 @@ struct Mail {
 pub struct Inbox {
     progress: AtomicU64,
     is_lost: AtomicBool,
+    is_inherited: AtomicBool,
     has_notices: AtomicBool,
     mail: Mutex<Mail>,
+    /// Stands in for `mail` in a forked child, which may have inherited that lock held.
+    childs_mail: Mutex<Mail>,
 }
 
 impl Inbox {
@@ -101,7 +112,18 @@ impl Inbox {
         self.is_lost.load(Ordering::Relaxed)
     }
 
-    /// Marks the connection lost and nothing more. It takes no lock, so a child may call it straight after `fork`.
+    /// Whether this process is a forked child of the one that made the connection.
+    pub fn is_inherited(&self) -> bool {
+        self.is_inherited.load(Ordering::Relaxed)
+    }
+
+    /// Marks the connection lost, as the parent's. It takes no lock, so a child may call it straight after `fork`.
+    pub fn mark_inherited(&self) {
+        self.is_inherited.store(true, Ordering::Relaxed);
+        self.mark_lost();
+    }
+
+    /// Marks the connection lost and nothing more.
     pub fn mark_lost(&self) {
         self.is_lost.store(true, Ordering::Relaxed);
     }
@@ -115,9 +137,9 @@ impl Inbox {
         self.mark_lost();
     }
 
-    /// Why the connection ended, if that is known. It never waits, as a forked child may have inherited a held lock.
+    /// Why the connection ended, if that is known.
     pub fn loss(&self) -> Option<Loss> {
-        self.mail.try_lock().ok()?.loss.clone()
+        self.mail().loss.clone()
     }
 
     /// Takes a reply slot for an answer of `length` bytes.
@@ -128,17 +150,17 @@ impl Inbox {
             answers.len() - 1
         });
         answers[slot] = Some(Answer { bytes: Vec::with_capacity(length), length, failed: false });
-        PendingReply(slot as u32)
+        PendingReply { slot: slot as u32, length }
     }
 
     /// Whether the answer is whole, or has failed.
     pub fn is_answered(&self, reply: &PendingReply) -> bool {
-        self.mail().answer(reply.0).is_ok_and(|answer| answer.failed || answer.bytes.len() == answer.length)
+        self.mail().answer(reply.slot).is_ok_and(|answer| answer.failed || answer.bytes.len() == answer.length)
     }
 
     /// Frees the slot of a reply that is answered, or whose connection is lost. Gives the bytes if they all came.
     pub fn take_reply(&self, reply: PendingReply) -> Option<Vec<u8>> {
-        let answer = self.mail().answers.get_mut(reply.0 as usize)?.take()?;
+        let answer = self.mail().answers.get_mut(reply.slot as usize)?.take()?;
         (!answer.failed && answer.bytes.len() == answer.length).then_some(answer.bytes)
     }
 
@@ -183,7 +205,8 @@ impl Inbox {
     }
 
     fn mail(&self) -> MutexGuard<'_, Mail> {
-        self.mail.lock().unwrap_or_else(PoisonError::into_inner)
+        let mail = if self.is_inherited() { &self.childs_mail } else { &self.mail };
+        mail.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

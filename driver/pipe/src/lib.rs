@@ -9,6 +9,7 @@
 mod handles;
 mod inbox;
 mod lock;
+mod primitives;
 
 pub use handles::{Handles, Minted};
 pub use inbox::{BadEvent, Inbox, Loss, Notice, PendingReply};

@@ -8,15 +8,16 @@ use std::{
     cell::UnsafeCell,
     marker::PhantomData,
     ops::{Deref, DerefMut},
-    sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicU64, Ordering, compiler_fence},
-    },
+    sync::{PoisonError, TryLockError, atomic::Ordering},
     time::Duration,
 };
 
+use super::primitives::{AtomicBool, AtomicU64, Mutex, MutexGuard, compiler_fence, sleep, thread_local};
+
 const UNOWNED: u64 = 0;
-const SHARED: u64 = 1;
+/// The ownership is withdrawn, but the owner may still be inside.
+const WITHDRAWN: u64 = 1;
+const SHARED: u64 = 2;
 
 /// How long a second thread sleeps between looks at the owner. It happens once, and the owner may be compiling a shader.
 const HANDOVER_NAP: Duration = Duration::from_micros(50);
@@ -29,7 +30,7 @@ impl Thread {
     /// The calling thread.
     #[inline]
     pub fn current() -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(SHARED + 1);
+        static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(SHARED + 1);
         thread_local!(static ID: u64 = NEXT.fetch_add(1, Ordering::Relaxed));
         Self(ID.with(|&id| id), PhantomData)
     }
@@ -43,7 +44,8 @@ impl ProcessBarrier {
     /// Wraps the system call.
     ///
     /// # Safety
-    /// When `barrier` returns, every thread of the process must have passed a full memory barrier since it was called.
+    /// When `barrier` returns, every thread of the process, its caller included, must have passed a full memory
+    /// barrier since it was called.
     pub unsafe fn new(barrier: fn()) -> Self {
         Self(barrier)
     }
@@ -51,7 +53,7 @@ impl ProcessBarrier {
 
 /// Mutual exclusion that favours one thread. It is not re-entrant: unlock before calling back into the program.
 pub struct BiasedLock<T> {
-    /// A thread's number, `UNOWNED` or `SHARED`. It changes only under `mutex`.
+    /// A thread's number, `UNOWNED`, `WITHDRAWN` or `SHARED`. It changes only under `mutex`.
     owner: AtomicU64,
     /// Whether the owner holds the lock without `mutex`. Only the owner writes it.
     owner_inside: AtomicBool,
@@ -93,14 +95,25 @@ impl<T> BiasedLock<T> {
         if self.owner.load(Ordering::Relaxed) == thread.0 {
             assert!(!self.owner_inside.load(Ordering::Relaxed), "a thread took a lock that it already holds");
             self.owner_inside.store(true, Ordering::Relaxed);
-            // Pairs with the process barrier in `lock_slowly`: either it sees the store, or the load sees `SHARED`.
+            // Pairs with the process barrier in `lock_slowly`: either it sees the store, or the load sees `WITHDRAWN`.
             compiler_fence(Ordering::SeqCst);
             if self.owner.load(Ordering::Relaxed) == thread.0 {
                 return Some(BiasedGuard { lock: self, mutex: None, value: PhantomData });
             }
-            self.owner_inside.store(false, Ordering::Release);
+            self.leave_as_owner();
         }
         None
+    }
+
+    #[inline(always)]
+    fn leave_as_owner(&self) {
+        // Pairs with the wait in `lock_slowly`.
+        self.owner_inside.store(false, Ordering::Release);
+    }
+
+    /// Whether any thread holds the lock, or is taking it. It never waits.
+    pub fn is_held(&self) -> bool {
+        self.owner_inside.load(Ordering::Relaxed) || matches!(self.mutex.try_lock(), Err(TryLockError::WouldBlock))
     }
 
     #[inline(never)]
@@ -114,12 +127,14 @@ impl<T> BiasedLock<T> {
                 return BiasedGuard { lock: self, mutex: None, value: PhantomData };
             }
             (_, Some(ProcessBarrier(barrier))) => {
-                self.owner.store(SHARED, Ordering::SeqCst);
+                self.owner.store(WITHDRAWN, Ordering::Relaxed);
                 barrier();
                 // Pairs with the owner's release as it leaves.
                 while self.owner_inside.load(Ordering::Acquire) {
-                    std::thread::sleep(HANDOVER_NAP);
+                    sleep(HANDOVER_NAP);
                 }
+                // Only now, so that if this thread unwinds, the next one starts over.
+                self.owner.store(SHARED, Ordering::Relaxed);
             }
         }
         BiasedGuard { lock: self, mutex: Some(mutex), value: PhantomData }
@@ -155,7 +170,7 @@ impl<T> Drop for BiasedGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
         if self.mutex.is_none() {
-            self.lock.owner_inside.store(false, Ordering::Release);
+            self.lock.leave_as_owner();
         }
     }
 }

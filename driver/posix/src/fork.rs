@@ -66,7 +66,7 @@ extern "C" fn in_child() {
             unsafe { libc::close(descriptor) };
         }
     }
-    INBOXES.iter().filter_map(Weak::upgrade).for_each(|inbox| inbox.mark_lost());
+    INBOXES.iter().filter_map(Weak::upgrade).for_each(|inbox| inbox.mark_inherited());
 }
 
 /// How many forks lie between this process and the one that loaded the library.

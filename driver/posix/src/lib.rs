@@ -3,6 +3,7 @@
 //! The code runs inside other people's programs, so it installs no signal handler, its threads take no signals, and
 //! its descriptors survive neither `fork` nor `exec`.
 
+mod barrier;
 mod fork;
 mod library;
 mod memory;
@@ -10,12 +11,12 @@ mod server;
 mod socket;
 mod threads;
 
+pub use barrier::process_barrier;
 pub use fork::{Descriptor, Hidden};
 pub use library::{Library, own_library_path};
 pub use memory::{Memfd, SharedMemory};
 pub use server::{abandon, become_server, is_server, keep_freed_memory, spawn_server};
 pub use socket::Socket;
-pub use threads::process_barrier;
 
 use mgpipe_link::os::{Handle, Os, Segment};
 use mgpipe_pipe::Link;

@@ -1,11 +1,6 @@
 //! Sleeping, waking and signal masks.
 
-use mgpipe_pipe::ProcessBarrier;
 use std::{mem::MaybeUninit, ptr, sync::atomic::AtomicU32, time::Duration};
-
-// From `linux/membarrier.h`, which the `libc` crate does not cover on Android.
-const MEMBARRIER_PRIVATE_EXPEDITED: libc::c_int = 1 << 3;
-const MEMBARRIER_REGISTER_PRIVATE_EXPEDITED: libc::c_int = 1 << 4;
 
 pub(crate) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
     let timeout = timeout.map(|timeout| libc::timespec {
@@ -34,18 +29,4 @@ pub(crate) fn without_signals<T>(action: impl FnOnce() -> T) -> T {
     // SAFETY: the call above filled `before`.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
     result
-}
-
-/// The kernel's barrier across a process's threads, if it has one.
-pub fn process_barrier() -> Option<ProcessBarrier> {
-    fn membarrier(command: libc::c_int) -> bool {
-        // SAFETY: the call takes no pointer.
-        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
-    }
-    fn barrier() {
-        assert!(membarrier(MEMBARRIER_PRIVATE_EXPEDITED), "membarrier works once it is registered");
-    }
-    let works = membarrier(MEMBARRIER_REGISTER_PRIVATE_EXPEDITED) && membarrier(MEMBARRIER_PRIVATE_EXPEDITED);
-    // SAFETY: this command returns once every running thread of the process has passed a full barrier.
-    works.then(|| unsafe { ProcessBarrier::new(barrier) })
 }

@@ -4,7 +4,8 @@ use mgpipe_core::resource::Aspect;
 use mgpipe_pixels::Layout;
 
 use super::storage::{self, Buffer, Usage};
-use super::{Target, bound, map, persistent};
+use super::{Target, bound, download, map, persistent};
+use crate::context::Lock;
 use crate::pixel::Client;
 use crate::prelude::*;
 use crate::texture::buffer::texel_format;
@@ -160,7 +161,7 @@ pub fn get_sub_data_of(
     bytes: Out<u8>,
 ) -> Result {
     check_range(&buffer, offset, size)?;
-    storage::read(ctx, &buffer, offset, bytes.slice(size)?)
+    download::read_with(ctx, &buffer, offset, bytes.slice(size)?, Lock::Release)
 }
 
 #[doc(alias = "glGetBufferSubData")]

@@ -9,7 +9,8 @@ use mgpipe_pipe::StagedBlock;
 use super::memory::{ALIGNMENT, Memory};
 use super::storage::{self, Buffer, Contents};
 use super::tray::{self, Tray};
-use super::{Target, bound, persistent};
+use super::{Target, bound, download, persistent};
+use crate::context::Lock;
 use crate::prelude::*;
 
 /// Below this, copying the bytes once more costs less than losing the buffer's copy might.
@@ -34,15 +35,31 @@ pub struct Mapping {
     pub access: u32,
     backing: Backing,
     pointer: *mut u8,
-    /// For a persistent map whose writes are not announced, what the server has.
+    /// For a persistent map that is written, what the server is known to have.
     pub(super) sent: Option<Box<[u8]>>,
+}
+
+impl Mapping {
+    /// Whether writes count only once the program flushes them.
+    pub(super) fn is_announced(&self) -> bool {
+        self.access & (gl::MAP_FLUSH_EXPLICIT_BIT | gl::MAP_COHERENT_BIT) == gl::MAP_FLUSH_EXPLICIT_BIT
+    }
+}
+
+/// Does a map's waiting, without the lock.
+fn await_contents(ctx: &mut Context, object: &Object<Buffer>, access: u32) -> Result {
+    let buffer = object.borrow();
+    let awaits_device = buffer.may_be_busy() && access & gl::MAP_UNSYNCHRONIZED_BIT == 0;
+    let fetches = !buffer.is_shared() && buffer.contents == Contents::Remote && access & INVALIDATES == 0;
+    drop(buffer);
+    if awaits_device {
+        download::await_device(ctx, object, Lock::Release);
+    }
+    if fetches { download::fetch_with(ctx, object, Lock::Release) } else { Ok(()) }
 }
 
 fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usize>, access: u32) -> Result<Backing> {
     if object.borrow().is_shared() {
-        if object.borrow().may_be_busy() && access & gl::MAP_UNSYNCHRONIZED_BIT == 0 {
-            storage::await_device(ctx, object);
-        }
         return Ok(Backing::Copy);
     }
     let mut buffer = object.borrow_mut();
@@ -63,7 +80,9 @@ fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usiz
     if !needs_no_copy || access & gl::MAP_PERSISTENT_BIT != 0 {
         return storage::fetch(ctx, object).map(|()| Backing::Copy);
     }
-    if replaces_all && let Some(tray) = tray::take(&mut ctx.connection, &ctx.device, range.len()) {
+    // In a forked child, the trays are the parent's.
+    let may_take_tray = replaces_all && !ctx.device.inbox.is_lost();
+    if may_take_tray && let Some(tray) = tray::take(&mut ctx.connection, &ctx.device, range.len()) {
         return Ok(Backing::Tray(tray));
     }
     let length = range.start % ALIGNMENT + range.len();
@@ -74,10 +93,21 @@ fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usiz
     memory.grow(length).map(|()| Backing::Private(memory))
 }
 
-fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: u32) -> Result<*mut u8> {
-    require(object.borrow().mapping.is_none(), InvalidOperation("the buffer is mapped already"))?;
-    let allowed = object.borrow().fixed_flags.unwrap_or(READ_AND_WRITE);
+/// The bytes that a map of `part`, or else of the whole buffer, would cover.
+fn check_map(buffer: &Buffer, part: Option<Range<usize>>, access: u32) -> Result<Range<usize>> {
+    let range = part.unwrap_or(0..buffer.size());
+    require(range.end <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
+    require(!range.is_empty(), OutOfMemory("the buffer is empty"))?;
+    require(buffer.mapping.is_none(), InvalidOperation("the buffer is mapped already"))?;
+    let allowed = buffer.fixed_flags.unwrap_or(READ_AND_WRITE);
     require(access & (READ_AND_WRITE | LASTING) & !allowed == 0, InvalidOperation("the storage forbids this access"))?;
+    Ok(range)
+}
+
+fn map(ctx: &mut Context, object: &Object<Buffer>, part: Option<Range<usize>>, access: u32) -> Result<*mut u8> {
+    check_map(&object.borrow(), part.clone(), access)?;
+    await_contents(ctx, object, access)?;
+    let range = check_map(&object.borrow(), part, access)?;
     let mut backing = choose_backing(ctx, object, &range, access)?;
     let mut buffer = object.borrow_mut();
     let pointer = match &mut backing {
@@ -95,11 +125,10 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: 
         return Ok(pointer);
     }
     // The server gets the whole copy, so that from here on the two differ only where the application writes.
-    let (bytes, is_announced) = (buffer.bytes().unwrap_or_default().to_vec(), access & gl::MAP_FLUSH_EXPLICIT_BIT != 0);
+    let bytes = buffer.bytes().unwrap_or_default().to_vec();
     buffer.write(&mut ctx.connection, 0, &bytes);
     if let Some(mapping) = &mut buffer.mapping {
-        mapping.sent = (access & gl::MAP_WRITE_BIT != 0 && (!is_announced || access & gl::MAP_COHERENT_BIT != 0))
-            .then(|| bytes.into());
+        mapping.sent = (access & gl::MAP_WRITE_BIT != 0).then(|| bytes.into());
     }
     ctx.shared.buffer_watch.persistent.borrow_mut().push(object.clone());
     ctx.connection.invalidate(Dirty::CHECKS);
@@ -110,7 +139,7 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: 
 fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
     let Some(mapping) = buffer.mapping.as_ref().filter(|_| !part.is_empty() && !buffer.is_shared()) else { return };
     let offset = mapping.range.start + part.start;
-    if mapping.sent.is_some() {
+    if mapping.sent.is_some() && !mapping.is_announced() {
         return persistent::send_changes(&mut ctx.connection, buffer, offset..offset + part.len());
     }
     // SAFETY: the part lies inside the map, whose memory lasts until `abandon`.
@@ -119,6 +148,9 @@ fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
         if mapping.access & gl::MAP_UNSYNCHRONIZED_BIT != 0 { WriteMode::Unsynchronized } else { WriteMode::Ordered };
     if !matches!(mapping.backing, Backing::Copy) {
         buffer.contents = Contents::Remote;
+    }
+    if let Some(sent) = buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
+        bytes.copy_to(&mut sent[offset..][..part.len()]);
     }
     let mode = buffer.next_write(usual);
     match buffer.mapping.as_ref().map(|mapping| &mapping.backing) {
@@ -158,8 +190,7 @@ pub fn map_range_of(
     require(has(READ_AND_WRITE), InvalidOperation("the map neither reads nor writes"))?;
     require(!(has(gl::MAP_READ_BIT) && has(ONLY_FOR_WRITING)), InvalidOperation("these access bits forbid reading"))?;
     require(has(gl::MAP_WRITE_BIT) || !has(gl::MAP_FLUSH_EXPLICIT_BIT), InvalidOperation("only writes are flushed"))?;
-    require(offset.saturating_add(length) <= buffer.borrow().size(), InvalidValue("the range leaves the buffer"))?;
-    map(ctx, &buffer, offset..offset + length, access)
+    map(ctx, &buffer, Some(offset..offset.saturating_add(length)), access)
 }
 
 #[doc(alias = "glMapBufferRange")]
@@ -175,9 +206,7 @@ pub fn map_whole_of(ctx: &mut Context, buffer: Object<Buffer>, access: u32) -> R
         gl::READ_WRITE if ctx.has(DESKTOP) => gl::MAP_READ_BIT | gl::MAP_WRITE_BIT,
         _ => return Err(InvalidEnum("unknown access")),
     };
-    let size = buffer.borrow().size();
-    require(size > 0, OutOfMemory("the buffer is empty"))?;
-    map(ctx, &buffer, 0..size, access)
+    map(ctx, &buffer, None, access)
 }
 
 #[doc(alias = "glMapBuffer")]

@@ -1,6 +1,7 @@
 //! Buffer objects: their names and binding points. [`storage`] has their contents, and [`map`] their maps.
 
 pub mod data;
+mod download;
 pub mod map;
 mod memory;
 pub mod persistent;
@@ -97,6 +98,13 @@ pub fn binding(ctx: &Context, target: Target) -> Option<Object<Buffer>> {
     match target {
         Target::ElementArray => ctx.vertices.bound.borrow().arrays().indices.clone(),
         _ => ctx.buffers.general[target as usize].clone(),
+    }
+}
+
+impl Bindings {
+    /// Unlike [`binding`], it touches no object, and so needs no lock.
+    pub fn has_query_buffer(&self) -> bool {
+        self.general[Target::Query as usize].is_some()
     }
 }
 

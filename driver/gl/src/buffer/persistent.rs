@@ -5,8 +5,10 @@ use std::ops::Range;
 
 use mgpipe_core::resource::WriteMode;
 
+use super::download;
 use super::storage::{self, Buffer, Contents};
 use crate::connection::Connection;
+use crate::context::Lock;
 use crate::prelude::*;
 
 /// Small enough that the bytes sent follow the bytes changed, and large enough to compare at the speed of memory.
@@ -15,7 +17,8 @@ const BLOCK: usize = 256;
 /// Sends what the application has changed in these bytes.
 pub fn send_changes(connection: &mut Connection, buffer: &mut Buffer, range: Range<usize>) {
     let handle = buffer.handle();
-    let Some(sent) = buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) else { return };
+    let mapping = buffer.mapping.as_mut().filter(|mapping| !mapping.is_announced());
+    let Some(sent) = mapping.and_then(|mapping| mapping.sent.as_mut()) else { return };
     let (now, end) = (buffer.copy.bytes(), range.end.min(sent.len()));
     let block = |start: usize| start..end.min(start + BLOCK);
     let mut blocks = (range.start..end).step_by(BLOCK).map(block);
@@ -26,6 +29,7 @@ pub fn send_changes(connection: &mut Connection, buffer: &mut Buffer, range: Ran
         run.start += run.clone().take_while(|&at| now[at] == sent[at]).count();
         run.end -= run.clone().rev().take_while(|&at| now[at] == sent[at]).count();
         sent[run.clone()].copy_from_slice(&now[run.clone()]);
+        buffer.version += 1;
         connection.pushed_map_bytes += run.len() as u64;
         storage::send(connection, handle, run.start, WriteMode::Ordered, sent[run].as_ref().into());
     }
@@ -52,26 +56,9 @@ pub fn send_to_shaders(ctx: &mut Context) {
     }
 }
 
-/// Brings into a map what the device has written, and keeps what the application has. It waits.
-pub(super) fn receive(ctx: &mut Context, object: &Object<Buffer>) -> Result {
-    let mut fresh = vec![0; object.borrow().size()];
-    storage::download(ctx, object, 0, &mut fresh)?;
-    let buffer = &mut *object.borrow_mut();
-    let sent = buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut());
-    match sent {
-        None => buffer.copy.bytes_mut().iter_mut().zip(fresh).for_each(|(byte, new)| *byte = new),
-        Some(sent) => {
-            let bytes = buffer.copy.bytes_mut().iter_mut().zip(sent).zip(fresh);
-            bytes.filter(|((_, old), new)| **old != *new).for_each(|((byte, old), new)| (*byte, *old) = (new, new));
-        }
-    }
-    buffer.contents = Contents::Copied;
-    Ok(())
-}
-
-/// Call this when the application has learnt that the device's work is done.
+/// Call this when the application has learnt that the device's work is done. It waits without the lock.
 pub fn receive_all(ctx: &mut Context) -> Result {
     let is_behind = |object: &&Object<Buffer>| object.borrow().contents == Contents::Remote;
     let behind: Vec<_> = ctx.shared.buffer_watch.persistent.borrow().iter().filter(is_behind).cloned().collect();
-    behind.iter().try_for_each(|object| receive(ctx, object))
+    behind.iter().try_for_each(|object| download::fetch_with(ctx, object, Lock::Release))
 }

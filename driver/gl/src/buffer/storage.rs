@@ -12,6 +12,7 @@ use super::memory::Memory;
 use crate::connection::Connection;
 use crate::prelude::*;
 
+pub use super::download::{fetch, read};
 pub use super::memory::ALIGNMENT;
 
 /// A static buffer larger than this is not copied until something reads it, as that would double a game's models.
@@ -70,6 +71,8 @@ pub struct Buffer {
     pub(super) mapping: Option<Mapping>,
     /// Whether any call may have named the storage yet.
     is_known: Cell<bool>,
+    /// Advances whenever the server's bytes may change, which makes a read that is under way stale.
+    pub(super) version: u64,
 }
 
 impl Buffer {
@@ -127,6 +130,7 @@ impl Buffer {
     /// Call this with any verb that makes the device write to the buffer.
     pub fn written_by_device(&mut self) {
         (self.contents, self.discards) = (Contents::Remote, false);
+        self.version += 1;
     }
 
     /// The contents, if they are here. After [`fetch`] they are.
@@ -136,6 +140,7 @@ impl Buffer {
 
     /// Makes the contents undefined, which costs nothing until the next write.
     pub(super) fn invalidate(&mut self) {
+        self.version += 1;
         if !self.is_persistent() && !self.is_shared() {
             (self.contents, self.discards) = (Contents::Undefined, true);
         }
@@ -167,6 +172,7 @@ impl Buffer {
         let Some((storage, block)) = ctx.connection.share_buffer(&ctx.device, size) else { return false };
         (self.storage, self.copy, self.contents) = (Some(storage), Memory::Shared(block), Contents::Copied);
         (self.size, self.capacity, self.discards, self.is_known) = (size, size, false, Cell::new(false));
+        self.version += 1;
         ctx.shared.buffer_watch.epoch.update(|epoch| epoch + 1);
         ctx.connection.invalidate(Dirty::VERTICES | Dirty::BUFFER_BLOCKS | Dirty::TEXTURES);
         true
@@ -206,6 +212,7 @@ impl Buffer {
 
     /// Notes a write that is about to be sent, and gives its mode.
     pub(super) fn next_write(&mut self, usual: WriteMode) -> WriteMode {
+        self.version += 1;
         if std::mem::take(&mut self.discards) { WriteMode::Discard } else { usual }
     }
 }
@@ -218,7 +225,7 @@ pub fn create(connection: &mut Connection, size: usize, usage: BufferUsage) -> R
 }
 
 /// Splits a run of bytes into pieces that one call can carry.
-fn pieces(run: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn pieces(run: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     run.clone().step_by(BULK_BYTES).map(move |start| start..run.end.min(start + BULK_BYTES))
 }
 
@@ -238,67 +245,6 @@ pub fn send(
             mode = WriteMode::Ordered;
         }
     }
-}
-
-/// Brings a buffer's contents here, and keeps them so. It waits only if the server has bytes that the copy lacks.
-pub fn fetch(ctx: &mut Context, object: &Object<Buffer>) -> Result {
-    let mut buffer = object.borrow_mut();
-    buffer.needs_copy = true;
-    match buffer.contents {
-        Contents::Copied => return Ok(()),
-        Contents::Undefined => return buffer.start_copy(),
-        Contents::Remote if buffer.is_shared() => {
-            drop(buffer);
-            await_device(ctx, object);
-            return Ok(());
-        }
-        Contents::Remote if buffer.is_persistent() => {
-            drop(buffer);
-            return super::persistent::receive(ctx, object);
-        }
-        Contents::Remote => {}
-    }
-    let (size, mut copy) = (buffer.size, std::mem::take(&mut buffer.copy));
-    drop(buffer);
-    copy.grow(size)?;
-    download(ctx, object, 0, &mut copy.bytes_mut()[..size])?;
-    let mut buffer = object.borrow_mut();
-    buffer.copy = copy;
-    buffer.start_copy()
-}
-
-/// Waits until the device has done all that it was asked to do with a shared buffer.
-pub(super) fn await_device(ctx: &mut Context, object: &Object<Buffer>) {
-    // First, since another thread may have the device write more during the wait.
-    object.borrow_mut().contents = Contents::Copied;
-    let fence = ctx.connection.flush();
-    ctx.wait(|device| device.wait_for(fence, mgpipe_pipe::WaitReason::RoundTrip, None));
-}
-
-pub(super) fn download(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
-    for piece in pieces(0..target.len()) {
-        let range = object.borrow().range(offset + piece.start, piece.len());
-        require(range.size as usize == piece.len(), InvalidOperation("another thread shrank the buffer"))?;
-        let reply = ctx.device.inbox.expect_reply(piece.len());
-        ctx.connection.pipe.read_buffer(&calls::ReadBuffer { range, reply: reply.slot() });
-        target[piece].copy_from_slice(&ctx.wait_for_reply(reply)?);
-    }
-    Ok(())
-}
-
-/// Copies out bytes that lie inside the buffer. It may wait, so the caller holds no borrow of any object.
-pub fn read(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
-    if object.borrow().contents == Contents::Remote
-        && !object.borrow().is_watched()
-        && target.len() < object.borrow().size / 2
-    {
-        return download(ctx, object, offset, target);
-    }
-    fetch(ctx, object)?;
-    let buffer = object.borrow();
-    let bytes = buffer.bytes().and_then(|bytes| bytes.get(offset..offset + target.len()));
-    target.copy_from_slice(bytes.ok_or(InvalidOperation("another thread shrank the buffer"))?);
-    Ok(())
 }
 
 /// Replaces bytes that lie inside the buffer.

@@ -9,16 +9,19 @@
 //!
 //! The deputy takes the lock under the identity of the program's thread, which keeps the lock biased.
 
+mod handover;
+mod primitives;
 mod rules;
 mod thread;
 
 use std::cell::{Cell, UnsafeCell};
 
+pub(crate) use handover::Roster;
 pub use rules::Deferral;
 use rules::{Outlook, Plan};
-pub(crate) use thread::Roster;
 use thread::{BATCH_BYTES, Queue};
 
+use crate::connection::Device;
 use crate::context::Context;
 use crate::entry::{self, ENTRIES, Word};
 
@@ -82,6 +85,15 @@ pub(crate) fn catch_up() {
         // SAFETY: the seat is this thread's, and no caller is inside a GL call.
         unsafe { seat.finish_deferred() };
     }
+}
+
+/// Counts a new context of the device's, once every batch that a deputy has been sent has run.
+pub(crate) fn add_context(device: &Device) {
+    device.roster.join(|| {
+        std::thread::sleep(primitives::SPIN);
+        device.waiter.poll();
+        !device.inbox.is_lost()
+    });
 }
 
 impl Seat {

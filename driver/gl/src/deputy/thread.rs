@@ -1,12 +1,10 @@
 //! The deputy's thread, and the batches of calls that go to it and come back.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::time::{Duration, Instant};
 
 use mgpipe_pipe::Threads;
 
+use super::handover::{self, Sender};
 use crate::connection::Device;
 use crate::context::Context;
 use crate::entry::{self, Word};
@@ -21,8 +19,6 @@ const BATCH_WORDS: usize = (BATCH_BYTES + COPIED_BYTES) / size_of::<Word>() + 32
 const BATCHES: usize = 128;
 /// In words: how far ahead of its work each thread takes a batch's memory from the other's cache.
 const LOOK_AHEAD: usize = 256;
-/// About what it costs to sleep and be woken.
-const SPIN: Duration = Duration::from_micros(60);
 
 /// Calls, each a header, its arguments and its copied memory. The header has the command, and both counts of words.
 type Batch = Vec<Word>;
@@ -32,33 +28,6 @@ type Batch = Vec<Word>;
 pub struct Copied {
     pub pointer: usize,
     pub bytes: usize,
-}
-
-/// A connection's contexts. Only a lone one has a deputy, as another could overtake its flushes.
-#[derive(Default)]
-pub(crate) struct Roster {
-    contexts: AtomicUsize,
-    unfinished_batches: AtomicUsize,
-}
-
-impl Roster {
-    pub fn has_one_context(&self) -> bool {
-        self.contexts.load(Ordering::SeqCst) == 1
-    }
-
-    /// Adds a context, once every batch that has been sent has run.
-    pub fn join(&self, device: &Device) {
-        // Pairs with `Queue::send`: either this sees the batch, or its sender sees this context and waits for it.
-        self.contexts.fetch_add(1, Ordering::SeqCst);
-        while self.unfinished_batches.load(Ordering::SeqCst) != 0 && !device.inbox.is_lost() {
-            std::thread::sleep(SPIN);
-            device.waiter.poll();
-        }
-    }
-
-    pub fn leave(&self) {
-        self.contexts.fetch_sub(1, Ordering::SeqCst);
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -71,9 +40,8 @@ unsafe impl Send for Address {}
 pub struct Queue {
     batch: Batch,
     due_words: usize,
-    spare: Vec<Batch>,
     /// `None` in a forked child, which has no deputy.
-    channels: Option<(SyncSender<Batch>, Receiver<Batch>)>,
+    sender: Option<Sender<Batch>>,
     context: Address,
     device: Arc<Device>,
     threads: Arc<dyn Threads>,
@@ -82,16 +50,10 @@ pub struct Queue {
 impl Queue {
     pub fn start(device: &Arc<Device>, context: *mut Context, batch_bytes: usize) -> Option<Self> {
         let (threads, context) = (device.threads.clone()?, Address(context));
-        let ((full, to_run), (emptied, empty)) = (sync_channel(BATCHES), sync_channel(BATCHES));
-        let roster = Arc::clone(&device.roster);
-        let body = move || {
-            while let Some(mut batch) = receive(&to_run) {
-                // SAFETY: the context is lent for as long as a batch is out.
-                unsafe { run(context, &mut batch) };
-                roster.unfinished_batches.fetch_sub(1, Ordering::SeqCst);
-                let _ = emptied.send(batch);
-            }
-        };
+        let spares = (0..BATCHES).map(|_| Batch::with_capacity(BATCH_WORDS)).collect();
+        let (sender, worker) = handover::pair(&device.roster, spares);
+        // SAFETY: the context is lent for as long as a batch is out.
+        let body = move || worker.serve(|batch| unsafe { run(context, batch) });
         threads
             .spawn("mgpipe-deputy", Box::new(body))
             .inspect_err(|error| tracing::debug!("no deputy: {error}"))
@@ -101,8 +63,7 @@ impl Queue {
         Some(Self {
             batch: Batch::with_capacity(BATCH_WORDS),
             due_words: batch_bytes / size_of::<Word>(),
-            spare: (0..BATCHES).map(|_| Batch::with_capacity(BATCH_WORDS)).collect(),
-            channels: Some((full, empty)),
+            sender: Some(sender),
             context,
             device: Arc::clone(device),
             threads,
@@ -143,13 +104,9 @@ impl Queue {
     #[inline(never)]
     pub fn send(&mut self) -> bool {
         self.notice_fork();
-        let Some((full, empty)) = &self.channels else { return false };
-        // The batch that has come back last is the likeliest to be in a cache.
-        self.spare.extend(empty.try_iter());
-        let Some(next) = self.spare.pop().or_else(|| receive(empty)) else { return false };
-        claim(&next, 0..LOOK_AHEAD);
-        self.device.roster.unfinished_batches.fetch_add(1, Ordering::SeqCst);
-        full.send(std::mem::replace(&mut self.batch, next)).is_ok() && self.device.roster.has_one_context()
+        let may_go_on = self.sender.as_mut().is_some_and(|sender| sender.send(&mut self.batch));
+        claim(&self.batch, 0..LOOK_AHEAD);
+        may_go_on
     }
 
     /// Waits for the deputy, and runs what it has not been given.
@@ -158,21 +115,17 @@ impl Queue {
     /// The calling thread has the context's seat, and holds no reference to the context.
     pub unsafe fn drain(&mut self) {
         self.notice_fork();
-        let Some((_, empty)) = &self.channels else { return self.batch.clear() };
-        while self.spare.len() < BATCHES
-            && let Some(batch) = receive(empty)
-        {
-            self.spare.push(batch);
-        }
+        let Some(sender) = &mut self.sender else { return self.batch.clear() };
+        sender.wait_for_all();
         // SAFETY: every batch is back.
         unsafe { run(self.context, &mut self.batch) };
     }
 
     fn notice_fork(&mut self) {
         if self.threads.has_forked() {
-            self.device.inbox.mark_lost();
-            // The parent's deputy may have held their locks.
-            std::mem::forget(self.channels.take());
+            self.device.inbox.mark_inherited();
+            // The parent's deputy may have held its channels' locks.
+            std::mem::forget(self.sender.take());
         }
     }
 }
@@ -189,17 +142,6 @@ fn claim(batch: &Batch, words: std::ops::Range<usize>) {
     for word in words.step_by(64 / size_of::<Word>()) {
         mgpipe_ring::prefetch_to_write(batch.as_ptr().wrapping_add(word).cast());
     }
-}
-
-fn receive(channel: &Receiver<Batch>) -> Option<Batch> {
-    let start = Instant::now();
-    while start.elapsed() < SPIN {
-        if let Ok(batch) = channel.try_recv() {
-            return Some(batch);
-        }
-        (0..16).for_each(|_| std::hint::spin_loop());
-    }
-    channel.recv().ok()
 }
 
 /// # Safety

@@ -24,6 +24,7 @@
 //! | [`Shape`] | nothing: it is read from the command's name |
 
 mod convert;
+mod lost;
 mod pointer;
 mod value;
 
@@ -66,8 +67,6 @@ pub mod gate {
     pub const BATCHING: u8 = 1 << 2;
     /// Between `glNewList` and `glEndList`.
     pub const COMPILING: u8 = 1 << 3;
-    /// The connection is lost.
-    pub const LOST: u8 = 1 << 4;
 }
 
 /// The memory behind a command's last pointer, which a display list must copy. Fields index the arguments.
@@ -169,7 +168,7 @@ pub(crate) unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) ->
     let entry = &ENTRIES[index];
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         // SAFETY: passed on to the caller.
-        unsafe { if ctx.device.inbox.is_lost() { run_lost(ctx, index, words) } else { run_locked(ctx, index, words) } }
+        unsafe { if ctx.device.inbox.is_lost() { lost::run(ctx, index, words) } else { run_locked(ctx, index, words) } }
     }));
     ctx.connection.release();
     let result = match outcome {
@@ -194,20 +193,6 @@ unsafe fn run_locked(ctx: &mut Context, index: usize, words: &[Word]) -> Result<
     ctx.connection.acquire();
     // SAFETY: passed on to the caller.
     unsafe { run(ctx, index, words) }
-}
-
-#[cold]
-unsafe fn run_lost(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
-    let entry = &ENTRIES[index];
-    if entry.is_gated_by(gate::LOST) {
-        return Err(Error::ContextLost);
-    }
-    // These touch nothing shared, and a forked child may have inherited the lock from a thread that it lacks.
-    if !matches!(entry.name, "glGetError" | "glGetGraphicsResetStatus" | "glGetString") {
-        ctx.connection.acquire();
-    }
-    // SAFETY: passed on to the caller.
-    unsafe { entry.run(ctx, words) }
 }
 
 /// Runs a command under the lock, for the application or for a display list.

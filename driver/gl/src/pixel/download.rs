@@ -13,6 +13,7 @@ use super::memory::{Memory, Pixels, Placement};
 use super::store::Store;
 use super::surface::{Block, Storage, Surface, byte_size, each_aspect};
 use super::{read_ahead, upload};
+use crate::context::Lock;
 use crate::prelude::*;
 
 /// Which command reads, as each has rules of its own.
@@ -60,10 +61,15 @@ pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &P
         return Ok(());
     }
 
-    let read = if reads_framebuffer && client.class != Class::DepthStencil { read_ahead::texels } else { texels };
+    // The surface keeps its storage alive, and only a copy goes on to use other objects.
+    let lock = if reader == Reader::Copy { Lock::Keep } else { Lock::Release };
     let mut parts = [None, None];
     for (part, aspect) in parts.iter_mut().zip(each_aspect(client.class.aspects())) {
-        *part = Some((aspect, read(ctx, &surface, block, aspect)?));
+        let texels = match reads_framebuffer && client.class != Class::DepthStencil {
+            true => read_ahead::texels(ctx, &surface, block, aspect)?,
+            false => texels_with(ctx, &surface, block, aspect, lock)?,
+        };
+        *part = Some((aspect, texels));
     }
     let operations = has_operations.then(|| ctx.pixels.operations.clone());
     let adjust = |texels: &mut [Texel]| {
@@ -134,6 +140,16 @@ fn into_buffer(ctx: &mut Context, surface: &Surface, block: Block, pixels: &Pixe
 
 /// One aspect of a box of single-sampled texels, tightly packed in [`Layout::of`] the stored format.
 pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect) -> Result<Vec<u8>> {
+    texels_with(ctx, surface, block, aspect, Lock::Keep)
+}
+
+pub(super) fn texels_with(
+    ctx: &mut Context,
+    surface: &Surface,
+    block: Block,
+    aspect: Aspect,
+    lock: Lock,
+) -> Result<Vec<u8>> {
     if surface.stored.is_compressed() {
         return decompress(ctx, surface, block);
     }
@@ -143,7 +159,7 @@ pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect
         ctx.connection
             .pipe
             .read_texture(&calls::ReadTexture { region: surface.region(piece, aspect), reply: reply.slot() });
-        match ctx.wait_for_reply(reply)? {
+        match ctx.wait_for_reply(reply, lock)? {
             bytes if texels.is_empty() => texels = bytes,
             bytes => texels.extend(bytes),
         }

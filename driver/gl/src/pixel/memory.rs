@@ -77,6 +77,9 @@ impl<'a> Memory<'a> {
             Self::Read(_) => return Err(InvalidOperation("the memory can only be read")),
             Self::Write(pointer) => fill(&mut pointer.slice(start + length)?[start..]),
             Self::Buffer(buffer, offset) => {
+                // The pixels were read without the lock.
+                buffer::data::check_range(buffer, offset + start, length)
+                    .or(Err(InvalidOperation("another thread has shrunk or mapped the pixel buffer")))?;
                 let mut bytes = if is_whole { vec![0; length] } else { self.read(ctx, start, length)?.into_owned() };
                 fill(&mut bytes);
                 buffer::write(ctx, buffer, offset + start, &bytes);

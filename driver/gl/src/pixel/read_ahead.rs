@@ -5,6 +5,7 @@ use mgpipe_core::resource::{Aspect, Region};
 
 use super::download;
 use super::surface::{Block, Surface, byte_size};
+use crate::context::Lock;
 use crate::prelude::*;
 
 /// About what can be sent in the time that a round trip takes anyway.
@@ -39,17 +40,17 @@ impl Band {
 /// Called by the commands that programs put between their reads, and that change no image.
 #[inline]
 pub fn pass_over(ctx: &mut Context) {
-    if ctx.pixels.band.next_visit == ctx.connection.visits {
+    if Some(ctx.pixels.band.next_visit) == ctx.connection.visits_if_held() {
         ctx.pixels.band.next_visit += 1;
     }
 }
 
-/// As [`download::texels`], for a rectangle of a framebuffer.
+/// As [`download::texels`], for a rectangle of a framebuffer. It waits without the lock.
 pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect) -> Result<Vec<u8>> {
     let [width, height, _] = surface.level_size();
     let rows = (BAND_BYTES / byte_size(surface.stored, aspect, [width, 1, 1])) as u32;
     if block.size[1] * 4 > rows {
-        return download::texels(ctx, surface, block, aspect);
+        return download::texels_with(ctx, surface, block, aspect, Lock::Release);
     }
     let (wanted, visits) = (surface.region(block, aspect), ctx.connection.visits);
     let follows = ctx.pixels.band.next_visit == visits;
@@ -59,7 +60,7 @@ pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect
         let bottom = block.origin[1].saturating_sub(rows / 4);
         let band = Block { origin: [0, bottom, 0], size: [width, rows.min(height - bottom), 1] };
         let fetched = if follows { band } else { block };
-        let texels = download::texels(ctx, surface, fetched, aspect)?;
+        let texels = download::texels_with(ctx, surface, fetched, aspect, Lock::Release)?;
         // Coming back from the wait was one visit. Any more were another thread's.
         ctx.pixels.band = Band { next_visit: visits + 2, region: surface.region(fetched, aspect), texels };
     }

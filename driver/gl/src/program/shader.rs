@@ -88,8 +88,14 @@ pub fn compile(ctx: &mut Context, name: u32) -> Result {
     let (stage, source) = (shader.borrow().stage, shader.borrow().source.clone());
     let compiler = Rc::clone(&ctx.programs.compiler);
     // Other threads may draw meanwhile.
-    let compiled = source.map(|source| ctx.wait(|_| compiler.compile(stage, &source)));
-    shader.borrow_mut().compiled = compiled;
+    let compiled = source.as_ref().map(|source| ctx.wait(|_| compiler.compile(stage, source)));
+    let shader = &mut *shader.borrow_mut();
+    if shader.source == source {
+        shader.compiled = compiled;
+    } else if let Some(newer) = &shader.source {
+        // One of them has replaced the source, and an old result must not overwrite what it has compiled.
+        shader.compiled = Some(compiler.compile(stage, newer));
+    }
     Ok(())
 }
 

@@ -231,8 +231,13 @@ pub fn get_into(ctx: &mut Context, name: u32, buffer: Object<Buffer>, wanted: u3
         _ => (8, u64::MAX),
     };
     require(answer.address() as isize >= 0, InvalidValue("the offset is negative"))?;
-    buffer::data::check_range(&buffer, answer.address(), size).or(Err(InvalidOperation("the result does not fit")))?;
+    let check = || {
+        buffer::data::check_range(&buffer, answer.address(), size).or(Err(InvalidOperation("the result does not fit")))
+    };
+    check()?;
     if let Some(value) = parameter(ctx, name, wanted)? {
+        // Another thread may have changed the buffer during the wait.
+        check()?;
         buffer::write(ctx, &buffer, answer.address(), &value.min(largest).to_le_bytes()[..size]);
     }
     Ok(())

@@ -78,7 +78,7 @@ impl Query {
         self.own_part(ctx).map(|part| part.into_iter().for_each(|part| end(ctx, part)))
     }
 
-    /// The result, if it has come or `waits`. Asking makes sure that it will come.
+    /// The result, if it has come or `waits`. Asking makes sure that it will come, and may let go of the lock.
     pub fn result(&mut self, ctx: &mut Context, waits: bool) -> Option<u64> {
         let parts = &self.parts;
         let sum = |device: &Device| {

@@ -65,7 +65,7 @@ impl GlContext {
             return Err(ContextError::Mismatch);
         }
         deputy::catch_up();
-        device.roster.join(device);
+        deputy::add_context(device);
         let mut connection = Held::new(Arc::clone(device));
         connection.acquire();
         let shared = share.map_or_else(Rc::default, |other| Rc::clone(&other.shared));

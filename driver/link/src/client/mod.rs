@@ -64,6 +64,7 @@ pub enum ConnectError {
 
 /// Opens a connection. Dropping its pipe ends it, and the server then frees everything.
 pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link, ConnectError> {
+    mgpipe_panics::watch();
     let inbox = Arc::new(Inbox::default());
     let meter = Meter::new(&*os, options, &inbox);
     let end = ClientEnd { fork: ForkGuard::new(&*os), memory: Memory::create(os)?, inbox, meter };
@@ -142,7 +143,7 @@ impl ForkGuard {
     pub fn disowns(&self, inbox: &Inbox) -> bool {
         let has_forked = self.has_forked();
         if has_forked {
-            inbox.mark_lost();
+            inbox.mark_inherited();
         }
         has_forked
     }

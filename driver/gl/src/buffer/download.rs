@@ -1,0 +1,114 @@
+//! From the server's bytes of a buffer to the copy here, or to the program.
+//!
+//! What is read without the lock counts only if the buffer's version is the same afterwards. If another thread has
+//! changed it, the read is made again with the lock kept, so that it ends however busy that thread is.
+
+use std::ops::Range;
+
+use mgpipe_pipe::WaitReason;
+
+use super::storage::{Buffer, Contents, pieces};
+use crate::context::Lock;
+use crate::prelude::*;
+
+/// Brings a buffer's contents here, and keeps them so. It waits only if the server has bytes that the copy lacks.
+#[inline]
+pub fn fetch(ctx: &mut Context, object: &Object<Buffer>) -> Result {
+    fetch_with(ctx, object, Lock::Keep)
+}
+
+pub(super) fn fetch_with(ctx: &mut Context, object: &Object<Buffer>, lock: Lock) -> Result {
+    let mut buffer = object.borrow_mut();
+    buffer.needs_copy = true;
+    match buffer.contents {
+        Contents::Copied => return Ok(()),
+        Contents::Undefined => return buffer.start_copy(),
+        Contents::Remote => {}
+    }
+    let (size, is_shared) = (buffer.size(), buffer.is_shared());
+    drop(buffer);
+    if is_shared {
+        await_device(ctx, object, lock);
+    } else if let Some(pieces) = download(ctx, object, 0..size, lock)? {
+        // A lost device has nothing to say of what the program has put in a map.
+        install(&mut object.borrow_mut(), if ctx.device.inbox.is_lost() { &[] } else { &pieces })?;
+    }
+    if lock == Lock::Release { fetch_with(ctx, object, Lock::Keep) } else { Ok(()) }
+}
+
+/// Puts the server's bytes in the copy, which stays where it is, since the program may have it mapped.
+fn install(buffer: &mut Buffer, pieces: &[Vec<u8>]) -> Result {
+    if buffer.contents != Contents::Remote {
+        // Another thread has done so, and may be writing there through a map.
+        return Ok(());
+    }
+    buffer.start_copy()?;
+    let mut start = 0;
+    for fresh in pieces {
+        let copy = &mut buffer.copy.bytes_mut()[start..][..fresh.len()];
+        match buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
+            None => copy.copy_from_slice(fresh),
+            // What the program has written, and the device has not, stays.
+            Some(sent) => {
+                let changed = copy.iter_mut().zip(&mut sent[start..]).zip(fresh).filter(|((_, old), new)| *old != *new);
+                changed.for_each(|((byte, old), &new)| (*byte, *old) = (new, new));
+            }
+        }
+        start += fresh.len();
+    }
+    Ok(())
+}
+
+/// Waits until the device has done all that it has so far been asked to do with a shared buffer.
+pub(super) fn await_device(ctx: &mut Context, object: &Object<Buffer>, lock: Lock) {
+    let (version, fence) = (object.borrow().version, ctx.connection.flush());
+    ctx.wait_with(lock, |device| device.wait_for(fence, WaitReason::RoundTrip, None));
+    let mut buffer = object.borrow_mut();
+    if buffer.version == version {
+        buffer.contents = Contents::Copied;
+    }
+}
+
+/// The server's bytes, in pieces. `None` if another thread has changed the buffer meanwhile.
+fn download(ctx: &mut Context, object: &Object<Buffer>, run: Range<usize>, lock: Lock) -> Result<Option<Vec<Vec<u8>>>> {
+    let (version, mut all) = (object.borrow().version, Vec::new());
+    for piece in pieces(run) {
+        let (range, reply) =
+            (object.borrow().range(piece.start, piece.len()), ctx.device.inbox.expect_reply(piece.len()));
+        ctx.connection.pipe.read_buffer(&calls::ReadBuffer { range, reply: reply.slot() });
+        all.push(ctx.wait_for_reply(reply, lock)?);
+        if object.borrow().version != version {
+            return Ok(None);
+        }
+    }
+    Ok(Some(all))
+}
+
+/// Copies out bytes of the buffer. It may wait.
+pub fn read(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8]) -> Result {
+    read_with(ctx, object, offset, target, Lock::Keep)
+}
+
+pub(super) fn read_with(
+    ctx: &mut Context,
+    object: &Object<Buffer>,
+    offset: usize,
+    target: &mut [u8],
+    lock: Lock,
+) -> Result {
+    const OUTSIDE: Error = InvalidValue("the range leaves the buffer");
+    let (run, buffer) = (offset..offset + target.len(), object.borrow());
+    require(run.end <= buffer.size(), OUTSIDE)?;
+    let is_small_part = buffer.contents == Contents::Remote && !buffer.is_watched() && run.len() < buffer.size() / 2;
+    drop(buffer);
+    if !is_small_part {
+        fetch_with(ctx, object, lock)?;
+        target.copy_from_slice(object.borrow().bytes().and_then(|bytes| bytes.get(run)).ok_or(OUTSIDE)?);
+        return Ok(());
+    }
+    let Some(all) = download(ctx, object, run, lock)? else {
+        return read_with(ctx, object, offset, target, Lock::Keep);
+    };
+    pieces(0..target.len()).zip(all).for_each(|(piece, bytes)| target[piece].copy_from_slice(&bytes));
+    Ok(())
+}
