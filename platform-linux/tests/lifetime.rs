@@ -55,7 +55,8 @@ unsafe fn lose_the_server() {
     (0..64).for_each(|_| _ = buffer(gl::ARRAY_BUFFER, &vec![0u8; 1 << 20]));
     read_rectangle([0, 0, 1, 1]);
     expect_loss(&rig);
-    assert_ne!(gl::GetGraphicsResetStatusKHR(), gl::NO_ERROR);
+    // It did not ask to be told of resets.
+    assert_eq!((gl::GetError(), gl::GetGraphicsResetStatusKHR()), (gl::CONTEXT_LOST, gl::NO_ERROR));
 
     let context = rig::context(rig.display, rig.config, Api::Es3, null_mut());
     assert!(egl::MakeCurrent(rig.display, rig.surface, rig.surface, context) != 0, "the old surface is unusable");
