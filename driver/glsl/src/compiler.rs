@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use mgpipe_cache::Cache;
+use mgpipe_core::capabilities::Capabilities;
 use serde::{Deserialize, Serialize};
 
 use crate::front::version::{Profile, Version};
 use crate::front::{Sources, Translation, precompiled};
 use crate::link::{self, LinkOptions, Program};
 use crate::lower::{self, Lowered};
-use crate::{Options, Result, Stage, binary, ensure};
+use crate::{Options, Part, Result, Stage, binary, device, ensure};
 
 /// glslang recurses as deeply as expressions nest, and the application's stack may be small. Only pages in use cost memory.
 const STACK_SIZE: usize = 256 << 20;
@@ -106,6 +107,21 @@ impl Compiler {
             program.reflection.forget_names();
         }
         Ok(program)
+    }
+
+    /// Refuses linked programs that the server of this device would refuse to run together. The error is an info log.
+    pub fn check_on(&self, device: &Capabilities, parts: &[Part]) -> Result {
+        let entry = self.cache.as_ref().map(|cache| {
+            let programs: Vec<_> = parts.iter().map(|part| (part.program, part.stages)).collect();
+            let device = format!("{} {:?} {:?}", env!("CARGO_PKG_VERSION"), device.features, device.limits);
+            cache.entry(&[binary::BUILD, device.as_bytes(), &binary::encode(&(self.options.compatibility, programs))])
+        });
+        if entry.as_ref().is_some_and(|entry| entry.load().is_some()) {
+            return Ok(());
+        }
+        on_large_stack(|| device::check(parts, self.options.compatibility, device)).flatten().map_err(as_log)?;
+        entry.inspect(|entry| entry.store(b"accepted"));
+        Ok(())
     }
 
     fn link_stage(&self, stage: Stage, shaders: &[Shader]) -> Result<Option<Lowered>> {

@@ -8,6 +8,7 @@
 mod binary;
 mod compiler;
 mod compose;
+mod device;
 mod editor;
 mod front;
 mod link;

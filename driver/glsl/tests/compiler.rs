@@ -4,7 +4,7 @@
 mod device;
 
 use mgpipe_cache::Cache;
-use mgpipe_glsl::Stage::{Compute, Fragment, Geometry, TessEvaluation, Vertex};
+use mgpipe_glsl::Stage::{Compute, Fragment, Geometry, TessControl, TessEvaluation, Vertex};
 use mgpipe_glsl::*;
 
 const ES_VERTEX: &str = "#version 300 es\nin vec4 position; void main() { gl_Position = position; }";
@@ -214,7 +214,30 @@ fn hostile_text_is_refused_and_nothing_crashes() {
 
     let calls = doubling(&|level| format!("void f{level}() {{ f{0}(); f{0}(); }}\n", level - 1));
     let source = format!("void f0() {{ gl_Position = vec4(0); }} {calls} void main() {{ f39(); }}");
-    assert!(link_with(&[(Vertex, &source)], &LinkOptions::default()).unwrap_err().contains("too large"));
+    let log = compiler().check_on(&device::capable_device(), &[(&link(&[(Vertex, &source)])).into()]).unwrap_err();
+    assert!(log.contains("calls expand to more than"), "{log}");
+}
+
+#[test]
+fn what_the_server_would_refuse_is_named_at_link() {
+    let check = |stage, source: &str| {
+        let options = LinkOptions { separable: true, ..LinkOptions::default() };
+        let program = link_with(&[(stage, &format!("#version 430\n{source}"))], &options).unwrap();
+        compiler().check_on(&device::capable_device(), &[(&program).into()])
+    };
+    let calls: String = (1..500).map(|level| format!("void f{level}() {{ f{}(); }}\n", level - 1)).collect();
+    let branches = "if (a) gl_Position.x += 1.0;\n".repeat(8000);
+    for (source, cause) in [
+        (format!("void f0() {{}} {calls} void main() {{ f499(); }}"), "nest more than 480 deep"),
+        (format!("uniform bool a; void main() {{ {branches} }}"), "more than 15360 blocks"),
+        ("vec4 a[70000]; void main() { gl_Position = a[gl_VertexID]; }".into(), "more than 262144 words"),
+    ] {
+        let log = check(Vertex, &source).unwrap_err();
+        assert!(log.contains("Vertex shader") && log.contains(cause), "{log}");
+    }
+    // A stage that can run only beside other programs' is checked alone.
+    check(TessControl, "layout(vertices = 3) out; void main() { gl_TessLevelOuter[0] = 1.0; }").unwrap();
+    check(Fragment, "in vec4 color; out vec4 result; void main() { result = color; }").unwrap();
 }
 
 #[test]

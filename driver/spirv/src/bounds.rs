@@ -1,7 +1,7 @@
 //! Bounds on what a small module can grow into, checked before any compiler sees it.
 
 use crate::{
-    Result,
+    Moment, Result,
     module::{Id, Parsed},
     require,
 };
@@ -9,15 +9,15 @@ use spirv::{Op, StorageClass};
 use std::collections::HashMap;
 
 /// The instructions in a function once every call in it is inlined, as drivers do.
-const INLINED_INSTRUCTIONS: u64 = 1 << 19;
-/// How deeply calls may nest. It also ends the search of a recursive module.
-const CALL_DEPTH: u32 = 128;
+const INLINED_INSTRUCTIONS: u32 = 1 << 19;
+/// How deeply calls may nest, since compilers follow them by recursion. It also ends the search of a recursive module.
+const CALL_DEPTH: u32 = 512;
 /// The blocks in one function. The validator's work on control flow grows faster than their number.
 const BLOCKS: u32 = 1 << 14;
 /// The words in one value that a shader holds or copies whole, which drivers break into single numbers.
 const VALUE_WORDS: u32 = 1 << 18;
 /// Inputs, outputs and resources together: far more than all their slots and locations.
-const INTERFACE_VARIABLES: usize = 2048;
+const INTERFACE_VARIABLES: u32 = 2048;
 
 #[derive(Default)]
 struct Function {
@@ -37,9 +37,10 @@ pub(crate) fn check(module: &Parsed<'_>) -> Result {
     check_values(module)?;
     let functions = functions(module);
     let mut expansions = HashMap::new();
+    let blocks = module.moment.allows(BLOCKS);
     for (&id, function) in &functions {
-        require!(function.blocks <= BLOCKS, "a function has more than {BLOCKS} blocks");
-        expand(id, 0, &functions, &mut expansions)?;
+        require!(function.blocks <= blocks, "a function's branches and loops make more than {blocks} blocks");
+        expand(id, 0, &functions, &mut expansions, module.moment)?;
     }
     Ok(())
 }
@@ -54,11 +55,12 @@ fn check_values(module: &Parsed<'_>) -> Result {
         )
     });
     for id in variables.map(|variable| variable.content).chain(values.map(|value| value.word(0))) {
-        require!(module.types.get(id).words <= VALUE_WORDS, "a value of type {id} has more than {VALUE_WORDS} words");
+        require!(module.types.get(id).words <= VALUE_WORDS, "a variable or value has more than {VALUE_WORDS} words");
     }
     let is_local = |class| matches!(class, StorageClass::Function | StorageClass::Private | StorageClass::Workgroup);
     let count = module.variables.iter().filter(|variable| !is_local(variable.class)).count();
-    require!(count <= INTERFACE_VARIABLES, "{count} inputs, outputs and resources are past {INTERFACE_VARIABLES}");
+    let most = module.moment.allows(INTERFACE_VARIABLES);
+    require!(count <= most as usize, "{count} inputs, outputs and resources are past {most}");
     Ok(())
 }
 
@@ -83,26 +85,25 @@ fn expand(
     callers: u32,
     functions: &HashMap<Id, Function>,
     known: &mut HashMap<Id, Expansion>,
+    moment: Moment,
 ) -> Result<Expansion> {
     if let Some(&expansion) = known.get(&id) {
         return Ok(expansion);
     }
+    let [depth, instructions] = [CALL_DEPTH, INLINED_INSTRUCTIONS].map(|limit| moment.allows(limit));
     let mut whole = Expansion { instructions: 0, depth: 1 };
-    if let Some(function) = functions.get(&id).filter(|_| callers < CALL_DEPTH) {
+    if let Some(function) = functions.get(&id).filter(|_| callers < depth) {
         whole.instructions = function.instructions;
         for &callee in &function.callees {
-            let part = expand(callee, callers + 1, functions, known)?;
+            let part = expand(callee, callers + 1, functions, known, moment)?;
             whole = Expansion {
                 instructions: whole.instructions + part.instructions,
                 depth: whole.depth.max(part.depth + 1),
             };
         }
     }
-    require!(callers + whole.depth <= CALL_DEPTH, "calls are recursive, or nest more than {CALL_DEPTH} deep");
-    require!(
-        whole.instructions <= INLINED_INSTRUCTIONS,
-        "calls expand to more than {INLINED_INSTRUCTIONS} instructions"
-    );
+    require!(callers + whole.depth <= depth, "calls are recursive, or nest more than {depth} deep");
+    require!(whole.instructions <= instructions.into(), "calls expand to more than {instructions} instructions");
     known.insert(id, whole);
     Ok(whole)
 }

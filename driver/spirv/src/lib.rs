@@ -2,12 +2,15 @@
 //!
 //! Each module is read and bounded in time that is linear in its size, so that no later step can be made to explode.
 //! It is then validated by SPIRV-Tools, held to the pipe's dialect and to the device's limits, and reflected.
+//!
+//! A client runs the same checks when it links a program, so each limit is here alone.
 
 #![warn(missing_docs)]
 
 mod bounds;
 mod dialect;
 mod module;
+mod program;
 mod resources;
 mod stages;
 mod types;
@@ -16,10 +19,12 @@ mod types;
 mod validator;
 mod varyings;
 
-use mgpipe_backend::{Interface, Module, Program};
+pub use program::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
+
 use mgpipe_core::{
     calls::CreateProgram,
     capabilities::Capabilities,
+    limits::BULK_BYTES,
     state::{Stage, Topology},
 };
 use module::Parsed;
@@ -67,17 +72,43 @@ pub enum Primitives {
     },
 }
 
-/// Checks and reflects the modules of a `create_program` call, given a private copy of their bytes.
-pub fn accept(call: &CreateProgram, bytes: &[u8], capabilities: &Capabilities) -> Result<Accepted> {
-    let modules = split(call, bytes)?;
-    stages::check_combination(&modules, capabilities)?;
+/// When a program is checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Moment {
+    /// By the client, in its plainest form.
+    Link,
+    /// By the server, with whatever GL's state has added to it.
+    Creation,
+}
 
-    let mut interface = Interface { constant_bytes: call.constant_bytes, ..Interface::default() };
+impl Moment {
+    /// How much of a limit on code a module may use. Linking leaves a sixteenth for what is added.
+    fn allows(self, limit: u32) -> u32 {
+        if self == Self::Link { limit - limit / 16 } else { limit }
+    }
+}
+
+/// Whether [`accept`] would take these modules, even once a client has added code to them for GL's state.
+pub fn check_at_link(modules: &[Module], constant_bytes: u32, capabilities: &Capabilities) -> Result {
+    let bytes: usize = modules.iter().map(|module| size_of_val(&module.words[..])).sum();
+    let most = Moment::Link.allows(BULK_BYTES as u32);
+    require!(bytes <= most as usize, "{bytes} bytes of SPIR-V in all stages are past the limit of {most}");
+    reflect(modules, constant_bytes, capabilities, Moment::Link).map(drop)
+}
+
+fn reflect(
+    modules: &[Module],
+    constant_bytes: u32,
+    capabilities: &Capabilities,
+    moment: Moment,
+) -> Result<(Interface, Primitives)> {
+    stages::check_combination(modules, capabilities)?;
+    let mut interface = Interface { constant_bytes, ..Interface::default() };
     let mut primitives = Primitives::Drawn { input: None, output: None };
     let mut produced = varyings::Locations::default();
-    for Module { stage, words } in &modules {
+    for Module { stage, words } in modules {
         let mut check = || {
-            let module = Parsed::new(*stage, words)?;
+            let module = Parsed::new(*stage, words, moment)?;
             dialect::check(&module, capabilities)?;
             bounds::check(&module)?;
             validate(words)?;
@@ -88,6 +119,13 @@ pub fn accept(call: &CreateProgram, bytes: &[u8], capabilities: &Capabilities) -
         check().map_err(|reason: Rejection| Rejection(format!("{stage:?} shader: {reason}")))?;
     }
     resources::check_totals(&mut interface, &capabilities.limits)?;
+    Ok((interface, primitives))
+}
+
+/// Checks and reflects the modules of a `create_program` call, given a private copy of their bytes.
+pub fn accept(call: &CreateProgram, bytes: &[u8], capabilities: &Capabilities) -> Result<Accepted> {
+    let modules = split(call, bytes)?;
+    let (interface, primitives) = reflect(&modules, call.constant_bytes, capabilities, Moment::Creation)?;
 
     let mut digest = blake3::Hasher::new();
     for size in call.stage_bytes.into_iter().chain([interface.constant_bytes]) {

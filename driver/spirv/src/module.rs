@@ -1,7 +1,7 @@
 //! A module's instructions, indexed. Nothing here trusts them to be valid.
 
 use crate::{
-    Rejection, Result, require,
+    Moment, Rejection, Result, require,
     types::{Kind, Types},
 };
 use mgpipe_core::state::Stage;
@@ -9,7 +9,7 @@ use spirv::{Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// The largest module. A game's longest shaders are a few hundred kilobytes.
-const MODULE_BYTES: usize = 4 << 20;
+const MODULE_BYTES: u32 = 4 << 20;
 /// The validator sizes its tables by a module's bound on ids.
 const IDS: u32 = 1 << 20;
 const HEADER_WORDS: usize = 5;
@@ -90,6 +90,7 @@ impl Decorations {
 
 pub(crate) struct Parsed<'a> {
     pub stage: Stage,
+    pub moment: Moment,
     pub instructions: Vec<Instruction<'a>>,
     pub decorations: Decorations,
     pub types: Types<'a>,
@@ -99,16 +100,18 @@ pub(crate) struct Parsed<'a> {
 }
 
 impl<'a> Parsed<'a> {
-    pub fn new(stage: Stage, words: &'a [u32]) -> Result<Self> {
-        let size = size_of_val(words);
-        require!(size <= MODULE_BYTES, "{size} bytes are past the limit of {MODULE_BYTES}");
+    pub fn new(stage: Stage, words: &'a [u32], moment: Moment) -> Result<Self> {
+        let (size, [most_bytes, most_ids]) =
+            (size_of_val(words), [MODULE_BYTES, IDS].map(|limit| moment.allows(limit)));
+        require!(size <= most_bytes as usize, "{size} bytes of SPIR-V are past the limit of {most_bytes}");
         let Some((&[spirv::MAGIC_NUMBER, _, _, bound, _], mut rest)) = words.split_first_chunk::<HEADER_WORDS>() else {
             return Err(Rejection("it is not little-endian SPIR-V".into()));
         };
-        require!(bound <= IDS, "{bound} ids are past the limit of {IDS}");
+        require!(bound <= most_ids, "{bound} ids are past the limit of {most_ids}");
 
         let mut module = Self {
             stage,
+            moment,
             instructions: Vec::new(),
             decorations: Decorations::default(),
             types: Types::default(),

@@ -1,12 +1,11 @@
 //! A program's constants, blocks, textures and images. A descriptor set names the class, and a binding the slot.
 
 use crate::{
-    Rejection, Result,
+    BlockSlot, Interface, Rejection, Result, Scalar, Stages, TextureSlot,
     module::{Id, Instruction, Parsed, Variable},
     require,
     types::Kind,
 };
-use mgpipe_backend::{BlockSlot, Interface, Scalar, Stages, TextureSlot};
 use mgpipe_core::{
     capabilities::Limits,
     limits::{CONSTANT_BYTES, IMAGES, STORAGE_BUFFERS, TEXTURES, UNIFORM_BUFFERS},
@@ -94,7 +93,7 @@ pub(crate) fn reflect(module: &Parsed<'_>, limits: &Limits, interface: &mut Inte
 /// Checks what the stages use together, and rounds up the constants.
 pub(crate) fn check_totals(interface: &mut Interface, limits: &Limits) -> Result {
     let (bytes, most) = (interface.constant_bytes, limits.constant_bytes.min(CONSTANT_BYTES));
-    require!(bytes <= most, "{bytes} bytes of constants are past the device's {most}");
+    require!(bytes <= most, "{bytes} bytes of constants (uniforms and GL state) are past the device's {most}");
     interface.constant_bytes = bytes.next_multiple_of(16);
     let most = [
         limits.combined_uniform_buffers,

@@ -1,7 +1,6 @@
 //! Entry points and execution modes.
 
-use crate::{Primitives, Result, module::Parsed, require};
-use mgpipe_backend::{Module, Stages};
+use crate::{Module, Moment, Primitives, Result, Stages, module::Parsed, require};
 use mgpipe_core::{
     capabilities::{Capabilities, Features, Limits},
     state::{Stage, Topology},
@@ -70,7 +69,9 @@ pub(crate) fn reflect(module: &Parsed<'_>, limits: &Limits, primitives: &mut Pri
             (*input, *output) = (Some(Topology::Patches), gives.or(*output));
         }
         (Stage::Geometry, Primitives::Drawn { input, output }) => {
-            require!(output.is_none() || *output == takes, "it takes {takes:?}, but tessellation gives {output:?}");
+            // GL lets such stages link, and makes each draw an error.
+            let fits = output.is_none() || *output == takes || module.moment == Moment::Link;
+            require!(fits, "it takes {takes:?}, but tessellation gives {output:?}");
             (*input, *output) = (input.or(takes), gives);
         }
         _ => {}

@@ -1,16 +1,15 @@
 //! A module's types, measured as they are declared.
 
 use crate::{
-    Result,
+    Result, Scalar,
     module::{Decorations, Id, Instruction},
     require,
 };
-use mgpipe_backend::Scalar;
 use spirv::{Decoration, Op};
 use std::collections::HashMap;
 
 /// How deeply types may nest. Compilers walk them by recursion.
-const DEPTH: u32 = 32;
+const DEPTH: u32 = 128;
 /// The parts of one type, counting an array's element once. A few structs, each of several of the last, make billions.
 const PARTS: u32 = 1 << 16;
 
@@ -82,8 +81,8 @@ impl<'a> Types<'a> {
             _ => return Ok(()),
         };
         let measured = self.measure(kind);
-        require!(measured.depth <= DEPTH, "type {id} nests more than {DEPTH} deep");
-        require!(measured.parts <= PARTS, "type {id} has more than {PARTS} parts");
+        require!(measured.depth <= DEPTH, "a structure or array nests more than {DEPTH} deep");
+        require!(measured.parts <= PARTS, "a structure has more than {PARTS} parts");
         self.types.insert(id, measured);
         Ok(())
     }

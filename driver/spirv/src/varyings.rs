@@ -1,12 +1,11 @@
 //! Inputs and outputs: vertex attributes, what passes between stages, fragment colours and captures.
 
 use crate::{
-    Result,
+    Interface, Result, Scalar,
     module::{Id, Parsed, Variable},
     require,
     types::Kind,
 };
-use mgpipe_backend::{Interface, Scalar};
 use mgpipe_core::{
     capabilities::Limits,
     limits::{COLOR_ATTACHMENTS, FEEDBACK_BUFFERS, VERTEX_ATTRIBUTES},

@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-const SERVER_SIDE: &[&str] =
-    &["mgpipe-backend", "mgpipe-fallback", "mgpipe-gles", "mgpipe-server", "mgpipe-spirv", "mgpipe-vulkan"];
+const SERVER_SIDE: &[&str] = &["mgpipe-backend", "mgpipe-fallback", "mgpipe-gles", "mgpipe-server", "mgpipe-vulkan"];
 const FRONT_END: &[&str] = &["mgpipe-gl", "mgpipe-glsl", "glslang-sys"];
 
 /// Every crate that `package` needs in order to build.

@@ -192,8 +192,14 @@ pub(super) fn require_no_capture(ctx: &Context) -> Result {
     require(!feedback::is_capturing(ctx), InvalidOperation("transform feedback is active"))
 }
 
+/// Refuses, with an info log, what the server would refuse at the first draw.
+pub(super) fn check_on_device(ctx: &Context, parts: &[mgpipe_glsl::Part]) -> std::result::Result<(), String> {
+    ctx.programs.compiler.check_on(&ctx.device.capabilities, parts)
+}
+
 /// Records the outcome of linking, or of loading a binary.
 fn install(ctx: &mut Context, program: &Object<Program>, outcome: std::result::Result<mgpipe_glsl::Program, String>) {
+    let outcome = outcome.and_then(|linked| check_on_device(ctx, &[(&linked).into()]).map(|()| linked));
     let program = &mut *program.borrow_mut();
     (program.linked, program.validated) = (outcome.is_ok(), false);
     program.log.clear();

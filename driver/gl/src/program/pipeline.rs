@@ -160,8 +160,11 @@ pub fn validate(ctx: &mut Context, name: u32) -> Result {
     } else if sampler_conflict(parts.iter().map(|(executable, _)| &**executable), false).is_some() {
         outcome = Err("samplers of two types use one texture unit");
     }
+    // Each program fits the device, but their uniforms and resources add up. A compute stage runs alone.
+    let drawn: Vec<_> = as_parts(&parts).filter(|part| !part.has(Stage::Compute)).collect();
+    let outcome = outcome.map_err(|why| format!("ERROR: {why}\n")).and_then(|()| link::check_on_device(ctx, &drawn));
     pipeline.validated = outcome.is_ok();
-    pipeline.log = outcome.err().map_or_else(String::new, |why| format!("ERROR: {why}\n"));
+    pipeline.log = outcome.err().unwrap_or_default();
     Ok(())
 }
 

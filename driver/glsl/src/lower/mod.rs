@@ -5,9 +5,7 @@ mod shape;
 mod split;
 mod textures;
 
-use std::collections::HashMap;
-
-use rspirv::dr::{Function, Instruction, Operand};
+use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, MemorySemantics, Op, Word};
 use serde::{Deserialize, Serialize};
 
@@ -16,10 +14,7 @@ pub use self::shape::varying_locations;
 use crate::editor::{Editor, Operands, ids};
 use crate::front::declaration::{Interface, Storage, Variable};
 use crate::front::version::Version;
-use crate::{Layout, Limits, Primitive, Result, Scalar, Spacing, Stage, ensure};
-
-/// Instructions that a shader may have once every call is inlined, as drivers do.
-const MAX_INLINED_SIZE: u64 = 1 << 22;
+use crate::{Layout, Limits, Primitive, Result, Scalar, Spacing, Stage};
 
 /// What only the removed declarations needed. Composing requires some of them again.
 const DROPPED_CAPABILITIES: [Capability; 10] = [
@@ -105,7 +100,6 @@ pub fn lower(stage: Stage, version: Version, interface: Interface, words: &[u32]
     };
     let shapes = shape::shapes(&mut editor, &interface.variables, vertices)?;
     let mut leaves = split::split(&mut editor, shapes)?;
-    ensure!(inlined_size(&editor) <= MAX_INLINED_SIZE, "the {stage} shader is too large once its calls are expanded");
     strip(&mut editor);
     // Built-in arrays are as long as the limits allow, and most shaders use one element or two.
     for leaf in leaves.iter_mut().filter(|leaf| is_trimmed(leaf)) {
@@ -194,22 +188,6 @@ fn order_counters_as_buffers(editor: &mut Editor, mut instruction: Instruction) 
         *id = editor.uint(semantics & !counters | buffers);
     }
     editor.code.push(instruction);
-}
-
-fn inlined_size(editor: &Editor) -> u64 {
-    fn size(id: Word, functions: &HashMap<Word, &Function>, sizes: &mut HashMap<Word, u64>) -> u64 {
-        if let Some(&size) = sizes.get(&id) {
-            return size;
-        }
-        let total = functions[&id].all_inst_iter().fold(0, |total: u64, instruction| match instruction.op() {
-            Op::FunctionCall => total.saturating_add(size(instruction.id(0), functions, sizes)),
-            _ => total.saturating_add(1),
-        });
-        sizes.insert(id, total);
-        total
-    }
-    let functions = editor.module.functions.iter().filter_map(|function| Some((function.def_id()?, function)));
-    size(editor.entry_point(), &functions.collect(), &mut HashMap::new())
 }
 
 /// Removes names, and what spoke of the old interface. Precision goes too: all arithmetic is done at full precision.

@@ -5,7 +5,7 @@ use mgpipe_core::calls::CreateProgram;
 use mgpipe_core::capabilities::{Capabilities, Features, Limits, StageLimits};
 use mgpipe_glsl::Variant;
 
-fn capable_device() -> Capabilities {
+pub fn capable_device() -> Capabilities {
     let stage = StageLimits {
         textures: 32,
         uniform_buffers: 14,

@@ -36,7 +36,7 @@ fn what_would_explode_is_refused_before_any_compiler_sees_it() {
         (raw((1..60).flat_map(|id| function(id, id + 1))), "calls expand to more than"),
         (raw(function(1, 1).into_iter()), "recursive"),
         (raw(structs(20, 8)), "parts"),
-        (raw(structs(90, 1)), "nests"),
+        (raw(structs(200, 1)), "nests"),
         (raw(iter::once((CAPABILITY, vec![6]))), "Kernel is outside the pipe's dialect"),
         (raw(iter::once((CAPABILITY, vec![1]))), "invalid SPIR-V"),
     ];

@@ -19,6 +19,7 @@ mod draws;
 mod emulated;
 mod framebuffers;
 mod glx;
+mod linking;
 mod modern;
 mod ordering;
 mod persistent;
@@ -49,6 +50,7 @@ modules! {
     modern,
     priority,
     programs,
+    linking,
     contexts,
     windows,
     glx,
