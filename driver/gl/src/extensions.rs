@@ -365,13 +365,18 @@ extensions! {
 
 /// All that a context of this version has on a device.
 pub fn features(device: &Device, api: Api, version: Version) -> Features {
+    features_with(&device.capabilities, &device.settings.hidden, api, version)
+}
+
+/// All that a context of this version has with these capabilities, less the `hidden` extensions.
+pub fn features_with(capabilities: &Capabilities, hidden: &[String], api: Api, version: Version) -> Features {
     let base = Features::of_version(api, version);
     let is_hidden = |name: &str| {
-        let mut hidden = device.settings.hidden.iter();
+        let mut hidden = hidden.iter();
         hidden.any(|hidden| hidden.eq_ignore_ascii_case(name) || hidden.eq_ignore_ascii_case(&name["GL_".len()..]))
     };
     let offered = EXTENSIONS.iter().enumerate().filter(|(_, extension)| {
-        base.meets(extension.contexts) && (extension.works_on)(&device.capabilities) && !is_hidden(extension.name)
+        base.meets(extension.contexts) && (extension.works_on)(capabilities) && !is_hidden(extension.name)
     });
     offered.map(|(index, _)| Features::extension(index)).fold(base, Features::or)
 }

@@ -1,5 +1,7 @@
 //! What each version asks of a device. One beyond GL 3.3 and ES 3.0 is the sum of the extensions that it took in.
 
+use mgpipe_core::capabilities::Capabilities;
+
 use crate::connection::Device;
 use crate::extensions::{self, EXTENSIONS};
 use crate::prelude::*;
@@ -98,11 +100,19 @@ pub fn highest(api: Api) -> Version {
         .unwrap_or_default()
 }
 
+fn last_working(capabilities: &Capabilities, hidden: &[String], api: Api) -> Option<Version> {
+    let working = extensions::features_with(capabilities, hidden, Api::Core, (3, 3));
+    last_met(api, |all| capabilities.has(all), |name| is_among(working.extension_names(), name))
+}
+
+/// The highest version of `api` that these capabilities allow, whatever a user's settings.
+pub fn with_capabilities(capabilities: &Capabilities, api: Api) -> Version {
+    last_working(capabilities, &[], api).unwrap_or_default()
+}
+
 /// The highest version of `api` that works on a device.
 pub fn on_device(device: &Device, api: Api) -> Option<Version> {
-    let working = extensions::features(device, Api::Core, (3, 3));
-    let last_met =
-        |api| last_met(api, |all| device.capabilities.has(all), |name| is_among(working.extension_names(), name));
+    let last_met = |api| last_working(&device.capabilities, &device.settings.hidden, api);
     // Whoever narrows doubles wants programs to start, on any device that is near enough.
     let is_forced = device.settings.narrow_doubles && last_met(Api::Es) == Some(highest(Api::Es));
     let version = if is_forced { highest(api) } else { last_met(api)? };
