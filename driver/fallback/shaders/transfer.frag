@@ -78,12 +78,13 @@ SOURCE(sampler2DMSArray);
 
 Texel fetch(ivec3 unclamped) {
     ivec3 at = clamp(unclamped, ivec3(0), last.xyz);
-#if defined(SCALAR_Float) && (defined(SOURCE_Samples) || defined(SOURCE_SamplesArray))
-    Texel texel = Texel(0);
-    for (int index = 0; index < samples; ++index) texel += FETCH(at, firstSample + index);
-    texel /= float(samples);
-#else
     Texel texel = FETCH(at, firstSample);
+#if defined(SCALAR_Float) && (defined(SOURCE_Samples) || defined(SOURCE_SamplesArray))
+    // A lone sample meets no arithmetic, which may change a zero's sign, a denormal or a NaN.
+    if (samples > 1) {
+        for (int index = 1; index < samples; ++index) texel += FETCH(at, firstSample + index);
+        texel /= float(samples);
+    }
 #endif
 #if defined(SCALAR_Float) && !defined(OUTPUT_Depth)
     if (encodes != 0) {

@@ -3,8 +3,9 @@
 use crate::{
     Direct, Fallback,
     blit::unscaled,
-    objects::image,
-    texels::{band_bytes, bands},
+    objects::{image, plane},
+    pass::{Canvas, Lookup},
+    texels::{band_bytes, bands, whole},
 };
 use mgpipe_backend::{Failure, Result};
 use mgpipe_core::{calls::*, capabilities::FormatUsage, resource::*};
@@ -37,7 +38,7 @@ impl Fallback {
         if overlaps(call) {
             return self.copy_through_scratch(call, &source);
         }
-        // A shader cannot see a block's bits.
+        // A shader cannot see a block's bits, so a back end offers only compressed formats that it can copy.
         if source.format.is_compressed() {
             return self.inner.copy_texture(call);
         }
@@ -46,10 +47,12 @@ impl Fallback {
         }
         if source.format.linear() == target.format.linear() && self.supports(target.format, FormatUsage::ATTACHMENT) {
             self.copy_by_blits(call, &source)
-        } else if source.samples == 1 && source.format.aspects() == Aspects::COLOR {
+        } else if source.format.aspects() != Aspects::COLOR {
+            Err(Failure::unsupported(format!("{:?} can be neither copied nor drawn to", source.format)))
+        } else if source.samples == 1 {
             self.copy_by_cpu(call, &source, &target)
         } else {
-            Err(Failure::unsupported(format!("{:?} cannot be copied to {:?}", source.format, target.format)))
+            self.copy_by_samples(call, &source, &target)
         }
     }
 
@@ -75,6 +78,33 @@ impl Fallback {
             let (source, target) =
                 (image(texture, format, level, z + layer), image(call.target, format, call.target_level, to_z + layer));
             self.blit_any(&unscaled(source, [x, y], target, [to_x, to_y], [width, height]))
+        })
+    }
+
+    /// Between formats, each sample goes through a single-sampled image of either.
+    fn copy_by_samples(&mut self, call: &CopyTexture, source: &TextureShape, target: &TextureShape) -> Result {
+        self.count("fallback.copy_by_samples");
+        let Region { texture, origin: [x, y, z], size: [width, height, depth], .. } = call.source;
+        let ([to_x, to_y, to_z], size) = (call.target_origin, [width, height]);
+        let [from, to] = [source.format.linear(), target.format.linear()];
+        let canvas =
+            |image, x, y| Canvas { image, aspect: Aspect::Color, rectangle: Rectangle { x, y, width, height } };
+        self.with_scratch(plane(from, size, 1), |layer, read| {
+            layer.with_scratch(plane(to, size, 1), |layer, written| {
+                let (read, written) = (image(read, from, 0, 0), image(written, to, 0, 0));
+                let between = CopyTexture { source: whole(read, size), target: written.texture, ..Default::default() };
+                for (slice, sample) in (0..depth).flat_map(|slice| (0..source.samples).map(move |it| (slice, it))) {
+                    let lookup = |image, origin| Lookup {
+                        sample: Some(sample),
+                        ..Lookup::unscaled(image, Aspect::Color, origin)
+                    };
+                    layer.paint(canvas(read, 0, 0), &lookup(image(texture, from, 0, z + slice), [x, y]))?;
+                    layer.copy_any(&between)?;
+                    layer
+                        .paint(canvas(image(call.target, to, 0, to_z + slice), to_x, to_y), &lookup(written, [0, 0]))?;
+                }
+                Ok(())
+            })
         })
     }
 

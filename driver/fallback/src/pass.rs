@@ -55,6 +55,8 @@ pub(crate) struct Lookup {
     pub depth: f32,
     pub filter: Filter,
     pub swizzle: [Channel; 4],
+    /// The only sample that is read, or written, where just one side has several.
+    pub sample: Option<u8>,
 }
 
 impl Lookup {
@@ -68,6 +70,7 @@ impl Lookup {
             depth: f32::from(image.first_layer) + 0.5,
             filter: Filter::Nearest,
             swizzle: IDENTITY,
+            sample: None,
         }
     }
 }
@@ -117,7 +120,7 @@ impl Fallback {
             Aspect::Stencil if self.has(Features::STENCIL_EXPORT) => Output::StencilExport,
             Aspect::Stencil => Output::StencilBit,
         };
-        let is_averaged = lookup.aspect == Aspect::Color && target.samples == 1;
+        let is_averaged = lookup.aspect == Aspect::Color && target.samples == 1 && lookup.sample.is_none();
         let [width, height, depth] = source.level_size(lookup.image.level);
         let constants = Constants {
             axes: lookup.axes,
@@ -125,6 +128,7 @@ impl Fallback {
             last: [width - 1, height - 1, depth - 1, 0],
             swizzle: lookup.swizzle.map(|channel| channel as u32),
             corner: [canvas.rectangle.x as f32, canvas.rectangle.y as f32],
+            first_sample: lookup.sample.unwrap_or(0).into(),
             samples: if is_averaged { source.samples.into() } else { 1 },
             taps: match (lookup.filter, source.target) {
                 (Filter::Nearest, _) => 1,
@@ -150,7 +154,8 @@ impl Fallback {
         };
         let variant = Variant { source: Source::of(&source), scalar, output };
         self.with_view(view, |layer, view| {
-            let pass = Pass { canvas, variant, view, constants, mask: u8::MAX, masked_samples: 0 };
+            let masked_samples = lookup.sample.filter(|_| target.samples > 1).map_or(0, |sample| !(1 << sample));
+            let pass = Pass { canvas, variant, view, constants, mask: u8::MAX, masked_samples };
             layer.run_all(pass, source.samples.min(target.samples))
         })
     }
@@ -175,8 +180,9 @@ impl Fallback {
             self.count("fallback.stencil_by_export");
         }
         for sample in 0..u32::from(samples) {
-            pass.constants.first_sample = sample;
-            pass.masked_samples = if samples > 1 { !1u32.unbounded_shl(sample) } else { 0 };
+            if samples > 1 {
+                (pass.constants.first_sample, pass.masked_samples) = (sample, !1u32.unbounded_shl(sample));
+            }
             if is_by_bits {
                 for bit in 0..u8::BITS {
                     (pass.mask, pass.constants.stencil_bit) = (1 << bit, 1 << bit);

@@ -6,7 +6,7 @@ use crate::{
     pass::{Canvas, Lookup},
 };
 use mgpipe_backend::{Result, Scalar};
-use mgpipe_core::{Bulk, Format, resource::*};
+use mgpipe_core::{Bulk, Format, calls::CopyTexture, resource::*};
 use mgpipe_pixels::{Conversion, Layout, Rows};
 
 /// The texels handled at once. At 16 bytes each, they stay well within one transfer's limit.
@@ -29,7 +29,7 @@ pub(crate) fn band_bytes(format: Format, band: &Region) -> usize {
 }
 
 /// All of a scratch image of this size.
-fn whole(scratch: Image, [width, height]: [u32; 2]) -> Region {
+pub(crate) fn whole(scratch: Image, [width, height]: [u32; 2]) -> Region {
     Region { texture: scratch.texture, size: [width, height, 1], ..Region::default() }
 }
 
@@ -45,6 +45,13 @@ fn convert(from: (Format, Aspect), source: &[u8], to: (Format, Aspect), target: 
     Conversion::new(Layout::of(from.0, from.1), Layout::of(to.0, to.1), swizzle).convert(source, target, rows);
 }
 
+/// The integer format whose texels are as large as those of a colour format that a shader sees as floats.
+fn integer_twin(format: Format) -> Option<Format> {
+    let twins = [Format::R8Uint, Format::R16Uint, Format::R32Uint, Format::Rg32Uint, Format::Rgba32Uint];
+    let twin = twins.into_iter().find(|twin| twin.info().block_bytes == format.info().block_bytes);
+    twin.filter(|_| format.aspects() == Aspects::COLOR && !format.is_integer())
+}
+
 impl Fallback {
     pub(crate) fn read_texels(&mut self, region: &Region, mut bytes: &mut [u8]) -> Result {
         if self.try_direct(Direct::DIRECT_READ, |inner| inner.read_texture(region, bytes))? {
@@ -56,10 +63,26 @@ impl Fallback {
             let ([x, y, z], [width, height, _]) = (band.origin, band.size);
             let lookup = Lookup::unscaled(image(band.texture, format.linear(), band.level, z), band.aspect, [x, y]);
             let (part, rest) = bytes.split_at_mut(band_bytes(format, &band));
-            self.look_up_texels(&lookup, [width, height], part)?;
+            if !self.read_as_integers(&band, part)? {
+                self.look_up_texels(&lookup, [width, height], part)?;
+            }
             bytes = rest;
         }
         Ok(())
+    }
+
+    /// Reads a band through a copy of its bits, if the device can make one. As floats, some would be lost: the least
+    /// signed-normalised value, and a NaN's payload.
+    fn read_as_integers(&mut self, band: &Region, bytes: &mut [u8]) -> Result<bool> {
+        let Some(twin) = integer_twin(self.shapes[band.texture].format) else { return Ok(false) };
+        let size = [band.size[0], band.size[1]];
+        let mut is_copied = false;
+        self.with_scratch(plane(twin, size, 1), |layer, target| {
+            let call = CopyTexture { source: *band, target, ..Default::default() };
+            is_copied = layer.try_direct(Direct::DIRECT_COPY, |inner| inner.copy_texture(&call))?;
+            if is_copied { layer.read_texels(&whole(image(target, twin, 0, 0), size), bytes) } else { Ok(()) }
+        })?;
+        Ok(is_copied)
     }
 
     /// Fills `bytes` with what a draw of this size would look up, in the source's own format.

@@ -85,6 +85,28 @@ pub fn copies_keep_bits_across_formats(bench: &mut Bench) {
     }
 }
 
+pub fn copies_keep_the_samples_of_other_formats(bench: &mut Bench) {
+    let [source, between, mut target] = [Rgba8Unorm, Rg16Uint, Rgba8Unorm].map(|format| bench.plane(format, [9, 5], 4));
+    let region = Region { origin: [1, 2, 0], size: [5, 3, 1], ..source.region(0, Aspect::Color) };
+    let there = CopyTexture { source: region, target: between.texture, target_origin: [3, 1, 0], ..Default::default() };
+    let moved = Region { texture: between.texture, origin: there.target_origin, ..region };
+    let back = CopyTexture { source: moved, target: target.texture, target_origin: [2, 0, 0], ..Default::default() };
+    for call in [there, back] {
+        bench.by_fallback("fallback.copy_by_samples", |rig| rig.copy_texture(&call).unwrap());
+    }
+    target.model.copy(&source.model, &region, back.target_origin, 0);
+    bench.check(&target, 0.5, &back);
+}
+
+pub fn reads_keep_the_least_signed_value(bench: &mut Bench) {
+    let texture = bench.rig.texture(plane(Rg8Snorm, [2, 1]));
+    let (region, bytes) = (Region { texture, size: [2, 1, 1], ..Region::default() }, [0x80, 0x81, 0x7f, 0]);
+    bench.rig.write_texture(&WriteTexture { region }, bytes.as_slice().into()).unwrap();
+    // A shader sees both -128 and -127 as -1, so only a copy on the device tells them apart.
+    let least = if bench.is_drawn { 0x81 } else { 0x80 };
+    assert_eq!(bench.read(region), [least, 0x81, 0x7f, 0]);
+}
+
 pub fn buffers_keep_the_bytes_between_rows(bench: &mut Bench) {
     for format in [Rgba8Unorm, Rg8Snorm, R8Uint, Rgba16Float] {
         let texel = format.info().block_bytes;

@@ -42,6 +42,8 @@ fn main() {
         copies::new_textures_read_as_zero,
         copies::copies_may_overlap,
         copies::copies_keep_bits_across_formats,
+        copies::copies_keep_the_samples_of_other_formats,
+        copies::reads_keep_the_least_signed_value,
         copies::buffers_keep_the_bytes_between_rows,
         copies::mipmaps_of_every_kind,
         copies::masked_clears_keep_the_rest,

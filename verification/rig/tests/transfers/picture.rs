@@ -49,7 +49,7 @@ impl Picture {
 pub struct Bench {
     pub rig: Rig,
     /// Whether every transfer is forced onto its fallback.
-    is_drawn: bool,
+    pub is_drawn: bool,
     random: u64,
     /// Programs by the text of their fragment shader.
     programs: HashMap<String, Handle<kind::Program>>,
