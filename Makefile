@@ -5,16 +5,23 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
+# Another GPU to play in `demo`, `conformance` and `test-profiles`. docs/testing.md lists them.
+PROFILE :=
+WITH_PROFILE := $(if $(PROFILE),"$(TARGET)/release/with-profile" $(PROFILE))
 
-.PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header
+.PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header \
+  profiles test-profiles
 
 build:
 	@.ci/setup build
 	cargo build --release
 
-demo: build
+profiles: build
+	cargo build --release --package mgpipe-profiles
+
+demo: build $(if $(PROFILE),profiles)
 	@.ci/setup demo
-	verification/no-panics verification/demo "$(MGPIPE)" "$(TARGET)/demo.png"
+	verification/no-panics $(WITH_PROFILE) verification/demo "$(MGPIPE)" "$(TARGET)/demo.png"
 
 test:
 	@.ci/setup test
@@ -38,9 +45,14 @@ bench: build
 	cargo run --release --package mgpipe-bench-ring
 	cargo run --release --package mgpipe-magma --example latency
 
-conformance: build
+conformance: build $(if $(PROFILE),profiles)
 	@.ci/setup conformance
-	verification/conformance/check "$(MGPIPE)" --results "$(TARGET)/conformance"
+	verification/conformance/check "$(MGPIPE)" --results "$(TARGET)/conformance/$(PROFILE)" $(PROFILE:%=--profile %)
+
+test-profiles: profiles
+	@.ci/setup test demo conformance
+	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
+	verification/profiles/check "$(MGPIPE)" "$(TARGET)/frames" $(PROFILE)
 
 verify: verify-ring
 	@.ci/setup test

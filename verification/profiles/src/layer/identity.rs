@@ -1,0 +1,55 @@
+//! What the device says that it is, and its refusal to present without DRI3.
+
+use super::{INSTANCES, PROFILE, find, memory::ATOM_BYTES, trace};
+use ash::vk;
+use std::ffi::{c_char, c_void};
+
+fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
+    (properties.vendor_id, properties.device_type) = (PROFILE.vendor, PROFILE.kind);
+    properties.limits.non_coherent_atom_size = ATOM_BYTES;
+    let mut name = PROFILE.device.bytes();
+    properties.device_name.fill_with(|| name.next().unwrap_or(0) as c_char);
+}
+
+pub unsafe extern "system" fn properties(physical: vk::PhysicalDevice, all: *mut vk::PhysicalDeviceProperties) {
+    // SAFETY: the command's contract.
+    unsafe {
+        (INSTANCES.get(physical).next.fp_v1_0().get_physical_device_properties)(physical, all);
+        disguise(&mut *all);
+    }
+}
+
+pub unsafe extern "system" fn properties2(physical: vk::PhysicalDevice, all: *mut vk::PhysicalDeviceProperties2) {
+    // SAFETY: the command's contract.
+    unsafe {
+        (INSTANCES.get(physical).next.fp_v1_1().get_physical_device_properties2)(physical, all);
+        disguise(&mut (*all).properties);
+        if let Some(driver) = find::<vk::PhysicalDeviceDriverProperties>((*all).p_next) {
+            (*driver).driver_id = PROFILE.driver;
+        }
+        if let Some(core) = find::<vk::PhysicalDeviceVulkan12Properties>((*all).p_next) {
+            (*core).driver_id = PROFILE.driver;
+        }
+    }
+}
+
+pub extern "system" fn presentation_support(_: vk::PhysicalDevice, _: u32, _: *mut c_void, _: u32) -> vk::Bool32 {
+    trace("refused to present without DRI3");
+    vk::FALSE
+}
+
+pub unsafe extern "system" fn surface_support(
+    _: vk::PhysicalDevice,
+    _: u32,
+    _: vk::SurfaceKHR,
+    is_supported: *mut vk::Bool32,
+) -> vk::Result {
+    trace("refused to present without DRI3");
+    // SAFETY: the command's contract.
+    unsafe { is_supported.write(vk::FALSE) };
+    vk::Result::SUCCESS
+}
+
+pub extern "system" fn create_swapchain(_: vk::Device, _: *const c_void, _: *const c_void, _: *mut u64) -> vk::Result {
+    vk::Result::ERROR_INITIALIZATION_FAILED
+}

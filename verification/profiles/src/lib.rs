@@ -1,0 +1,81 @@
+//! Other people's GPUs, played by lavapipe and llvmpipe.
+//!
+//! A [`Profile`] hides what a GPU lacks, and has a Vulkan layer act out the rest. This library is also that layer.
+
+mod layer;
+mod profiles;
+
+pub use profiles::{Imports, PROFILES, Profile};
+
+use std::{env, fs, io, path::PathBuf, process::Command};
+
+/// Tells the layer which profile to act out.
+const PROFILE_VARIABLE: &str = "MGPIPE_TEST_PROFILE";
+/// If it is set, the layer says on standard error when it refuses something, and when memory is invalidated.
+pub const TRACE_VARIABLE: &str = "MGPIPE_TEST_PROFILE_TRACE";
+
+const LAYER: &str = "VK_LAYER_MGPIPE_profile";
+const LIBRARY: &str = "libmgpipe_profiles.so";
+/// `VK_LAYER_PATH` replaces the loader's own search, which finds the validation layer here.
+const SYSTEM_LAYERS: &str = "/etc/vulkan/explicit_layer.d:/usr/share/vulkan/explicit_layer.d";
+const SYSTEM_DRIVERS: &str = "/usr/share/vulkan/icd.d";
+
+impl Profile {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PROFILES.iter().find(|profile| profile.name == name)
+    }
+
+    /// Makes `command` and its children see this GPU. What `MGPIPE_DISABLE` hides stays hidden.
+    pub fn apply(&self, command: &mut Command) -> io::Result<()> {
+        let hidden = format!("{},{}", self.vulkan_lacks.join(","), env::var("MGPIPE_DISABLE").unwrap_or_default());
+        let removed: Vec<_> = self.es_lacks.iter().map(|name| format!("-{name}")).collect();
+        command
+            .env(PROFILE_VARIABLE, self.name)
+            .env("MGPIPE_DISABLE", hidden)
+            .env("VK_LAYER_PATH", format!("{}:{SYSTEM_LAYERS}", layer_folder()?.display()))
+            .env("VK_INSTANCE_LAYERS", LAYER)
+            .envs(lavapipe().map(|manifest| [("VK_ICD_FILENAMES", manifest.clone()), ("VK_DRIVER_FILES", manifest)])?)
+            .envs([("LIBGL_ALWAYS_SOFTWARE", "1"), ("GALLIUM_DRIVER", "llvmpipe")])
+            // Mesa takes its configuration's options from variables too, and would announce that.
+            .envs([("force_gl_renderer", self.device), ("MESA_DEBUG", "silent")])
+            .env("MESA_GLES_VERSION_OVERRIDE", self.es_version)
+            .env("MESA_EXTENSION_OVERRIDE", removed.join(" "));
+        Ok(())
+    }
+}
+
+fn missing(what: String) -> io::Error {
+    io::Error::new(io::ErrorKind::NotFound, what)
+}
+
+fn lavapipe() -> io::Result<PathBuf> {
+    let names = [format!("lvp_icd.{}.json", env::consts::ARCH), "lvp_icd.json".into()];
+    let mut manifests = names.into_iter().map(|name| PathBuf::from(SYSTEM_DRIVERS).join(name));
+    manifests.find(|it| it.exists()).ok_or_else(|| missing(format!("{SYSTEM_DRIVERS} has no lavapipe")))
+}
+
+/// Writes the layer's manifest beside the library, which cargo builds in `deps`, and gives its folder.
+fn layer_folder() -> io::Result<PathBuf> {
+    let program = env::current_exe()?;
+    let mut libraries = ["deps", ""].into_iter().map(|folder| program.with_file_name(folder).join(LIBRARY));
+    let library = libraries.find(|library| library.exists());
+    let library = library.ok_or_else(|| missing(format!("{LIBRARY} is not beside {}", program.display())))?;
+    let manifest = serde_json::json!({
+        "file_format_version": "1.1.2",
+        "layer": {
+            "name": LAYER,
+            "type": "GLOBAL",
+            "library_path": library,
+            "api_version": "1.3.0",
+            "implementation_version": "1",
+            "description": "Acts out another GPU over lavapipe",
+        },
+    });
+    let folder = library.with_file_name("profile-layer");
+    fs::create_dir_all(&folder)?;
+    // Other runs may be reading it.
+    let file = tempfile::NamedTempFile::new_in(&folder)?;
+    fs::write(&file, manifest.to_string())?;
+    file.persist(folder.join("profile.json"))?;
+    Ok(folder)
+}
