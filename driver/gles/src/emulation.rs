@@ -31,9 +31,11 @@ impl Gles {
             || state.queries.iter().any(|query| !query.is_null())
     }
 
-    /// What a program needs for the images that are bound, which is all that a dispatch can need.
+    /// What a program needs for the textures and images that are bound, which is all that a dispatch can need.
     pub fn image_variant(&self, state: &State) -> Variant {
-        let (program, mut variant) = (&self.programs[state.program], Variant::default());
+        let program = &self.programs[state.program];
+        let is_biased = |&slot: &usize| self.level_bias(state.textures[slot].sampler) != 0.0;
+        let mut variant = Variant { biases_levels: program.slots.textures.iter().any(is_biased), ..Variant::default() };
         for &slot in program.slots.images.iter().filter(|_| program.traits.has_unformatted_images) {
             variant.image_formats[slot] = Some(self.views[state.images[slot]].format());
         }
@@ -42,9 +44,7 @@ impl Gles {
 
     fn variant(&self, state: &State, render: &RenderState, topology: Topology) -> Variant {
         let program = &self.programs[state.program];
-        let is_biased = |&slot: &usize| self.level_bias(state.textures[slot].sampler) != 0.0;
-        let mut variant =
-            Variant { biases_levels: program.slots.textures.iter().any(is_biased), ..self.image_variant(state) };
+        let mut variant = self.image_variant(state);
         let is_on = |switch| render.switches.contains(switch);
         if is_on(Switches::RASTERIZER_DISCARD) {
             return variant;
@@ -132,9 +132,9 @@ impl Gles {
 
     /// Describes the bound textures to the variant in use.
     pub fn feed_sampling(&self, state: &State, place: usize) {
-        for &(slot, location) in &self.programs[state.program].variants[place].sampling {
-            let [bias, scale, levels, samples] = self.describe_sampling(state.textures[slot]);
-            self.gl.Uniform4f(location, bias, scale, levels, samples);
+        for &(slot, kind, location) in &self.programs[state.program].variants[place].sampling {
+            let [x, y, z, w] = self.describe_sampling(state.textures[slot])[kind];
+            self.gl.Uniform4f(location, x, y, z, w);
         }
     }
 

@@ -176,7 +176,10 @@ pub fn support(gl: &Gl, extensions: Extensions, format: Format) -> FormatSupport
 
     let usage = [
         (FormatUsage::TEXTURE, true),
-        (FormatUsage::FILTER, !format.is_integer() && (!is_float_32 || extensions.contains(Extensions::FLOAT_LINEAR))),
+        (
+            FormatUsage::FILTER,
+            is_color && !format.is_integer() && (!is_float_32 || extensions.contains(Extensions::FLOAT_LINEAR)),
+        ),
         (FormatUsage::ATTACHMENT, has_attachments),
         (
             FormatUsage::BLEND,

@@ -32,8 +32,8 @@ pub struct Linked {
     home: Home,
     /// The words of the constants that it has not seen.
     changed: Range<usize>,
-    /// The location of the uniform that describes each texture slot.
-    pub sampling: Box<[(usize, i32)]>,
+    /// The uniforms that describe texture slots: each one's slot, kind and location.
+    pub sampling: Box<[(usize, usize, i32)]>,
     pub outline_offset: Option<i32>,
 }
 
@@ -117,14 +117,17 @@ impl Gles {
         } else {
             0
         };
+        let elements = |(first, kind)| {
+            (first..described_slots)
+                .map_while(move |slot| Some((slot, kind, locate(&shader::sampling_name(kind, first, slot - first))?)))
+        };
+        let sampling = (0..described_slots).flat_map(|first| [(first, 0), (first, 1)]).flat_map(elements);
         Ok(Linked {
             variant,
             name,
             home,
             changed: 0..source.interface.constant_bytes as usize / 4,
-            sampling: (0..described_slots)
-                .filter_map(|slot| Some((slot, locate(&shader::sampling_name(slot))?)))
-                .collect(),
+            sampling: sampling.filter(|&(slot, ..)| source.interface.textures[slot].is_some()).collect(),
             outline_offset: variant.outlines.and_then(|_| locate(shader::OUTLINE_OFFSET)),
         })
     }

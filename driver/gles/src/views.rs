@@ -96,10 +96,11 @@ impl Gles {
         let is_own_shape = state.target == shape.target
             && (shape.target == Target::Volume || u32::from(state.layers) == shape.size[2])
             && (state.format == shape.format || skips_decode);
-        let filters = self.capabilities.supports(state.format, FormatUsage::FILTER) && state.aspect != Aspect::Stencil;
+        let filters = self.capabilities.supports(state.format, FormatUsage::FILTER);
         let adjustments = [false, true].map(|compares| {
             let mut adjustments = Adjustments::empty();
-            adjustments.set(Adjustments::NEAREST, !filters || (state.aspect == Aspect::Depth && !compares));
+            let is_compared = compares && state.aspect == Aspect::Depth;
+            adjustments.set(Adjustments::NEAREST, !filters && !is_compared);
             adjustments.set(Adjustments::SKIP_DECODE, skips_decode);
             adjustments
         });
@@ -167,11 +168,15 @@ impl Gles {
         }
     }
 
-    /// A binding's bias, 2 to that power, its levels and its samples.
-    pub fn describe_sampling(&self, binding: TextureBinding) -> [f32; 4] {
-        let (bias, view) = (self.level_bias(binding.sampler), &self.views[binding.view].state);
+    /// The values of the uniforms that [`sampling_name`](crate::shader::sampling_name) names.
+    pub fn describe_sampling(&self, binding: TextureBinding) -> [[f32; 4]; 2] {
+        let sampler = self.samplers.get(binding.sampler).map(|sampler| sampler.state).unwrap_or_default();
+        let (bias, view) = (sampler.lod_bias, &self.views[binding.view].state);
         let samples = self.textures.get(view.texture).map_or(1, |texture| texture.shape.samples);
-        [bias, bias.exp2(), view.levels.into(), samples.into()]
+        let last = if sampler.mip_filter == MipFilter::None { 0 } else { view.levels.saturating_sub(1) };
+        let [least, greatest] = [sampler.min_lod, sampler.max_lod].map(|level| level.clamp(0.0, last.into()));
+        let rounds = f32::from(sampler.mip_filter == MipFilter::Nearest);
+        [[bias, bias.exp2(), view.levels.into(), samples.into()], [least, greatest, rounds, 0.0]]
     }
 
     pub fn level_bias(&self, sampler: Handle<kind::Sampler>) -> f32 {
