@@ -43,9 +43,7 @@ impl Fallback {
         let y = Axis::clip([sy0, sy1], [ty0, ty1], height, window.y..window.y + window.height);
         let (Some(x), Some(y)) = (x, y) else { return Ok(()) };
 
-        let can_filter = call.aspects == Aspects::COLOR
-            && !call.source.format.is_integer()
-            && self.supports(call.source.format, FormatUsage::FILTER);
+        let can_filter = call.aspects == Aspects::COLOR && !call.source.format.is_integer();
         let filter = if can_filter && (x.is_scaled() || y.is_scaled()) { call.filter } else { Filter::Nearest };
         let swizzle = if call.aspects == Aspects::COLOR { call.swizzle } else { IDENTITY };
         let call = Blit { filter, swizzle, ..*call };
@@ -76,6 +74,7 @@ impl Fallback {
         let (Some([x0, x1]), Some([y0, y1])) = (x.whole_edges(width), y.whole_edges(height)) else { return Ok(false) };
         let place = |image: Image| (image.texture, image.level, image.first_layer);
         if place(source) == place(target)
+            || (call.filter == Filter::Linear && !self.supports(source.format, FormatUsage::FILTER))
             || self.usable_format(&source, Features::SRGB_DECODE_CONTROL) != source.format
             || self.usable_format(&target, Features::SRGB_WRITE_CONTROL) != target.format
         {

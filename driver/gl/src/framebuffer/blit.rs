@@ -1,6 +1,5 @@
 //! `glBlitFramebuffer`. The pipe can do every shape; here is what GL allows of them.
 
-use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::format::Numeric;
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::resource::{Aspects, Filter, Rectangle};
@@ -91,13 +90,12 @@ pub(super) fn between(
     for (_, from, to) in pairs.filter(|pair| mask & pair.0 != 0) {
         let Some((source, target)) = read.surface(ctx, from)?.zip(draw.surface(ctx, to)?) else { continue };
         check_formats(ctx, &source, &target, aspect_at(to), scaling)?;
-        let is_filtered = scaling != Scaling::Nearest && source.can(ctx, FormatUsage::FILTER);
         // Depth and stencil are one image on each side, so they go together.
         let blit = blits[to.min(DEPTH)].get_or_insert(calls::Blit {
             source_corners: corners[0],
             target_corners: corners[1],
             scissor: scissor(ctx, 0).clipped(extents[1].size),
-            filter: if is_filtered { Filter::Linear } else { Filter::Nearest },
+            filter: if scaling == Scaling::Nearest { Filter::Nearest } else { Filter::Linear },
             aspects: Aspects::empty(),
             ..source.blit_to(Block::whole([0; 3]), &target, [0, 0], ctx.enabled(Capability::FramebufferSrgb))
         });
