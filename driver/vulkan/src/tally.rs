@@ -36,7 +36,6 @@ counts! {
     DescriptorSets "fallback.descriptor_sets",
     DrawLoops "fallback.draw_loops",
     ShaderDepthRange "fallback.depth_range_in_shader",
-    StandardBorders "fallback.standard_border_color",
 }
 
 /// Counts that have not yet reached the server's [`Counters`].

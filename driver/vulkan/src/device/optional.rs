@@ -7,6 +7,9 @@ use mgpipe_backend::{Disabled, Robustness};
 use mgpipe_core::limits::BLOB_ALIGNMENT;
 use std::ffi::{CStr, c_char};
 
+/// A device with fewer could run out, as each share group keeps up to 512 samplers. Shaders then supply the borders.
+const FEWEST_CUSTOM_BORDERS: u32 = 2048;
+
 /// What `all` spares, since nothing stands in for it and GL 3.3 needs it.
 const ESSENTIAL: [&str; 5] =
     ["occlusionQueryPrecise", "VK_EXT_transform_feedback", "dualSrcBlend", "geometryShader", "independentBlend"];
@@ -198,14 +201,17 @@ impl<'a> Request<'a> {
         has.non_seamless_cube = extension!(self, ext::non_seamless_cube_map::NAME,
             PhysicalDeviceNonSeamlessCubeMapFeaturesEXT: non_seamless_cube_map)
         .is_some();
+        // Most GL formats are swizzled, and a border is undefined under a swizzle without the second extension.
         if extension!(self, ext::custom_border_color::NAME,
             PhysicalDeviceCustomBorderColorFeaturesEXT: custom_border_colors, custom_border_color_without_format)
         .is_some()
+            && extension!(self, ext::border_color_swizzle::NAME,
+                PhysicalDeviceBorderColorSwizzleFeaturesEXT: border_color_swizzle, border_color_swizzle_from_image)
+            .is_some()
         {
-            has.custom_borders =
-                self.limits::<vk::PhysicalDeviceCustomBorderColorPropertiesEXT>().max_custom_border_color_samplers;
-            extension!(self, ext::border_color_swizzle::NAME,
-                PhysicalDeviceBorderColorSwizzleFeaturesEXT: border_color_swizzle, border_color_swizzle_from_image);
+            let limits: vk::PhysicalDeviceCustomBorderColorPropertiesEXT = self.limits();
+            let count = limits.max_custom_border_color_samplers;
+            has.custom_borders = if count >= FEWEST_CUSTOM_BORDERS { count } else { 0 };
         }
         if self.extension(khr::create_renderpass2::NAME) && self.extension(khr::depth_stencil_resolve::NAME) {
             let limits: vk::PhysicalDeviceDepthStencilResolveProperties = self.limits();

@@ -1,8 +1,8 @@
 //! Samplers.
 
-use crate::{Vulkan, error::Checked, tally::Count, translate};
+use crate::{Vulkan, error::Checked, translate};
 use ash::vk::{self, BorderColor};
-use mgpipe_backend::Result;
+use mgpipe_backend::{Failure, Result};
 use mgpipe_core::{
     Handle,
     calls::CreateSampler,
@@ -15,20 +15,16 @@ pub(crate) struct Sampler {
     has_custom_border: bool,
 }
 
-/// The nearest of the borders that every device has, and whether it is exact.
-fn standard_border(state: &state::Sampler) -> (BorderColor, bool) {
-    let is_integer = state.border_is_integer;
-    let color = state.border_color.map(|bits| if is_integer { bits as f32 } else { f32::from_bits(bits) });
-    let (exact, float, integer) = match color {
-        [.., alpha] if alpha < 0.5 => {
-            ([0.0; 4], BorderColor::FLOAT_TRANSPARENT_BLACK, BorderColor::INT_TRANSPARENT_BLACK)
-        }
-        [red, green, blue, _] if red + green + blue < 1.5 => {
-            ([0.0, 0.0, 0.0, 1.0], BorderColor::FLOAT_OPAQUE_BLACK, BorderColor::INT_OPAQUE_BLACK)
-        }
-        _ => ([1.0; 4], BorderColor::FLOAT_OPAQUE_WHITE, BorderColor::INT_OPAQUE_WHITE),
-    };
-    (if is_integer { integer } else { float }, color == exact)
+/// The border, if it is one that every device has.
+fn standard_border(state: &state::Sampler) -> Option<BorderColor> {
+    let one = if state.border_is_integer { 1 } else { 1f32.to_bits() };
+    let standard = [
+        ([0; 4], BorderColor::FLOAT_TRANSPARENT_BLACK, BorderColor::INT_TRANSPARENT_BLACK),
+        ([0, 0, 0, one], BorderColor::FLOAT_OPAQUE_BLACK, BorderColor::INT_OPAQUE_BLACK),
+        ([one; 4], BorderColor::FLOAT_OPAQUE_WHITE, BorderColor::INT_OPAQUE_WHITE),
+    ];
+    let (_, float, integer) = standard.into_iter().find(|row| row.0 == state.border_color)?;
+    Some(if state.border_is_integer { integer } else { float })
 }
 
 /// Like `clamp`, but it makes NaN the lower bound.
@@ -43,7 +39,7 @@ impl Vulkan {
         let highest_lod = if state.mip_filter == MipFilter::None { 0.25 } else { vk::LOD_CLAMP_NONE };
         let min_lod = bounded(state.min_lod, 0.0, highest_lod);
         let [u, v, w] = state.wrap.map(translate::wrap);
-        let (border, is_exact) = standard_border(state);
+        let border = standard_border(state);
         let mut info = vk::SamplerCreateInfo::default()
             .mag_filter(translate::filter(state.mag_filter))
             .min_filter(translate::filter(state.min_filter))
@@ -58,21 +54,21 @@ impl Vulkan {
             .compare_op(translate::compare(state.compare))
             .min_lod(min_lod)
             .max_lod(bounded(state.max_lod, min_lod, highest_lod))
-            .border_color(border);
+            .border_color(border.unwrap_or_default());
         if state.non_seamless {
             info.flags |= vk::SamplerCreateFlags::NON_SEAMLESS_CUBE_MAP_EXT;
         }
 
-        let wants_custom = !is_exact && state.wrap.contains(&Wrap::ClampToBorder);
-        let has_custom_border = wants_custom && self.custom_borders < has.custom_borders;
+        let has_custom_border = border.is_none() && state.wrap.contains(&Wrap::ClampToBorder);
+        if has_custom_border && self.custom_borders == has.custom_borders {
+            return Err(Failure::OutOfMemory);
+        }
         let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default()
             .custom_border_color(vk::ClearColorValue { uint32: state.border_color });
         if has_custom_border {
             let kind =
                 if state.border_is_integer { BorderColor::INT_CUSTOM_EXT } else { BorderColor::FLOAT_CUSTOM_EXT };
             info = info.border_color(kind).push_next(&mut custom);
-        } else if wants_custom {
-            self.recorder.tally.add(Count::StandardBorders);
         }
         // SAFETY: every value is within the device's limits, and the server has checked the wrap modes.
         let raw = unsafe { self.device.create_sampler(&info, None) }.checked()?;
