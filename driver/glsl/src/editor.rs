@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{Block, Function, Instruction, Module, ModuleHeader, Operand};
-use rspirv::spirv::{Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, Op, StorageClass, Word};
+use rspirv::spirv::{
+    Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, ImageOperands, Op, StorageClass, Word,
+};
 
 use crate::{Numeric, Result, Scalar};
 
@@ -41,6 +43,23 @@ impl Operands for Instruction {
     fn ty(&self) -> Word {
         self.result_type.expect("the instruction has a type")
     }
+}
+
+/// The position of an instruction's mask of image operands, if it has one.
+pub fn mask(instruction: &Instruction) -> Option<(usize, ImageOperands)> {
+    instruction.operands.iter().enumerate().find_map(|(position, operand)| match operand {
+        Operand::ImageOperands(mask) => Some((position, *mask)),
+        _ => None,
+    })
+}
+
+/// The positions of the operands that belong to one bit of the mask.
+pub fn operands_of(instruction: &Instruction, bit: ImageOperands) -> std::ops::Range<usize> {
+    let Some((position, mask)) = mask(instruction).filter(|(_, mask)| mask.contains(bit)) else { return 0..0 };
+    let count =
+        |bits: ImageOperands| bits.bits().count_ones() as usize + usize::from(bits.contains(ImageOperands::GRAD));
+    let first = position + 1 + count(mask & ImageOperands::from_bits_truncate(bit.bits() - 1));
+    first..first + count(bit)
 }
 
 /// Replaces the ids that an instruction refers to.

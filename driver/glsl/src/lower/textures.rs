@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, Dim, ImageOperands, Op, Word};
 
-use crate::editor::{Editor, Operands, substitute};
+use crate::editor::{Editor, Operands, mask, operands_of, substitute};
 use crate::{Numeric, Scalar};
 
 const VEC2: Numeric = Numeric::vector(Scalar::Float, 2);
@@ -72,23 +72,6 @@ struct Rewrite<'a> {
     editor: &'a mut Editor,
     types: &'a HashMap<Word, Word>,
     image: Image,
-}
-
-/// The position of an instruction's mask of image operands, if it has one.
-fn mask(instruction: &Instruction) -> Option<(usize, ImageOperands)> {
-    instruction.operands.iter().enumerate().find_map(|(position, operand)| match operand {
-        Operand::ImageOperands(mask) => Some((position, *mask)),
-        _ => None,
-    })
-}
-
-/// The positions of the operands that belong to one bit of the mask.
-fn operands_of(instruction: &Instruction, bit: ImageOperands) -> std::ops::Range<usize> {
-    let Some((position, mask)) = mask(instruction).filter(|(_, mask)| mask.contains(bit)) else { return 0..0 };
-    let count =
-        |bits: ImageOperands| bits.bits().count_ones() as usize + usize::from(bits.contains(ImageOperands::GRAD));
-    let first = position + 1 + count(mask & ImageOperands::from_bits_truncate(bit.bits() - 1));
-    first..first + count(bit)
 }
 
 impl Rewrite<'_> {
