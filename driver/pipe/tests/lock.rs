@@ -44,3 +44,25 @@ fn a_second_thread_pays_one_barrier_and_no_update_is_lost() {
     });
     assert_eq!((*lock.lock(), BARRIERS.load(Ordering::Relaxed)), (211, 1));
 }
+
+#[test]
+fn a_barrier_that_panics_lets_nobody_past_the_owner() {
+    static ATTEMPTS: AtomicUsize = AtomicUsize::new(0);
+    fn refused_once() {
+        assert_ne!(ATTEMPTS.fetch_add(1, Ordering::Relaxed), 0, "the first barrier is refused");
+    }
+
+    // SAFETY: the owner is inside before any other thread starts, which orders more than a barrier would.
+    let lock = BiasedLock::new(0, Some(unsafe { ProcessBarrier::new(refused_once) }));
+    thread::scope(|scope| {
+        let mut held = lock.lock();
+        assert!(scope.spawn(|| drop(lock.lock())).join().is_err());
+        let next = scope.spawn(|| *lock.lock());
+        while ATTEMPTS.load(Ordering::Relaxed) < 2 && !next.is_finished() {
+            thread::yield_now();
+        }
+        *held = 1;
+        drop(held);
+        assert_eq!(next.join().unwrap(), 1);
+    });
+}

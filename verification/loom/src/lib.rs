@@ -1,4 +1,4 @@
-//! Checks mgpipe-ring under every interleaving and every reordering that the memory model allows.
+//! Checks mgpipe-ring and the client's [`threads`] under every interleaving and reordering that the memory model allows.
 //!
 //! The ring's own source files are compiled here, against a [`memory`] made of loom's atomics and cells. No flag or
 //! feature is needed, and the ring carries no test-only code.
@@ -16,9 +16,11 @@ pub mod producer;
 #[path = "../../../mgpipe-ring/src/watermark.rs"]
 pub mod watermark;
 
+pub mod atomics;
 pub mod memory;
 #[cfg(test)]
 mod models;
 pub mod mutation;
+pub mod threads;
 #[cfg(test)]
 mod world;

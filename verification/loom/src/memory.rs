@@ -1,48 +1,10 @@
 //! Stands in for the ring's `memory` module. loom sees every access, and fails a model on any data race.
 
-use std::sync::atomic::Ordering;
-
 use loom::cell::UnsafeCell;
 pub use loom::hint::spin_loop;
 
+pub use crate::atomics::{AtomicU32, fence};
 use crate::layout::CACHE_LINE;
-use crate::mutation::ordering_here;
-
-/// loom's atomic, with orderings that the mutation check can weaken.
-#[derive(Debug, Default)]
-pub struct AtomicU32(loom::sync::atomic::AtomicU32);
-
-impl AtomicU32 {
-    #[track_caller]
-    pub fn load(&self, ordering: Ordering) -> u32 {
-        self.0.load(ordering_here(ordering, Ordering::Relaxed))
-    }
-
-    #[track_caller]
-    pub fn store(&self, value: u32, ordering: Ordering) {
-        self.0.store(value, ordering_here(ordering, Ordering::Relaxed));
-    }
-
-    #[track_caller]
-    pub fn fetch_or(&self, bits: u32, ordering: Ordering) -> u32 {
-        self.0.fetch_or(bits, ordering_here(ordering, Ordering::Relaxed))
-    }
-
-    #[track_caller]
-    pub fn fetch_add(&self, amount: u32, ordering: Ordering) -> u32 {
-        self.0.fetch_add(amount, ordering_here(ordering, Ordering::Relaxed))
-    }
-
-    #[track_caller]
-    pub fn compare_exchange(&self, old: u32, new: u32, success: Ordering, failure: Ordering) -> Result<u32, u32> {
-        self.0.compare_exchange(old, new, ordering_here(success, Ordering::Relaxed), failure)
-    }
-}
-
-#[track_caller]
-pub fn fence(ordering: Ordering) {
-    loom::sync::atomic::fence(ordering_here(ordering, Ordering::AcqRel));
-}
 
 /// Zeroed memory: plain bytes, and two atomic words at the start of each cache line.
 #[derive(Debug)]

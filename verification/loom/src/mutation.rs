@@ -1,9 +1,12 @@
-//! Weakens one of the ring's orderings at a time, to show that the models would notice.
+//! Weakens one ordering at a time, to show that the models would notice.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::panic::Location;
 use std::sync::atomic::Ordering;
+
+#[cfg(test)]
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 type Site = &'static Location<'static>;
 
@@ -23,17 +26,21 @@ pub fn ordering_here(written: Ordering, weaker: Ordering) -> Ordering {
     if WEAKENED.get() == Some(site) { weaker } else { written }
 }
 
-#[test]
-fn every_ordering_is_needed() {
-    use crate::models::SMALL_MODELS;
+/// Runs `model` on a thread of its own, since one that fails leaves loom's state behind.
+#[cfg(test)]
+pub(crate) fn fails(model: impl FnOnce() + Send + 'static) -> bool {
+    std::thread::spawn(model).join().is_err()
+}
 
-    SMALL_MODELS.iter().for_each(|(_, model)| model());
+/// Checks that `models` reach every ordering in `sources`, and that one of them fails with each weakened.
+#[cfg(test)]
+pub(crate) fn check_each_ordering(sources: &[impl AsRef<std::path::Path>], models: &[(&str, fn())]) {
+    REACHED.take();
+    models.iter().for_each(|(_, model)| model());
     let sites = REACHED.take();
-    let sources = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../mgpipe-ring/src")).unwrap();
     let written: usize = sources
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| !path.ends_with("memory.rs"))
-        .map(|path| std::fs::read_to_string(path).unwrap())
+        .iter()
+        .map(|path| std::fs::read_to_string(std::path::Path::new(REPOSITORY).join(path)).unwrap())
         .map(|source| source.matches("Ordering::").count() - source.matches("Ordering::Relaxed").count())
         .sum();
     assert_eq!(sites.len(), written, "the models reach only {sites:#?}");
@@ -41,19 +48,24 @@ fn every_ordering_is_needed() {
     let verdicts: Vec<_> = sites
         .into_iter()
         .map(|site| {
-            // A thread for each mutant, since a failed model leaves loom's state behind.
-            let fails = |model: fn()| {
-                let mutant = move || {
+            let notices = |model: fn()| {
+                fails(move || {
                     WEAKENED.set(Some(site));
                     model();
-                };
-                std::thread::spawn(mutant).join().is_err()
+                })
             };
-            let (name, _) = SMALL_MODELS.iter().find(|(_, model)| fails(*model)).unwrap_or_else(|| {
+            let (name, _) = models.iter().find(|(_, model)| notices(*model)).unwrap_or_else(|| {
                 panic!("every model passes with the ordering at {site} weakened");
             });
             format!("weakened {}:{}: `{name}` fails", site.file().rsplit("../").next().unwrap(), site.line())
         })
         .collect();
     println!("{}", verdicts.join("\n"));
+}
+
+#[test]
+fn the_ring_needs_every_ordering() {
+    let files = std::fs::read_dir(format!("{REPOSITORY}/mgpipe-ring/src")).unwrap().map(|entry| entry.unwrap().path());
+    let sources: Vec<_> = files.filter(|path| !path.ends_with("memory.rs")).collect();
+    check_each_ordering(&sources, &crate::models::SMALL_MODELS);
 }

@@ -1,0 +1,10 @@
+//! The client's biased lock and the deputy's hand-over, compiled from the driver's own files against [`primitives`].
+
+#[path = "../../../../driver/gl/src/deputy/handover.rs"]
+pub mod handover;
+#[path = "../../../../driver/pipe/src/lock.rs"]
+pub mod lock;
+
+#[cfg(test)]
+mod models;
+pub mod primitives;
