@@ -12,9 +12,12 @@ use mgpipe_gl::{
     Api, Device, Drawable, GlContext, Request, Settings, Visual,
     entry::{ENTRIES, Word, call},
 };
-use mgpipe_link::{Options, Route};
+use mgpipe_link::{Opener, Options, Route};
 use mgpipe_registry::{Command, Parameter, enums::*};
-use std::{ffi::CStr, sync::LazyLock};
+use std::{
+    ffi::CStr,
+    sync::{Arc, LazyLock},
+};
 
 /// More than a box of the largest numbers takes, with the largest skips and strides.
 const MEMORY_WORDS: usize = 4 << 20;
@@ -54,7 +57,8 @@ const ENUMS: &[(&[&str], &[u32])] = &[
     (&["mask"], &[COLOR_BUFFER_BIT, DEPTH_BUFFER_BIT | STENCIL_BUFFER_BIT, ALL_ATTRIB_BITS]),
 ];
 
-static COMMANDS: LazyLock<Vec<(usize, &Command)>> = LazyLock::new(|| {
+/// Every entry point's index, and the registry's description of it.
+pub static COMMANDS: LazyLock<Vec<(usize, &Command)>> = LazyLock::new(|| {
     ENTRIES
         .iter()
         .enumerate()
@@ -85,20 +89,27 @@ static VERBS: LazyLock<Vec<(usize, &Command)>> = LazyLock::new(|| {
 });
 
 /// What pointers point to.
-struct Memory {
+pub struct Memory {
     input: Vec<u32>,
-    output: Vec<u32>,
+    pub output: Vec<u32>,
     texts: Vec<usize>,
     inputs: Vec<usize>,
 }
 
-impl Memory {
-    fn new() -> Self {
+impl Default for Memory {
+    fn default() -> Self {
         let mut input = vec![0; MEMORY_WORDS];
         (1..).zip(&mut input[MARGIN_WORDS..][..4]).for_each(|(name, word)| *word = name);
         let texts = TEXTS.iter().cycle().take(256).map(|text| text.as_ptr().expose_provenance()).collect();
         let inputs = vec![input[MARGIN_WORDS..].as_ptr().expose_provenance(); 256];
         Self { input, output: vec![0; MEMORY_WORDS], texts, inputs }
+    }
+}
+
+impl Memory {
+    /// Arguments that `command` can safely be called with.
+    pub fn arguments(&mut self, command: &Command, choices: &mut Choices) -> Vec<Word> {
+        command.parameters.iter().map(|parameter| self.argument(command, parameter, choices)).collect()
     }
 
     fn pointer(&mut self, command: &Command, parameter: &Parameter, choices: &mut Choices) -> usize {
@@ -180,14 +191,11 @@ fn furnish(memory: &mut Memory) {
     assert_eq!(run("glGetError", &[]), 0);
 }
 
-/// No sequence of GL calls makes the front end panic, or send a record that the server takes for a fault.
-pub fn gl_calls(input: &[u8]) {
-    let (choices, mut memory) = (&mut Choices(input), Memory::new());
-    let link = mgpipe_link::connect(system(), Route::Monolith(Box::new(open_null)), &Options::default()).unwrap();
+/// Makes a furnished context current, with a window, on a null device at the end of `route`.
+pub fn start(route: fn(Opener) -> Route, request: Request, samples: u8, memory: &mut Memory) -> Arc<Device> {
+    let link = mgpipe_link::connect(system(), route(Box::new(open_null)), &Options::default()).unwrap();
     let device = Device::new(link, Settings::default(), None);
-    let request = Request::new(choices.pick(&[Api::Es, Api::Compatibility]), (2, 0));
     let context = GlContext::new(&device, request, None).expect("the null device has that version");
-    let samples = choices.pick(&[1, 4]);
     let visual = Visual {
         color: Format::Rgba8Unorm,
         has_alpha: true,
@@ -198,14 +206,21 @@ pub fn gl_calls(input: &[u8]) {
     };
     let window = Drawable::new(&device, visual, [16, 16]);
     mgpipe_gl::make_current(&context, window.as_ref(), window.as_ref()).unwrap();
-    furnish(&mut memory);
+    furnish(memory);
+    device
+}
+
+/// No sequence of GL calls makes the front end panic, or send a record that the server takes for a fault.
+pub fn gl_calls(input: &[u8]) {
+    let (choices, mut memory) = (&mut Choices(input), Memory::default());
+    let request = Request::new(choices.pick(&[Api::Es, Api::Compatibility]), (2, 0));
+    let device = start(Route::Monolith, request, choices.pick(&[1, 4]), &mut memory);
 
     let mut last = None;
     while !choices.is_spent() && !device.inbox.is_lost() {
         let commands = if choices.once_in(3) { &COMMANDS } else { &VERBS };
         let (index, command) = choices.pick(commands);
-        let arguments: Vec<_> =
-            command.parameters.iter().map(|parameter| memory.argument(command, parameter, choices)).collect();
+        let arguments = memory.arguments(command, choices);
         // SAFETY: the arguments have the command's types, and `Memory` vouches for the pointers.
         unsafe { call(index, &arguments) };
         last = Some((command.name, arguments));

@@ -4,9 +4,9 @@
 
 mod bytes;
 mod calls;
-mod choices;
+pub mod choices;
 mod generator;
-mod gl_calls;
+pub mod gl_calls;
 mod magma;
 mod peers;
 mod ring;

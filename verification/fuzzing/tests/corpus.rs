@@ -9,14 +9,18 @@ use std::{
     cell::Cell,
     env, fs, panic,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 const FUZZ_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fuzz");
 
 thread_local! {
-    /// The front end stops a panic from unwinding into the program, so only the hook sees them all.
-    static HAS_PANICKED: Cell<bool> = const { Cell::new(false) };
+    /// The driver catches its panics, so only the hook sees them all. `None` on a thread that runs no target.
+    static HAS_PANICKED: Cell<Option<bool>> = const { Cell::new(None) };
 }
+
+/// Whether one of the driver's own threads has panicked. It is blamed on the next input to end, in any target.
+static HAS_STRAY_PANIC: AtomicBool = AtomicBool::new(false);
 
 /// SplitMix64.
 struct Random(u64);
@@ -84,8 +88,10 @@ fn check(target: &Target, captures: &[Capture]) -> Result<(), Failed> {
         // An input that kills the process is left behind too.
         let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}-{index}", target.name));
         fs::write(&path, &input)?;
+        HAS_PANICKED.set(Some(false));
         let _ = panic::catch_unwind(|| (target.run)(&input));
-        if HAS_PANICKED.take() { failures.push(path) } else { fs::remove_file(path)? }
+        let has_failed = HAS_PANICKED.get() == Some(true) || HAS_STRAY_PANIC.swap(false, Ordering::Relaxed);
+        if has_failed { failures.push(path) } else { fs::remove_file(path)? }
     }
     if failures.is_empty() { Ok(()) } else { Err(format!("these inputs fail: {failures:?}").into()) }
 }
@@ -93,7 +99,9 @@ fn check(target: &Target, captures: &[Capture]) -> Result<(), Failed> {
 fn main() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |information| {
-        HAS_PANICKED.set(true);
+        if HAS_PANICKED.replace(Some(true)).is_none() {
+            HAS_STRAY_PANIC.store(true, Ordering::Relaxed);
+        }
         report(information);
     }));
     let trials = TARGETS.iter().map(|target| {
