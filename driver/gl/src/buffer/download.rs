@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use mgpipe_pipe::WaitReason;
 
+use super::memory::Memory;
 use super::storage::{Buffer, Contents, pieces};
 use crate::context::Lock;
 use crate::prelude::*;
@@ -45,18 +46,23 @@ fn install(buffer: &mut Buffer, pieces: &[Vec<u8>]) -> Result {
     buffer.start_copy()?;
     let mut start = 0;
     for fresh in pieces {
-        let copy = &mut buffer.copy.bytes_mut()[start..][..fresh.len()];
         match buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
-            None => copy.copy_from_slice(fresh),
-            // What the program has written, and the device has not, stays.
-            Some(sent) => {
-                let changed = copy.iter_mut().zip(&mut sent[start..]).zip(fresh).filter(|((_, old), new)| *old != *new);
-                changed.for_each(|((byte, old), &new)| (*byte, *old) = (new, new));
-            }
+            None => buffer.copy.write(start, fresh),
+            Some(sent) => merge(&mut buffer.copy, start, &mut sent[start..][..fresh.len()], fresh),
         }
         start += fresh.len();
     }
     Ok(())
+}
+
+/// Takes in only the bytes that the device has changed, so that what the program has written stays.
+fn merge(copy: &mut Memory, offset: usize, known: &mut [u8], fresh: &[u8]) {
+    let mut end = 0;
+    while let Some(start) = (end..fresh.len()).find(|&at| known[at] != fresh[at]) {
+        end = (start..fresh.len()).find(|&at| known[at] == fresh[at]).unwrap_or(fresh.len());
+        copy.write(offset + start, &fresh[start..end]);
+    }
+    known.copy_from_slice(fresh);
 }
 
 /// Waits until the device has done all that it has so far been asked to do with a shared buffer.
@@ -103,7 +109,7 @@ pub(super) fn read_with(
     drop(buffer);
     if !is_small_part {
         fetch_with(ctx, object, lock)?;
-        target.copy_from_slice(object.borrow().bytes().and_then(|bytes| bytes.get(run)).ok_or(OUTSIDE)?);
+        object.borrow().bulk(run).ok_or(OUTSIDE)?.copy_to(target);
         return Ok(());
     }
     let Some(all) = download(ctx, object, run, lock)? else {

@@ -109,12 +109,12 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, part: Option<Range<usize>>, a
     await_contents(ctx, object, access)?;
     let range = check_map(&object.borrow(), part, access)?;
     let mut backing = choose_backing(ctx, object, &range, access)?;
-    let mut buffer = object.borrow_mut();
+    let (mut buffer, skew) = (object.borrow_mut(), range.start % ALIGNMENT);
     let pointer = match &mut backing {
-        Backing::Copy => buffer.copy.bytes_mut()[range.start..].as_mut_ptr(),
+        Backing::Copy => buffer.copy.address(range.clone()),
         Backing::Tray(tray) => tray.block.bytes().as_ptr().cast(),
-        Backing::Staged(block) => block.bytes_mut()[range.start % ALIGNMENT..].as_mut_ptr(),
-        Backing::Private(memory) => memory.bytes_mut()[range.start % ALIGNMENT..].as_mut_ptr(),
+        Backing::Staged(block) => block.bytes_mut()[skew..].as_mut_ptr(),
+        Backing::Private(memory) => memory.address(skew..skew + range.len()),
     };
     buffer.mapping = Some(Mapping { range, access, backing, pointer, sent: None });
     if !buffer.is_persistent() {

@@ -1,11 +1,13 @@
-//! Persistent maps of memory that is not shared with the device. The application writes the buffer's copy at will, so before the device reads a range, the blocks
-//! in it that differ from what the server has are sent. The device's writes come back when the application waits.
+//! Persistent maps of memory that is not shared with the device. The application writes the buffer's copy at will, so
+//! before the device reads a range, the blocks in it that differ from what the server has are sent. The device's writes
+//! come back when the application waits.
 
 use std::ops::Range;
 
 use mgpipe_core::resource::WriteMode;
 
 use super::download;
+use super::memory::Memory;
 use super::storage::{self, Buffer, Contents};
 use crate::connection::Connection;
 use crate::context::Lock;
@@ -13,26 +15,52 @@ use crate::prelude::*;
 
 /// Small enough that the bytes sent follow the bytes changed, and large enough to compare at the speed of memory.
 const BLOCK: usize = 256;
+/// The least that a shader or a capture writes.
+const WORD: usize = 4;
 
 /// Sends what the application has changed in these bytes.
 pub fn send_changes(connection: &mut Connection, buffer: &mut Buffer, range: Range<usize>) {
     let handle = buffer.handle();
     let mapping = buffer.mapping.as_mut().filter(|mapping| !mapping.is_announced());
     let Some(sent) = mapping.and_then(|mapping| mapping.sent.as_mut()) else { return };
-    let (now, end) = (buffer.copy.bytes(), range.end.min(sent.len()));
-    let block = |start: usize| start..end.min(start + BLOCK);
-    let mut blocks = (range.start..end).step_by(BLOCK).map(block);
-    while let Some(first) = blocks.find(|block| now[block.clone()] != sent[block.clone()]) {
-        let last = blocks.by_ref().take_while(|block| now[block.clone()] != sent[block.clone()]).last();
-        let mut run = first.start..last.unwrap_or(first).end;
-        // The device may have written the bytes around the application's, and those must stay.
-        run.start += run.clone().take_while(|&at| now[at] == sent[at]).count();
-        run.end -= run.clone().rev().take_while(|&at| now[at] == sent[at]).count();
-        sent[run.clone()].copy_from_slice(&now[run.clone()]);
+    // If the device has written words between the application's, those must stay.
+    let grain = if buffer.contents == Contents::Remote { WORD } else { BLOCK };
+    let mut rest = range.start..range.end.min(sent.len());
+    while let Some(run) = next_change(&buffer.copy, sent, rest.clone(), grain) {
+        rest.start = run.end;
+        buffer.copy.bulk(run.clone()).copy_to(&mut sent[run.clone()]);
         buffer.version += 1;
         connection.pushed_map_bytes += run.len() as u64;
         storage::send(connection, handle, run.start, WriteMode::Ordered, sent[run].as_ref().into());
     }
+}
+
+/// The first run of `range` in which `now` differs from `sent`. It ends before an aligned `grain` that is unchanged.
+fn next_change(now: &Memory, sent: &[u8], range: Range<usize>, grain: usize) -> Option<Range<usize>> {
+    let differs = |part: &Range<usize>| !now.holds(part.start, &sent[part.clone()]);
+    let start =
+        parts(range.clone(), BLOCK).filter(differs).find_map(|block| Some(changed_span(now, sent, block)?.start))?;
+    let last = parts(start..range.end, grain).take_while(differs).last();
+    // Another thread may have changed the bytes back.
+    let end = last.and_then(|last| changed_span(now, sent, last)).map_or(start + 1, |span| span.end);
+    Some(start..end)
+}
+
+/// Cuts `range` at the multiples of `size`, which is a power of two.
+fn parts(mut range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let part = (!range.is_empty()).then(|| range.start..range.end.min((range.start | (size - 1)) + 1))?;
+        range.start = part.end;
+        Some(part)
+    })
+}
+
+/// From the first to the last changed byte of `part`, which is at most a block.
+fn changed_span(now: &Memory, sent: &[u8], part: Range<usize>) -> Option<Range<usize>> {
+    let copy = &mut [0; BLOCK][..part.len()];
+    now.bulk(part.clone()).copy_to(copy);
+    let is_changed = |&at: &usize| copy[at - part.start] != sent[at];
+    Some(part.clone().find(is_changed)?..part.clone().rfind(is_changed)? + 1)
 }
 
 /// Whether any buffer of the share group is mapped persistently.

@@ -135,7 +135,12 @@ impl Buffer {
 
     /// The contents, if they are here. After [`fetch`] they are.
     pub fn bytes(&self) -> Option<&[u8]> {
-        (self.contents == Contents::Copied).then(|| &self.copy.bytes()[..self.size])
+        (self.contents == Contents::Copied).then(|| self.copy.bytes(self.size))
+    }
+
+    /// Part of the contents, to copy, if they are here and have it.
+    pub(super) fn bulk(&self, range: Range<usize>) -> Option<Bulk<'_>> {
+        (self.contents == Contents::Copied && range.end <= self.size).then(|| self.copy.bulk(range))
     }
 
     /// Makes the contents undefined, which costs nothing until the next write.
@@ -191,7 +196,7 @@ impl Buffer {
             self.written_by_device();
             return send(connection, self.handle(), offset, WriteMode::Ordered, bytes.into());
         } else if self.is_shared() {
-            return self.copy.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
+            return self.copy.write(offset, bytes);
         }
         if bytes.len() == self.size {
             self.invalidate();
@@ -201,7 +206,7 @@ impl Buffer {
             self.contents = Contents::Remote;
         }
         if self.contents == Contents::Copied || self.is_persistent() {
-            self.copy.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
+            self.copy.write(offset, bytes);
         }
         if let Some(sent) = self.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
             sent[offset..][..bytes.len()].copy_from_slice(bytes);
