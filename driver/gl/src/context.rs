@@ -177,12 +177,20 @@ impl Context {
         T::from_gl(self, raw)
     }
 
-    /// Runs `wait` without the lock, so it must touch no shared object. The rule of [`Lock::Release`] applies.
+    /// Runs `wait` without the lock. It must touch no shared object, and the rule of [`Lock::Release`] applies.
     pub fn wait<T>(&mut self, wait: impl FnOnce(&Device) -> T) -> T {
+        /// Locks again even if `wait` panics, since the caller's objects are then dropped.
+        struct Unlocked<'a>(&'a mut Held);
+
+        impl Drop for Unlocked<'_> {
+            fn drop(&mut self) {
+                self.0.acquire();
+            }
+        }
+
         self.connection.release();
-        let result = wait(&self.device);
-        self.connection.acquire();
-        result
+        let _unlocked = Unlocked(&mut self.connection);
+        wait(&self.device)
     }
 
     pub fn wait_with<T>(&mut self, lock: Lock, wait: impl FnOnce(&Device) -> T) -> T {

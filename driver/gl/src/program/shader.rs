@@ -86,7 +86,7 @@ pub fn compile(ctx: &mut Context, name: u32) -> Result {
     let shader = named(ctx, name)?;
     require(shader.borrow().binary.is_none(), InvalidOperation("the shader holds SPIR-V"))?;
     let (stage, source) = (shader.borrow().stage, shader.borrow().source.clone());
-    let compiler = Rc::clone(&ctx.programs.compiler);
+    let compiler = &*Rc::clone(&ctx.programs.compiler);
     // Other threads may draw meanwhile.
     let compiled = source.as_ref().map(|source| ctx.wait(|_| compiler.compile(stage, source)));
     let shader = &mut *shader.borrow_mut();

@@ -80,32 +80,33 @@ impl Query {
 
     /// The result, if it has come or `waits`. Asking makes sure that it will come, and may let go of the lock.
     pub fn result(&mut self, ctx: &mut Context, waits: bool) -> Option<u64> {
-        let parts = &self.parts;
-        let sum = |device: &Device| {
-            parts.iter().try_fold(0_u64, |sum, (part, is_subtracted)| {
-                let value = device.inbox.query_value(part.handle())?;
-                Some(if *is_subtracted { sum.wrapping_sub(value) } else { sum.wrapping_add(value) })
-            })
-        };
-        let mut value = sum(&ctx.device);
-        if value.is_none() {
-            if !std::mem::replace(&mut self.flushed, true) {
-                sync::submit(ctx);
-            }
-            // Queries are not shared, so this one may be read without the lock.
-            value = ctx.wait(|device| {
-                device.waiter.poll();
-                if waits && sum(device).is_none() {
-                    device.waiter.wait(WaitReason::RoundTrip, None, &|| sum(device).is_some());
-                }
-                sum(device).or(device.inbox.is_lost().then_some(0))
-            });
+        let (parts, mut sum) = (&self.parts, 0_u64);
+        for (part, is_subtracted) in parts {
+            let value = part_value(ctx, part.handle(), &mut self.flushed, waits)?;
+            sum = if *is_subtracted { sum.wrapping_sub(value) } else { sum.wrapping_add(value) };
         }
-        value.map(|value| match self.target {
+        Some(match self.target {
             _ if parts.is_empty() => self.counted,
-            Target::Samples if !ctx.can(Ability::SAMPLE_COUNT_QUERY) => value.min(1) * SOME_SAMPLES,
-            Target::AnySamples | Target::MaybeAnySamples | Target::StreamOverflow | Target::AnyOverflow => value.min(1),
-            _ => value,
+            Target::Samples if !ctx.can(Ability::SAMPLE_COUNT_QUERY) => sum.min(1) * SOME_SAMPLES,
+            Target::AnySamples | Target::MaybeAnySamples | Target::StreamOverflow | Target::AnyOverflow => sum.min(1),
+            _ => sum,
         })
     }
+}
+
+/// The value of one of the device's queries, as for [`Query::result`]. A lost device counts nothing.
+fn part_value(ctx: &mut Context, part: Handle<kind::Query>, flushed: &mut bool, waits: bool) -> Option<u64> {
+    let value = |device: &Device| device.inbox.query_value(part);
+    value(&ctx.device).or_else(|| {
+        if !std::mem::replace(flushed, true) {
+            sync::submit(ctx);
+        }
+        ctx.wait(|device| {
+            device.waiter.poll();
+            if waits && value(device).is_none() {
+                device.waiter.wait(WaitReason::RoundTrip, None, &|| value(device).is_some());
+            }
+            value(device).or(device.inbox.is_lost().then_some(0))
+        })
+    })
 }
