@@ -1,6 +1,5 @@
 //! The values of GLSL's built-in uniforms.
 
-use super::fragment::Fog;
 use super::lighting::{Light, Property, material};
 use super::math::{Matrix, Vector, dot, extend, normalize, xyz};
 use crate::prelude::*;
@@ -59,10 +58,6 @@ pub fn scene_color(ctx: &Context, material: impl Fn(Property) -> Vector) -> Vect
 fn half_vector(light: &Light) -> Vector {
     let [x, y, z] = normalize(xyz(light.position));
     extend(normalize([x, y, z + 1.0]), 1.0)
-}
-
-fn fog_scale(fog: &Fog) -> f32 {
-    if fog.end == fog.start { 1.0 } else { (fog.end - fog.start).recip() }
 }
 
 /// Where the uniform of this name, which has no indices, gets its value.
@@ -154,7 +149,7 @@ fn other(name: &str) -> Option<Source> {
         "Fog.density" => |ctx, _| scalar(ctx.compat.fog.density),
         "Fog.start" => |ctx, _| scalar(ctx.compat.fog.start),
         "Fog.end" => |ctx, _| scalar(ctx.compat.fog.end),
-        "Fog.scale" => |ctx, _| scalar(fog_scale(&ctx.compat.fog)),
+        "Fog.scale" => |ctx, _| scalar((ctx.compat.fog.end - ctx.compat.fog.start).recip()),
         _ => return None,
     })
 }

@@ -5,7 +5,10 @@
 
 use mgpipe_core::state::{VertexMode, VertexType};
 
+use super::lighting::Property;
 use super::list::Operation;
+use super::material::{Change, Changes};
+use super::math::Vector;
 use super::{COORDINATE_SETS, list};
 use crate::draw::{self, Draw, Mode, Run};
 use crate::entry::gate;
@@ -35,7 +38,7 @@ impl Batch {
         Self { mode, attributes: 1, values: Vec::new(), runs: Vec::new(), open_run: 0 }
     }
 
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.attributes.count_ones() as usize
     }
 
@@ -43,10 +46,14 @@ impl Batch {
         self.values.len() / self.width()
     }
 
+    /// Where in a vertex an attribute is, or would be.
+    pub fn place(&self, attribute: usize) -> usize {
+        (self.attributes & ((1 << attribute) - 1)).count_ones() as usize
+    }
+
     /// Adds an attribute, with this value for the vertices so far.
     pub fn widen(&mut self, attribute: usize, value: Bits) {
-        let (width, vertices) = (self.width(), self.vertices());
-        let place = (self.attributes & ((1 << attribute) - 1)).count_ones() as usize;
+        let (width, vertices, place) = (self.width(), self.vertices(), self.place(attribute));
         self.attributes |= 1 << attribute;
         self.values.resize(vertices * (width + 1), value);
         for vertex in (0..vertices).rev() {
@@ -88,11 +95,13 @@ impl Batch {
 pub struct Immediate {
     batch: Batch,
     array: Object<VertexArray>,
+    /// While there are any, the batch holds only the open primitive.
+    material_changes: Option<Box<Changes>>,
 }
 
 impl Default for Immediate {
     fn default() -> Self {
-        Self { batch: Batch::new(Mode::Points), array: Object::new(0, VertexArray::default()) }
+        Self { batch: Batch::new(Mode::Points), array: Object::new(0, VertexArray::default()), material_changes: None }
     }
 }
 
@@ -106,6 +115,14 @@ pub fn draw_from(ctx: &mut Context, array: &Object<VertexArray>, mode: Mode, run
     result
 }
 
+fn draw_batch(ctx: &mut Context, batch: &Batch) {
+    let array = ctx.compat.immediate.array.clone();
+    batch.describe(&mut array.borrow_mut(), None, batch.values.as_ptr().expose_provenance());
+    if let Err(error) = draw_from(ctx, &array, batch.mode, &batch.runs) {
+        ctx.debug.record_error("glEnd", error);
+    }
+}
+
 /// Draws the finished primitives.
 pub fn flush(ctx: &mut Context) {
     if ctx.open_gates & gate::BATCHING == 0 {
@@ -113,10 +130,9 @@ pub fn flush(ctx: &mut Context) {
     }
     ctx.open_gates &= !gate::BATCHING;
     let mut batch = std::mem::replace(&mut ctx.compat.immediate.batch, Batch::new(Mode::Points));
-    let array = ctx.compat.immediate.array.clone();
-    batch.describe(&mut array.borrow_mut(), None, batch.values.as_ptr().expose_provenance());
-    if let Err(error) = draw_from(ctx, &array, batch.mode, &batch.runs) {
-        ctx.debug.record_error("glEnd", error);
+    match ctx.compat.immediate.material_changes.take() {
+        Some(changes) => changes.draw(ctx, &mut batch, draw_batch),
+        None => draw_batch(ctx, &batch),
     }
     batch.values.drain(..batch.open_run * batch.width());
     batch.runs.clear();
@@ -127,15 +143,23 @@ pub fn flush(ctx: &mut Context) {
     ctx.compat.immediate.batch = batch;
 }
 
-/// Draws what must not see a change of material: all that came before it, as far as that makes whole primitives.
-pub fn before_material_change(ctx: &mut Context) {
-    let batch = &mut ctx.compat.immediate.batch;
+/// Draws what must not see a change of material, as far as that makes whole primitives. For the rest, notes the change.
+pub fn before_material_change(ctx: &mut Context, side: usize, property: Property, value: Vector) {
+    let Immediate { batch, material_changes, .. } = &mut ctx.compat.immediate;
     let open = batch.vertices() - batch.open_run;
-    if open > 0 && batch.mode.is_list() && open.is_multiple_of(batch.mode.row().first) {
+    let is_between_primitives = open == 0 || batch.mode.is_list() && open.is_multiple_of(batch.mode.row().first);
+    let waits_for_end = ctx.open_gates & gate::IN_PRIMITIVE != 0 && !ctx.compat.shaders.has_fixed_vertices;
+    let applies_now = is_between_primitives && material_changes.is_none() && !waits_for_end;
+    if applies_now && open > 0 {
         batch.close_run();
         ctx.open_gates |= gate::BATCHING;
     }
     flush(ctx);
+    if !applies_now {
+        let (changes, first) = (&mut ctx.compat.immediate.material_changes, ctx.compat.lighting.materials);
+        let change = Change { vertex: open, side, property, value };
+        changes.get_or_insert_with(|| Box::new(Changes::new(first))).later.push(change);
+    }
 }
 
 /// Sets a current value while vertices are being gathered or a list is taking them.
@@ -180,6 +204,9 @@ pub fn end(ctx: &mut Context) -> Result {
     require(ctx.open_gates & gate::IN_PRIMITIVE != 0, InvalidOperation("glEnd has no glBegin"))?;
     ctx.compat.immediate.batch.close_run();
     ctx.open_gates = ctx.open_gates & !gate::IN_PRIMITIVE | gate::BATCHING;
+    if ctx.compat.immediate.material_changes.is_some() {
+        flush(ctx);
+    }
     Ok(())
 }
 

@@ -68,7 +68,7 @@ gl_enum! {
 pub struct Lighting {
     pub lights: [Light; LIGHTS],
     /// Front and back. While the colour material is enabled, the tracked properties here are stale.
-    materials: [Material; 2],
+    pub(super) materials: [Material; 2],
     pub ambient: Vector,
     pub local_viewer: bool,
     pub two_sided: bool,
@@ -77,6 +77,8 @@ pub struct Lighting {
     /// `GL_CLAMP_VERTEX_COLOR`.
     pub clamp: Option<bool>,
     tracked: (Faces, Tracked),
+    /// Set during a draw whose vertices [`super::material`] has lit.
+    pub(super) vertices_are_lit: bool,
 }
 
 impl Default for Lighting {
@@ -101,8 +103,14 @@ impl Default for Lighting {
             shade_model: ShadeModel::Smooth,
             clamp: Some(true),
             tracked: (Faces::Both, Tracked::AmbientAndDiffuse),
+            vertices_are_lit: false,
         }
     }
+}
+
+/// Whether fixed function must light the vertices of the draw at hand.
+pub fn applies(ctx: &Context) -> bool {
+    ctx.enabled(Capability::Lighting) && !ctx.compat.lighting.vertices_are_lit
 }
 
 /// Whether the vertex's colour stands in for this property of side 0 (front) or 1 (back).
@@ -238,7 +246,7 @@ pub fn set_material(ctx: &mut Context, faces: Faces, name: u32, value: Params) -
 
 fn set_property(ctx: &mut Context, side: usize, property: Property, value: Vector) {
     if ctx.compat.lighting.materials[side][property as usize] != value {
-        super::immediate::before_material_change(ctx);
+        super::immediate::before_material_change(ctx, side, property, value);
         ctx.compat.lighting.materials[side][property as usize] = value;
         ctx.dirty |= Dirty::BUILT_INS;
     }

@@ -13,6 +13,7 @@ pub mod generate;
 pub mod immediate;
 pub mod lighting;
 pub mod list;
+mod material;
 pub mod math;
 pub mod matrix;
 pub mod raster;

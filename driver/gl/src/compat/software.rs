@@ -52,11 +52,11 @@ fn incidence(light: &Light, eye: [f32; 3]) -> ([f32; 3], f32) {
     (toward, strength)
 }
 
-fn light(ctx: &Context, eye: Vector, normal: [f32; 3], color: Vector) -> [Vector; 2] {
+/// The primary and secondary colours of one side of a vertex.
+pub fn light(ctx: &Context, eye: Vector, normal: [f32; 3], material: impl Fn(Property) -> Vector) -> [Vector; 2] {
     let (state, eye) = (&ctx.compat.lighting, xyz(eye).map(|value| value / eye[3]));
-    let material = |it| if lighting::tracks_color(ctx, 0, it) { color } else { lighting::material(ctx, 0, it) };
     let viewer = if state.local_viewer { normalize(eye).map(|value| -value) } else { [0.0, 0.0, 1.0] };
-    let mut colors = [scene_color(ctx, material), [0.0, 0.0, 0.0, 1.0]];
+    let mut colors = [scene_color(ctx, &material), [0.0, 0.0, 0.0, 1.0]];
     for light in bits(ctx.enabled_mask(Capability::Light).into()).map(|index| &state.lights[index]) {
         let (toward, strength) = incidence(light, eye);
         let facing = dot(normal, toward).max(0.0);
@@ -91,6 +91,16 @@ fn generate(ctx: &Context, set: usize, given: Vector, [object, eye]: [Vector; 2]
     &ctx.compat.matrices.texture[set].top * coordinates
 }
 
+/// Takes normals to eye coordinates.
+pub fn normal_transform(ctx: &Context) -> impl Fn(Vector) -> [f32; 3] {
+    let (matrix, normalizes) = (ctx.compat.matrices.model_view.top.for_normals(), ctx.enabled(Capability::Normalize));
+    let scale = if ctx.enabled(Capability::RescaleNormal) { normal_scale(ctx) } else { 1.0 };
+    move |given| {
+        let normal = xyz(&matrix * extend(xyz(given), 0.0));
+        if normalizes { normalize(normal) } else { normal.map(|axis| axis * scale) }
+    }
+}
+
 /// Transforms and lights a vertex at this position, with the current values of the other attributes.
 pub fn process(ctx: &Context, position: Vector) -> Vertex {
     let mut attributes = ctx.vertices.current.bits;
@@ -102,15 +112,11 @@ pub fn process_attributes(ctx: &Context, attributes: &Attributes) -> Vertex {
     let value = |index: usize| attributes[index].map(f32::from_bits);
     let model_view = &ctx.compat.matrices.model_view.top;
     let eye = model_view * value(0);
-    let mut normal = xyz(&model_view.for_normals() * extend(xyz(value(attribute::NORMAL)), 0.0));
-    if ctx.enabled(Capability::Normalize) {
-        normal = normalize(normal);
-    } else if ctx.enabled(Capability::RescaleNormal) {
-        normal = combine([0.0; 3], normal, normal_scale(ctx));
-    }
+    let normal = normal_transform(ctx)(value(attribute::NORMAL));
     let mut colors = [value(attribute::COLOR), value(attribute::SECONDARY_COLOR)];
-    if ctx.enabled(Capability::Lighting) {
-        colors = light(ctx, eye, normal, colors[0]);
+    if lighting::applies(ctx) {
+        let material = |it| if lighting::tracks_color(ctx, 0, it) { colors[0] } else { lighting::material(ctx, 0, it) };
+        colors = light(ctx, eye, normal, material);
     }
     if crate::state::fragment::clamps(ctx, ctx.compat.lighting.clamp) {
         colors = colors.map(|color| color.map(|channel| channel.clamp(0.0, 1.0)));

@@ -7,7 +7,10 @@ crate::scenarios! {
     Compatibility: a_batch_is_drawn_before_a_clear, colors_change_within_a_batch, matrices_move_vertices,
         lights_and_materials, texture_functions_and_fog, alpha_test_clip_planes_and_stipple, interleaved_quads,
         lists_keep_their_data, attribute_stacks_restore_their_groups, selection_and_feedback, evaluated_surfaces,
-        stippled_lines, outlined_quads_face_a_way_and_have_no_diagonal;
+        stippled_lines, outlined_quads_face_a_way_and_have_no_diagonal,
+        materials_change_within_a_primitive, a_material_within_a_primitive_lights_the_back,
+        a_shader_sees_a_material_after_the_primitive, points_shrink_with_distance_from_the_eye,
+        fog_that_starts_where_it_ends_has_an_infinite_scale;
 }
 
 unsafe fn fill(color: Color) {
@@ -216,4 +219,96 @@ unsafe fn outlined_quads_face_a_way_and_have_no_diagonal() {
     expect_rectangle([SIDE / 4 + 2, SIDE / 4 + 2, SIDE / 2 - 4, SIDE / 2 - 4], RED);
     gl::Rectf(1.0, -1.0, -1.0, 1.0);
     expect_everywhere(WHITE);
+}
+
+/// A strip over the viewport, with `property` set to each colour before two of its vertices, from left to right.
+unsafe fn strip(face: u32, property: u32, colors: &[Color]) {
+    gl::Begin(gl::TRIANGLE_STRIP);
+    for (index, &color) in colors.iter().enumerate() {
+        let x = 2.0 * index as f32 / (colors.len() - 1) as f32 - 1.0;
+        gl::Materialfv(face, property, floats(color).as_ptr());
+        gl::Vertex2f(x, 1.0);
+        gl::Vertex2f(x, -1.0);
+    }
+    gl::End();
+}
+
+unsafe fn light_without_ambience() {
+    gl::Enable(gl::LIGHTING);
+    gl::Enable(gl::LIGHT0);
+    gl::LightModelfv(gl::LIGHT_MODEL_AMBIENT, floats(BLACK).as_ptr());
+}
+
+unsafe fn materials_change_within_a_primitive() {
+    light_without_ambience();
+    gl::NewList(1, gl::COMPILE_AND_EXECUTE);
+    strip(gl::FRONT, gl::DIFFUSE, &[RED, GREEN]);
+    gl::EndList();
+    let ramp = |x: i32| ((x as f32 + 0.5) / SIDE as f32 * 255.0).round() as u8;
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| [255 - ramp(x), ramp(x), 0, 255]);
+    gl::Rectf(-1.0, -1.0, 1.0, 1.0);
+    expect_everywhere(GREEN);
+    gl::CallList(1);
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| [255 - ramp(x), ramp(x), 0, 255]);
+
+    gl::ShadeModel(gl::FLAT);
+    gl::ColorMaterial(gl::FRONT, gl::DIFFUSE);
+    gl::Enable(gl::COLOR_MATERIAL);
+    gl::Color4ubv(BLUE.as_ptr());
+    strip(gl::FRONT, gl::EMISSION, &[BLACK, RED, GREEN]);
+    expect_halves([255, 0, 255, 255], [0, 255, 255, 255]);
+}
+
+unsafe fn a_material_within_a_primitive_lights_the_back() {
+    light_without_ambience();
+    gl::LightModeli(gl::LIGHT_MODEL_TWO_SIDE, 1);
+    gl::LightModeli(gl::LIGHT_MODEL_COLOR_CONTROL, gl::SEPARATE_SPECULAR_COLOR as i32);
+    gl::Materialfv(gl::BACK, gl::DIFFUSE, floats(BLUE).as_ptr());
+    gl::ShadeModel(gl::FLAT);
+    gl::FrontFace(gl::CW);
+    gl::Normal3f(0.0, 0.0, -1.0);
+    strip(gl::BACK, gl::SPECULAR, &[BLACK, RED, GREEN]);
+    expect_halves([255, 0, 255, 255], [0, 255, 255, 255]);
+}
+
+unsafe fn a_shader_sees_a_material_after_the_primitive() {
+    let vertex = "void main() { gl_Position = gl_Vertex; gl_FrontColor = gl_FrontMaterial.diffuse; }";
+    program(vertex, "void main() { gl_FragColor = gl_Color; }");
+    gl::Materialfv(gl::FRONT, gl::DIFFUSE, floats(BLUE).as_ptr());
+    strip(gl::FRONT, gl::DIFFUSE, &[RED, GREEN]);
+    expect_everywhere(BLUE);
+    gl::Rectf(-1.0, -1.0, 1.0, 1.0);
+    expect_everywhere(GREEN);
+}
+
+unsafe fn points_shrink_with_distance_from_the_eye() {
+    let mut range = [0.0; 2];
+    gl::GetFloatv(gl::ALIASED_POINT_SIZE_RANGE, range.as_mut_ptr());
+    let expect_size = |size: f32| {
+        clear(BLACK);
+        gl::Begin(gl::POINTS);
+        gl::Vertex3f(3.0, 0.0, -4.0);
+        gl::End();
+        let covered = read_rectangle([0, 0, SIDE, SIDE]).into_iter().filter(|&pixel| pixel == WHITE).count();
+        assert_eq!(covered as f32, size.min(range[1]).powi(2), "the pixels of a point of size {size}");
+    };
+    gl::MatrixMode(gl::PROJECTION);
+    gl::Ortho(-8.0, 8.0, -8.0, 8.0, -8.0, 8.0);
+    gl::PointSize(40.0);
+    gl::PointParameterfv(gl::POINT_DISTANCE_ATTENUATION, [0.0, 0.0, 1.0].as_ptr());
+    // Mesa takes the depth, 4, for the distance, 5.
+    expect_size(8.0);
+    gl::PointParameterf(gl::POINT_SIZE_MIN, 12.0);
+    expect_size(12.0);
+    gl::PointParameterf(gl::POINT_SIZE_MIN, 0.0);
+    gl::PointParameterf(gl::POINT_SIZE_MAX, 6.0);
+    expect_size(6.0);
+}
+
+unsafe fn fog_that_starts_where_it_ends_has_an_infinite_scale() {
+    let fragment = "void main() { gl_FragColor = vec4(0.0, gl_Fog.scale > 1e30, 0.0, 1.0); }";
+    program("void main() { gl_Position = gl_Vertex; }", fragment);
+    gl::Fogf(gl::FOG_START, 1.0);
+    gl::Rectf(-1.0, -1.0, 1.0, 1.0);
+    expect_everywhere(GREEN);
 }

@@ -184,7 +184,8 @@ impl Display for Key {
         }
         if let Some(mode) = self.fog {
             let clearness = match mode {
-                FogMode::Linear => "(gl_Fog.end - gl_FogFragCoord) * gl_Fog.scale",
+                // Fog that starts where it ends has an infinite scale, which would make a NaN there.
+                FogMode::Linear => "(gl_Fog.end - gl_FogFragCoord) * (gl_Fog.end == gl_Fog.start ? 1.0 : gl_Fog.scale)",
                 FogMode::Exponential => "exp(-gl_Fog.density * gl_FogFragCoord)",
                 FogMode::ExponentialSquared => {
                     "exp(-gl_Fog.density * gl_Fog.density * gl_FogFragCoord * gl_FogFragCoord)"

@@ -40,7 +40,7 @@ pub struct State {
     vertex: Shaders<vertex::Key>,
     fragment: Shaders<fragment::Key>,
     /// Whether the vertex stage in use is a generated one.
-    has_fixed_vertices: bool,
+    pub(super) has_fixed_vertices: bool,
 }
 
 fn find<K: Copy + Eq + Hash + Display>(

@@ -6,7 +6,7 @@ use mgpipe_core::state::Topology;
 
 use crate::bits;
 use crate::compat::fragment::{FogDistance, FogSource};
-use crate::compat::lighting::{ColorControl, Property, tracks_color};
+use crate::compat::lighting::{self, ColorControl, Property, tracks_color};
 use crate::compat::texturing::Generation;
 use crate::compat::{COORDINATE_SETS, LIGHTS};
 use crate::prelude::*;
@@ -36,6 +36,8 @@ struct Lighting {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key {
     lighting: Option<Lighting>,
+    /// Whether vertices that are already lit bring colours for the back too.
+    has_back_colors: bool,
     normalizes: bool,
     rescales: bool,
     /// For each coordinate set that is wanted, how its coordinates are generated.
@@ -81,7 +83,8 @@ impl Key {
             |unit: usize| (wanted.coordinate_sets >> unit & 1 != 0).then(|| ctx.compat.units[unit].generated());
         let draws_points = ctx.tracker.primitive == Topology::Points;
         Self {
-            lighting: ctx.enabled(Capability::Lighting).then(|| lighting(ctx)),
+            lighting: lighting::applies(ctx).then(|| lighting(ctx)),
+            has_back_colors: ctx.compat.lighting.vertices_are_lit && ctx.compat.lighting.two_sided,
             normalizes: ctx.enabled(Capability::Normalize),
             rescales: ctx.enabled(Capability::RescaleNormal),
             coordinates: std::array::from_fn(generated),
@@ -181,6 +184,10 @@ impl Lighting {
 impl Display for Key {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         writeln!(out, "#version 120")?;
+        if self.has_back_colors {
+            // As the largest attribute, it takes the locations after the position's.
+            writeln!(out, "attribute mat2x4 back;")?;
+        }
         // GL's versions of `normalize` and `pow` are defined at zero.
         writeln!(out, "vec3 unit(vec3 v) {{ return v * inversesqrt(max(dot(v, v), 1e-30)); }}")?;
         writeln!(out, "float power(float x, float y) {{ return y == 0.0 ? 1.0 : x > 0.0 ? pow(x, y) : 0.0; }}")?;
@@ -204,6 +211,9 @@ impl Display for Key {
             }
             None => writeln!(out, "gl_FrontColor = gl_Color;")?,
         }
+        if self.has_back_colors {
+            writeln!(out, "gl_BackColor = back[0]; gl_BackSecondaryColor = back[1];")?;
+        }
         self.write_coordinates(out)?;
         if let Some(distance) = self.fog {
             let coordinate = match distance {
@@ -218,8 +228,7 @@ impl Display for Key {
             writeln!(out, "gl_ClipVertex = eye;")?;
         }
         if self.attenuates_points {
-            // Depth stands in for the distance, as in the drivers that programs chose their point sizes on.
-            writeln!(out, "float far = abs(eye.z), shrink = gl_Point.distanceConstantAttenuation")?;
+            writeln!(out, "float far = length(eye.xyz / eye.w), shrink = gl_Point.distanceConstantAttenuation")?;
             writeln!(
                 out,
                 "    + far * (gl_Point.distanceLinearAttenuation + far * gl_Point.distanceQuadraticAttenuation);"
