@@ -18,7 +18,7 @@ mod reflection;
 mod types;
 
 pub use compiler::{Compiler, Shader};
-pub use compose::{AlphaTest, Key, Part, Points, StateConstant, Variant, compose};
+pub use compose::{AlphaTest, Coverage, CoverageTraits, Key, Part, Points, Shape, StateConstant, Variant, compose};
 pub use link::{FeedbackMode, LinkOptions, Program};
 pub use options::{Limits, Options, StageLimits};
 pub use reflection::*;

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use mgpipe_core::limits::{BUFFER_BYTES, DRAW_RANGES};
+use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
 use zerocopy::IntoBytes;
 
 use super::primitive::append_filled;
-use super::{Draw, Mode, Run, bring_up_to_date, native_assembly, native_range, restart_index, send, set_primitive};
+use super::{Draw, Mode, Run, bring_up_to_date, coverage, native_assembly, native_range, restart_index, set_primitive};
 use crate::buffer::{Buffer, persistent};
 use crate::compat::{self, software};
 use crate::prelude::*;
@@ -229,7 +229,8 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonPass>, scrat
     let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(ctx, draw));
     let counts = feedback::is_capturing(ctx) || query::counts_primitives(ctx);
     let watches = persistent::exist(ctx);
-    let scans = !is_fed || watches || counts && restart_index(ctx, draw.index_type).is_some();
+    let scans =
+        !is_fed || watches || coverage::reads_indices(ctx) || counts && restart_index(ctx, draw.index_type).is_some();
     let reads = how.is_some() || scans && draw.index_type != IndexType::None;
     if reads {
         fetch_indices(ctx, draw)?;
@@ -260,7 +261,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonPass>, scrat
     };
     if let Some(assembly) = assembly {
         crate::state::blending::copy_target(ctx)?;
-        scratch.ranges.chunks(DRAW_RANGES).for_each(|ranges| send(ctx, draw, assembly, ranges));
+        coverage::draw(ctx, draw, assembly, &scratch.ranges)?;
     }
     Ok(())
 }

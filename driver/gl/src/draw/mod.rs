@@ -2,6 +2,7 @@
 //! otherwise leaves it to [`lower`].
 
 pub mod commands;
+pub mod coverage;
 pub mod indirect;
 pub mod lower;
 pub mod primitive;
@@ -72,6 +73,7 @@ impl Rules {
 pub struct State {
     rules: Rules,
     pub restart_index: u32,
+    pub coverage: coverage::State,
     pub target_copy: Option<blending::TargetCopy>,
     scratch: lower::Scratch,
     runs: Vec<Run>,
@@ -117,6 +119,7 @@ fn update_rules(ctx: &mut Context) -> Result {
         && !feedback::is_capturing(ctx)
         && !query::counts_primitives(ctx)
         && blending::equation(ctx).is_none()
+        && !coverage::applies(ctx)
         && !persistent::exist(ctx);
     let reads_facing = program.is_some_and(|program| program.reads_facing);
     ctx.draws.rules = Rules { inputs, is_plain, reads_facing, turns, geometry, tessellation };

@@ -116,12 +116,16 @@ pub fn state(ctx: &Context, name: u32) -> Option<Value> {
     }
 }
 
+/// Where in its pixel one of so many samples lies.
+pub fn sample_position(samples: u8, index: usize) -> Option<[f32; 2]> {
+    let pattern = SAMPLE_PATTERNS.iter().find(|pattern| pattern.len() == usize::from(samples))?;
+    Some(pattern.get(index)?.map(|sixteenths| f32::from(sixteenths) / 16.0))
+}
+
 #[doc(alias = "glGetMultisamplefv")]
 pub fn get_multisample(ctx: &mut Context, name: u32, index: usize, answer: Answer) -> Result {
     require(name == gl::SAMPLE_POSITION, InvalidEnum("unknown multisample parameter"))?;
-    let pattern = SAMPLE_PATTERNS.iter().find(|pattern| pattern.len() == usize::from(samples(ctx)));
-    let position = pattern.and_then(|pattern| pattern.get(index)).ok_or(InvalidValue("there is no such sample"))?;
-    answer.put(position.map(|sixteenths| f32::from(sixteenths) / 16.0));
+    answer.put(sample_position(samples(ctx), index).ok_or(InvalidValue("there is no such sample"))?);
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 use mgpipe_glsl::StateConstant;
 
 use crate::compat;
+use crate::draw::coverage;
 use crate::prelude::*;
 
 /// Up to four columns of four words. Floats, arrays of them and matrices convert with `into`.
@@ -58,6 +59,12 @@ sources! {
     "gl_NumSamples" => u32::from(crate::framebuffer::facts(ctx).samples),
     "gl_DefaultOuterLevel" => ctx.state.patch.outer_levels,
     "gl_DefaultInnerLevel" => ctx.state.patch.inner_levels,
+    "gl_ViewportTransform" => coverage::viewport_transform(&ctx.state.view.viewports[index]),
+    "gl_PointLimits" => [ctx.limits().point_size[0], ctx.limits().point_size[1], ctx.state.point.fade_threshold],
+    "gl_LineHalfWidths" => coverage::line_widths(ctx).map(|width| width / 2.0),
+    "gl_SampleShift" => coverage::sample_location(ctx, ctx.draws.coverage.pass.sample.into()).map(|at| at - 0.5),
+    "gl_SampleLocation" => coverage::sample_location(ctx, index),
+    "gl_PartsOfPrimitive" => ctx.draws.coverage.pass.parts,
     "gl_Point.size" => ctx.state.point.size,
     "gl_Point.sizeMin" => ctx.state.point.minimum,
     "gl_Point.sizeMax" => crate::state::raster::maximum_point_size(ctx),

@@ -50,6 +50,7 @@ fn key(ctx: &Context, output: Option<Topology>) -> Key {
         draw_buffers: (u8::BITS - framebuffer::facts(ctx).colors.leading_zeros()) as u8,
         patch_vertices: ctx.state.patch.vertices,
         two_sided_color: is_polygon && ctx.enabled(Capability::ProgramTwoSide),
+        coverage: ctx.draws.coverage.pass.key,
         ..Key::default()
     };
     if ctx.api == Api::Compatibility {

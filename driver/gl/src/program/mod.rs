@@ -132,6 +132,7 @@ pub struct Interface {
     pub has_flat_varyings: bool,
     /// Whether fragments depend on which way their polygon faces.
     pub reads_facing: bool,
+    pub coverage: mgpipe_glsl::CoverageTraits,
     /// The list topologies that a geometry shader takes and gives.
     pub geometry: Option<(Topology, Topology)>,
     /// The list topology that tessellation gives.

@@ -92,7 +92,11 @@ fn create(connection: &mut Connection, parts: &[Part], identities: Box<[(u64, St
         parts: identities,
         key,
         handle,
-        interface: Interface { reads_facing: composed.reads_facing, ..interface(parts, composed.has_flat_varyings) },
+        interface: Interface {
+            reads_facing: composed.reads_facing,
+            coverage: composed.coverage,
+            ..interface(parts, composed.has_flat_varyings)
+        },
         built_ins: composed.states.iter().filter_map(|state| BuiltIn::new(state, first_built_in)).collect(),
         first_built_in,
         sent: RefCell::new(sent),

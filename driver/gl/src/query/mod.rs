@@ -44,6 +44,19 @@ pub fn count_primitives(ctx: &mut Context, primitives: usize) {
     }
 }
 
+/// Whether a query would notice the device being given more primitives than the application drew.
+pub fn device_counts_primitives(ctx: &Context) -> bool {
+    !ctx.queries.counts.is_empty()
+}
+
+/// Runs `work` while the device counts no primitives as generated or written.
+pub fn without_counting_primitives(ctx: &mut Context, work: impl FnOnce(&mut Context) -> Result) -> Result {
+    while let Some(count) = ctx.queries.counts.pop() {
+        object::end(ctx, &count);
+    }
+    work(ctx).and(recount(ctx))
+}
+
 fn is_active(ctx: &Context, query: &Object<Query>) -> bool {
     ctx.queries.active.iter().flatten().any(|active| active == query)
 }

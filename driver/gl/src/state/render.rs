@@ -7,6 +7,7 @@ use mgpipe_core::state::*;
 use super::enable::Capability;
 use super::raster::{Faces, Winding};
 use super::viewport::{self, DepthMode};
+use crate::draw::coverage;
 use crate::framebuffer::{self, Facts};
 use crate::prelude::*;
 use crate::tracker;
@@ -144,6 +145,7 @@ fn render_state(ctx: &Context) -> RenderState {
     } else {
         state.blend.fill(blend(ctx, target, target.colors.trailing_zeros() as usize % COLOR_ATTACHMENTS));
     }
+    coverage::adjust_render_state(ctx, &mut state);
     state
 }
 
@@ -160,11 +162,10 @@ pub fn emit(ctx: &mut Context) -> Result {
 
 pub fn emit_dynamic(ctx: &mut Context) -> Result {
     let finite = |value: f32| if value.is_nan() { 0.0 } else { value.clamp(f32::MIN, f32::MAX) };
-    let [thinnest, widest] = ctx.limits().line_width;
     let dynamic = Dynamic {
         blend_color: ctx.state.color.blend_color.map(finite),
         depth_bias: ctx.state.polygon.offset.map(finite),
-        line_width: ctx.state.line_width.max(thinnest).min(widest),
+        line_width: coverage::line_widths(ctx)[1],
         stencil_reference: ctx.state.stencil.sides.map(|side| side.reference.clamp(0, 255) as u8),
         ..Default::default()
     };

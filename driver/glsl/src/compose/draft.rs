@@ -57,7 +57,7 @@ impl Draft {
         Ok(Self::with(lowered.stage, part, Editor::parse(&lowered.words)?, leaves))
     }
 
-    /// A vertex, control or fragment stage that does nothing.
+    /// A vertex, control, geometry or fragment stage that does nothing.
     pub fn empty(stage: Stage) -> Self {
         let mut editor = Editor::new(Module::new());
         editor.require(Capability::Shader);
@@ -66,6 +66,10 @@ impl Draft {
             Stage::TessControl => {
                 editor.require(Capability::Tessellation);
                 ExecutionModel::TessellationControl
+            }
+            Stage::Geometry => {
+                editor.require(Capability::Geometry);
+                ExecutionModel::Geometry
             }
             _ => ExecutionModel::Fragment,
         };

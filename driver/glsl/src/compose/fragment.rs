@@ -4,7 +4,7 @@ use rspirv::spirv::{BuiltIn, Op, SelectionControl, Word};
 
 use super::draft::Draft;
 use super::vertex::{CLIP_VARYING, saturate};
-use super::{AlphaTest, Key};
+use super::{AlphaTest, Key, coverage};
 use crate::editor::ids;
 use crate::front::declaration::{Interpolation, Storage};
 use crate::link::varyings::COLORS;
@@ -30,17 +30,20 @@ pub fn specialise(draft: &mut Draft, lowered: Option<&Lowered>, producer: &Draft
         draft.before(stipple);
     }
     COLORS.into_iter().for_each(|names| color_input(draft, producer, names, key));
+    let share = coverage::measure(draft, key.coverage);
     draft.after(|draft| {
         let colors = (0..draft.leaves.len()).filter(|&leaf| draft.leaves[leaf].is_generic(Storage::Output));
         let colors: Vec<_> = colors.filter(|&leaf| draft.leaves[leaf].numeric().scalar == Scalar::Float).collect();
         colors.iter().filter(|_| key.clamp_fragment_color).for_each(|&color| saturate(draft, color));
+        coverage::apply(draft, key.coverage, share, &colors);
         alpha_test(draft, &colors, key.alpha_test);
         clip(draft, producer);
         broadcast(draft, key.draw_buffers.into());
     });
+    coverage::finish_fragments(draft, key.coverage);
 }
 
-fn discard_unless(draft: &mut Draft, condition: Word) {
+pub fn discard_unless(draft: &mut Draft, condition: Word) {
     let editor = &mut draft.editor;
     let (discard, keep) = (editor.fresh(), editor.fresh());
     editor.statement(Op::SelectionMerge, ids(&[keep]).into_iter().chain([SelectionControl::NONE.into()]).collect());

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Part;
+use super::{Coverage, Part};
 use crate::Stage;
 use crate::front::declaration::Storage;
 use crate::lower::Lowered;
@@ -59,6 +59,7 @@ pub struct Key {
     pub flips_y: bool,
     /// Stretches each position's z from 0 to w over -w to w, likewise.
     pub stretches_z: bool,
+    pub coverage: Coverage,
 }
 
 /// What a stage does that makes parts of the key matter.

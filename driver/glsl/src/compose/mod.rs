@@ -1,6 +1,7 @@
 //! Composing: joins stages, which may come from several programs, into the modules that cross the pipe.
 
 mod counters;
+mod coverage;
 mod declare;
 mod draft;
 mod fragment;
@@ -10,6 +11,7 @@ mod shadows;
 mod vertex;
 mod wiring;
 
+pub use self::coverage::{Coverage, CoverageTraits, Shape};
 use self::draft::Draft;
 pub(crate) use self::key::Sensitivity;
 pub use self::key::{AlphaTest, Key, Points};
@@ -42,7 +44,9 @@ impl Part<'_> {
 ///
 /// It has GLSL's name without indices (`gl_DepthRange.near`, `gl_LightSource.diffuse`), or one of these:
 /// `gl_FixedPointSize`, `gl_AlphaReference`, `gl_ClipSpacePlane`, `gl_FramebufferHeight`, `gl_PolygonStipple`,
-/// `gl_DefaultOuterLevel`, `gl_DefaultInnerLevel`, `gl_CounterOffset`, `gl_ShadowComponents`.
+/// `gl_DefaultOuterLevel`, `gl_DefaultInnerLevel`, `gl_CounterOffset`, `gl_ShadowComponents`,
+/// `gl_ViewportTransform`, `gl_PointLimits`, `gl_LineHalfWidths`, `gl_SampleShift`, `gl_SampleLocation`,
+/// `gl_PartsOfPrimitive`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StateConstant {
     pub name: String,
@@ -62,6 +66,7 @@ pub struct Variant {
     /// Whether the provoking vertex matters.
     pub has_flat_varyings: bool,
     pub reads_facing: bool,
+    pub coverage: CoverageTraits,
 }
 
 /// A vertex, control or fragment stage that the pipe needs and no part has is supplied.
@@ -84,6 +89,7 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
             drafts.extend([draft(Stage::TessControl)?.unwrap_or_else(implied), evaluation]);
         }
         drafts.extend(draft(Stage::Geometry)?);
+        drafts.extend(coverage::geometry_stage(&drafts, key.coverage));
 
         let last = drafts.last_mut().expect("there is a vertex stage");
         vertex::finish_vertices(last, key);
@@ -93,6 +99,7 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         vertex::control_clipping(last, key);
         let mut fragment = draft(Stage::Fragment)?.unwrap_or_else(|| Draft::empty(Stage::Fragment));
         fragment::specialise(&mut fragment, find(Stage::Fragment).map(|(lowered, _)| lowered), last, key);
+        coverage::finish_vertices(last, &fragment, key.coverage);
         drafts.push(fragment);
 
         let location_limit = parts.first().map_or(u32::MAX, |part| part.program.varying_locations);
@@ -107,7 +114,9 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         .filter(|draft| draft.stage == Stage::Fragment)
         .flat_map(|draft| &draft.leaves)
         .any(|leaf| leaf.storage == Storage::Input && leaf.qualifiers.interpolation == Interpolation::Flat);
+    let coverage = CoverageTraits::of(&drafts);
     for draft in &mut drafts {
+        coverage::drop_writes(draft, key.coverage);
         counters::index_buffers(draft);
         if find(draft.stage).is_some_and(|(lowered, _)| lowered.interface.has_shadow_vectors) {
             shadows::select_components(draft, parts);
@@ -121,5 +130,6 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         states: resources.states,
         has_flat_varyings,
         reads_facing,
+        coverage,
     })
 }

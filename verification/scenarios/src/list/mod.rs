@@ -14,6 +14,7 @@ mod buffers;
 mod compatibility;
 mod compute;
 mod contexts;
+mod coverage;
 mod desktop_images;
 mod draws;
 mod emulated;
@@ -43,6 +44,7 @@ modules! {
     desktop_images,
     blits,
     raster,
+    coverage,
     ordering,
     runs,
     persistent,

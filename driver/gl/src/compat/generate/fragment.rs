@@ -2,8 +2,6 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use mgpipe_core::state::Topology;
-
 use super::vertex::Wanted;
 use crate::compat::COORDINATE_SETS;
 use crate::compat::fragment::FogMode;
@@ -46,7 +44,6 @@ pub struct Key {
     adds_secondary: bool,
     fog: Option<FogMode>,
     clamps: bool,
-    rounds_points: bool,
 }
 
 impl Key {
@@ -58,13 +55,11 @@ impl Key {
         };
         let separates =
             ctx.enabled(Capability::Lighting) && ctx.compat.lighting.color_control == ColorControl::Separate;
-        let is_smooth = ctx.enabled(Capability::PointSmooth) && !ctx.enabled(Capability::PointSprite);
         Self {
             stages: std::array::from_fn(stage),
             adds_secondary: ctx.enabled(Capability::ColorSum) || separates && !has_vertex_shader,
             fog: ctx.enabled(Capability::Fog).then_some(ctx.compat.fog.mode),
             clamps: clamps_fragments(ctx),
-            rounds_points: is_smooth && ctx.tracker.primitive == Topology::Points,
         }
     }
 
@@ -192,10 +187,6 @@ impl Display for Key {
                 }
             };
             writeln!(out, "color.rgb = mix(gl_Fog.color.rgb, color.rgb, clamp({clearness}, 0.0, 1.0));")?;
-        }
-        if self.rounds_points {
-            writeln!(out, "float cover = 0.5 + (0.5 - length(gl_PointCoord - 0.5)) / abs(dFdx(gl_PointCoord.x));")?;
-            writeln!(out, "if (cover <= 0.0) discard;\ncolor.a *= min(cover, 1.0);")?;
         }
         writeln!(out, "gl_FragColor = color;\n}}")
     }
