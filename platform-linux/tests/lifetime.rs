@@ -9,6 +9,7 @@ use libtest_mimic::{Arguments, Trial};
 use mgpipe_scenarios::{
     kit::*,
     rig::{self, Api, Rig},
+    serve::spawned_servers,
 };
 use std::{
     env, fs,
@@ -24,17 +25,6 @@ const HANG_SECONDS: u32 = 120;
 const PARTS: [(&str, unsafe fn()); 4] =
     [("lose_the_server", lose_the_server), ("fork", fork), ("linger", linger), ("find_no_driver", find_no_driver)];
 
-/// The children of this process.
-fn children() -> Vec<i32> {
-    let parent_of = |process: &i32| {
-        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse::<u32>().ok())
-    };
-    let processes =
-        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    processes.filter(|process| parent_of(process) == Some(std::process::id())).collect()
-}
-
 unsafe fn draw_and_check(color: Color) {
     set_color(flat_program(), color);
     draw_everywhere();
@@ -48,7 +38,7 @@ unsafe fn expect_loss(rig: &Rig) {
 unsafe fn lose_the_server() {
     let rig = Rig::new(Api::Es3);
     draw_and_check(RED);
-    let [server] = children()[..] else { panic!("there is not one server") };
+    let [server] = spawned_servers()[..] else { panic!("there is not one server") };
     draw_everywhere();
     libc::kill(server, libc::SIGKILL);
     // Far more than the ring holds, and then a wait for an answer that never comes.
@@ -62,10 +52,11 @@ unsafe fn lose_the_server() {
     assert!(egl::MakeCurrent(rig.display, rig.surface, rig.surface, context) != 0, "the old surface is unusable");
     draw_and_check(GREEN);
     egl::DestroyContext(rig.display, rig.context);
-    assert!(children().len() == 1 && children() != [server], "the dead server was not reaped");
+    let [server] = spawned_servers()[..] else { panic!("there is not one new server") };
     egl::ReleaseThread();
     egl::Terminate(rig.display);
-    assert_eq!(children(), [], "the new server outlives its display");
+    let maps = fs::read_to_string(format!("/proc/{server}/maps")).unwrap_or_default();
+    assert_eq!(maps, "", "the new server outlives its display");
 }
 
 unsafe fn fork() {

@@ -1,21 +1,26 @@
 //! What mgpipe needs of a Linux kernel: the part of the operating system that the Linux and Android shells share.
 //!
-//! The code runs inside other people's programs, so it installs no signal handler, its threads take no signals, and
-//! its descriptors survive neither `fork` nor `exec`.
+//! The code runs inside other people's programs, so it installs no signal handler, its threads take none but their
+//! own faults, the program sees no child of its, and its descriptors survive neither `fork` nor `exec`.
 
 mod barrier;
+mod exit;
 mod fork;
+mod launch;
 mod library;
 mod memory;
 mod server;
+mod signals;
 mod socket;
 mod threads;
 
 pub use barrier::process_barrier;
+pub use exit::at_thread_exit;
 pub use fork::{Descriptor, Hidden};
 pub use library::{Library, own_library_path};
 pub use memory::{Memfd, SharedMemory};
 pub use server::{abandon, become_server, is_server, keep_freed_memory, spawn_server};
+pub use signals::without_asynchronous_signals;
 pub use socket::Socket;
 
 use mgpipe_link::os::{Handle, Os, Segment};
@@ -60,7 +65,7 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
     }
 
     fn spawn_thread(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
-        threads::without_signals(|| std::thread::Builder::new().name(name.to_owned()).spawn(body))
+        without_asynchronous_signals(|| std::thread::Builder::new().name(name.to_owned()).spawn(body))
     }
 
     fn fork_count(&self) -> &'static AtomicU32 {
@@ -75,14 +80,9 @@ impl<Memory: SharedMemory> Os for Posix<Memory> {
 
 /// Ties a program's connection to its process: a forked child finds it lost, and its files are completed at exit.
 pub fn watch_connection(link: &Link) {
-    extern "C" fn before_exit() {
-        mgpipe_capture::finish_recordings();
-        mgpipe_link::before_exit();
-    }
     fork::lose_in_children(&link.inbox);
-    // Each connection may load the host's driver anew, and this must run before the handlers that it registered.
-    // SAFETY: the C library runs the handler before it unloads this library.
-    unsafe { libc::atexit(before_exit) };
+    // Each connection may load the host's driver anew.
+    exit::settle_before_exit_handlers();
 }
 
 /// A system call's result, which is negative when `errno` has the reason.

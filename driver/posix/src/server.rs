@@ -1,23 +1,27 @@
 //! Starting a program's own server, from both sides.
 //!
-//! The server is a child of the program, with the socket between them as its standard input. That socket is all that
-//! keeps it alive. It has a process group of its own, so Ctrl-C is the program's alone to act on.
+//! The socket between them is the server's standard input, and is all that keeps it alive. Its standard output is a
+//! second socket, whose end tells the program that it has gone. It is not the program's child, and it has a process
+//! group of its own, so Ctrl-C is the program's alone to act on.
 
-use crate::{Socket, checked, retried, threads};
+use crate::{
+    Descriptor, Socket, checked,
+    launch::{Launched, launch},
+};
 use mgpipe_link::os::{Channel, Handle, Segment};
 use std::{
-    ffi::{CString, OsString, c_char},
+    ffi::{CString, OsString},
     fs::File,
-    io::{self, Read},
+    io,
     mem::MaybeUninit,
     os::{
-        fd::{AsFd, AsRawFd, RawFd},
+        fd::{AsFd, AsRawFd, OwnedFd, RawFd},
         unix::{ffi::OsStringExt, fs::FileTypeExt, net::UnixStream},
     },
     path::Path,
     ptr,
     sync::atomic::{AtomicBool, Ordering},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 /// How long a server may take to save its caches and leave, after a hang-up.
@@ -30,9 +34,7 @@ pub fn is_server() -> bool {
     IS_SERVER.load(Ordering::Relaxed)
 }
 
-/// Starts `program` as this process's server, and gives the channel to it. Dropping that ends and reaps the server.
-///
-/// It uses `fork` and `execve`, since Android has no `posix_spawn` before API 28.
+/// Starts `program` as this process's server, and gives the channel to it. Dropping that ends the server.
 pub fn spawn_server(
     program: &Path,
     arguments: impl IntoIterator<Item = OsString>,
@@ -45,61 +47,20 @@ pub fn spawn_server(
     let variables = environment.into_iter().filter(|(name, _)| name != "LD_PRELOAD");
     let variables = c_strings(variables.map(|(name, value)| OsString::from_iter([name, "=".into(), value])))?;
     let arguments = c_strings([program.into()].into_iter().chain(arguments))?;
-    let (argument_list, variable_list) = (null_terminated(&arguments), null_terminated(&variables));
-
-    let (near, far) = UnixStream::pair()?;
-    let (mut failure_reader, failure_writer) = UnixStream::pair()?;
-    // A program may have closed its standard input, and neither of these must take that number.
-    let (far, failure_writer) = (above_standard_streams(far)?, above_standard_streams(failure_writer)?);
-    let socket = Socket::from(near);
-    let process = threads::without_signals(|| {
-        // SAFETY: the child runs only `replace_child`, whose lists are ready and null-terminated.
-        match checked(unsafe { libc::fork() }) {
-            // SAFETY: as above.
-            Ok(0) => unsafe {
-                replace_child(&argument_list, &variable_list, far.as_raw_fd(), failure_writer.as_raw_fd())
-            },
-            result => result,
-        }
-    })?;
-    drop((far, failure_writer));
-
-    let server = Spawned { socket, process };
-    let mut code = [0; size_of::<i32>()];
-    match failure_reader.read_exact(&mut code) {
-        Ok(()) => Err(io::Error::from_raw_os_error(i32::from_ne_bytes(code))),
-        Err(_closed_by_exec) => Ok(Box::new(server)),
-    }
+    let ((socket, input), (lifeline, output)) = (socket_pair()?, socket_pair()?);
+    let launched = launch(&arguments, &variables, [input.number()?, output.number()?])?;
+    Ok(Box::new(Spawned { socket, lifeline, launched }))
 }
 
-/// A copy of a descriptor never takes a standard stream's number.
-fn above_standard_streams(stream: UnixStream) -> io::Result<UnixStream> {
-    stream.try_clone()
+/// The program's end and the server's.
+fn socket_pair() -> io::Result<(Socket, Descriptor)> {
+    let (near, far) = UnixStream::pair()?;
+    // A program may have closed its standard streams. A copy of a descriptor never takes one of their numbers.
+    Ok((near.try_clone()?.into(), OwnedFd::from(far.try_clone()?).into()))
 }
 
 fn c_strings(strings: impl Iterator<Item = OsString>) -> io::Result<Vec<CString>> {
     strings.map(|string| Ok(CString::new(string.into_vec())?)).collect()
-}
-
-fn null_terminated(strings: &[CString]) -> Vec<*const c_char> {
-    strings.iter().map(|string| string.as_ptr()).chain([ptr::null()]).collect()
-}
-
-/// Turns a forked child into the server, or writes `errno` to `failure`. Every call here is async-signal-safe.
-///
-/// # Safety
-/// Both lists hold C strings and end with a null, and the first argument is the program's path.
-unsafe fn replace_child(arguments: &[*const c_char], variables: &[*const c_char], socket: RawFd, failure: RawFd) -> ! {
-    // SAFETY: the caller vouches for the lists, and `code` outlives the write.
-    unsafe {
-        libc::setpgid(0, 0);
-        if libc::dup2(socket, libc::STDIN_FILENO) >= 0 {
-            libc::execve(arguments[0], arguments.as_ptr(), variables.as_ptr());
-        }
-        let code = io::Error::last_os_error().raw_os_error().unwrap_or(libc::EINVAL).to_ne_bytes();
-        libc::write(failure, code.as_ptr().cast(), code.len());
-        libc::_exit(127)
-    }
 }
 
 /// Sheds what this process inherited from the program that started it, and gives the socket to that program.
@@ -119,11 +80,12 @@ pub unsafe fn become_server() -> io::Result<Socket> {
     if !socket.metadata()?.file_type().is_socket() {
         return Err(io::Error::other("the standard input is not a socket to a program"));
     }
+    // It stays open until this process has gone.
+    std::mem::forget(io::stdout().as_fd().try_clone_to_owned()?);
     let nothing = File::options().read(true).write(true).open("/dev/null")?;
     let mut no_signals = MaybeUninit::uninit();
     // SAFETY: the standard streams stay open, and the set is filled before it is read.
     unsafe {
-        // The program's output is its own, and a reader of it must not wait for the server.
         checked(libc::dup2(nothing.as_raw_fd(), libc::STDIN_FILENO))?;
         checked(libc::dup2(nothing.as_raw_fd(), libc::STDOUT_FILENO))?;
         // Outside the terminal's foreground group, a log line could otherwise stop the server.
@@ -133,7 +95,7 @@ pub unsafe fn become_server() -> io::Result<Socket> {
         libc::pthread_sigmask(libc::SIG_SETMASK, no_signals.as_ptr(), ptr::null_mut());
     }
     keep_freed_memory();
-    Ok(UnixStream::from(std::os::fd::OwnedFd::from(socket)).into())
+    Ok(UnixStream::from(OwnedFd::from(socket)).into())
 }
 
 /// Host drivers free megabytes after each frame. Left alone, glibc returns them, and the next frame faults them in.
@@ -154,7 +116,8 @@ pub fn abandon() {
 
 struct Spawned {
     socket: Socket,
-    process: libc::pid_t,
+    lifeline: Socket,
+    launched: Launched,
 }
 
 impl Channel for Spawned {
@@ -175,27 +138,20 @@ impl Channel for Spawned {
     }
 }
 
-impl Spawned {
-    /// Whether the server is gone. It may be the program that has reaped it, or this process may be a forked child.
-    fn reap(&self, options: libc::c_int) -> bool {
-        // SAFETY: a null status is allowed.
-        !matches!(retried(|| unsafe { libc::waitpid(self.process, ptr::null_mut(), options) }), Ok(0))
-    }
-}
-
 impl Drop for Spawned {
     fn drop(&mut self) {
-        self.hang_up();
-        let start = Instant::now();
-        while !self.reap(libc::WNOHANG) {
-            if start.elapsed() > FAREWELL {
-                // SAFETY: the process is an unreaped child, so its number is still its own.
-                unsafe { libc::kill(self.process, libc::SIGKILL) };
-                self.reap(0);
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(1));
+        if self.lifeline.descriptor().number().is_err() {
+            // This is a forked child, and the server is its parent's.
+            return;
         }
+        self.hang_up();
+        let outcome = std::iter::repeat_with(|| self.lifeline.receive(&mut [0; 256], &mut Vec::new(), Some(FAREWELL)))
+            .find(|outcome| !matches!(outcome, Ok(1..)));
+        if outcome.and_then(Result::err).is_some_and(|error| error.kind() == io::ErrorKind::TimedOut) {
+            // SAFETY: the process still has its end of the lifeline, so its number is still its own.
+            unsafe { libc::kill(self.launched.process, libc::SIGKILL) };
+        }
+        self.launched.reap();
     }
 }
 

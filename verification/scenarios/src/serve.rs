@@ -85,3 +85,15 @@ impl SystemDriver {
         Self { process, path, address }
     }
 }
+
+/// The servers that this process has spawned. They are not its children, but they map its rings.
+pub fn spawned_servers() -> Vec<i32> {
+    let rings = |process: i32| -> Vec<String> {
+        let maps = std::fs::read_to_string(format!("/proc/{process}/maps")).unwrap_or_default();
+        let inode = |line: &str| line.split_whitespace().nth(4).map(String::from);
+        maps.lines().filter(|line| line.contains("memfd:mgpipe-link")).filter_map(inode).collect()
+    };
+    let (own, entries) = (std::process::id() as i32, std::fs::read_dir("/proc").expect("/proc is mounted"));
+    let (own_rings, processes) = (rings(own), entries.flatten().filter_map(|it| it.file_name().to_str()?.parse().ok()));
+    processes.filter(|&process| process != own && rings(process).iter().any(|ring| own_rings.contains(ring))).collect()
+}

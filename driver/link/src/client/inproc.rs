@@ -1,8 +1,9 @@
 //! A server on a thread of the program's own process.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mgpipe_pipe::Link;
 
@@ -11,27 +12,28 @@ use super::receiver::Receiver;
 use super::{ClientEnd, ConnectError};
 use crate::control::Request;
 use crate::plane::blobs::{Blobs, Hatch, Way};
-use crate::server::{self, Opener};
+use crate::server::{self, Activity, Opener};
 
 /// How long an exiting process waits for a server's thread to come out of the device.
 const FAREWELL: Duration = Duration::from_secs(3);
+const NAP: Duration = Duration::from_micros(200);
 
-/// Each server's client, and a channel that closes as its thread ends.
-static SERVERS: Mutex<Vec<(Weak<Receiver>, mpsc::Receiver<()>)>> = Mutex::new(Vec::new());
+/// Each server's client, and what it is doing.
+static SERVERS: Mutex<Vec<(Weak<Receiver>, Weak<Activity>)>> = Mutex::new(Vec::new());
 
 pub fn connect(end: ClientEnd, open: Opener, request: Request) -> Result<Link, ConnectError> {
     let receiver = Receiver::on_ring(end, None);
-    let ((welcome, welcomed), (running, is_running)) = (mpsc::channel(), mpsc::channel());
-    let client = receiver.clone();
+    let (welcome, welcomed) = mpsc::channel();
+    let (client, activity) = (receiver.clone(), Arc::<Activity>::default());
+    let watched = Arc::downgrade(&activity);
     let serve = move || {
-        let _running = running;
         let mut opened = match open(&request) {
             Ok(opened) => opened,
             Err(reason) => return drop(welcome.send(Err(reason))),
         };
         let hatch = Hatch::open(&mut opened.server);
         let _ = welcome.send(Ok((opened.device("inproc"), hatch)));
-        let serve = || server::serve_memory(opened.server, &client.end.memory, &Default::default());
+        let serve = || server::serve_memory(opened.server, &client.end.memory, &activity);
         match catch_unwind(AssertUnwindSafe(serve)) {
             Ok(Ok(())) => {}
             Ok(Err(error)) => client.lose(error.is_clients(), error.to_string()),
@@ -44,18 +46,25 @@ pub fn connect(end: ClientEnd, open: Opener, request: Request) -> Result<Link, C
 
     let mut servers = crate::lock(&SERVERS);
     servers.retain(|(client, _)| client.strong_count() != 0);
-    servers.push((Arc::downgrade(&receiver), is_running));
+    servers.push((Arc::downgrade(&receiver), watched));
     Ok(Encoder::link(receiver, Plane::Shared(Blobs::new(Way::Hatch(hatch))), thread, device))
 }
 
-/// Stops every server's thread, which would otherwise be inside the host's driver while that is being taken down.
-pub fn stop_servers() {
+/// Waits for every server's thread to run out of work, so that it is not inside the host's driver while that is being
+/// taken down. It stays ready for more, since the program's exit handlers may yet draw.
+pub fn drain_servers() {
     // A forked child may have inherited the lock held, and has none of the threads.
     let Ok(servers) = SERVERS.try_lock() else { return };
-    for (client, is_running) in &*servers {
-        if let Some(client) = client.upgrade().filter(|client| !client.end.is_inherited()) {
-            client.close();
-            let _ = is_running.recv_timeout(FAREWELL);
+    let deadline = Instant::now() + FAREWELL;
+    for (client, activity) in &*servers {
+        let (Some(client), Some(activity)) = (client.upgrade(), activity.upgrade()) else { continue };
+        let ClientEnd { memory, inbox, .. } = &client.end;
+        activity.is_draining.store(true, Ordering::Release);
+        let is_working = || !client.end.is_inherited() && activity.is_draining.load(Ordering::Acquire);
+        while is_working() && !inbox.is_lost() && Instant::now() < deadline {
+            memory.ring(&memory.commands.filled);
+            std::thread::sleep(NAP);
+            client.take_in();
         }
     }
 }

@@ -75,11 +75,11 @@ pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link,
     }
 }
 
-/// Stops any server threads, and writes the statistics if they were asked for.
+/// Lets any server threads finish their work, and writes the statistics if they were asked for.
 ///
 /// Register it as an exit handler after each connection, so that it runs before the host's driver's own.
 pub fn before_exit() {
-    inproc::stop_servers();
+    inproc::drain_servers();
     crate::stats::write_report();
 }
 

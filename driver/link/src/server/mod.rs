@@ -5,7 +5,7 @@ mod session;
 mod stream;
 
 use std::io;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -64,6 +64,8 @@ pub struct Activity {
     pub frames: AtomicU64,
     /// The bytes that have crossed in either direction, after any compression.
     pub bytes: AtomicU64,
+    /// Set by a thread that waits for a server on shared memory to run out of work, which then clears it.
+    pub(crate) is_draining: AtomicBool,
 }
 
 /// Why a connection ended other than by the client's leaving.

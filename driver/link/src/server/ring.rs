@@ -32,7 +32,15 @@ fn run(server: Server, memory: &Memory, activity: &Activity) -> Result<Infallibl
             0 if session.is_busy() => session.nap()?,
             0 => {
                 let sleeper = memory.sleeper(None);
-                memory.commands.filled.wait(&sleeper, &mut patience, || commands.consumer.is_ready().then_some(()));
+                memory.commands.filled.wait(&sleeper, &mut patience, || {
+                    // Read first, so that the ring shows whatever was published before the request.
+                    let is_draining = activity.is_draining.load(Ordering::Acquire);
+                    let is_ready = commands.consumer.is_ready();
+                    if is_draining && !is_ready {
+                        activity.is_draining.store(false, Ordering::Release);
+                    }
+                    is_ready.then_some(())
+                });
                 if sleeper.parks.get() != 0 {
                     session.count("server_parks", sleeper.parks.get())?;
                 }

@@ -1,4 +1,4 @@
-//! Loads for `verification/bench/growth`. Each prints its figures on one line, for this process and its children.
+//! Loads for `verification/bench/growth`. Each prints its figures on one line, for this process and its server.
 //!
 //! Usage: `loads idle`, `loads frames N`, or `loads draws|objects|upload N`.
 
@@ -21,10 +21,10 @@ fn threads(process: &str) -> impl Iterator<Item = PathBuf> {
     fs::read_dir(format!("/proc/{process}/task")).expect("it is alive").flatten().map(|thread| thread.path())
 }
 
-/// The sum of `measure` over a process and its descendants.
-fn total(process: &str, measure: fn(&str) -> f64) -> f64 {
-    let children: String = threads(process).flat_map(|thread| fs::read_to_string(thread.join("children"))).collect();
-    measure(process) + children.split_whitespace().map(|child| total(child, measure)).sum::<f64>()
+/// The sum of `measure` over this process and its server.
+fn total(measure: fn(&str) -> f64) -> f64 {
+    let servers = mgpipe_scenarios::serve::spawned_servers();
+    measure("self") + servers.iter().map(|server| measure(&server.to_string())).sum::<f64>()
 }
 
 fn first_number(text: &str) -> f64 {
@@ -106,12 +106,12 @@ fn main() {
         frames(if load == "frames" { size / 2 } else { 8 }, frame);
         let figures = match load.as_str() {
             "idle" => {
-                let (before, span) = (total("self", busy_seconds), Duration::from_secs(3));
+                let (before, span) = (total(busy_seconds), Duration::from_secs(3));
                 std::thread::sleep(span);
-                [(total("self", busy_seconds) - before) / span.as_secs_f64(), 0.0]
+                [(total(busy_seconds) - before) / span.as_secs_f64(), 0.0]
             }
-            "frames" => [total("self", kibibytes), (frames(size, frame), total("self", kibibytes)).1],
-            _ => [frames(16, frame), total("self", kibibytes)],
+            "frames" => [total(kibibytes), (frames(size, frame), total(kibibytes)).1],
+            _ => [frames(16, frame), total(kibibytes)],
         };
         expect_error(gl::NO_ERROR);
         println!("{} {} {}", figures[0], figures[1], string(gl::RENDERER));
