@@ -32,6 +32,25 @@ struct LockedBuffer {
     reserved: [u32; 6],
 }
 
+/// The start of an `ANativeWindow`, in `system/window.h`. Every vendor's driver is compiled against it, so it is fixed.
+#[repr(C)]
+struct WindowHooks {
+    magic: [u8; 4],
+    version: c_int,
+    reserved_and_counting: [usize; 6],
+    flags_intervals_and_density: [u32; 5],
+    vendors: [usize; 4],
+    earlier_hooks: [usize; 4],
+    query: unsafe extern "C" fn(RawWindow, c_int, &mut c_int) -> c_int,
+    perform: unsafe extern "C" fn(RawWindow, c_int, ...) -> c_int,
+}
+
+const WINDOW_MAGIC: [u8; 4] = u32::from_be_bytes(*b"_wnd").to_ne_bytes();
+/// `NATIVE_WINDOW_DEFAULT_WIDTH` and `HEIGHT`: the size of the next buffer, or 0 before anything has drawn there.
+const QUERY_BUFFER_SIZE: [c_int; 2] = [6, 7];
+/// `NATIVE_WINDOW_SET_BUFFERS_FORMAT`.
+const PERFORM_SET_FORMAT: c_int = 9;
+
 /// `AHardwareBuffer_Desc`.
 #[repr(C)]
 #[derive(Default)]
@@ -248,10 +267,39 @@ impl Window {
         self.raw
     }
 
+    /// `None` for a window that is not Android's own, such as a compatibility layer's.
+    fn hooks(&self) -> Option<&WindowHooks> {
+        // SAFETY: this reference keeps the window alive, and one that begins with the magic has the hooks.
+        unsafe { (self.raw.cast::<[u8; 4]>().read() == WINDOW_MAGIC).then(|| self.raw.cast().as_ref()) }
+    }
+
+    /// The size of its buffers. `ANativeWindow_getWidth` gives the size on the screen, even if the app has chosen
+    /// another with `ANativeWindow_setBuffersGeometry`.
     pub fn size(&self) -> Option<[u32; 2]> {
         // SAFETY: this reference keeps the window alive.
-        let [width, height] = [self.functions.width, self.functions.height].map(|side| unsafe { side(self.raw) });
-        Some([width.try_into().ok()?, height.try_into().ok()?])
+        let on_screen = [self.functions.width, self.functions.height].map(|side| unsafe { side(self.raw) });
+        let ask = |hooks: &WindowHooks, what| {
+            let mut value = 0;
+            // SAFETY: as above.
+            if unsafe { (hooks.query)(self.raw, what, &mut value) } == 0 { value } else { 0 }
+        };
+        let buffers = self.hooks().map(|hooks| QUERY_BUFFER_SIZE.map(|what| ask(hooks, what)));
+        let is_there = on_screen.iter().all(|&side| side >= 0);
+        let size = buffers.filter(|size| size.iter().all(|&side| side > 0)).unwrap_or(on_screen);
+        is_there.then(|| size.map(i32::unsigned_abs))
+    }
+
+    /// Leaves the size as the app has set it.
+    fn set_format(&self, format: i32) -> Option<()> {
+        let [width, height] = self.size()?.map(|side| side as i32);
+        // SAFETY: this reference keeps the window alive, and the operation takes one `int`.
+        unsafe {
+            match self.hooks() {
+                Some(hooks) => (hooks.perform)(self.raw, PERFORM_SET_FORMAT, format),
+                None => (self.functions.set_geometry)(self.raw, width, height, format),
+            }
+        };
+        Some(())
     }
 
     /// Copies rows of red, green, blue and alpha into the window's next buffer, as far as they fit, and shows that.
@@ -261,8 +309,7 @@ impl Window {
         // SAFETY: this reference keeps the window alive, and a locked buffer has `height` rows of `stride` pixels.
         unsafe {
             if !is_usable((functions.format)(self.raw)) {
-                // A size of zero leaves the buffers following the window's.
-                (functions.set_geometry)(self.raw, 0, 0, FORMAT_RGBX);
+                self.set_format(FORMAT_RGBX)?;
             }
             ((functions.lock)(self.raw, &mut buffer, ptr::null_mut()) == 0).then_some(())?;
             for (y, row) in (0..buffer.height as usize).zip(rows).filter(|_| is_usable(buffer.format)) {

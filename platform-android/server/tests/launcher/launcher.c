@@ -11,13 +11,15 @@
 
 int mgpipe_set_rotation(int degrees);
 void *double_new_window(int32_t width, int32_t height);
+int32_t ANativeWindow_setBuffersGeometry(void *window, int32_t width, int32_t height, int32_t format);
 void double_abandon(void *window);
 int double_references(void *window);
 int double_hardware_buffers(void);
 void glBufferStorage(GLenum target, GLsizeiptr size, const void *data, GLbitfield flags);
 uint32_t double_pixel(void *window, int posts, int x, int y);
 
-enum { WIDTH = 48, HEIGHT = 32, HANG_SECONDS = 120, SCALED_RESOLVE_FASTEST = 0x90BA, PERSISTENT_COHERENT = 0xC0 };
+enum { WIDTH = 48, HEIGHT = 32, RGB_565 = 4 };
+enum { HANG_SECONDS = 120, SCALED_RESOLVE_FASTEST = 0x90BA, PERSISTENT_COHERENT = 0xC0 };
 
 /* The frame's quarters as 0xBBGGRR, clockwise from the top left. */
 static const uint32_t QUARTERS[4] = {0x0000ff, 0x00ff00, 0xff0000, 0x00ffff};
@@ -42,8 +44,10 @@ typedef struct {
     EGLint width, height;
 } Window;
 
-static Window open_window(EGLContext context) {
+/* A size of 0 leaves the buffers as large as the window. */
+static Window open_window_with_buffers(EGLContext context, int width, int height) {
     Window window = {.native = NDK(double_new_window)(WIDTH, HEIGHT)};
+    CHECK(NDK(ANativeWindow_setBuffersGeometry)(window.native, width, height, RGB_565) == 0);
     window.surface = GL(eglCreateWindowSurface)(display, config, (EGLNativeWindowType)window.native, NULL);
     CHECK(GL(eglMakeCurrent)(display, window.surface, window.surface, context));
     CHECK(GL(eglQuerySurface)(display, window.surface, EGL_WIDTH, &window.width));
@@ -51,6 +55,8 @@ static Window open_window(EGLContext context) {
     GL(glViewport)(0, 0, window.width, window.height);
     return window;
 }
+
+static Window open_window(EGLContext context) { return open_window_with_buffers(context, 0, 0); }
 
 static void close_window(Window window) {
     CHECK(GL(eglMakeCurrent)(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT));
@@ -129,6 +135,22 @@ static void lose_and_regain_the_window(void) {
     close_window(window);
 }
 
+/* Launchers save power by drawing fewer pixels, which the compositor scales up. */
+static void draw_at_a_lower_resolution(void) {
+    EGLContext context = GL(eglCreateContext)(display, config, NULL, (EGLint[]){EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE});
+    Window window = open_window_with_buffers(context, WIDTH / 2, HEIGHT / 4);
+    CHECK(window.width == WIDTH / 2 && window.height == HEIGHT / 4);
+    prepare_quarters();
+    GL(glDrawArrays)(GL_TRIANGLE_STRIP, 0, 4);
+    swap_and_expect_quarters(window, 0);
+
+    GL(glFinish)();
+    CHECK(NDK(ANativeWindow_setBuffersGeometry)(window.native, 0, 0, RGB_565) == 0);
+    CHECK(GL(eglSwapBuffers)(display, window.surface));
+    CHECK(GL(eglQuerySurface)(display, window.surface, EGL_WIDTH, &window.width) && window.width == WIDTH);
+    close_window(window);
+}
+
 /* Fills a small multisampled framebuffer with the quarters, and leaves it bound for reading. */
 static void prepare_multisampled_quarters(int side) {
     GLuint renderbuffer, framebuffer;
@@ -176,6 +198,7 @@ int main(int count, char **arguments) {
     EGLint found = 0;
     CHECK(GL(eglChooseConfig)(display, (EGLint[]){EGL_RED_SIZE, 8, EGL_NONE}, &config, 1, &found) && found == 1);
     lose_and_regain_the_window();
+    draw_at_a_lower_resolution();
     blit_to_a_window_in_each_rotation();
     CHECK(GL(eglTerminate)(display));
     return 0;

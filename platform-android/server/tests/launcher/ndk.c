@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,15 +134,31 @@ typedef struct {
     uint32_t reserved[6];
 } ANativeWindow_Buffer;
 
-typedef struct {
+enum { WINDOW_MAGIC = 0x5f776e64, DEFAULT_WIDTH = 6, DEFAULT_HEIGHT = 7, SET_BUFFERS_FORMAT = 9 };
+
+/* It begins as in system/window.h. */
+typedef struct ANativeWindow {
+    int magic, version;
+    void *reserved_and_counting[6];
+    uint32_t flags_intervals_and_density[5];
+    intptr_t vendors[4];
+    void *earlier_hooks[4];
+    int (*query)(const struct ANativeWindow *window, int what, int *value);
+    int (*perform)(struct ANativeWindow *window, int operation, ...);
+
     int references, abandoned, posts;
-    int32_t width, height, format;
+    /* The size on the screen, and the one that the app has chosen for the buffers, or 0. */
+    int32_t width, height, user_width, user_height, format;
     uint32_t *drawn, *shown;
 } ANativeWindow;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t posted = PTHREAD_COND_INITIALIZER;
 
+static int32_t buffer_width(const ANativeWindow *window) { return window->user_width ? window->user_width : window->width; }
+static int32_t buffer_height(const ANativeWindow *window) { return window->user_height ? window->user_height : window->height; }
+
+/* Buffers are never larger than the window here. */
 static size_t buffer_bytes(const ANativeWindow *window) {
     return (size_t)(window->width + ROW_PADDING) * (size_t)window->height * sizeof(uint32_t);
 }
@@ -158,15 +175,33 @@ int32_t ANativeWindow_getHeight(ANativeWindow *window) { return unless_abandoned
 int32_t ANativeWindow_getFormat(ANativeWindow *window) { return unless_abandoned(window, window->format); }
 
 int32_t ANativeWindow_setBuffersGeometry(ANativeWindow *window, int32_t width, int32_t height, int32_t format) {
-    window->format = format;
-    return unless_abandoned(window, width == 0 && height == 0 ? 0 : -EINVAL);
+    if (!width != !height || width > window->width || height > window->height) return -EINVAL;
+    window->user_width = width, window->user_height = height, window->format = format;
+    return unless_abandoned(window, 0);
+}
+
+/* Android learns the size on the screen only once something has drawn in the window. */
+static int query(const ANativeWindow *window, int what, int *value) {
+    if (what != DEFAULT_WIDTH && what != DEFAULT_HEIGHT) return -EINVAL;
+    int is_known = window->user_width || __atomic_load_n(&window->posts, __ATOMIC_SEQ_CST);
+    *value = !is_known ? 0 : what == DEFAULT_WIDTH ? buffer_width(window) : buffer_height(window);
+    return 0;
+}
+
+static int perform(ANativeWindow *window, int operation, ...) {
+    if (operation != SET_BUFFERS_FORMAT) return -ENOENT;
+    va_list arguments;
+    va_start(arguments, operation);
+    window->format = va_arg(arguments, int);
+    va_end(arguments);
+    return 0;
 }
 
 int32_t ANativeWindow_lock(ANativeWindow *window, ANativeWindow_Buffer *buffer, void *dirty) {
     (void)dirty;
     memset(window->drawn, 0x55, buffer_bytes(window));
     *buffer = (ANativeWindow_Buffer){
-        window->width, window->height, window->width + ROW_PADDING, window->format, window->drawn, {0}};
+        buffer_width(window), buffer_height(window), window->width + ROW_PADDING, window->format, window->drawn, {0}};
     return unless_abandoned(window, 0);
 }
 
@@ -183,7 +218,8 @@ int32_t ANativeWindow_unlockAndPost(ANativeWindow *window) {
 ANativeWindow *double_new_window(int32_t width, int32_t height) {
     ANativeWindow *window = calloc(1, sizeof *window);
     if (!window) abort();
-    *window = (ANativeWindow){.references = 1, .width = width, .height = height, .format = RGB_565};
+    *window = (ANativeWindow){.magic = WINDOW_MAGIC, .query = query, .perform = perform,
+                              .references = 1, .width = width, .height = height, .format = RGB_565};
     window->drawn = calloc(1, buffer_bytes(window));
     window->shown = calloc(1, buffer_bytes(window));
     return window;
@@ -192,10 +228,11 @@ ANativeWindow *double_new_window(int32_t width, int32_t height) {
 void double_abandon(ANativeWindow *window) { __atomic_store_n(&window->abandoned, 1, __ATOMIC_SEQ_CST); }
 int double_references(ANativeWindow *window) { return __atomic_load_n(&window->references, __ATOMIC_SEQ_CST); }
 
-/* Waits for the window's `posts`th frame, and gives the colour at (x, y) from the top left as 0xBBGGRR. */
+/* Waits for the window's `posts`th frame, and gives the colour at (x, y) on the screen as 0xBBGGRR. */
 uint32_t double_pixel(ANativeWindow *window, int posts, int x, int y) {
     pthread_mutex_lock(&mutex);
     while (window->posts < posts) pthread_cond_wait(&posted, &mutex);
+    x = x * buffer_width(window) / window->width, y = y * buffer_height(window) / window->height;
     uint32_t pixel = window->shown[y * (window->width + ROW_PADDING) + x] & 0xffffff;
     pthread_mutex_unlock(&mutex);
     return pixel;
