@@ -55,6 +55,7 @@ impl Attached {
                 (0, _) => gl::STENCIL_INDEX8,
                 (_, 1..) => gl::DEPTH24_STENCIL8,
                 (..=16, 0) => gl::DEPTH_COMPONENT16,
+                (25.., 0) => gl::DEPTH_COMPONENT32F,
                 _ => gl::DEPTH_COMPONENT24,
             },
             (_, color, true) if color.is_srgb() => gl::SRGB8_ALPHA8,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
-use mgpipe_core::resource::{Aspects, IDENTITY, Image, Rectangle, Target, TextureShape};
+use mgpipe_core::resource::{IDENTITY, Image, Rectangle, Target, TextureShape};
 
 use mgpipe_pipe::SharedBlock;
 
@@ -25,7 +25,7 @@ pub struct Visual {
     pub color: Format,
     /// If not, the format's alpha is ignored.
     pub has_alpha: bool,
-    /// 0, 16 or 24.
+    /// 0, 16, 24 or 32.
     pub depth_bits: u8,
     /// 0 or 8.
     pub stencil_bits: u8,
@@ -41,6 +41,7 @@ impl Visual {
         let candidates: &[Format] = match (self.depth_bits, self.stencil_bits) {
             (0, 0) => &[],
             (..=16, 0) => &[Format::Depth16, Format::Depth24, Format::Depth32Float],
+            (25.., 0) => &[Format::Depth32Float],
             (_, 0) => &[Format::Depth24, Format::Depth24Stencil8, Format::Depth32Float],
             _ => &[Format::Depth24Stencil8, Format::Depth32FloatStencil8],
         };
@@ -129,6 +130,24 @@ fn create(connection: &mut Connection, size: [u32; 2], format: Format, samples: 
     Ok(texture)
 }
 
+/// Copies from the bottom left corner of the first texture to that of the second, which may scale.
+fn copy_corner(connection: &mut Connection, corners: [(&Owned<kind::Texture>, [u32; 2]); 2], format: Format) {
+    let [(source, source_corners), (target, target_corners)] = corners.map(|(texture, [width, height])| {
+        let image = Image { texture: texture.handle(), layers: 1, format, ..Default::default() };
+        (image, [0, 0, width as i32, height as i32])
+    });
+    connection.pipe.blit(&calls::Blit {
+        source,
+        target,
+        source_corners,
+        target_corners,
+        scissor: Rectangle::EVERYTHING,
+        swizzle: IDENTITY,
+        aspects: format.aspects(),
+        ..Default::default()
+    });
+}
+
 impl Window {
     fn new(device: &Device, connection: &mut Connection, visual: Visual, size: [u32; 2]) -> Result<Self> {
         let size = size.map(|side| side.min(device.capabilities.limits.texture_size));
@@ -169,20 +188,30 @@ impl Window {
     }
 
     fn copy(&self, connection: &mut Connection, source: &Owned<kind::Texture>, target: &Owned<kind::Texture>) {
-        let format = self.visual.color;
-        let [source, target] = [source, target].map(|texture| texture.handle());
-        let image = |texture| Image { texture, layers: 1, format, ..Default::default() };
-        let corners = [0, 0, self.size[0] as i32, self.size[1] as i32];
-        connection.pipe.blit(&calls::Blit {
-            source: image(source),
-            target: image(target),
-            source_corners: corners,
-            target_corners: corners,
-            scissor: Rectangle::EVERYTHING,
-            swizzle: IDENTITY,
-            aspects: Aspects::COLOR,
-            ..Default::default()
-        });
+        copy_corner(connection, [(source, self.size), (target, self.size)], self.visual.color);
+    }
+
+    /// Takes over what an earlier size's buffers hold, where the two overlap. Pixels keep their GL coordinates.
+    fn inherit(&mut self, connection: &mut Connection, old: &mut Self) {
+        let overlap = [0, 1].map(|axis| self.size[axis].min(old.size[axis]));
+        let front = old.front.as_ref().and_then(|_| self.color(connection, Side::Front).ok());
+        for (source, target) in [(&old.back, &self.back)].into_iter().chain(old.front.iter().zip(&front)) {
+            // New pixels are undefined, and may be shown before they are drawn. A stretched picture flashes less than black.
+            if overlap != self.size && self.visual.samples == 1 {
+                copy_corner(connection, [(source, old.size), (target, self.size)], self.visual.color);
+            }
+            copy_corner(connection, [(source, overlap), (target, overlap)], self.visual.color);
+        }
+        if let (Some((source, format)), Some((target, _))) = (&old.depth_stencil, &self.depth_stencil) {
+            copy_corner(connection, [(source, overlap), (target, overlap)], *format);
+        }
+        if !old.accumulation.is_empty() {
+            let ([width, height], kept) = (self.size.map(|side| side as usize), overlap[0] as usize);
+            self.accumulation = vec![[0.0; 4]; width * height];
+            let rows = self.accumulation.chunks_mut(width.max(1)).zip(old.accumulation.chunks(old.size[0] as usize));
+            rows.for_each(|(target, source)| target[..kept].copy_from_slice(&source[..kept]));
+        }
+        (self.owner, self.swaps) = (old.owner.take(), old.swaps);
     }
 
     /// A single-sampled texture with the contents of one side.
@@ -228,15 +257,16 @@ impl Drawable {
         self.window(&self.device.lock()).borrow().size
     }
 
-    /// Gives it new, blank buffers if the size differs. If there is no room for them, it keeps the old ones.
+    /// Changes its size, and keeps what still fits. If there is no room for new buffers, it keeps the old ones.
     pub fn resize(&self, size: [u32; 2]) {
         with_current(crate::sync::settle);
         let mut connection = self.device.lock();
         let mut window = self.window(&connection).borrow_mut();
         if window.size != size
-            && let Ok(resized) = Window::new(&self.device, &mut connection, window.visual, size)
+            && let Ok(mut resized) = Window::new(&self.device, &mut connection, window.visual, size)
         {
-            *window = Window { owner: window.owner.take(), ..resized };
+            resized.inherit(&mut connection, &mut window);
+            *window = resized;
             connection.invalidate(Dirty::FRAMEBUFFER);
         }
     }
