@@ -18,7 +18,7 @@ mod traits;
 
 pub use blob::Blob;
 pub use counters::Counters;
-pub use options::{Disabled, NativeDisplay, NativeWindow, Options};
+pub use options::{Disabled, DriverKind, NativeDisplay, NativeWindow, Options, WindowSystem};
 pub use program::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use slots::{INTERNAL_SLOTS, Slots};
 pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};

@@ -17,6 +17,7 @@ use mgpipe_pipe::{SharedBlock, Threads, WaitReason, Waiter};
 
 use crate::deputy::{self, Policy, Roster};
 use crate::prelude::*;
+use crate::shell::Presents;
 
 /// What a user may choose. Each shell reads these from its own environment, and docs/gl.md lists them.
 #[derive(Clone, Debug, Default)]
@@ -83,6 +84,8 @@ pub struct Device {
     pub settings: Settings,
     /// `GL_RENDERER`.
     pub renderer: String,
+    /// The frames that the window system has yet to be given.
+    pub presents: Arc<Presents>,
     pub(crate) threads: Option<Arc<dyn Threads>>,
     pub(crate) roster: Arc<Roster>,
 }
@@ -119,6 +122,7 @@ impl Device {
             settings,
             renderer: format!("mgpipe ({}, {}; {})", device.backend, device.topology, device.name),
             capabilities: device.capabilities,
+            presents: Arc::default(),
             threads,
             roster: Arc::default(),
         })

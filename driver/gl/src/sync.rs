@@ -69,9 +69,14 @@ pub fn flush(ctx: &mut Context) {
 
 #[doc(alias = "glFinish")]
 pub fn finish(ctx: &mut Context) -> Result {
-    let fence = submit(ctx);
+    settle(ctx);
     show_front_buffer(ctx);
-    ctx.wait(|device| device.wait_for(fence, WaitReason::RoundTrip, None));
+    // A flush that follows a present's own finishes only when the window system has the frame.
+    let fence = submit(ctx);
+    ctx.wait(|device| {
+        device.wait_for(fence, WaitReason::RoundTrip, None);
+        device.presents.wait_for(fence);
+    });
     require(!ctx.device.inbox.is_lost(), ContextLost)?;
     persistent::receive_all(ctx)
 }

@@ -9,6 +9,7 @@ use crate::{
     gl,
     host::{Gl, HostContext, HostSurface},
     present::FrameCopy,
+    thread::ThreadId,
 };
 use mgpipe_backend::{ACTIVE_QUERIES, Dirty, Failure, Result};
 use mgpipe_core::{
@@ -17,10 +18,7 @@ use mgpipe_core::{
     resource::{BufferRange, Rectangle},
     state::{RenderState, VertexBuffer, VertexFormat, Viewport},
 };
-use std::{
-    mem,
-    thread::{self, ThreadId},
-};
+use std::mem;
 
 /// What a piece of host state is known to hold.
 #[derive(Clone, Copy)]
@@ -138,7 +136,7 @@ impl Context {
     pub fn new(host: HostContext) -> Self {
         Self {
             host,
-            thread: Some(thread::current().id()),
+            thread: Some(ThreadId::current()),
             surface: HostSurface::NONE,
             stale: Dirty::all(),
             shadow: Shadow::default(),
@@ -169,7 +167,7 @@ impl Gles {
 
     /// Finds this thread a context: its own, one that a thread has left, or a new one.
     pub fn take_context(&mut self) -> Result {
-        let thread = Some(thread::current().id());
+        let thread = Some(ThreadId::current());
         if self.context.thread == thread {
             return Ok(());
         }
@@ -201,7 +199,7 @@ impl Gles {
 
     /// Frees this thread's context, if it has one, for another.
     pub fn release_context(&mut self) {
-        let thread = Some(thread::current().id());
+        let thread = Some(ThreadId::current());
         let mut contexts = self.other_contexts.iter_mut().chain([&mut self.context]);
         if let Some(context) = contexts.find(|context| context.thread == thread) {
             (context.thread, context.surface) = (None, HostSurface::NONE);

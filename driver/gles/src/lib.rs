@@ -22,6 +22,7 @@ mod queries;
 mod render_state;
 mod shader;
 mod textures;
+mod thread;
 mod transfers;
 mod views;
 
@@ -61,7 +62,7 @@ pub enum OpenError {
 /// `loader` must give the functions of one EGL driver, which stays loaded for as long as the back end lives.
 pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Backend>, OpenError> {
     // SAFETY: the caller vouches for the loader.
-    let display = unsafe { Display::open(loader, options.display)? };
+    let display = unsafe { Display::open(loader, options)? };
     let context = Context::new(display.create_context(None)?);
     // SAFETY: as above, and a context is current.
     let (gl, extensions) = unsafe { Gl::load(loader, &options.disabled)? };

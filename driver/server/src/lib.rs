@@ -41,7 +41,7 @@ pub use objects::Quotas;
 
 use contexts::Current;
 use events::Outbox;
-use mgpipe_backend::{Backend, Disabled, NativeWindow};
+use mgpipe_backend::{Backend, Disabled, WindowSystem};
 use mgpipe_core::capabilities::{Capabilities, Features};
 use mgpipe_fallback::Fallback;
 use objects::Objects;
@@ -49,7 +49,7 @@ use progress::Progress;
 use std::time::Duration;
 
 /// Finds the window that a client's number names.
-pub type WindowResolver = Box<dyn FnMut(u64) -> Option<NativeWindow> + Send>;
+pub type WindowResolver = Box<dyn WindowSystem>;
 
 /// Gives the next blob that the client has handed over, if it comes.
 pub type BlobSource = Box<dyn FnMut() -> Option<Blob> + Send>;
@@ -77,6 +77,7 @@ struct Session {
     progress: Progress,
     outbox: Outbox,
     windows: Option<WindowResolver>,
+    unsynced: surfaces::Unsynced,
     blobs: Option<BlobSource>,
 }
 
@@ -96,6 +97,7 @@ impl Server {
             progress: Progress::default(),
             outbox: Outbox::default(),
             windows: settings.windows,
+            unsynced: surfaces::Unsynced::Nothing,
             blobs: None,
         })
     }

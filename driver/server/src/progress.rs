@@ -42,6 +42,7 @@ impl Session {
         ensure!(serial > previous, "serial {serial} does not follow {previous}");
         // The client may wait for this serial, so a flush cannot merely be refused.
         self.backend.flush(serial).map_err(Stop::Lost)?;
+        self.sync_windows();
         self.progress.submitted = serial;
         for (name, amount) in self.backend.counters().drain() {
             self.outbox.push(Event::Count { name, amount });

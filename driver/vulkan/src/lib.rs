@@ -53,6 +53,9 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
     if options.trial_blob.clone().is_some_and(|blob| !device.imports(blob)) {
         capabilities.features.remove(mgpipe_core::capabilities::Features::IMPORTED_BUFFERS);
     }
+    if options.display_for(|| device.driver_kind()).is_none() {
+        capabilities.features.remove(mgpipe_core::capabilities::Features::PRESENT);
+    }
     Ok(Box::new(Vulkan {
         name: device::device_name(&device.properties),
         capabilities,

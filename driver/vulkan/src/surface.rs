@@ -1,4 +1,7 @@
 //! Windows. A frame is blitted, upside down, to a swapchain image.
+//!
+//! Drivers crash if an X window goes while they make a swapchain for it. The client keeps its window only during a
+//! present that differs from the one before, so no other builds a swapchain there.
 
 use crate::{
     Vulkan,
@@ -9,7 +12,7 @@ use crate::{
     translate,
 };
 use ash::{khr, vk};
-use mgpipe_backend::{Failure, NativeDisplay, NativeWindow, Result};
+use mgpipe_backend::{DriverKind, Failure, NativeDisplay, NativeWindow, Result};
 use mgpipe_core::{Format, Handle, calls::Present, kind, resource::Aspects};
 
 /// A hidden window may never release an image. The frame is then dropped, so that the client goes on.
@@ -27,17 +30,30 @@ struct Wish {
 pub(crate) struct Surface {
     raw: vk::SurfaceKHR,
     swapchain: vk::SwapchainKHR,
-    /// `None` if the swapchain must be made anew.
+    /// That of the latest present.
     wish: Option<Wish>,
+    /// Whether the swapchain still suits the window.
+    is_current: bool,
     extent: vk::Extent2D,
     /// Each image, and the semaphore that says it has been written.
     images: Vec<(vk::Image, vk::Semaphore)>,
 }
 
+impl Device {
+    pub fn driver_kind(&self) -> DriverKind {
+        const NVIDIA: u32 = 0x10de;
+        match (self.properties.device_type, self.properties.vendor_id) {
+            (vk::PhysicalDeviceType::CPU, _) => DriverKind::Software,
+            (_, NVIDIA) => DriverKind::Nvidia,
+            _ => DriverKind::OtherGpu,
+        }
+    }
+}
+
 impl Surface {
     /// Waits for the device, which is rare enough: at a resize, and at the end.
     fn drop_swapchain(&mut self, device: &Device) {
-        self.wish = None;
+        self.is_current = false;
         // SAFETY: the queue is idle or lost, so the images and the semaphores are unused.
         unsafe {
             let _ = device.queue_wait_idle(device.queue);
@@ -110,8 +126,8 @@ impl Surface {
                 self.images.push((image, device.create_semaphore(&Default::default(), None).checked()?));
             }
         }
-        // A window of another size than the frame is being resized, so look at it again next time.
-        self.wish = Some(wish).filter(|_| [self.extent.width, self.extent.height] == wish.size);
+        // A window of another size than the frame is being resized.
+        self.is_current = [self.extent.width, self.extent.height] == wish.size;
         Ok(())
     }
 }
@@ -141,7 +157,8 @@ impl Vulkan {
             != Ok(true)
         {
             surface.destroy(device);
-            return Err(Failure::unsupported("the Vulkan device cannot present to this window"));
+            // The client then shows the frames itself.
+            return Err(Failure::SurfaceLost);
         }
         self.surfaces.insert(handle, surface);
         Ok(())
@@ -151,10 +168,19 @@ impl Vulkan {
         let shape = self.textures[call.texture].shape;
         let size = [shape.size[0], shape.size[1]];
         let wish = Wish { size, is_srgb: shape.format.is_srgb(), waits_for_blank: call.interval != 0 };
+        let surface = &mut self.surfaces[call.surface];
+        let is_new = surface.wish.replace(wish) != Some(wish);
+        surface.is_current &= !is_new;
+        // The shell holds a reference to an Android window.
+        let may_build = is_new || matches!(self.device.instance.display, Some(NativeDisplay::Android));
+        if !surface.is_current && !may_build {
+            // No resize explains it, as the client has looked at the window since. It makes a new surface.
+            return Err(Failure::SurfaceLost);
+        }
         // The queue shows each frame for one blank, so a longer interval shows it several times.
         for _ in 0..call.interval.max(1) {
             let ready = self.recorder.queue.current.image_ready(&self.device)?;
-            match self.acquire(call.surface, wish, ready)? {
+            match self.acquire(call.surface, may_build.then_some(wish), ready)? {
                 Some(index) => self.show(call, index, ready)?,
                 None => {
                     self.recorder.tally.add(Count::DroppedFrames);
@@ -165,12 +191,22 @@ impl Vulkan {
         Ok(())
     }
 
-    /// The index of an image that is free once `ready` is signalled, if one comes.
-    fn acquire(&mut self, surface: Handle<kind::Surface>, wish: Wish, ready: vk::Semaphore) -> Result<Option<u32>> {
+    /// The index of an image that is free once `ready` is signalled, if one comes. `wish` allows a new swapchain.
+    fn acquire(
+        &mut self,
+        surface: Handle<kind::Surface>,
+        wish: Option<Wish>,
+        ready: vk::Semaphore,
+    ) -> Result<Option<u32>> {
         let (device, surface) = (&self.device, &mut self.surfaces[surface]);
         for _attempt in 0..2 {
-            if surface.wish != Some(wish) {
-                surface.build_swapchain(device, wish)?;
+            if !surface.is_current {
+                let Some(wish) = wish else { break };
+                surface.build_swapchain(device, wish).map_err(|failure| match failure {
+                    // The client then shows the frames itself.
+                    Failure::Unsupported(_) => Failure::SurfaceLost,
+                    other => other,
+                })?;
                 self.recorder.tally.add(Count::Swapchains);
             }
             if surface.images.is_empty() {
@@ -180,7 +216,7 @@ impl Vulkan {
             match unsafe {
                 device.swapchain.acquire_next_image(surface.swapchain, ACQUIRE_NANOSECONDS, ready, vk::Fence::null())
             } {
-                Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => surface.wish = None,
+                Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => surface.is_current = false,
                 Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => break,
                 other => return Ok(Some(other.checked()?.0)),
             }
@@ -236,7 +272,7 @@ impl Vulkan {
             vk::PresentInfoKHR::default().wait_semaphores(&waits).swapchains(&swapchains).image_indices(&indices);
         // SAFETY: the image was acquired, and the batch that signals the semaphore is submitted.
         match unsafe { device.swapchain.queue_present(device.queue, &info) } {
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => surface.wish = None,
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => surface.is_current = false,
             // A swapchain that is only not ideal stays: Android says so of every rotated screen.
             other => _ = other.checked()?,
         }

@@ -4,7 +4,7 @@ use mgpipe_android::{AndroidHost, ndk, variable};
 use mgpipe_core::resource::Rotation;
 use mgpipe_egl::{
     DisplayName, Error, Platforms,
-    winsys::{Frame, Gone, NativeDisplay, NativeDrawable, NativeVisual},
+    winsys::{Frame, Gone, NativeDisplay, NativeDrawable, NativeVisual, ShowFrame},
 };
 use mgpipe_gl::{Device, Settings};
 use mgpipe_link::os::Os;
@@ -17,6 +17,7 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering},
     },
+    time::Duration,
 };
 
 /// An index of `Rotation::ALL`.
@@ -69,6 +70,10 @@ impl NativeDisplay for Display {
         self.host.os()
     }
 
+    fn at_thread_exit(&self, hook: fn()) {
+        mgpipe_posix::at_thread_exit(hook);
+    }
+
     fn connect(&self) -> Result<Arc<Device>, String> {
         let link = mgpipe_shell::connect(self.host.clone()).inspect(mgpipe_posix::watch_connection)?;
         let settings = Settings::read(|name| variable(name)?.into_string().ok());
@@ -119,6 +124,16 @@ impl NativeDrawable for Window {
 
     fn show(&self, frame: &Frame) -> Result<(), Gone> {
         self.0.post(frame.rows_from_top()).ok_or(Gone)
+    }
+
+    fn background(self: Arc<Self>) -> Option<ShowFrame> {
+        // The app's next swap finds out for itself that the window is gone.
+        Some(Box::new(move |frame| _ = self.show(frame)))
+    }
+
+    /// The compositor takes one buffer from a window's queue at each blank, and locking the next waits for room.
+    fn refresh_period(&self) -> Option<Duration> {
+        None
     }
 
     fn contents(&self) -> Option<Frame> {

@@ -31,7 +31,8 @@ pub fn start() -> Result<Settings, String> {
 fn log_line(level: Level, line: &str) {
     let label = if level == Level::WARN { "warning: " } else { "" };
     // One write keeps the line whole among the program's own, and a closed stream is the program's business.
-    let _ = std::io::stderr().write_all(format!("mgpipe: {label}{line}\n").as_bytes());
+    let _ =
+        mgpipe_files::without_signals(|| std::io::stderr().write_all(format!("mgpipe: {label}{line}\n").as_bytes()));
 }
 
 /// The folder that this library was loaded from.
@@ -93,7 +94,9 @@ unsafe impl Host for LinuxHost {
         let program =
             self.server_program().ok_or("cannot find the mgpipe executable; set MGPIPE_SERVER to its path")?;
         let arguments = [SERVER_COMMAND].into_iter().chain(self.display.as_deref()).map(OsString::from);
-        mgpipe_posix::spawn_server(&program, arguments, glvnd::variables_for_server())
+        // Drivers connect to `DISPLAY` unasked, which never ends while the program holds a grab.
+        let variables = glvnd::variables_for_server().filter(|(name, _)| name != "DISPLAY" || self.display.is_some());
+        mgpipe_posix::spawn_server(&program, arguments, variables)
             .map_err(|error| format!("cannot start the server {}: {error}", program.display()))
     }
 

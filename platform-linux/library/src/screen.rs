@@ -7,7 +7,7 @@ use crate::{
 use mgpipe_egl::winsys::{Gone, NativeDisplay, NativeDrawable, NativeVisual, lock};
 use mgpipe_gl::Device;
 use mgpipe_link::os::Os;
-use mgpipe_shell::Host;
+use mgpipe_shell::{Host, Settings, Topology};
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, Weak},
@@ -29,8 +29,15 @@ pub struct Screen {
 
 impl Screen {
     pub fn open(x11: Option<Arc<XScreen>>, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
-        let host = LinuxHost::new(host::start()?, x11.as_ref().and_then(|screen| screen.name.clone()));
+        let host = LinuxHost::new(host::start()?, None);
         Ok(Box::new(Self { sharing, host, x11 }))
+    }
+
+    /// Connects to a new server, which is told of the X display only if it can use that without ever waiting for a grab.
+    fn connect_anew(&self) -> Result<Arc<Device>, String> {
+        let settings = self.host.settings();
+        let screen = self.x11.as_ref().filter(|screen| settings.connect.is_none() && screen.admits_a_server());
+        connect(LinuxHost::new(settings.clone(), screen.and_then(|screen| screen.name.clone())))
     }
 
     fn drawable(&self, name: usize, kind: x11::Kind) -> Result<Arc<dyn NativeDrawable>, Gone> {
@@ -41,7 +48,11 @@ impl Screen {
 /// Connects to a server, and puts the front end on the connection.
 pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
     let (barrier, cache_folder) = (host.barrier(), host.cache_folder());
-    let link = mgpipe_shell::connect(host)?;
+    let Settings { connect: address, topology, .. } = host.settings();
+    let is_monolith = address.is_none() && topology.unwrap_or_default() == Topology::Monolith;
+    let connect = || mgpipe_shell::connect(host);
+    // The system's driver starts threads as it opens, which inherit this one's mask.
+    let link = if is_monolith { mgpipe_posix::without_asynchronous_signals(connect) } else { connect() }?;
     mgpipe_posix::watch_connection(&link);
     let settings = mgpipe_gl::Settings::read(|name| std::env::var(name).ok());
     Ok(Device::new(link, mgpipe_gl::Settings { cache_folder, ..settings }, barrier))
@@ -52,14 +63,17 @@ impl NativeDisplay for Screen {
         self.host.os()
     }
 
+    fn at_thread_exit(&self, hook: fn()) {
+        mgpipe_posix::at_thread_exit(hook);
+    }
+
     fn connect(&self) -> Result<Arc<Device>, String> {
         static SHARED: Mutex<BTreeMap<String, Weak<Device>>> = Mutex::new(BTreeMap::new());
         let name = self.x11.as_ref().and_then(|screen| screen.name.clone()).filter(|_| self.sharing == Sharing::ByName);
-        let Some(name) = name else { return connect(self.host.clone()) };
+        let Some(name) = name else { return self.connect_anew() };
         let mut shared = lock(&SHARED);
         let live = shared.get(&name).and_then(Weak::upgrade).filter(|device| !device.inbox.is_lost());
-        live.map_or_else(|| connect(self.host.clone()), Ok)
-            .inspect(|device| drop(shared.insert(name, Arc::downgrade(device))))
+        live.map_or_else(|| self.connect_anew(), Ok).inspect(|device| drop(shared.insert(name, Arc::downgrade(device))))
     }
 
     fn visuals(&self) -> Vec<NativeVisual> {

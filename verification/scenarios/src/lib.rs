@@ -11,7 +11,7 @@ pub mod kit;
 mod list;
 pub mod rig;
 pub mod serve;
-mod x11;
+pub mod x11;
 pub mod xvfb;
 
 pub use list::all;

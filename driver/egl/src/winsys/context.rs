@@ -3,7 +3,7 @@
 use super::{Config, Display, Error, Surface};
 use mgpipe_gl::{Api, ContextError, Device, GlContext, Request, Version};
 use mgpipe_pipe::Priority;
-use std::{cell::RefCell, sync::Arc};
+use std::{cell::RefCell, mem::ManuallyDrop, sync::Arc};
 
 /// By major version from 1, the last minor one that exists.
 const DESKTOP_MINORS: [u8; 4] = [5, 1, 3, 6];
@@ -119,11 +119,14 @@ impl Drop for Current {
     }
 }
 
-thread_local!(static CURRENT: RefCell<Option<Current>> = const { RefCell::new(None) });
+thread_local! {
+    /// It has no destructor, which would run before the program's own and its exit handlers.
+    static CURRENT: ManuallyDrop<RefCell<Option<Current>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
 
-/// The calling thread's binding. A thread that is ending has none.
+/// The calling thread's binding.
 pub fn current() -> Option<Binding> {
-    CURRENT.try_with(|current| current.borrow().as_ref().map(|current| current.0.clone())).ok()?
+    CURRENT.with(|current| current.borrow().as_ref().map(|current| current.0.clone()))
 }
 
 /// Makes `binding` the calling thread's. A failure leaves the thread with what it had.
@@ -138,14 +141,21 @@ pub fn make_current(binding: Binding) -> Result<(), Error> {
     mgpipe_gl::make_current(&binding.context.gl, draw.as_deref(), read.as_deref())?;
     device.lock().pipe.set_priority(binding.context.priority);
     binding.surfaces().for_each(|surface| surface.attach());
-    CURRENT.try_with(|current| current.replace(Some(Current(binding)))).map(drop).or(Err(Error::Busy))
+    binding.context.display.native.at_thread_exit(unbind);
+    CURRENT.with(|current| current.replace(Some(Current(binding))));
+    Ok(())
 }
 
 /// Flushes the calling thread's context, and leaves the thread with none.
 pub fn release_current() {
     show_before_leaving();
+    unbind();
+}
+
+/// It leaves the window system alone, as a thread may end after its display has been closed.
+fn unbind() {
     mgpipe_gl::release_current();
-    drop(CURRENT.try_with(RefCell::take));
+    CURRENT.with(|current| current.take());
 }
 
 /// Leaving a context flushes it, which makes what it drew to a visible buffer appear.

@@ -10,14 +10,17 @@ mod context;
 mod display;
 mod frame;
 mod native;
+mod pace;
 mod presenter;
+mod storage;
 mod surface;
+mod swapchain;
 
 pub use config::{Config, Criterion, Matching, Wishes};
 pub use context::{Binding, Context, current, is_version, make_current, release_current};
 pub use display::Display;
 pub use frame::Frame;
-pub use native::{Gone, NativeDisplay, NativeDrawable, NativeVisual};
+pub use native::{Gone, NativeDisplay, NativeDrawable, NativeVisual, ShowFrame};
 pub use surface::{Surface, Target};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -4,7 +4,7 @@ use super::Frame;
 use mgpipe_core::resource::Rotation;
 use mgpipe_gl::Device;
 use mgpipe_link::os::Os;
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 /// A native window or pixmap no longer exists, or never did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,9 @@ pub trait NativeDisplay: Send + Sync {
     /// The operating system.
     fn os(&self) -> Arc<dyn Os>;
 
+    /// Has `hook` called as the calling thread ends, after the program's own destructors.
+    fn at_thread_exit(&self, hook: fn());
+
     /// Opens a new connection to a server. The error is one line for the user.
     fn connect(&self) -> Result<Arc<Device>, String>;
 
@@ -44,6 +47,9 @@ pub trait NativeDisplay: Send + Sync {
     fn sync(&self);
 }
 
+/// Does what [`NativeDrawable::show`] does, from a thread of the driver's.
+pub type ShowFrame = Box<dyn Fn(&Frame) + Send>;
+
 /// A native window or pixmap.
 pub trait NativeDrawable: Send + Sync {
     /// The number by which a server's shell knows it.
@@ -60,8 +66,14 @@ pub trait NativeDrawable: Send + Sync {
     /// How far frames must turn on their way to it.
     fn rotation(&self) -> Rotation;
 
-    /// Puts a frame in it, and returns once the window system has that. Any thread may call this.
+    /// Puts a frame in it, and returns once the window system has that. Only the program's threads call this.
     fn show(&self, frame: &Frame) -> Result<(), Gone>;
+
+    /// A way to show frames that nothing the program does can hold up, if there is one.
+    fn background(self: Arc<Self>) -> Option<ShowFrame>;
+
+    /// The time between its screen's vertical blanks. `None` if showing a frame itself waits for one.
+    fn refresh_period(&self) -> Option<Duration>;
 
     /// What it holds, if that can be read.
     fn contents(&self) -> Option<Frame>;

@@ -2,8 +2,9 @@
 //!
 //! It is a thread, so that a swap need not wait for its frame, and the last frame appears even if no swap follows.
 
-use super::{NativeDrawable, frame::PendingFrame};
-use mgpipe_gl::Device;
+use super::{ShowFrame, frame::PendingFrame};
+use mgpipe_core::resource::Rotation;
+use mgpipe_gl::{Device, PendingPresent};
 use mgpipe_link::os::Os;
 use mgpipe_pipe::WaitReason;
 use std::{
@@ -18,38 +19,50 @@ use std::{
 /// Frames that may await the thread. Present credit holds a program back sooner, unless the window system stalls.
 const QUEUE: usize = 32;
 
+pub(super) struct Job {
+    pub frame: PendingFrame,
+    pub rotation: Rotation,
+    /// How often to show it. With 0 it is shown once, unless a newer frame has arrived.
+    pub times: u8,
+    pub pending: PendingPresent,
+}
+
 pub(super) struct Presenter {
-    running: Option<(SyncSender<PendingFrame>, JoinHandle<()>)>,
+    running: Option<(SyncSender<Job>, JoinHandle<()>)>,
     /// The thread stays with the process that started it.
     process: u32,
 }
 
 impl Presenter {
-    pub fn start(os: &dyn Os, device: &Arc<Device>, window: &Arc<dyn NativeDrawable>) -> io::Result<Self> {
+    pub fn start(os: &dyn Os, device: &Arc<Device>, show: ShowFrame) -> io::Result<Self> {
         let (sender, receiver) = sync_channel(QUEUE);
-        let (device, window) = (Arc::clone(device), Arc::clone(window));
-        let thread = os.spawn_thread("mgpipe-present", Box::new(move || run(&device, &*window, &receiver)))?;
+        let device = Arc::clone(device);
+        let thread = os.spawn_thread("mgpipe-present", Box::new(move || run(&device, &show, &receiver)))?;
         Ok(Self { running: Some((sender, thread)), process: std::process::id() })
     }
 
-    pub fn push(&self, frame: PendingFrame) {
+    pub fn push(&self, job: Job) {
         if let Some((sender, _)) = &self.running {
             // The thread ends only by a panic, which has been reported.
-            let _ = sender.send(frame);
+            let _ = sender.send(job);
         }
     }
 }
 
-fn run(device: &Device, window: &dyn NativeDrawable, frames: &Receiver<PendingFrame>) {
-    let mut next = None;
-    while let Some(pending) = next.take().or_else(|| frames.recv().ok()) {
-        let frame = pending.receive(device, WaitReason::Present);
-        next = frames.try_recv().ok();
-        let is_stale = next.as_ref().is_some_and(|newer| newer.has_arrived(device));
-        if let Some(frame) = frame.filter(|_| !is_stale) {
-            // The program's next swap finds out for itself that the window is gone.
-            let _ = window.show(&frame.rotated(window.rotation()));
+fn run(device: &Device, show: &ShowFrame, jobs: &Receiver<Job>) {
+    // A frame that is passed over stays pending until the newer one is shown.
+    let (mut next, mut unshown) = (None, Vec::new());
+    while let Some(Job { frame, rotation, times, pending }) = next.take().or_else(|| jobs.recv().ok()) {
+        let frame = frame.receive(device, WaitReason::Present);
+        unshown.push(pending);
+        next = jobs.try_recv().ok();
+        if times == 0 && next.as_ref().is_some_and(|newer| newer.frame.has_arrived(device)) {
+            continue;
         }
+        if let Some(frame) = frame.map(|frame| frame.rotated(rotation)) {
+            (0..times.max(1)).for_each(|_| show(&frame));
+        }
+        unshown.clear();
     }
 }
 

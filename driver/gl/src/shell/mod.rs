@@ -2,6 +2,7 @@
 
 mod drawable;
 pub(crate) mod image;
+mod presents;
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -13,6 +14,7 @@ pub use drawable::{Drawable, Owner, Side, Visual, Window};
 pub(crate) use drawable::{notice_viewport, tell_owner};
 pub use image::{ImageError, ImageSource, SharedImage};
 use mgpipe_pipe::Thread;
+pub use presents::{PendingPresent, Presents};
 
 use crate::connection::{Device, Fence, Held};
 use crate::context::{Context, Request, Shared};
@@ -97,7 +99,7 @@ impl Drop for GlContext {
     }
 }
 
-/// Keeps a thread's context alive, and releases it when the thread ends.
+/// Keeps a thread's context alive, and releases it when dropped.
 struct Current(Arc<GlContext>);
 
 impl Drop for Current {
@@ -112,7 +114,10 @@ impl Drop for Current {
     }
 }
 
-thread_local!(static OWNER: RefCell<Option<Current>> = const { RefCell::new(None) });
+thread_local! {
+    /// It has no destructor, which would run before the program's own and its exit handlers.
+    static OWNER: ManuallyDrop<RefCell<Option<Current>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
 
 /// Runs `action` on the calling thread's context, under the lock. Nothing happens if there is none, or it is lost.
 pub fn with_current<T>(action: impl FnOnce(&mut Context) -> T) -> Option<T> {
@@ -135,11 +140,12 @@ pub fn with_current<T>(action: impl FnOnce(&mut Context) -> T) -> Option<T> {
 
 /// Flushes the calling thread's context, if it has one, and leaves the thread with none.
 pub fn release_current() {
-    // A thread that is ending has released its context already.
-    drop(OWNER.try_with(RefCell::take));
+    drop(OWNER.with(|owner| owner.take()));
 }
 
 /// Makes `context` the calling thread's, with these default framebuffers. A failure changes nothing.
+///
+/// The context stays the thread's until [`release_current`], which a shell calls as the thread ends.
 pub fn make_current(
     context: &Arc<GlContext>,
     draw: Option<&Drawable>,
@@ -157,7 +163,7 @@ pub fn make_current(
         unsafe { context.seat.catch_up() }.connection.thread = Thread::current();
         CURRENT.set(&**context.seat);
         let current = Current(Arc::clone(context));
-        OWNER.try_with(|owner| owner.replace(Some(current))).or(Err(ContextError::Busy))?;
+        OWNER.with(|owner| owner.replace(Some(current)));
     }
     with_current(|ctx| {
         let windows = [draw, read].map(|drawable| drawable.map(|drawable| drawable.window(&ctx.connection).clone()));

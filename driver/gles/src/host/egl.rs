@@ -2,7 +2,7 @@
 
 use super::{functions, owned_text};
 use crate::{Loader, OpenError};
-use mgpipe_backend::{NativeDisplay, NativeWindow};
+use mgpipe_backend::{DriverKind, NativeDisplay, NativeWindow, Options};
 use std::{
     ffi::{c_char, c_void},
     ptr,
@@ -71,6 +71,7 @@ functions! {
 type GetDisplay = unsafe extern "system" fn(*mut c_void) -> usize;
 type GetPlatformDisplay = unsafe extern "system" fn(u32, *mut c_void, *const isize) -> usize;
 type QueryDevices = unsafe extern "system" fn(i32, *mut *mut c_void, &mut i32) -> u32;
+type QueryDeviceString = unsafe extern "system" fn(*mut c_void, i32) -> *const c_char;
 
 /// The display of each back end in the process. EGL gives them the same one, and does not count its users.
 static USERS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
@@ -89,9 +90,12 @@ impl Display {
     ///
     /// # Safety
     /// `loader` must give the functions of one EGL driver.
-    pub unsafe fn open(loader: Loader<'_>, native: Option<NativeDisplay>) -> Result<Self, OpenError> {
+    pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Self, OpenError> {
         // SAFETY: the caller vouches for the loader.
         let egl = unsafe { Egl::resolve(loader, |_| Some(""))? };
+        // Mesa would quietly give llvmpipe in its GPU's place, on an X server that the GPU cannot reach.
+        // SAFETY: as above.
+        let native = options.display_for(|| unsafe { driver_kind(loader) });
         let mut users = USERS.lock().unwrap_or_else(PoisonError::into_inner);
         let initializes = |&display: &usize| display != 0 && egl.Initialize(display, &mut 0, &mut 0) != 0;
         // SAFETY: as above, and the shell keeps the native display open.
@@ -231,23 +235,50 @@ unsafe fn windowed_display(loader: Loader<'_>, native: NativeDisplay) -> Option<
     }
 }
 
+/// # Safety
+/// `loader` must be EGL's.
+unsafe fn devices(loader: Loader<'_>) -> impl Iterator<Item = *mut c_void> {
+    let (mut devices, mut count) = ([ptr::null_mut(); LIST_LENGTH], 0);
+    // SAFETY: the type is the specification's, and the list has the room stated.
+    unsafe {
+        if let Some(query) = optional::<QueryDevices>(loader, c"eglQueryDevicesEXT") {
+            query(LIST_LENGTH as i32, devices.as_mut_ptr(), &mut count);
+        }
+    }
+    devices.into_iter().take(count as usize)
+}
+
+/// Judges by the devices that it lists. Mesa lists a software one beside its GPUs.
+///
+/// # Safety
+/// `loader` must be EGL's.
+unsafe fn driver_kind(loader: Loader<'_>) -> DriverKind {
+    // SAFETY: the type is the specification's, and EGL returns null or a C string.
+    let extensions: Vec<_> = unsafe {
+        let query = optional::<QueryDeviceString>(loader, c"eglQueryDeviceStringEXT");
+        devices(loader).filter_map(|device| Some(owned_text(query?(device, EXTENSIONS)))).collect()
+    };
+    if extensions.iter().any(|list| list.contains("EGL_NV_device_cuda")) {
+        DriverKind::Nvidia
+    } else if !extensions.is_empty() && extensions.iter().all(|list| list.contains("EGL_MESA_device_software")) {
+        DriverKind::Software
+    } else {
+        DriverKind::OtherGpu
+    }
+}
+
 /// The first display that `initializes`: the surfaceless platform's, a device's, or the default one.
 ///
 /// # Safety
 /// `loader` must be EGL's.
 unsafe fn headless_display(loader: Loader<'_>, initializes: impl Fn(&usize) -> bool) -> Option<usize> {
-    // SAFETY: the types are the specification's, and the list of devices has the room stated.
+    // SAFETY: the types are the specification's.
     unsafe {
         let platform = |platform, native| {
             let get: GetPlatformDisplay = optional(loader, c"eglGetPlatformDisplay")?;
             Some(get(platform, native, ptr::null())).filter(&initializes)
         };
-        let device = || {
-            let (mut devices, mut count) = ([ptr::null_mut(); LIST_LENGTH], 0);
-            let query: QueryDevices = optional(loader, c"eglQueryDevicesEXT")?;
-            query(LIST_LENGTH as i32, devices.as_mut_ptr(), &mut count);
-            devices.into_iter().take(count as usize).find_map(|device| platform(PLATFORM_DEVICE_EXT, device))
-        };
+        let device = || devices(loader).find_map(|device| platform(PLATFORM_DEVICE_EXT, device));
         let default = || Some(optional::<GetDisplay>(loader, c"eglGetDisplay")?(ptr::null_mut())).filter(&initializes);
         platform(PLATFORM_SURFACELESS_MESA, ptr::null_mut()).or_else(device).or_else(default)
     }

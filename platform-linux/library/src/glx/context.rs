@@ -17,6 +17,7 @@ use mgpipe_registry::glx;
 use std::{
     cell::RefCell,
     ffi::{c_int, c_ulong},
+    mem::ManuallyDrop,
     sync::Arc,
 };
 
@@ -26,11 +27,14 @@ pub struct Context {
     pub inner: Arc<winsys::Context>,
 }
 
-thread_local!(static CURRENT: RefCell<Option<Arc<Context>>> = const { RefCell::new(None) });
+thread_local! {
+    /// It has no destructor, which would run before the program's own and its exit handlers.
+    static CURRENT: ManuallyDrop<RefCell<Option<Arc<Context>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
 
 /// The calling thread's context, unless it has none or has one of EGL's.
 pub fn current() -> Option<Arc<Context>> {
-    CURRENT.try_with(|current| current.borrow().clone()).ok()?
+    CURRENT.with(|current| current.borrow().clone())
 }
 
 pub fn binding() -> Option<Binding> {
@@ -39,7 +43,11 @@ pub fn binding() -> Option<Binding> {
 
 pub fn release() {
     winsys::release_current();
-    drop(CURRENT.try_with(RefCell::take));
+    forget_current();
+}
+
+fn forget_current() {
+    CURRENT.with(|current| current.take());
 }
 
 /// A context that is destroyed keeps its name for as long as it is current.
@@ -178,7 +186,8 @@ pub fn make_current_with_read(xlib: Display, draw: Id, read: Id, context: Name) 
         |id| (id != 0).then(|| Ok(Arc::clone(&drawable::find(xlib, id, context.inner.config)?.surface))).transpose();
     let (draw, read): (Result<_>, Result<_>) = (surface(draw), surface(read));
     winsys::make_current(Binding { context: Arc::clone(&context.inner), draw: draw?, read: read? })?;
-    CURRENT.try_with(|current| current.replace(Some(context))).or(Err(Quiet))?;
+    mgpipe_posix::at_thread_exit(forget_current);
+    CURRENT.with(|current| current.replace(Some(context)));
     Ok(true)
 }
 

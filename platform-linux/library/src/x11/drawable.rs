@@ -2,10 +2,13 @@
 
 use super::{XScreen, pixels::Layout};
 use mgpipe_core::resource::Rotation;
-use mgpipe_egl::winsys::{Frame, Gone, NativeDrawable};
-use std::sync::{Arc, Mutex};
+use mgpipe_egl::winsys::{Frame, Gone, NativeDrawable, ShowFrame};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 use x11rb::{
-    connection::{Connection, RequestConnection},
+    connection::Connection,
     errors::ReplyOrIdError,
     protocol::xproto::{ConnectionExt, CreateGCAux, GcontextWrapper, ImageFormat, WindowClass},
 };
@@ -42,8 +45,8 @@ impl Drawable {
         Ok(Self { screen: Arc::clone(screen), id, layout, packed: Mutex::default() })
     }
 
-    fn put(&self, frame: &Frame) -> Result<(), ReplyOrIdError> {
-        let (connection, width) = (self.screen.painter(), frame.size()[0] as usize);
+    fn put(&self, connection: &impl Connection, frame: &Frame) -> Result<(), ReplyOrIdError> {
+        let width = frame.size()[0] as usize;
         let mut packed = mgpipe_egl::winsys::lock(&self.packed);
         self.layout.pack(frame, &mut packed);
         let stride = self.layout.stride(width);
@@ -81,7 +84,22 @@ impl NativeDrawable for Drawable {
     }
 
     fn show(&self, frame: &Frame) -> Result<(), Gone> {
-        self.put(frame).or(Err(Gone))
+        self.put(&self.screen.connection, frame).or(Err(Gone))
+    }
+
+    fn background(self: Arc<Self>) -> Option<ShowFrame> {
+        let painter = self.screen.painter()?;
+        Some(Box::new(move |frame| {
+            let Some(connection) = painter.get() else { return };
+            // The program's next swap finds out for itself that the window is gone.
+            let _ = self.put(connection, frame);
+            // Some events go to every client, and would pile up.
+            while let Ok(Some(_)) = connection.poll_for_event() {}
+        }))
+    }
+
+    fn refresh_period(&self) -> Option<Duration> {
+        Some(self.screen.refresh_period())
     }
 
     fn contents(&self) -> Option<Frame> {

@@ -5,6 +5,7 @@
 mod drawable;
 mod font;
 mod pixels;
+mod second;
 mod server;
 pub mod xlib;
 
@@ -12,7 +13,8 @@ pub use drawable::{Drawable, Kind};
 pub use font::Glyph;
 pub use server::server_windows;
 
-use mgpipe_egl::winsys::NativeVisual;
+use mgpipe_egl::winsys::{NativeVisual, lock};
+use second::SecondConnection;
 use std::{
     ffi::{CString, c_void},
     mem::ManuallyDrop,
@@ -21,14 +23,21 @@ use std::{
         linux::net::SocketAddrExt,
         unix::{ffi::OsStrExt, net::UnixStream},
     },
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex},
+    time::Duration,
 };
 use x11rb::{
     connection::Connection,
-    protocol::xproto::{self, ConnectionExt as _, VisualClass},
+    protocol::{
+        randr::{ConnectionExt as _, ModeInfo},
+        xproto::{self, ConnectionExt as _, VisualClass},
+    },
     wrapper::ConnectionExt as _,
     xcb_ffi::{XCBConnection, load_libxcb},
 };
+
+/// For a screen that does not say, such as Xvfb's: 60 Hz.
+const USUAL_REFRESH: Duration = Duration::from_nanos(16_666_667);
 
 /// One screen of an X server, as a program reaches it.
 pub struct XScreen {
@@ -37,8 +46,8 @@ pub struct XScreen {
     pub number: usize,
     /// What another connection to the same screen is opened by, where that is known.
     pub name: Option<String>,
-    /// Pictures go this way, from any thread, since the program's Xlib may not be ready for threads.
-    painter: OnceLock<Option<XCBConnection>>,
+    /// Our threads' pictures go this way, since the program's Xlib may not be ready for threads.
+    painter: Mutex<Option<Arc<SecondConnection>>>,
 }
 
 fn connect(name: &str) -> Result<(XCBConnection, usize), String> {
@@ -64,13 +73,15 @@ impl XScreen {
         let with_screen =
             |(host, rest): (&str, &str)| format!("{host}:{}.{number}", rest.split('.').next().unwrap_or(rest));
         let name = name.as_deref().and_then(|name| name.rsplit_once(':')).map(with_screen);
-        Ok(Arc::new(Self { connection, number, name, painter: OnceLock::new() }))
+        Ok(Arc::new(Self { connection, number, name, painter: Mutex::default() }))
     }
 
     /// Connects to the display that `DISPLAY` names.
     pub fn open_default(number: Option<usize>) -> Result<Arc<Self>, String> {
         let name = std::env::var("DISPLAY").or(Err("there is no X display, as DISPLAY is not set"))?;
         let (connection, usual) = connect(&name)?;
+        // The program may take a grab through a connection of its own. Without XTEST, any driver would wait for that.
+        let _ = second::ignore_grabs(&connection);
         Self::new(connection, number.unwrap_or(usual), Some(name))
     }
 
@@ -111,16 +122,46 @@ impl XScreen {
         &self.connection.setup().roots[self.number]
     }
 
-    fn painter(&self) -> &XCBConnection {
-        self.painter.get_or_init(|| Some(connect(self.name.as_deref()?).ok()?.0)).as_ref().unwrap_or(&self.connection)
+    /// Whether a server could connect now, and go on through a grab. If not, the reason is logged.
+    pub fn admits_a_server(&self) -> bool {
+        SecondConnection::open(self)
+            .inspect_err(|why| tracing::info!("frames will return to the program: {why}"))
+            .is_ok()
     }
 
-    /// The visuals with eight bits a channel, or else the default one. The default one comes first.
+    fn painter(&self) -> Option<Arc<SecondConnection>> {
+        let mut painter = lock(&self.painter);
+        if painter.as_ref().is_none_or(|painter| painter.get().is_none()) {
+            let opened = SecondConnection::open(self);
+            *painter =
+                opened.inspect_err(|why| tracing::info!("swaps will wait for their frames: {why}")).ok().map(Arc::new);
+        }
+        painter.clone()
+    }
+
+    /// The time between vertical blanks, on the quickest monitor.
+    fn refresh_period(&self) -> Duration {
+        let period = |mode: &ModeInfo| {
+            (Duration::from_secs(u64::from(mode.htotal) * u64::from(mode.vtotal))).checked_div(mode.dot_clock)
+        };
+        let quickest = || {
+            let screen = self.connection.randr_get_screen_resources_current(self.root().root).ok()?.reply().ok()?;
+            let period_of = |&crtc| {
+                let id = self.connection.randr_get_crtc_info(crtc, screen.config_timestamp).ok()?.reply().ok()?.mode;
+                period(screen.modes.iter().find(|mode| mode.id == id)?).filter(|period| !period.is_zero())
+            };
+            screen.crtcs.iter().filter_map(period_of).min()
+        };
+        quickest().unwrap_or(USUAL_REFRESH)
+    }
+
+    /// The visuals with eight bits a channel, or else the default one. The default one comes first, then
+    /// those of true colour.
     pub fn visuals(&self) -> Vec<NativeVisual> {
         let root = self.root();
         let all = root.allowed_depths.iter().flat_map(|depth| depth.visuals.iter().map(|visual| (depth.depth, visual)));
         let usable = all.filter(|&(depth, visual)| {
-            visual.class == VisualClass::TRUE_COLOR
+            [VisualClass::TRUE_COLOR, VisualClass::DIRECT_COLOR].contains(&visual.class)
                 && (matches!(depth, 24 | 32) || visual.visual_id == root.root_visual)
         });
         let describe = |(depth, visual): (u8, &xproto::Visualtype)| NativeVisual {
@@ -129,7 +170,7 @@ impl XScreen {
             is_translucent: depth == 32 && visual.visual_id != root.root_visual,
         };
         let mut visuals: Vec<_> = usable.map(describe).collect();
-        visuals.sort_by_key(|visual| visual.id != root.root_visual);
+        visuals.sort_by_key(|visual| (visual.id != root.root_visual, visual.class));
         visuals
     }
 

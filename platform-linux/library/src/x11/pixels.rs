@@ -45,12 +45,15 @@ impl Layout {
         8 * if self.is_big_endian { self.pixel_bytes - 1 - index } else { index }
     }
 
+    fn is_usual(&self) -> bool {
+        self.masks[..3] == USUAL_MASKS && self.pixel_bytes == 4 && !self.is_big_endian
+    }
+
     pub fn pack(&self, frame: &Frame, packed: &mut Vec<u8>) {
         let [width, height] = frame.size().map(|side| side as usize);
         packed.resize(self.stride(width) * height, 0);
-        let is_usual = self.masks[..3] == USUAL_MASKS && self.pixel_bytes == 4 && !self.is_big_endian;
         for (source, target) in frame.rows_from_top().zip(packed.chunks_exact_mut(self.stride(width).max(1))) {
-            if is_usual {
+            if self.is_usual() {
                 for (&[red, green, blue, alpha], stored) in source.iter().zip(target.as_chunks_mut().0) {
                     *stored = [blue, green, red, alpha];
                 }
@@ -70,6 +73,9 @@ impl Layout {
         let stride = self.stride(size[0] as usize);
         let pixel = |x: usize, y: usize| {
             let stored = &packed[y * stride + x * self.pixel_bytes..][..self.pixel_bytes];
+            if let (true, &[blue, green, red, alpha]) = (self.is_usual(), stored) {
+                return [red, green, blue, if self.masks[3] == 0 { u8::MAX } else { alpha }];
+            }
             let value = stored
                 .iter()
                 .enumerate()

@@ -13,7 +13,8 @@ use std::{
 crate::scenarios! {
     X11: a_swap_shows_the_frame_upright, a_resize_is_painted, a_translucent_window_is_painted,
         a_multisampled_window_is_resolved,
-        a_closed_window_loses_only_its_surface, a_window_takes_a_second_surface, pixmaps_are_drawn_to_and_copied_to;
+        a_closed_window_loses_only_its_surface, a_window_takes_a_second_surface, pixmaps_are_drawn_to_and_copied_to,
+        a_window_may_go_straight_after_any_swap, a_finished_frame_is_in_its_window;
     X11 "GL_VERSION_3_3": an_srgb_window_encodes;
 }
 
@@ -149,8 +150,6 @@ unsafe fn a_closed_window_loses_only_its_surface() {
     let program = flat_program();
     clear(RED);
     swap();
-    // The validation layer takes a window that goes while its swapchain is being made for the driver's mistake.
-    closed.expect_soon(0, 0, RED);
     closed.destroy_window();
     assert_eq!((egl::SwapBuffers(desk.display, surface), egl::GetError()), (0, egl::BAD_NATIVE_WINDOW));
     desk.discard(surface);
@@ -162,6 +161,49 @@ unsafe fn a_closed_window_loses_only_its_surface() {
     swap();
     window.expect_soon(31, 31, GREEN);
     expect_error(gl::NO_ERROR);
+}
+
+/// The first swap, a new size and a new interval each make a driver ask about the window.
+unsafe fn a_window_may_go_straight_after_any_swap() {
+    let desk = Desk::new(Api::Es3, &[]);
+    for swaps in 0..=4 {
+        let window = Drawable::window(32, 32);
+        let surface = desk.draw_in(&window, &[]);
+        for step in 0..swaps {
+            match step {
+                2 => window.resize(48, 40),
+                3 => assert!(egl::SwapInterval(desk.display, 0) != 0),
+                _ => {}
+            }
+            clear(RED);
+            swap();
+        }
+        window.destroy_window();
+        egl::SwapBuffers(desk.display, surface);
+        desk.discard(surface);
+    }
+    let window = Drawable::window(32, 32);
+    desk.draw_in(&window, &[]);
+    draw_flag();
+    swap();
+    expect_flag(&window, 32, 32);
+    expect_error(gl::NO_ERROR);
+}
+
+unsafe fn a_finished_frame_is_in_its_window() {
+    let (window, desk) = (Drawable::window(500, 500), Desk::new(Api::Es3, &[]));
+    desk.draw_in(&window, &[]);
+    for (frame, color) in [RED, GREEN, BLUE].repeat(3).into_iter().enumerate() {
+        egl::SwapInterval(desk.display, (frame < 4).into());
+        clear(color);
+        swap();
+        if frame % 2 == 0 {
+            gl::Finish()
+        } else {
+            assert!(egl::WaitClient() != 0)
+        }
+        assert_eq!(window.pixel(499, 499), color, "frame {frame}");
+    }
 }
 
 unsafe fn a_window_takes_a_second_surface() {

@@ -1,0 +1,100 @@
+//! Second connections to a program's X server, which must not wait for a grab that the program holds.
+//!
+//! A grab stops every other client. One that is already connected can be excused through XTEST. A new one is not even
+//! answered, so while it waits it watches whether the X server goes on answering the program.
+
+use super::XScreen;
+use mgpipe_posix::{Hidden, checked};
+use std::{
+    error::Error,
+    io::{self, ErrorKind},
+    mem::ManuallyDrop,
+    os::fd::{AsFd, AsRawFd},
+};
+use x11rb::{
+    connection::Connection,
+    protocol::xtest::ConnectionExt as _,
+    reexports::x11rb_protocol::{connect::Connect, parse_display::parse_display, xauth::get_auth},
+    rust_connection::{DefaultStream, RustConnection, Stream},
+};
+
+/// An X server attends to a new client within a few passes over its clients, and each answer to the program is a pass.
+const PASSES: u32 = 32;
+/// The pause after each, for a relay such as `ssh`.
+const PAUSE_MILLISECONDS: i32 = 1;
+
+/// Lets a connection go on through other clients' grabs.
+pub fn ignore_grabs(connection: &impl Connection) -> Result<(), String> {
+    let request = connection.xtest_grab_control(true).map_err(|error| error.to_string());
+    let outcome = request.and_then(|request| request.check().map_err(|error| error.to_string()));
+    outcome.map_err(|reason| format!("the X server lacks XTEST, so a grab would stop a second connection: {reason}"))
+}
+
+/// A connection of the driver's own that no grab stops.
+pub struct SecondConnection {
+    hidden: ManuallyDrop<Hidden>,
+    connection: ManuallyDrop<RustConnection>,
+    process: u32,
+}
+
+impl SecondConnection {
+    /// Call it on one of the program's threads.
+    pub fn open(screen: &XScreen) -> Result<Self, String> {
+        let connection = connect(screen).map_err(|error| error.to_string())?;
+        ignore_grabs(&connection)?;
+        // SAFETY: the connection outlives it, and a forked child neither gets nor drops the connection.
+        let hidden = ManuallyDrop::new(unsafe { Hidden::new(connection.stream().as_fd()) });
+        Ok(Self { hidden, connection: ManuallyDrop::new(connection), process: std::process::id() })
+    }
+
+    /// `None` in a forked child.
+    pub fn get(&self) -> Option<&RustConnection> {
+        (self.process == std::process::id()).then_some(&self.connection)
+    }
+}
+
+impl Drop for SecondConnection {
+    fn drop(&mut self) {
+        if self.get().is_some() {
+            // SAFETY: neither field is used again.
+            unsafe {
+                ManuallyDrop::drop(&mut self.hidden);
+                ManuallyDrop::drop(&mut self.connection);
+            }
+        }
+    }
+}
+
+fn connect(screen: &XScreen) -> Result<RustConnection, Box<dyn Error>> {
+    let display = parse_display(Some(screen.name.as_deref().ok_or("the X display's name is unknown")?))?;
+    let reached = display.connect_instruction().find_map(|address| DefaultStream::connect(&address).ok());
+    let (stream, (family, address)) = reached.ok_or("the X server takes no second connection")?;
+    let (scheme, secret) = get_auth(family, &address, display.display).ok().flatten().unwrap_or_default();
+    let (mut handshake, request) = Connect::with_authorization(scheme, secret);
+    // A new socket has room for all of it.
+    if mgpipe_files::without_signals(|| stream.write(&request, &mut Vec::new()))? != request.len() {
+        return Err(io::Error::from(ErrorKind::WriteZero).into());
+    }
+    loop {
+        await_answer(&stream, screen)?;
+        match stream.read(handshake.buffer(), &mut Vec::new())? {
+            0 => return Err("the X server has hung up on a second connection".into()),
+            count if handshake.advance(count) => break,
+            _ => {}
+        }
+    }
+    Ok(RustConnection::for_connected_stream(stream, handshake.into_setup()?)?)
+}
+
+fn await_answer(stream: &DefaultStream, screen: &XScreen) -> Result<(), Box<dyn Error>> {
+    let mut request = libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    for _ in 0..PASSES {
+        // SAFETY: the call is given one valid request.
+        match checked(unsafe { libc::poll(&mut request, 1, PAUSE_MILLISECONDS) }) {
+            Ok(1..) => return Ok(()),
+            // A signal only shortens the pause.
+            _ => screen.sync(),
+        }
+    }
+    Err("the program holds a grab of the X server".into())
+}
