@@ -4,7 +4,10 @@ use crate::kit::Color;
 use std::time::{Duration, Instant};
 use x11rb::{
     connection::Connection,
-    protocol::xproto::{ColormapAlloc, ConfigureWindowAux, ConnectionExt, CreateWindowAux, ImageFormat, WindowClass},
+    protocol::xproto::{
+        ColormapAlloc, ConfigureWindowAux, ConnectionExt, CreateGCAux, CreateWindowAux, ImageFormat, Rectangle,
+        WindowClass,
+    },
     rust_connection::RustConnection,
 };
 
@@ -59,6 +62,14 @@ impl Drawable {
 
     pub fn destroy_window(&self) {
         self.connection.destroy_window(self.id).unwrap().check().unwrap();
+    }
+
+    pub fn fill_from_top(&self, height: u16, [red, green, blue, _]: Color) {
+        let (x, context) = (&self.connection, self.connection.generate_id().unwrap());
+        x.create_gc(context, self.id, &CreateGCAux::new().foreground(u32::from_be_bytes([0, red, green, blue])))
+            .unwrap();
+        let rows = Rectangle { x: 0, y: 0, width: i16::MAX as u16, height };
+        x.poly_fill_rectangle(self.id, context, &[rows]).unwrap().check().unwrap();
     }
 
     /// The opaque colour at a place counted from the top left.

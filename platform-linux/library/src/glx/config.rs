@@ -3,16 +3,18 @@
 use super::{
     display::{self, Screen},
     error::{Error::*, Result},
+    texture::can_bind,
 };
 use crate::x11::xlib::{Display, VisualInfo};
-use mgpipe_core::capabilities::Features;
+use mgpipe_core::{Format, capabilities::Features};
 use mgpipe_egl::{
     abi::{In, Name, Out},
-    winsys::{self, Config, Criterion, Matching::*, Wishes},
+    winsys::{self, Config, Criterion, Matching::*, NativeVisual, Wishes},
 };
 use mgpipe_gl::Visual;
 use mgpipe_registry::glx;
 use std::{cmp::Reverse, ffi::c_int, ptr, sync::Arc};
+use x11rb::protocol::xproto::VisualClass;
 
 const ANY: i32 = Wishes::ANY;
 const CHANNELS: [i32; 4] = [glx::RED_SIZE, glx::GREEN_SIZE, glx::BLUE_SIZE, glx::ALPHA_SIZE];
@@ -58,7 +60,31 @@ const CRITERIA: &[Criterion] = &[
     (glx::USE_GL, Ignored, ANY),
     (glx::RGBA, Ignored, ANY),
     (glx::FRAMEBUFFER_SRGB_CAPABLE_ARB, Exact, ANY),
+    (glx::SWAP_METHOD_OML, Exact, ANY),
+    (glx::BIND_TO_TEXTURE_RGB_EXT, Exact, ANY),
+    (glx::BIND_TO_TEXTURE_RGBA_EXT, Exact, ANY),
+    (glx::BIND_TO_MIPMAP_TEXTURE_EXT, Exact, ANY),
+    (glx::BIND_TO_TEXTURE_TARGETS_EXT, Mask, ANY),
+    (glx::Y_INVERTED_EXT, Exact, ANY),
 ];
+
+/// Fails on an unknown attribute, unless the program does not care about it. Any swap method serves as an undefined one.
+fn wishes(asked: impl IntoIterator<Item = (i32, i32)>) -> Result<Wishes> {
+    let matters = |&(name, value): &(i32, i32)| match value {
+        ANY => CRITERIA.iter().any(|criterion| criterion.0 == name),
+        _ => (name, value) != (glx::SWAP_METHOD_OML, glx::SWAP_UNDEFINED_OML),
+    };
+    Wishes::new(CRITERIA, asked.into_iter().filter(matters)).or(Err(Quiet))
+}
+
+fn visual_type(visual: &NativeVisual) -> i32 {
+    if visual.class == i32::from(u8::from(VisualClass::DIRECT_COLOR)) { glx::DIRECT_COLOR } else { glx::TRUE_COLOR }
+}
+
+/// 32 bits of depth are floating-point, which a window's should not be. The caveat also sorts them last.
+fn caveat(config: &Config) -> i32 {
+    if config.buffers.depth_bits == 32 { glx::NON_CONFORMANT_CONFIG } else { glx::NONE }
+}
 
 /// Gives each framebuffer an X visual of its own while they last, since older programs know a config only by that.
 /// The rest share the first. The screen's default visual gets the framebuffer that suits most programs.
@@ -69,22 +95,36 @@ pub fn list(display: &winsys::Display) -> Vec<Config> {
         let colors = [buffers.color].into_iter().chain(srgb);
         colors.flat_map(move |color| [true, false].map(|double_buffered| Visual { color, double_buffered, ..buffers }))
     };
-    let mut configs = Vec::new();
-    for is_translucent in [false, true] {
-        let mut unused = visuals.iter().copied().filter(|visual| visual.is_translucent == is_translucent).peekable();
+    let plain = || Config::candidates(&device).filter(|buffers| buffers.samples == 1);
+    let deep =
+        || plain().filter(|buffers| buffers.depth_bits == 16).map(|buffers| Visual { depth_bits: 32, ..buffers });
+    let mut pairs = Vec::new();
+    for kind in [(glx::TRUE_COLOR, false), (glx::TRUE_COLOR, true), (glx::DIRECT_COLOR, false)] {
+        let mut unused =
+            visuals.iter().copied().filter(|visual| (visual_type(visual), visual.is_translucent) == kind).peekable();
         let Some(&first) = unused.peek() else { continue };
-        let all = Config::candidates(&device).flat_map(variants);
-        for buffers in all.filter(|buffers| buffers.is_supported(&device) && Config::suits(buffers, &first)) {
-            configs.push(Config { id: configs.len() as i32 + 1, buffers, visual: unused.next().or(Some(first)) });
-        }
+        let all = Config::candidates(&device).chain(deep()).flat_map(variants);
+        let all = all.filter(|buffers| buffers.is_supported(&device) && Config::suits(buffers, &first));
+        pairs.extend(all.map(|buffers| (buffers, unused.next().or(Some(first)))));
     }
-    configs
+    // These serve only pbuffers.
+    let wide =
+        plain().filter(|buffers| buffers.has_alpha).map(|buffers| Visual { color: Format::Rgb10A2Unorm, ..buffers });
+    pairs
+        .extend(wide.flat_map(variants).filter(|buffers| buffers.is_supported(&device)).map(|buffers| (buffers, None)));
+    pairs.into_iter().zip(1..).map(|((buffers, visual), id)| Config { id, buffers, visual }).collect()
 }
 
 impl Screen {
-    /// The config that an X visual stands for.
+    /// The config that an X visual stands for. One that was left over stands for the first of its kind.
     pub fn config_of_visual(&self, id: u32) -> Option<Config> {
-        self.configs.values().copied().find(|config| config.visual.is_some_and(|visual| visual.id == id))
+        let find = |suits: &dyn Fn(NativeVisual) -> bool| {
+            self.configs.values().copied().find(|config| config.visual.is_some_and(suits))
+        };
+        find(&|visual| visual.id == id).or_else(|| {
+            let spare = self.x11.visuals().into_iter().find(|visual| visual.id == id)?;
+            Some(Config { visual: Some(spare), ..find(&|visual| NativeVisual { id, ..visual } == spare)? })
+        })
     }
 
     fn attribute(&self, config: &Config, name: i32) -> Option<i32> {
@@ -93,10 +133,12 @@ impl Screen {
         Some(match name {
             glx::FBCONFIG_ID => config.id,
             glx::SCREEN => self.x11.number as i32,
-            glx::VISUAL_ID => config.visual?.id as i32,
-            glx::X_VISUAL_TYPE => glx::TRUE_COLOR,
-            glx::USE_GL | glx::RGBA | glx::X_RENDERABLE => 1,
+            glx::VISUAL_ID => config.visual.map_or(0, |visual| visual.id as i32),
+            glx::X_VISUAL_TYPE => config.visual.as_ref().map_or(glx::NONE, visual_type),
+            glx::USE_GL | glx::RGBA => 1,
+            glx::X_RENDERABLE => config.visual.is_some().into(),
             glx::RENDER_TYPE => glx::RGBA_BIT,
+            glx::DRAWABLE_TYPE if config.visual.is_none() => glx::PBUFFER_BIT,
             glx::DRAWABLE_TYPE if config.samples() > 0 => glx::WINDOW_BIT | glx::PBUFFER_BIT,
             glx::DRAWABLE_TYPE => glx::WINDOW_BIT | glx::PBUFFER_BIT | glx::PIXMAP_BIT,
             glx::DOUBLEBUFFER => buffers.double_buffered.into(),
@@ -109,7 +151,16 @@ impl Screen {
             glx::FRAMEBUFFER_SRGB_CAPABLE_ARB => buffers.color.is_srgb().into(),
             glx::MAX_PBUFFER_WIDTH | glx::MAX_PBUFFER_HEIGHT => largest_side(),
             glx::MAX_PBUFFER_PIXELS => largest_side().pow(2),
-            glx::CONFIG_CAVEAT | glx::TRANSPARENT_TYPE => glx::NONE,
+            glx::CONFIG_CAVEAT => caveat(config),
+            glx::TRANSPARENT_TYPE => glx::NONE,
+            glx::SWAP_METHOD_OML if buffers.double_buffered => glx::SWAP_COPY_OML,
+            glx::SWAP_METHOD_OML => glx::SWAP_UNDEFINED_OML,
+            glx::BIND_TO_TEXTURE_RGB_EXT => can_bind(config, glx::TEXTURE_FORMAT_RGB_EXT).into(),
+            glx::BIND_TO_TEXTURE_RGBA_EXT => can_bind(config, glx::TEXTURE_FORMAT_RGBA_EXT).into(),
+            glx::BIND_TO_TEXTURE_TARGETS_EXT if can_bind(config, glx::TEXTURE_FORMAT_RGB_EXT) => {
+                glx::TEXTURE_2D_BIT_EXT
+            }
+            glx::BIND_TO_TEXTURE_TARGETS_EXT | glx::BIND_TO_MIPMAP_TEXTURE_EXT | glx::Y_INVERTED_EXT => 0,
             // The accumulation buffer costs nothing until it is used.
             glx::ACCUM_RED_SIZE..=glx::ACCUM_ALPHA_SIZE => 16,
             glx::LEVEL | glx::STEREO | glx::AUX_BUFFERS => 0,
@@ -131,7 +182,7 @@ impl Screen {
             let (bits, buffers) = (config.color_bits(), config.buffers);
             let colors = (Reverse(wishes.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
             let depth = (!wants_depth && buffers.depth_bits > 0, Reverse(buffers.depth_bits));
-            (colors, buffers.double_buffered, buffers.samples, depth, buffers.stencil_bits, config.id)
+            (caveat(config), colors, buffers.double_buffered, buffers.samples, depth, buffers.stencil_bits, config.id)
         });
         chosen
     }
@@ -175,7 +226,7 @@ pub fn choose(xlib: Display, screen: c_int, list: In<c_int>, count: Out<c_int>) 
         return get_all(xlib, screen, count);
     }
     count.set(0);
-    let wishes = Wishes::new(CRITERIA, list.pairs(0)).or(Err(Quiet))?;
+    let wishes = wishes(list.pairs(0))?;
     Ok(deliver(display::screen(xlib, screen)?.matching(&wishes).into_iter().map(|(name, _)| name).collect(), count))
 }
 
@@ -186,7 +237,7 @@ pub fn choose_visual(xlib: Display, screen: c_int, list: In<c_int>) -> Result<*m
         asked.push((name, if SWITCHES.contains(&name) { 1 } else { words.next().ok_or(Quiet)? }));
     }
     asked.push((glx::BUFFER_SIZE, 0));
-    let wishes = Wishes::new(CRITERIA, asked).ok().filter(|wishes| wishes.get(glx::RGBA) == 1).ok_or(Quiet)?;
+    let wishes = wishes(asked).ok().filter(|wishes| wishes.get(glx::RGBA) == 1).ok_or(Quiet)?;
     let screen = display::screen(xlib, screen)?;
     let owns_its_visual =
         |config: &Config| config.visual.and_then(|visual| screen.config_of_visual(visual.id)) == Some(*config);

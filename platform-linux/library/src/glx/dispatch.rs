@@ -40,6 +40,8 @@ fn by_context(index: c_int) -> Option<*const c_void> {
 // Every pointer is a `usize` here, as it is only passed on.
 crate::glvnd::dispatch_stubs! {
     glXSwapIntervalEXT(display: usize, drawable: c_ulong, interval: c_int) -> (), by_drawable(display, drawable);
+    glXBindTexImageEXT(display: usize, drawable: c_ulong, buffer: c_int, list: usize) -> (), by_drawable(display, drawable);
+    glXReleaseTexImageEXT(display: usize, drawable: c_ulong, buffer: c_int) -> (), by_drawable(display, drawable);
     glXSwapIntervalSGI(interval: c_int) -> c_int, by_context();
     glXSwapIntervalMESA(interval: c_int) -> c_int, by_context();
     glXGetSwapIntervalMESA() -> c_int, by_context();

@@ -4,6 +4,7 @@ use super::{
     config, context,
     display::{self, Screen, objects},
     error::{Error, Error::*, Result, require},
+    texture,
 };
 use crate::x11::xlib::{Display, VisualInfo};
 use mgpipe_egl::{
@@ -29,14 +30,18 @@ pub struct Drawable {
     /// Whether it is an X window that a program uses without having made a `GLXWindow`.
     is_bare: bool,
     is_largest: bool,
+    /// A pixmap's `GLX_TEXTURE_FORMAT_EXT`.
+    pub texture_format: c_int,
     /// The GLX events that the program wants. The only one reports damage to a pbuffer, which never happens.
     events: AtomicU32,
 }
 
 impl Drawable {
     fn new(screen: Arc<Screen>, config: Config, target: Target) -> Result<Self> {
+        require(config.visual.is_some() || matches!(target, Target::Pbuffer(_)), BadMatch)?;
         let surface = Surface::new(&screen.display, config, target)?;
-        Ok(Self { screen, surface, is_bare: false, is_largest: false, events: AtomicU32::new(0) })
+        let texture_format = glx::TEXTURE_FORMAT_NONE_EXT;
+        Ok(Self { screen, surface, is_bare: false, is_largest: false, texture_format, events: AtomicU32::new(0) })
     }
 
     fn window(&self) -> Option<u32> {
@@ -116,22 +121,22 @@ pub fn destroy_window(xlib: Display, window: Id) -> Result {
     require(!drawable.has_lost_its_window(), GlxBadWindow)
 }
 
-fn add_pixmap(screen: Arc<Screen>, mut config: Config, pixmap: Id) -> Result<Id> {
+fn add_pixmap(screen: Arc<Screen>, mut config: Config, pixmap: Id, texture_format: c_int) -> Result<Id> {
     require(config.samples() == 0, BadMatch)?;
     // A pixmap is never swapped, so it is what a program draws to, whichever buffer that names.
     config.buffers.double_buffered = false;
     let native = screen.display.native.pixmap(pixmap as usize).or(Err(BadPixmap))?;
-    Drawable::new(screen, config, Target::Pixmap(native))?.add()
+    Drawable { texture_format, ..Drawable::new(screen, config, Target::Pixmap(native))? }.add()
 }
 
-pub fn create_pixmap(_: Display, config: Name, pixmap: Id, _list: In<c_int>) -> Result<Id> {
+pub fn create_pixmap(_: Display, config: Name, pixmap: Id, list: In<c_int>) -> Result<Id> {
     let (screen, config) = display::config(config)?;
-    add_pixmap(screen, config, pixmap)
+    add_pixmap(screen, config, pixmap, texture::parse_format(&config, list)?)
 }
 
 pub fn create_pixmap_by_visual(xlib: Display, visual: In<VisualInfo>, pixmap: Id) -> Result<Id> {
     let (screen, config) = config::of_visual(xlib, visual)?;
-    add_pixmap(screen, config, pixmap)
+    add_pixmap(screen, config, pixmap, glx::TEXTURE_FORMAT_NONE_EXT)
 }
 
 pub fn destroy_pixmap(xlib: Display, pixmap: Id) -> Result {
@@ -163,6 +168,9 @@ pub fn query(xlib: Display, id: Id, name: c_int, value: Out<u32>) -> Result {
         glx::EVENT_MASK => Some(drawable.events.load(Ordering::Relaxed)),
         glx::SWAP_INTERVAL_EXT => Some(surface.interval().into()),
         glx::MAX_SWAP_INTERVAL_EXT => Some(Surface::MAX_INTERVAL.into()),
+        glx::TEXTURE_FORMAT_EXT => Some(drawable.texture_format as u32),
+        glx::TEXTURE_TARGET_EXT => Some(glx::TEXTURE_2D_EXT as u32),
+        glx::MIPMAP_TEXTURE_EXT | glx::Y_INVERTED_EXT => Some(0),
         _ => None,
     });
     Ok(())

@@ -4,7 +4,7 @@ use super::{
     config, context, display,
     drawable::{self, Id},
     error::{Error, Result},
-    font, renderer,
+    font, renderer, texture,
 };
 use crate::x11::xlib::{Display, VisualInfo};
 use mgpipe_egl::abi::{In, Name, Out, contain};
@@ -104,6 +104,8 @@ entry_points! {
     glXSwapIntervalSGI(interval: c_int) -> c_int = drawable::set_interval_sgi;
     glXSwapIntervalMESA(interval: c_int) -> c_int = drawable::set_interval_mesa;
     glXGetSwapIntervalMESA() -> c_int = drawable::current_interval;
+    glXBindTexImageEXT(x: Display, pixmap: Id, buffer: c_int, list: In<c_int>) -> () = texture::bind, x 16;
+    glXReleaseTexImageEXT(x: Display, pixmap: Id, buffer: c_int) -> () = texture::release, x 16;
 
     glXQueryRendererIntegerMESA(x: Display, screen: c_int, index: c_int, name: c_int, values: Out<u32>) -> c_int = renderer::query_integers;
     glXQueryRendererStringMESA(x: Display, screen: c_int, index: c_int, name: c_int) -> *const c_char = renderer::query_string;

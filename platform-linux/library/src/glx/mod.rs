@@ -12,6 +12,7 @@ mod entry;
 mod error;
 mod font;
 mod renderer;
+mod texture;
 
 use crate::{glvnd::Vendor, x11::xlib::Display};
 use std::ffi::{CStr, c_char, c_int, c_void};

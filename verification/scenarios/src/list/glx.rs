@@ -17,7 +17,8 @@ use std::{
 
 crate::scenarios! {
     X11: a_window_is_swapped_and_resized, the_front_buffer_shows_at_a_flush, displays_share_objects,
-        egl_and_glx_keep_their_own_current_context, a_bad_request_raises_its_error, x_fonts_become_lists;
+        egl_and_glx_keep_their_own_current_context, a_bad_request_raises_its_error, x_fonts_become_lists,
+        a_program_may_hold_a_grab, a_destroyed_window_may_be_left, unusual_configs_are_offered, a_pixmap_becomes_a_texture;
 }
 
 const DOUBLEBUFFER: i32 = 5;
@@ -28,6 +29,19 @@ const RGBA_TYPE: i32 = 0x8014;
 const PBUFFER_HEIGHT: i32 = 0x8040;
 const PBUFFER_WIDTH: i32 = 0x8041;
 const CONTEXT_MAJOR_VERSION: i32 = 0x2091;
+const DEPTH_SIZE: i32 = 12;
+const X_VISUAL_TYPE: i32 = 0x22;
+const DIRECT_COLOR: i32 = 0x8003;
+const PIXMAP_BIT: i32 = 2;
+const SWAP_METHOD: i32 = 0x8060;
+const BIND_TO_TEXTURE_RGB: i32 = 0x20d0;
+const Y_INVERTED: i32 = 0x20d4;
+const TEXTURE_FORMAT: i32 = 0x20d5;
+const TEXTURE_TARGET: i32 = 0x20d6;
+const TEXTURE_FORMAT_RGB: i32 = 0x20d9;
+const TEXTURE_2D: i32 = 0x20dc;
+const FRONT_LEFT: i32 = 0x20de;
+const DONT_CARE: i32 = -1;
 const BAD_MATCH: u8 = 8;
 
 /// Xlib's `XErrorEvent`, as far as its code.
@@ -42,7 +56,8 @@ macro_rules! functions {
     ($($name:ident($($parameter:ident: $type:ty),*) -> $result:ty;)*) => {$(
         #[allow(non_snake_case, reason = "the C name")]
         unsafe fn $name($($parameter: $type),*) -> $result {
-            LIBRARY.get::<unsafe extern "C" fn($($type),*) -> $result>(stringify!($name)).unwrap()($($parameter),*)
+            let name = concat!(stringify!($name), "\0");
+            std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> $result>(address(name))($($parameter),*)
         }
     )*};
 }
@@ -50,10 +65,18 @@ macro_rules! functions {
 static LIBRARY: LazyLock<Library> =
     LazyLock::new(|| unsafe { Library::new("libGL.so.1") }.expect("libGL is installed"));
 
+/// libGL does not export the functions of every extension.
+unsafe fn address(name: &str) -> usize {
+    let find = LIBRARY.get::<unsafe extern "C" fn(*const u8) -> usize>("glXGetProcAddressARB").unwrap();
+    LIBRARY.get::<usize>(name).map_or_else(|_| find(name.as_ptr()), |exported| *exported)
+}
+
 functions! {
     XOpenDisplay(name: *const c_char) -> usize;
     XCloseDisplay(display: usize) -> i32;
     XSync(display: usize, discard: i32) -> i32;
+    XGrabServer(display: usize) -> i32;
+    XUngrabServer(display: usize) -> i32;
     XLoadFont(display: usize, name: *const c_char) -> usize;
     XSetErrorHandler(handler: Option<extern "C" fn(usize, &ErrorEvent) -> i32>) -> usize;
     glXChooseFBConfig(display: usize, screen: i32, wishes: *const i32, count: &mut i32) -> *const usize;
@@ -64,6 +87,11 @@ functions! {
     glXMakeCurrent(display: usize, drawable: usize, context: usize) -> i32;
     glXGetCurrentContext() -> usize;
     glXSwapBuffers(display: usize, drawable: usize) -> ();
+    glXWaitGL() -> ();
+    glXGetFBConfigAttrib(display: usize, config: usize, name: i32, value: &mut i32) -> i32;
+    glXCreatePixmap(display: usize, config: usize, pixmap: usize, attributes: *const i32) -> usize;
+    glXBindTexImageEXT(display: usize, pixmap: usize, buffer: i32, attributes: *const i32) -> ();
+    glXReleaseTexImageEXT(display: usize, pixmap: usize, buffer: i32) -> ();
     glXUseXFont(font: usize, first: i32, count: i32, first_list: i32) -> ();
 }
 
@@ -76,9 +104,13 @@ struct Desk {
 
 impl Desk {
     unsafe fn new(is_double_buffered: bool, share: usize) -> Self {
-        let display = XOpenDisplay(null());
-        let wishes = [RED_SIZE, 8, DOUBLEBUFFER, is_double_buffered.into(), DRAWABLE_TYPE, PBUFFER_BIT | 1, 0];
-        let config = *glXChooseFBConfig(display, 0, wishes.as_ptr(), &mut 0).as_ref().expect("a config suits");
+        let wishes = [RED_SIZE, 8, DOUBLEBUFFER, is_double_buffered.into(), DRAWABLE_TYPE, PBUFFER_BIT | 1];
+        Self::on(XOpenDisplay(null()), &wishes, share)
+    }
+
+    unsafe fn on(display: usize, wishes: &[i32], share: usize) -> Self {
+        let configs = glXChooseFBConfig(display, 0, [wishes, &[0]].concat().as_ptr(), &mut 0);
+        let config = *configs.as_ref().unwrap_or_else(|| panic!("no config suits {wishes:x?}"));
         Self { display, config, context: glXCreateNewContext(display, config, RGBA_TYPE, share, 1) }
     }
 
@@ -188,4 +220,79 @@ unsafe fn x_fonts_become_lists() {
     expect_rectangle([0, 0, 1, 8], WHITE);
     expect_rectangle([1, 1, 5, 8], BLACK);
     assert_eq!(gl::IsList(8), gl::FALSE);
+}
+
+unsafe fn a_program_may_hold_a_grab() {
+    for starts_under_grab in [true, false] {
+        let (window, display) = (Drawable::window(16, 16), XOpenDisplay(null()));
+        let grab = || (XGrabServer(display), XSync(display, 0));
+        starts_under_grab.then(grab);
+        let desk = Desk::on(display, &[RED_SIZE, 8, DOUBLEBUFFER, 1], 0);
+        desk.draw_in(window.id as usize);
+        grab();
+        for color in [RED, BLUE, WHITE, GREEN] {
+            clear(color);
+            glXSwapBuffers(display, window.id as usize);
+        }
+        glXWaitGL();
+        XUngrabServer(display);
+        XSync(display, 0);
+        assert_eq!(window.pixel(15, 15), GREEN);
+    }
+}
+
+/// As glxinfo does. Leaving a window with one buffer shows what was drawn in it.
+unsafe fn a_destroyed_window_may_be_left() {
+    extern "C" fn ignore(_display: usize, _error: &ErrorEvent) -> i32 {
+        0
+    }
+    XSetErrorHandler(Some(ignore));
+    let (gone, window, desk) = (Drawable::window(16, 16), Drawable::window(16, 16), Desk::new(false, 0));
+    desk.draw_in(gone.id as usize);
+    clear(RED);
+    gone.destroy_window();
+    desk.draw_in(window.id as usize);
+    clear(GREEN);
+    glXWaitGL();
+    assert_eq!(window.pixel(0, 0), GREEN);
+    drop(desk);
+    XSetErrorHandler(None);
+}
+
+unsafe fn unusual_configs_are_offered() {
+    // It keeps the driver open for the others.
+    let _first = Desk::new(false, 0);
+    for (wish, query, least) in [
+        ([DEPTH_SIZE, 32], gl::DEPTH_BITS, 32),
+        ([RED_SIZE, 10], gl::RED_BITS, 10),
+        ([X_VISUAL_TYPE, DIRECT_COLOR], gl::RED_BITS, 5),
+        ([SWAP_METHOD, DONT_CARE], gl::RED_BITS, 5),
+    ] {
+        let desk = Desk::on(XOpenDisplay(null()), &[[DRAWABLE_TYPE, PBUFFER_BIT], wish].concat(), 0);
+        desk.draw_in_pbuffer();
+        assert!(integer(query) >= least, "{wish:x?} gives {} bits", integer(query));
+        clear(GREEN);
+        expect_everywhere(GREEN);
+    }
+}
+
+unsafe fn a_pixmap_becomes_a_texture() {
+    let pixmap = Drawable::pixmap(8, 8);
+    let wishes = [RED_SIZE, 8, DOUBLEBUFFER, 0, DRAWABLE_TYPE, PIXMAP_BIT | PBUFFER_BIT, BIND_TO_TEXTURE_RGB, 1];
+    let (desk, mut is_inverted) = (Desk::on(XOpenDisplay(null()), &wishes, 0), 0);
+    glXGetFBConfigAttrib(desk.display, desk.config, Y_INVERTED, &mut is_inverted);
+    let attributes = [TEXTURE_FORMAT, TEXTURE_FORMAT_RGB, TEXTURE_TARGET, TEXTURE_2D, 0];
+    let source = glXCreatePixmap(desk.display, desk.config, pixmap.id as usize, attributes.as_ptr());
+    desk.draw_in_pbuffer();
+    texture_2d(1, 1, &[BLACK]);
+    gl::Enable(gl::TEXTURE_2D);
+    gl::TexCoord2f(0.5, if is_inverted == 0 { 0.9 } else { 0.1 });
+    for top in [GREEN, BLUE] {
+        pixmap.fill_from_top(8, RED);
+        pixmap.fill_from_top(4, top);
+        glXBindTexImageEXT(desk.display, source, FRONT_LEFT, null());
+        gl::Rectf(-1.0, -1.0, 1.0, 1.0);
+        glXReleaseTexImageEXT(desk.display, source, FRONT_LEFT);
+        expect_everywhere(top);
+    }
 }
