@@ -129,6 +129,55 @@ fn read_resized<T: TryFromBytes + Immutable>(bytes: &[u8]) -> Option<T> {
 mod tests {
     use super::*;
 
+    /// The bytes are those of release 0.1.0. A message that gains a field must still read them.
+    #[test]
+    fn each_message_keeps_its_kind_and_its_bytes() {
+        #[track_caller]
+        fn check<M: Message + PartialEq + std::fmt::Debug>(message: M, kind: u32, hexadecimal: &str) {
+            let byte = |start: usize| u8::from_str_radix(&hexadecimal[start..start + 2], 16).unwrap();
+            let bytes: Vec<_> = (0..hexadecimal.len()).step_by(2).map(byte).collect();
+            assert_eq!((M::KIND, &message.encode()), (kind, &bytes));
+            assert_eq!(M::decode(&bytes), Ok(message));
+        }
+        let hello_bytes = "\
+             1400000010001c001800140013000c000800040010000000180000002000000024000000000000010200000001000000\
+             050000006765617273000000000000000000000004000000676c657300000000";
+        let (backend, disabled, program) = ("gles".into(), String::new(), "gears".into());
+        check(
+            Hello { oldest_version: 1, newest_version: 2, offers_memory: true, backend, disabled, program },
+            16,
+            hello_bytes,
+        );
+        let welcome_bytes = "\
+             20000000000000000000160030002c002b00240020001c0010000c0008000400160000002c0000002c00000030000000\
+             050000000001000000000000280000002c00000034000000000000000100000000000000010000000400000003000000\
+             0102030003000000677075000600000076756c6b616e00000300000074637000";
+        let welcome = Welcome {
+            version: 1,
+            shares_memory: false,
+            why_not_shared: "tcp".into(),
+            backend: "vulkan".into(),
+            device: "gpu".into(),
+            features: 1 << 40 | 5,
+            limits: vec![1, 2, 3],
+            formats: vec![4],
+            vertex_formats: vec![],
+        };
+        check(welcome, 17, welcome_bytes);
+        check(
+            Refuse { cause: Refuse::BACKEND, reason: "none".into() },
+            18,
+            "0c00000008000c0008000400080000000800000002000000040000006e6f6e6500000000",
+        );
+        check(
+            Fault { by_client: true, reason: "bad".into() },
+            19,
+            "0c00000008000c000b0004000800000008000000000000010300000062616400",
+        );
+        check(Heartbeat { is_answer: false }, 20, "0c00000000000600080007000600000000000000");
+        check(Blob { length: 4096 }, 21, "0c00000000000600080004000600000000100000");
+    }
+
     #[test]
     fn capabilities_cross_between_ends_of_different_ages() {
         let mut capabilities = Capabilities { features: Features::COMPUTE, ..Capabilities::default() };
