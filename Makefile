@@ -5,11 +5,14 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
+CONTROL := driver/link/src/control
+PRINT_MESSAGES := cargo run --quiet --manifest-path verification/schema/Cargo.toml --target-dir "$(TARGET)/schema" \
+  -- $(CONTROL)/control.fbs
 # Another GPU to play in `demo`, `conformance` and `test-profiles`. docs/testing.md lists them.
 PROFILE :=
 WITH_PROFILE := $(if $(PROFILE),"$(TARGET)/release/with-profile" $(PROFILE))
 
-.PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header \
+.PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header messages \
   profiles test-profiles
 
 build:
@@ -59,6 +62,7 @@ verify: verify-ring
 	cargo build --workspace
 	cargo test --package mgpipe-core --package mgpipe-architecture
 	cargo test --package mgpipe-scenarios --test suite spawn
+	$(PRINT_MESSAGES) | diff -u $(CONTROL)/messages.rs -
 
 # It builds only if nothing is built, so that `make && sudo make install` never runs cargo as root.
 install: $(if $(wildcard $(MGPIPE)),,build)
@@ -88,6 +92,11 @@ verify-ring:
 c-header:
 	@.ci/setup verify
 	cd driver/c && cbindgen --output include/mgpipe.h
+
+messages:
+	@mkdir -p "$(TARGET)"
+	$(PRINT_MESSAGES) > "$(TARGET)/messages.rs"
+	mv "$(TARGET)/messages.rs" $(CONTROL)/messages.rs
 
 fuzz:
 	@.ci/setup test

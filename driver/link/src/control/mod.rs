@@ -1,5 +1,6 @@
 //! The control plane's messages. `control.fbs` is their schema.
 
+mod messages;
 mod table;
 
 use std::ops::RangeInclusive;
@@ -12,6 +13,7 @@ use zerocopy::{Immutable, IntoBytes, TryFromBytes};
 
 use crate::server::Opened;
 
+pub use messages::*;
 pub use table::Message;
 
 /// The protocol versions that this build speaks.
@@ -22,32 +24,6 @@ pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 
 /// A stream that has been silent for this long, which is four heartbeats, has been cut.
 pub const SILENCE_LIMIT: Duration = Duration::from_secs(8);
-
-table::messages! {
-    16 Hello {
-        oldest_version: u32,
-        newest_version: u32,
-        offers_memory: bool,
-        backend: String,
-        disabled: String,
-        program: String,
-    }
-    17 Welcome {
-        version: u32,
-        shares_memory: bool,
-        why_not_shared: String,
-        backend: String,
-        device: String,
-        features: u64,
-        limits: Vec<u8>,
-        formats: Vec<u8>,
-        vertex_formats: Vec<u8>,
-    }
-    18 Refuse { cause: u32, reason: String }
-    19 Fault { by_client: bool, reason: String }
-    20 Heartbeat { is_answer: bool }
-    21 Blob { length: u32 }
-}
 
 /// What a client asks of the server that it is about to use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,39 @@
+//! Generated from `control.fbs` by `make messages`.
+
+use super::table::{self, Message};
+
+table::messages! {
+    16 Hello {
+        oldest_version: u32,
+        newest_version: u32,
+        offers_memory: bool,
+        backend: String,
+        disabled: String,
+        program: String,
+    }
+    17 Welcome {
+        version: u32,
+        shares_memory: bool,
+        why_not_shared: String,
+        backend: String,
+        device: String,
+        features: u64,
+        limits: Vec<u8>,
+        formats: Vec<u8>,
+        vertex_formats: Vec<u8>,
+    }
+    18 Refuse {
+        cause: u32,
+        reason: String,
+    }
+    19 Fault {
+        by_client: bool,
+        reason: String,
+    }
+    20 Heartbeat {
+        is_answer: bool,
+    }
+    21 Blob {
+        length: u32,
+    }
+}
