@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use mgpipe_registry::{Command, Parameter, Type};
 
-use crate::scan::Function;
+use crate::scan::{Function, Wanted};
 
 /// The Rust type of a C scalar. Anything opaque, such as `GLsync` or a callback, is an address.
 fn scalar(base: &str) -> &'static str {
@@ -29,7 +29,7 @@ fn raw(ty: Type) -> &'static str {
 }
 
 /// What a pointer points at.
-fn element(ty: Type) -> String {
+pub fn element(ty: Type) -> String {
     match (ty.pointers, ty.constant) {
         (0 | 1, _) => scalar(ty.base).into(),
         (_, true) => format!("In<{}>", scalar(ty.base)),
@@ -72,10 +72,10 @@ fn shape(name: &str) -> (u32, u32) {
 }
 
 /// The length of an array argument: a constant, times the argument at an index if there is one.
-fn length(command: &Command, function: &Function, array: &Parameter) -> Option<(u32, Option<usize>)> {
+pub fn length(command: &Command, function: &Function, array: &Parameter) -> Option<(u32, Option<usize>)> {
     let position = |name: &str| command.parameters.iter().position(|p| p.name == name && p.ty.pointers == 0);
     let usual_count = || ["n", "count", "drawcount", "primcount"].into_iter().find_map(position);
-    if function.parameters.iter().any(|ty| ty == "Shape") {
+    if function.parameters.iter().any(Wanted::is_shape) {
         let (columns, rows) = shape(command.name);
         return Some((columns * rows, usual_count()));
     }
@@ -88,14 +88,10 @@ fn length(command: &Command, function: &Function, array: &Parameter) -> Option<(
         .or_else(|| Some((factor, Some(position(first).or_else(usual_count)?))))
 }
 
-fn is_slice(ty: &str) -> bool {
-    ty.starts_with("&[") || ty.starts_with("&mut [")
-}
-
 /// The indices of the C arguments that the Rust function does not take, because they only size its slices.
 fn consumed_counts(command: &Command, function: &Function) -> Vec<usize> {
-    let taken = function.parameters.iter().filter(|ty| *ty != "Shape").count();
-    if taken == command.parameters.len() || !function.parameters.iter().any(|ty| is_slice(ty)) {
+    let taken = function.parameters.iter().filter(|ty| !ty.is_shape()).count();
+    if taken == command.parameters.len() || !function.parameters.iter().any(Wanted::is_slice) {
         return Vec::new();
     }
     let arrays = command.parameters.iter().filter(|parameter| parameter.ty.pointers > 0);
@@ -103,7 +99,7 @@ fn consumed_counts(command: &Command, function: &Function) -> Vec<usize> {
 }
 
 /// The expression that converts argument `index` to the Rust type `wanted`.
-fn convert(command: &Command, function: &Function, index: usize, wanted: &str) -> Result<String, String> {
+fn convert(command: &Command, function: &Function, index: usize, wanted: &Wanted) -> Result<String, String> {
     let parameter = &command.parameters[index];
     let (ty, word) = (parameter.ty, format!("w[{index}]"));
     let kind = match ty.base {
@@ -118,17 +114,20 @@ fn convert(command: &Command, function: &Function, index: usize, wanted: &str) -
         base => scalar(base).to_uppercase(),
     };
     let pointee = if ty.base == "void" && ty.pointers == 1 { "_".into() } else { element(ty) };
-    Ok(match wanted.split('<').next().unwrap_or(wanted) {
+    let wanted = match wanted {
+        Wanted::Named(name) => name.as_str(),
+        Wanted::Slice { is_mutable } => {
+            let (factor, count) = length(command, function, parameter).ok_or("the registry gives no length")?;
+            let count = count.map_or("1".into(), |count| format!("w[{count}]"));
+            let make = if *is_mutable { "slice_mut" } else { "slice" };
+            return Ok(format!("{make}::<{pointee}>({word}, {count}, {factor})?"));
+        }
+    };
+    Ok(match wanted {
         "Params" if ty.pointers == 0 => format!("Params::scalar(Scalar::{kind}, {word})"),
         "Params" => format!("Params::vector(Scalar::{kind}, {word})"),
         "Answer" => format!("Answer::new(Scalar::{kind}, {word})"),
         pointer @ ("In" | "Out") => format!("{pointer}::<{pointee}>::new({word} as usize)"),
-        _ if is_slice(wanted) => {
-            let (factor, count) = length(command, function, parameter).ok_or("the registry gives no length")?;
-            let count = count.map_or("1".into(), |count| format!("w[{count}]"));
-            let make = if wanted.starts_with("&mut") { "slice_mut" } else { "slice" };
-            format!("{make}::<{pointee}>({word}, {count}, {factor})?")
-        }
         "bool" => format!("{word} as {} != 0", raw(ty)),
         "f32" | "f64" => format!("{} as {wanted}", from_word(ty, &word)),
         _ if wanted == raw(ty) => from_word(ty, &word),
@@ -140,14 +139,14 @@ fn convert(command: &Command, function: &Function, index: usize, wanted: &str) -
 pub fn invocation(command: &Command, function: &Function) -> Result<String, String> {
     let consumed = consumed_counts(command, function);
     let mut remaining: Vec<_> = (0..command.parameters.len()).filter(|index| !consumed.contains(index)).collect();
-    let taken = function.parameters.iter().filter(|ty| *ty != "Shape").count();
+    let taken = function.parameters.iter().filter(|ty| !ty.is_shape()).count();
     let surplus = remaining.len().checked_sub(taken).ok_or("it takes too many arguments")?;
     let (mut body, mut list) = (String::new(), String::new());
     for (position, wanted) in function.parameters.iter().enumerate() {
-        let value = if wanted == "Shape" {
+        let value = if wanted.is_shape() {
             let (columns, rows) = shape(command.name);
             format!("Shape {{ columns: {columns}, rows: {rows} }}")
-        } else if is_slice(wanted) && command.parameters[remaining[0]].ty.pointers == 0 {
+        } else if wanted.is_slice() && command.parameters[remaining[0]].ty.pointers == 0 {
             let scalars = remaining.drain(..=surplus).map(|i| from_word(command.parameters[i].ty, &format!("w[{i}]")));
             format!("&[{}]", scalars.collect::<Vec<_>>().join(", "))
         } else {
@@ -161,24 +160,4 @@ pub fn invocation(command: &Command, function: &Function) -> Result<String, Stri
     }
     let call = format!("{}(ctx{list})", function.path);
     Ok(body + &if function.fallible { format!("finish({call})") } else { format!("finish(Ok({call}))") })
-}
-
-/// A `Data` expression: what a display list must copy of the memory behind the command's last pointer.
-pub fn data(command: &Command, function: &Function) -> String {
-    let Some((index, array)) = command.parameters.iter().enumerate().rfind(|(_, p)| p.ty.pointers > 0) else {
-        return "Data::None".into();
-    };
-    let size = format!("size_of::<{}>() as u8", element(array.ty));
-    let name = command.parameters.iter().position(|parameter| parameter.name == "pname");
-    let pointers = command.parameters.iter().filter(|parameter| parameter.ty.pointers > 0).count();
-    match (name, length(command, function, array)) {
-        _ if array.ty.base == "void" || !array.ty.constant || pointers > 1 => {
-            format!("Data::Opaque {{ pointer: {index} }}")
-        }
-        (Some(name), _) => format!("Data::Named {{ pointer: {index}, name: {name}, size: {size} }}"),
-        (_, Some((factor, count))) => {
-            format!("Data::Array {{ pointer: {index}, count: {count:?}, size: {factor} * {size} }}")
-        }
-        _ => format!("Data::Opaque {{ pointer: {index} }}"),
-    }
 }

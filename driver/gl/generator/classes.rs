@@ -34,6 +34,15 @@ const NEVER_LISTED: &[&str] = &[
     "gl{TexImage2DMultisample,TexImage3DMultisample,TextureView,EGLImage}",
 ];
 
+/// The variant of `Listing` for commands that a display list does not simply keep. The first row that fits holds.
+const LISTINGS: &[(&[&str], &str)] = &[
+    (&["glDraw{Arrays,Elements,TransformFeedback,TransformFeedbackStream}Instanced"], "Instanced"),
+    (&["gl{,Multi}Draw{Arrays,Elements}Indirect", "glDispatchComputeIndirect"], "Indirect"),
+    (&["gl{Material,CallList,Eval,Primitive}"], "Command"),
+    (PER_VERTEX, "Geometry"),
+    (&["gl{Begin$,Rect,DrawArrays,DrawElements,DrawRangeElements,MultiDraw}"], "Geometry"),
+];
+
 /// What a refused call returns, where that is not zero.
 const FAILURES: &[(&str, &str)] = &[
     ("glGet{Attrib,Uniform,FragData,ProgramResource,SubroutineUniform}Location", "Word::MAX"),
@@ -95,6 +104,12 @@ pub fn gates(name: &str) -> String {
     let gates =
         [("IN_PRIMITIVE", !per_vertex), ("BATCHING", !per_vertex && name != "glBegin"), ("COMPILING", !never_listed)];
     gates.iter().filter(|gate| gate.1).fold("0".into(), |all, gate| format!("{all} | gate::{}", gate.0))
+}
+
+pub fn listing(name: &str) -> &'static str {
+    static ROWS: LazyLock<Vec<(Class, &str)>> =
+        LazyLock::new(|| LISTINGS.iter().map(|&(patterns, listing)| (Class::new(patterns), listing)).collect());
+    ROWS.iter().find(|(class, _)| class.has(name)).map_or("Command", |row| row.1)
 }
 
 pub fn failure(name: &str) -> &'static str {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod classes;
+mod lengths;
 mod scan;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,9 +30,11 @@ impl Entry<'_> {
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=src");
-    let functions = scan::functions(Path::new("src"))?;
+    let scan::Found { functions, errors } = scan::functions(Path::new("src"))?;
+    // Failing here would keep rustc from showing where a syntax error is.
+    let errors = errors.iter().map(|error| format!("compile_error!({error:?});\n")).collect();
     let entries = entries(&functions)?;
-    let code = [c_functions(&entries)?, entry_table(&entries)?, name_table(&entries)?, export_macro(&entries)?];
+    let code = [errors, c_functions(&entries)?, entry_table(&entries)?, name_table(&entries)?, export_macro(&entries)?];
     Ok(std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("entry_points.rs"), code.concat())?)
 }
 
@@ -103,12 +106,13 @@ fn entry_table(entries: &[Entry]) -> Result<String> {
         );
         let providers = Vec::from_iter(providers).join(" ");
         let (gates, failure) = (classes::gates(name), classes::failure(name));
-        let data = arguments::data(entry.command, entry.function);
+        let (data, listing) = (lengths::data(entry.command, entry.function), classes::listing(name));
         let deferral = classes::deferral(entry.command).unwrap_or("Never".into());
         writeln!(
             out,
             "Entry {{ name: {name:?}, address: Address(c::{name} as _), run: run::{name}, providers: {providers:?}, \
-             gates: {gates}, failure: {failure}, data: {data}, deferral: Deferral::{deferral} }},"
+             gates: {gates}, failure: {failure}, data: {data}, listing: Listing::{listing}, \
+             deferral: Deferral::{deferral} }},"
         )?;
     }
     Ok(out + "];\n")

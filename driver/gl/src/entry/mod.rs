@@ -24,6 +24,7 @@
 //! | [`Shape`] | nothing: it is read from the command's name |
 
 mod convert;
+mod data;
 mod lost;
 mod pointer;
 mod value;
@@ -35,6 +36,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use convert::finish;
 pub(crate) use convert::gl_enum;
 pub use convert::{FromGl, ToGl};
+pub use data::{Data, Listing, PixelLayout, Sides};
 pub use generated::{COUNT, ENTRIES, c};
 use mgpipe_registry::enums as gl;
 pub use pointer::{In, Out};
@@ -69,28 +71,6 @@ pub mod gate {
     pub const COMPILING: u8 = 1 << 3;
 }
 
-/// The memory behind a command's last pointer, which a display list must copy. Fields index the arguments.
-#[derive(Clone, Copy)]
-pub enum Data {
-    None,
-    /// `size` bytes, times an argument.
-    Array {
-        pointer: u8,
-        count: Option<u8>,
-        size: u8,
-    },
-    /// As many elements of `size` bytes as the `pname` has.
-    Named {
-        pointer: u8,
-        name: u8,
-        size: u8,
-    },
-    /// Only the command knows.
-    Opaque {
-        pointer: u8,
-    },
-}
-
 struct Address(*const c_void);
 
 // SAFETY: it is the address of a function.
@@ -106,14 +86,11 @@ pub struct Entry {
     /// What it returns when it is refused.
     failure: Word,
     pub data: Data,
+    pub listing: Listing,
     pub(crate) deferral: Deferral,
 }
 
 impl Entry {
-    pub(crate) fn is_gated_by(&self, gate: u8) -> bool {
-        self.gates & gate != 0
-    }
-
     /// Runs the command under the lock, whatever the gates say.
     ///
     /// # Safety

@@ -1,5 +1,6 @@
 //! Display lists. [`record`] turns commands into operations, and [`geometry`] puts runs of vertices into buffers.
 
+mod extent;
 mod geometry;
 pub mod record;
 
