@@ -1,19 +1,28 @@
 //! A stream socket as a link's channel. A Unix one also carries segments, as descriptors.
 
-use crate::{Descriptor, checked, retried};
+use crate::{Descriptor, retried};
 use mgpipe_link::os::{Channel, Handle, Segment};
+use rustix::{
+    cmsg_space,
+    io::{Errno, retry_on_intr},
+    net::{
+        self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+        SendFlags, Shutdown,
+    },
+};
 use std::{
-    io, mem,
+    io::{self, IoSlice, IoSliceMut},
+    mem::MaybeUninit,
     net::TcpStream,
     os::{
-        fd::{FromRawFd, OwnedFd, RawFd},
+        fd::{BorrowedFd, OwnedFd, RawFd},
         unix::net::UnixStream,
     },
     time::{Duration, Instant},
 };
 
-/// Room for a control message's header and a few descriptors, aligned for that header. The kernel closes any more.
-type ControlBuffer = [u64; 8];
+/// The descriptors that one read has room for. The kernel closes any more.
+const PASSENGERS: usize = 12;
 
 /// One end of a connected, blocking stream socket.
 #[derive(Debug)]
@@ -50,24 +59,20 @@ impl Socket {
 
     /// Sends some of `bytes`, with `passenger` attached to the first.
     fn send_some(&self, bytes: &[u8], passenger: Option<RawFd>) -> io::Result<usize> {
-        let socket = self.descriptor.number()?;
-        let mut data = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
-        let mut control = ControlBuffer::default();
-        let mut message = message(&mut data);
-        if let Some(passenger) = passenger {
-            message.msg_control = control.as_mut_ptr().cast();
-            // SAFETY: the buffer is aligned for a header, and has room for it and one descriptor.
-            unsafe {
-                message.msg_controllen = libc::CMSG_SPACE(size_of::<RawFd>() as u32) as _;
-                let header = libc::CMSG_FIRSTHDR(&message);
-                (*header).cmsg_level = libc::SOL_SOCKET;
-                (*header).cmsg_type = libc::SCM_RIGHTS;
-                (*header).cmsg_len = libc::CMSG_LEN(size_of::<RawFd>() as u32) as _;
-                libc::CMSG_DATA(header).cast::<RawFd>().write_unaligned(passenger);
-            }
+        // SAFETY: the number is only handed to the kernel, which refuses one that is not open.
+        let passenger = passenger.map(|number| unsafe { BorrowedFd::borrow_raw(number) });
+        let mut space = [MaybeUninit::uninit(); cmsg_space!(ScmRights(1))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        if passenger.is_some() {
+            control.push(SendAncillaryMessage::ScmRights(passenger.as_slice()));
         }
-        // SAFETY: the message points at buffers that outlive the call, which only reads them.
-        retried(|| unsafe { libc::sendmsg(socket, &message, libc::MSG_NOSIGNAL) }).map(isize::unsigned_abs)
+        let socket = self.borrowed()?;
+        Ok(retry_on_intr(|| net::sendmsg(socket, &[IoSlice::new(bytes)], &mut control, SendFlags::NOSIGNAL))?)
+    }
+
+    fn borrowed(&self) -> io::Result<BorrowedFd<'_>> {
+        // SAFETY: the descriptor stays open as long as `self` does, but in a forked child, where it gives no number.
+        self.descriptor.number().map(|number| unsafe { BorrowedFd::borrow_raw(number) })
     }
 
     fn await_bytes(&self, timeout: Duration) -> io::Result<()> {
@@ -77,33 +82,6 @@ impl Socket {
         // SAFETY: the call is given one valid request.
         let ready = retried(|| unsafe { libc::poll(&mut request, 1, milliseconds_left().try_into().unwrap_or(-1)) })?;
         if ready == 0 { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
-    }
-}
-
-fn message(data: &mut libc::iovec) -> libc::msghdr {
-    // SAFETY: a message of zeroes is valid, and empty. Some C libraries give it private fields.
-    let mut message: libc::msghdr = unsafe { mem::zeroed() };
-    (message.msg_iov, message.msg_iovlen) = (data, 1);
-    message
-}
-
-/// Takes the descriptors that came with a message.
-///
-/// # Safety
-/// `recvmsg` has just filled `message`, and nothing else takes its descriptors.
-unsafe fn take_passengers(message: &libc::msghdr, handles: &mut Vec<Handle>) {
-    // SAFETY: the kernel wrote well-formed control messages, whose descriptors are new to this process.
-    unsafe {
-        let mut next = libc::CMSG_FIRSTHDR(message);
-        while let Some(header) = next.as_ref() {
-            if (header.cmsg_level, header.cmsg_type) == (libc::SOL_SOCKET, libc::SCM_RIGHTS) {
-                #[allow(clippy::unnecessary_cast, reason = "the field's type differs between C libraries")]
-                let count = (header.cmsg_len as usize - libc::CMSG_LEN(0) as usize) / size_of::<RawFd>();
-                let numbers = (0..count).map(|index| libc::CMSG_DATA(next).cast::<RawFd>().add(index).read_unaligned());
-                handles.extend(numbers.map(|number| Box::new(OwnedFd::from_raw_fd(number)) as Handle));
-            }
-            next = libc::CMSG_NXTHDR(message, next);
-        }
     }
 }
 
@@ -124,27 +102,24 @@ impl Channel for Socket {
         if let Some(timeout) = timeout {
             self.await_bytes(timeout)?;
         }
-        let socket = self.descriptor.number()?;
-        let mut data = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
-        let mut control = ControlBuffer::default();
-        let mut message = message(&mut data);
-        (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), size_of_val(&control) as _);
-        // SAFETY: the message points at writable buffers of the lengths that it gives.
-        match retried(|| unsafe { libc::recvmsg(socket, &mut message, libc::MSG_CMSG_CLOEXEC) }) {
-            Ok(count) => {
-                // SAFETY: the call has succeeded.
-                unsafe { take_passengers(&message, handles) };
-                Ok(count.unsigned_abs())
-            }
+        let (socket, mut space) = (self.borrowed()?, [MaybeUninit::uninit(); cmsg_space!(ScmRights(PASSENGERS))]);
+        let (mut data, mut control) = ([IoSliceMut::new(buffer)], RecvAncillaryBuffer::new(&mut space));
+        let count = match retry_on_intr(|| net::recvmsg(socket, &mut data, &mut control, RecvFlags::CMSG_CLOEXEC)) {
             // A peer that dies with bytes unread resets the connection, which is a hang-up like any other.
-            Err(error) if error.kind() == io::ErrorKind::ConnectionReset => Ok(0),
-            Err(error) => Err(error),
+            Err(Errno::CONNRESET) => return Ok(0),
+            received => received?.bytes,
+        };
+        for message in control.drain() {
+            if let RecvAncillaryMessage::ScmRights(passengers) = message {
+                handles.extend(passengers.map(|passenger| Box::new(passenger) as Handle));
+            }
         }
+        Ok(count)
     }
 
     fn hang_up(&self) {
-        // SAFETY: the call takes no pointer. It fails only if the stream has already ended.
-        let _ = self.descriptor.number().and_then(|socket| checked(unsafe { libc::shutdown(socket, libc::SHUT_RDWR) }));
+        // It fails only if the stream has already ended.
+        let _ = self.borrowed().map(|socket| net::shutdown(socket, Shutdown::Both));
     }
 }
 
