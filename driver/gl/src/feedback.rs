@@ -3,11 +3,15 @@
 //! The pipe's capture belongs to one program variant, and a GL operation may see several. So the vertices written are
 //! counted here, and a new variant gets a new capture that starts where the last one ended.
 
+use std::ops::Range;
+
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::resource::BufferRange;
 use mgpipe_core::state::{IndexType, Topology};
+use zerocopy::IntoBytes;
 
 use crate::buffer::{self, Buffer, Indexed};
+use crate::context::Lock;
 use crate::draw::{Draw, Mode, commands};
 use crate::entry::FromGl;
 use crate::prelude::*;
@@ -140,6 +144,16 @@ impl Operation {
         }
         (ranges, vertices)
     }
+
+    /// ES's errors, before it had geometry shaders. There is `room` for so many vertices.
+    fn check(&self, ctx: &Context, draw: &Draw, primitives: usize, room: usize) -> Result {
+        if ctx.api == Api::Es && !ctx.has(ES_3_2) {
+            let is_simple = draw.mode == self.mode && draw.index_type == IndexType::None;
+            require(is_simple, InvalidOperation("ES captures only unindexed draws of the operation's own mode"))?;
+            require(primitives <= room / self.written.corners, InvalidOperation("the feedback buffers are too small"))?;
+        }
+        Ok(())
+    }
 }
 
 /// Has the draw that follows captured, if an operation wants that.
@@ -151,11 +165,7 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
         return Ok(());
     };
     let ((ranges, room), corners) = (operation.room(points), operation.mode.row().first);
-    if ctx.api == Api::Es && !ctx.has(ES_3_2) {
-        let is_simple = draw.mode == operation.mode && draw.index_type == IndexType::None;
-        require(is_simple, InvalidOperation("ES captures only unindexed draws of the operation's own mode"))?;
-        require(primitives <= room / corners, InvalidOperation("the feedback buffers are too small"))?;
-    }
+    operation.check(ctx, draw, primitives, room)?;
     let Some(program) = program::bound(ctx) else { return Ok(()) };
     let buffers = points.each_ref().map(|point| point.buffer.as_ref().and_then(|buffer| buffer.borrow().storage()));
     let handles =
@@ -181,6 +191,51 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     let written = points.iter().zip(operation.strides).filter(|(_, stride)| *stride > 0);
     written.filter_map(|(point, _)| point.buffer.as_ref()).for_each(|buffer| buffer.borrow_mut().written_by_device());
     Ok(())
+}
+
+/// Runs `work` with any operation paused, and tells it whether one was running.
+pub fn without_capture<T>(ctx: &mut Context, work: impl FnOnce(&mut Context, bool) -> Result<T>) -> Result<T> {
+    if !is_capturing(ctx) {
+        return work(ctx, false);
+    }
+    let result = set_capturing(ctx, false).and_then(|()| work(ctx, true));
+    set_capturing(ctx, true).and(result)
+}
+
+/// Within [`without_capture`], writes a list of primitives as the device would have. Each of `captures` is a buffer, an
+/// offset there, and some of a vertex's words. Gives the number of primitives that fitted.
+pub fn append<'a>(
+    ctx: &mut Context,
+    draw: &Draw,
+    captures: &[(usize, usize, Range<usize>)],
+    vertices: impl ExactSizeIterator<Item = &'a [u32]> + Clone,
+) -> Result<usize> {
+    let object = ctx.feedback.bound.clone();
+    let Feedback { points, operation: Some(operation), .. } = &mut *object.borrow_mut() else { return Ok(0) };
+    let corners = operation.written.corners;
+    if let Some(tally) = operation.written.tallies.first_mut() {
+        let ended = std::mem::replace(tally, Object::new(0, Query::new(query::Target::PrimitivesWritten)));
+        let primitives = ended.borrow_mut().result_with(ctx, true, Lock::Keep);
+        operation.written.vertices += primitives.unwrap_or(0) as usize * corners;
+    }
+    let (ranges, room) = operation.room(points);
+    operation.check(ctx, draw, vertices.len() / corners, room)?;
+    let count = vertices.len().min(room - room % corners);
+    for (index, stride) in operation.strides.map(|stride| stride as usize).into_iter().enumerate() {
+        let Some(buffer) = points[index].buffer.as_ref().filter(|_| count * stride > 0) else { continue };
+        // The gaps keep what they hold.
+        let (start, mut bytes) = (ranges[index].offset as usize, vec![0; count * stride]);
+        buffer::read(ctx, buffer, start, &mut bytes)?;
+        for (target, vertex) in bytes.chunks_mut(stride).zip(vertices.clone()) {
+            for (_, offset, words) in captures.iter().filter(|capture| capture.0 == index) {
+                target[*offset..][..4 * words.len()].copy_from_slice(vertex[words.clone()].as_bytes());
+            }
+        }
+        buffer::write(ctx, buffer, start, &bytes);
+    }
+    // The device's next capture starts after these.
+    (operation.capture, operation.written.vertices) = (None, operation.written.vertices + count);
+    Ok(count / corners)
 }
 
 fn set_capturing(ctx: &mut Context, capturing: bool) -> Result {
@@ -282,11 +337,8 @@ pub fn draw_stream_instanced(ctx: &mut Context, mode: Mode, name: u32, stream: u
     let object: Object<Feedback> = ctx.parse(name).or(Err(InvalidValue("no transform feedback has this name")))?;
     require(stream < query::stream_count(ctx), InvalidValue("there is no such stream"))?;
     let written = object.borrow().written.clone().ok_or(InvalidOperation("the object has captured nothing"))?;
-    let count = match written.tallies.get(stream) {
-        Some(tally) => tally.borrow_mut().result(ctx, true).unwrap_or(0) as usize * written.corners,
-        None if stream == 0 => written.vertices,
-        None => 0,
-    };
+    let tallied = written.tallies.get(stream).and_then(|tally| tally.borrow_mut().result(ctx, true));
+    let count = tallied.unwrap_or(0) as usize * written.corners + if stream == 0 { written.vertices } else { 0 };
     commands::arrays_instanced(ctx, mode, 0, count as u32, instances)
 }
 

@@ -53,7 +53,6 @@ const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::POLYGON_MODE, Extensions::POLYGON_MODE),
     (Features::POLYGON_MODE, Extensions::GEOMETRY_SHADER),
     (Features::PRIMITIVES_GENERATED_QUERY, Extensions::GEOMETRY_SHADER),
-    (Features::PROVOKING_FIRST, Extensions::GEOMETRY_SHADER),
     (Features::SAMPLE_SHADING, Extensions::SAMPLE_SHADING.union(Extensions::VERSION_3_2)),
     (Features::SRGB_DECODE_CONTROL, Extensions::SRGB_DECODE),
     (Features::SRGB_WRITE_CONTROL, Extensions::SRGB_WRITE),

@@ -15,7 +15,7 @@ use mgpipe_core::{
 pub const CAUSES: Dirty =
     Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::IMAGES).union(Dirty::QUERIES);
 
-const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE).union(Switches::PROVOKING_FIRST);
+const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE);
 
 impl Gles {
     /// A quick test that spares most draws the search for a variant.
@@ -64,10 +64,6 @@ impl Gles {
             let tests_first = !(program.traits.writes_depth || (drops && writes));
             variant.counting =
                 Some(Counting { tests_first, is_multisampled: is_multisampled && self.has(Extensions::VERSION_3_2) });
-        }
-        let topology = program.traits.emitted.unwrap_or(topology);
-        if is_on(Switches::PROVOKING_FIRST) && program.traits.has_flat_varyings && topology != Topology::Points {
-            variant.provoking_first = Some(topology);
         }
         let is_polygon = matches!(topology, Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan);
         if is_polygon && render.polygon_mode != PolygonMode::Fill && !self.has(Extensions::POLYGON_MODE) {

@@ -12,7 +12,7 @@ use crate::state::enable::Capability;
 use crate::vertex::attribute;
 
 /// By side, the attributes that take the primary and the secondary colour. Fixed function reads no generic ones.
-const COLORS: [[usize; 2]; 2] = [[attribute::COLOR, attribute::SECONDARY_COLOR], [1, 2]];
+pub const COLORS: [[usize; 2]; 2] = [[attribute::COLOR, attribute::SECONDARY_COLOR], [1, 2]];
 
 pub struct Change {
     /// The first vertex that has the new value.

@@ -2,7 +2,7 @@
 //!
 //! Fixed function becomes generated shaders ([`generate`]) that read the same built-in uniforms as a program's
 //! ([`built_in`]). `glBegin` and `glEnd` gather client arrays ([`immediate`]), and display lists keep calls or buffers
-//! ([`list`]). Selection and feedback never reach the device: [`software`] transforms their vertices.
+//! ([`list`]). Where the results are needed here, [`software`] transforms vertices.
 
 pub mod arrays;
 pub mod built_in;
@@ -20,10 +20,8 @@ pub mod raster;
 pub mod render_mode;
 pub mod software;
 pub mod stack;
-mod stipple;
 pub mod texturing;
 
-use crate::draw::Draw;
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::vertex::attribute;
@@ -118,23 +116,4 @@ pub fn capability(ctx: &Context, name: u32) -> Option<bool> {
 /// The answers of `glGetPointerv`.
 pub fn pointer(ctx: &Context, name: u32) -> Option<usize> {
     arrays::address(ctx, name).or_else(|| render_mode::address(ctx, name)).filter(|_| ctx.has(COMPAT))
-}
-
-/// Whether a draw goes to [`divert`], and not to the device.
-#[inline]
-pub fn diverts(ctx: &Context, draw: &Draw) -> bool {
-    ctx.compat.lists.is_capturing
-        || ctx.compat.render_mode.is_active()
-        || ctx.enabled(Capability::LineStipple) && stipple::applies(ctx, draw.mode)
-}
-
-#[cold]
-pub fn divert(ctx: &mut Context, draw: &Draw) -> Result {
-    if ctx.compat.lists.is_capturing {
-        arrays::as_vertices(ctx, draw)
-    } else if ctx.compat.render_mode.is_active() {
-        render_mode::draw(ctx, draw)
-    } else {
-        stipple::draw(ctx, draw)
-    }
 }

@@ -1,11 +1,6 @@
 //! Selection and feedback, in which primitives are reported to the application and not drawn.
 
-use mgpipe_core::state::PolygonMode;
-
-use super::lighting::ShadeModel;
 use super::math::Vector;
-use super::software::{self, Vertex};
-use crate::draw::{Draw, Mode};
 use crate::prelude::*;
 
 const NAME_STACK_DEPTH: usize = 64;
@@ -122,56 +117,12 @@ pub fn address(ctx: &Context, name: u32) -> Option<usize> {
     }
 }
 
-fn report(ctx: &mut Context, tokens: &[u32], vertices: &[Vertex]) {
-    tokens.iter().for_each(|&token| ctx.compat.render_mode.token(token));
-    for vertex in vertices {
-        let window = vertex.window(ctx);
-        ctx.compat.render_mode.vertex(window, vertex.colors[0], vertex.coordinates[0]);
-    }
-}
-
-fn report_polygon(ctx: &mut Context, polygon: &[Vertex]) {
-    match software::visible_side(ctx, polygon).map(|side| ctx.state.polygon.modes[side]) {
-        None => {}
-        Some(PolygonMode::Fill) => report(ctx, &[gl::POLYGON_TOKEN, polygon.len() as u32], polygon),
-        Some(PolygonMode::Point) => polygon.chunks(1).for_each(|point| report(ctx, &[gl::POINT_TOKEN], point)),
-        Some(PolygonMode::Line) => {
-            for (index, &start) in polygon.iter().enumerate() {
-                let token = if index == 0 { gl::LINE_RESET_TOKEN } else { gl::LINE_TOKEN };
-                report(ctx, &[token], &[start, polygon[(index + 1) % polygon.len()]]);
-            }
-        }
-    }
-}
-
-pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
-    require(!draw.mode.has_adjacency(), InvalidOperation("primitives with adjacency cannot be selected"))?;
-    super::arrays::for_each_run(ctx, draw, |ctx, indices| {
-        let mut line_token = gl::LINE_RESET_TOKEN;
-        draw.mode.split(indices, ctx.state.provokes_first, |indices, provoking| {
-            let mut vertices: Vec<_> = indices.iter().map(|&it| software::process_element(ctx, it as usize)).collect();
-            if ctx.compat.lighting.shade_model == ShadeModel::Flat {
-                let colors = vertices[provoking].colors;
-                vertices.iter_mut().for_each(|vertex| vertex.colors = colors);
-            }
-            let clipped = software::clip(ctx, vertices);
-            match indices.len() {
-                _ if clipped.is_empty() => {}
-                1 => report(ctx, &[gl::POINT_TOKEN], &clipped),
-                2 => report(ctx, &[line_token], &clipped),
-                _ => report_polygon(ctx, &clipped),
-            }
-            line_token = if draw.mode == Mode::Lines { gl::LINE_RESET_TOKEN } else { gl::LINE_TOKEN };
-        });
-        Ok(())
-    })
-}
-
 #[doc(alias = "glRenderMode")]
 pub fn set_mode(ctx: &mut Context, mode: RenderMode) -> Result<i32> {
     let state = &mut ctx.compat.render_mode;
     require(mode != RenderMode::Select || state.selection.memory.is_some(), InvalidOperation("no selection buffer"))?;
     require(mode != RenderMode::Feedback || state.feedback.memory.is_some(), InvalidOperation("no feedback buffer"))?;
+    ctx.dirty |= Dirty::CHECKS;
     state.record_hit();
     state.names.clear();
     Ok(match std::mem::replace(&mut state.mode, mode) {

@@ -1,24 +1,21 @@
-//! Fixed-function vertex processing on the CPU, for what needs the results here: selection, feedback and the raster
-//! position.
+//! Fixed-function vertex processing on the CPU, for what needs the results here: the raster position, and
+//! [`crate::draw::postprocess`].
 
 use std::array::from_fn;
 
 use mgpipe_core::limits::VERTEX_ATTRIBUTES;
 
+use super::COORDINATE_SETS;
 use super::built_in::{normal_scale, scene_color};
 use super::fragment::FogSource;
 use super::lighting::{self, ColorControl, Light, Property};
 use super::math::{Vector, dot, extend, normalize, xyz};
 use super::texturing::Generation;
-use super::{CLIP_PLANES, COORDINATE_SETS};
 use crate::bits;
 use crate::prelude::*;
 use crate::state::enable::Capability;
 use crate::vertex::attribute;
 use crate::vertex::convert::Bits;
-
-/// The six sides of the view volume, and then the user's planes.
-const PLANES: usize = 6 + CLIP_PLANES;
 
 pub type Attributes = [Bits; VERTEX_ATTRIBUTES];
 
@@ -26,7 +23,7 @@ pub type Attributes = [Bits; VERTEX_ATTRIBUTES];
 pub struct Vertex {
     pub clip: Vector,
     pub eye: Vector,
-    /// The front's primary and secondary colours.
+    /// One side's primary and secondary colours.
     pub colors: [Vector; 2],
     pub coordinates: [Vector; COORDINATE_SETS],
     pub fog: f32,
@@ -101,22 +98,17 @@ pub fn normal_transform(ctx: &Context) -> impl Fn(Vector) -> [f32; 3] {
     }
 }
 
-/// Transforms and lights a vertex at this position, with the current values of the other attributes.
-pub fn process(ctx: &Context, position: Vector) -> Vertex {
-    let mut attributes = ctx.vertices.current.bits;
-    attributes[0] = position.map(f32::to_bits);
-    process_attributes(ctx, &attributes)
-}
-
-pub fn process_attributes(ctx: &Context, attributes: &Attributes) -> Vertex {
+/// Transforms a vertex, and lights one side of it: 0 for the front, 1 for the back.
+pub fn process(ctx: &Context, attributes: &Attributes, side: usize) -> Vertex {
     let value = |index: usize| attributes[index].map(f32::from_bits);
     let model_view = &ctx.compat.matrices.model_view.top;
     let eye = model_view * value(0);
     let normal = normal_transform(ctx)(value(attribute::NORMAL));
-    let mut colors = [value(attribute::COLOR), value(attribute::SECONDARY_COLOR)];
+    let mut colors = super::material::COLORS[if ctx.compat.lighting.vertices_are_lit { side } else { 0 }].map(value);
     if lighting::applies(ctx) {
-        let material = |it| if lighting::tracks_color(ctx, 0, it) { colors[0] } else { lighting::material(ctx, 0, it) };
-        colors = light(ctx, eye, normal, material);
+        let material =
+            |it| if lighting::tracks_color(ctx, side, it) { colors[0] } else { lighting::material(ctx, side, it) };
+        colors = light(ctx, eye, if side == 0 { normal } else { normal.map(|axis| -axis) }, material);
     }
     if crate::state::fragment::clamps(ctx, ctx.compat.lighting.clamp) {
         colors = colors.map(|color| color.map(|channel| channel.clamp(0.0, 1.0)));
@@ -130,78 +122,9 @@ pub fn process_attributes(ctx: &Context, attributes: &Attributes) -> Vertex {
     }
 }
 
-impl Vertex {
-    /// How far inside a plane it is. Every vertex is inside one that is not in force.
-    fn distance(&self, ctx: &Context, plane: usize) -> f32 {
-        match plane.checked_sub(6) {
-            None if plane >= 4 && ctx.enabled(Capability::DepthClamp) => 1.0,
-            None => self.clip[3] + self.clip[plane / 2] * [1.0, -1.0][plane % 2],
-            Some(user) if ctx.enabled_mask(Capability::ClipDistance) >> user & 1 == 0 => 1.0,
-            Some(user) => dot(self.eye, ctx.compat.transform.clip_planes[user]),
-        }
-    }
-
-    pub fn is_visible(&self, ctx: &Context) -> bool {
-        (0..PLANES).all(|plane| self.distance(ctx, plane) >= 0.0)
-    }
-
-    /// Its window coordinates, and its clip-space w.
-    pub fn window(&self, ctx: &Context) -> Vector {
-        let (view, [x, y, z]) = (&ctx.state.view.viewports[0], xyz(self.clip).map(|it| it / self.clip[3] * 0.5 + 0.5));
-        let depth = view.near + z.clamp(0.0, 1.0) * (view.far - view.near);
-        [view.x + x * view.width, view.y + y * view.height, depth, self.clip[3]]
-    }
-
-    fn toward(&self, other: &Self, share: f32) -> Self {
-        let mix = |a: Vector, b: Vector| combine(a, combine(b, a, -1.0), share);
-        Self {
-            clip: mix(self.clip, other.clip),
-            eye: mix(self.eye, other.eye),
-            colors: from_fn(|index| mix(self.colors[index], other.colors[index])),
-            coordinates: from_fn(|index| mix(self.coordinates[index], other.coordinates[index])),
-            fog: self.fog + (other.fog - self.fog) * share,
-        }
-    }
-}
-
-/// What is left of a point, a line or a polygon inside every plane.
-pub fn clip(ctx: &Context, mut vertices: Vec<Vertex>) -> Vec<Vertex> {
-    let is_polygon = vertices.len() > 2;
-    for plane in 0..PLANES {
-        let whole = std::mem::take(&mut vertices);
-        for (index, vertex) in whole.iter().enumerate() {
-            let here = vertex.distance(ctx, plane);
-            vertices.extend((here >= 0.0).then_some(vertex));
-            if let Some(next) = whole.get(index + 1).or(whole.first().filter(|_| is_polygon)) {
-                let there = next.distance(ctx, plane);
-                vertices.extend(((here >= 0.0) != (there >= 0.0)).then(|| vertex.toward(next, here / (here - there))));
-            }
-        }
-    }
-    vertices
-}
-
-/// The side that a clipped polygon shows: 0 for the front, 1 for the back. `None` if that side is culled.
-pub fn visible_side(ctx: &Context, polygon: &[Vertex]) -> Option<usize> {
-    let corner = |index: usize| polygon[index % polygon.len()].window(ctx);
-    let area: f32 = (0..polygon.len()).map(|i| corner(i)[0] * corner(i + 1)[1] - corner(i + 1)[0] * corner(i)[1]).sum();
-    let side =
-        usize::from((area > 0.0) != (ctx.state.polygon.front == crate::state::raster::Winding::CounterClockwise));
-    (!(ctx.enabled(Capability::CullFace) && ctx.state.polygon.culled.sides().contains(&side))).then_some(side)
-}
-
 /// The attributes of one element of the bound vertex array, whose buffers have been fetched.
 pub fn element(ctx: &Context, index: usize) -> Attributes {
     let array = ctx.vertices.bound.borrow();
     let fetch = |source| crate::vertex::feed::element(array.arrays(), source, index);
     from_fn(|it| array.arrays().source_of(it).map_or(ctx.vertices.current.bits[it], fetch))
-}
-
-pub fn process_element(ctx: &Context, index: usize) -> Vertex {
-    process_attributes(ctx, &element(ctx, index))
-}
-
-/// Whether vertices come out here as they would on the device.
-pub fn stands_in(ctx: &Context) -> bool {
-    ctx.has(COMPAT) && !crate::program::is_in_use(ctx)
 }

@@ -93,7 +93,10 @@ fn has_wide_lines(ctx: &Context) -> bool {
 /// What the draw at hand comes to, after its shaders and the polygon mode.
 fn rasterized(ctx: &Context) -> Topology {
     let output = program::interface(ctx).and_then(|it| it.geometry.map(|(_, output)| output).or(it.tessellation));
-    output.filter(|_| ctx.tracker.polygon_pass.mode == PolygonMode::Fill).unwrap_or(ctx.tracker.primitive)
+    match ctx.tracker.polygon_pass.mode {
+        PolygonMode::Fill => output.unwrap_or(ctx.tracker.primitive),
+        outline => lower::rasterized(outline),
+    }
 }
 
 /// Whether [`draw`] may do more than send the draw at hand.

@@ -3,17 +3,17 @@
 
 use std::ops::Range;
 
-use mgpipe_core::limits::BUFFER_BYTES;
+use mgpipe_core::limits::{BUFFER_BYTES, DRAW_RANGES};
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
 use zerocopy::IntoBytes;
 
 use super::primitive::append_filled;
-use super::{Draw, Mode, Run, bring_up_to_date, coverage, native_assembly, native_range, restart_index, set_primitive};
+use super::{
+    Draw, Mode, Run, bring_up_to_date, coverage, native_assembly, native_range, outline, restart_index, send,
+    set_primitive,
+};
 use crate::buffer::{Buffer, persistent};
-use crate::compat::{self, software};
 use crate::prelude::*;
-use crate::state::enable::Capability;
-use crate::state::raster::Faces;
 use crate::state::render::{PolygonPass, device_provokes_first};
 use crate::vertex::feed::{self, Extent};
 use crate::vertex::stream::Stream;
@@ -42,7 +42,7 @@ enum Rewrite {
     /// They become a list of points, lines or triangles.
     List,
     /// They become the lines or points of polygons' edges.
-    Outline(PolygonPass),
+    Outline(PolygonMode),
 }
 
 /// Brings the index buffer's contents here, for [`read_indices`]. It may wait.
@@ -83,62 +83,46 @@ fn span(indices: &[u32], base_vertex: i32) -> Range<usize> {
     shift(least)..shift(end)
 }
 
-fn has_edge_flags(ctx: &Context, mode: Mode) -> bool {
-    let has_array = ctx.vertices.bound.borrow().arrays().enabled >> attribute::EDGE_FLAG & 1 != 0;
-    let hides_edges = has_array || ctx.vertices.current.floats(attribute::EDGE_FLAG)[0] == 0.0;
-    hides_edges && matches!(mode, Mode::Triangles | Mode::Quads | Mode::Polygon)
-}
-
-fn depends_on_facing(ctx: &Context, pass: PolygonPass) -> bool {
-    pass.skipped.is_some() || ctx.enabled(Capability::CullFace)
-}
-
-/// Whether a polygon faces the way that a pass draws.
-fn is_in_pass(ctx: &Context, pass: PolygonPass, vertices: &[u32], base_vertex: i32) -> bool {
-    if !depends_on_facing(ctx, pass) {
-        return true;
-    }
-    let process = |index: &u32| software::process_element(ctx, index.wrapping_add_signed(base_vertex) as usize);
-    let side = software::visible_side(ctx, &software::clip(ctx, vertices.iter().map(process).collect()));
-    side.is_some_and(|side| pass.skipped.is_none_or(|skipped| !skipped.sides().contains(&side)))
-}
-
 /// Appends one run's indices, rewritten.
 fn rewrite(ctx: &Context, draw: &Draw, how: Rewrite, base_vertex: i32, read: &[u32], written: &mut Vec<u32>) {
     if how == Rewrite::Widen {
         return written.extend_from_slice(read);
     }
-    let (array, flagged) = (ctx.vertices.bound.borrow(), has_edge_flags(ctx, draw.mode));
-    let starts_edge = |vertex: u32| {
-        let array = array.arrays().source_of(attribute::EDGE_FLAG).map(|source| (array.arrays(), source));
-        let index = vertex.wrapping_add_signed(base_vertex) as usize;
-        !flagged || array.is_some_and(|(arrays, source)| feed::element(arrays, source, index)[0] != 0)
-    };
+    let is_flagged = outline::has_edge_flags(ctx, draw.mode);
+    let starts_edge = |vertex: u32| !is_flagged || outline::edge_flag(ctx, vertex.wrapping_add_signed(base_vertex));
     let (wants_first, device_first) = (ctx.state.provokes_first, device_provokes_first(ctx));
     // With no flat values to keep, vertices stay in the order that transform feedback expects.
     let turned_first = if ctx.draws.rules.turns { device_first } else { wants_first };
     for run in read.split(|&index| index == RESTART) {
-        draw.mode.split(run, wants_first, |vertices, provoking| {
-            if matches!(how, Rewrite::Outline(pass) if !is_in_pass(ctx, pass, vertices, base_vertex)) {
-                return;
-            }
+        if keeps_adjacency(ctx, draw.mode) {
+            draw.mode.split(run, wants_first, |vertices, provoking| {
+                let (before, after) = vertices.split_at(if wants_first && vertices.len() == 6 { provoking } else { 0 });
+                written.extend(after.iter().chain(before));
+            });
+            continue;
+        }
+        draw.mode.split_without_adjacency(run, wants_first, |vertices, provoking| {
             let edges = (0..vertices.len()).map(|start| [vertices[start], vertices[(start + 1) % vertices.len()]]);
             let edges = edges.filter(|edge| starts_edge(edge[0]));
             match how {
-                Rewrite::Outline(PolygonPass { mode: PolygonMode::Line, .. }) => written.extend(edges.flatten()),
+                Rewrite::Outline(PolygonMode::Line) => written.extend(edges.flatten()),
                 Rewrite::Outline(_) => written.extend(edges.map(|edge| edge[0])),
-                _ if draw.mode.has_adjacency() => written.extend_from_slice(vertices),
                 _ => append_filled(written, vertices, provoking, turned_first),
             }
         });
     }
 }
 
+fn keeps_adjacency(ctx: &Context, mode: Mode) -> bool {
+    mode.has_adjacency() && ctx.draws.rules.geometry.is_some()
+}
+
 /// `None` if the device can read the draw's indices, or it has none, as they stand.
 fn choose_rewrite(ctx: &Context, draw: &Draw) -> Option<Rewrite> {
     let restarts = restart_index(ctx, draw.index_type).is_some();
     let has_mode = draw.mode.row().native.is_some_and(|(_, needs)| ctx.can(needs));
-    let turns = ctx.draws.rules.turns && draw.mode != Mode::Points && !draw.mode.has_adjacency();
+    let shares_corners = matches!(draw.mode, Mode::TriangleStrip | Mode::TriangleFan | Mode::TriangleStripAdjacency);
+    let turns = ctx.draws.rules.turns && draw.mode != Mode::Points || ctx.draws.rules.reorders && shares_corners;
     if !has_mode || turns || restarts && !super::restarts_natively(ctx, draw.mode) {
         return Some(Rewrite::List);
     }
@@ -196,7 +180,8 @@ fn stream_indices(ctx: &mut Context, draw: &Draw, how: Rewrite, scratch: &mut Sc
     scratch.ranges.iter_mut().for_each(|range| range.first += first);
     let topology = match (how, draw.mode.row().native) {
         (Rewrite::Widen, Some((topology, _))) => topology,
-        (Rewrite::Outline(pass), _) => rasterized(pass.mode),
+        (Rewrite::Outline(mode), _) => rasterized(mode),
+        _ if !keeps_adjacency(ctx, draw.mode) => draw.mode.row().basic,
         _ => draw.mode.row().list,
     };
     let restart = how == Rewrite::Widen && restart_index(ctx, draw.index_type).is_some();
@@ -223,7 +208,7 @@ fn send_mapped_changes(ctx: &mut Context, draw: &Draw, extent: &Extent) {
     }
 }
 
-fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonPass>, scratch: &mut Scratch) -> Result {
+fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scratch: &mut Scratch) -> Result {
     let Some(inputs) = ctx.draws.rules.inputs else { return Ok(()) };
     let is_fed = !ctx.dirty.contains(Dirty::VERTICES) || feed::bind(ctx, inputs)?;
     let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(ctx, draw));
@@ -234,8 +219,8 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonPass>, scrat
     let reads = how.is_some() || scans && draw.index_type != IndexType::None;
     if reads {
         fetch_indices(ctx, draw)?;
-        if outline.is_some() && ctx.has(COMPAT) {
-            compat::arrays::fetch_enabled(ctx)?;
+        if outline.is_some() && outline::has_edge_flags(ctx, draw.mode) {
+            feed::fetch(ctx, 1 << attribute::EDGE_FLAG)?;
         }
         tracker::take_turn(ctx);
     }
@@ -259,14 +244,16 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonPass>, scrat
         Some(how) => Some(stream_indices(ctx, draw, how, scratch)?),
         None => native_assembly(ctx, draw).map(|native| native.0),
     };
-    if let Some(assembly) = assembly {
+    if let Some(assembly) = assembly.filter(|_| ctx.draws.postprocess.is_recording()) {
+        scratch.ranges.chunks(DRAW_RANGES).for_each(|ranges| send(ctx, draw, assembly, ranges));
+    } else if let Some(assembly) = assembly {
         crate::state::blending::copy_target(ctx)?;
         coverage::draw(ctx, draw, assembly, &scratch.ranges)?;
     }
     Ok(())
 }
 
-fn rasterized(mode: PolygonMode) -> Topology {
+pub(super) fn rasterized(mode: PolygonMode) -> Topology {
     match mode {
         PolygonMode::Fill => Topology::Triangles,
         PolygonMode::Line => Topology::Lines,
@@ -274,51 +261,29 @@ fn rasterized(mode: PolygonMode) -> Topology {
     }
 }
 
-/// One pass, or one for each facing where they are drawn differently.
-fn passes(ctx: &Context, primitive: Topology) -> [Option<PolygonPass>; 2] {
-    let pass = |mode, skipped| Some(PolygonPass { mode, skipped });
-    let culled = ctx.enabled(Capability::CullFace).then_some(ctx.state.polygon.culled);
-    match (ctx.state.polygon.modes, culled) {
-        _ if primitive != Topology::Triangles => [pass(PolygonMode::Fill, None), None],
-        // A capture takes each triangle once, so there can be only one pass.
-        ([front, back], _) if feedback::is_capturing(ctx) => {
-            [pass(if front == back { front } else { PolygonMode::Fill }, None), None]
-        }
-        (_, Some(Faces::Both)) => [pass(PolygonMode::Fill, None), None],
-        ([mode, _], Some(Faces::Back)) | ([_, mode], Some(Faces::Front)) => [pass(mode, None), None],
-        ([front, back], None) if front == back => [pass(front, None), None],
-        ([front, back], None) => [pass(front, Some(Faces::Back)), pass(back, Some(Faces::Front))],
-    }
+fn with_scratch(ctx: &mut Context, work: impl FnOnce(&mut Context, &mut Scratch) -> Result) -> Result {
+    let mut scratch = std::mem::take(&mut ctx.draws.scratch);
+    let result = work(ctx, &mut scratch);
+    ctx.draws.scratch = scratch;
+    result
 }
 
-/// Edges that are found here become lines, which have no facing and are no triangles to capture or to a shader.
-fn can_outline_here(ctx: &Context, draw: &Draw, pass: PolygonPass) -> bool {
-    let needs_facing = ctx.draws.rules.reads_facing || depends_on_facing(ctx, pass) && !software::stands_in(ctx);
-    !(needs_facing || ctx.draws.rules.amplifies() || draw.mode.has_adjacency() || feedback::is_capturing(ctx))
-}
-
-/// Whether a pass's edges are best found here: the device would show a quad's diagonal, and knows no edge flags.
-fn outlines_here(ctx: &Context, draw: &Draw, pass: PolygonPass) -> bool {
-    let has_inner_edges = draw.mode.row().native.is_none() || has_edge_flags(ctx, draw.mode);
-    pass.mode != PolygonMode::Fill
-        && (!ctx.can(Ability::POLYGON_MODE) || has_inner_edges && can_outline_here(ctx, draw, pass))
+/// Draws with whatever state the server has.
+pub(super) fn draw_as_bound(ctx: &mut Context, draw: &Draw) -> Result {
+    with_scratch(ctx, |ctx, scratch| draw_pass(ctx, draw, None, scratch))
 }
 
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
-    let primitive = super::output_primitive(ctx, draw.mode);
-    let mut scratch = std::mem::take(&mut ctx.draws.scratch);
-    let result = passes(ctx, primitive).into_iter().flatten().try_for_each(|pass| {
-        let outline = outlines_here(ctx, draw, pass).then_some(pass);
-        require(
-            outline.is_none() || can_outline_here(ctx, draw, pass),
-            InvalidOperation("the device cannot outline these polygons"),
-        )?;
-        set_primitive(ctx, if pass.mode == PolygonMode::Fill { draw.mode.row().basic } else { rasterized(pass.mode) });
-        let device_pass = if outline.is_some() { PolygonPass::default() } else { pass };
-        ctx.dirty.update(Dirty::RENDER_STATE, &mut ctx.tracker.polygon_pass, device_pass);
+    for pass in outline::passes(ctx, super::output_primitive(ctx, draw.mode)).into_iter().flatten() {
+        let is_filled = pass.mode == PolygonMode::Fill;
+        let by_indices = !is_filled && !outline::suits_device(ctx, draw);
+        // The render state must still know of patches.
+        let keeps_primitive = is_filled || draw.mode == Mode::Patches;
+        set_primitive(ctx, if keeps_primitive { draw.mode.row().basic } else { rasterized(pass.mode) });
+        let device_pass = if by_indices { PolygonPass::default() } else { pass };
+        ctx.dirty.update(Dirty::RENDER_STATE | Dirty::PROGRAM, &mut ctx.tracker.polygon_pass, device_pass);
         bring_up_to_date(ctx)?;
-        draw_pass(ctx, draw, outline, &mut scratch)
-    });
-    ctx.draws.scratch = scratch;
-    result
+        with_scratch(ctx, |ctx, scratch| draw_pass(ctx, draw, by_indices.then_some(pass.mode), scratch))?;
+    }
+    Ok(())
 }

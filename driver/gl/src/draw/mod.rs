@@ -5,6 +5,8 @@ pub mod commands;
 pub mod coverage;
 pub mod indirect;
 pub mod lower;
+pub mod outline;
+pub mod postprocess;
 pub mod primitive;
 
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
@@ -54,9 +56,10 @@ struct Rules {
     inputs: Option<Inputs>,
     /// Whether the modes that the device has need nothing more than a record.
     is_plain: bool,
-    reads_facing: bool,
     /// Whether primitives must be turned for the device to take flat values from the right vertex.
     turns: bool,
+    /// Whether a geometry shader or transform feedback would get a strip's or a fan's corners in the device's order.
+    reorders: bool,
     geometry: Option<(Topology, Topology)>,
     /// What tessellation gives.
     tessellation: Option<Topology>,
@@ -75,6 +78,7 @@ pub struct State {
     pub restart_index: u32,
     pub coverage: coverage::State,
     pub target_copy: Option<blending::TargetCopy>,
+    pub postprocess: postprocess::State,
     scratch: lower::Scratch,
     runs: Vec<Run>,
 }
@@ -110,19 +114,19 @@ fn update_rules(ctx: &mut Context) -> Result {
     let geometry = program.and_then(|program| program.geometry);
     let has_flat_varyings = program.is_some_and(|program| program.has_flat_varyings);
     let tessellation = program.and_then(|program| program.tessellation);
-    let turns = has_flat_varyings && device_provokes_first(ctx) != ctx.state.provokes_first;
-    let shader_output = geometry.map(|(_, output)| output).filter(|&output| output != Topology::Points);
-    require(!turns || shader_output.is_none(), InvalidOperation("the device lacks this provoking convention"))?;
-    let turns = turns && geometry.is_none() && tessellation.is_none();
-    let is_plain = !turns
+    let lacks_convention = device_provokes_first(ctx) != ctx.state.provokes_first;
+    let is_rasterized = !ctx.enabled(Capability::RasterizerDiscard);
+    let turns = lacks_convention && has_flat_varyings && is_rasterized && geometry.is_none() && tessellation.is_none();
+    let takes_triangles = matches!(geometry, Some((Topology::Triangles | Topology::TrianglesAdjacency, _)));
+    let reorders = lacks_convention && (takes_triangles || feedback::is_capturing(ctx)) && tessellation.is_none();
+    let is_plain = !(turns || reorders || postprocess::may_be_needed(ctx))
         && ctx.state.polygon.modes == [PolygonMode::Fill; 2]
         && !feedback::is_capturing(ctx)
         && !query::counts_primitives(ctx)
         && blending::equation(ctx).is_none()
         && !coverage::applies(ctx)
         && !persistent::exist(ctx);
-    let reads_facing = program.is_some_and(|program| program.reads_facing);
-    ctx.draws.rules = Rules { inputs, is_plain, reads_facing, turns, geometry, tessellation };
+    ctx.draws.rules = Rules { inputs, is_plain, turns, reorders, geometry, tessellation };
     ctx.dirty -= Dirty::CHECKS;
     Ok(())
 }
@@ -177,8 +181,8 @@ fn output_primitive(ctx: &Context, mode: Mode) -> Topology {
 
 #[inline]
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
-    if compat::diverts(ctx, draw) {
-        return compat::divert(ctx, draw);
+    if ctx.compat.lists.is_capturing {
+        return compat::arrays::as_vertices(ctx, draw);
     }
     prepare(ctx, draw.mode)?;
     if let Some((assembly, index_count)) = ready_assembly(ctx, draw)?
@@ -188,7 +192,10 @@ pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
         send(ctx, draw, assembly, &[range]);
         return Ok(());
     }
-    if does_nothing(ctx, draw) { Ok(()) } else { lower::draw(ctx, draw) }
+    if does_nothing(ctx, draw) {
+        return Ok(());
+    }
+    if postprocess::is_needed(ctx, draw) { postprocess::draw(ctx, draw) } else { lower::draw(ctx, draw) }
 }
 
 #[inline]

@@ -106,7 +106,7 @@ impl Mode {
     }
 
     /// Shows `visit` each primitive of a run: its vertices in order round it, and the place of the provoking one.
-    /// A strip with adjacency is not taken apart, and a polygon stays whole.
+    /// Adjacent vertices are where a geometry shader takes them, and a polygon stays whole.
     pub fn split(self, run: &[u32], provokes_first: bool, mut visit: impl FnMut(&[u32], usize)) {
         let Row { first, step, .. } = *self.row();
         let provoking = |first_place, last_place| if provokes_first { first_place } else { last_place };
@@ -118,12 +118,31 @@ impl Mode {
                 (Self::TriangleStrip, &[a, b, c]) if number % 2 == 1 => visit(&[b, a, c], provoking(1, 2)),
                 (Self::TriangleFan, &[_, b, c]) => visit(&[run[0], b, c], provoking(1, 2)),
                 (Self::QuadStrip, &[a, b, c, d]) => visit(&[a, b, d, c], provoking(0, 2)),
+                (Self::LinesAdjacency | Self::LineStripAdjacency, _) => visit(window, provoking(1, 2)),
+                (Self::TrianglesAdjacency, _) => visit(window, provoking(0, 4)),
+                (Self::TriangleStripAdjacency, &[a, first_side, b, outer, c, last_side]) => {
+                    let before = (2 * number).checked_sub(2).map_or(first_side, |place| run[place]);
+                    let beyond = if run.len() >= 2 * number + 8 { run[2 * number + 6] } else { last_side };
+                    match number % 2 {
+                        0 => visit(&[a, before, b, beyond, c, outer], provoking(0, 4)),
+                        _ => visit(&[b, before, a, outer, c, beyond], provoking(2, 4)),
+                    }
+                }
                 _ => visit(window, provoking(0, first - 1)),
             }
         }
         if let (Self::LineLoop, &[start, .., end]) = (self, run) {
             visit(&[end, start], provoking(0, 1));
         }
+    }
+
+    /// As [`Self::split`], for primitives that no geometry shader takes.
+    pub fn split_without_adjacency(self, run: &[u32], provokes_first: bool, mut visit: impl FnMut(&[u32], usize)) {
+        self.split(run, provokes_first, |vertices, provoking| match (self.has_adjacency(), vertices) {
+            (true, &[_, a, b, _]) => visit(&[a, b], provoking - 1),
+            (true, &[a, _, b, _, c, _]) => visit(&[a, b, c], provoking / 2),
+            _ => visit(vertices, provoking),
+        });
     }
 }
 
@@ -156,6 +175,13 @@ mod tests {
         assert_eq!(list(Mode::Polygon, 4, false, false), [1, 2, 0, 2, 3, 0]);
         assert_eq!(list(Mode::TriangleStrip, 4, false, true), [2, 0, 1, 3, 2, 1]);
         assert_eq!(list(Mode::LineLoop, 3, true, false), [1, 0, 2, 1, 0, 2]);
+    }
+
+    #[test]
+    fn strips_with_adjacency_split_as_the_specification_lists_them() {
+        let mut all = Vec::new();
+        Mode::TriangleStripAdjacency.split(&Vec::from_iter(1..=11), false, |vertices, _| all.push(vertices.to_vec()));
+        assert_eq!(all, [[1, 2, 3, 7, 5, 4], [5, 1, 3, 6, 7, 9], [5, 3, 7, 10, 9, 8]]);
     }
 
     #[test]

@@ -48,7 +48,7 @@ fn drawn(ctx: &Context, part: Part) -> Option<Attached> {
     }
 }
 
-fn bits(ctx: &Context, part: Part) -> u8 {
+pub fn bits(ctx: &Context, part: Part) -> u8 {
     drawn(ctx, part).map_or(0, |attached| attached.format.bits(part))
 }
 

@@ -56,6 +56,8 @@ sources! {
     "gl_FramebufferHeight" => crate::framebuffer::facts(ctx).size[1] as f32,
     "gl_CounterOffset" => super::storage::misalignment(ctx, &ctx.buffers.counters[index]) / 4,
     "gl_ShadowComponents" => crate::texture::sampling::shadow_components(ctx, index),
+    "gl_RecordWindow" => ctx.draws.postprocess.window.map(f32::from_bits),
+    "gl_ReplayedVectors" => ctx.draws.postprocess.replayed_vector(index).map(f32::from_bits),
     "gl_NumSamples" => u32::from(crate::framebuffer::facts(ctx).samples),
     "gl_DefaultOuterLevel" => ctx.state.patch.outer_levels,
     "gl_DefaultInnerLevel" => ctx.state.patch.inner_levels,

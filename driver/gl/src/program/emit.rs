@@ -5,15 +5,17 @@ use std::rc::Rc;
 use mgpipe_core::limits::UNIFORM_BUFFERS;
 use mgpipe_core::resource::{BufferRange, BufferUsage};
 use mgpipe_core::state::{PolygonMode, Topology};
-use mgpipe_glsl::{Key, Points, Reflection, Stage, Stages, Texture, TextureSlot};
+use mgpipe_glsl::{Key, Points, Provoking, Reflection, Stage, Stages, Texture, TextureSlot};
 
 use super::executable::{Unit, Values, sampler_conflict};
 use super::variant::{self, Variant, provider};
 use super::{ImageSlot, Part, pipeline, storage};
+use crate::draw::outline;
 use crate::prelude::*;
 use crate::state::blending;
 use crate::state::enable::Capability;
 use crate::state::raster::Origin;
+use crate::state::render::device_provokes_first;
 use crate::state::viewport::{self, DepthMode};
 use crate::{buffer, compat, framebuffer, texture, tracker};
 
@@ -39,22 +41,32 @@ fn key(ctx: &Context, output: Option<Topology>) -> Key {
             true => Points::FixedSize,
         };
     let clip = viewport::clip(ctx);
-    let mut key = Key {
-        is_single_sampled: framebuffer::facts(ctx).samples <= 1 || !ctx.enabled(Capability::Multisample),
-        flips_y: clip.is_flipped,
-        stretches_z: clip.depth == DepthMode::FromZero && !ctx.can(Ability::DEPTH_ZERO_TO_ONE),
-        points,
-        point_origin_lower_left: ctx.state.point.origin == Origin::LowerLeft,
-        clip_distances: ctx.enabled_mask(Capability::ClipDistance) as u8,
-        clips_in_shader: !ctx.can(Ability::CLIP_DISTANCE),
-        draw_buffers: (u8::BITS - framebuffer::facts(ctx).colors.leading_zeros()) as u8,
-        patch_vertices: ctx.state.patch.vertices,
-        two_sided_color: is_polygon && ctx.enabled(Capability::ProgramTwoSide),
-        coverage: ctx.draws.coverage.pass.key,
-        ..Key::default()
-    };
+    let mut key =
+        Key {
+            is_single_sampled: framebuffer::facts(ctx).samples <= 1 || !ctx.enabled(Capability::Multisample),
+            flips_y: clip.is_flipped,
+            stretches_z: clip.depth == DepthMode::FromZero && !ctx.can(Ability::DEPTH_ZERO_TO_ONE),
+            points,
+            point_origin_lower_left: ctx.state.point.origin == Origin::LowerLeft,
+            clip_distances: ctx.enabled_mask(Capability::ClipDistance) as u8,
+            clips_in_shader: !ctx.can(Ability::CLIP_DISTANCE),
+            draw_buffers: (u8::BITS - framebuffer::facts(ctx).colors.leading_zeros()) as u8,
+            patch_vertices: ctx.state.patch.vertices,
+            two_sided_color: is_polygon && ctx.enabled(Capability::ProgramTwoSide),
+            coverage: ctx.draws.coverage.pass.key,
+            provoking: (device_provokes_first(ctx) != ctx.state.provokes_first)
+                .then_some(if ctx.state.provokes_first { Provoking::First } else { Provoking::Last }),
+            // A device with one stream may be OpenGL ES.
+            has_dense_feedback: ctx.limits().feedback_streams <= 1,
+            split: ctx.draws.postprocess.split,
+            ..Key::default()
+        };
     if ctx.api == Api::Compatibility {
         compat::generate::specialize(ctx, rasterised, &mut key);
+        if ctx.tracker.polygon_pass.mode != PolygonMode::Fill {
+            // The device's outlines face as their polygons do.
+            (key.two_sided_color, key.polygon_stipple) = (outline::has_two_sided_color(ctx), false);
+        }
     }
     key
 }
@@ -117,6 +129,7 @@ fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choi
     require(conflict.is_none(), InvalidOperation("samplers of two types use one texture unit"))?;
     let output = |stage| provider(parts, stage)?.layouts[stage as usize].output.map(variant::topology);
     let output = output(Stage::Geometry).or_else(|| output(Stage::TessEvaluation));
+    let output = output.filter(|_| ctx.draws.postprocess.split.runs_later_stages());
     let key = key(ctx, output);
     let variant = variant::find(&mut ctx.connection, parts, key)?;
 

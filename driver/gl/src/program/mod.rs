@@ -26,7 +26,7 @@ use std::rc::Rc;
 use mgpipe_cache::Cache;
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::state::Topology;
-use mgpipe_glsl::{Compiler, Stage, Stages};
+use mgpipe_glsl::{Compiler, Record, Stage, Stages};
 
 pub use self::emit::{emit_blocks, emit_built_ins, emit_constants, emit_program};
 pub use self::executable::Executable;
@@ -132,6 +132,12 @@ pub struct Interface {
     pub has_flat_varyings: bool,
     /// Whether fragments depend on which way their polygon faces.
     pub reads_facing: bool,
+    pub reads_primitive_id: bool,
+    /// Whether the device cannot do its transform feedback.
+    pub omits_feedback: bool,
+    /// The most vertices that a geometry shader emits at a time, and how often it runs for a primitive.
+    pub geometry_vertices: u16,
+    pub geometry_invocations: u8,
     pub coverage: mgpipe_glsl::CoverageTraits,
     /// The list topologies that a geometry shader takes and gives.
     pub geometry: Option<(Topology, Topology)>,
@@ -155,6 +161,25 @@ pub fn bound(ctx: &Context) -> Option<Owned<kind::Program>> {
 /// Whether the application has a program or a pipeline in use.
 pub fn is_in_use(ctx: &Context) -> bool {
     ctx.programs.current.is_some() || ctx.programs.pipeline.is_some()
+}
+
+/// Whether those have a stage.
+pub fn has_stage(ctx: &Context, stage: Stage) -> bool {
+    if let Some(program) = &ctx.programs.current {
+        return program.borrow().executable.as_ref().is_some_and(|it| it.reflection().stages.contains(stage));
+    }
+    let mut parts = Vec::new();
+    emit::gather(ctx, Stages::GRAPHICS, &mut parts).is_ok() && variant::provider(&parts, stage).is_some()
+}
+
+/// Whether shaders may write to memory, as of the last [`emit_program`].
+pub fn may_write(ctx: &Context) -> bool {
+    ctx.programs.has_storage || !ctx.programs.images.is_empty()
+}
+
+/// The vertices that half of a split program gives or takes, as of the last [`emit_program`].
+pub fn record(ctx: &Context) -> Option<Rc<Record>> {
+    ctx.programs.variant.as_ref()?.record.clone()
 }
 
 pub fn current_name(ctx: &Context) -> u32 {

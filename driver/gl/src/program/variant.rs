@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use mgpipe_core::state::Topology;
-use mgpipe_glsl::{Conventional, Key, Primitive, Scalar, Stage, Stages};
+use mgpipe_glsl::{Conventional, Key, Primitive, Record, Replaying, Scalar, Split, Stage, Stages};
 use zerocopy::IntoBytes;
 
 use super::built_ins::BuiltIn;
@@ -12,6 +12,7 @@ use super::{Interface, Part};
 use crate::connection::Connection;
 use crate::prelude::*;
 use crate::vertex::attribute;
+use crate::vertex::feed::Inputs;
 
 /// For each executable. A program has a few variants; a fixed-function stage may be paired with many others.
 const KEPT: usize = 256;
@@ -21,6 +22,7 @@ pub(super) struct Variant {
     key: Key,
     pub handle: Owned<kind::Program>,
     pub interface: Interface,
+    pub record: Option<Rc<Record>>,
     pub built_ins: Box<[BuiltIn]>,
     /// The word of the constants at which the built-ins begin.
     pub first_built_in: usize,
@@ -92,14 +94,11 @@ fn create(connection: &mut Connection, parts: &[Part], identities: Box<[(u64, St
         parts: identities,
         key,
         handle,
-        interface: Interface {
-            reads_facing: composed.reads_facing,
-            coverage: composed.coverage,
-            ..interface(parts, composed.has_flat_varyings)
-        },
+        interface: interface(parts, &composed, key.split),
         built_ins: composed.states.iter().filter_map(|state| BuiltIn::new(state, first_built_in)).collect(),
         first_built_in,
         sent: RefCell::new(sent),
+        record: composed.record.map(Rc::new),
     })
 }
 
@@ -113,15 +112,27 @@ pub(super) fn topology(primitive: Primitive) -> Topology {
     }
 }
 
-fn interface(parts: &[Part], has_flat_varyings: bool) -> Interface {
-    let layout = |stage| provider(parts, stage).map(|reflection| reflection.layouts[stage as usize]);
+fn interface(parts: &[Part], composed: &mgpipe_glsl::Variant, split: Split) -> Interface {
+    let later = |stage| provider(parts, stage).filter(|_| split.runs_later_stages());
+    let layout = |stage| later(stage).map(|reflection| reflection.layouts[stage as usize]);
     let mut interface = Interface {
-        has_flat_varyings,
+        has_flat_varyings: composed.has_flat_varyings,
+        reads_facing: composed.reads_facing,
+        reads_primitive_id: composed.reads_primitive_id,
+        omits_feedback: composed.omits_feedback,
+        coverage: composed.coverage,
+        geometry_vertices: layout(Stage::Geometry).map_or(0, |layout| layout.output_vertices as u16),
+        geometry_invocations: layout(Stage::Geometry).map_or(0, |layout| layout.invocations as u8),
         geometry: layout(Stage::Geometry).and_then(|layout| Some((topology(layout.input?), topology(layout.output?)))),
         tessellation: layout(Stage::TessEvaluation).and_then(|layout| layout.output.map(topology)),
         blend_support: provider(parts, Stage::Fragment).and_then(|it| Some(it.advanced_blending?.supported)),
         ..Interface::default()
     };
+    if let (Split::Replay(_), Some(record)) = (split, &composed.record) {
+        let all = (1 << (record.words / 4).min(Replaying::ATTRIBUTES)) - 1;
+        let attributes = std::array::from_fn(|location| location as u8);
+        return Interface { inputs: Inputs { all, unsigned: all, attributes, ..Inputs::default() }, ..interface };
+    }
     for attribute in provider(parts, Stage::Vertex).iter().flat_map(|vertex| &vertex.attributes) {
         let bit = |scalar| u32::from(attribute.scalar == scalar) << attribute.location;
         let inputs = &mut interface.inputs;

@@ -1,10 +1,12 @@
 //! Queries, and rendering on the condition of one.
 
 mod object;
+mod suspend;
 mod target;
 
 use mgpipe_core::state::QueryKind;
 pub use object::Query;
+pub use suspend::{Group, add, watches_primitives, without};
 use target::{GENERATED, OVERFLOWS, PLACES, SAMPLES, TALLIES, WRITTEN};
 pub use target::{STREAMS, Target};
 
@@ -39,8 +41,8 @@ pub fn counts_primitives(ctx: &Context) -> bool {
 }
 
 pub fn count_primitives(ctx: &mut Context, primitives: usize) {
-    if let Some(query) = &ctx.queries.active[GENERATED] {
-        query.borrow_mut().counted += primitives as u64;
+    if counts_primitives(ctx) {
+        add(ctx, Target::PrimitivesGenerated, primitives);
     }
 }
 

@@ -5,6 +5,7 @@ use mgpipe_pipe::WaitReason;
 
 use super::Target;
 use crate::connection::Device;
+use crate::context::Lock;
 use crate::prelude::*;
 use crate::{sync, tracker};
 
@@ -32,8 +33,9 @@ pub(super) fn end(ctx: &mut Context, query: &Owned<kind::Query>) {
 pub struct Query {
     pub(super) target: Target,
     /// The device's queries, and whether each is subtracted: an overflow is the primitives generated less those
-    /// written. There are none if the device cannot measure the target. Primitives are then counted here.
+    /// written. There are none if the device cannot measure the target.
     parts: Vec<(Owned<kind::Query>, bool)>,
+    /// What was counted here, and not by the device.
     pub(super) counted: u64,
     /// Whether a flush has followed its end, so that the result will come.
     flushed: bool,
@@ -49,6 +51,7 @@ impl Query {
         if matches!(self.target.kind(ctx), Some(QueryKind::PrimitivesGenerated | QueryKind::PrimitivesWritten)) {
             self.parts.clear();
         }
+        self.parts.truncate(1);
         (self.counted, self.flushed) = (0, false);
     }
 
@@ -66,12 +69,20 @@ impl Query {
         Ok(self.parts.first().map(|(part, _)| part))
     }
 
-    pub(super) fn begin(&mut self, ctx: &mut Context) -> Result {
+    pub fn begin(&mut self, ctx: &mut Context) -> Result {
         self.own_part(ctx).map(|part| part.into_iter().for_each(|part| begin(ctx, part)))
     }
 
-    pub(super) fn end(&mut self, ctx: &mut Context) {
-        self.parts.iter().for_each(|(part, _)| end(ctx, part));
+    pub fn end(&mut self, ctx: &mut Context) {
+        self.parts.last().into_iter().for_each(|(part, _)| end(ctx, part));
+    }
+
+    /// Goes on after [`Self::end`], in a further part.
+    pub(super) fn resume(&mut self, ctx: &mut Context) -> Result {
+        let earlier = std::mem::take(&mut self.parts);
+        let begun = self.begin(ctx);
+        self.parts.splice(..0, earlier);
+        begun
     }
 
     pub(super) fn stamp(&mut self, ctx: &mut Context) -> Result {
@@ -80,13 +91,16 @@ impl Query {
 
     /// The result, if it has come or `waits`. Asking makes sure that it will come, and may let go of the lock.
     pub fn result(&mut self, ctx: &mut Context, waits: bool) -> Option<u64> {
-        let (parts, mut sum) = (&self.parts, 0_u64);
+        self.result_with(ctx, waits, Lock::Release)
+    }
+
+    pub fn result_with(&mut self, ctx: &mut Context, waits: bool, lock: Lock) -> Option<u64> {
+        let (parts, mut sum) = (&self.parts, self.counted);
         for (part, is_subtracted) in parts {
-            let value = part_value(ctx, part.handle(), &mut self.flushed, waits)?;
+            let value = part_value(ctx, part.handle(), &mut self.flushed, waits, lock)?;
             sum = if *is_subtracted { sum.wrapping_sub(value) } else { sum.wrapping_add(value) };
         }
         Some(match self.target {
-            _ if parts.is_empty() => self.counted,
             Target::Samples if !ctx.can(Ability::SAMPLE_COUNT_QUERY) => sum.min(1) * SOME_SAMPLES,
             Target::AnySamples | Target::MaybeAnySamples | Target::StreamOverflow | Target::AnyOverflow => sum.min(1),
             _ => sum,
@@ -95,13 +109,19 @@ impl Query {
 }
 
 /// The value of one of the device's queries, as for [`Query::result`]. A lost device counts nothing.
-fn part_value(ctx: &mut Context, part: Handle<kind::Query>, flushed: &mut bool, waits: bool) -> Option<u64> {
+fn part_value(
+    ctx: &mut Context,
+    part: Handle<kind::Query>,
+    flushed: &mut bool,
+    waits: bool,
+    lock: Lock,
+) -> Option<u64> {
     let value = |device: &Device| device.inbox.query_value(part);
     value(&ctx.device).or_else(|| {
         if !std::mem::replace(flushed, true) {
             sync::submit(ctx);
         }
-        ctx.wait(|device| {
+        ctx.wait_with(lock, |device| {
             device.waiter.poll();
             if waits && value(device).is_none() {
                 device.waiter.wait(WaitReason::RoundTrip, None, &|| value(device).is_some());

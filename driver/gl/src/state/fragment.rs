@@ -117,7 +117,7 @@ impl Default for Depth {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct StencilSide {
     pub compare: Compare,
     pub reference: i32,

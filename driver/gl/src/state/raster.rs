@@ -178,7 +178,11 @@ pub fn polygon_offset(ctx: &mut Context, factor: f32, units: f32) {
 
 #[doc(alias = "glProvokingVertex")]
 pub fn provoking_vertex(ctx: &mut Context, convention: Provoking) {
-    ctx.dirty.update(Dirty::RENDER_STATE, &mut ctx.state.provokes_first, convention == Provoking::First);
+    ctx.dirty.update(
+        Dirty::RENDER_STATE | Dirty::PROGRAM,
+        &mut ctx.state.provokes_first,
+        convention == Provoking::First,
+    );
 }
 
 #[doc(alias = "glLineWidth")]

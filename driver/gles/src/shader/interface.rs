@@ -8,7 +8,7 @@ use super::{
 };
 use crate::gl;
 use mgpipe_backend::{Failure, Result};
-use mgpipe_core::state::{Stage, Topology};
+use mgpipe_core::state::Stage;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 use std::ffi::CString;
 
@@ -22,9 +22,6 @@ pub struct Traits {
     pub has_unformatted_images: bool,
     pub discards: bool,
     pub writes_depth: bool,
-    pub has_flat_varyings: bool,
-    /// What its geometry shader emits.
-    pub emitted: Option<Topology>,
 }
 
 /// What a variant needs to know of the fragment stage and its inputs.
@@ -90,11 +87,6 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
             }));
         }
     }
-    let outputs = [
-        (ExecutionMode::OutputPoints, Topology::Points),
-        (ExecutionMode::OutputLineStrip, Topology::LineStrip),
-        (ExecutionMode::OutputTriangleStrip, Topology::TriangleStrip),
-    ];
     let is_viewport = |variable: &Variable| {
         producer.decoration(variable.id, Decoration::BuiltIn) == Some(BuiltIn::ViewportIndex as u32)
     };
@@ -105,8 +97,6 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
         has_unformatted_images: false,
         discards: fragment.code.all_inst_iter().any(|instruction| instruction.class.opcode == Op::Kill),
         writes_depth: fragment.has_mode(ExecutionMode::DepthReplacing),
-        has_flat_varyings: outline.varyings.iter().any(Varying::is_flat),
-        emitted: outputs.into_iter().find(|&(mode, _)| producer.has_mode(mode)).map(|(_, topology)| topology),
     };
     (outline, traits)
 }

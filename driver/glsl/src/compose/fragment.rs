@@ -65,7 +65,7 @@ fn clip(draft: &mut Draft, producer: &Draft) {
     }
 }
 
-fn load_floats<const N: usize>(draft: &mut Draft, leaf: usize) -> [Word; N] {
+pub fn load_floats<const N: usize>(draft: &mut Draft, leaf: usize) -> [Word; N] {
     let value = draft.load(leaf);
     std::array::from_fn(|index| draft.editor.component(Scalar::Float, value, &[index as u32]))
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Part};
+use super::{Coverage, Part, Provoking, Split};
 use crate::Stage;
 use crate::front::declaration::Storage;
 use crate::lower::Lowered;
@@ -59,6 +59,11 @@ pub struct Key {
     pub flips_y: bool,
     /// Stretches each position's z from 0 to w over -w to w, likewise.
     pub stretches_z: bool,
+    /// The vertex that gives a geometry shader's flat outputs, on a device that lacks that convention.
+    pub provoking: Option<Provoking>,
+    /// For a device whose transform feedback leaves no gaps. A program that needs any then captures nothing.
+    pub has_dense_feedback: bool,
+    pub split: Split,
     pub coverage: Coverage,
 }
 
@@ -116,6 +121,9 @@ impl Key {
         self.clamp_vertex_color &= vertex.writes_colors;
         if of(Stage::TessEvaluation).is_none() || of(Stage::TessControl).is_some() {
             self.patch_vertices = 0;
+        }
+        if of(Stage::Geometry).is_none() || self.split != Split::Whole {
+            self.provoking = None;
         }
         self
     }

@@ -6,16 +6,22 @@ mod declare;
 mod draft;
 mod fragment;
 mod key;
+mod provoking;
 mod resources;
 mod shadows;
+mod split;
 mod vertex;
 mod wiring;
 
 pub use self::coverage::{Coverage, CoverageTraits, Shape};
+use rspirv::spirv::BuiltIn;
+
 use self::draft::Draft;
 pub(crate) use self::key::Sensitivity;
 pub use self::key::{AlphaTest, Key, Points};
+pub use self::provoking::Provoking;
 use self::resources::Resources;
+pub use self::split::{Record, Recording, Replaying, Split, Variation};
 use crate::front::declaration::{Interpolation, Storage};
 use crate::lower::Lowered;
 use crate::{Numeric, Program, Result, Stage, Stages};
@@ -45,6 +51,7 @@ impl Part<'_> {
 /// It has GLSL's name without indices (`gl_DepthRange.near`, `gl_LightSource.diffuse`), or one of these:
 /// `gl_FixedPointSize`, `gl_AlphaReference`, `gl_ClipSpacePlane`, `gl_FramebufferHeight`, `gl_PolygonStipple`,
 /// `gl_DefaultOuterLevel`, `gl_DefaultInnerLevel`, `gl_CounterOffset`, `gl_ShadowComponents`,
+/// `gl_RecordWindow`, `gl_ReplayedVectors`,
 /// `gl_ViewportTransform`, `gl_PointLimits`, `gl_LineHalfWidths`, `gl_SampleShift`, `gl_SampleLocation`,
 /// `gl_PartsOfPrimitive`.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +73,11 @@ pub struct Variant {
     /// Whether the provoking vertex matters.
     pub has_flat_varyings: bool,
     pub reads_facing: bool,
+    pub reads_primitive_id: bool,
+    /// Whether it leaves out the program's transform feedback, which the device cannot do.
+    pub omits_feedback: bool,
+    /// The vertices that it gives or takes, if it is half of a [`Split`] program.
+    pub record: Option<Record>,
     pub coverage: CoverageTraits,
 }
 
@@ -76,7 +88,8 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         Some((parts[part].program.stages.iter().find(|lowered| lowered.stage == stage)?, part))
     };
     let draft = |stage| find(stage).map(|(lowered, part)| Draft::new(lowered, part)).transpose();
-    let mut drafts = Vec::new();
+    let (mut drafts, mut record) = (Vec::new(), None);
+    let (mut omits_feedback, mut reads_primitive_id) = (false, false);
     if let Some(compute) = draft(Stage::Compute)? {
         drafts.push(compute);
     } else {
@@ -84,22 +97,39 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         let attributes = find(Stage::Vertex).map_or(&[][..], |(_, part)| &parts[part].program.reflection.attributes);
         vertex::unpack_attributes(&mut vertex, attributes);
         drafts.push(vertex);
-        if let Some(evaluation) = draft(Stage::TessEvaluation)? {
+        let is_vertex_stage_only = matches!(key.split, Split::Record(how) if how.is_vertex_stage_only);
+        let later = |stage| if is_vertex_stage_only { Ok(None) } else { draft(stage) };
+        if let Some(evaluation) = later(Stage::TessEvaluation)? {
             let implied = || vertex::implied_control_stage(&evaluation, key.patch_vertices.max(1).into());
             drafts.extend([draft(Stage::TessControl)?.unwrap_or_else(implied), evaluation]);
         }
-        drafts.extend(draft(Stage::Geometry)?);
+        drafts.extend(later(Stage::Geometry)?);
+        let mut fragment = draft(Stage::Fragment)?.unwrap_or_else(|| Draft::empty(Stage::Fragment));
+        reads_primitive_id = split::built_in_input(&fragment, BuiltIn::PrimitiveId).is_some();
+        if let Split::Replay(how) = key.split {
+            record = Some(split::replay(&mut drafts, &mut fragment, how));
+        }
         drafts.extend(coverage::geometry_stage(&drafts, key.coverage));
 
         let last = drafts.last_mut().expect("there is a vertex stage");
-        vertex::finish_vertices(last, key);
-        if let Some(part) = parts.iter().find(|part| part.has(last.stage)) {
-            wiring::capture(last, &part.program.captures, &part.program.reflection.feedback.strides);
+        let capturing = parts.iter().find(|part| part.has(last.stage)).filter(|_| record.is_none());
+        let captures = capturing.map_or(&[][..], |part| &part.program.captures);
+        if let Split::Record(how) = key.split {
+            record = Some(split::record(last, &mut fragment, captures, key, how));
+        } else {
+            vertex::finish_vertices(last, key);
+            let strides = capturing.map_or(&[][..], |part| &part.program.reflection.feedback.strides);
+            omits_feedback = (key.has_dense_feedback || captures.is_empty()) && !wiring::is_dense(captures, strides);
+            if !omits_feedback {
+                wiring::capture(last, captures, strides);
+            }
+            vertex::control_clipping(last, key);
+            fragment::specialise(&mut fragment, find(Stage::Fragment).map(|(lowered, _)| lowered), last, key);
+            if matches!(key.split, Split::Replay(how) if how.is_stippled) {
+                split::stipple(&mut fragment);
+            }
+            coverage::finish_vertices(last, &fragment, key.coverage);
         }
-        vertex::control_clipping(last, key);
-        let mut fragment = draft(Stage::Fragment)?.unwrap_or_else(|| Draft::empty(Stage::Fragment));
-        fragment::specialise(&mut fragment, find(Stage::Fragment).map(|(lowered, _)| lowered), last, key);
-        coverage::finish_vertices(last, &fragment, key.coverage);
         drafts.push(fragment);
 
         let location_limit = parts.first().map_or(u32::MAX, |part| part.program.varying_locations);
@@ -109,11 +139,13 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         }
     }
     let reads_facing = find(Stage::Fragment).is_some_and(|(stage, _)| stage.uses(Storage::Input, "gl_FrontFacing"));
-    let has_flat_varyings = drafts
-        .iter()
-        .filter(|draft| draft.stage == Stage::Fragment)
-        .flat_map(|draft| &draft.leaves)
-        .any(|leaf| leaf.storage == Storage::Input && leaf.qualifiers.interpolation == Interpolation::Flat);
+    // Replayed vertices all have their primitive's flat values.
+    let has_flat_varyings = record.is_none()
+        && drafts
+            .iter()
+            .filter(|draft| draft.stage == Stage::Fragment)
+            .flat_map(|draft| &draft.leaves)
+            .any(|leaf| leaf.storage == Storage::Input && leaf.qualifiers.interpolation == Interpolation::Flat);
     let coverage = CoverageTraits::of(&drafts);
     for draft in &mut drafts {
         coverage::drop_writes(draft, key.coverage);
@@ -121,6 +153,11 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         if find(draft.stage).is_some_and(|(lowered, _)| lowered.interface.has_shadow_vectors) {
             shadows::select_components(draft, parts);
         }
+    }
+    if let Some(wanted) = key.provoking.filter(|_| has_flat_varyings)
+        && let Some(geometry) = drafts.iter_mut().find(|draft| draft.stage == Stage::Geometry)
+    {
+        provoking::move_flat_outputs(geometry, wanted);
     }
     let resources = Resources::new(parts, &drafts);
     let modules = drafts.into_iter().map(|draft| (draft.stage, declare::finish(draft, &resources))).collect();
@@ -130,6 +167,9 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         states: resources.states,
         has_flat_varyings,
         reads_facing,
+        reads_primitive_id,
+        omits_feedback,
+        record,
         coverage,
     })
 }

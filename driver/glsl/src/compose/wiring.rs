@@ -13,6 +13,20 @@ use crate::{Numeric, Scalar, Stage};
 /// An output and the input that it feeds.
 type Wire = (usize, usize);
 
+/// The width of the elements of one output that holds so many words, unless it would take too many locations.
+fn whole_width(words: usize) -> Option<usize> {
+    (1..=4).rfind(|&width| words.is_multiple_of(width)).filter(|width| words / width <= 8)
+}
+
+/// Whether the captures fill every byte of the first few buffers, and with one output each if there are several.
+pub fn is_dense(captures: &[Capture], strides: &[u32]) -> bool {
+    let used = strides.iter().rposition(|&stride| stride > 0).map_or(0, |last| last + 1);
+    (0..).zip(&strides[..used]).all(|(buffer, &stride)| {
+        let bytes: u32 = captures.iter().filter(|it| it.buffer == buffer).map(|it| it.end() - it.offset).sum();
+        bytes == stride && stride > 0 && (used == 1 || whole_width(stride as usize / 4).is_some())
+    })
+}
+
 /// Adds outputs that hold the captured values as words, four to a location, so that any type is captured exactly and
 /// few locations are spent.
 pub fn capture(draft: &mut Draft, captures: &[Capture], strides: &[u32]) {
@@ -29,8 +43,8 @@ pub fn capture(draft: &mut Draft, captures: &[Capture], strides: &[u32]) {
             let words: Vec<_> = run.iter().flat_map(|capture| captured_words(draft, capture)).collect();
             let Capture { buffer, mut offset, stream, .. } = *run[0];
             // OpenGL ES can fill several buffers only with one output for each, so a short run is kept in one piece.
-            let width = (1..=4).rfind(|width| words.len().is_multiple_of(*width)).unwrap_or(1);
-            let whole = several_buffers && words.len() / width <= 8;
+            let width = whole_width(words.len()).filter(|_| several_buffers);
+            let (whole, width) = (width.is_some(), width.unwrap_or(1));
             for piece in words.chunks(if whole { words.len() } else { 4 }) {
                 let width = if whole { width } else { piece.len() };
                 let count = Some((piece.len() / width) as u32).filter(|&count| count > 1);
@@ -45,7 +59,7 @@ pub fn capture(draft: &mut Draft, captures: &[Capture], strides: &[u32]) {
 }
 
 /// An output that is never written is captured as zeros.
-fn captured_words(draft: &mut Draft, capture: &Capture) -> Vec<Word> {
+pub fn captured_words(draft: &mut Draft, capture: &Capture) -> Vec<Word> {
     let leaf = draft.find(Storage::Output, &capture.leaf);
     let element = |element| match leaf.filter(|&leaf| element < draft.leaves[leaf].elements()) {
         Some(leaf) => draft.load_words((leaf, element).into()),

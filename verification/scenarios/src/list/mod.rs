@@ -24,6 +24,7 @@ mod linking;
 mod modern;
 mod ordering;
 mod persistent;
+mod primitives;
 mod priority;
 mod programs;
 mod raster;
@@ -39,6 +40,7 @@ modules! {
     draws,
     compatibility,
     emulated,
+    primitives,
     textures,
     framebuffers,
     desktop_images,

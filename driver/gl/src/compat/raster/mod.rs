@@ -13,7 +13,9 @@ pub use fragments::vertex_stage;
 
 use super::fragment::FogSource;
 use super::math::Vector;
-use super::{COORDINATE_SETS, active_unit, current, software};
+use super::{COORDINATE_SETS, active_unit, current};
+use crate::draw::postprocess::assemble::vector;
+use crate::draw::postprocess::{self, clip::Clipper};
 use crate::prelude::*;
 use crate::vertex::attribute;
 
@@ -81,15 +83,28 @@ fn set(ctx: &mut Context, position: Position) {
 }
 
 #[doc(alias = "glRasterPos{2,3,4}{s,i,f,d}{,v}")]
-pub fn raster_position<T: Copy + Into<f64>>(ctx: &mut Context, _: Shape, given: &[T]) {
-    let vertex = software::process(ctx, padded(given));
-    if !vertex.is_visible(ctx) {
+pub fn raster_position<T: Copy + Into<f64>>(ctx: &mut Context, _: Shape, given: &[T]) -> Result {
+    set_processed(ctx, padded(given))
+}
+
+fn set_processed(ctx: &mut Context, given: Vector) -> Result {
+    let processed = postprocess::process_position(ctx, given)?;
+    let (vertex, clipper) = (processed.get(0), Clipper::new(ctx, &processed.record));
+    if !clipper.contains(vertex) {
         ctx.compat.raster.position.is_valid = false;
-        return;
+        return Ok(());
     }
-    let software::Vertex { colors, coordinates, fog: distance, .. } = vertex;
-    let (window, index) = (vertex.window(ctx), current(ctx, attribute::INDEX)[0]);
-    set(ctx, Position { window, is_valid: true, distance, index, colors, coordinates });
+    let output = |name, start| vector(vertex, &processed.record.find(name), start);
+    let position = Position {
+        window: clipper.window(vertex),
+        is_valid: true,
+        distance: output("gl_FogFragCoord", 0)[0],
+        index: current(ctx, attribute::INDEX)[0],
+        colors: ["gl_FrontColor", "gl_FrontSecondaryColor"].map(|name| output(name, 0)),
+        coordinates: from_fn(|set| output("gl_TexCoord", 4 * set)),
+    };
+    set(ctx, position);
+    Ok(())
 }
 
 #[doc(alias = "glWindowPos{2,3}{s,i,f,d}{,v}")]
