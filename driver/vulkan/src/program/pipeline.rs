@@ -149,8 +149,12 @@ impl Program {
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(translate::topology(key.topology))
             .primitive_restart_enable(key.restart);
-        let tessellation =
-            vk::PipelineTessellationStateCreateInfo::default().patch_control_points(state.patch_vertices.max(1).into());
+        // Vulkan's own origin would wind each tessellated triangle the other way.
+        let mut domain = vk::PipelineTessellationDomainOriginStateCreateInfo::default()
+            .domain_origin(vk::TessellationDomainOrigin::LOWER_LEFT);
+        let tessellation = vk::PipelineTessellationStateCreateInfo::default()
+            .patch_control_points(state.patch_vertices.max(1).into())
+            .push_next(&mut domain);
 
         let mut clip = vk::PipelineViewportDepthClipControlCreateInfoEXT::default()
             .negative_one_to_one(!on(Switches::DEPTH_ZERO_TO_ONE));
