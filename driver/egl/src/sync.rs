@@ -50,6 +50,9 @@ pub fn client_wait(display: Name, sync: Name, _flags: i32, nanoseconds: u64) -> 
         0 => sync.device.has_passed(sync.fence),
         _ => sync.device.wait_for(sync.fence, WaitReason::Fence, deadline),
     };
+    if has_passed {
+        mgpipe_gl::refresh_current_maps();
+    }
     Ok(if has_passed { egl::CONDITION_SATISFIED } else { egl::TIMEOUT_EXPIRED })
 }
 
@@ -65,7 +68,10 @@ pub fn get_attribute<T: Word>(display: Name, sync: Name, name: i32, value: Out<T
     let answer = match name {
         egl::SYNC_TYPE => egl::SYNC_FENCE,
         egl::SYNC_CONDITION => egl::SYNC_PRIOR_COMMANDS_COMPLETE,
-        egl::SYNC_STATUS if sync.device.has_passed(sync.fence) => egl::SIGNALED,
+        egl::SYNC_STATUS if sync.device.has_passed(sync.fence) => {
+            mgpipe_gl::refresh_current_maps();
+            egl::SIGNALED
+        }
         egl::SYNC_STATUS => egl::UNSIGNALED,
         _ => return Err(BadAttribute),
     };

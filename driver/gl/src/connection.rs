@@ -183,7 +183,7 @@ unsafe impl Send for Connection {}
 
 impl Connection {
     /// A handle for the caller to send a `create_*` call for.
-    pub fn mint<K: Destructible>(&mut self) -> Result<Owned<K>> {
+    pub(crate) fn mint<K: Destructible>(&mut self) -> Result<Owned<K>> {
         self.bury();
         let handle = self.handles.mint().ok_or(OutOfMemory("the connection has too many objects"))?;
         Ok(self.own(handle))
@@ -194,7 +194,7 @@ impl Connection {
     }
 
     /// A buffer of zeroes whose bytes are mapped here too, if the link and the device can have one.
-    pub fn share_buffer(&mut self, device: &Device, size: usize) -> Option<(Owned<kind::Buffer>, SharedBlock)> {
+    pub(crate) fn share_buffer(&mut self, device: &Device, size: usize) -> Option<(Owned<kind::Buffer>, SharedBlock)> {
         let is_possible =
             device.capabilities.has(Ability::IMPORTED_BUFFERS) && (1..=BUFFER_BYTES as usize).contains(&size);
         self.bury();

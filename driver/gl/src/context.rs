@@ -177,8 +177,8 @@ impl Context {
         T::from_gl(self, raw)
     }
 
-    /// Runs `wait` without the lock. It must touch no shared object, and the rule of [`Lock::Release`] applies.
-    pub fn wait<T>(&mut self, wait: impl FnOnce(&Device) -> T) -> T {
+    /// Runs `wait` without the lock. `Send` keeps shared objects out of it, and the rule of [`Lock::Release`] applies.
+    pub fn wait<T>(&mut self, wait: impl FnOnce(&Device) -> T + Send) -> T {
         /// Locks again even if `wait` panics, since the caller's objects are then dropped.
         struct Unlocked<'a>(&'a mut Held);
 
@@ -193,7 +193,7 @@ impl Context {
         wait(&self.device)
     }
 
-    pub fn wait_with<T>(&mut self, lock: Lock, wait: impl FnOnce(&Device) -> T) -> T {
+    pub fn wait_with<T>(&mut self, lock: Lock, wait: impl FnOnce(&Device) -> T + Send) -> T {
         if lock == Lock::Keep { wait(&self.device) } else { self.wait(wait) }
     }
 

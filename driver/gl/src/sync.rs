@@ -75,7 +75,9 @@ pub fn finish(ctx: &mut Context) -> Result {
     let fence = submit(ctx);
     ctx.wait(|device| {
         device.wait_for(fence, WaitReason::RoundTrip, None);
-        device.presents.wait_for(fence);
+        if !device.inbox.is_inherited() {
+            device.presents.wait_for(fence);
+        }
     });
     require(!ctx.device.inbox.is_lost(), ContextLost)?;
     persistent::receive_all(ctx)

@@ -48,6 +48,9 @@ impl Context {
         share: Option<&Self>,
     ) -> Result<Arc<Self>, Error> {
         let device = display.live_device()?;
+        if share.is_some_and(|other| other.device().inbox.is_lost()) {
+            return Err(Error::Lost);
+        }
         request.is_es1 = request.api == Api::Es && request.version.0 == 1;
         request.api = profile(&device, &request)?;
         let differs = |other: &Self| {
@@ -100,7 +103,7 @@ impl Binding {
 
     /// Finishes the context's work, so that the window system's own drawing comes after it.
     pub fn finish(&self) -> Result<(), Error> {
-        mgpipe_gl::with_current(mgpipe_gl::sync::finish).and_then(Result::ok).ok_or(Error::Lost)
+        if mgpipe_gl::finish_current() { Ok(()) } else { Err(Error::Lost) }
     }
 
     /// Finishes the window system's own drawing, so that the context's comes after it.
@@ -129,10 +132,19 @@ pub fn current() -> Option<Binding> {
     CURRENT.with(|current| current.borrow().as_ref().map(|current| current.0.clone()))
 }
 
+/// Whether the calling thread draws to `surface` with a context that is lost.
+pub(super) fn is_lost_on(surface: &Surface) -> bool {
+    current().is_some_and(|binding| {
+        binding.context.device().inbox.is_lost() && binding.draw.is_some_and(|draw| std::ptr::eq(&*draw, surface))
+    })
+}
+
 /// Makes `binding` the calling thread's. A failure leaves the thread with what it had.
+///
+/// A lost context is taken too. Its program may not check for failure, and needs it current to learn of the loss.
 pub fn make_current(binding: Binding) -> Result<(), Error> {
     let device = binding.context.device();
-    if device.inbox.is_lost() {
+    if device.inbox.is_inherited() {
         return Err(Error::Lost);
     }
     let drawable = |surface: &Option<Arc<Surface>>| surface.as_ref().map(|surface| surface.prepare(device)).transpose();

@@ -3,7 +3,7 @@
 //! A surface outlives a connection. Its storage is made when a context first needs it, and again after a loss.
 
 use super::{
-    Config, Display, Error, NativeDrawable,
+    Config, Display, Error, NativeDrawable, context,
     frame::{PendingFrame, Request},
     lock,
     storage::{Show, Storage},
@@ -97,6 +97,10 @@ impl Surface {
     /// Its default framebuffer on `device`, at its window's present size.
     pub fn prepare(self: &Arc<Self>, device: &Arc<Device>) -> Result<Arc<Drawable>, Error> {
         let mut state = lock(&self.state);
+        if device.inbox.is_lost() {
+            // The storage may be a new connection's by now, and must stay so.
+            return Drawable::new(device, self.config.buffers, state.size).map(Arc::new).ok_or(Error::OutOfMemory);
+        }
         state.storage.take_if(|storage| !Arc::ptr_eq(storage.drawable.device(), device));
         self.follow_size(&mut state)?;
         let storage = match state.storage.take() {
@@ -124,6 +128,9 @@ impl Surface {
     }
 
     fn show(&self, what: Show) -> Result<(), Error> {
+        if context::is_lost_on(self) {
+            return Err(Error::Lost);
+        }
         let mut state = lock(&self.state);
         let Some(storage) = &mut state.storage else { return Ok(()) };
         let device = Arc::clone(storage.drawable.device());

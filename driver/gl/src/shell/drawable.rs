@@ -76,7 +76,11 @@ pub trait Owner: Send + Sync {
 }
 
 /// Calls the owner of the drawable that the context draws to.
-pub fn tell_owner(ctx: &mut Context, call: impl FnOnce(&dyn Owner)) {
+pub fn tell_owner(ctx: &mut Context, call: impl FnOnce(&dyn Owner) + Send) {
+    // A forked child shares its parent's connection to the window system, and a request would corrupt that.
+    if ctx.device.inbox.is_inherited() {
+        return;
+    }
     if let Some(owner) = ctx.draw_window.as_ref().and_then(|window| window.borrow().owner.as_ref()?.upgrade()) {
         // The window system calls back in, and must not find this call's context.
         let current = CURRENT.replace(std::ptr::null());

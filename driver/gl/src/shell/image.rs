@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Drawable, GlContext, Side, with_current};
 use crate::connection::Device;
+use crate::context::Shared;
 use crate::framebuffer::attachment::{Attachment, WindowBuffer};
 use crate::framebuffer::{self, renderbuffer};
 use crate::pixel::{Image, InternalFormat};
@@ -42,13 +43,17 @@ impl Drop for SharedImage {
 }
 
 impl GlContext {
+    /// Its share group, if `ctx` holds the lock that guards that.
+    fn shared_by(&self, ctx: &Context) -> Option<&Shared> {
+        Arc::ptr_eq(&ctx.device, &self.device).then(|| &**self.shared)
+    }
+
     /// Shares an image of this context's share group with every context of the connection.
     pub fn share_image(&self, source: ImageSource, number: usize) -> std::result::Result<SharedImage, ImageError> {
         if let ImageSource::Texture(name, _) = source {
             // A level must be in its final place, or sampling would later move it away from its siblings.
             with_current(|ctx| {
-                let texture =
-                    self.shared.textures.textures.get(name).filter(|_| Arc::ptr_eq(&ctx.device, &self.device))?;
+                let texture = self.shared_by(ctx)?.textures.textures.get(name)?;
                 let levels = texture.borrow().chain().filter(|levels| texture.borrow().has_levels(levels.clone()))?;
                 texture.borrow_mut().gather(ctx, levels).ok().map(drop)
             });
@@ -113,7 +118,7 @@ pub fn target_renderbuffer(ctx: &mut Context, target: u32, image: usize) -> Resu
 
 impl Drawable {
     /// Runs `action` on the calling thread's context, if that is of this drawable's connection.
-    fn with_context<T>(&self, action: impl FnOnce(&mut Context) -> Option<T>) -> Option<T> {
+    fn with_context<T: Send>(&self, action: impl FnOnce(&mut Context) -> Option<T> + Send) -> Option<T> {
         with_current(|ctx| Arc::ptr_eq(&ctx.device, self.device()).then(|| action(ctx))?)?
     }
 

@@ -16,6 +16,7 @@ pub use image::{ImageError, ImageSource, SharedImage};
 use mgpipe_pipe::Thread;
 pub use presents::{PendingPresent, Presents};
 
+use crate::buffer::persistent;
 use crate::connection::{Device, Fence, Held};
 use crate::context::{Context, Request, Shared};
 use crate::deputy::{self, CURRENT, Seat};
@@ -119,8 +120,9 @@ thread_local! {
     static OWNER: ManuallyDrop<RefCell<Option<Current>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-/// Runs `action` on the calling thread's context, under the lock. Nothing happens if there is none, or it is lost.
-pub fn with_current<T>(action: impl FnOnce(&mut Context) -> T) -> Option<T> {
+/// Runs `action` on the calling thread's context, under the lock. Nothing happens if there is none, or if it is a
+/// parent process's. `Send` keeps references to shared objects from leaving the lock.
+pub(crate) fn with_current<T: Send>(action: impl FnOnce(&mut Context) -> T + Send) -> Option<T> {
     /// Unlocks even if `action` panics.
     struct Locked<'a>(&'a mut Context);
 
@@ -132,7 +134,7 @@ pub fn with_current<T>(action: impl FnOnce(&mut Context) -> T) -> Option<T> {
 
     // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
     let ctx =
-        unsafe { CURRENT.get().as_ref().map(|seat| seat.catch_up()) }.filter(|ctx| !ctx.device.inbox.is_lost())?;
+        unsafe { CURRENT.get().as_ref().map(|seat| seat.catch_up()) }.filter(|ctx| !ctx.device.inbox.is_inherited())?;
     ctx.connection.acquire();
     let locked = Locked(ctx);
     Some(action(locked.0))
@@ -177,7 +179,17 @@ pub fn make_current(
     Ok(())
 }
 
-/// Submits the work of the calling thread's context. Returns a fence after it, unless there is no live context.
+/// Submits the work of the calling thread's context. Returns a fence after it, unless there is no context.
 pub fn flush_current() -> Option<Fence> {
     with_current(sync::submit)
+}
+
+/// Waits for the work of the calling thread's context. Says whether there is one, and it is live.
+pub fn finish_current() -> bool {
+    with_current(|ctx| sync::finish(ctx).is_ok()) == Some(true)
+}
+
+/// Brings the device's writes to the persistent maps of the calling thread's context, after a fence has passed.
+pub fn refresh_current_maps() {
+    with_current(|ctx| persistent::receive_all(ctx).unwrap_or_else(|error| ctx.debug.record_error("a fence", error)));
 }
