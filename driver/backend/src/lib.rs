@@ -11,15 +11,14 @@
 mod blob;
 mod counters;
 mod options;
-mod program;
 mod slots;
 mod state;
 mod traits;
 
 pub use blob::Blob;
 pub use counters::Counters;
+pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use options::{Disabled, DriverKind, NativeDisplay, NativeWindow, Options, WindowSystem};
-pub use program::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use slots::{INTERNAL_SLOTS, Slots};
 pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};
 pub use traits::{Robustness, Traits};

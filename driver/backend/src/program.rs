@@ -1,3 +1,0 @@
-//! A program that has passed the server's checks.
-
-pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
