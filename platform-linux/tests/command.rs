@@ -99,7 +99,11 @@ fn it_runs_from_an_installed_path_with_spaces() {
 
 #[test]
 fn info_says_which_back_end_and_why() {
-    assert!(stdout_of(&mut mgpipe(&["info"])).ends_with("default back end: vulkan, because a Vulkan device exists\n"));
+    let report = stdout_of(&mut mgpipe(&["info"]));
+    assert!(report.contains("default back end: vulkan, because "), "{report}");
+    let report = stdout_of(mgpipe(&["info"]).env("MGPIPE_DISABLE", "VK_EXT_transform_feedback"));
+    let reason = "gles, because it gives GL 3.3 and ES 3.2, and vulkan only GL 2.1 and ES 2.0\n";
+    assert!(report.ends_with(reason), "{report}");
     let without_vulkan = |arguments| {
         let mut command = mgpipe(arguments);
         command.env("VK_ICD_FILENAMES", "/no/such/driver.json").env("VK_DRIVER_FILES", "/no/such/driver.json");

@@ -1,6 +1,9 @@
 //! Opening a back end on the host's own drivers.
 
-use crate::{BackendName, Choice, Host};
+use crate::{
+    BackendName, Choice, Host,
+    preference::{self, Rank},
+};
 use mgpipe_backend::{Backend, Blob, Disabled, NativeDisplay, Options};
 use mgpipe_link::{Opened, Opener, Request};
 use mgpipe_server::{Server, WindowResolver};
@@ -33,7 +36,7 @@ pub fn open_backend(host: &dyn Host, name: BackendName, options: &Options) -> Re
                 unsafe { mgpipe_vulkan::open(driver?, options) }.map_err(|error| error.to_string())
             }))
         }
-        BackendName::Gles => first_success(host.egl_drivers().map(|driver| {
+        BackendName::Gles => first_on_hardware(host.egl_drivers().map(|driver| {
             // SAFETY: a `Host` vouches for the functions and for the display.
             unsafe { mgpipe_gles::open(&driver?, options) }.map_err(|error| error.to_string())
         })),
@@ -50,6 +53,61 @@ fn first_success<T>(attempts: impl Iterator<Item = Result<T, String>>) -> Result
         }
     }
     Err(reasons.join("; "))
+}
+
+/// The first attempt that opens a GPU, or else the first that works.
+fn first_on_hardware(
+    attempts: impl Iterator<Item = Result<Box<dyn Backend>, String>>,
+) -> Result<Box<dyn Backend>, String> {
+    let mut lesser = Vec::new();
+    for attempt in attempts {
+        match attempt {
+            Ok(backend) if !backend.traits().is_software => return Ok(backend),
+            other => lesser.push(other),
+        }
+    }
+    first_success(lesser.into_iter())
+}
+
+/// An open back end, and why it is the one.
+struct Chosen {
+    name: BackendName,
+    backend: Box<dyn Backend>,
+    reason: String,
+}
+
+/// Opens the back end that is asked for, or else the better one.
+fn choose(host: &dyn Host, asked: Option<BackendName>, options: &Options) -> Result<Chosen, String> {
+    use BackendName::{Gles, Vulkan};
+    let open = |name| {
+        let outcome = open_backend(host, name, options);
+        let outcome = outcome.map_err(|reason| format!("the {name} back end is unavailable: {reason}"));
+        outcome.inspect_err(|line| tracing::info!("{line}"))
+    };
+    let chosen = |name, backend, reason: &str| Ok(Chosen { name, backend, reason: reason.into() });
+    if let Some(name) = asked {
+        return chosen(name, open(name)?, "it was asked for");
+    }
+    let vulkan = match open(Vulkan) {
+        Ok(vulkan) => vulkan,
+        Err(first) => {
+            let gles = open(Gles).map_err(|second| format!("{first}; {second}"))?;
+            return chosen(Gles, gles, "there is no usable Vulkan device");
+        }
+    };
+    let rank = Rank::of(&*vulkan);
+    if let Some(reason) = preference::vulkan_wins_outright(rank, || host.may_have_gpu()) {
+        return chosen(Vulkan, vulkan, reason);
+    }
+    let Ok(gles) = open(Gles) else { return chosen(Vulkan, vulkan, "there is no usable OpenGL ES driver") };
+    let (name, reason) = preference::compare(rank, Rank::of(&*gles));
+    chosen(name, if name == Vulkan { vulkan } else { gles }, &reason)
+}
+
+/// The back end that this machine gives a program with no window, and the reason.
+pub fn default_backend(host: &dyn Host) -> Result<(BackendName, String), String> {
+    let options = Options { disabled: Disabled::parse(&host.settings().disabled), ..Options::default() };
+    choose(host, None, &options).map(|chosen| (chosen.name, chosen.reason))
 }
 
 /// A page of the memory that clients share.
@@ -74,18 +132,13 @@ fn open_server(host: &dyn Host, request: &Request) -> Result<Opened, String> {
         trial_blob: trial_blob(host),
     };
 
-    let names = BackendName::ALL.iter().map(|&(_, name)| name).filter(|&name| asked.is_none_or(|asked| asked == name));
-    let (name, backend) = first_success(names.map(|name| match open_backend(host, name, &options) {
-        Ok(backend) => Ok((name, backend)),
-        Err(reason) => {
-            Err(format!("the {name} back end is unavailable: {reason}")).inspect_err(|line| tracing::info!("{line}"))
-        }
-    }))?;
+    let Chosen { name, backend, reason } = choose(host, asked, &options)?;
+    tracing::info!("the back end is {name}, because {reason}");
     let server = Server::new(backend, mgpipe_server::Settings { disabled, windows, ..Default::default() });
     Ok(Opened { backend: name.to_string(), server })
 }
 
-/// Makes the server that a client asks for: on the back end that it names, or else on the first that works.
+/// Makes the server that a client asks for: on the back end that it names, or else on the better one.
 pub fn opener(host: Arc<dyn Host>) -> Opener {
     Box::new(move |request| open_server(&*host, request))
 }

@@ -6,9 +6,10 @@
 mod backends;
 mod connect;
 pub mod log;
+mod preference;
 mod settings;
 
-pub use backends::{EglDriver, Windows, open_backend, opener};
+pub use backends::{EglDriver, Windows, default_backend, open_backend, opener};
 pub use connect::{connect, serve};
 pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
 
@@ -49,6 +50,11 @@ pub unsafe trait Host: Send + Sync {
     /// The `vkGetInstanceProcAddr` of a driver that the system's loader may be unable to start in this process.
     fn hidden_vulkan_driver(&self) -> Option<NonNull<c_void>> {
         None
+    }
+
+    /// False only if the machine is sure to have no GPU, so that a second driver need not be started to look for one.
+    fn may_have_gpu(&self) -> bool {
+        true
     }
 
     /// The system's EGL drivers, other than mgpipe, in the order to try them. Each is loaded when it is reached.

@@ -1,6 +1,6 @@
 //! The Linux machine, as the shared shell code sees it.
 
-use crate::{endpoint::Endpoint, glvnd, x11};
+use crate::{endpoint::Endpoint, glvnd, gpus, x11};
 use mgpipe_link::{
     Options,
     os::{Channel, Os},
@@ -121,6 +121,10 @@ unsafe impl Host for LinuxHost {
                 driver.function(c"vk_icdNegotiateLoaderICDInterfaceVersion").ok()?;
             driver.address(c"vk_icdGetInstanceProcAddr").filter(|_| negotiate(&mut version) == 0)
         }
+    }
+
+    fn may_have_gpu(&self) -> bool {
+        gpus::may_exist()
     }
 
     fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>> {

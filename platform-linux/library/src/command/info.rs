@@ -24,6 +24,16 @@ fn describe(device: &Device) {
     }
 }
 
+/// The name of the back end that a program gets, and the reason.
+fn default_backend(settings: Settings) -> Result<(String, String), String> {
+    let is_remote = settings.connect.is_some();
+    let host = LinuxHost::new(Settings { stats: None, capture: None, ..settings }, None);
+    if is_remote {
+        return Ok((mgpipe_shell::connect(host)?.device.backend, "the server prefers it".into()));
+    }
+    mgpipe_shell::default_backend(&*host).map(|(name, reason)| (name.to_string(), reason))
+}
+
 impl Info {
     pub fn execute(self, settings: Settings) -> Outcome {
         println!("mgpipe {}, protocol {}", env!("CARGO_PKG_VERSION"), mgpipe_core::limits::PROTOCOL_VERSION);
@@ -38,14 +48,13 @@ impl Info {
 
         let chosen = self.backend.or(settings.backend);
         outcomes.retain(|(name, _)| chosen.is_none_or(|chosen| chosen == *name));
-        let why = match (outcomes.iter().position(|(_, outcome)| outcome.is_ok()), chosen) {
-            (None, Some(_)) => return Ok(outcomes.remove(0).1?),
-            (None, None) => return Err("no back end works; install a Vulkan 1.1 or an OpenGL ES 3.1 driver".into()),
-            (Some(_), Some(name)) => format!("{name}, because it was asked for"),
-            (Some(0), None) => format!("{}, because a Vulkan device exists", outcomes[0].0),
-            (Some(index), None) => format!("{}, because there is no usable Vulkan device", outcomes[index].0),
+        let works = outcomes.iter().any(|(_, outcome)| outcome.is_ok());
+        let (name, reason) = match chosen {
+            Some(name) => outcomes.remove(0).1.map(|()| (name.to_string(), "it was asked for".into()))?,
+            None if works => default_backend(settings)?,
+            None => return Err("no back end works; install a Vulkan 1.1 or an OpenGL ES 3.1 driver".into()),
         };
-        println!("\ndefault back end: {why}");
+        println!("\ndefault back end: {name}, because {reason}");
         Ok(())
     }
 }

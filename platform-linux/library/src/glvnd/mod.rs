@@ -4,7 +4,7 @@ mod environment;
 mod system;
 
 pub use environment::{is_inside_run, variables_for_program, variables_for_server};
-pub use system::egl_drivers;
+pub use system::{egl_drivers, vendor_libraries};
 
 use mgpipe_egl::abi::{In, Name};
 use std::ffi::{c_char, c_void};

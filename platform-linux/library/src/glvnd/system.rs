@@ -40,7 +40,7 @@ fn manifests_in(folder: PathBuf) -> Vec<PathBuf> {
 }
 
 /// The system's vendor libraries, in glvnd's order.
-fn vendor_libraries() -> Vec<PathBuf> {
+pub fn vendor_libraries() -> Vec<PathBuf> {
     let files: Vec<_> = original(EGL_FILES).iter().flat_map(env::split_paths).collect();
     // A launcher that loads mgpipe by itself lists only mgpipe, which says nothing of what to run on.
     let is_ours = |manifest: &PathBuf| manifest.exists() && library_in(manifest).is_none();
