@@ -1,6 +1,6 @@
 //! Which calls this layer takes over. The rest go straight through.
 
-use crate::Fallback;
+use crate::{Fallback, robust};
 use mgpipe_backend::{Backend, Blob, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
@@ -39,6 +39,13 @@ impl Backend for Fallback {
 
     fn traits(&self) -> mgpipe_backend::Traits {
         self.inner.traits()
+    }
+
+    fn create_program(&mut self, handle: Handle<kind::Program>, mut program: Program) -> Result {
+        if robust::bound_accesses(&mut program, self.inner.traits().robustness)? {
+            self.count("fallback.bounded_programs");
+        }
+        self.inner.create_program(handle, program)
     }
 
     fn create_texture(&mut self, call: &CreateTexture) -> Result {
@@ -128,7 +135,6 @@ impl Backend for Fallback {
         destroy_render_state(render_state: Handle<kind::RenderState>);
         create_vertex_layout(layout: Handle<kind::VertexLayout>, attributes: &[VertexAttribute]) -> Result;
         destroy_vertex_layout(layout: Handle<kind::VertexLayout>);
-        create_program(handle: Handle<kind::Program>, program: Program) -> Result;
         destroy_program(program: Handle<kind::Program>);
         write_constants(call: &WriteConstants, words: &[u32]);
         create_query(call: &CreateQuery) -> Result;

@@ -3,6 +3,8 @@
 //! [`Fallback`] is a [`Backend`] around another. It offers each transfer to that one first, and takes over where the
 //! answer is [`Failure::Unsupported`]. It needs little: views of one level, nearest sampling, draws without vertex
 //! buffers, colour uploads, and reads of `Rgba32Uint`. Each route that it takes adds to a counter named `fallback.*`.
+//!
+//! It also adds to each program whatever robust access the device does not give.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -16,6 +18,7 @@ mod mipmaps;
 mod objects;
 mod pass;
 mod present;
+mod robust;
 mod shaders;
 mod texels;
 

@@ -102,6 +102,7 @@ impl Backend for Gles {
     }
 
     fn copy_texture_to_buffer(&mut self, call: &CopyTextureToBuffer) -> Result {
+        self.distrust_indices(call.target.buffer);
         self.pack(call)
     }
 
@@ -126,6 +127,7 @@ impl Backend for Gles {
     }
 
     fn create_buffer_view(&mut self, call: &CreateBufferView) -> Result {
+        self.distrust_indices(call.range.buffer);
         self.make_buffer_view(call);
         Ok(())
     }
@@ -198,6 +200,7 @@ impl Backend for Gles {
     }
 
     fn create_feedback(&mut self, call: &CreateFeedback, _: Handle<kind::Program>, to: &[BufferRange]) -> Result {
+        to.iter().for_each(|range| self.distrust_indices(range.buffer));
         self.feedbacks.insert(call.feedback, Feedback::new(call.topology, to));
         Ok(())
     }
@@ -225,14 +228,26 @@ impl Backend for Gles {
     }
 
     fn draw(&mut self, state: &State, dirty: Dirty, call: &Draw, ranges: &[DrawRange]) -> Result {
-        self.draw_ranges(state, dirty, call, ranges)
+        if self.is_robust {
+            self.draw_ranges(state, dirty, call, ranges)
+        } else {
+            self.draw_bounded(state, dirty, call, ranges)
+        }
     }
 
     fn draw_indirect(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
-        self.draw_commands(state, dirty, call)
+        if self.is_robust {
+            self.draw_commands(state, dirty, call)
+        } else {
+            self.draw_bounded_commands(state, dirty, call)
+        }
     }
 
     fn dispatch(&mut self, state: &State, dirty: Dirty, call: &Dispatch) -> Result {
+        if !self.is_robust {
+            self.context.stale |= dirty;
+            self.pad_blocks(state)?;
+        }
         self.run_groups(state, dirty, call)
     }
 

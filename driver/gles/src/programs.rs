@@ -17,7 +17,7 @@ use zerocopy::IntoBytes;
 const VARIANTS: usize = 32;
 
 pub struct Program {
-    source: mgpipe_backend::Program,
+    pub source: mgpipe_backend::Program,
     pub slots: UsedSlots,
     pub traits: Traits,
     constants: Box<[u32]>,

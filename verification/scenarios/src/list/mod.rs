@@ -21,6 +21,7 @@ mod emulated;
 mod framebuffers;
 mod glx;
 mod linking;
+mod memory;
 mod modern;
 mod ordering;
 mod persistent;
@@ -28,6 +29,7 @@ mod primitives;
 mod priority;
 mod programs;
 mod raster;
+mod robust;
 mod runs;
 mod state;
 mod steady;
@@ -50,6 +52,8 @@ modules! {
     ordering,
     runs,
     persistent,
+    memory,
+    robust,
     compute,
     modern,
     priority,

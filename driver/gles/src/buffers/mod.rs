@@ -1,5 +1,7 @@
 //! Buffers. They are zeroed only when first used, and only where nothing has been written by then.
 
+mod bounds;
+
 use crate::{Gles, enums::ToGl, gl, host::Gl};
 use mgpipe_backend::{Blob, Failure, Result};
 use mgpipe_core::{
@@ -26,13 +28,20 @@ pub struct Buffer {
     defined: u32,
     /// The client's memory, if that is its storage, which then can never be replaced.
     blob: Option<Box<Blob>>,
+    bounds: bounds::Bounds,
+}
+
+impl Buffer {
+    fn new(name: u32, size: u32, usage: u32, blob: Option<Blob>) -> Self {
+        let defined = if blob.is_some() { size } else { 0 };
+        Self { name, size, usage, defined, blob: blob.map(Box::new), bounds: Default::default() }
+    }
 }
 
 impl Gles {
     pub fn make_buffer(&mut self, call: &CreateBuffer) -> Result {
         let name = self.gl.generate(Gl::GenBuffers);
-        self.buffers
-            .insert(call.buffer, Buffer { name, size: call.size, usage: call.usage.gl(), defined: 0, blob: None });
+        self.buffers.insert(call.buffer, Buffer::new(name, call.size, call.usage.gl(), None));
         self.bind_for_writing(call.buffer);
         let allocate = || self.gl.allocate_buffer(gl::COPY_WRITE_BUFFER, call.size, call.usage.gl());
         if call.size < CHECKED_BYTES {
@@ -45,8 +54,9 @@ impl Gles {
     pub fn adopt_buffer(&mut self, &ImportBuffer { buffer, size }: &ImportBuffer, blob: Blob) -> Result {
         let way = self.external_buffers.zip(blob.hardware_buffer());
         let (functions, hardware_buffer) = way.ok_or(Failure::unsupported("importing this memory as a buffer"))?;
-        let (name, blob) = (self.gl.generate(Gl::GenBuffers), Some(Box::new(blob)));
-        self.buffers.insert(buffer, Buffer { name, size, usage: gl::DYNAMIC_DRAW, defined: size, blob });
+        let name = self.gl.generate(Gl::GenBuffers);
+        self.buffers.insert(buffer, Buffer::new(name, size, gl::DYNAMIC_DRAW, Some(blob)));
+        self.distrust_indices(buffer);
         self.bind_for_writing(buffer);
         // SAFETY: the blob has the size, and keeps its hardware buffer.
         let attach = || unsafe { functions.attach(gl::COPY_WRITE_BUFFER, hardware_buffer, size) };
@@ -96,6 +106,7 @@ impl Gles {
         self.bind_for_writing(handle);
         let buffer = &mut self.buffers[handle];
         buffer.defined = buffer.defined.max(end);
+        buffer.bounds.forget_indices();
     }
 
     pub fn upload_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) {
@@ -104,8 +115,9 @@ impl Gles {
             return;
         }
         self.begin_writing(call.buffer, call.offset, call.offset + bytes.len() as u32);
-        let &Buffer { size, usage, ref blob, .. } = &self.buffers[call.buffer];
-        let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize && blob.is_none();
+        let &Buffer { size, usage, ref blob, ref bounds, .. } = &self.buffers[call.buffer];
+        let is_replaceable = blob.is_none() && bounds.padding == 0;
+        let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize && is_replaceable;
         let (gl, target, offset) = (&self.gl, gl::COPY_WRITE_BUFFER, call.offset as usize);
         // llvmpipe zeroes new storage, and keeps the old only if it is given the bytes at once.
         let maps = if replaces_storage { !self.is_llvmpipe() } else { call.mode == WriteMode::Unsynchronized };
