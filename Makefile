@@ -13,7 +13,7 @@ PROFILE :=
 WITH_PROFILE := $(if $(PROFILE),"$(TARGET)/release/with-profile" $(PROFILE))
 
 .PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header messages \
-  profiles test-profiles
+  profiles test-profiles field
 
 build:
 	@.ci/setup build
@@ -56,6 +56,10 @@ test-profiles: profiles
 	@.ci/setup test demo conformance
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
 	verification/profiles/check "$(MGPIPE)" "$(TARGET)/frames" $(PROFILE)
+
+field: build
+	@.ci/setup field
+	verification/field/check "$(MGPIPE)"
 
 verify: verify-ring
 	@.ci/setup test
