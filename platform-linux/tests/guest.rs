@@ -31,13 +31,14 @@ const EVERY_TOPOLOGY: &[&str] = &["monolith", "inproc", "spawn"];
 /// Its name, its body, the topologies that it runs in, what it disables, and how often it prints "drew".
 type Part = (&'static str, unsafe fn(), &'static [&'static str], &'static str, usize);
 
-const PARTS: [Part; 7] = [
+const PARTS: [Part; 8] = [
     ("gl_works_until_the_process_ends", draw_at_exit, EVERY_TOPOLOGY, "", 4),
     ("gl_works_until_a_thread_ends", draw_at_thread_exit, EVERY_TOPOLOGY, "", 2),
     ("the_server_is_no_child", have_no_child, &["spawn"], "", 1),
     ("nor_is_it_the_child_of_a_subreaper", adopt_no_child, &["spawn"], "", 1),
     ("our_threads_take_only_their_own_faults", check_masks, &["monolith", "inproc"], "", 1),
     ("a_resize_keeps_the_buffers", resize, &["spawn"], "", 1),
+    ("a_window_may_be_resized_at_any_moment", resize_while_swapping, &["spawn"], "", 1),
     ("without_dri3_frames_return_and_keep_their_interval", pace, &["monolith", "spawn"], "present_without_dri3", 1),
 ];
 
@@ -153,6 +154,29 @@ unsafe fn resize() {
     gl::Disable(gl::DEPTH_TEST);
     gl::Viewport(0, 0, 64, 64);
     draw();
+}
+
+/// Between two looks at it, the window may change and change back.
+unsafe fn resize_while_swapping() {
+    let (window, is_done) = (Drawable::window(64, 64), AtomicBool::new(false));
+    egl::SwapInterval(draw_in(&window), 0);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                window.resize(80, 70);
+                window.resize(64, 64);
+            }
+        });
+        for _ in 0..40 {
+            clear(RED);
+            swap();
+        }
+        is_done.store(true, Ordering::Relaxed);
+    });
+    draw();
+    swap();
+    gl::Finish();
+    assert_eq!(window.pixel(63, 63), GREEN);
 }
 
 unsafe fn pace() {

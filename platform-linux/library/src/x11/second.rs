@@ -40,6 +40,8 @@ pub struct SecondConnection {
 impl SecondConnection {
     /// Call it on one of the program's threads.
     pub fn open(screen: &XScreen) -> Result<Self, String> {
+        // A grab that is still on its way must not begin once the new connection has been answered.
+        screen.sync();
         let connection = connect(screen).map_err(|error| error.to_string())?;
         ignore_grabs(&connection)?;
         // SAFETY: the connection outlives it, and a forked child neither gets nor drops the connection.
