@@ -126,7 +126,7 @@ impl Storage {
         let kind = FrameKind { rotation: window.rotation(), ..kind };
         let is_lost = match &self.route {
             Route::Server(swapchain) if swapchain.is_lost() => true,
-            Route::Server(swapchain) if swapchain.kind != Some(kind) => false,
+            Route::Server(swapchain) if swapchain.kind != Some(kind) || !swapchain.is_settled => false,
             _ => return self.send(what, kind),
         };
 
@@ -137,6 +137,7 @@ impl Storage {
         }
         let fence = self.send(what, kind)?;
         let Route::Server(swapchain) = &mut self.route else { return Ok(fence) };
+        swapchain.is_settled = swapchain.kind == Some(kind);
         let has_presented = swapchain.kind.replace(kind).is_some();
         self.drawable.device().wait_for(fence, WaitReason::Present, None);
         if !swapchain.is_lost() {

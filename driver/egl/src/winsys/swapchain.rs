@@ -1,7 +1,7 @@
 //! A window that the server presents to.
 //!
 //! Drivers crash if a window goes while they make a surface or buffers for it. So the program waits for each call that
-//! may do that, and cannot destroy its window meanwhile. A frame like the one before needs no wait.
+//! may do that, and cannot destroy its window meanwhile. A frame like the two before needs no wait.
 
 use super::{Error, NativeDrawable};
 use mgpipe_core::{Handle, calls, capabilities::Features, kind, resource::Rotation};
@@ -22,6 +22,8 @@ pub(super) struct Swapchain {
     surface: Handle<kind::Surface>,
     /// That of the latest frame.
     pub kind: Option<FrameKind>,
+    /// Whether a second frame of that kind has been shown. The first may have met its window at a passing size.
+    pub is_settled: bool,
 }
 
 impl Swapchain {
@@ -36,7 +38,8 @@ impl Swapchain {
         let surface = connection.handles.mint().ok_or(Error::OutOfMemory)?;
         connection.pipe.create_surface(&calls::CreateSurface { surface, window: window.number() });
         await_server(device, connection);
-        Ok(Some(Self { device: Arc::clone(device), surface, kind: None }).filter(|swapchain| !swapchain.is_lost()))
+        let swapchain = Self { device: Arc::clone(device), surface, kind: None, is_settled: false };
+        Ok((!swapchain.is_lost()).then_some(swapchain))
     }
 
     pub fn is_lost(&self) -> bool {
