@@ -42,6 +42,8 @@ const PARTS: [Part; 8] = [
     ("without_dri3_frames_return_and_keep_their_interval", pace, &["monolith", "spawn"], "present_without_dri3", 1),
 ];
 
+const DESTROY: Part = ("a_swapchain_is_built_before_its_window_can_go", destroy_after_swapping, &["spawn"], "", 1);
+
 /// Compiles a shader too.
 extern "C" fn draw() {
     unsafe {
@@ -49,8 +51,24 @@ extern "C" fn draw() {
         set_color(flat_program(), GREEN);
         draw_everywhere();
         expect_everywhere(GREEN);
-        libc::write(libc::STDOUT_FILENO, c"drew\n".as_ptr().cast(), 5);
     }
+    report();
+}
+
+/// A system's driver in this process has run its own exit handlers by now, and Mesa's can then compile nothing.
+extern "C" fn draw_late() {
+    unsafe {
+        if string(gl::RENDERER).contains("spawn") {
+            return draw();
+        }
+        clear(BLUE);
+        expect_everywhere(BLUE);
+    }
+    report();
+}
+
+fn report() {
+    unsafe { libc::write(libc::STDOUT_FILENO, c"drew\n".as_ptr().cast(), 5) };
 }
 
 static DRAWS_IN_DESTRUCTOR: AtomicBool = AtomicBool::new(false);
@@ -59,14 +77,14 @@ static DRAWS_IN_DESTRUCTOR: AtomicBool = AtomicBool::new(false);
 #[unsafe(link_section = ".fini_array")]
 static DESTRUCTOR: extern "C" fn() = {
     extern "C" fn destructor() {
-        DRAWS_IN_DESTRUCTOR.load(Ordering::Relaxed).then(|| draw());
+        DRAWS_IN_DESTRUCTOR.load(Ordering::Relaxed).then(|| draw_late());
     }
     destructor
 };
 
 /// One handler is older than the driver, as the destructor of a C++ static is.
 unsafe fn draw_at_exit() {
-    libc::atexit(draw);
+    libc::atexit(draw_late);
     mem::forget(Rig::new(Api::Es3));
     draw();
     libc::atexit(draw);
@@ -179,6 +197,17 @@ unsafe fn resize_while_swapping() {
     assert_eq!(window.pixel(63, 63), GREEN);
 }
 
+/// The server has a shader to compile before it comes to the frame.
+unsafe fn destroy_after_swapping() {
+    let window = Drawable::window(64, 64);
+    draw_in(&window);
+    set_color(flat_program(), RED);
+    draw_everywhere();
+    swap();
+    window.destroy_window();
+    draw();
+}
+
 unsafe fn pace() {
     let window = Drawable::window(64, 64);
     assert!(egl::SwapInterval(draw_in(&window), 3) != 0);
@@ -191,31 +220,39 @@ unsafe fn pace() {
     assert_eq!(window.pixel(63, 63), GREEN);
 }
 
-fn play((name, _, _, disabled, draws): Part, backend: &str, topology: &str, display: &str) {
+/// Gives the run's statistics.
+fn play((name, _, _, disabled, draws): Part, backend: &str, topology: &str, display: &str) -> serde_json::Value {
+    let folder = tempfile::tempdir().unwrap();
+    let stats = folder.path().join("stats.json");
     let mut command = Command::new(env!("CARGO_BIN_EXE_mgpipe"));
     command.args(["run", "--backend", backend, "--topology", topology]).arg(env::current_exe().unwrap());
     command.envs([(PART, name), ("DISPLAY", display), ("MGPIPE_CACHE", "off"), ("MGPIPE_DISABLE", disabled)]);
-    let output = command.output().unwrap();
+    let output = command.env("MESA_SHADER_CACHE_DISABLE", "true").env("MGPIPE_STATS", &stats).output().unwrap();
     let [printed, log] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     assert!(
         output.status.success() && printed == "drew\n".repeat(draws),
         "{topology}: {}: {printed}{log}",
         output.status
     );
+    serde_json::from_slice(&fs::read(stats).unwrap()).unwrap()
 }
 
 fn main() {
     if let Ok(name) = env::var(PART) {
         unsafe { libc::alarm(HANG_SECONDS) };
-        return unsafe { PARTS.iter().find(|part| part.0 == name).unwrap().1() };
+        return unsafe { PARTS.iter().chain([&DESTROY]).find(|part| part.0 == name).unwrap().1() };
     }
     let trial = |part: Part, backend: &'static str| {
         Trial::test(format!("{}::{backend}", part.0), move || {
             let x_server = Xvfb::start();
-            part.2.iter().for_each(|topology| play(part, backend, topology, &x_server.display));
+            part.2.iter().for_each(|topology| _ = play(part, backend, topology, &x_server.display));
             Ok(())
         })
     };
     let trials = PARTS.into_iter().flat_map(|part| ["gles", "vulkan"].map(|backend| trial(part, backend)));
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+    let destroy = Trial::test(DESTROY.0, || {
+        assert_eq!(play(DESTROY, "vulkan", "spawn", &Xvfb::start().display)["vulkan.swapchains"], 1);
+        Ok(())
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.chain([destroy]).collect()).exit();
 }

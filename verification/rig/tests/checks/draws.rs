@@ -194,3 +194,20 @@ fn a_frame_is_turned_by_a_draw_and_a_missing_window_is_told_once() {
     }
     assert_eq!(rig.take_count("fallback.present"), 3);
 }
+
+#[test]
+fn no_buffers_are_made_for_a_window_that_has_gone() {
+    // It is there for the surface and for the first frame, and a frame of the same kind does not look for it.
+    let mut sightings = 0..2;
+    let windows = move |_: u64| sightings.next().map(|_| NativeWindow::X11 { window: 1, visual: 1 });
+    let settings = Settings { windows: Some(Box::new(windows)), ..Settings::default() };
+    let mut rig = Rig::new(Box::new(Null::new(mgpipe_null::capabilities(Features::all()))), settings);
+    let [small, large] = [4, 8].map(|width| rig.texture(plane(Format::Rgba8Unorm, [width, 2])));
+    let surface = rig.mint();
+    rig.create_surface(&CreateSurface { surface, window: 1 }).unwrap();
+    for texture in [small, small, large] {
+        rig.present(&Present { surface, texture, rotation: Rotation::Half, ..Default::default() }).unwrap();
+        assert_eq!(rig.events(), Vec::from_iter((texture == large).then_some(Event::SurfaceLost { surface })));
+    }
+    assert_eq!(rig.take_count("fallback.present"), 2);
+}
