@@ -11,7 +11,7 @@ use mgpipe_glsl::{Coverage, CoverageTraits, Shape, Stage};
 use zerocopy::IntoBytes;
 
 use super::lower::{self, RESTART};
-use super::{Draw, EMITTED, Mode, send};
+use super::{Draw, EMITTED, Mode, outline, send};
 use crate::framebuffer::{self, query::sample_position};
 use crate::prelude::*;
 use crate::state::enable::Capability;
@@ -110,15 +110,43 @@ pub fn reads_indices(ctx: &Context) -> bool {
     ctx.enabled(Capability::PolygonSmooth) && shape(ctx, rasterized(ctx), true) == Some(Shape::SmoothPolygons)
 }
 
-fn can_expand(ctx: &Context, traits: CoverageTraits, topology: Topology) -> bool {
+/// Whether the device could follow a lone vertex stage that has these outputs with a geometry stage.
+fn fits_geometry_stage(ctx: &Context, traits: CoverageTraits) -> bool {
     let (limits, components) = (ctx.limits(), u32::from(traits.vertex_components));
     let stage = limits.stages[Stage::Geometry as usize];
     ctx.can(Ability::GEOMETRY_SHADER)
-        && traits.is_expandable
-        && !topology.has_adjacency()
-        && ctx.tracker.polygon_pass.mode == PolygonMode::Fill
+        && !traits.chooses_target
         && components <= stage.input_components.min(stage.output_components)
         && components * CoverageTraits::VERTICES <= limits.geometry_total_components
+}
+
+fn can_expand(ctx: &Context, traits: CoverageTraits, topology: Topology) -> bool {
+    fits_geometry_stage(ctx, traits)
+        && !(ctx.draws.rules.amplifies() || topology.has_adjacency())
+        && ctx.tracker.polygon_pass.mode == PolygonMode::Fill
+}
+
+/// Whether the program's last stage is one whose points the device draws with the size 1.
+pub fn loses_point_sizes(ctx: &Context) -> bool {
+    let amplifies = |it: &program::Interface| it.geometry.is_some() || it.tessellation.is_some();
+    !ctx.can(Ability::LATE_POINT_SIZE) && program::interface(ctx).is_some_and(amplifies)
+}
+
+/// Whether a draw that gives these primitives has its coverage only if they are replayed through a lone vertex stage.
+pub fn needs_replay(ctx: &Context, mode: Mode, primitive: Topology) -> bool {
+    let Some(traits) = program::interface(ctx).map(|program| program.coverage) else { return false };
+    let shows = |mode| primitive == Topology::Triangles && outline::shows(ctx, mode);
+    if loses_point_sizes(ctx) && (primitive == Topology::Points || shows(PolygonMode::Point)) {
+        let is_sized = traits.writes_point_size && ctx.enabled(Capability::ProgramPointSize);
+        if is_sized || ctx.state.point.size.max(ctx.state.point.minimum) > 1.0 || point_shape(ctx).is_some() {
+            return true;
+        }
+    }
+    let blocks_expansion = ctx.draws.rules.amplifies() || mode.has_adjacency();
+    let has_lines = blocks_expansion && primitive == Topology::Lines || shows(PolygonMode::Line);
+    let needs_expansion = has_lines && ctx.enabled(Capability::LineSmooth) && !has_wide_lines(ctx)
+        || blocks_expansion && shows(PolygonMode::Fill) && ctx.enabled(Capability::PolygonSmooth);
+    needs_expansion && !is_multisampled(ctx) && fits_geometry_stage(ctx, traits)
 }
 
 /// The width that GL asks for, and the one that the device must draw.

@@ -9,8 +9,11 @@ crate::scenarios! {
     Compatibility: smooth_points_are_round_under_a_program, smooth_lines_cover_their_rectangles,
         smooth_lines_are_lines_in_all_else, outlines_are_smooth_lines, smooth_polygons_cover_their_area,
         multisampling_overrides_smoothing, multisampled_points_are_round_and_fade, multisampling_can_be_turned_off,
-        diagonal_lines_have_one_pixel_in_each_column;
-    Core: smooth_primitives_are_captured_and_counted_once, a_geometry_shader_gives_smooth_lines;
+        diagonal_lines_have_one_pixel_in_each_column, stippled_lines_are_smooth_under_a_program;
+    Core: smooth_primitives_are_captured_and_counted_once, a_geometry_shader_gives_smooth_primitives,
+        a_geometry_shader_gives_large_points;
+    Core "GL_ARB_tessellation_shader": tessellation_gives_large_points;
+    Core "GL_ARB_gpu_shader5": single_sample_inputs_are_interpolated_at_the_center;
     Core "GL_ARB_shader_image_load_store": single_sample_fragments_run_once;
 }
 
@@ -137,6 +140,17 @@ unsafe fn smooth_lines_are_lines_in_all_else() {
     expect_rectangle([17, 16, 14, 1], [0, 0, 255, 191]);
     expect_rectangle([33, 16, 31, 1], NOTHING);
     expect_rectangle([0, 15, SIDE, 1], NOTHING);
+}
+
+unsafe fn stippled_lines_are_smooth_under_a_program() {
+    use_pixels();
+    program("void main() { gl_Position = ftransform(); }", "void main() { gl_FragColor = vec4(1.0); }");
+    gl::Enable(gl::LINE_SMOOTH);
+    gl::Enable(gl::LINE_STIPPLE);
+    gl::LineStipple(1, 0x00ff);
+    primitive(gl::LINES, &[[8.0, 16.25], [40.0, 16.25]]);
+    [(12, 15, 0.25), (12, 16, 0.75), (20, 16, 0.0)].into_iter().for_each(|(x, y, alpha)| expect_alpha(x, y, alpha));
+    expect_area(16.0);
 }
 
 unsafe fn outlines_are_smooth_lines() {
@@ -294,23 +308,90 @@ unsafe fn smooth_primitives_are_captured_and_counted_once() {
     assert_eq!(captured.map(|[x, y, ..]| [x, y]), [[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5], [9.0; 2]]);
 }
 
-unsafe fn a_geometry_shader_gives_smooth_lines() {
-    let geometry = "#version 330
-        layout(points) in; layout(line_strip, max_vertices = 2) out;
-        void main() {
-            gl_Position = gl_in[0].gl_Position; EmitVertex();
-            gl_Position = gl_in[0].gl_Position + vec4(0.0, 1.0, 0.0, 0.0); EmitVertex();
-        }";
-    let stages = [gl::VERTEX_SHADER, gl::GEOMETRY_SHADER, gl::FRAGMENT_SHADER];
-    link(unlinked_program(&stages.into_iter().zip([PASSING_VERTEX, geometry, WHITE_FRAGMENT]).collect::<Vec<_>>()));
+/// Draws the point (16, 16) through another stage, which has this source.
+unsafe fn draw_through(stage: u32, source: &str) {
+    link(unlinked_program(&[
+        (gl::VERTEX_SHADER, PASSING_VERTEX),
+        (stage, source),
+        (gl::FRAGMENT_SHADER, WHITE_FRAGMENT),
+    ]));
     gl::BindVertexArray(generate(gl::GenVertexArrays));
-    gl::Enable(gl::LINE_SMOOTH);
     clear(NOTHING);
-    gl::DrawArrays(gl::POINTS, 0, 1);
-    if largest(gl::SMOOTH_LINE_WIDTH_RANGE) >= 2.0 {
-        [15, 16].into_iter().for_each(|x| expect_alpha(x, 32, 0.5));
-    }
+    gl::DrawArrays(if stage == gl::GEOMETRY_SHADER { gl::POINTS } else { gl::PATCHES }, 0, 1);
+}
+
+unsafe fn a_geometry_shader_gives_smooth_primitives() {
+    let geometry = |output: &str, vertices: u32| {
+        format!(
+            "#version 330
+            layout(points) in; layout({output}, max_vertices = {vertices}) out;
+            void main() {{
+                for (int index = 0; index < {vertices}; index++) {{
+                    gl_Position = gl_in[0].gl_Position + vec4(float(index / 2) * 0.51, index % 2, 0.0, 0.0);
+                    EmitVertex();
+                }}
+            }}"
+        )
+    };
+    gl::Enable(gl::LINE_SMOOTH);
+    gl::Enable(gl::POLYGON_SMOOTH);
+    add_colors();
+    draw_through(gl::GEOMETRY_SHADER, &geometry("line_strip", 2));
+    [15, 16].into_iter().for_each(|x| expect_alpha(x, 32, 0.5));
     expect_area(32.0);
+    draw_through(gl::GEOMETRY_SHADER, &geometry("triangle_strip", 4));
+    expect_alpha(32, 32, 0.32);
+    expect_area(32.0 * 16.32);
+}
+
+/// Checks that the points of `source` have the fixed size, and then the size `SIZE` that it sets.
+unsafe fn expect_point_sizes(stage: u32, source: &str, points: f32) {
+    let [fixed, own] = [4.0, 6.0].map(|size| largest(gl::POINT_SIZE_RANGE).min(size));
+    gl::PointSize(fixed);
+    for size in [fixed, own] {
+        draw_through(stage, &source.replace("SIZE", &format!("{own:?}")));
+        expect_area(points * size * size);
+        gl::Enable(gl::PROGRAM_POINT_SIZE);
+    }
+}
+
+unsafe fn a_geometry_shader_gives_large_points() {
+    let geometry = "#version 330
+        layout(points) in; layout(points, max_vertices = 1) out;
+        void main() { gl_Position = gl_in[0].gl_Position; gl_PointSize = SIZE; EmitVertex(); }";
+    expect_point_sizes(gl::GEOMETRY_SHADER, geometry, 1.0);
+}
+
+unsafe fn tessellation_gives_large_points() {
+    let evaluation = "#version 330
+        #extension GL_ARB_tessellation_shader : require
+        layout(isolines, point_mode) in;
+        void main() {
+            gl_Position = gl_in[0].gl_Position + vec4(gl_TessCoord.x, 0.0, 0.0, 0.0);
+            gl_PointSize = SIZE;
+        }";
+    gl::PatchParameteri(gl::PATCH_VERTICES, 1);
+    expect_point_sizes(gl::TESS_EVALUATION_SHADER, evaluation, 2.0);
+}
+
+unsafe fn single_sample_inputs_are_interpolated_at_the_center() {
+    let vertex = "#version 330
+        in vec4 position; out vec2 coordinate;
+        void main() { gl_Position = position; coordinate = position.xy * 0.5 + 0.5; }";
+    program(
+        vertex,
+        "#version 330
+        #extension GL_ARB_gpu_shader5 : require
+        in vec2 coordinate; out vec4 color;
+        void main() {
+            vec2 moved = interpolateAtOffset(coordinate, vec2(0.125));
+            vec2 named = vec2(interpolateAtCentroid(coordinate).y, interpolateAtSample(coordinate, 1).x);
+            color = fract(64.0 * vec4(coordinate.x, named, moved.y));
+        }",
+    );
+    gl::Disable(gl::MULTISAMPLE);
+    drawn(4, || draw_everywhere());
+    expect_everywhere([128, 128, 128, 159]);
 }
 
 unsafe fn single_sample_fragments_run_once() {

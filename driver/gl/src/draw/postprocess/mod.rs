@@ -19,7 +19,7 @@ use mgpipe_core::state::{PolygonMode, Topology};
 use mgpipe_glsl::{Record, Split, Stage};
 
 use self::assemble::{Primitives, Vertices};
-use super::{Draw, Mode, Run, outline, output_primitive};
+use super::{Draw, Mode, Run, coverage, outline, output_primitive};
 use crate::compat::math::Vector;
 use crate::prelude::*;
 use crate::query::{self, Group, Target};
@@ -54,7 +54,7 @@ impl State {
 
 /// Whether the state at hand may make a draw come here.
 pub fn may_be_needed(ctx: &Context) -> bool {
-    ctx.enabled(Capability::LineStipple) || ctx.compat.render_mode.is_active()
+    ctx.enabled(Capability::LineStipple) || ctx.compat.render_mode.is_active() || coverage::loses_point_sizes(ctx)
 }
 
 /// Whether the device would write transform feedback's buffers wrongly, or could only by drawing wrongly.
@@ -71,11 +71,14 @@ fn captures_here(ctx: &Context, primitive: Topology) -> bool {
     program.omits_feedback || shows_convention && device_provokes_first(ctx) != ctx.state.provokes_first
 }
 
-/// Whether only the recording can tell how many primitives shaders generate. It holds no stream but the first.
+/// A recording holds no stream but the first.
+fn may_capture_streams(ctx: &Context, primitive: Topology) -> bool {
+    feedback::is_capturing(ctx) && primitive == Topology::Points && query::stream_count(ctx) > 1
+}
+
+/// Whether only the recording can tell how many primitives shaders generate.
 fn counts_here(ctx: &Context, primitive: Topology) -> bool {
-    let may_capture_streams =
-        feedback::is_capturing(ctx) && primitive == Topology::Points && query::stream_count(ctx) > 1;
-    query::counts_primitives(ctx) && ctx.draws.rules.amplifies() && !may_capture_streams
+    query::counts_primitives(ctx) && ctx.draws.rules.amplifies() && !may_capture_streams(ctx, primitive)
 }
 
 pub fn is_needed(ctx: &Context, draw: &Draw) -> bool {
@@ -91,6 +94,7 @@ pub fn is_needed(ctx: &Context, draw: &Draw) -> bool {
     }
     match primitive {
         _ if ctx.enabled(Capability::RasterizerDiscard) => false,
+        _ if coverage::needs_replay(ctx, draw.mode, primitive) && !may_capture_streams(ctx, primitive) => true,
         Topology::Lines => stipple::applies(ctx),
         Topology::Triangles => {
             stipple::applies(ctx) && outline::shows(ctx, PolygonMode::Line) || !outline::is_possible(ctx, draw)

@@ -15,9 +15,9 @@ use rspirv::spirv::{BuiltIn, GlslStd450Op, Op, Word};
 use self::arithmetic::{Code, Float, with_code};
 use super::draft::Draft;
 use super::fragment::discard_unless;
+use crate::Numeric;
 use crate::front::declaration::Storage;
 use crate::lower::leaf::{Class, Leaf};
-use crate::{Numeric, Stage};
 
 const VARYING: &str = "gl_CoverageVarying";
 const VIEWPORTS: u32 = 16;
@@ -55,8 +55,9 @@ pub struct CoverageTraits {
     /// The most components that would reach the fragment stage, and that would leave an added geometry stage.
     pub fragment_components: u16,
     pub vertex_components: u16,
-    /// Whether a geometry stage can be added.
-    pub is_expandable: bool,
+    /// Whether the last stage before the rasteriser chooses a layer or a viewport, and whether it sizes points.
+    pub chooses_target: bool,
+    pub writes_point_size: bool,
     pub writes_memory: bool,
 }
 
@@ -68,7 +69,7 @@ impl CoverageTraits {
         let [.., last, fragment] = drafts else { return Self::default() };
         let inputs = fragment.leaves.iter().filter(|leaf| leaf.is_generic(Storage::Input));
         let locations = inputs.map(Leaf::locations).sum::<u32>() + 1;
-        let chooses_target = |leaf: &Leaf| {
+        let is_target = |leaf: &Leaf| {
             leaf.storage == Storage::Output
                 && [BuiltIn::Layer, BuiltIn::ViewportIndex].iter().any(|&it| leaf.built_in == Some(it as u32))
         };
@@ -78,7 +79,8 @@ impl CoverageTraits {
             fragment_components: 4 * locations as u16,
             // With a position, and eight distances to clip by.
             vertex_components: 4 * (locations as u16 + 3),
-            is_expandable: last.stage == Stage::Vertex && !last.leaves.iter().any(chooses_target),
+            chooses_target: last.leaves.iter().any(is_target),
+            writes_point_size: last.leaves.iter().any(|leaf| leaf.written && leaf.name == "gl_PointSize"),
             writes_memory: drafts.iter().flat_map(|draft| &draft.leaves).any(is_writable),
         }
     }
@@ -156,6 +158,7 @@ pub fn finish_fragments(draft: &mut Draft, coverage: Coverage) {
     if coverage.moves_sample_to_center {
         single_sample::hide_samples(draft);
         single_sample::follow_shift(draft);
+        single_sample::interpolate_at_shift(draft);
     }
 }
 

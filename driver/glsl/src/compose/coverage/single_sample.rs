@@ -3,14 +3,15 @@
 //! Each draw moves its primitives by the sample's offset from the pixel's centre, the state constant `gl_SampleShift`.
 //! The sample is then covered, and has the depth, exactly as the centre would.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use rspirv::spirv::{BuiltIn, Op};
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Capability, GlslStd450Op, Op, StorageClass, Word};
 
 use super::arithmetic::{Float, dot, with_code};
 use super::{position, viewport};
 use crate::compose::draft::{At, Draft};
-use crate::editor::Operands;
+use crate::editor::{Operands, ids};
 use crate::front::declaration::{Interpolation, Storage};
 use crate::lower::leaf::Class;
 use crate::{Numeric, Scalar};
@@ -84,6 +85,50 @@ pub fn follow_shift(draft: &mut Draft) {
                 }
             }
         })
+    });
+}
+
+/// Does the same for the inputs that `interpolateAt*` functions are given, which cannot be copied.
+pub fn interpolate_at_shift(draft: &mut Draft) {
+    const VEC2: Numeric = Numeric::vector(Scalar::Float, 2);
+    const AT_OFFSET: Operand = Operand::LiteralExtInstInteger(GlslStd450Op::InterpolateAtOffset as u32);
+    let inputs = draft.leaves.iter().filter(|it| it.interpolated && it.qualifiers.interpolation != Interpolation::Flat);
+    let columns: HashMap<_, _> = inputs.map(|it| (it.id, Numeric::vector(Scalar::Float, it.numeric().rows))).collect();
+    if columns.is_empty() {
+        return;
+    }
+    let state = draft.need(Storage::Uniform, "gl_SampleShift", VEC2, None);
+    let state = draft.leaves[state].id;
+    draft.editor.require(Capability::InterpolationFunction);
+    // The operands of each access chain into those inputs.
+    let mut chains: HashMap<Word, Vec<Word>> = HashMap::new();
+    draft.editor.rewrite(|editor, instruction| {
+        let id = |index: usize| instruction.operands.get(index).and_then(Operand::id_ref_any);
+        if instruction.op() == Op::AccessChain && columns.contains_key(&instruction.id(0)) {
+            chains.insert(instruction.result(), (0..).map_while(id).collect());
+        }
+        let (pointer, offset) = match instruction.op() {
+            Op::Load if editor.definition(instruction.ty()).op() != Op::TypeMatrix => (id(0), None),
+            Op::ExtInst => (id(2), id(3).filter(|_| instruction.operands[1] == AT_OFFSET)),
+            _ => (None, None),
+        };
+        let Some(mut chain) = pointer.and_then(|pointer| chains.get(&pointer)).cloned() else {
+            return editor.code.push(instruction);
+        };
+        // ESSL cannot interpolate one component of a vector.
+        let column = columns[&chain[0]];
+        let component = chain.pop_if(|_| editor.width(instruction.ty()) < column.rows);
+        let [input, shift] = [(column, &chain[..]), (VEC2, &[state])].map(|(numeric, operands)| {
+            let pointee = editor.numeric(numeric);
+            let pointer = editor.pointer(StorageClass::Private, pointee);
+            editor.emit(Op::AccessChain, pointer, operands)
+        });
+        let shift = editor.compute(Op::Load, VEC2, &[shift]);
+        let offset = offset.map_or(shift, |offset| editor.compute(Op::FAdd, VEC2, &[offset, shift]));
+        let value = editor.library(GlslStd450Op::InterpolateAtOffset, column, &[input, offset]);
+        let op = if component.is_some() { Op::VectorExtractDynamic } else { Op::CopyObject };
+        let operands: Vec<_> = [value].into_iter().chain(component).collect();
+        editor.emit_as(instruction.result(), op, instruction.ty(), ids(&operands));
     });
 }
 
