@@ -247,8 +247,8 @@ extensions! {
     ARB_shadow: COMPAT;
     ARB_stencil_texturing: DESKTOP;
     ARB_texture_barrier: DESKTOP [TEXTURE_BARRIER];
-    ARB_texture_border_clamp: COMPAT [CLAMP_TO_BORDER];
-    ARB_texture_buffer_object: CORE [BUFFER_VIEW];
+    ARB_texture_border_clamp: COMPAT;
+    ARB_texture_buffer_object: GL_3_1 [BUFFER_VIEW];
     ARB_texture_buffer_object_rgb32: GL_3_1 if caps.supports(Format::Rgb32Float, FormatUsage::BUFFER_VIEW);
     ARB_texture_buffer_range: GL_3_1;
     ARB_texture_compression: COMPAT;
@@ -283,7 +283,7 @@ extensions! {
     EXT_texture: COMPAT;
     EXT_texture3D: COMPAT;
     EXT_texture_array: DESKTOP;
-    EXT_texture_border_clamp: ES [CLAMP_TO_BORDER, CUSTOM_BORDER_COLOR];
+    EXT_texture_border_clamp: ES;
     EXT_texture_buffer: ES_3_2;
     EXT_texture_compression_bptc: ES_3_0;
     EXT_texture_compression_dxt1: ALL;
@@ -316,7 +316,7 @@ extensions! {
     OES_depth_texture: ES;
     OES_depth_texture_cube_map: ES;
     OES_texture_3D: ES;
-    OES_texture_border_clamp: ES [CLAMP_TO_BORDER, CUSTOM_BORDER_COLOR];
+    OES_texture_border_clamp: ES;
     OES_texture_buffer: ES_3_2;
     OES_texture_cube_map_array: ES_3_2;
     OES_texture_float: ES;

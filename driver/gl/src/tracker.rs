@@ -34,12 +34,13 @@ emitters! {
     FRAMEBUFFER => framebuffer::emit,
     /// The program in use, or state that chooses its variant.
     PROGRAM => program::emit_program,
+    /// Sampler uniforms, the bindings of texture units, or a texture or sampler that may be bound.
+    /// These may choose another variant, which has its own constants.
+    TEXTURES => texture::emit,
     /// GL state that shaders see: the depth range, the point size, matrices, lights and so on.
     BUILT_INS => program::emit_built_ins,
     /// The values of uniforms.
     CONSTANTS => program::emit_constants,
-    /// Sampler uniforms, the bindings of texture units, or a texture or sampler that may be bound.
-    TEXTURES => texture::emit,
     /// Block bindings, indexed buffer bindings, or a buffer's storage.
     BUFFER_BLOCKS => program::emit_blocks,
     RENDER_STATE => state::render::emit,

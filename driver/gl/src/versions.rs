@@ -22,10 +22,7 @@ const ES_VERSIONS: &[Row] = &[
     ),
     (
         (3, 2),
-        Ability::GEOMETRY_SHADER
-            .union(Ability::BUFFER_VIEW)
-            .union(Ability::CLAMP_TO_BORDER)
-            .union(Ability::CUSTOM_BORDER_COLOR),
+        Ability::GEOMETRY_SHADER.union(Ability::BUFFER_VIEW),
         "color_buffer_float draw_buffers_blend gpu_shader5 sample_shading tessellation_shader texture_cube_map_array",
     ),
 ];

@@ -164,7 +164,7 @@ impl Resource {
             gl::SRGB_READ => is_srgb,
             gl::SRGB_WRITE => is_srgb && self.is_renderable(ctx),
             gl::SRGB_DECODE_ARB => is_srgb && is_texture && ctx.has(ext::EXT_texture_sRGB_decode),
-            gl::FILTER => takes_pixels && is_averaged && self.can(ctx, FormatUsage::FILTER),
+            gl::FILTER => takes_pixels && is_averaged,
             gl::VERTEX_TEXTURE | gl::FRAGMENT_TEXTURE => is_texture,
             gl::GEOMETRY_TEXTURE => is_texture && ctx.has(GL_3_2),
             gl::TESS_CONTROL_TEXTURE | gl::TESS_EVALUATION_TEXTURE => {

@@ -216,7 +216,7 @@ impl Surface {
 pub struct Image {
     /// Width, height and depth as GL counts them, without any border.
     pub size: [u32; 3],
-    /// The border's width along each axis. Its texels are dropped.
+    /// The border's width along each axis.
     pub border: [u32; 3],
     /// The name that the program gave its format, which may be unsized.
     pub requested: u32,
@@ -226,12 +226,19 @@ pub struct Image {
     pub fixed_sample_locations: bool,
     /// None if it has no texels, or is a proxy's.
     pub surface: Option<Surface>,
+    /// The same with its border around it, if it has one. Only the border's texels are valid here.
+    pub with_border: Option<Surface>,
 }
 
 impl Image {
     /// A single-sampled image with no border, and no place yet.
     pub fn new(size: [u32; 3], requested: u32, format: &'static InternalFormat) -> Self {
-        Self { size, border: [0; 3], requested, format, samples: 0, fixed_sample_locations: true, surface: None }
+        let (surface, with_border) = (None, None);
+        Self { size, border: [0; 3], requested, format, samples: 0, fixed_sample_locations: true, surface, with_border }
+    }
+
+    pub fn has_border(&self) -> bool {
+        self.border[0] != 0
     }
 
     pub fn size_with_border(&self) -> [u32; 3] {

@@ -58,6 +58,8 @@ sources! {
     "gl_ShadowComponents" => crate::texture::sampling::shadow_components(ctx, index),
     "gl_RecordWindow" => ctx.draws.postprocess.window.map(f32::from_bits),
     "gl_ReplayedVectors" => ctx.draws.postprocess.replayed_vector(index).map(f32::from_bits),
+    "gl_SamplerLevels" => ctx.textures.emulations.constants(index).levels,
+    "gl_SamplerBorder" => ctx.textures.emulations.constants(index).border.map(f32::from_bits),
     "gl_NumSamples" => u32::from(crate::framebuffer::facts(ctx).samples),
     "gl_DefaultOuterLevel" => ctx.state.patch.outer_levels,
     "gl_DefaultInnerLevel" => ctx.state.patch.inner_levels,

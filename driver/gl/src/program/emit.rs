@@ -5,7 +5,7 @@ use std::rc::Rc;
 use mgpipe_core::limits::UNIFORM_BUFFERS;
 use mgpipe_core::resource::{BufferRange, BufferUsage};
 use mgpipe_core::state::{PolygonMode, Topology};
-use mgpipe_glsl::{Key, Points, Provoking, Reflection, Stage, Stages, Texture, TextureSlot};
+use mgpipe_glsl::{Emulation, Key, Points, Provoking, Reflection, Stage, Stages, Texture, TextureSlot};
 
 use super::executable::{Unit, Values, sampler_conflict};
 use super::variant::{self, Variant, provider};
@@ -131,12 +131,21 @@ fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choi
     let output = output(Stage::Geometry).or_else(|| output(Stage::TessEvaluation));
     let output = output.filter(|_| ctx.draws.postprocess.split.runs_later_stages());
     let key = key(ctx, output);
-    let variant = variant::find(&mut ctx.connection, parts, key)?;
 
     let (mut samplers, mut images) = old.map(|old| (old.samplers, old.images)).unwrap_or_default();
     let units = slots(parts, |reflection| &reflection.sampler_slots, |values| &values.sampler_units);
     samplers.clear();
-    samplers.extend(units.map(|(unit, texture)| texture::Slot::new(unit, texture)));
+    let gathers = parts.iter().any(|(executable, _)| executable.gathers);
+    samplers.extend(units.map(|(unit, texture)| texture::Slot { gathers, ..texture::Slot::new(unit, texture) }));
+    // The textures seldom need another variant than last time. If they do, their emitter will say so.
+    let trimmed = key.trimmed(variant::as_parts(parts));
+    let variant = match variant::recent(parts, trimmed, |_| true) {
+        Some(variant) => variant,
+        None => {
+            let emulations = texture::sampling::emulations(ctx, &samplers)?;
+            variant::find(&mut ctx.connection, parts, trimmed, &emulations.slots)?
+        }
+    };
     let units = slots(parts, |reflection| &reflection.image_slots, |values| &values.image_units);
     images.clear();
     images.extend(units.map(|(unit, texture)| ImageSlot { unit, texture }));
@@ -161,11 +170,42 @@ fn apply(ctx: &mut Context, choice: &Choice) {
         ctx.programs.images.clone_from(&choice.images);
         ctx.dirty |= Dirty::TEXTURES;
     }
+    if *choice.variant.emulations != *ctx.textures.emulations.slots {
+        ctx.dirty |= Dirty::TEXTURES;
+    }
     ctx.programs.has_storage = choice.has_storage;
     if super::interface(ctx) != Some(&choice.variant.interface) {
         ctx.dirty |= Dirty::RENDER_STATE | Dirty::CHECKS;
     }
     ctx.programs.variant = Some(Rc::clone(&choice.variant));
+}
+
+/// Sees to it that the variant in use does what the bound textures leave to the shader.
+#[inline]
+pub fn require_emulations(ctx: &mut Context, emulations: &[(u8, Emulation)]) -> Result {
+    let Some(variant) = &ctx.programs.variant else { return Ok(()) };
+    if *variant.emulations != *emulations {
+        return replace_variant(ctx, &Rc::clone(variant), emulations);
+    }
+    if variant.reads_samplers {
+        ctx.dirty |= Dirty::BUILT_INS;
+    }
+    Ok(())
+}
+
+/// The two variants differ only in how they sample, so all else that was chosen holds.
+fn replace_variant(ctx: &mut Context, old: &Rc<Variant>, emulations: &[(u8, Emulation)]) -> Result {
+    let new = variant::find(&mut ctx.connection, &ctx.programs.parts, old.key, emulations)?;
+    if let [(executable, _)] = &ctx.programs.parts[..]
+        && let Some(choice) = executable.choice.borrow_mut().as_mut().filter(|it| Rc::ptr_eq(&it.variant, old))
+    {
+        choice.dependents.set(Dirty::BUILT_INS, !new.built_ins.is_empty());
+        choice.variant = Rc::clone(&new);
+    }
+    tracker::bind_program(ctx, new.handle.handle());
+    ctx.dirty |= Dirty::BUILT_INS | Dirty::CONSTANTS;
+    ctx.programs.variant = Some(new);
+    Ok(())
 }
 
 /// The unit and type of each of the parts' sampler slots, or image slots.

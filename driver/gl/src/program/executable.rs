@@ -14,6 +14,7 @@ pub struct Executable {
     /// Never used again in the share group, so a variant can name an executable without keeping it alive.
     pub(super) identity: u64,
     pub program: mgpipe_glsl::Program,
+    pub(super) gathers: bool,
     /// By uniform location.
     pub(super) targets: Box<[Target]>,
     pub(super) values: RefCell<Values>,
@@ -117,6 +118,7 @@ impl Executable {
         let executables = &ctx.shared.programs.executables;
         Rc::new(Self {
             identity: executables.replace(executables.get() + 1),
+            gathers: program.gathers(),
             targets: reflection.locations.iter().map(|&location| target(reflection, location)).collect(),
             values: RefCell::new(values),
             variants: RefCell::default(),

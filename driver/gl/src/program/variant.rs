@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use mgpipe_core::state::Topology;
-use mgpipe_glsl::{Conventional, Key, Primitive, Record, Replaying, Scalar, Split, Stage, Stages};
+use mgpipe_glsl::{Conventional, Emulation, Key, Primitive, Record, Replaying, Scalar, Split, Stage, Stages};
 use zerocopy::IntoBytes;
 
 use super::built_ins::BuiltIn;
@@ -19,7 +19,11 @@ const KEPT: usize = 256;
 
 pub(super) struct Variant {
     parts: Box<[(u64, Stages)]>,
-    key: Key,
+    pub key: Key,
+    /// What it does for each sampler slot that the device does not serve alone.
+    pub emulations: Box<[(u8, Emulation)]>,
+    /// Whether its built-ins include the state of samplers.
+    pub reads_samplers: bool,
     pub handle: Owned<kind::Program>,
     pub interface: Interface,
     pub record: Option<Rc<Record>>,
@@ -47,33 +51,50 @@ pub(super) fn provider(parts: &[Part], stage: Stage) -> Option<&mgpipe_glsl::Ref
     as_parts(parts).find(|part| part.has(stage)).map(|part| &part.program.reflection)
 }
 
-/// `parts` is not empty.
+/// The most recently used variant for this key that `suits`. `parts` is not empty, and `key` is trimmed.
 #[inline]
-pub(super) fn find(connection: &mut Connection, parts: &[Part], key: Key) -> Result<Rc<Variant>> {
-    let key = key.trimmed(as_parts(parts));
-    let identities = parts.iter().map(|(executable, stages)| (executable.identity, *stages));
+pub(super) fn recent(parts: &[Part], key: Key, suits: impl Fn(&Variant) -> bool) -> Option<Rc<Variant>> {
     let mut variants = parts[parts.len() - 1].0.variants.borrow_mut();
-    match variants.iter().position(|variant| variant.key == key && identities.clone().eq(variant.parts.iter().copied()))
-    {
-        Some(0) => {}
-        Some(position) => variants[..=position].rotate_right(1),
-        None => {
-            let variant = create(connection, parts, identities.collect(), key)?;
-            variants.truncate(KEPT - 1);
-            variants.insert(0, Rc::new(variant));
-        }
+    let is_wanted = |it: &Rc<Variant>| it.key == key && identities(parts).eq(it.parts.iter().copied()) && suits(it);
+    if let position @ 1.. = variants.iter().position(is_wanted)? {
+        variants[..=position].rotate_right(1);
     }
-    Ok(Rc::clone(&variants[0]))
+    Some(Rc::clone(&variants[0]))
+}
+
+fn identities(parts: &[Part]) -> impl Iterator<Item = (u64, Stages)> {
+    parts.iter().map(|(executable, stages)| (executable.identity, *stages))
+}
+
+/// `parts` is not empty, and `key` is trimmed.
+pub(super) fn find(
+    connection: &mut Connection,
+    parts: &[Part],
+    key: Key,
+    emulations: &[(u8, Emulation)],
+) -> Result<Rc<Variant>> {
+    if let Some(variant) = recent(parts, key, |variant| *variant.emulations == *emulations) {
+        return Ok(variant);
+    }
+    let variant = Rc::new(create(connection, parts, key, emulations)?);
+    let mut variants = parts[parts.len() - 1].0.variants.borrow_mut();
+    variants.truncate(KEPT - 1);
+    variants.insert(0, Rc::clone(&variant));
+    Ok(variant)
 }
 
 #[cold]
-fn create(connection: &mut Connection, parts: &[Part], identities: Box<[(u64, Stages)]>, key: Key) -> Result<Variant> {
-    let composed = mgpipe_glsl::compose(&as_parts(parts).collect::<Vec<_>>(), &key).map_err(|why| {
+fn create(connection: &mut Connection, parts: &[Part], key: Key, emulations: &[(u8, Emulation)]) -> Result<Variant> {
+    let sources: Vec<_> = as_parts(parts).collect();
+    let composed = mgpipe_glsl::compose_emulating(&sources, &key, emulations).map_err(|why| {
         tracing::error!("a program could not be composed: {why}");
         InvalidOperation("the program's stages cannot be put together")
     })?;
     if key.clips_in_shader {
         connection.pipe.count("fallback.clip_distances_in_shader", 1);
+    }
+    if !emulations.is_empty() {
+        connection.pipe.count("fallback.sampling_in_shader", 1);
     }
     let (mut stage_bytes, mut modules) = ([0; 6], Vec::new());
     for (stage, words) in &composed.modules {
@@ -91,8 +112,10 @@ fn create(connection: &mut Connection, parts: &[Part], identities: Box<[(u64, St
         built_ins: vec![0; composed.constants_size as usize / 4 - first_built_in].into(),
     };
     Ok(Variant {
-        parts: identities,
+        parts: identities(parts).collect(),
         key,
+        emulations: emulations.into(),
+        reads_samplers: composed.states.iter().any(|state| state.name == "gl_SamplerLevels"),
         handle,
         interface: interface(parts, &composed, key.split),
         built_ins: composed.states.iter().filter_map(|state| BuiltIn::new(state, first_built_in)).collect(),

@@ -1,8 +1,10 @@
 //! Buffer textures.
 
 use mgpipe_core::Format;
-use mgpipe_core::resource::{BufferRange, BufferUsage};
+use mgpipe_core::resource::{BufferRange, BufferUsage, Channel};
+use mgpipe_glsl::Emulation;
 
+use super::emulation::Emulated;
 use super::{ImageTarget, Scalar, Texture, TextureTarget, bound, sampling_changed};
 use crate::buffer::{self, Indexed};
 use crate::pixel::{Base, Image, InternalFormat};
@@ -56,6 +58,19 @@ impl Source {
         self.refresh(ctx, 0, format)
     }
 
+    /// What a shader must do to the texels of a format that has alpha, luminance or intensity, which devices lack.
+    pub(super) fn emulated(&self) -> Option<Emulated> {
+        use Channel::*;
+        let channels = match self.format?.0.base {
+            Base::Alpha => [Zero, Zero, Zero, Red],
+            Base::LuminanceAlpha => [Red, Red, Red, Green],
+            base @ (Base::Luminance | Base::Intensity) => base.sampled(),
+            _ => return None,
+        };
+        let how = Emulation::Swizzle(channels.map(|channel| channel as u8));
+        Some(Emulated { how, constants: Default::default(), border_texels: None })
+    }
+
     /// The view for an image unit, which has a format of its own.
     pub(super) fn image_view(&mut self, ctx: &mut Context, format: Format) -> Result<Option<Handle<kind::View>>> {
         self.refresh(ctx, 1, format)
@@ -93,6 +108,30 @@ impl Source {
     }
 }
 
+/// Formats that are stored in channels of another size or order than their names give.
+const ROUNDED_UP: [u32; 13] = [
+    gl::RGBA2,
+    gl::RGBA12,
+    gl::BGRA8_EXT,
+    gl::ALPHA4,
+    gl::ALPHA12,
+    gl::LUMINANCE4,
+    gl::LUMINANCE12,
+    gl::INTENSITY4,
+    gl::INTENSITY12,
+    gl::LUMINANCE4_ALPHA4,
+    gl::LUMINANCE6_ALPHA2,
+    gl::LUMINANCE12_ALPHA4,
+    gl::LUMINANCE12_ALPHA12,
+];
+
+/// The format that has `count` channels, each like the first of `model`'s.
+fn with_channels(model: Format, count: usize) -> Option<Format> {
+    let bits = std::array::from_fn(|channel| if channel < count { model.info().color_bits[0] } else { 0 });
+    let is_alike = |format: &Format| (format.info().numeric, format.info().color_bits) == (model.info().numeric, bits);
+    Format::ALL.iter().copied().filter(|format| !format.is_compressed()).find(is_alike)
+}
+
 /// The pipe format that lays out a buffer's texels as this internal format does, if buffers may have it.
 pub fn texel_format(ctx: &Context, name: u32) -> Result<(&'static InternalFormat, Format)> {
     let of_buffers = |format: &'static InternalFormat| {
@@ -100,13 +139,16 @@ pub fn texel_format(ctx: &Context, name: u32) -> Result<(&'static InternalFormat
         let is_plain =
             matches!(format.component_type(), gl::UNSIGNED_NORMALIZED | gl::FLOAT | gl::INT | gl::UNSIGNED_INT)
                 && matches!(info.color_bits[0], 8 | 16 | 32)
-                && !matches!(name, gl::RGBA2 | gl::RGBA12 | gl::BGRA8_EXT);
+                && !ROUNDED_UP.contains(&name);
         let has_triples = ctx.has(ext::ARB_texture_buffer_object_rgb32.or(ES_3_2));
         let stored = match (format.base, name) {
             (_, gl::RGB32F) if has_triples => Format::Rgb32Float,
             (_, gl::RGB32I) if has_triples => Format::Rgb32Sint,
             (_, gl::RGB32UI) if has_triples => Format::Rgb32Uint,
             (Base::Red | Base::Rg | Base::Rgba, _) => format.natural,
+            _ if !ctx.has(COMPAT) || format.natural.is_srgb() => return None,
+            (Base::Alpha | Base::Luminance | Base::Intensity, _) => with_channels(format.natural, 1)?,
+            (Base::LuminanceAlpha, _) => with_channels(format.natural, 2)?,
             _ => return None,
         };
         (is_plain && format.is_sized && !format.is_compressed() && !stored.is_srgb()).then_some((format, stored))

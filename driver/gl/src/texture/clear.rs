@@ -44,9 +44,10 @@ fn clear(ctx: &mut Context, boxes: &Boxes, format: u32, ty: u32, data: In<u8>) -
     }
     let pixel = if data.is_null() { &[0; 16][..client.layout.bytes()] } else { data.slice(client.layout.bytes())? };
     for part in &boxes.parts {
-        if let Some((surface, block, _)) = &part.inside {
+        for (surface, block, _) in part.places() {
             fill(ctx, surface, part.target.pipe_block(*block), client, pixel)?;
         }
+        part.border_written(ctx);
     }
     Ok(())
 }

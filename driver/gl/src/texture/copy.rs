@@ -47,12 +47,9 @@ fn copy_block(ctx: &mut Context, source: &Surface, block: Block, target: &Surfac
 impl Destination {
     /// Fills it from the rectangle at `[x, y]`. Texels whose pixels lie outside the framebuffer are untouched.
     fn copy_from(&self, ctx: &mut Context, source: &Source, [x, y]: [i32; 2]) -> Result {
-        if let Some((surface, block, skipped)) = &self.inside
-            && let Some((from, clipped)) = source.clip(
-                [x.saturating_add(skipped[0] as i32), y.saturating_add(skipped[1] as i32)],
-                [block.size[0], block.size[1]],
-            )
-        {
+        for (surface, block, skipped) in self.places() {
+            let corner = [x.saturating_add(skipped[0] as i32), y.saturating_add(skipped[1] as i32)];
+            let Some((from, clipped)) = source.clip(corner, [block.size[0], block.size[1]]) else { continue };
             let [x, y, z] = std::array::from_fn(|axis| block.origin[axis] + clipped[axis]);
             if self.target == TextureTarget::LineArray {
                 for row in 0..from.size[1] {

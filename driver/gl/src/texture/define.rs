@@ -57,6 +57,7 @@ impl Definition {
         let largest = target.shrunk(target.largest(ctx.limits()), self.level);
         let fits = image.size.iter().zip(largest).all(|(&side, largest)| side <= largest);
         require(fits, InvalidValue("the image is larger than the target allows"))?;
+        super::border::check_size(ctx.limits(), target, image)?;
         Storage::check_size(
             image.format.storage(ctx, target.pipe()),
             target.pipe_size(image.size),

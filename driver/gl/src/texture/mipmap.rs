@@ -6,7 +6,7 @@ use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::resource::{Aspect, Target, TextureShape};
 use mgpipe_pixels::blocks;
 
-use super::{ImageTarget, Texture, TextureTarget, bound};
+use super::{ImageTarget, Texture, TextureTarget, border, bound};
 use crate::pixel::download::{self, Held};
 use crate::pixel::{Base, Block, Class, Image, InternalFormat, Storage, Surface, operations, upload};
 use crate::prelude::*;
@@ -56,10 +56,22 @@ pub(super) fn rebuild(ctx: &mut Context, object: &Object<Texture>) -> Result {
     if !model.format.is_compressed() {
         let decodes = texture.sampler.decodes_srgb;
         average(ctx, &first, target.pipe_size(model.size)[2], levels.len() as u8, decodes);
+        if model.has_border() {
+            shrink_borders(ctx, &mut texture, levels);
+        }
         return Ok(());
     }
     drop(texture);
     (0..target.faces()).try_for_each(|face| rebuild_compressed(ctx, object, &model, face, levels.clone()))
+}
+
+fn shrink_borders(ctx: &mut Context, texture: &mut Texture, levels: RangeInclusive<u8>) {
+    for (level, face) in levels.skip(1).flat_map(|level| (0..texture.target.faces()).map(move |face| (level, face))) {
+        if let Some((larger, smaller)) = texture.image(level - 1, face).zip(texture.image(level, face)) {
+            border::shrink(ctx, texture.target, larger, smaller);
+        }
+    }
+    super::storage_changed(ctx, texture);
 }
 
 fn average(ctx: &mut Context, first: &Surface, layers: u32, levels: u8, decodes_srgb: bool) {

@@ -4,11 +4,13 @@
 //! textures, and [`sampling`] turns the bound ones into views and samplers at a draw.
 
 pub mod alias;
+mod border;
 pub mod buffer;
 pub mod clear;
 pub mod copy;
 pub mod define;
 pub mod direct;
+pub mod emulation;
 pub mod image_unit;
 pub mod mipmap;
 pub mod object;
@@ -61,8 +63,8 @@ pub struct State {
     pub slots: Vec<Slot>,
     /// What a change of texture makes stale. Fixed function adds the program, which depends on the formats.
     pub stale: Dirty,
-    /// Whether the fragment stage is a generated one, which keeps coordinates within the image for `GL_CLAMP`.
-    pub is_fixed_function: bool,
+    /// What the program in use must do for its textures.
+    pub emulations: emulation::Emulations,
     /// The textures named zero.
     defaults: Unit,
     /// By target and level, the images that proxies were last asked about.
@@ -82,7 +84,7 @@ impl State {
             moves: 0,
             slots: Vec::new(),
             stale: Dirty::TEXTURES,
-            is_fixed_function: false,
+            emulations: Default::default(),
             defaults,
             proxies: Vec::new(),
             bindings: Vec::new(),

@@ -180,6 +180,7 @@ impl Texture {
             let (storage, place) = self.place(ctx, level, &image)?;
             image.surface = Some(new_surface(ctx, storage, place, face, &image));
         }
+        image.with_border = super::border::place(ctx, self.target, &image)?;
         self.set(level, face, image);
         super::storage_changed(ctx, self);
         Ok(())

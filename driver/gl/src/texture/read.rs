@@ -18,8 +18,8 @@ fn whole(ctx: &Context, at: ImageTarget, level: i32) -> Result<Option<(Destinati
 
 impl Destination {
     pub(super) fn read_pixels(&self, ctx: &mut Context, pixels: Option<Pixels>) -> Result {
-        let Some((surface, origin, pixels)) = self.paired(pixels) else { return Ok(()) };
-        download::pixels(ctx, surface, origin, &pixels, Reader::Texture)
+        self.paired(pixels)
+            .try_for_each(|(surface, origin, pixels)| download::pixels(ctx, surface, origin, &pixels, Reader::Texture))
     }
 
     pub(super) fn read_blocks(&self, ctx: &mut Context, target: Option<&Blocks>) -> Result {

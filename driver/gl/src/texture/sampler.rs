@@ -1,7 +1,7 @@
 //! The parameters of sampling, which a texture has and a sampler object replaces.
 
 use mgpipe_core::resource::Filter;
-use mgpipe_core::state::{Compare, MipFilter, Wrap};
+use mgpipe_core::state::{Compare, MipFilter};
 
 use super::{TextureTarget, sampling_changed, unit_count};
 use crate::entry::Scalar;
@@ -38,20 +38,6 @@ gl_enum! {
 impl Minification {
     pub fn filters(self) -> (Filter, MipFilter) {
         (Filter::ALL[self as usize % 2], MipFilter::ALL[self as usize / 2])
-    }
-}
-
-impl Wrapping {
-    /// `GL_CLAMP` reaches the border only where the shader `saturates` its coordinate. Otherwise it stays at the edge.
-    pub fn pipe(self, ctx: &Context, saturates: bool) -> Wrap {
-        match self {
-            Self::Clamp if saturates => Wrap::ClampToBorder,
-            Self::Repeat => Wrap::Repeat,
-            Self::MirroredRepeat => Wrap::MirroredRepeat,
-            Self::ClampToBorder if ctx.can(Ability::CLAMP_TO_BORDER) => Wrap::ClampToBorder,
-            Self::MirrorClampToEdge => Wrap::MirrorClampToEdge,
-            Self::ClampToEdge | Self::ClampToBorder | Self::Clamp => Wrap::ClampToEdge,
-        }
     }
 }
 
@@ -128,13 +114,6 @@ impl Sampler {
     pub fn is_nearest(&self) -> bool {
         self.magnification == Filter::Nearest
             && matches!(self.minification, Minification::Nearest | Minification::NearestMipmapNearest)
-    }
-
-    /// The axes along which `GL_CLAMP` blends the edge with the border, given a shader that saturates them.
-    pub fn blended_edges(&self, ctx: &Context, target: TextureTarget) -> [bool; 3] {
-        let is_linear = (self.minification.filters().0, self.magnification) == (Filter::Linear, Filter::Linear);
-        let blends = is_linear && target != TextureTarget::Cube && ctx.can(Ability::CLAMP_TO_BORDER);
-        std::array::from_fn(|axis| blends && axis < target.spatial_axes() && self.wrap[axis] == Wrapping::Clamp)
     }
 
     /// The same with one parameter changed.

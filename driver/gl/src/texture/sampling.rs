@@ -5,15 +5,16 @@ use std::any::Any;
 use std::ops::RangeInclusive;
 
 use mgpipe_core::Format;
-use mgpipe_core::capabilities::FormatUsage;
-use mgpipe_core::resource::{Aspect, Channel, Filter, IDENTITY, Target, TextureShape, TextureUsage, TextureView};
-use mgpipe_core::state::{self, MipFilter, TextureBinding, Wrap};
+use mgpipe_core::resource::{Aspect, Channel, IDENTITY, Target, TextureShape, TextureUsage, TextureView};
+use mgpipe_core::state::{self, TextureBinding};
 
-use super::{Sampler, Scalar, Texture, TextureTarget, buffer};
+use super::emulation::{self, Emulated, Emulations, Subject};
+use super::{Sampler, Scalar, Texture, TextureTarget, border, buffer};
 use crate::cache::Cache;
-use crate::pixel::{Base, Image, Storage, Surface};
+use crate::pixel::{Base, Image, Storage};
 use crate::prelude::*;
-use crate::tracker;
+use crate::state::enable::Capability;
+use crate::{program, tracker};
 
 /// More than one draw can bind, so that none evicts a sampler that it uses.
 const SAMPLERS: usize = 512;
@@ -27,6 +28,8 @@ pub struct Slot {
     pub target: TextureTarget,
     pub scalar: Scalar,
     pub shadow: bool,
+    /// Whether the program has gathers, which read four texels whatever the filters are.
+    pub gathers: bool,
 }
 
 impl Slot {
@@ -53,7 +56,7 @@ impl Slot {
             mgpipe_glsl::Scalar::Uint => Scalar::Uint,
             _ => Scalar::Float,
         };
-        Self { unit, target, scalar, shadow: ty.shadow }
+        Self { unit, target, scalar, shadow: ty.shadow, gathers: false }
     }
 }
 
@@ -88,7 +91,8 @@ struct Question {
     sampler: Sampler,
     scalar: Scalar,
     shadow: bool,
-    is_fixed_function: bool,
+    gathers: bool,
+    is_seamless: bool,
     evictions: u64,
 }
 
@@ -97,7 +101,9 @@ struct Question {
 pub(super) struct Memory {
     /// The most recently used last.
     views: Vec<View>,
-    last: Option<(Question, TextureBinding)>,
+    last: Option<(Question, TextureBinding, Option<Box<Emulated>>)>,
+    /// The border texels of each range of levels that has been sampled.
+    borders: Vec<(RangeInclusive<u8>, Storage)>,
 }
 
 impl Memory {
@@ -107,6 +113,7 @@ impl Memory {
 
     pub fn forget_views(&mut self) {
         self.views.clear();
+        self.borders.clear();
         self.forget_binding();
     }
 
@@ -128,11 +135,13 @@ impl Memory {
 /// Binds what the program's samplers and images use.
 pub fn emit(ctx: &mut Context) -> Result {
     let mut bindings = std::mem::take(&mut ctx.textures.bindings);
+    let mut emulations = std::mem::take(&mut ctx.textures.emulations);
     loop {
-        let moves = ctx.textures.moves;
+        let (moves, count) = (ctx.textures.moves, ctx.textures.slots.len());
         bindings.clear();
-        for index in 0..ctx.textures.slots.len() {
-            bindings.push(binding(ctx, ctx.textures.slots[index])?);
+        emulations.clear();
+        for index in 0..count {
+            bindings.push(binding(ctx, ctx.textures.slots[index], |it| emulations.push(index, count, it))?);
         }
         if !ctx.programs.images.is_empty() {
             super::image_unit::emit(ctx)?;
@@ -142,13 +151,35 @@ pub fn emit(ctx: &mut Context) -> Result {
             break;
         }
     }
+    if !emulations.border_texels.is_empty() {
+        bindings.extend(&emulations.border_texels);
+        check_slots(ctx, bindings.len())?;
+    }
+    program::emit::require_emulations(ctx, &emulations.slots)?;
     tracker::set_textures(ctx, &bindings);
-    ctx.textures.bindings = bindings;
+    (ctx.textures.bindings, ctx.textures.emulations) = (bindings, emulations);
     // See `shadow_components`.
     if ctx.textures.slots.iter().any(|slot| slot.shadow) {
         ctx.dirty |= Dirty::BUILT_INS;
     }
     Ok(())
+}
+
+fn check_slots(ctx: &Context, count: usize) -> Result {
+    require(count <= super::unit_count(ctx), OutOfMemory("no sampler is left for a texture's border texels"))
+}
+
+/// What a program with these slots must do for the textures that are bound.
+#[cold]
+pub fn emulations(ctx: &mut Context, slots: &[Slot]) -> Result<Emulations> {
+    let mut emulations = Emulations::default();
+    for (index, &slot) in slots.iter().enumerate() {
+        binding(ctx, slot, |it| emulations.push(index, slots.len(), it))?;
+    }
+    if !emulations.border_texels.is_empty() {
+        check_slots(ctx, slots.len() + emulations.border_texels.len())?;
+    }
+    Ok(emulations)
 }
 
 /// A unit's texture of one target, and the sampler that applies to it.
@@ -160,8 +191,9 @@ fn bound(ctx: &Context, unit: usize, target: TextureTarget) -> (&Object<Texture>
     (texture, Sampler { lod_bias: sampler.lod_bias + unit.lod_bias, ..sampler })
 }
 
+/// Calls `emulate` if the binding leaves something to the shader.
 #[inline]
-fn binding(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
+fn binding(ctx: &mut Context, slot: Slot, emulate: impl FnOnce(Emulated)) -> Result<TextureBinding> {
     if slot.unit == mgpipe_glsl::BLEND_TARGET_UNIT {
         return crate::state::blending::binding(ctx);
     }
@@ -171,25 +203,34 @@ fn binding(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
         sampler,
         scalar: slot.scalar,
         shadow: slot.shadow,
-        is_fixed_function: ctx.textures.is_fixed_function,
+        gathers: slot.gathers,
+        is_seamless: ctx.enabled(Capability::SeamlessCubeMaps),
         evictions,
     };
-    if let Some((asked, binding)) = &texture.borrow().sampled.last
+    if let Some((asked, binding, emulated)) = &texture.borrow().sampled.last
         && *asked == question
     {
+        if let Some(emulated) = emulated {
+            emulate(**emulated);
+        }
         return Ok(*binding);
     }
     let texture = texture.clone();
     let mut texture = texture.borrow_mut();
-    if slot.target == TextureTarget::Buffer {
-        let view = match texture.buffer.view(ctx, slot.scalar)? {
-            Some(view) => view,
-            None => stand_in_view(ctx, slot, TextureUsage::empty())?,
+    let (binding, emulated) = if slot.target == TextureTarget::Buffer {
+        let (view, emulated) = match texture.buffer.view(ctx, slot.scalar)? {
+            Some(view) => (view, texture.buffer.emulated()),
+            None => (stand_in_view(ctx, slot, TextureUsage::empty())?, None),
         };
-        return Ok(TextureBinding { view, sampler: Handle::NULL });
+        (TextureBinding { view, sampler: Handle::NULL }, emulated)
+    } else {
+        let (binding, emulated) = resolve(ctx, &mut texture, &sampler, slot)?;
+        texture.sampled.last = Some((question, binding, emulated.map(Box::new)));
+        (binding, emulated)
+    };
+    if let Some(emulated) = emulated {
+        emulate(emulated);
     }
-    let binding = resolve(ctx, &mut texture, &sampler, slot)?;
-    texture.sampled.last = Some((question, binding));
     Ok(binding)
 }
 
@@ -238,8 +279,6 @@ pub struct Summary {
     /// Always a colour format.
     pub base: Base,
     pub shadow: bool,
-    /// The coordinates to keep within the image.
-    pub saturated: [bool; 3],
 }
 
 /// None if the unit's texture of this target is incomplete.
@@ -248,7 +287,7 @@ pub fn summary(ctx: &Context, unit: usize, target: TextureTarget) -> Option<Summ
     let texture = texture.borrow();
     let image = levels(ctx, &texture, &sampler)?.1;
     let shadow = sampler.compares && aspect(&texture, image) == Aspect::Depth;
-    Some(Summary { base: seen_as(ctx, &texture, image), shadow, saturated: sampler.blended_edges(ctx, target) })
+    Some(Summary { base: seen_as(ctx, &texture, image), shadow })
 }
 
 /// What the old shadow functions return through a slot, by component: 1 for the result, 0 for zero, -1 for one.
@@ -267,14 +306,20 @@ pub fn shadow_components(ctx: &Context, slot: usize) -> [f32; 4] {
     }
 }
 
-fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Slot) -> Result<TextureBinding> {
+fn resolve(
+    ctx: &mut Context,
+    texture: &mut Texture,
+    sampler: &Sampler,
+    slot: Slot,
+) -> Result<(TextureBinding, Option<Emulated>)> {
     let suits = |image: &Image| {
         scalar(texture, image) == slot.scalar && (!slot.shadow || aspect(texture, image) == Aspect::Depth)
     };
     let Some((levels, image)) = levels(ctx, texture, sampler).filter(|found| suits(found.1)) else {
-        return stand_in(ctx, slot);
+        return Ok((stand_in(ctx, slot)?, None));
     };
     let (aspect, size) = (aspect(texture, image), texture.target.pipe_size(image.size));
+    let has_border_texels = image.has_border();
     let seen = match seen_as(ctx, texture, image) {
         // A comparison has one result, which the shader spreads by `shadow_components`.
         _ if slot.shadow => Base::Red.sampled(),
@@ -297,39 +342,44 @@ fn resolve(ctx: &mut Context, texture: &mut Texture, sampler: &Sampler, slot: Sl
         levels: levels.len() as u8,
         ..Default::default()
     };
-    let state = pipe_sampler(ctx, sampler, slot, &first);
-    Ok(TextureBinding { view: texture.sampled.view(ctx, &first.storage, view)?, sampler: find_sampler(ctx, state)? })
+    let is_seamless = ctx.enabled(Capability::SeamlessCubeMaps);
+    let subject =
+        Subject { slot, sampler, first: &first, levels: view.levels, swizzle, has_border_texels, is_seamless };
+    let (state, mut emulated) = emulation::divide(&ctx.device.capabilities, &subject);
+    if let Some(emulated) = emulated.as_mut().filter(|_| has_border_texels) {
+        emulated.border_texels = Some(border_texels(ctx, texture, levels, view)?);
+    }
+    let view = texture.sampled.view(ctx, &first.storage, view)?;
+    Ok((TextureBinding { view, sampler: find_sampler(ctx, state)? }, emulated))
 }
 
-fn pipe_sampler(ctx: &Context, sampler: &Sampler, slot: Slot, surface: &Surface) -> state::Sampler {
-    let mut state = state::Sampler { wrap: [Wrap::ClampToEdge; 3], ..Default::default() };
-    if slot.target.is_multisampled() {
-        return state;
-    }
-    let blends = ctx.textures.is_fixed_function && (slot.shadow || surface.can(ctx, FormatUsage::FILTER));
-    // A line is a plane of one row, which must not be filtered with the border above it.
-    for axis in 0..slot.target.spatial_axes() {
-        state.wrap[axis] = sampler.wrap[axis].pipe(ctx, blends && sampler.blended_edges(ctx, slot.target)[axis]);
-    }
-    let number = |value: f32| if value.is_nan() { 0.0 } else { value.clamp(-1000.0, 1000.0) };
-    (state.min_lod, state.max_lod) =
-        (number(sampler.min_lod.min(sampler.max_lod)), number(sampler.max_lod.max(sampler.min_lod)));
-    state.lod_bias = if ctx.can(Ability::LOD_BIAS) { number(sampler.lod_bias) } else { 0.0 };
-    (state.min_filter, state.mip_filter) = sampler.minification.filters();
-    (state.mag_filter, state.max_anisotropy) = (sampler.magnification, sampler.anisotropy);
-    if slot.shadow {
-        (state.compare_enabled, state.compare) = (true, sampler.compare);
-    } else if slot.scalar != Scalar::Float || !surface.can(ctx, FormatUsage::FILTER) {
-        (state.min_filter, state.mag_filter, state.max_anisotropy) = (Filter::Nearest, Filter::Nearest, 1.0);
-        state.mip_filter = state.mip_filter.min(MipFilter::Nearest);
-    }
-    if state.wrap.contains(&Wrap::ClampToBorder) {
-        let clamp = |[least, greatest]: [f32; 2], bits| f32::from_bits(bits).max(least).min(greatest).to_bits();
-        let range = surface.format.range().filter(|_| slot.scalar == Scalar::Float);
-        state.border_color = sampler.border.map(|bits| range.map_or(bits, |range| clamp(range, bits)));
-        state.border_is_integer = slot.scalar != Scalar::Float;
-    }
-    state
+/// The border texels that go with a view of these levels.
+#[cold]
+fn border_texels(
+    ctx: &mut Context,
+    texture: &mut Texture,
+    levels: RangeInclusive<u8>,
+    inside: TextureView,
+) -> Result<TextureBinding> {
+    let storage = match texture.sampled.borders.iter().find(|entry| entry.0 == levels) {
+        Some(entry) => entry.1.clone(),
+        None => {
+            let storage = border::gather(ctx, texture, levels.clone())?;
+            texture.sampled.borders.push((levels, storage.clone()));
+            storage
+        }
+    };
+    let view = TextureView {
+        texture: storage.handle(),
+        first_layer: 0,
+        layers: storage.shape.size[2] as u16,
+        target: Target::PlaneArray,
+        first_level: 0,
+        levels: 1,
+        ..inside
+    };
+    let view = texture.sampled.view(ctx, &storage, view)?;
+    Ok(TextureBinding { view, sampler: find_sampler(ctx, state::Sampler::default())? })
 }
 
 pub fn find_sampler(ctx: &mut Context, state: state::Sampler) -> Result<Handle<kind::Sampler>> {
@@ -351,7 +401,7 @@ fn stand_in(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
 }
 
 pub(super) fn stand_in_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Result<Handle<kind::View>> {
-    let (key, shared) = ((Slot { unit: 0, ..slot }, usage), std::rc::Rc::clone(&ctx.shared));
+    let (key, shared) = ((Slot { unit: 0, gathers: false, ..slot }, usage), std::rc::Rc::clone(&ctx.shared));
     let mut objects = shared.textures.objects.borrow_mut();
     if let Some(entry) = objects.stand_ins.iter().find(|entry| entry.0 == key) {
         return Ok(entry.1);

@@ -19,9 +19,13 @@ pub(super) struct Destination {
     level: u8,
     pub target: TextureTarget,
     pub format: &'static InternalFormat,
-    /// Where its texels are, which of them lie in the box, and where in the box those start, as it may cover border.
-    pub inside: Option<(Surface, Block, [u32; 3])>,
+    pub inside: Option<Place>,
+    /// The whole box, if it covers border texels.
+    with_border: Option<Box<Place>>,
 }
+
+/// Where texels are, which of them lie in a box, and where in the box those start.
+pub(super) type Place = (Surface, Block, [u32; 3]);
 
 impl Destination {
     #[inline]
@@ -39,9 +43,19 @@ impl Destination {
         }
         let inside = image.surface.clone().zip(Block::clipped(origin, size, image.size));
         let inside = inside.map(|(surface, (block, skipped))| (surface, block, skipped));
+        let covers_border = || !size.contains(&0) && inside.as_ref().is_none_or(|place| place.1.size != size);
+        let with_border = image.with_border.as_ref().filter(|_| covers_border()).map(|surface| {
+            let origin = std::array::from_fn(|axis| image.border[axis].wrapping_add_signed(origin[axis]));
+            Box::new((surface.clone(), Block { origin, size }, [0; 3]))
+        });
         let (target, format) = (borrowed.target, image.format);
         drop(borrowed);
-        Ok(Self { texture, level, target, format, inside })
+        Ok(Self { texture, level, target, format, inside, with_border })
+    }
+
+    /// The inside comes last, so that a read ends with the texels that are valid.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.with_border.as_deref().into_iter().chain(&self.inside)
     }
 
     /// The part of the active unit's image that a command of `N` dimensions names.
@@ -57,18 +71,19 @@ impl Destination {
         Self::new(bound(ctx, at.target), level, face, padded(origin, 0), padded(size, 1))
     }
 
-    /// Its surface, its origin there, and the part of `pixels` that goes with those.
-    pub fn paired<'a>(&self, pixels: Option<Pixels<'a>>) -> Option<(&Surface, [u32; 3], Pixels<'a>)> {
-        let ((surface, block, skipped), mut pixels) = self.inside.as_ref().zip(pixels)?;
-        pixels.at = pixels.at.part(*skipped, block.size);
-        if self.target == TextureTarget::LineArray {
-            pixels.at = pixels.at.rows_as_slices();
-        }
-        Some((surface, self.target.pipe_block(*block).origin, pixels))
+    /// Each of its surfaces, its origin there, and the part of `pixels` that goes with those.
+    pub fn paired<'a>(&self, pixels: Option<Pixels<'a>>) -> impl Iterator<Item = (&Surface, [u32; 3], Pixels<'a>)> {
+        self.places().filter_map(move |(surface, block, skipped)| {
+            let mut pixels = pixels.as_ref()?.part(*skipped, block.size);
+            if self.target == TextureTarget::LineArray {
+                pixels.at = pixels.at.rows_as_slices();
+            }
+            Some((surface, self.target.pipe_block(*block).origin, pixels))
+        })
     }
 
     pub fn write_pixels(&self, ctx: &mut Context, pixels: Option<Pixels>) -> Result {
-        if let Some((surface, origin, pixels)) = self.paired(pixels) {
+        for (surface, origin, pixels) in self.paired(pixels) {
             upload::pixels(ctx, surface, origin, &pixels)?;
         }
         self.written(ctx)
@@ -82,8 +97,16 @@ impl Destination {
         self.written(ctx)
     }
 
+    /// Shaders read a copy of the border texels, which a change to those makes stale.
+    pub fn border_written(&self, ctx: &mut Context) {
+        if self.with_border.is_some() {
+            super::storage_changed(ctx, &mut self.texture.borrow_mut());
+        }
+    }
+
     /// Follows a change of texels with new mipmaps, if the texture asks for that.
     pub fn written(&self, ctx: &mut Context) -> Result {
+        self.border_written(ctx);
         let texture = self.texture.borrow();
         let is_due = texture.parameters.generates_mipmaps && texture.base_level() == self.level;
         drop(texture);

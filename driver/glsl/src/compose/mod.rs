@@ -8,6 +8,7 @@ mod fragment;
 mod key;
 mod provoking;
 mod resources;
+mod sampling;
 mod shadows;
 mod split;
 mod vertex;
@@ -21,6 +22,7 @@ pub(crate) use self::key::Sensitivity;
 pub use self::key::{AlphaTest, Key, Points};
 pub use self::provoking::Provoking;
 use self::resources::Resources;
+pub use self::sampling::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap, border_origin};
 pub use self::split::{Record, Recording, Replaying, Split, Variation};
 use crate::front::declaration::{Interpolation, Storage};
 use crate::lower::Lowered;
@@ -51,6 +53,7 @@ impl Part<'_> {
 /// It has GLSL's name without indices (`gl_DepthRange.near`, `gl_LightSource.diffuse`), or one of these:
 /// `gl_FixedPointSize`, `gl_AlphaReference`, `gl_ClipSpacePlane`, `gl_FramebufferHeight`, `gl_PolygonStipple`,
 /// `gl_DefaultOuterLevel`, `gl_DefaultInnerLevel`, `gl_CounterOffset`, `gl_ShadowComponents`,
+/// `gl_SamplerLevels`, `gl_SamplerBorder`,
 /// `gl_RecordWindow`, `gl_ReplayedVectors`,
 /// `gl_ViewportTransform`, `gl_PointLimits`, `gl_LineHalfWidths`, `gl_SampleShift`, `gl_SampleLocation`,
 /// `gl_PartsOfPrimitive`.
@@ -83,6 +86,11 @@ pub struct Variant {
 
 /// A vertex, control or fragment stage that the pipe needs and no part has is supplied.
 pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
+    compose_emulating(parts, key, &[])
+}
+
+/// The same, for a device that leaves part of the work of some sampler slots to the shader.
+pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]) -> Result<Variant> {
     let find = |stage: Stage| -> Option<(&Lowered, usize)> {
         let part = parts.iter().position(|part| part.has(stage))?;
         Some((parts[part].program.stages.iter().find(|lowered| lowered.stage == stage)?, part))
@@ -153,6 +161,7 @@ pub fn compose(parts: &[Part], key: &Key) -> Result<Variant> {
         if find(draft.stage).is_some_and(|(lowered, _)| lowered.interface.has_shadow_vectors) {
             shadows::select_components(draft, parts);
         }
+        sampling::emulate(draft, parts, samplers);
     }
     if let Some(wanted) = key.provoking.filter(|_| has_flat_varyings)
         && let Some(geometry) = drafts.iter_mut().find(|draft| draft.stage == Stage::Geometry)

@@ -27,8 +27,6 @@ pub struct Texture {
     pub target: u32,
     pub channels: Channels,
     pub is_shadow: bool,
-    /// The coordinates that `GL_CLAMP` keeps within the image.
-    pub saturated: [bool; 3],
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -151,24 +149,14 @@ impl Texture {
 /// The shader's source. The sampler of unit `n` is `unitn`.
 impl Display for Key {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let needs_size =
-            |texture: &Texture| texture.target == gl::TEXTURE_RECTANGLE && texture.saturated.contains(&true);
-        let version =
-            if self.stages().any(|(_, stage)| needs_size(&stage.texture)) { "150 compatibility" } else { "120" };
-        writeln!(out, "#version {version}\n#extension GL_ARB_texture_rectangle : enable")?;
+        writeln!(out, "#version 120\n#extension GL_ARB_texture_rectangle : enable")?;
         for (unit, stage) in self.stages() {
             writeln!(out, "uniform {} unit{unit};", stage.texture.sampling().0)?;
         }
         writeln!(out, "void main() {{\nvec4 color = gl_Color;")?;
         for (unit, Stage { texture, .. }) in self.stages() {
             let part = if texture.target == gl::TEXTURE_CUBE_MAP { ".stp" } else { "" };
-            writeln!(out, "vec4 at{unit} = gl_TexCoord[{unit}];")?;
-            for axis in (0..3).filter(|&axis| texture.saturated[axis]) {
-                let end =
-                    if needs_size(texture) { format!("float(textureSize(unit{unit})[{axis}])") } else { "1.0".into() };
-                writeln!(out, "at{unit}[{axis}] = clamp(at{unit}[{axis}] / at{unit}.q, 0.0, {end}) * at{unit}.q;")?;
-            }
-            let texel = format!("{}(unit{unit}, at{unit}{part})", texture.sampling().1);
+            let texel = format!("{}(unit{unit}, gl_TexCoord[{unit}]{part})", texture.sampling().1);
             writeln!(out, "vec4 texel{unit} = {texel};")?;
         }
         for [color, alpha] in self.stages().filter_map(|(unit, stage)| self.apply(unit, stage)) {

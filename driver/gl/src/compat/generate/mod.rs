@@ -71,14 +71,14 @@ fn find<K: Copy + Eq + Hash + Display>(
 /// What a unit samples: the strongest of its enabled targets, if the texture there is complete.
 fn texture(ctx: &Context, unit: usize) -> Option<Texture> {
     let target = ctx.compat.units[unit].targets().next()?;
-    let sampling::Summary { base, shadow, saturated } = sampling::summary(ctx, unit, ctx.parse(target).ok()?)?;
+    let sampling::Summary { base, shadow } = sampling::summary(ctx, unit, ctx.parse(target).ok()?)?;
     let channels = match base {
         Base::Alpha => Channels::Alpha,
         Base::Intensity => Channels::Intensity,
         Base::Rgba | Base::LuminanceAlpha => Channels::Both,
         _ => Channels::Color,
     };
-    Some(Texture { target, channels, saturated, is_shadow: shadow && target != gl::TEXTURE_CUBE_MAP })
+    Some(Texture { target, channels, is_shadow: shadow && target != gl::TEXTURE_CUBE_MAP })
 }
 
 fn provides((executable, stages): &Part, stage: Stage) -> bool {
@@ -104,7 +104,6 @@ pub fn complete(ctx: &mut Context, parts: &mut Vec<Part>) -> Result {
     let (has_vertex, has_fragment) = (has(Stage::Vertex), has(Stage::Fragment));
     let mut wanted = vertex::Wanted::EVERYTHING;
     ctx.compat.shaders.has_fixed_vertices = !has_vertex;
-    ctx.dirty.update(Dirty::TEXTURES, &mut ctx.textures.is_fixed_function, !has_fragment);
     ctx.textures.stale = if has_fragment { Dirty::TEXTURES } else { Dirty::TEXTURES | Dirty::PROGRAM };
     if !has_fragment {
         let key = fragment::Key::new(ctx, std::array::from_fn(|unit| texture(ctx, unit)), has_vertex);
