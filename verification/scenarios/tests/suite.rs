@@ -42,7 +42,8 @@ impl Setup {
         let rows = [
             (self.backend == "gles", "GL_ARB_texture_barrier"),
             (self.backend == "gles" || has_less, "GL_ARB_pipeline_statistics_query"),
-            (has_less, "GL_ARB_tessellation_shader,GL_ARB_gpu_shader5"),
+            (has_less, "GL_ARB_tessellation_shader,GL_ARB_gpu_shader5,GL_ARB_texture_gather"),
+            (has_less && self.backend == "gles", "GL_ARB_texture_query_lod,GL_ARB_texture_query_levels"),
             (has_less && self.backend == "vulkan", "GL_ARB_transform_feedback_overflow_query"),
             (has_less && self.backend == "vulkan", "GL_ARB_shader_image_load_store"),
             (

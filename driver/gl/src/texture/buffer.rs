@@ -97,9 +97,18 @@ impl Source {
         Some(Image::new([self.texels(ctx, stored), 1, 1], format.name, format))
     }
 
+    pub(super) fn buffer_name(&self) -> u32 {
+        name_of(&self.bytes.buffer)
+    }
+
+    pub(super) fn format_name(&self, api: Api) -> u32 {
+        let initial = if api == Api::Compatibility { gl::LUMINANCE8 } else { gl::R8 };
+        self.format.map_or(initial, |format| format.0.name)
+    }
+
     pub(super) fn parameter(&self, name: u32) -> Option<Value> {
         Some(match name {
-            gl::TEXTURE_BUFFER_DATA_STORE_BINDING => name_of(&self.bytes.buffer).into(),
+            gl::TEXTURE_BUFFER_DATA_STORE_BINDING => self.buffer_name().into(),
             gl::TEXTURE_BUFFER_OFFSET => self.bytes.offset.into(),
             gl::TEXTURE_BUFFER_SIZE if self.bytes.size == 0 => self.bytes.range().size.into(),
             gl::TEXTURE_BUFFER_SIZE => self.bytes.size.into(),

@@ -189,10 +189,12 @@ impl Subject<'_> {
         let Self { slot, sampler, .. } = *self;
         let reads_neighbours =
             slot.gathers || [sampler.minification.filters().0, sampler.magnification].contains(&Filter::Linear);
-        // Which texels a filtered comparison reads is left to the implementation, so shadows need cost nothing more.
-        // ESSL cannot compare at a chosen level of an array of cubes.
-        let lacks_levels = slot.target == TextureTarget::CubeArray && self.levels > 1;
-        let may_cross = slot.shadow && !device.has(Ability::NON_SEAMLESS_CUBE) && (!slot.gathers || lacks_levels);
+        // ESSL cannot compare at a chosen level of an array of cubes, and GL does not say which texels a filtered
+        // comparison reads.
+        let may_cross = slot.target == TextureTarget::CubeArray
+            && slot.shadow
+            && self.levels > 1
+            && !device.has(Ability::NON_SEAMLESS_CUBE);
         if self.is_cube() && (self.is_seamless || !reads_neighbours || may_cross) {
             return [Wrap::Seamless, Wrap::Seamless, Wrap::ClampToEdge];
         }

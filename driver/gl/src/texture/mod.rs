@@ -157,6 +157,12 @@ state_table! {
         },
         TEXTURE_BINDING_CUBE_MAP_ARRAY if target::CUBE_ARRAYS => bound_name(ctx, TextureTarget::CubeArray),
         TEXTURE_BINDING_BUFFER if target::BUFFERS => bound_name(ctx, TextureTarget::Buffer),
+        TEXTURE_BUFFER_DATA_STORE_BINDING if ext::ARB_texture_buffer_object => {
+            bound(ctx, TextureTarget::Buffer).borrow().buffer.buffer_name()
+        },
+        TEXTURE_BUFFER_FORMAT_ARB if ext::ARB_texture_buffer_object => {
+            bound(ctx, TextureTarget::Buffer).borrow().buffer.format_name(ctx.api)
+        },
         TEXTURE_BINDING_EXTERNAL_OES if target::EXTERNAL => bound_name(ctx, TextureTarget::External),
         SAMPLER_BINDING if NOT_ES_2 => name_of(&ctx.textures.units[ctx.textures.active].sampler),
         MAX_COMBINED_TEXTURE_IMAGE_UNITS => unit_count(ctx),

@@ -251,7 +251,8 @@ impl Bench {
     #[track_caller]
     pub fn blit(&mut self, source: &Model, target: &mut Picture, call: Blit) {
         self.by_fallback("fallback.blit", |rig| rig.blit(&call).unwrap());
-        let filter = if self.supports(call.source.format, FormatUsage::FILTER) { call.filter } else { Filter::Nearest };
+        let is_filtered = call.aspects == Aspects::COLOR && !call.source.format.is_integer();
+        let filter = if is_filtered { call.filter } else { Filter::Nearest };
         target.model.blit(source, &call, filter);
         // Filters may weigh in eight bits, which sRGB's steep start magnifies.
         self.check(target, if filter == Filter::Linear { 3.0 } else { 1.25 }, &call);
