@@ -19,7 +19,7 @@ pub use blob::Blob;
 pub use counters::Counters;
 pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use options::{Disabled, DriverKind, NativeDisplay, NativeWindow, Options, WindowSystem};
-pub use slots::{INTERNAL_SLOTS, Slots};
+pub use slots::{BACKEND_SLOTS, INTERNAL_SLOTS, Slots};
 pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};
 pub use traits::{Robustness, Traits};
 

@@ -9,6 +9,9 @@ use std::{
 /// The first slot of the objects that the server makes for itself. A client's slots lie far below.
 pub const INTERNAL_SLOTS: u32 = 1 << 31;
 
+/// How many of the internal slots, from the first, are kept for a back end's own scratch textures.
+pub const BACKEND_SLOTS: u32 = 2;
+
 /// Objects of one kind. Indexing with a handle that is not live is a bug in the server, and panics.
 #[derive(Debug)]
 pub struct Slots<K, T> {

@@ -1,7 +1,7 @@
 //! The objects that this layer makes for itself. Their handles lie above every client's.
 
 use crate::{Fallback, shaders::Variant};
-use mgpipe_backend::{Backend, Failure, INTERNAL_SLOTS, Result};
+use mgpipe_backend::{BACKEND_SLOTS, Backend, Failure, INTERNAL_SLOTS, Result};
 use mgpipe_core::{
     Format, Handle,
     calls::*,
@@ -22,23 +22,25 @@ const fn after<K>(count: usize) -> Handle<K> {
     Handle::new(INTERNAL_SLOTS + count as u32, 1)
 }
 
+const FIRST_TRANSIENT: u32 = INTERNAL_SLOTS + BACKEND_SLOTS;
+
 /// A source of handles for objects that come and go.
 struct Transient<K>(Minter<K, Vec<Handle<K>>>);
 
 impl<K> Default for Transient<K> {
     fn default() -> Self {
-        Self(Minter::new(INTERNAL_SLOTS))
+        Self(Minter::new(INTERNAL_SLOTS - BACKEND_SLOTS))
     }
 }
 
 impl<K> Transient<K> {
     fn mint(&mut self) -> Result<Handle<K>> {
         let handle = self.0.mint().ok_or(Failure::OutOfMemory)?;
-        Ok(Handle::new(handle.slot() + INTERNAL_SLOTS, handle.generation()))
+        Ok(Handle::new(handle.slot() + FIRST_TRANSIENT, handle.generation()))
     }
 
     fn release(&mut self, handle: Handle<K>) {
-        self.0.release(Handle::new(handle.slot() - INTERNAL_SLOTS, handle.generation()));
+        self.0.release(Handle::new(handle.slot() - FIRST_TRANSIENT, handle.generation()));
     }
 }
 

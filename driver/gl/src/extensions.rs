@@ -116,7 +116,7 @@ extensions! {
     EXT_polygon_offset_clamp: ALL [DEPTH_BIAS_CLAMP];
     EXT_provoking_vertex: DESKTOP;
     EXT_stencil_wrap: COMPAT;
-    KHR_blend_equation_advanced: ES_3_0 if caps.supports(Format::Rgba16Float, FormatUsage::ATTACHMENT);
+    KHR_blend_equation_advanced: ES_3_0;
     NV_blend_square: COMPAT;
     NV_depth_clamp: DESKTOP [DEPTH_CLAMP];
     OES_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];

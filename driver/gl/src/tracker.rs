@@ -32,6 +32,8 @@ macro_rules! emitters {
 emitters! {
     /// The draw framebuffer's binding, attachments or draw buffers, or the storage of an attached image.
     FRAMEBUFFER => framebuffer::emit,
+    /// Blending, logical operations and the uses of alpha, of which the fragment shader may have to do a part.
+    COLOR_OUTPUTS => state::color_outputs::emit,
     /// The program in use, or state that chooses its variant.
     PROGRAM => program::emit_program,
     /// Sampler uniforms, the bindings of texture units, or a texture or sampler that may be bound.
@@ -237,6 +239,14 @@ slots! {
     set_textures SetTextures textures: TextureBinding;
     set_uniform_buffers SetUniformBuffers uniform_buffers: BufferRange;
     set_storage_buffers SetStorageBuffers storage_buffers: BufferRange;
+}
+
+/// Sets slots after those of the program's own samplers.
+pub fn set_textures_from(ctx: &mut Context, first: usize, bindings: &[TextureBinding]) {
+    let mut slots = ctx.tracker.pushed.textures.clone();
+    slots.resize(first, TextureBinding::default());
+    slots.extend(bindings);
+    set_textures(ctx, &slots);
 }
 
 pub fn set_dynamic(ctx: &mut Context, state: Dynamic) {

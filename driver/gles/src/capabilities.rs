@@ -22,13 +22,13 @@ const CORE: Features = Features::INDEX_U8
     .union(Features::VERTEX_DIVISOR)
     .union(Features::TRANSFORM_FEEDBACK)
     .union(Features::LOD_BIAS)
+    .union(Features::SAMPLE_COUNT_QUERY)
     .union(Features::COMPUTE)
     .union(Features::DRAW_INDIRECT);
 
 /// Each optional feature, and all that it needs. A feature may have several rows.
 const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::ALPHA_TO_ONE, Extensions::MULTISAMPLE_CONTROL),
-    (Features::ALPHA_TO_ONE, Extensions::VERSION_3_2),
     (Features::BUFFER_VIEW, Extensions::TEXTURE_BUFFER),
     (Features::CLAMP_TO_BORDER, Extensions::BORDER_CLAMP),
     (Features::CLIP_DISTANCE, Extensions::CLIP_DISTANCE),
@@ -94,7 +94,6 @@ const STAGES: [(Extensions, [u32; 6]); 6] = [
 pub fn read(gl: &Gl, extensions: Extensions, can_present: bool) -> Capabilities {
     let optional = OPTIONAL.iter().filter(|(_, needs)| extensions.contains(*needs));
     let mut features = optional.fold(CORE, |features, &(feature, _)| features | feature);
-    features.set(Features::SAMPLE_COUNT_QUERY, gl.integer(MAX_FRAGMENT_ATOMIC_COUNTERS) > 0);
     features.set(Features::PRESENT | Features::PRESENT_TRANSLUCENT, can_present);
     Capabilities {
         features,

@@ -192,7 +192,7 @@ impl Gles {
     }
 
     /// Binds what the program's slots hold, where that may have changed.
-    fn bind_resources(&mut self, state: &State) -> Result {
+    pub fn bind_resources(&mut self, state: &State) -> Result {
         let dirty = self.context.stale;
         let is_dirty = |bits| dirty.intersects(bits | Dirty::PROGRAM);
         // The slots are lent to this function, so that it can call the rest of the back end.

@@ -15,8 +15,6 @@ use mgpipe_core::{
 pub const CAUSES: Dirty =
     Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::IMAGES).union(Dirty::QUERIES);
 
-const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE);
-
 impl Gles {
     /// A quick test that spares most draws the search for a variant.
     #[inline]
@@ -25,7 +23,7 @@ impl Gles {
         traits.chooses_viewport
             || traits.asks_of_textures
             || traits.has_unformatted_images
-            || render.switches.intersects(SWITCHES)
+            || render.switches.contains(Switches::LOGIC_OPERATION)
             || render.polygon_mode != PolygonMode::Fill
             || self.biased_samplers > 0
             || state.queries.iter().any(|query| !query.is_null())
@@ -43,27 +41,13 @@ impl Gles {
     }
 
     fn variant(&self, state: &State, render: &RenderState, topology: Topology) -> Variant {
-        let program = &self.programs[state.program];
         let mut variant = self.image_variant(state);
         let is_on = |switch| render.switches.contains(switch);
         if is_on(Switches::RASTERIZER_DISCARD) {
             return variant;
         }
-        let is_multisampled = state.framebuffer.samples > 1;
         if is_on(Switches::LOGIC_OPERATION) {
             variant.logic = Some((render.logic_operation, state.framebuffer.colors.map(|image| image.format)));
-        }
-        if is_on(Switches::ALPHA_TO_ONE) && is_multisampled && !self.has(Extensions::MULTISAMPLE_CONTROL) {
-            variant.alpha_to_one = Some(is_on(Switches::ALPHA_TO_COVERAGE));
-        }
-        if self.sample_counter(state).is_some() {
-            // Testing first would write the depth and stencil of fragments that the shader then drops.
-            let writes =
-                render.switches.contains(Switches::DEPTH_TEST | Switches::DEPTH_WRITE) || is_on(Switches::STENCIL_TEST);
-            let drops = program.traits.discards || is_on(Switches::ALPHA_TO_COVERAGE);
-            let tests_first = !(program.traits.writes_depth || (drops && writes));
-            variant.counting =
-                Some(Counting { tests_first, is_multisampled: is_multisampled && self.has(Extensions::VERSION_3_2) });
         }
         let is_polygon = matches!(topology, Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan);
         if is_polygon && render.polygon_mode != PolygonMode::Fill && !self.has(Extensions::POLYGON_MODE) {
@@ -83,8 +67,27 @@ impl Gles {
     /// Runs `issue`, which makes the host's draw calls, with the variant that `state` needs.
     #[cold]
     pub fn draw_emulating(&mut self, state: &State, topology: Topology, issue: &dyn Fn(&mut Self)) -> Result {
-        let render = self.render_states[state.render_state];
-        let variant = self.variant(state, &render, topology);
+        let mut render = self.render_states[state.render_state];
+        if render.switches.contains(Switches::LOGIC_OPERATION) {
+            render.blend.iter_mut().for_each(|blend| blend.enabled = false);
+        }
+        let draw = |this: &mut Self, state: &State, render: RenderState, counting: Option<Counting>| {
+            let variant = Variant { counting, ..this.variant(state, &render, topology) };
+            this.draw_variant(state, render, variant, issue)
+        };
+        match self.sample_counter(state).filter(|_| !render.switches.contains(Switches::RASTERIZER_DISCARD)) {
+            Some(query) => self.draw_counting(state, render, query, &draw),
+            None => draw(self, state, render, None),
+        }
+    }
+
+    fn draw_variant(
+        &mut self,
+        state: &State,
+        render: RenderState,
+        variant: Variant,
+        issue: &dyn Fn(&mut Self),
+    ) -> Result {
         let place = self.find_variant(state.program, &variant)?;
         if self.programs[state.program].traits.chooses_viewport {
             self.set_other_viewports(state);
@@ -111,10 +114,6 @@ impl Gles {
             (queries, feedback) = (sample_queries, Handle::NULL);
         }
 
-        let mut render = render;
-        if variant.logic.is_some() {
-            render.blend.iter_mut().for_each(|blend| blend.enabled = false);
-        }
         self.set_render_state(&render, &state.framebuffer);
         self.run_queries(&queries);
         self.begin_pass(state.program, place, feedback)?;
@@ -145,7 +144,9 @@ impl Gles {
             let constant = scale * units * 2.0 / (1 << depth_bits) as f32;
             self.gl.Uniform4f(location, viewport.width / 2.0, viewport.height / 2.0, scale * factor, constant);
         }
-        if let Some(query) = self.sample_counter(state).filter(|_| variant.counting.is_some()) {
+        if let Some(query) =
+            self.sample_counter(state).filter(|_| matches!(variant.counting, Some(Counting::Atomic { .. })))
+        {
             let tally = self.use_tally(query);
             self.gl.BindBufferBase(gl::ATOMIC_COUNTER_BUFFER, 0, tally);
         }

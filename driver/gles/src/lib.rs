@@ -7,6 +7,7 @@ mod backend;
 mod buffers;
 mod capabilities;
 mod context;
+mod counting;
 mod draw;
 mod emulation;
 mod enums;
@@ -75,6 +76,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
     let mut backend = Box::new(Gles {
         device_name: gl.string(gl::RENDERER),
         translator: shader::Translator::new(&gl, extensions, options),
+        counts: counting::Counts::new(&gl, options),
         scratch_unit: capabilities.limits.combined_textures,
         gl,
         extensions,
@@ -131,6 +133,7 @@ struct Gles {
     /// Room to take the padding out of a constant.
     packed_words: Vec<u32>,
     gathering: gathering::Gathering,
+    counts: counting::Counts,
     progress: progress::Progress,
     counters: Counters,
 

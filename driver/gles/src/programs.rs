@@ -193,7 +193,7 @@ impl Program {
     }
 }
 
-fn link(gl: &Gl, translation: &Translation) -> Result<u32> {
+pub fn link(gl: &Gl, translation: &Translation) -> Result<u32> {
     let program = gl.CreateProgram();
     let compile = |(stage, source): &(mgpipe_core::state::Stage, String)| {
         let shader = gl.CreateShader(stage.gl());

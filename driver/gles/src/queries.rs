@@ -33,6 +33,7 @@ impl Gles {
     /// Ends any run, and forgets it.
     pub fn reset_query(&mut self, handle: Handle<kind::Query>) {
         self.stop_counter(handle);
+        self.finish_counting(handle);
         let query = &mut self.queries[handle];
         query.total = 0;
         self.gl.delete(Gl::DeleteBuffers, std::mem::take(&mut query.tally));
@@ -57,6 +58,7 @@ impl Gles {
             QueryKind::TimeElapsed => self.take_timestamp(handle),
             QueryKind::Samples => {
                 self.stop_counter(handle);
+                self.finish_counting(handle);
                 self.gl.MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
             }
             _ => self.stop_counter(handle),
@@ -72,11 +74,11 @@ impl Gles {
         match &self.queries[handle] {
             query if !query.segments.is_empty() => Err(Failure::unsupported("reading a query that another thread ran")),
             Query { kind: QueryKind::AnySamples, total, .. } => Ok((*total != 0).into()),
-            Query { kind: QueryKind::Samples, total: 1.., tally, .. } => {
+            Query { kind: QueryKind::Samples, total: 1.., tally: tally @ 1.., .. } => {
                 let mut count = [0; 4];
                 self.gl.BindBuffer(gl::COPY_READ_BUFFER, *tally);
                 self.gl.read_buffer(gl::COPY_READ_BUFFER, 0, &mut count)?;
-                Ok(u32::from_ne_bytes(count).max(1).into())
+                Ok(u32::from_ne_bytes(count).into())
             }
             query => Ok(query.total),
         }

@@ -19,8 +19,8 @@ mod types;
 
 pub use compiler::{Compiler, Shader};
 pub use compose::{AlphaTest, Coverage, CoverageTraits, Key, Part, Points, Shape, StateConstant, Variant, compose};
+pub use compose::{ColorOperation, ColorOutputs, Encoding, Provoking, Record, Recording, Replaying, Split, Variation};
 pub use compose::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap, border_origin, compose_emulating};
-pub use compose::{Provoking, Record, Recording, Replaying, Split, Variation};
 pub use link::{FeedbackMode, LinkOptions, Program};
 pub use options::{Limits, Options, StageLimits};
 pub use reflection::*;

@@ -36,11 +36,12 @@ pub struct Reflection {
     pub colors_written: u32,
     /// The fragment stage reads a per-sample input, so it runs for each sample.
     pub per_sample: bool,
-    pub advanced_blending: Option<AdvancedBlending>,
+    /// A bit for each [`BlendEquation`] that the fragment stage supports.
+    pub blend_support: u16,
 }
 
-/// The blend equations that a fragment stage can do for itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The advanced blend equations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BlendEquation {
     Multiply,
     Screen,
@@ -62,17 +63,6 @@ pub enum BlendEquation {
 impl BlendEquation {
     pub(crate) const COUNT: usize = Self::Luminosity as usize + 1;
 }
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct AdvancedBlending {
-    /// A bit for each [`BlendEquation`] that the stage supports.
-    pub supported: u16,
-    /// Where in the constants an integer chooses: 0 for no blending, and else an equation's index plus 1.
-    pub equation_offset: u32,
-}
-
-/// The unit of the sampler through which such a stage reads a copy of the draw buffer.
-pub const BLEND_TARGET_UNIT: u16 = u16::MAX;
 
 impl Reflection {
     /// The resources of a program made from SPIR-V have no names.

@@ -42,14 +42,11 @@ impl Setup {
         let rows = [
             (self.backend == "gles", "GL_ARB_texture_barrier"),
             (self.backend == "gles" || has_less, "GL_ARB_pipeline_statistics_query"),
-            (has_less, "GL_ARB_tessellation_shader,GL_ARB_gpu_shader5,GL_ARB_texture_gather"),
+            (has_less, "GL_OES_geometry_shader,GL_ARB_tessellation_shader,GL_ARB_gpu_shader5,GL_ARB_texture_gather"),
             (has_less && self.backend == "gles", "GL_ARB_texture_query_lod,GL_ARB_texture_query_levels"),
             (has_less && self.backend == "vulkan", "GL_ARB_transform_feedback_overflow_query"),
             (has_less && self.backend == "vulkan", "GL_ARB_shader_image_load_store"),
-            (
-                self.disabled == PLAIN_ES_3_1,
-                "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float,GL_KHR_blend_equation_advanced",
-            ),
+            (self.disabled == PLAIN_ES_3_1, "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float"),
         ];
         rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")
     }

@@ -3,7 +3,7 @@
 //!
 //! Each is sent with another variant of its program, which the compiler's `coverage` module makes.
 
-use mgpipe_core::limits::{BUFFER_BYTES, DRAW_RANGES};
+use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::state::{
     Assembly, Cull, DrawRange, IndexType, PolygonMode, RenderState, Switches, Topology, Viewport,
 };
@@ -220,10 +220,6 @@ fn stream_edges(ctx: &mut Context, draw: &Draw, state: &mut State) -> Result<Ass
     Ok(Assembly { index_buffer, topology, index_type: IndexType::U32, ..Default::default() })
 }
 
-fn send_all(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange]) {
-    ranges.chunks(DRAW_RANGES).for_each(|ranges| send(ctx, draw, assembly, ranges));
-}
-
 fn send_passes(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange], mut pass: Pass) -> Result {
     let writes_memory = program::interface(ctx).is_some_and(|program| program.coverage.writes_memory);
     let samples = if pass.key.moves_sample_to_center { framebuffer::facts(ctx).samples } else { 1 };
@@ -232,7 +228,7 @@ fn send_passes(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[Dra
         (pass.sample, pass.key.drops_writes) = (sample, writes_memory && sample + 1 < samples);
         ctx.draws.coverage.pass = pass;
         ctx.dirty |= DEPENDENTS;
-        tracker::emit(ctx, EMITTED).map(|()| send_all(ctx, draw, assembly, ranges))
+        tracker::emit(ctx, EMITTED).and_then(|()| send(ctx, draw, assembly, ranges))
     });
     ctx.draws.coverage.pass = Pass::default();
     ctx.dirty |= DEPENDENTS;
@@ -243,7 +239,7 @@ fn send_passes(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[Dra
 fn send_unseen(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange]) -> Result {
     ctx.state.enables.set(Capability::RasterizerDiscard, true);
     ctx.dirty |= Dirty::RENDER_STATE;
-    let outcome = tracker::emit(ctx, EMITTED).map(|()| send_all(ctx, draw, assembly, ranges));
+    let outcome = tracker::emit(ctx, EMITTED).and_then(|()| send(ctx, draw, assembly, ranges));
     ctx.state.enables.set(Capability::RasterizerDiscard, false);
     ctx.dirty |= Dirty::RENDER_STATE;
     outcome
@@ -252,8 +248,7 @@ fn send_unseen(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[Dra
 /// Sends a draw that is ready in all else.
 pub fn draw(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange]) -> Result {
     if !applies(ctx) {
-        send_all(ctx, draw, assembly, ranges);
-        return Ok(());
+        return send(ctx, draw, assembly, ranges);
     }
     let traits = program::interface(ctx).map(|program| program.coverage).unwrap_or_default();
     let has_room =
@@ -261,8 +256,7 @@ pub fn draw(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRa
     let shape = shape(ctx, rasterized(ctx), can_expand(ctx, traits, assembly.topology)).filter(|_| has_room);
     let key = Coverage { shape, moves_sample_to_center: draws_each_sample(ctx), drops_writes: false };
     if key == Coverage::default() {
-        send_all(ctx, draw, assembly, ranges);
-        return Ok(());
+        return send(ctx, draw, assembly, ranges);
     }
     let send_seen = |ctx: &mut Context| {
         if shape != Some(Shape::SmoothPolygons) {

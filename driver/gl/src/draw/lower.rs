@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use mgpipe_core::limits::{BUFFER_BYTES, DRAW_RANGES};
+use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
 use zerocopy::IntoBytes;
 
 use super::primitive::append_filled;
 use super::{
-    Draw, Mode, Run, bring_up_to_date, coverage, native_assembly, native_range, outline, restart_index, send,
+    Draw, Mode, Run, bring_up_to_date, coverage, native_assembly, native_range, outline, pieces, restart_index, send,
     set_primitive,
 };
 use crate::buffer::{Buffer, persistent};
@@ -123,7 +123,8 @@ fn choose_rewrite(ctx: &Context, draw: &Draw) -> Option<Rewrite> {
     let has_mode = draw.mode.row().native.is_some_and(|(_, needs)| ctx.can(needs));
     let shares_corners = matches!(draw.mode, Mode::TriangleStrip | Mode::TriangleFan | Mode::TriangleStripAdjacency);
     let turns = ctx.draws.rules.turns && draw.mode != Mode::Points || ctx.draws.rules.reorders && shares_corners;
-    if !has_mode || turns || restarts && !super::restarts_natively(ctx, draw.mode) {
+    let is_split = (restarts || !draw.mode.is_list()) && pieces::needs_lists(ctx);
+    if !has_mode || turns || is_split || restarts && !super::restarts_natively(ctx, draw.mode) {
         return Some(Rewrite::List);
     }
     let is_aligned = |count| draw.runs.iter().all(|run| native_range(draw.index_type, count, run).is_some());
@@ -164,8 +165,9 @@ fn survey(ctx: &Context, draw: &Draw, how: Option<Rewrite>, reads: bool, scratch
         let first = written.len() as u32;
         rewrite(ctx, draw, how, run.base_vertex, read, written);
         let count = written.len() as u32 - first;
+        let joins = how != Rewrite::Widen && !pieces::needs_lists(ctx);
         match ranges.last_mut() {
-            Some(last) if how != Rewrite::Widen && last.base_vertex == run.base_vertex => last.count += count,
+            Some(last) if joins && last.base_vertex == run.base_vertex => last.count += count,
             _ => ranges.push(DrawRange { first, count, base_vertex: run.base_vertex }),
         }
     }
@@ -245,9 +247,8 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
         None => native_assembly(ctx, draw).map(|native| native.0),
     };
     if let Some(assembly) = assembly.filter(|_| ctx.draws.postprocess.is_recording()) {
-        scratch.ranges.chunks(DRAW_RANGES).for_each(|ranges| send(ctx, draw, assembly, ranges));
+        send(ctx, draw, assembly, &scratch.ranges)?;
     } else if let Some(assembly) = assembly {
-        crate::state::blending::copy_target(ctx)?;
         coverage::draw(ctx, draw, assembly, &scratch.ranges)?;
     }
     Ok(())

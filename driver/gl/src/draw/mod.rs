@@ -6,17 +6,20 @@ pub mod coverage;
 pub mod indirect;
 pub mod lower;
 pub mod outline;
+pub mod pieces;
 pub mod postprocess;
 pub mod primitive;
+mod target_copy;
 
+use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
 pub use primitive::Mode;
 
 use crate::buffer::persistent;
 use crate::prelude::*;
-use crate::state::blending;
 use crate::state::enable::Capability;
 use crate::state::render::device_provokes_first;
+use crate::state::{blending, color_outputs};
 use crate::vertex::feed::{self, Inputs};
 use crate::{bits, compat, feedback, framebuffer, program, query, tracker, vertex};
 
@@ -46,6 +49,11 @@ pub struct Draw<'a> {
 impl<'a> Draw<'a> {
     pub fn arrays(mode: Mode, runs: &'a [Run]) -> Self {
         Self { mode, index_type: IndexType::None, runs, instances: 1, first_instance: 0 }
+    }
+
+    #[inline]
+    fn call(&self, assembly: Assembly) -> calls::Draw {
+        calls::Draw { assembly, instances: self.instances, first_instance: self.first_instance }
     }
 }
 
@@ -77,7 +85,9 @@ pub struct State {
     rules: Rules,
     pub restart_index: u32,
     pub coverage: coverage::State,
-    pub target_copy: Option<blending::TargetCopy>,
+    pub color_outputs: Option<color_outputs::Plan>,
+    pub piece: pieces::Piece,
+    target_copies: [Option<target_copy::TargetCopy>; COLOR_ATTACHMENTS],
     pub postprocess: postprocess::State,
     scratch: lower::Scratch,
     runs: Vec<Run>,
@@ -100,7 +110,10 @@ fn check_blending(ctx: &Context) -> Result {
     let (target, outputs) = (framebuffer::facts(ctx), &ctx.state.color.outputs);
     let blended = u32::from(ctx.enabled_mask(Capability::Blend)) & u32::from(target.colors);
     let is_dual = || bits(blended).any(|index| outputs[index].uses_second_color());
-    require(target.colors <= 1 || !is_dual(), InvalidOperation("dual-source blending has one draw buffer"))
+    require(
+        target.colors <= 1 || target.is_front_and_back || !is_dual(),
+        InvalidOperation("dual-source blending has one draw buffer"),
+    )
 }
 
 fn update_rules(ctx: &mut Context) -> Result {
@@ -123,7 +136,7 @@ fn update_rules(ctx: &mut Context) -> Result {
         && ctx.state.polygon.modes == [PolygonMode::Fill; 2]
         && !feedback::is_capturing(ctx)
         && !query::counts_primitives(ctx)
-        && blending::equation(ctx).is_none()
+        && pieces::outputs(ctx).is_none()
         && !coverage::applies(ctx)
         && !persistent::exist(ctx);
     ctx.draws.rules = Rules { inputs, is_plain, turns, reorders, geometry, tessellation };
@@ -189,7 +202,8 @@ pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
         && let [run] = draw.runs
         && let Some(range) = native_range(draw.index_type, index_count, run)
     {
-        send(ctx, draw, assembly, &[range]);
+        ctx.connection.pipe.draw(&draw.call(assembly), &[range]);
+        program::storage::note_writes(ctx);
         return Ok(());
     }
     if does_nothing(ctx, draw) {
@@ -256,9 +270,9 @@ fn native_range(index_type: IndexType, index_count: usize, run: &Run) -> Option<
     })
 }
 
-#[inline]
-fn send(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange]) {
-    let call = calls::Draw { assembly, instances: draw.instances, first_instance: draw.first_instance };
-    ctx.connection.pipe.draw(&call, ranges);
+/// Sends a draw that has been lowered, in as many records as it takes.
+fn send(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange]) -> Result {
+    let outcome = pieces::send(ctx, &draw.call(assembly), ranges);
     program::storage::note_writes(ctx);
+    outcome
 }

@@ -39,12 +39,13 @@ fn color_points(ctx: &Context, framebuffer: &Framebuffer, name: u32) -> Result<[
 }
 
 fn set_outputs(ctx: &mut Context, framebuffer: &mut Framebuffer, names: &[u32], points: &[Option<usize>]) {
-    framebuffer.draw_buffers = std::array::from_fn(|index| names.get(index).copied().unwrap_or(gl::NONE));
+    let names = std::array::from_fn(|index| names.get(index).copied().unwrap_or(gl::NONE));
+    ctx.dirty.update(Dirty::FRAMEBUFFER, &mut framebuffer.draw_buffers, names);
     let outputs = std::array::from_fn(|index| points.get(index).copied().flatten());
     ctx.dirty.update(Dirty::FRAMEBUFFER, &mut framebuffer.outputs, outputs);
 }
 
-/// Where a name stands for both of a window's buffers, the second takes output 1, which `gl_FragColor` also writes.
+/// Where a name stands for both of a window's buffers, the second takes output 1, where shaders repeat output 0.
 pub fn set_draw_buffer(ctx: &mut Context, framebuffer: &Object<Framebuffer>, name: u32) -> Result {
     let mut framebuffer = framebuffer.borrow_mut();
     color_points(ctx, &framebuffer, name).map(|points| set_outputs(ctx, &mut framebuffer, &[name], &points))

@@ -56,7 +56,7 @@ fn send(ctx: &mut Context, values: Values) -> Result {
     }
     // Draw buffers share a call for as long as they share a mask and a colour.
     for output in crate::bits((values.colors & facts.colors).into()) {
-        let wanted = (ctx.state.color.outputs[output].write_mask, color_for(ctx, output, values.color));
+        let wanted = (ctx.state.color.outputs[facts.state_of(output)].write_mask, color_for(ctx, output, values.color));
         if wanted.0 == ColorMask::empty() {
             continue;
         }

@@ -14,6 +14,7 @@ pub mod renderbuffer;
 
 pub use attachment::Attachment;
 use mgpipe_core::capabilities::FormatUsage;
+use mgpipe_core::format::Numeric;
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::resource::Image;
 pub use object::Framebuffer;
@@ -64,6 +65,8 @@ pub struct Facts {
     pub size: [u32; 2],
     /// 1 if it is not multisampled.
     pub samples: u8,
+    /// 0 unless it is layered.
+    pub layers: u16,
     pub has_depth: bool,
     pub has_stencil: bool,
     /// The draw buffers that have an image.
@@ -71,12 +74,25 @@ pub struct Facts {
     pub integer: u8,
     /// Those that the device cannot blend, the integer ones among them.
     pub unblended: u8,
-    /// Those that are not unsigned normalised, so that fixed-only clamping is off.
+    /// Those that are not unsigned normalised.
     pub float: u8,
+    /// Those that are signed normalised.
+    pub signed: u8,
+    /// Those that are normalised but stored as floats, so that the device clamps nothing.
+    pub widened: u8,
     /// Those whose stored alpha must read as one.
     pub opaque: u8,
     /// Those whose red is their alpha too.
     pub intensity: u8,
+    /// Whether GL's first draw buffer stands for both of a window's, of which the second is the pipe's second.
+    pub is_front_and_back: bool,
+}
+
+impl Facts {
+    /// Which draw buffer's blend state and write mask apply to one of the pipe's.
+    pub fn state_of(&self, index: usize) -> usize {
+        if self.is_front_and_back { 0 } else { index }
+    }
 }
 
 /// As of the last [`emit`].
@@ -85,9 +101,9 @@ pub fn facts(ctx: &Context) -> &Facts {
     &ctx.framebuffers.facts
 }
 
-/// Whether any draw buffer can hold values outside 0 to 1. Unlike the [`Facts`], this needs no verb first.
+/// Whether any draw buffer is other than fixed-point. Unlike the [`Facts`], this needs no verb first.
 pub fn has_unbounded_color(ctx: &Context) -> bool {
-    any_draw_buffer(ctx, |format| format.component_type() != gl::UNSIGNED_NORMALIZED)
+    any_draw_buffer(ctx, |format| format.range().is_none())
 }
 
 pub fn has_integer_color(ctx: &Context) -> bool {
@@ -98,6 +114,21 @@ fn any_draw_buffer(ctx: &Context, test: fn(&InternalFormat) -> bool) -> bool {
     let framebuffer = ctx.framebuffers.draw.borrow();
     let mut formats = framebuffer.outputs.iter().filter_map(|&point| Some(framebuffer.attached(point?)?.format));
     formats.any(test)
+}
+
+/// The image of each draw buffer.
+pub fn draw_surfaces(ctx: &mut Context) -> Result<[Option<Surface>; COLOR_ATTACHMENTS]> {
+    let (framebuffer, mut surfaces) = (ctx.framebuffers.draw.clone(), [const { None }; COLOR_ATTACHMENTS]);
+    let framebuffer = framebuffer.borrow();
+    for (surface, point) in surfaces.iter_mut().zip(framebuffer.outputs) {
+        *surface = point.map(|point| framebuffer.surface(ctx, point)).transpose()?.flatten();
+    }
+    Ok(surfaces)
+}
+
+/// Whether draws encode the colours that go to sRGB images.
+pub fn encodes_srgb(ctx: &Context) -> bool {
+    ctx.enabled(Capability::FramebufferSrgb) || !ctx.can(Ability::SRGB_WRITE_CONTROL)
 }
 
 /// The framebuffer that a command on `target` acts on.
@@ -145,12 +176,19 @@ pub fn emit(ctx: &mut Context) -> Result {
     let framebuffer = ctx.framebuffers.draw.clone();
     let framebuffer = framebuffer.borrow();
     let extent = framebuffer.extent(ctx)?;
-    let srgb = ctx.enabled(Capability::FramebufferSrgb) || !ctx.can(Ability::SRGB_WRITE_CONTROL);
+    let srgb = encodes_srgb(ctx);
     let image = |surface: &Surface| Image { layers: extent.layers.max(1), ..surface.image(srgb) };
     let has = |point, part| framebuffer.attached(point).is_some_and(|attached| attached.format.bits(part) > 0);
     let (has_depth, has_stencil) = (has(DEPTH, Part::Depth), has(STENCIL, Part::Stencil));
-    let mut facts =
-        Facts { size: extent.size, samples: extent.samples.max(1), has_depth, has_stencil, ..Facts::default() };
+    let mut facts = Facts {
+        size: extent.size,
+        samples: extent.samples.max(1),
+        layers: extent.layers,
+        has_depth,
+        has_stencil,
+        is_front_and_back: framebuffer.outputs[1].is_some() && framebuffer.draw_buffers[1] == gl::NONE,
+        ..Facts::default()
+    };
     let mut colors = [Image::default(); COLOR_ATTACHMENTS];
     for (output, point) in framebuffer.outputs.iter().enumerate() {
         let Some(surface) = point.map(|point| framebuffer.surface(ctx, point)).transpose()?.flatten() else { continue };
@@ -160,6 +198,8 @@ pub fn emit(ctx: &mut Context) -> Result {
         facts.integer |= bit(format.is_integer());
         facts.unblended |= bit(format.is_integer() || !surface.can(ctx, FormatUsage::BLEND));
         facts.float |= bit(format.component_type() != gl::UNSIGNED_NORMALIZED);
+        facts.signed |= bit(format.numeric() == Numeric::Snorm);
+        facts.widened |= bit(format.range().is_some() && surface.stored.info().numeric == Numeric::Float);
         facts.opaque |= bit(!format.base.channels()[3] && format.base != Base::Intensity);
         facts.intensity |= bit(format.base == Base::Intensity);
     }
@@ -174,6 +214,8 @@ pub fn emit(ctx: &mut Context) -> Result {
     tracker::set_framebuffer(ctx, call, &colors[..(u8::BITS - facts.colors.leading_zeros()) as usize]);
     let dependent = Dirty::RENDER_STATE | Dirty::DYNAMIC | Dirty::PROGRAM | Dirty::CHECKS;
     ctx.dirty.update(dependent, &mut ctx.framebuffers.facts, facts);
+    // These depend on more of each format than the facts hold.
+    ctx.dirty |= Dirty::COLOR_OUTPUTS;
     Ok(())
 }
 

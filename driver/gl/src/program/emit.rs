@@ -12,7 +12,6 @@ use super::variant::{self, Variant, provider};
 use super::{ImageSlot, Part, pipeline, storage};
 use crate::draw::outline;
 use crate::prelude::*;
-use crate::state::blending;
 use crate::state::enable::Capability;
 use crate::state::raster::Origin;
 use crate::state::render::device_provokes_first;
@@ -59,6 +58,7 @@ fn key(ctx: &Context, output: Option<Topology>) -> Key {
             // A device with one stream may be OpenGL ES.
             has_dense_feedback: ctx.limits().feedback_streams <= 1,
             split: ctx.draws.postprocess.split,
+            colors: ctx.draws.color_outputs.as_ref().map(|plan| plan.shader),
             ..Key::default()
         };
     if ctx.api == Api::Compatibility {
@@ -154,8 +154,6 @@ fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choi
     let has_storage = reflections().any(|reflection| !reflection.storage_slots.is_empty());
     let has_blocks = has_storage || reflections().any(|reflection| !reflection.uniform_block_slots.is_empty());
     let mut dependents = Dirty::CONSTANTS;
-    // The copy of the draw buffer follows its size.
-    dependents.set(Dirty::TEXTURES, variant.interface.blend_support.is_some());
     dependents.set(Dirty::BUILT_INS, !variant.built_ins.is_empty());
     dependents.set(Dirty::BUFFER_BLOCKS, has_blocks);
     Ok(Choice { stages: parts[0].1, output, key, variant, samplers, images, has_storage, dependents })
@@ -244,10 +242,6 @@ pub fn emit_constants(ctx: &mut Context) -> Result {
     let mut base = 0;
     for ((executable, _), sent) in ctx.programs.parts.iter().zip(&mut variant.sent.borrow_mut().generations) {
         let values = &mut *executable.values.borrow_mut();
-        if let Some(blending) = executable.reflection().advanced_blending {
-            values
-                .write(blending.equation_offset as usize / 4, &[blending::equation(ctx).map_or(0, |it| it as u32 + 1)]);
-        }
         let changed = std::mem::take(&mut values.changed);
         let stale = if *sent == values.generation { changed.clone() } else { 0..values.constants.len() };
         values.generation += u64::from(!changed.is_empty());

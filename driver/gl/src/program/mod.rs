@@ -143,8 +143,10 @@ pub struct Interface {
     pub geometry: Option<(Topology, Topology)>,
     /// The list topology that tessellation gives.
     pub tessellation: Option<Topology>,
-    /// A bit for each advanced blend equation that the fragment stage can do.
-    pub blend_support: Option<u16>,
+    /// A bit for each advanced blend equation that the fragment stage supports.
+    pub blend_support: u16,
+    /// The sampler slot of the first copy of a draw buffer.
+    pub first_copy_slot: u8,
 }
 
 /// As of the last [`emit_program`]. `None` if there is no program, so that a draw does nothing.

@@ -141,6 +141,7 @@ fn interface(parts: &[Part], composed: &mgpipe_glsl::Variant, split: Split) -> I
     let mut interface = Interface {
         has_flat_varyings: composed.has_flat_varyings,
         reads_facing: composed.reads_facing,
+        first_copy_slot: composed.first_copy_slot as u8,
         reads_primitive_id: composed.reads_primitive_id,
         omits_feedback: composed.omits_feedback,
         coverage: composed.coverage,
@@ -148,7 +149,7 @@ fn interface(parts: &[Part], composed: &mgpipe_glsl::Variant, split: Split) -> I
         geometry_invocations: layout(Stage::Geometry).map_or(0, |layout| layout.invocations as u8),
         geometry: layout(Stage::Geometry).and_then(|layout| Some((topology(layout.input?), topology(layout.output?)))),
         tessellation: layout(Stage::TessEvaluation).and_then(|layout| layout.output.map(topology)),
-        blend_support: provider(parts, Stage::Fragment).and_then(|it| Some(it.advanced_blending?.supported)),
+        blend_support: provider(parts, Stage::Fragment).map_or(0, |fragment| fragment.blend_support),
         ..Interface::default()
     };
     if let (Split::Replay(_), Some(record)) = (split, &composed.record) {

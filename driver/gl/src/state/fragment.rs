@@ -171,7 +171,7 @@ pub fn color_value(ctx: &Context, color: [f32; 4]) -> Value {
 pub fn clamps(ctx: &Context, control: Option<bool>) -> bool {
     control.unwrap_or_else(|| match ctx.dirty.contains(Dirty::FRAMEBUFFER) {
         true => !framebuffer::has_unbounded_color(ctx),
-        false => framebuffer::facts(ctx).float == 0,
+        false => framebuffer::facts(ctx).float == framebuffer::facts(ctx).signed,
     })
 }
 
@@ -274,7 +274,7 @@ fn change_outputs(ctx: &mut Context, index: Option<usize>, change: impl Fn(&mut 
     for output in &mut ctx.state.color.outputs[index.map_or(0..COLOR_ATTACHMENTS, |index| index..index + 1)] {
         let mut changed = *output;
         change(&mut changed);
-        ctx.dirty.update(Dirty::RENDER_STATE, output, changed);
+        ctx.dirty.update(Dirty::COLOR_OUTPUTS | Dirty::RENDER_STATE, output, changed);
     }
     Ok(())
 }
@@ -301,13 +301,11 @@ pub fn blend_function_indexed(ctx: &mut Context, buffer: usize, factors: &[u32])
 }
 
 fn set_operations(ctx: &mut Context, index: Option<usize>, operations: &[u32]) -> Result {
-    if ctx.has(blending::FEATURE) {
-        ctx.dirty |= Dirty::CONSTANTS;
-        if let &[name] = operations
-            && let Ok(equation) = ctx.parse(name)
-        {
-            return change_outputs(ctx, index, |output| output.advanced = Some(equation));
-        }
+    if let &[name] = operations
+        && ctx.has(blending::FEATURE)
+        && let Ok(equation) = ctx.parse(name)
+    {
+        return change_outputs(ctx, index, |output| output.advanced = Some(equation));
     }
     let operations = [ctx.parse(operations[0])?, ctx.parse(operations[operations.len() - 1])?];
     change_outputs(ctx, index, |Output { equations: [color, alpha], advanced, .. }| {
@@ -342,12 +340,12 @@ pub fn color_mask_indexed(ctx: &mut Context, buffer: usize, switches: &[u8]) -> 
 
 #[doc(alias = "glBlendColor")]
 pub fn blend_color(ctx: &mut Context, red: f32, green: f32, blue: f32, alpha: f32) {
-    ctx.dirty.update(Dirty::DYNAMIC, &mut ctx.state.color.blend_color, [red, green, blue, alpha]);
+    ctx.dirty.update(Dirty::DYNAMIC | Dirty::BUILT_INS, &mut ctx.state.color.blend_color, [red, green, blue, alpha]);
 }
 
 #[doc(alias = "glLogicOp")]
 pub fn logic_operation(ctx: &mut Context, operation: LogicOperation) {
-    ctx.dirty.update(Dirty::RENDER_STATE, &mut ctx.state.color.logic_operation, operation);
+    ctx.dirty.update(Dirty::COLOR_OUTPUTS | Dirty::RENDER_STATE, &mut ctx.state.color.logic_operation, operation);
 }
 
 #[doc(alias = "glClearColor")]

@@ -1,6 +1,7 @@
 //! Fixed state that every API has, in the groups that `glPushAttrib` saves.
 
 pub mod blending;
+pub mod color_outputs;
 pub mod enable;
 pub mod fragment;
 pub mod raster;

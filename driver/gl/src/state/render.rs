@@ -48,7 +48,7 @@ fn switches(ctx: &Context, target: &Facts) -> Switches {
         (Switches::PROVOKING_FIRST, device_provokes_first(ctx)),
         (Switches::ALPHA_TO_COVERAGE, uses_alpha && ctx.enabled(AlphaToCoverage)),
         (Switches::ALPHA_TO_ONE, uses_alpha && ctx.enabled(AlphaToOne) && ctx.can(Ability::ALPHA_TO_ONE)),
-        (Switches::LOGIC_OPERATION, logic),
+        (Switches::LOGIC_OPERATION, logic && ctx.can(Ability::LOGIC_OPERATION)),
     ];
     switches.iter().fold(Switches::empty(), |all, &(switch, on)| if on { all | switch } else { all })
 }
@@ -146,13 +146,15 @@ fn render_state(ctx: &Context) -> RenderState {
         state.blend.fill(blend(ctx, target, target.colors.trailing_zeros() as usize % COLOR_ATTACHMENTS));
     }
     coverage::adjust_render_state(ctx, &mut state);
+    if let Some(plan) = &ctx.draws.color_outputs {
+        plan.adjust(&mut state);
+        ctx.draws.piece.adjust(&mut state);
+    }
     state
 }
 
 pub fn emit(ctx: &mut Context) -> Result {
     let state = render_state(ctx);
-    let has_logic = !state.switches.contains(Switches::LOGIC_OPERATION) || ctx.can(Ability::LOGIC_OPERATION);
-    require(has_logic, InvalidOperation("the device has no logical operations"))?;
     let handle = ctx.tracker.render_states.find(&mut ctx.connection, &state, |connection, render_state| {
         connection.pipe.create_render_state(&calls::CreateRenderState { render_state, state });
     })?;

@@ -194,9 +194,6 @@ fn bound(ctx: &Context, unit: usize, target: TextureTarget) -> (&Object<Texture>
 /// Calls `emulate` if the binding leaves something to the shader.
 #[inline]
 fn binding(ctx: &mut Context, slot: Slot, emulate: impl FnOnce(Emulated)) -> Result<TextureBinding> {
-    if slot.unit == mgpipe_glsl::BLEND_TARGET_UNIT {
-        return crate::state::blending::binding(ctx);
-    }
     let (texture, sampler) = bound(ctx, slot.unit.into(), slot.target);
     let evictions = ctx.shared.textures.objects.borrow().samplers.evictions();
     let question = Question {

@@ -73,6 +73,8 @@ pub struct Resolved {
     constants: u32,
     streamed: Vec<(usize, Streamed)>,
     buffers: heapless::Vec<VertexBuffer, VERTEX_ATTRIBUTES>,
+    /// The slots that advance by instance, and their divisors.
+    instanced: Vec<(u8, u32)>,
 }
 
 impl Resolved {
@@ -205,6 +207,8 @@ impl Resolved {
         for attribute in bits(inputs.all).filter_map(|location| self.add_array(ctx, arrays, inputs, location)) {
             layout.extend([attribute]);
         }
+        self.instanced.clear();
+        self.instanced.extend(layout.iter().filter(|it| it.divisor > 0).map(|it| (it.buffer_slot, it.divisor)));
         layout.iter().for_each(|attribute| self.constants &= !(1 << attribute.location));
         if self.constants != 0 {
             let buffer_slot = self.add_slot(VertexBuffer::default(), None);
@@ -247,6 +251,19 @@ pub fn bind(ctx: &mut Context, inputs: Inputs) -> Result<bool> {
     tracker::set_vertex_buffers(ctx, &resolved.buffers);
     ctx.dirty -= Dirty::VERTICES;
     Ok(true)
+}
+
+/// Binds the buffers again, so that a draw's first instance reads the elements of a later one.
+pub fn skip_instances(ctx: &mut Context, skipped: u32) {
+    let object = ctx.vertices.bound.clone();
+    let resolved = &object.borrow().resolved;
+    let mut buffers = resolved.buffers.clone();
+    for &(slot, divisor) in &resolved.instanced {
+        let VertexBuffer { offset, stride, .. } = resolved.buffers[usize::from(slot)];
+        buffers[usize::from(slot)].offset = offset.saturating_add((skipped / divisor).saturating_mul(stride));
+    }
+    tracker::set_vertex_buffers(ctx, &buffers);
+    ctx.dirty |= Dirty::VERTICES;
 }
 
 /// Resolves the bound array afresh, and says how the remembered result differs. If the array is thought to be pushed

@@ -22,6 +22,12 @@ pub struct Traits {
     pub has_unformatted_images: bool,
     pub discards: bool,
     pub writes_depth: bool,
+    pub writes_sample_mask: bool,
+    /// Whether the fragment stage asks for the depth and stencil tests to come before it.
+    pub tests_first: bool,
+    pub has_second_color: bool,
+    /// The first location after those of its colours.
+    pub color_locations: u32,
 }
 
 /// What a variant needs to know of the fragment stage and its inputs.
@@ -90,6 +96,10 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
     let is_viewport = |variable: &Variable| {
         producer.decoration(variable.id, Decoration::BuiltIn) == Some(BuiltIn::ViewportIndex as u32)
     };
+    let has_output = |kind, value| {
+        let mut outputs = fragment.variables().into_iter().filter(|variable| variable.class == StorageClass::Output);
+        outputs.any(|variable| fragment.decoration(variable.id, kind) == Some(value))
+    };
     let traits = Traits {
         clip_distances: outline.clip_distances,
         chooses_viewport: producer.variables().iter().any(is_viewport),
@@ -97,6 +107,10 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
         has_unformatted_images: false,
         discards: fragment.code.all_inst_iter().any(|instruction| instruction.class.opcode == Op::Kill),
         writes_depth: fragment.has_mode(ExecutionMode::DepthReplacing),
+        writes_sample_mask: has_output(Decoration::BuiltIn, BuiltIn::SampleMask as u32),
+        tests_first: fragment.has_mode(ExecutionMode::EarlyFragmentTests),
+        has_second_color: has_output(Decoration::Index, 1),
+        color_locations: outline.colors.iter().map(|color| color.location + 1).max().unwrap_or(0),
     };
     (outline, traits)
 }

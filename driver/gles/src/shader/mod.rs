@@ -32,6 +32,7 @@ use zerocopy::IntoBytes;
 const IMPLIED: Extensions = Extensions::CLIP_DISTANCE
     .union(Extensions::DUAL_SOURCE)
     .union(Extensions::GEOMETRY_POINT_SIZE)
+    .union(Extensions::GEOMETRY_SHADER)
     .union(Extensions::IMAGE_FORMATS)
     .union(Extensions::TESSELLATION_POINT_SIZE)
     .union(Extensions::VIEWPORT_ARRAY);
@@ -109,14 +110,11 @@ impl Translator {
 
     fn geometry_header(&self) -> String {
         let version = if self.version == GlslVersion::Glsl320Es { 320 } else { 310 };
-        format!(
-            "#version {version} es\n{}",
-            self.directives(IMPLIED | Extensions::GEOMETRY_SHADER | Extensions::NO_PERSPECTIVE)
-        )
+        format!("#version {version} es\n{}", self.directives(IMPLIED | Extensions::NO_PERSPECTIVE))
     }
 
     fn cached_source(&self, words: &[u32], counters: &mut Counters) -> Result<String> {
-        let settings = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.extensions);
+        let settings = format!("{} {:?} {IMPLIED:?}", env!("CARGO_PKG_VERSION"), self.extensions);
         let entry = self.cache.as_ref().map(|cache| cache.entry(&[settings.as_bytes(), words.as_bytes()]));
         if let Some(source) = entry.as_ref().and_then(|entry| String::from_utf8(entry.load()?).ok()) {
             counters.add("cache.essl.hits", 1);

@@ -1,6 +1,6 @@
 //! What OpenGL ES lacks in fixed function, done by adding to a program's ESSL.
 
-use super::interface::{Outline, Varying};
+use super::interface::{Color, Outline, Varying};
 use mgpipe_backend::{Failure, Result, Scalar};
 use mgpipe_core::{
     Format,
@@ -20,18 +20,23 @@ pub struct Variant {
     pub image_formats: super::images::Formats,
     /// With the format of each attachment.
     pub logic: Option<(LogicOperation, [Format; COLOR_ATTACHMENTS])>,
-    /// With whether alpha sets the coverage first.
-    pub alpha_to_one: Option<bool>,
     pub counting: Option<Counting>,
     pub outlines: Option<Outlines>,
 }
 
-/// Each sample that is shaded adds one to atomic counter 0.
+/// How a fragment shader counts the samples that pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Counting {
-    /// Only samples that pass the depth and stencil tests are shaded.
-    pub tests_first: bool,
-    pub is_multisampled: bool,
+pub enum Counting {
+    /// It runs after the depth and stencil tests, and adds its samples to atomic counter 0.
+    Atomic {
+        is_multisampled: bool,
+        /// Fragments count even if they are discarded, as under a shader that itself asks for early tests.
+        is_before_shader: bool,
+    },
+    /// It gives 1/256 at this location, beside its colours.
+    Beside(u32),
+    /// It gives 1/256 in place of its colours, with the first one's alpha, which may set the coverage.
+    Alone,
 }
 
 /// Triangles are drawn as their edges or corners.
@@ -61,14 +66,11 @@ impl Variant {
     /// Changes `sources`, whose last is the fragment shader. `header` starts a new shader.
     pub(super) fn apply(&self, sources: &mut Vec<(Stage, String)>, outline: &Outline, header: &str) -> Result {
         let [.., (last_stage, last), (Stage::Fragment, fragment)] = &mut sources[..] else { return Ok(()) };
-        if let Some(sets_coverage) = self.alpha_to_one {
-            alpha_to_one(fragment, outline, sets_coverage);
-        }
         if let Some((operation, formats)) = self.logic {
             logic_operation(fragment, outline, operation, formats);
         }
         if let Some(counting) = self.counting {
-            count_samples(fragment, counting);
+            count_samples(fragment, outline, counting);
         }
         let Some(outlines) = self.outlines else { return Ok(()) };
         if *last_stage != Stage::Vertex {
@@ -148,27 +150,27 @@ impl Outlines {
     }
 }
 
-fn alpha_to_one(source: &mut String, outline: &Outline, sets_coverage: bool) {
-    let mut after = String::new();
-    for color in outline.colors.iter().filter(|color| color.numeric.rows == 4 && color.numeric.scalar == Scalar::Float)
-    {
-        let name = &color.name;
-        if sets_coverage && color.location == 0 {
-            after += &format!(
-                "gl_SampleMask[0] = (1 << int(clamp({name}.a, 0.0, 1.0) * float(gl_NumSamples) + 0.5)) - 1;\n"
-            );
+fn count_samples(source: &mut String, outline: &Outline, counting: Counting) {
+    let (location, alpha) = match counting {
+        Counting::Atomic { is_multisampled, is_before_shader } => {
+            let declarations = "layout(early_fragment_tests) in;
+                layout(binding = 0, offset = 0) uniform highp atomic_uint samplesPassed;";
+            let samples = if is_multisampled { "bitCount(gl_SampleMaskIn[0])" } else { "1" };
+            let count = format!("for (int left = {samples}; left > 0; left--) atomicCounterIncrement(samplesPassed);");
+            let (before, after) = if is_before_shader { (&*count, "") } else { ("", &*count) };
+            return wrap(source, declarations, before, after);
         }
-        after += &format!("{name}.a = 1.0;\n");
-    }
-    wrap(source, "", "", &after);
-}
-
-fn count_samples(source: &mut String, counting: Counting) {
-    let tests = if counting.tests_first { "layout(early_fragment_tests) in;" } else { "" };
-    let samples = if counting.is_multisampled { "bitCount(gl_SampleMaskIn[0])" } else { "1" };
-    let declarations = format!("{tests}\nlayout(binding = 0, offset = 0) uniform highp atomic_uint samplesPassed;");
-    let after = format!("for (int left = {samples}; left > 0; left--) atomicCounterIncrement(samplesPassed);");
-    wrap(source, &declarations, "", &after);
+        Counting::Beside(location) => (location, None),
+        Counting::Alone => {
+            let as_global = |line: &str| line.split_once(") out ").map_or(line, |(_, rest)| rest).to_owned() + "\n";
+            *source = source.lines().map(as_global).collect();
+            let has_alpha = |color: &&Color| (color.numeric.rows, color.numeric.scalar) == (4, Scalar::Float);
+            let first = outline.colors.iter().filter(has_alpha).find(|color| color.location == 0);
+            (0, first.map(|color| format!("{}.a", color.name)))
+        }
+    };
+    let after = format!("samplesPassed = vec4(vec3(1.0 / 256.0), {});", alpha.as_deref().unwrap_or("1.0"));
+    wrap(source, &format!("layout(location = {location}) out highp vec4 samplesPassed;"), "", &after);
 }
 
 /// Combines each colour with the one that the framebuffer holds, as whole numbers of the attachment's size.

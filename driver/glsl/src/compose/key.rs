@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coverage, Part, Provoking, Split};
+use super::{ColorOutputs, Coverage, Part, Provoking, Split};
 use crate::Stage;
 use crate::front::declaration::Storage;
 use crate::lower::Lowered;
@@ -59,6 +59,7 @@ pub struct Key {
     pub flips_y: bool,
     /// Stretches each position's z from 0 to w over -w to w, likewise.
     pub stretches_z: bool,
+    pub colors: Option<ColorOutputs>,
     /// The vertex that gives a geometry shader's flat outputs, on a device that lacks that convention.
     pub provoking: Option<Provoking>,
     /// For a device whose transform feedback leaves no gaps. A program that needs any then captures nothing.
@@ -124,6 +125,9 @@ impl Key {
         }
         if of(Stage::Geometry).is_none() || self.split != Split::Whole {
             self.provoking = None;
+        }
+        if matches!(self.split, Split::Record(_)) {
+            self.colors = None;
         }
         self
     }

@@ -1,11 +1,13 @@
 //! Composing: joins stages, which may come from several programs, into the modules that cross the pipe.
 
+mod colors;
 mod counters;
 mod coverage;
 mod declare;
 mod draft;
 mod fragment;
 mod key;
+mod pieces;
 mod provoking;
 mod resources;
 mod sampling;
@@ -14,6 +16,7 @@ mod split;
 mod vertex;
 mod wiring;
 
+pub use self::colors::{ColorOperation, ColorOutputs, Encoding};
 pub use self::coverage::{Coverage, CoverageTraits, Shape};
 use rspirv::spirv::BuiltIn;
 
@@ -56,7 +59,7 @@ impl Part<'_> {
 /// `gl_SamplerLevels`, `gl_SamplerBorder`,
 /// `gl_RecordWindow`, `gl_ReplayedVectors`,
 /// `gl_ViewportTransform`, `gl_PointLimits`, `gl_LineHalfWidths`, `gl_SampleShift`, `gl_SampleLocation`,
-/// `gl_PartsOfPrimitive`.
+/// `gl_PartsOfPrimitive`, `gl_BlendColor`, and those of a piece of a draw, which begin with `gl_Piece`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StateConstant {
     pub name: String,
@@ -76,6 +79,8 @@ pub struct Variant {
     /// Whether the provoking vertex matters.
     pub has_flat_varyings: bool,
     pub reads_facing: bool,
+    /// The sampler slot of the first copy of a draw buffer.
+    pub first_copy_slot: u32,
     pub reads_primitive_id: bool,
     /// Whether it leaves out the program's transform feedback, which the device cannot do.
     pub omits_feedback: bool,
@@ -96,6 +101,9 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         Some((parts[part].program.stages.iter().find(|lowered| lowered.stage == stage)?, part))
     };
     let draft = |stage| find(stage).map(|(lowered, part)| Draft::new(lowered, part)).transpose();
+    let own_slots: usize = parts.iter().map(|part| part.program.reflection.sampler_slots.len()).sum();
+    let has_border_slot = |how: &Emulation| matches!(how, Emulation::Filtering(how) if how.border_texels.is_some());
+    let first_copy_slot = (own_slots + samplers.iter().filter(|(_, how)| has_border_slot(how)).count()) as u32;
     let (mut drafts, mut record) = (Vec::new(), None);
     let (mut omits_feedback, mut reads_primitive_id) = (false, false);
     if let Some(compute) = draft(Stage::Compute)? {
@@ -136,9 +144,15 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
             if matches!(key.split, Split::Replay(how) if how.is_stippled) {
                 split::stipple(&mut fragment);
             }
+            if let Some(outputs) = &key.colors {
+                colors::finish(&mut fragment, last, outputs, first_copy_slot);
+            }
             coverage::finish_vertices(last, &fragment, key.coverage);
         }
         drafts.push(fragment);
+        if key.colors.is_some_and(|outputs| outputs.is_ordered()) {
+            pieces::offset_numbers(&mut drafts);
+        }
 
         let location_limit = parts.first().map_or(u32::MAX, |part| part.program.varying_locations);
         for consumer in 1..drafts.len() {
@@ -176,6 +190,7 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         states: resources.states,
         has_flat_varyings,
         reads_facing,
+        first_copy_slot,
         reads_primitive_id,
         omits_feedback,
         record,

@@ -17,6 +17,9 @@ pub struct Interface {
     /// The shader calls `shadow2D` or its kin, whose results are vectors.
     #[serde(default)]
     pub has_shadow_vectors: bool,
+    /// A bit for each advanced blend equation that the shader supports.
+    #[serde(default)]
+    pub blend_support: u16,
     /// As an input, and as an output.
     #[serde(default)]
     pub redeclares_per_vertex: [bool; 2],

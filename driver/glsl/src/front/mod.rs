@@ -1,6 +1,6 @@
 //! From source text to glslang's SPIR-V and a description of the declarations.
 
-pub mod blending;
+mod blending;
 mod built_ins;
 mod condition;
 pub mod declaration;
@@ -53,7 +53,6 @@ impl Sources {
                 rewrite::narrow_doubles(&mut unit);
             }
             subroutines::rewrite(&mut unit, stage, &mut subroutines)?;
-            blending::rewrite(&mut unit, stage);
             keywords::disguise(&mut unit);
             units.push(unit);
         }
@@ -108,6 +107,7 @@ fn complete(interface: &mut Interface, units: &[Unit]) {
             block.members.iter_mut().for_each(|member| forget_implied_smooth(member, units));
         }
     }
+    interface.blend_support = blending::supported(units);
     interface.all_invariant = units.iter().any(|unit| unit.all_invariant);
     let calls_shadow =
         |pair: &[Token]| pair[1].is("(") && ["shadow1D", "shadow2D"].iter().any(|name| pair[0].text.starts_with(name));

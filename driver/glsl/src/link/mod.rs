@@ -112,6 +112,7 @@ pub fn link(mut stages: Vec<Lowered>, link: &LinkOptions, options: &Options) -> 
                 let per_sample = |leaf: &crate::lower::leaf::Leaf| {
                     leaf.qualifiers.sample || ["gl_SampleID", "gl_SamplePosition"].contains(&&*leaf.name)
                 };
+                reflection.blend_support = stage.interface.blend_support;
                 reflection.per_sample = stage.used_leaves(Storage::Input).any(per_sample);
             }
             _ => {}

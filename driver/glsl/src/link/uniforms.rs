@@ -6,12 +6,11 @@ use super::matching::{agree, same_element};
 use super::names::{Resource, listed_name, resources};
 use super::{Allocation, Linker};
 use crate::front::declaration::{Field, Storage, Variable as Declaration};
+use crate::front::subroutines;
 use crate::front::version::Version;
-use crate::front::{blending, subroutines};
 use crate::lower::leaf::{Class, Leaf};
 use crate::{
-    AdvancedBlending, BLEND_TARGET_UNIT, Basic, Block, Location, Numeric, Place, Result, Scalar, Stages, StorageSlot,
-    TextureSlot, Variable, ensure,
+    Basic, Block, Location, Numeric, Place, Result, Scalar, Stages, StorageSlot, TextureSlot, Variable, ensure,
 };
 
 /// Folds another stage's declaration of a uniform into the first.
@@ -116,20 +115,9 @@ impl Linker<'_> {
 
     /// Lists a uniform, unless it is one that a rewrite added.
     fn list(&mut self, variable: Variable) {
-        let supported = variable.name.strip_prefix(blending::EQUATION).and_then(|mask| mask.parse().ok());
-        match (subroutines::reveal(&variable.name), supported, variable.place) {
-            (Some((stage, name)), ..) => {
-                self.add_subroutine_uniform(stage, Variable { name: name.to_owned(), ..variable })
-            }
-            (_, Some(supported), Place::Constant { offset }) => {
-                self.reflection.advanced_blending = Some(AdvancedBlending { supported, equation_offset: offset });
-            }
-            (.., Place::Slot(slot))
-                if variable.name == blending::TARGET && matches!(variable.ty, Basic::Sampler(_)) =>
-            {
-                self.reflection.sampler_slots[slot as usize].unit = BLEND_TARGET_UNIT.into();
-            }
-            _ => self.reflection.uniforms.push(variable),
+        match subroutines::reveal(&variable.name) {
+            Some((stage, name)) => self.add_subroutine_uniform(stage, Variable { name: name.to_owned(), ..variable }),
+            None => self.reflection.uniforms.push(variable),
         }
     }
 

@@ -44,9 +44,7 @@ unsafe fn logic_operations_combine_bits() {
         clear(BLUE);
         gl::LogicOp(operation);
         draw_everywhere();
-        if !was_declined() {
-            expect_everywhere(expected);
-        }
+        expect_everywhere(expected);
     }
 }
 

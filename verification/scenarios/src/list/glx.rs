@@ -16,7 +16,7 @@ use std::{
 };
 
 crate::scenarios! {
-    X11: a_window_is_swapped_and_resized, the_front_buffer_shows_at_a_flush, displays_share_objects,
+    X11: a_window_is_swapped_and_resized, the_front_buffer_shows_at_a_flush, displays_share_objects, a_named_output_reaches_front_and_back,
         egl_and_glx_keep_their_own_current_context, a_bad_request_raises_its_error, x_fonts_become_lists,
         a_program_may_hold_a_grab, a_destroyed_window_may_be_left, unusual_configs_are_offered, a_pixmap_becomes_a_texture;
 }
@@ -162,6 +162,27 @@ unsafe fn the_front_buffer_shows_at_a_flush() {
         gl::Flush();
         window.expect_soon(15, 15, GREEN);
         expect_pixel(0, 0, if is_double_buffered { RED } else { GREEN });
+    }
+}
+
+unsafe fn a_named_output_reaches_front_and_back() {
+    let (window, desk) = (Drawable::window(16, 16), Desk::new(true, 0));
+    desk.draw_in(window.id as usize);
+    program(
+        "#version 130\nin vec4 position; void main() { gl_Position = position; }",
+        "#version 130\nout vec4 result; void main() { result = vec4(0, 0, 1, 1); }",
+    );
+    for (buffer, color) in [(gl::FRONT, RED), (gl::BACK, GREEN)] {
+        gl::DrawBuffer(buffer);
+        clear(color);
+    }
+    gl::DrawBuffer(gl::FRONT_AND_BACK);
+    gl::Enablei(gl::BLEND, 0);
+    gl::BlendFunc(gl::ONE, gl::ONE);
+    draw_everywhere();
+    for (buffer, color) in [(gl::FRONT, [255, 0, 255, 255]), (gl::BACK, [0, 255, 255, 255])] {
+        gl::ReadBuffer(buffer);
+        expect_pixel(15, 15, color);
     }
 }
 

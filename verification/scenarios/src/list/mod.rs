@@ -9,6 +9,7 @@ macro_rules! modules {
     };
 }
 
+mod blending;
 mod blits;
 mod buffers;
 mod compatibility;
@@ -31,6 +32,7 @@ mod programs;
 mod raster;
 mod robust;
 mod runs;
+mod sample_counts;
 mod state;
 mod steady;
 mod textures;
@@ -47,8 +49,10 @@ modules! {
     framebuffers,
     desktop_images,
     blits,
+    blending,
     raster,
     coverage,
+    sample_counts,
     ordering,
     runs,
     persistent,

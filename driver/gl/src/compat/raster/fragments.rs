@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
+use mgpipe_core::resource::Rectangle;
 use mgpipe_core::state::{Assembly, DrawRange, Topology, VertexAttribute, VertexBuffer, Viewport};
 use mgpipe_glsl::Stage;
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::compat::COORDINATE_SETS;
 use crate::compat::math::Vector;
+use crate::draw::pieces;
 use crate::prelude::*;
 use crate::program::Executable;
 use crate::state::enable::Capability;
@@ -126,6 +128,16 @@ pub fn paint(ctx: &mut Context, runs: impl Iterator<Item = Run>) -> Result {
     outcome
 }
 
+/// The pixels that some runs lie within, given their rectangles in clip space.
+fn bounds(runs: &[Run], size: [u32; 2]) -> Rectangle {
+    let [[x, right], [y, top]] = [0, 1].map(|axis| {
+        let edges = runs.iter().flat_map(|run| [run.rectangle[axis], run.rectangle[axis + 2]]);
+        let (low, high) = edges.fold((1.0_f32, -1.0_f32), |(low, high), edge| (low.min(edge), high.max(edge)));
+        [low, high].map(|edge| ((edge + 1.0) / 2.0 * size[axis] as f32).round() as u32)
+    });
+    Rectangle { x, y, width: right.saturating_sub(x), height: top.saturating_sub(y) }
+}
+
 fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl Iterator<Item = Run>) -> Result {
     tracker::push(ctx, Dirty::all() - Dirty::VERTICES - Dirty::CHECKS)?;
     tracker::bind_vertex_layout(ctx, layout);
@@ -134,6 +146,7 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
     common[0] = position.colors[1];
     common[2..].copy_from_slice(&position.coordinates);
     let corners: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
+    let (size, reads_target) = (framebuffer::facts(ctx).size, pieces::outputs(ctx).is_some());
     loop {
         let Painter { stream, batch, .. } = &mut ctx.compat.raster.painter;
         batch.clear();
@@ -150,8 +163,9 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
         });
         let (assembly, instances) =
             (Assembly { topology: Topology::TriangleStrip, ..Default::default() }, batch.len() as u32);
+        let bounds = reads_target.then(|| bounds(batch, size));
         tracker::set_vertex_buffers(ctx, &buffers);
         let range = DrawRange { count: corners.len() as u32, ..Default::default() };
-        ctx.connection.pipe.draw(&calls::Draw { assembly, instances, first_instance: 0 }, &[range]);
+        pieces::send_within(ctx, &calls::Draw { assembly, instances, first_instance: 0 }, &[range], bounds)?;
     }
 }

@@ -19,7 +19,7 @@ use mgpipe_core::state::{PolygonMode, Topology};
 use mgpipe_glsl::{Record, Split, Stage};
 
 use self::assemble::{Primitives, Vertices};
-use super::{Draw, Mode, Run, coverage, outline, output_primitive};
+use super::{Draw, Mode, Run, coverage, outline, output_primitive, pieces};
 use crate::compat::math::Vector;
 use crate::prelude::*;
 use crate::query::{self, Group, Target};
@@ -95,6 +95,7 @@ pub fn is_needed(ctx: &Context, draw: &Draw) -> bool {
     match primitive {
         _ if ctx.enabled(Capability::RasterizerDiscard) => false,
         _ if coverage::needs_replay(ctx, draw.mode, primitive) && !may_capture_streams(ctx, primitive) => true,
+        _ if ctx.draws.rules.amplifies() && pieces::needs_lists(ctx) => true,
         Topology::Lines => stipple::applies(ctx),
         Topology::Triangles => {
             stipple::applies(ctx) && outline::shows(ctx, PolygonMode::Line) || !outline::is_possible(ctx, draw)
