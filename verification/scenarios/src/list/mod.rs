@@ -33,6 +33,7 @@ mod raster;
 mod robust;
 mod runs;
 mod sample_counts;
+mod sampling;
 mod state;
 mod steady;
 mod textures;
@@ -46,6 +47,7 @@ modules! {
     emulated,
     primitives,
     textures,
+    sampling,
     framebuffers,
     desktop_images,
     blits,
