@@ -4,7 +4,7 @@ use crate::kit::*;
 
 crate::scenarios! {
     Es3: each_draw_sees_its_own_vertices, the_device_writes_to_a_map, a_new_map_waits_for_earlier_writes,
-        a_large_map_changes_little, many_maps_come_and_go;
+        a_large_map_changes_little, the_device_writes_to_a_large_map, many_maps_come_and_go;
 }
 
 const LASTING: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
@@ -51,7 +51,16 @@ unsafe fn a_large_map_changes_little() {
 }
 
 unsafe fn the_device_writes_to_a_map() {
-    let (_, pixels) = mapped(gl::PIXEL_PACK_BUFFER, &[RED; 4]);
+    write_through_the_device(4);
+}
+
+/// A device may refuse to share so much.
+unsafe fn the_device_writes_to_a_large_map() {
+    write_through_the_device(1 << 19);
+}
+
+unsafe fn write_through_the_device(length: usize) {
+    let pixels = &mut mapped(gl::PIXEL_PACK_BUFFER, &vec![RED; length]).1[..4];
     pixels[3] = BLUE;
     clear(GREEN);
     gl::ReadPixels(0, 0, 2, 1, gl::RGBA, gl::UNSIGNED_BYTE, offset(4).cast_mut());
