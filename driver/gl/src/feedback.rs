@@ -42,6 +42,15 @@ struct Written {
     tallies: Vec<Object<Query>>,
 }
 
+impl Written {
+    /// Waits for the first stream's tally, which is not running, and counts it here.
+    fn take_tally(&mut self, ctx: &mut Context) {
+        let Some(tally) = self.tallies.first_mut() else { return };
+        let ended = std::mem::replace(tally, Object::new(0, Query::new(query::Target::PrimitivesWritten)));
+        self.vertices += ended.borrow_mut().result_with(ctx, true, Lock::Keep).unwrap_or(0) as usize * self.corners;
+    }
+}
+
 struct Capture {
     feedback: Owned<kind::Feedback>,
     program: Owned<kind::Program>,
@@ -164,15 +173,19 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     else {
         return Ok(());
     };
-    let ((ranges, room), corners) = (operation.room(points), operation.mode.row().first);
-    operation.check(ctx, draw, primitives, room)?;
+    operation.check(ctx, draw, primitives, operation.room(points).1)?;
     let Some(program) = program::bound(ctx) else { return Ok(()) };
     let buffers = points.each_ref().map(|point| point.buffer.as_ref().and_then(|buffer| buffer.borrow().storage()));
     let handles =
         |buffers: &[Option<Owned<_>>; FEEDBACK_BUFFERS]| buffers.each_ref().map(|it| it.as_ref().map(Owned::handle));
-    operation
-        .capture
-        .take_if(|it| it.program.handle() != program.handle() || handles(&it.buffers) != handles(&buffers));
+    let is_stale =
+        |it: &mut Capture| it.program.handle() != program.handle() || handles(&it.buffers) != handles(&buffers);
+    if operation.capture.take_if(is_stale).is_some() && !operation.written.tallies.is_empty() {
+        query::set_tallies(ctx, &[])?;
+        operation.written.take_tally(ctx);
+        query::set_tallies(ctx, &operation.written.tallies)?;
+    }
+    let ((ranges, room), corners) = (operation.room(points), operation.written.corners);
     if operation.capture.is_none() && room > 0 {
         let (feedback, topology) = (ctx.connection.mint()?, operation.mode.row().basic);
         let used = operation.strides.iter().rposition(|&stride| stride > 0).map_or(0, |last| last + 1);
@@ -183,7 +196,7 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     tracker::bind_feedback(ctx, operation.capture.as_ref().map_or(Handle::NULL, |capture| capture.feedback.handle()));
     if !amplifies {
         operation.written.vertices += primitives.min(room / corners) * corners;
-    } else if operation.written.tallies.is_empty() && ctx.has(ext::ARB_transform_feedback2) {
+    } else if operation.written.tallies.is_empty() {
         let tally = |_| Object::new(0, Query::new(query::Target::PrimitivesWritten));
         operation.written.tallies.extend((0..query::stream_count(ctx)).map(tally));
         query::set_tallies(ctx, &operation.written.tallies)?;
@@ -213,11 +226,7 @@ pub fn append<'a>(
     let object = ctx.feedback.bound.clone();
     let Feedback { points, operation: Some(operation), .. } = &mut *object.borrow_mut() else { return Ok(0) };
     let corners = operation.written.corners;
-    if let Some(tally) = operation.written.tallies.first_mut() {
-        let ended = std::mem::replace(tally, Object::new(0, Query::new(query::Target::PrimitivesWritten)));
-        let primitives = ended.borrow_mut().result_with(ctx, true, Lock::Keep);
-        operation.written.vertices += primitives.unwrap_or(0) as usize * corners;
-    }
+    operation.written.take_tally(ctx);
     let (ranges, room) = operation.room(points);
     operation.check(ctx, draw, vertices.len() / corners, room)?;
     let count = vertices.len().min(room - room % corners);

@@ -18,7 +18,7 @@ use crate::state::render::{PolygonPass, device_provokes_first};
 use crate::vertex::feed::{self, Extent};
 use crate::vertex::stream::Stream;
 use crate::vertex::{self, attribute};
-use crate::{buffer, feedback, query, tracker};
+use crate::{buffer, feedback, program, query, tracker};
 
 /// Among indices that have been read, the one that ends a primitive.
 pub const RESTART: u32 = u32::MAX;
@@ -165,7 +165,8 @@ fn survey(ctx: &Context, draw: &Draw, how: Option<Rewrite>, reads: bool, scratch
         let first = written.len() as u32;
         rewrite(ctx, draw, how, run.base_vertex, read, written);
         let count = written.len() as u32 - first;
-        let joins = how != Rewrite::Widen && !pieces::needs_lists(ctx);
+        // A program may ask which run it is in, and which primitive of that.
+        let joins = how != Rewrite::Widen && !(pieces::needs_lists(ctx) || program::is_in_use(ctx));
         match ranges.last_mut() {
             Some(last) if joins && last.base_vertex == run.base_vertex => last.count += count,
             _ => ranges.push(DrawRange { first, count, base_vertex: run.base_vertex }),

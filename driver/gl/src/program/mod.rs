@@ -135,6 +135,8 @@ pub struct Interface {
     pub reads_primitive_id: bool,
     /// Whether the device cannot do its transform feedback.
     pub omits_feedback: bool,
+    /// Whether it captures from any vertex stream but the first.
+    pub captures_streams: bool,
     /// The most vertices that a geometry shader emits at a time, and how often it runs for a primitive.
     pub geometry_vertices: u16,
     pub geometry_invocations: u8,

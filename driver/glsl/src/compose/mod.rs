@@ -84,6 +84,8 @@ pub struct Variant {
     pub reads_primitive_id: bool,
     /// Whether it leaves out the program's transform feedback, which the device cannot do.
     pub omits_feedback: bool,
+    /// Whether it captures from any vertex stream but the first.
+    pub captures_streams: bool,
     /// The vertices that it gives or takes, if it is half of a [`Split`] program.
     pub record: Option<Record>,
     pub coverage: CoverageTraits,
@@ -193,6 +195,8 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         first_copy_slot,
         reads_primitive_id,
         omits_feedback,
+        captures_streams: find(Stage::Geometry)
+            .is_some_and(|(_, part)| parts[part].program.captures.iter().any(|capture| capture.stream > 0)),
         record,
         coverage,
     })

@@ -10,20 +10,6 @@ crate::scenarios! {
     Es3: small_uploads_leave_their_gaps_alone;
 }
 
-/// Whether the draws since a clear to blue were declined, which must have left it. Only a device that may lack the
-/// feature is allowed to.
-unsafe fn was_declined() -> bool {
-    gl::Finish();
-    let is_whole =
-        string(gl::RENDERER).contains("llvmpipe") && std::env::var("MGPIPE_DISABLE").unwrap_or_default().is_empty();
-    let declined = !is_whole && gl::GetError() != gl::NO_ERROR;
-    if declined {
-        while gl::GetError() != gl::NO_ERROR {}
-        expect_everywhere(BLUE);
-    }
-    declined
-}
-
 unsafe fn result(query: u32) -> u32 {
     let mut value = 0;
     gl::GetQueryObjectuiv(query, gl::QUERY_RESULT, &mut value);
@@ -116,10 +102,8 @@ unsafe fn outlines_are_culled_and_know_their_facing() {
         gl::FrontFace(winding);
         (if culls { gl::Enable } else { gl::Disable })(gl::CULL_FACE);
         draw_rectangle(SQUARE, 0.0);
-        if !was_declined() {
-            expect_rectangle([10, 8, 40, 1], edge);
-            expect_rectangle([12, 12, 8, 8], BLUE);
-        }
+        expect_rectangle([10, 8, 40, 1], edge);
+        expect_rectangle([12, 12, 8, 8], BLUE);
     }
 }
 
@@ -134,10 +118,8 @@ unsafe fn expect_provoking_vertices(draw: impl Fn()) {
         clear(BLUE);
         gl::ProvokingVertex(convention);
         draw();
-        if !was_declined() {
-            expect_pixel(2, 2, lower);
-            expect_pixel(SIDE - 2, SIDE - 2, upper);
-        }
+        expect_pixel(2, 2, lower);
+        expect_pixel(SIDE - 2, SIDE - 2, upper);
     }
 }
 
@@ -181,13 +163,11 @@ unsafe fn outlines_capture_and_count_whole_triangles() {
     draw_rectangle(SQUARE, 0.0);
     gl::EndTransformFeedback();
     gl::EndQuery(gl::PRIMITIVES_GENERATED);
-    if !was_declined() {
-        gl::GetBufferSubData(gl::TRANSFORM_FEEDBACK_BUFFER, 0, size_of_val(&ids) as isize, ids.as_mut_ptr().cast());
-        ids.sort_unstable();
-        assert_eq!((ids, result(query)), ([-1, 0, 1, 1, 2, 2, 3], 2));
-        expect_rectangle([10, 8, 40, 1], WHITE);
-        expect_rectangle([12, 12, 8, 8], BLUE);
-    }
+    gl::GetBufferSubData(gl::TRANSFORM_FEEDBACK_BUFFER, 0, size_of_val(&ids) as isize, ids.as_mut_ptr().cast());
+    ids.sort_unstable();
+    assert_eq!((ids, result(query)), ([-1, 0, 1, 1, 2, 2, 3], 2));
+    expect_rectangle([10, 8, 40, 1], WHITE);
+    expect_rectangle([12, 12, 8, 8], BLUE);
 }
 
 unsafe fn vertex_inputs_may_be_arrays() {

@@ -12,7 +12,8 @@ crate::scenarios! {
     Compatibility "GL_VERSION_3_3": a_geometry_shaders_strips_are_stippled_and_selected,
         stippled_lines_keep_many_varyings, stippled_lines_are_captured_and_counted_once;
     Core: a_geometry_shaders_triangles_are_outlined, restarted_strips_keep_their_provoking_vertices,
-        strips_with_adjacency_keep_their_provoking_vertices, captured_strips_keep_their_provoking_vertices;
+        strips_with_adjacency_keep_their_provoking_vertices, captured_strips_keep_their_provoking_vertices,
+        a_geometry_shaders_capture_goes_on_after_a_change_of_state;
     Core "GL_ARB_tessellation_shader": tessellated_triangles_are_outlined;
     Core "GL_ARB_transform_feedback3": capture_leaves_gaps_alone;
 }
@@ -398,6 +399,21 @@ unsafe fn captured_strips_keep_their_provoking_vertices() {
             expect_provoked_by(vertices);
         }
     }
+}
+
+unsafe fn a_geometry_shaders_capture_goes_on_after_a_change_of_state() {
+    let geometry = "layout(points, max_vertices = 2) out; out int id; void main() {
+        for (int i = 0; i < 2; i++) {
+            gl_Position = at(0, 0); gl_ClipDistance[0] = 1.0; id = 10 * gl_PrimitiveIDIn + i; EmitVertex();
+        } }";
+    let [ids, _] = link_capturing(geometry_program(geometry, WHITE_FRAGMENTS), &[c"id"]);
+    bind_pixels(&[[0, 0]; 6]);
+    let counts = capture(gl::POINTS, || {
+        gl::DrawArrays(gl::TRIANGLES, 0, 6);
+        gl::Enable(gl::CLIP_DISTANCE0);
+        gl::DrawArrays(gl::TRIANGLES, 0, 3);
+    });
+    assert_eq!((counts, &words(ids)[..7]), ([6, 6], &[0, 1, 10, 11, 0, 1, -1][..]));
 }
 
 unsafe fn capture_leaves_gaps_alone() {

@@ -72,13 +72,13 @@ fn captures_here(ctx: &Context, primitive: Topology) -> bool {
 }
 
 /// A recording holds no stream but the first.
-fn may_capture_streams(ctx: &Context, primitive: Topology) -> bool {
-    feedback::is_capturing(ctx) && primitive == Topology::Points && query::stream_count(ctx) > 1
+fn captures_streams(ctx: &Context) -> bool {
+    feedback::is_capturing(ctx) && program::interface(ctx).is_some_and(|program| program.captures_streams)
 }
 
 /// Whether only the recording can tell how many primitives shaders generate.
-fn counts_here(ctx: &Context, primitive: Topology) -> bool {
-    query::counts_primitives(ctx) && ctx.draws.rules.amplifies() && !may_capture_streams(ctx, primitive)
+fn counts_here(ctx: &Context) -> bool {
+    query::counts_primitives(ctx) && ctx.draws.rules.amplifies() && !captures_streams(ctx)
 }
 
 pub fn is_needed(ctx: &Context, draw: &Draw) -> bool {
@@ -88,13 +88,13 @@ pub fn is_needed(ctx: &Context, draw: &Draw) -> bool {
     let primitive = output_primitive(ctx, draw.mode);
     if ctx.compat.render_mode.is_active()
         || feedback::is_capturing(ctx) && captures_here(ctx, primitive)
-        || counts_here(ctx, primitive)
+        || counts_here(ctx)
     {
         return true;
     }
     match primitive {
         _ if ctx.enabled(Capability::RasterizerDiscard) => false,
-        _ if coverage::needs_replay(ctx, draw.mode, primitive) && !may_capture_streams(ctx, primitive) => true,
+        _ if coverage::needs_replay(ctx, draw.mode, primitive) && !captures_streams(ctx) => true,
         _ if ctx.draws.rules.amplifies() && pieces::needs_lists(ctx) => true,
         Topology::Lines => stipple::applies(ctx),
         Topology::Triangles => {

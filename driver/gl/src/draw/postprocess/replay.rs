@@ -165,6 +165,8 @@ struct Rasterizer {
     clipper: Clipper,
     stipple: Stipple,
     batch: Batch,
+    /// Whether the draw's lines would otherwise have run backwards, which moves a pixel from one end to the other.
+    reverses_lines: bool,
     /// The primitive at hand, and what clipping leaves of it.
     whole: Shape,
     clipped: Shape,
@@ -186,11 +188,12 @@ impl Rasterizer {
             }
             supplied.stipple = self.stipple.advance(&self.clipper, &self.clipped, 0);
         }
-        self.batch.push(ctx, Kind { mode: Mode::Lines, outline_side: None }, &self.whole, &[0, 1], supplied)
+        let ends = if self.reverses_lines { [1, 0] } else { [0, 1] };
+        self.batch.push(ctx, Kind { mode: Mode::Lines, outline_side: None }, &self.whole, &ends, supplied)
     }
 
     fn polygon(&mut self, ctx: &mut Context, primitive: Primitive, supplied: Supplied) -> Result {
-        let Self { clipper, stipple, batch, whole, clipped } = self;
+        let Self { clipper, stipple, batch, whole, clipped, .. } = self;
         clipped.clone_from(whole);
         clipper.clip(clipped);
         let Some((side, mode)) = clipper.face(clipped) else { return Ok(()) };
@@ -225,6 +228,7 @@ pub fn draw(ctx: &mut Context, primitives: &Primitives) -> Result {
         clipper: Clipper::new(ctx, record),
         stipple: Stipple::new(ctx),
         batch: Batch::new(record, stipple::applies(ctx)),
+        reverses_lines: ctx.draws.rules.turns && !stipple::applies(ctx),
         whole: Shape::default(),
         clipped: Shape::default(),
     };
