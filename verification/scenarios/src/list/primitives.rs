@@ -11,7 +11,8 @@ crate::scenarios! {
         outlines_and_filled_faces_keep_their_order;
     Compatibility "GL_VERSION_3_3": a_geometry_shaders_strips_are_stippled_and_selected,
         stippled_lines_keep_many_varyings, stippled_lines_are_captured_and_counted_once;
-    Core: a_geometry_shaders_triangles_are_outlined, restarted_strips_keep_their_provoking_vertices,
+    Core: a_geometry_shaders_triangles_are_outlined, outlines_go_to_their_layer_with_many_outputs,
+        a_geometry_shaders_outlines_are_offset, restarted_strips_keep_their_provoking_vertices,
         strips_with_adjacency_keep_their_provoking_vertices, captured_strips_keep_their_provoking_vertices,
         a_geometry_shaders_capture_goes_on_after_a_change_of_state;
     Core "GL_ARB_tessellation_shader": tessellated_triangles_are_outlined;
@@ -326,6 +327,52 @@ unsafe fn a_geometry_shaders_triangles_are_outlined() {
         gl::DrawArrays(gl::TRIANGLES, 0, 3);
         expect_sides([edge; 4]);
         expect_rectangle([12, 12, 8, 8], BLACK);
+    }
+}
+
+/// Only the last of several mebibytes of triangles is in view, and the shader may emit nearly all that it is allowed.
+unsafe fn outlines_go_to_their_layer_with_many_outputs() {
+    let geometry = "layout(triangle_strip, max_vertices = 48) out; out vec4 parts[4]; void main() {
+        for (int i = 0; i < 48; i++) {
+            gl_Position = gl_PrimitiveIDIn == 127 && i >= 44 ? at(8 + i % 2 * 48, 8 + i / 2 % 2 * 48) : at(-9, -9);
+            for (int part = 0; part < 4; part++) parts[part] = vec4(part == 3);
+            gl_Layer = 1;
+            EmitVertex();
+            if (i == 43) EndPrimitive();
+        } }";
+    let fragment = "#version 330\nin vec4 parts[4]; out vec4 result;
+        void main() { result = parts[3] - parts[0] - parts[1] - parts[2]; }";
+    link(geometry_program(geometry, fragment));
+    let layers = generate(gl::GenTextures);
+    gl::BindTexture(gl::TEXTURE_2D_ARRAY, layers);
+    gl::TexImage3D(gl::TEXTURE_2D_ARRAY, 0, gl::RGBA8 as i32, SIDE, SIDE, 2, 0, gl::RGBA, gl::UNSIGNED_BYTE, offset(0));
+    gl::BindFramebuffer(gl::FRAMEBUFFER, generate(gl::GenFramebuffers));
+    gl::FramebufferTexture(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, layers, 0);
+    bind_pixels(&[[0, 0]; 3 * 128]);
+    clear(BLACK);
+    gl::PolygonMode(gl::FRONT_AND_BACK, gl::LINE);
+    gl::DrawArrays(gl::TRIANGLES, 0, 3 * 128);
+    for (layer, edge) in [(0, BLACK), (1, WHITE)] {
+        gl::FramebufferTextureLayer(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, layers, 0, layer);
+        expect_sides([edge; 4]);
+    }
+}
+
+unsafe fn a_geometry_shaders_outlines_are_offset() {
+    let geometry = "layout(triangle_strip, max_vertices = 4) out;
+        void main() { for (int i = 0; i < 4; i++) { gl_Position = at(8 + i % 2 * 48, 8 + i / 2 * 48); EmitVertex(); } }";
+    link(geometry_program(geometry, WHITE_FRAGMENTS));
+    bind_pixels(&[[0, 0]; 3]);
+    gl::ClearDepth(0.5);
+    gl::Enable(gl::DEPTH_TEST);
+    gl::Enable(gl::POLYGON_OFFSET_LINE);
+    gl::PolygonMode(gl::FRONT_AND_BACK, gl::LINE);
+    for (units, edge) in [(8.0, BLACK), (-8.0, WHITE)] {
+        clear(BLACK);
+        gl::Clear(gl::DEPTH_BUFFER_BIT);
+        gl::PolygonOffset(0.0, units);
+        gl::DrawArrays(gl::TRIANGLES, 0, 3);
+        expect_sides([edge; 4]);
     }
 }
 
