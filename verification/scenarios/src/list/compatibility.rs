@@ -301,7 +301,7 @@ unsafe fn points_shrink_with_distance_from_the_eye() {
     gl::PointParameterf(gl::POINT_SIZE_MIN, 12.0);
     expect_size(12.0);
     gl::PointParameterf(gl::POINT_SIZE_MIN, 0.0);
-    gl::PointParameterf(gl::POINT_SIZE_MAX, 6.0);
+    gl::PointParameterf(gl::POINT_SIZE_MAX, range[1].min(6.0));
     expect_size(6.0);
 }
 
