@@ -69,7 +69,9 @@ crate::catalogue! {
             /// Colour, or any of depth and stencil.
             aspects: Aspects,
             filter: Filter,
-            reserved: Reserved<2>,
+            /// For a target whose floats stand in for normalised numbers.
+            clamp: Clamp,
+            reserved: Reserved<1>,
         };
         /// Rebuilds each level after `base_level`, up to `last_level`, from the one before. The format is not compressed.
         17 Verb Never generate_mipmaps GenerateMipmaps {

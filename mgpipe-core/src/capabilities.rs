@@ -91,6 +91,8 @@ crate::flags! {
         ALIASED_LINES = 1 << 55,
         /// Geometry and tessellation shaders may set a point's size. Without this, their points have the size 1.
         LATE_POINT_SIZE = 1 << 56,
+        /// A blit may clamp its colours.
+        CLAMPED_BLIT = 1 << 57,
     }
 
     /// What a device can do with a format.

@@ -31,6 +31,9 @@ crate::choice! {
     /// How texels are combined.
     pub enum Filter { Nearest, Linear }
 
+    /// The range that a colour is kept within: any, 0 to 1, or -1 to 1.
+    pub enum Clamp { None, Unsigned, Signed }
+
     /// How far a frame turns clockwise on its way to the window.
     pub enum Rotation { None, Quarter, Half, ThreeQuarters }
 }

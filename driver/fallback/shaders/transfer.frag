@@ -19,6 +19,7 @@ layout(set = 0, binding = 0, std140) uniform Constants {
     int encodes;     // Undoes a view's sRGB decoding.
     int decodes;     // Undoes an attachment's sRGB encoding.
     uint stencilBit;
+    int clamps;      // 1 keeps the colour from 0 to 1, and 2 from -1 to 1.
 };
 
 #if defined(SCALAR_Float)
@@ -127,6 +128,7 @@ void main() {
         color[channel] = from < 4 ? texel[from & 3] : constant[from & 1];
     }
 #ifdef SCALAR_Float
+    if (clamps != 0) color = clamp(color, float(1 - clamps), 1.0);
     if (decodes != 0) {
         vec3 encoded = clamp(color.rgb, 0.0, 1.0);
         color.rgb = mix(pow((encoded + 0.055) / 1.055, vec3(2.4)), encoded / 12.92, lessThan(encoded, vec3(0.04045)));

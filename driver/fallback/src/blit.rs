@@ -74,6 +74,7 @@ impl Fallback {
         let (Some([x0, x1]), Some([y0, y1])) = (x.whole_edges(width), y.whole_edges(height)) else { return Ok(false) };
         let place = |image: Image| (image.texture, image.level, image.first_layer);
         if place(source) == place(target)
+            || call.clamp != Clamp::None
             || (call.filter == Filter::Linear && !self.supports(source.format, FormatUsage::FILTER))
             || self.usable_format(&source, Features::SRGB_DECODE_CONTROL) != source.format
             || self.usable_format(&target, Features::SRGB_WRITE_CONTROL) != target.format
@@ -107,6 +108,7 @@ impl Fallback {
                 axes: [[x.step(), 0.0], [0.0, y.step()]],
                 filter: call.filter,
                 swizzle: call.swizzle,
+                clamp: call.clamp,
                 ..Lookup::unscaled(call.source, aspect, [0, 0])
             };
             self.paint(Canvas { image: call.target, aspect, rectangle }, &lookup)?;

@@ -32,6 +32,8 @@ struct Constants {
     encodes: u32,
     decodes: u32,
     stencil_bit: u32,
+    clamps: u32,
+    padding: [u32; 3],
 }
 
 /// The pixels to write.
@@ -55,6 +57,7 @@ pub(crate) struct Lookup {
     pub depth: f32,
     pub filter: Filter,
     pub swizzle: [Channel; 4],
+    pub clamp: Clamp,
     /// The only sample that is read, or written, where just one side has several.
     pub sample: Option<u8>,
 }
@@ -70,6 +73,7 @@ impl Lookup {
             depth: f32::from(image.first_layer) + 0.5,
             filter: Filter::Nearest,
             swizzle: IDENTITY,
+            clamp: Clamp::None,
             sample: None,
         }
     }
@@ -128,6 +132,7 @@ impl Fallback {
             last: [width - 1, height - 1, depth - 1, 0],
             swizzle: lookup.swizzle.map(|channel| channel as u32),
             corner: [canvas.rectangle.x as f32, canvas.rectangle.y as f32],
+            clamps: lookup.clamp as u32,
             first_sample: lookup.sample.unwrap_or(0).into(),
             samples: if is_averaged { source.samples.into() } else { 1 },
             taps: match (lookup.filter, source.target) {

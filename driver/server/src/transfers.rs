@@ -104,6 +104,7 @@ impl Session {
             "{source_samples} samples cannot become {target_samples}"
         );
         self.need_format(to, FormatUsage::ATTACHMENT)?;
+        self.need_if(call.clamp != Clamp::None, Features::CLAMPED_BLIT)?;
         if !aspects.is_empty() && !source_spans.contains(&0) && !target_spans.contains(&0) {
             self.backend.blit(call)?;
         }

@@ -100,6 +100,7 @@ pub(super) fn between(
             ..source.blit_to(Block::whole([0; 3]), &target, [0, 0], ctx.enabled(Capability::FramebufferSrgb))
         });
         blit.aspects |= aspect_at(to);
+        *blit = target.clamped(ctx, &source, *blit);
     }
     drop((read, draw));
     if !ctx.queries.discards {

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
-use mgpipe_core::resource::{self, Aspect, Aspects, Channel, IDENTITY, Rectangle, Region, Target, TextureShape};
+use mgpipe_core::format::Numeric;
+use mgpipe_core::resource::{self, Aspect, Aspects, Channel, Clamp, IDENTITY, Rectangle, Region, Target, TextureShape};
 
 use super::format::InternalFormat;
 use crate::prelude::*;
@@ -189,6 +190,18 @@ impl Surface {
             aspects,
             ..Default::default()
         }
+    }
+
+    /// Keeps what a blit brings from `source` within the range of a normalised format that is stored as floats.
+    pub fn clamped(&self, ctx: &Context, source: &Self, blit: calls::Blit) -> calls::Blit {
+        let is_widened = blit.aspects == Aspects::COLOR && self.stored.info().numeric == Numeric::Float;
+        let clamp = match (source.format.numeric(), self.format.numeric()) {
+            _ if !is_widened || !ctx.can(Ability::CLAMPED_BLIT) => Clamp::None,
+            (Numeric::Float | Numeric::Snorm, Numeric::Unorm) => Clamp::Unsigned,
+            (Numeric::Float, Numeric::Snorm) => Clamp::Signed,
+            _ => Clamp::None,
+        };
+        calls::Blit { clamp, ..blit }
     }
 
     /// Copies the bits of a box to `origin` in `target`.

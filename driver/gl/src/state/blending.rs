@@ -17,9 +17,11 @@ gl_enum! {
     }
 }
 
-/// Fails if the program or the framebuffer cannot go with the equation.
+/// Fails if the program or the framebuffer cannot go with the blending.
 pub fn check(ctx: &Context) -> Result {
-    let colors = framebuffer::facts(ctx).colors;
+    let framebuffer::Facts { colors, unblended, integer, widened, .. } = *framebuffer::facts(ctx);
+    let blends_wide_floats = ctx.enabled_mask(Capability::Blend) as u8 & unblended & !integer & !widened != 0;
+    require(!blends_wide_floats || ctx.has(DESKTOP), InvalidOperation("blending 32-bit floats needs EXT_float_blend"))?;
     let mut blended = crate::bits((ctx.enabled_mask(Capability::Blend) & u16::from(colors)).into());
     let Some(equation) = blended.find_map(|index| ctx.state.color.outputs[index].advanced) else { return Ok(()) };
     require(colors == 1, InvalidOperation("an advanced blend equation has one draw buffer"))?;

@@ -37,7 +37,8 @@ fn copy_block(ctx: &mut Context, source: &Surface, block: Block, target: &Surfac
     let is_drawable = target.can(ctx, FormatUsage::ATTACHMENT) && !target.format.is_compressed();
     let keeps_sign = class != Class::Integer || source.format.scalar() == target.format.scalar();
     if is_drawable && keeps_sign && !ctx.pixels.operations.affect(class) {
-        ctx.connection.pipe.blit(&source.blit_to(block, &target.clone().advanced(z), [x, y], false));
+        let blit = target.clamped(ctx, source, source.blit_to(block, &target.clone().advanced(z), [x, y], false));
+        ctx.connection.pipe.blit(&blit);
         return Ok(());
     }
     let held = Held::read(ctx, source, block, class)?;

@@ -42,6 +42,7 @@ impl Device {
             | Features::SRGB_WRITE_CONTROL
             | Features::TEXTURE_QUERIES
             | Features::TEXTURE_BARRIER
+            | Features::CLAMPED_BLIT
             | Features::DERIVATIVE_CONTROL
             | Features::COMPUTE
             | Features::DRAW_INDIRECT;

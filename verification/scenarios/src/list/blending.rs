@@ -9,6 +9,7 @@ crate::scenarios! {
         normalised_buffers_clamp_what_is_drawn, wide_floats_blend, alpha_to_one_reaches_the_second_color;
     Compatibility: bitmaps_and_pixels_take_logic_operations, signed_buffers_count_as_fixed_point;
     Es3 "GL_KHR_blend_equation_advanced": advanced_equations_match_their_formulas, advanced_equations_keep_samples_apart;
+    Es3 "GL_EXT_color_buffer_float": es_blends_wide_floats_only_with_its_extension;
     Es3 "GL_OES_geometry_shader": advanced_equations_keep_layers_apart;
 }
 
@@ -256,6 +257,19 @@ unsafe fn normalised_buffers_clamp_what_is_drawn() {
         gl::ClearBufferfv(gl::COLOR, 0, [0.0, 0.0, 1.0, 0.5].as_ptr());
         draw_twice(program, [0.25, 0.0, 0.5, 0.5]);
         expect_floats([0.4375, 0.0, 0.25, 0.125], 0.02);
+
+        let target = integer(gl::FRAMEBUFFER_BINDING) as u32;
+        small_framebuffer(&[gl::RGBA32F], 0);
+        gl::ClearBufferfv(gl::COLOR, 0, [3.0, -3.0, 0.5, 1.0].as_ptr());
+        gl::BindFramebuffer(gl::DRAW_FRAMEBUFFER, target);
+        gl::BlitFramebuffer(0, 0, 2, 2, 0, 0, 4, 4, gl::COLOR_BUFFER_BIT, gl::NEAREST);
+        let (texture, mut copied) = (bare_texture(gl::TEXTURE_2D), [0.0_f32; 4]);
+        gl::CopyTexImage2D(gl::TEXTURE_2D, 0, format, 0, 0, 1, 1, 0);
+        gl::GetTexImage(gl::TEXTURE_2D, 0, gl::RGBA, gl::FLOAT, copied.as_mut_ptr().cast());
+        gl::DeleteTextures(1, &texture);
+        assert_eq!(copied[..2], [1.0, least]);
+        gl::BindFramebuffer(gl::FRAMEBUFFER, target);
+        expect_floats([1.0, least, 0.5, 1.0], 0.01);
     }
 }
 
@@ -279,6 +293,15 @@ unsafe fn wide_floats_blend() {
     gl::BlendFuncSeparate(gl::ONE, gl::SRC_ALPHA, gl::ONE, gl::ONE);
     draw_twice(flat_program(), [2.0, 0.0, -4.0, 0.5]);
     expect_floats([5.0, -2.0, 19.0, 1.0], 0.0);
+}
+
+unsafe fn es_blends_wide_floats_only_with_its_extension() {
+    small_framebuffer(&[gl::RGBA32F], 0);
+    flat_program();
+    gl::Enable(gl::BLEND);
+    draw_everywhere();
+    let has_extension = string(gl::EXTENSIONS).contains("GL_EXT_float_blend");
+    expect_error(if has_extension { gl::NO_ERROR } else { gl::INVALID_OPERATION });
 }
 
 unsafe fn alpha_to_one_reaches_the_second_color() {

@@ -110,7 +110,8 @@ fn give_back(ctx: &mut Context, area: Rectangle, colors: &[Texel]) -> Result {
         let mut bytes = vec![0; colors.len() * layout.bytes()];
         layout.encode(&colors, &mut bytes);
         upload::texels(ctx, &scratch, whole, Aspect::Color, &bytes);
-        ctx.connection.pipe.blit(&scratch.blit_to(whole, &target, [area.x, area.y], false));
+        let blit = target.clamped(ctx, &scratch, scratch.blit_to(whole, &target, [area.x, area.y], false));
+        ctx.connection.pipe.blit(&blit);
     }
     Ok(())
 }

@@ -153,6 +153,7 @@ fn blit(ctx: &mut Context, source: &Surface, block: Block, target: &Surface, cla
         aspects: class.aspects(),
         ..source.blit_to(block, target, [0, 0], false)
     };
+    let call = target.clamped(ctx, source, call);
     ctx.connection.pipe.blit(&call);
 }
 
