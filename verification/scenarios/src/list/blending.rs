@@ -7,7 +7,8 @@ crate::scenarios! {
     Core: all_logic_operations_reach_every_kind_of_buffer, overlapping_primitives_see_each_other,
         a_geometry_shader_overlaps_itself_in_layers, logic_operations_keep_samples_apart,
         normalised_buffers_clamp_what_is_drawn, wide_floats_blend, alpha_to_one_reaches_the_second_color;
-    Compatibility: bitmaps_and_pixels_take_logic_operations, signed_buffers_count_as_fixed_point;
+    Compatibility: bitmaps_and_pixels_take_logic_operations;
+    Compatibility "GL_VERSION_3_3": signed_buffers_count_as_fixed_point;
     Es3 "GL_KHR_blend_equation_advanced": advanced_equations_match_their_formulas, advanced_equations_keep_samples_apart;
     Es3 "GL_EXT_color_buffer_float": es_blends_wide_floats_only_with_its_extension;
     Es3 "GL_OES_geometry_shader": advanced_equations_keep_layers_apart;

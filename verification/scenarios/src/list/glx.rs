@@ -16,9 +16,10 @@ use std::{
 };
 
 crate::scenarios! {
-    X11: a_window_is_swapped_and_resized, the_front_buffer_shows_at_a_flush, displays_share_objects, a_named_output_reaches_front_and_back,
+    X11: a_window_is_swapped_and_resized, the_front_buffer_shows_at_a_flush, displays_share_objects,
         egl_and_glx_keep_their_own_current_context, a_bad_request_raises_its_error, x_fonts_become_lists,
         a_program_may_hold_a_grab, a_destroyed_window_may_be_left, unusual_configs_are_offered, a_pixmap_becomes_a_texture;
+    X11 "GL_VERSION_3_3": a_named_output_reaches_front_and_back;
 }
 
 const DOUBLEBUFFER: i32 = 5;
