@@ -30,6 +30,7 @@ const CORE: Features = Features::INDEX_U8
 /// Each optional feature, and all that it needs. A feature may have several rows.
 const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::ALPHA_TO_ONE, Extensions::MULTISAMPLE_CONTROL),
+    (Features::ALPHA_TO_ONE, Extensions::VERSION_3_2),
     (Features::BUFFER_VIEW, Extensions::TEXTURE_BUFFER),
     (Features::CLAMP_TO_BORDER, Extensions::BORDER_CLAMP),
     (Features::CLIP_DISTANCE, Extensions::CLIP_DISTANCE),

@@ -15,6 +15,9 @@ use mgpipe_core::{
 pub const CAUSES: Dirty =
     Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::IMAGES).union(Dirty::QUERIES);
 
+/// A live front end is not offered the first provoking vertex, but a capture from another device may ask for it.
+const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE).union(Switches::PROVOKING_FIRST);
+
 impl Gles {
     /// A quick test that spares most draws the search for a variant.
     #[inline]
@@ -23,7 +26,7 @@ impl Gles {
         traits.chooses_viewport
             || traits.asks_of_textures
             || traits.has_unformatted_images
-            || render.switches.contains(Switches::LOGIC_OPERATION)
+            || render.switches.intersects(SWITCHES)
             || render.polygon_mode != PolygonMode::Fill
             || self.biased_samplers > 0
             || state.queries.iter().any(|query| !query.is_null())
@@ -41,13 +44,21 @@ impl Gles {
     }
 
     fn variant(&self, state: &State, render: &RenderState, topology: Topology) -> Variant {
-        let mut variant = self.image_variant(state);
+        let (program, mut variant) = (&self.programs[state.program], self.image_variant(state));
+        let is_multisampled = state.framebuffer.samples > 1;
         let is_on = |switch| render.switches.contains(switch);
         if is_on(Switches::RASTERIZER_DISCARD) {
             return variant;
         }
         if is_on(Switches::LOGIC_OPERATION) {
             variant.logic = Some((render.logic_operation, state.framebuffer.colors.map(|image| image.format)));
+        }
+        if is_on(Switches::ALPHA_TO_ONE) && is_multisampled && !self.has(Extensions::MULTISAMPLE_CONTROL) {
+            variant.alpha_to_one = Some(is_on(Switches::ALPHA_TO_COVERAGE));
+        }
+        let topology = program.traits.emitted.unwrap_or(topology);
+        if is_on(Switches::PROVOKING_FIRST) && program.traits.has_flat_varyings && topology != Topology::Points {
+            variant.provoking_first = Some(topology);
         }
         let is_polygon = matches!(topology, Topology::Triangles | Topology::TriangleStrip | Topology::TriangleFan);
         if is_polygon && render.polygon_mode != PolygonMode::Fill && !self.has(Extensions::POLYGON_MODE) {

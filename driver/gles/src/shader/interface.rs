@@ -8,7 +8,7 @@ use super::{
 };
 use crate::gl;
 use mgpipe_backend::{Failure, Result};
-use mgpipe_core::state::Stage;
+use mgpipe_core::state::{Stage, Topology};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 use std::ffi::CString;
 
@@ -28,6 +28,9 @@ pub struct Traits {
     pub has_second_color: bool,
     /// The first location after those of its colours.
     pub color_locations: u32,
+    pub has_flat_varyings: bool,
+    /// What its geometry shader emits.
+    pub emitted: Option<Topology>,
 }
 
 /// What a variant needs to know of the fragment stage and its inputs.
@@ -93,6 +96,11 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
             }));
         }
     }
+    let outputs = [
+        (ExecutionMode::OutputPoints, Topology::Points),
+        (ExecutionMode::OutputLineStrip, Topology::LineStrip),
+        (ExecutionMode::OutputTriangleStrip, Topology::TriangleStrip),
+    ];
     let is_viewport = |variable: &Variable| {
         producer.decoration(variable.id, Decoration::BuiltIn) == Some(BuiltIn::ViewportIndex as u32)
     };
@@ -111,6 +119,8 @@ pub fn describe(producer: &Module, fragment: &Module) -> (Outline, Traits) {
         tests_first: fragment.has_mode(ExecutionMode::EarlyFragmentTests),
         has_second_color: has_output(Decoration::Index, 1),
         color_locations: outline.colors.iter().map(|color| color.location + 1).max().unwrap_or(0),
+        has_flat_varyings: outline.varyings.iter().any(Varying::is_flat),
+        emitted: outputs.into_iter().find(|&(mode, _)| producer.has_mode(mode)).map(|(_, topology)| topology),
     };
     (outline, traits)
 }

@@ -6,7 +6,7 @@ use mgpipe_core::{
     Format,
     format::Numeric,
     limits::COLOR_ATTACHMENTS,
-    state::{Cull, LogicOperation, PolygonMode, Stage},
+    state::{Cull, LogicOperation, PolygonMode, Stage, Topology},
 };
 use std::ffi::CStr;
 
@@ -20,7 +20,11 @@ pub struct Variant {
     pub image_formats: super::images::Formats,
     /// With the format of each attachment.
     pub logic: Option<(LogicOperation, [Format; COLOR_ATTACHMENTS])>,
+    /// With whether alpha sets the coverage first.
+    pub alpha_to_one: Option<bool>,
     pub counting: Option<Counting>,
+    /// Flat values come from the first vertex of primitives drawn as this.
+    pub provoking_first: Option<Topology>,
     pub outlines: Option<Outlines>,
 }
 
@@ -66,37 +70,54 @@ impl Variant {
     /// Changes `sources`, whose last is the fragment shader. `header` starts a new shader.
     pub(super) fn apply(&self, sources: &mut Vec<(Stage, String)>, outline: &Outline, header: &str) -> Result {
         let [.., (last_stage, last), (Stage::Fragment, fragment)] = &mut sources[..] else { return Ok(()) };
+        if let Some(sets_coverage) = self.alpha_to_one {
+            alpha_to_one(fragment, outline, sets_coverage);
+        }
         if let Some((operation, formats)) = self.logic {
             logic_operation(fragment, outline, operation, formats);
         }
         if let Some(counting) = self.counting {
             count_samples(fragment, outline, counting);
         }
-        let Some(outlines) = self.outlines else { return Ok(()) };
-        if *last_stage != Stage::Vertex {
-            return Err(Failure::unsupported("polygon modes after a geometry or tessellation shader"));
+        match (*last_stage, self.provoking_first, self.outlines) {
+            (_, None, None) => {}
+            (Stage::Geometry, _, None) => delay_flat_outputs(last, outline),
+            (Stage::Vertex, ..) => {
+                *fragment = fragment.replace("fromVertex", "fromGeometry");
+                if self.outlines.is_some() && fragment.contains("gl_FrontFacing") {
+                    *fragment = fragment.replace("gl_FrontFacing", "(facing != 0)");
+                    let first_function = fragment.find("precision highp int;").unwrap_or_default();
+                    fragment.insert_str(first_function, "flat in highp int facing;\n");
+                }
+                let geometry = self.geometry_shader(outline, header, last.contains("gl_PointSize"));
+                sources.insert(1, (Stage::Geometry, geometry));
+            }
+            _ => return Err(Failure::unsupported("polygon modes after a geometry or tessellation shader")),
         }
-        *fragment = fragment.replace("fromVertex", "fromGeometry");
-        if fragment.contains("gl_FrontFacing") {
-            *fragment = fragment.replace("gl_FrontFacing", "(facing != 0)");
-            let first_function = fragment.find("precision highp int;").unwrap_or_default();
-            fragment.insert_str(first_function, "flat in highp int facing;\n");
-        }
-        let geometry = outlines.geometry_shader(outline, header, last.contains("gl_PointSize"));
-        sources.insert(1, (Stage::Geometry, geometry));
         Ok(())
     }
-}
 
-impl Outlines {
-    /// A geometry shader that gives each triangle's outline.
-    fn geometry_shader(self, outline: &Outline, header: &str, has_point_size: bool) -> String {
-        let (output, vertices) = if self.mode == PolygonMode::Point { ("points", 3) } else { ("line_strip", 4) };
+    /// A geometry shader that passes on each primitive, or its outline, with the right flat values.
+    fn geometry_shader(&self, outline: &Outline, header: &str, has_point_size: bool) -> String {
+        let (input, corners, provoking) = match self.provoking_first {
+            Some(Topology::Lines | Topology::LineStrip | Topology::LineLoop) => ("lines", 2, "0"),
+            // Every second triangle of a strip comes with its first two vertices swapped.
+            Some(Topology::TriangleStrip) => ("triangles", 3, "gl_PrimitiveIDIn & 1"),
+            Some(Topology::TriangleFan) => ("triangles", 3, "1"),
+            Some(_) => ("triangles", 3, "0"),
+            None => ("triangles", 3, "2"),
+        };
+        let (output, vertices) = match self.outlines.map(|outlines| outlines.mode) {
+            Some(PolygonMode::Point) => ("points", 3),
+            Some(_) => ("line_strip", 4),
+            None if corners == 2 => ("line_strip", 2),
+            None => ("triangle_strip", 3),
+        };
         let (mut declarations, mut copies) = (String::new(), String::new());
         for varying @ Varying { qualifiers, ty, suffix, dimension } in &outline.varyings {
             declarations += &format!("{qualifiers}in {ty} fromVertex{suffix}[]{dimension};\n");
             declarations += &format!("{qualifiers}out {ty} fromGeometry{suffix}{dimension};\n");
-            let vertex = if varying.is_flat() { "2" } else { "corner" };
+            let vertex = if varying.is_flat() { provoking } else { "corner" };
             copies += &format!("fromGeometry{suffix} = fromVertex{suffix}[{vertex}];\n");
         }
         for plane in 0..outline.clip_distances {
@@ -105,12 +126,14 @@ impl Outlines {
         if has_point_size && output == "points" {
             copies += "gl_PointSize = gl_in[corner].gl_PointSize;\n";
         }
-        declarations += "flat out int facing;\nuniform vec4 outlineOffset;\n";
-        copies += "facing = int(isFront);\ngl_Position.z += offset * gl_Position.w;\n";
-        let prologue = self.prologue();
+        let prologue = self.outlines.map_or(String::new(), |outlines| {
+            declarations += "flat out int facing;\nuniform vec4 outlineOffset;\n";
+            copies += "facing = int(isFront);\ngl_Position.z += offset * gl_Position.w;\n";
+            outlines.prologue()
+        });
         format!(
             "{header}
-            layout(triangles) in;
+            layout({input}) in;
             layout({output}, max_vertices = {vertices}) out;
             {declarations}
             void main()
@@ -118,7 +141,7 @@ impl Outlines {
                 {prologue}
                 for (int vertex = 0; vertex < {vertices}; vertex++)
                 {{
-                    int corner = vertex % 3;
+                    int corner = vertex % {corners};
                     gl_Position = gl_in[corner].gl_Position;
                     gl_PrimitiveID = gl_PrimitiveIDIn;
                     {copies}
@@ -127,7 +150,9 @@ impl Outlines {
             }}"
         )
     }
+}
 
+impl Outlines {
     /// Culls the triangle, and finds its facing and its depth offset, which the host gives only to filled ones.
     fn prologue(self) -> String {
         let front = if self.front_clockwise { "<" } else { ">" };
@@ -148,6 +173,40 @@ impl Outlines {
                 offset += outlineOffset.z * max(abs(normal.x), abs(normal.y)) / abs(normal.z);"
         )
     }
+}
+
+/// Makes the last vertex of each primitive that a geometry shader emits carry the flat values of its first.
+fn delay_flat_outputs(source: &mut String, outline: &Outline) {
+    let delay = if source.contains("triangle_strip") { 2 } else { usize::from(source.contains("line_strip")) };
+    let (mut declarations, mut before, mut after) = (String::new(), String::new(), String::new());
+    for Varying { ty, suffix, dimension, .. } in outline.varyings.iter().filter(|varying| varying.is_flat()) {
+        declarations += &format!("{ty} emitted{suffix}[{}]{dimension};\n", delay + 1);
+        for age in (1..=delay).rev() {
+            before += &format!("emitted{suffix}[{age}] = emitted{suffix}[{}];\n", age - 1);
+        }
+        before +=
+            &format!("emitted{suffix}[0] = fromGeometry{suffix};\nfromGeometry{suffix} = emitted{suffix}[{delay}];\n");
+        after += &format!("fromGeometry{suffix} = emitted{suffix}[0];\n");
+    }
+    *source = source.replace("EmitVertex()", "emitDelayed()");
+    let first_declaration = source.find("layout(").unwrap_or_default();
+    source.insert_str(first_declaration, "void emitDelayed();\n");
+    *source += &format!("{declarations}void emitDelayed()\n{{\n{before}EmitVertex();\n{after}}}\n");
+}
+
+fn alpha_to_one(source: &mut String, outline: &Outline, sets_coverage: bool) {
+    let mut after = String::new();
+    for color in outline.colors.iter().filter(|color| color.numeric.rows == 4 && color.numeric.scalar == Scalar::Float)
+    {
+        let name = &color.name;
+        if sets_coverage && color.location == 0 {
+            after += &format!(
+                "gl_SampleMask[0] = (1 << int(clamp({name}.a, 0.0, 1.0) * float(gl_NumSamples) + 0.5)) - 1;\n"
+            );
+        }
+        after += &format!("{name}.a = 1.0;\n");
+    }
+    wrap(source, "", "", &after);
 }
 
 fn count_samples(source: &mut String, outline: &Outline, counting: Counting) {
