@@ -89,13 +89,13 @@ verify-ring:
 	@.ci/setup verify
 	cargo test --package mgpipe-ring --package mgpipe-loom
 	MALLOC_MMAP_THRESHOLD_=131072 MGPIPE_HOSTILE_CONNECTIONS=10000 \
-	  cargo test --package mgpipe-link --test link rewriting -- --show-output
+	  cargo test --package mgpipe-shell --test link rewriting -- --show-output
 	verification/portability
 	verification/vendoring
 
 c-header:
 	@.ci/setup verify
-	cd driver/c && cbindgen --output include/mgpipe.h
+	cd driver/wire/c && cbindgen --output include/mgpipe.h
 
 messages:
 	@mkdir -p "$(TARGET)"

@@ -4,8 +4,8 @@
 //! that holds the message crosses the link as any other descriptor does.
 
 use crate::ndk::{HardwareBuffer, Ndk};
-use mgpipe_link::os::Segment;
 use mgpipe_posix::Descriptor;
+use mgpipe_transport::os::Segment;
 use std::{
     any::Any,
     ffi::c_void,

@@ -2,13 +2,11 @@
 
 use crate::ndk::Ndk;
 use mgpipe_backend::{NativeDisplay, NativeWindow};
-use mgpipe_link::{
-    Options,
-    os::{Channel, Os},
-};
+use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, ProcessBarrier};
 use mgpipe_posix::{Library, Posix};
 use mgpipe_shell::{EglDriver, Host, Settings, Windows, log::Level};
+use mgpipe_transport::os::{Channel, Os};
 use std::{
     env,
     ffi::{CStr, OsString, c_char, c_void},

@@ -1,9 +1,9 @@
 //! The whole boundary with Android: the NDK's C functions, and a safe form of each.
 
 use crate::blob;
-use mgpipe_link::os::Segment;
 use mgpipe_posix::{Library, SharedMemory, library_functions};
 use mgpipe_shell::log::Level;
+use mgpipe_transport::os::Segment;
 use std::{
     ffi::{CStr, CString, c_char, c_int, c_void},
     io,

@@ -11,11 +11,13 @@ use std::{fs, thread};
 
 use mgpipe_core::calls::{CreateBuffer, DestroyBuffer, ReadBuffer, WriteBuffer};
 use mgpipe_core::{Handle, resource::BufferRange};
-use mgpipe_link::{Options, Request, Route};
+use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, WaitReason};
 use mgpipe_posix::{Memfd, Posix, Socket};
 use mgpipe_remote::Remote;
 use mgpipe_scenarios::serve::Serve;
+use mgpipe_shell::link::Route;
+use mgpipe_transport::Request;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -47,7 +49,8 @@ impl Site {
     fn client(&self, address: &str) -> Link {
         let route = Route::Channel { channel: self.remote(address).dial().unwrap(), topology: String::new() };
         let request = Request { backend: "gles".into(), program: "tester".into(), ..Request::default() };
-        mgpipe_link::connect(Arc::new(Posix::new(Memfd)), route, &Options { request, ..Options::default() }).unwrap()
+        mgpipe_shell::link::connect(Arc::new(Posix::new(Memfd)), route, &Options { request, ..Options::default() })
+            .unwrap()
     }
 
     fn stranger(&self) -> TcpStream {
@@ -268,7 +271,7 @@ fn a_client_that_does_not_encrypt_is_told_so() {
     stream.read_exact(&mut [0]).unwrap();
 
     let route = Route::Channel { channel: Box::new(Socket::from(stream)), topology: String::new() };
-    let error = mgpipe_link::connect(Arc::new(Posix::new(Memfd)), route, &Options::default()).err().unwrap();
+    let error = mgpipe_shell::link::connect(Arc::new(Posix::new(Memfd)), route, &Options::default()).err().unwrap();
     assert!(error.to_string().contains("refused the connection: the client does not encrypt"), "{error}");
 }
 

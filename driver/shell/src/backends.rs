@@ -5,8 +5,9 @@ use crate::{
     preference::{self, Rank},
 };
 use mgpipe_backend::{Backend, Blob, Disabled, NativeDisplay, Options};
-use mgpipe_link::{Opened, Opener, Request};
+use mgpipe_receiver::{Opened, Opener};
 use mgpipe_server::{Server, WindowResolver};
+use mgpipe_transport::Request;
 use std::{
     ffi::{CStr, c_void},
     sync::Arc,

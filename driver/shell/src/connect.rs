@@ -1,17 +1,39 @@
 //! Both ends of a connection, as the settings ask for it.
 
-use crate::{Choice, Host, Topology, opener};
-use mgpipe_link::{Hosting, Options, Request, Route, ServeError, os::Channel};
+use crate::{
+    Choice, Host, Topology,
+    link::{self, Route},
+    opener,
+};
 use mgpipe_pipe::Link;
+use mgpipe_pipe::link::Options;
+use mgpipe_receiver::{Hosting, ServeError};
+use mgpipe_transport::{
+    Request,
+    os::{Channel, ExitHooks, Os},
+};
 use std::{path::Path, sync::Arc};
 
 /// Connects a program to a server. The error is one line for the user.
 pub fn connect(host: Arc<dyn Host>) -> Result<Link, String> {
     let link = open_link(Arc::clone(&host))?;
+    watch_process(&*host.os(), &link);
     Ok(match &host.settings().capture {
-        Some(path) => mgpipe_capture::record(link, path),
+        Some(path) => mgpipe_pipe::record(link, path),
         None => link,
     })
+}
+
+/// Ties a connection to its process: a forked child finds it lost, and its files are completed at exit.
+fn watch_process(os: &dyn Os, link: &Link) {
+    let inbox = Arc::downgrade(&link.inbox);
+    os.in_forked_children(Box::new(move || inbox.upgrade().into_iter().for_each(|inbox| inbox.mark_inherited())));
+    let finish = || {
+        mgpipe_pipe::finish_recordings();
+        link::settle();
+    };
+    // Each connection may load the host's driver anew.
+    os.at_exit(ExitHooks { settle: link::settle, finish });
 }
 
 fn open_link(host: Arc<dyn Host>) -> Result<Link, String> {
@@ -30,7 +52,7 @@ fn open_link(host: Arc<dyn Host>) -> Result<Link, String> {
             Route::Channel { channel: host.spawn_server()?, topology: topology.name().into() }
         }
     };
-    mgpipe_link::connect(host.os(), route, &options).map_err(|error| error.to_string())
+    link::connect(host.os(), route, &options).map_err(|error| error.to_string())
 }
 
 fn program_name() -> Option<String> {
@@ -41,5 +63,5 @@ fn program_name() -> Option<String> {
 ///
 /// The program hears of any failure, and tells the user.
 pub fn serve(host: Arc<dyn Host>, channel: Box<dyn Channel>, abandon: fn()) -> Result<(), ServeError> {
-    mgpipe_link::serve(host.os(), channel, opener(host), Hosting { abandon: Some(abandon), ..Hosting::default() })
+    mgpipe_receiver::serve(host.os(), channel, opener(host), Hosting { abandon: Some(abandon), ..Hosting::default() })
 }

@@ -1,10 +1,11 @@
-//! What every shell does between its operating system and the driver's crates.
+//! What every shell does between its operating system and the driver. It is the one crate that sees both sides.
 //!
 //! A shell reads the [`Settings`], starts the [`log`], and describes its machine as a [`Host`]. In a program it then
 //! calls [`connect`]; in a server's process, [`serve`].
 
 mod backends;
 mod connect;
+pub mod link;
 pub mod log;
 mod preference;
 mod settings;
@@ -13,11 +14,9 @@ pub use backends::{EglDriver, Windows, default_backend, open_backend, opener};
 pub use connect::{connect, serve};
 pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
 
-use mgpipe_link::{
-    Options,
-    os::{Channel, Os},
-};
+use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, ProcessBarrier};
+use mgpipe_transport::os::{Channel, Os};
 use std::{ffi::c_void, path::PathBuf, ptr::NonNull, sync::Arc};
 
 /// The machine, as one display's connection sees it. Each error is one line for the user.

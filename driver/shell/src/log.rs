@@ -11,7 +11,7 @@ pub type Sink = fn(Level, &str);
 /// Starts logging at the level that the user chose, or of warnings and errors. Only the first call counts.
 /// Panics are recorded from here on.
 pub fn start(level: Option<LevelFilter>, sink: Sink) {
-    mgpipe_panics::watch();
+    mgpipe_files::panics::watch();
     let _ = tracing::subscriber::set_global_default(Lines { level: level.unwrap_or(LevelFilter::WARN), sink });
 }
 

@@ -7,9 +7,9 @@ use mgpipe_egl::{
     winsys::{Frame, Gone, NativeDisplay, NativeDrawable, NativeVisual, ShowFrame},
 };
 use mgpipe_gl::{Device, Settings};
-use mgpipe_link::os::Os;
 use mgpipe_registry::egl;
 use mgpipe_shell::Host;
+use mgpipe_transport::os::Os;
 use std::{
     ffi::{CStr, c_void},
     ptr::NonNull,
@@ -75,7 +75,7 @@ impl NativeDisplay for Display {
     }
 
     fn connect(&self) -> Result<Arc<Device>, String> {
-        let link = mgpipe_shell::connect(self.host.clone()).inspect(mgpipe_posix::watch_connection)?;
+        let link = mgpipe_shell::connect(self.host.clone())?;
         let settings = Settings::read(|name| variable(name)?.into_string().ok());
         Ok(Device::new(link, Settings { cache_folder: self.host.cache_folder(), ..settings }, self.host.barrier()))
     }

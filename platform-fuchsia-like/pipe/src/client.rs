@@ -12,19 +12,19 @@ use mgpipe_core::{
     limits::{BULK_BYTES, RECORD_BYTES},
     record::{Payload, Staged, Tail, TailOf, TailShape},
 };
-use mgpipe_link::{
-    ConnectError, Options, Request,
-    os::Os,
-    parts::{ForkGuard, Hello, Message, Meter, STAGING_BYTES, Staging, Tally, Welcome, threads},
-};
 use mgpipe_magma::{
     Access, Error, Priority, Result, Status,
     client::{Buffer, Connection, Context, Device, Job, Notification, poll},
     kernel::Handle,
     protocol::{MESSAGE_BYTES, query},
 };
+use mgpipe_pipe::link::{ConnectError, ForkGuard, Meter, Options, Staging, Tally, threads};
 use mgpipe_pipe::{Inbox, Link, Pipe, SharedBlock, StagedBlock, Waiter};
 use mgpipe_ring::Region;
+use mgpipe_transport::Request;
+use mgpipe_transport::control::{Hello, Message, Welcome};
+use mgpipe_transport::os::Os;
+use mgpipe_transport::plane::memory::STAGING_BYTES;
 use std::{
     any::Any,
     sync::{Arc, atomic::Ordering},

@@ -1,12 +1,13 @@
 //! The msd: each connection gets a thread, with a server and a back end of its own.
 
 use crate::worker;
-use mgpipe_link::{Opened, Request};
 use mgpipe_magma::{
     Priority, Result,
     kernel::Peer,
     msd::{self, Change, Client, Identity, MemoryPressure, Msd, Run},
 };
+use mgpipe_receiver::Opened;
+use mgpipe_transport::Request;
 use std::{
     sync::{
         Arc,

@@ -4,13 +4,13 @@ use mgpipe_core::{
     Bulk, events,
     record::{self, Payload, Record, Staged, Staging},
 };
-use mgpipe_link::parts::{ForkGuard, Meter};
 use mgpipe_magma::{
     Error, Result, Status,
     client::{Buffer, Connection, Notification, Semaphore, poll},
     kernel::Handle,
     protocol::MESSAGE_BYTES,
 };
+use mgpipe_pipe::link::{ForkGuard, Meter};
 use mgpipe_pipe::{Inbox, Loss, WaitReason, Waiter};
 use std::{
     any::Any,

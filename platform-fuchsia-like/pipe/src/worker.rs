@@ -9,13 +9,13 @@ use mgpipe_core::{
     limits::RECORD_BYTES,
     record::{self, Header, NoStaging, Payload, Record, Staged, Staging, TailOf},
 };
-use mgpipe_link::parts::{Hello, Message, Welcome};
 use mgpipe_magma::{
     Access, Error, Result, Status,
     msd::{AddressSpace, Client, Completion, Mapping, Run},
     protocol::MESSAGE_BYTES,
 };
 use mgpipe_server::{Event, Server};
+use mgpipe_transport::control::{Hello, Message, Welcome};
 use std::{
     cell::OnceCell,
     collections::VecDeque,
@@ -195,7 +195,7 @@ impl setup::Setup for Worker<'_> {
         let mut opened = (self.host.open)(self.client.peer, &hello.into_request())
             .map_err(|reason| Status::Unsupported.because(reason))?;
         opened.server.enter_thread().map_err(fault)?;
-        self.client.notifier.send(&Welcome::to(&opened, version).encode());
+        self.client.notifier.send(&Welcome::to(opened.device(""), version).encode());
         self.host.back_ends.fetch_add(1, Relaxed);
         self.server = Some(opened.server);
         Ok(())

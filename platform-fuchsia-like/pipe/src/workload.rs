@@ -5,12 +5,12 @@ use crate::{
     records::{self, setup::SetReplyArea},
 };
 use mgpipe_core::{Handle, calls::*, kind, resource::BufferRange};
-use mgpipe_link::Request;
 use mgpipe_magma::{
     Result,
     client::{Connection, Context},
     conformance,
 };
+use mgpipe_transport::Request;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Has the pipe copy memory by uploading it to a buffer on the GPU and reading that back.

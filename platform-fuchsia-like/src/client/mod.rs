@@ -50,7 +50,7 @@ impl Device {
 
     /// Opens the driver at `path`.
     pub fn open(path: &Path) -> Result<Self> {
-        mgpipe_panics::watch();
+        mgpipe_files::panics::watch();
         let mut device = Self { path: path.into(), channel: Channel::dial(path)? };
         device.query(query::VENDOR)?;
         Ok(device)

@@ -119,7 +119,7 @@ impl Engine {
 
     /// The device thread, which pre-empts jobs, gives up those that hang, and reports the load.
     pub fn drive(self: &Arc<Self>, msd: &dyn Msd) {
-        mgpipe_panics::watch();
+        mgpipe_files::panics::watch();
         loop {
             let mut state = lock(&self.state);
             let now = self.clock.now();

@@ -1,12 +1,13 @@
 //! Whatever `--connect` and `--listen` can name.
 
 use crate::host::LinuxHost;
-use mgpipe_link::{Options, Route};
 use mgpipe_magma::client::Device;
 use mgpipe_pipe::Link;
+use mgpipe_pipe::link::Options;
 use mgpipe_posix::Hidden;
 use mgpipe_remote::{Address, Remote};
 use mgpipe_shell::Host;
+use mgpipe_shell::link::Route;
 use std::{
     fmt,
     os::fd::{AsFd, OwnedFd},
@@ -78,7 +79,7 @@ impl Endpoint {
             Self::Server(address) => {
                 let remote = Remote { address, token_file: host.settings().token_file.clone() };
                 let channel = remote.dial().map_err(|error| error.to_string())?;
-                mgpipe_link::connect(
+                mgpipe_shell::link::connect(
                     host.os(),
                     Route::Channel { channel, topology: remote.address.topology().into() },
                     options,

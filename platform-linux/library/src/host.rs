@@ -1,14 +1,12 @@
 //! The Linux machine, as the shared shell code sees it.
 
 use crate::{endpoint::Endpoint, glvnd, gpus, x11};
-use mgpipe_link::{
-    Options,
-    os::{Channel, Os},
-};
+use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, ProcessBarrier};
 use mgpipe_posix::{Library, Memfd, Posix};
 use mgpipe_remote::Peer;
 use mgpipe_shell::{EglDriver, Host, Settings, Windows, log::Level};
+use mgpipe_transport::os::{Channel, Os};
 use std::{
     env,
     ffi::{OsString, c_void},

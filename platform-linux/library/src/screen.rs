@@ -6,8 +6,8 @@ use crate::{
 };
 use mgpipe_egl::winsys::{Gone, NativeDisplay, NativeDrawable, NativeVisual, lock};
 use mgpipe_gl::Device;
-use mgpipe_link::os::Os;
 use mgpipe_shell::{Host, Settings, Topology};
+use mgpipe_transport::os::Os;
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, Weak},
@@ -53,7 +53,6 @@ pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
     let connect = || mgpipe_shell::connect(host);
     // The system's driver starts threads as it opens, which inherit this one's mask.
     let link = if is_monolith { mgpipe_posix::without_asynchronous_signals(connect) } else { connect() }?;
-    mgpipe_posix::watch_connection(&link);
     let settings = mgpipe_gl::Settings::read(|name| std::env::var(name).ok());
     Ok(Device::new(link, mgpipe_gl::Settings { cache_folder, ..settings }, barrier))
 }

@@ -5,9 +5,9 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use mgpipe_link::VERSIONS;
-use mgpipe_link::os::Channel;
 use mgpipe_posix::Socket;
+use mgpipe_transport::VERSIONS;
+use mgpipe_transport::os::Channel;
 use zerocopy::{FromZeros, IntoBytes, TryFromBytes};
 
 use crate::gate::{Answer, Challenge, MAGIC, Purpose, Verdict};
@@ -57,7 +57,7 @@ pub enum DialError {
 }
 
 impl Remote {
-    /// Connects, for [`mgpipe_link::connect`].
+    /// Connects, for [`mgpipe_shell::link::connect`].
     pub fn dial(&self) -> Result<Box<dyn Channel>, DialError> {
         self.enter(Purpose::Render)
     }

@@ -1,6 +1,6 @@
 //! The first exchange on a listening socket: a challenge, an answer and a verdict, each of a fixed size.
 
-use mgpipe_link::VERSIONS;
+use mgpipe_transport::VERSIONS;
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes, TryFromBytes};
 

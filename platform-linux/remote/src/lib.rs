@@ -17,8 +17,8 @@ mod worker;
 use std::io;
 use std::time::{Duration, Instant};
 
-use mgpipe_link::os::Channel;
 use mgpipe_posix::checked;
+use mgpipe_transport::os::Channel;
 
 pub use address::{Address, runtime_folder};
 pub use dial::{DialError, Remote};

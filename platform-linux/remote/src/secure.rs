@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use mgpipe_link::os::{Channel, Handle, Segment};
-use mgpipe_link::starts_packet;
+use mgpipe_transport::os::{Channel, Handle, Segment};
+use mgpipe_transport::starts_packet;
 use snow::{HandshakeState, StatelessTransportState};
 
 use crate::token::Token;
@@ -81,7 +81,7 @@ fn refuse_plain_text(channel: &dyn Channel, role: Role) -> io::Error {
     if role == Role::Server {
         // Closing with bytes unread would reset the connection, and could lose the refusal.
         let _ = channel.receive(&mut vec![0; MESSAGE_BYTES], &mut Vec::new(), Some(Duration::ZERO));
-        let _ = channel.send(&mgpipe_link::refusal(&reason), None);
+        let _ = channel.send(&mgpipe_transport::refusal(&reason), None);
     }
     io::Error::new(io::ErrorKind::InvalidData, reason)
 }
@@ -184,7 +184,7 @@ mod tests {
     #[test]
     fn a_peer_that_goes_on_in_plain_text_is_refused_by_name() {
         let (client, server, [mut near, _]) = meet([1, 1]);
-        near.write_all(&mgpipe_link::refusal("any packet will do")).unwrap();
+        near.write_all(&mgpipe_transport::refusal("any packet will do")).unwrap();
         let error = receive_exact(&*server.unwrap(), &mut [0], HANDSHAKE_LIMIT).unwrap_err();
         assert!(error.to_string().contains("the client does not encrypt"), "{error}");
         // The server's answer is a bare packet too.

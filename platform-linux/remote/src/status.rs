@@ -2,7 +2,7 @@
 
 use std::{fmt, fs, io};
 
-use mgpipe_link::os::Channel;
+use mgpipe_transport::os::Channel;
 use serde::{Deserialize, Serialize};
 
 use crate::address::runtime_folder;

@@ -13,9 +13,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fmt, fs, io};
 
-use mgpipe_link::os::{Channel, Os};
-use mgpipe_link::{Activity, Hosting, Opener, Request};
 use mgpipe_posix::{Memfd, Posix, Socket, checked};
+use mgpipe_receiver::{Activity, Hosting, Opener};
+use mgpipe_transport::Request;
+use mgpipe_transport::os::{Channel, Os};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use crate::secure::{Role, secure};
@@ -241,7 +242,7 @@ fn serve_client(listener: &Arc<Socket>, opener: impl FnOnce(Peer) -> Opener) -> 
     let blame = |error: &dyn fmt::Display| io::Error::other(format!("{peer}: {error}"));
     let channel = peer.secure(doors::socket(client, peer), &token).map_err(|error| blame(&error))?;
     let hosting = Hosting { activity, abandon: Some(|| exit()) };
-    mgpipe_link::serve(os, channel, Box::new(open), hosting).map_err(|error| blame(&error))
+    mgpipe_receiver::serve(os, channel, Box::new(open), hosting).map_err(|error| blame(&error))
 }
 
 /// Tells the listener how the client is doing, and ends the process if the listener or the network has gone.

@@ -10,7 +10,7 @@ use std::{
     ptr, slice,
 };
 
-const BAKED_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../driver/fallback/shaders/baked.bin");
+const BAKED_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../driver/server/fallback/shaders/baked.bin");
 
 fn compile(stage: Stage, text: &str) -> Vec<u8> {
     let stage = if stage == Stage::Vertex { glslang_stage_t::Vertex } else { glslang_stage_t::Fragment };

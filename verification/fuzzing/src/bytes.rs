@@ -2,7 +2,7 @@
 
 use crate::{calls::null_server, choices::Choices};
 use mgpipe_backend::Disabled;
-use mgpipe_capture::{LastFrame, Reader, Replay};
+use mgpipe_capture::Reader;
 use mgpipe_core::{
     Bulk,
     calls::{self, CreateProgram},
@@ -11,6 +11,7 @@ use mgpipe_core::{
     record::{self, Payload, Staged, Staging, TailOf},
     text::{Line, Style},
 };
+use mgpipe_receiver::replay::{LastFrame, Replay};
 use xxhash_rust::xxh3::xxh3_64;
 use zerocopy::{IntoBytes, TryFromBytes};
 

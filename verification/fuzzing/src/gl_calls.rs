@@ -12,8 +12,10 @@ use mgpipe_gl::{
     Api, Device, Drawable, GlContext, Request, Settings, Visual,
     entry::{ENTRIES, Word, call},
 };
-use mgpipe_link::{Opener, Options, Route};
+use mgpipe_pipe::link::Options;
+use mgpipe_receiver::Opener;
 use mgpipe_registry::{Command, Parameter, enums::*};
+use mgpipe_shell::link::Route;
 use std::{
     ffi::CStr,
     sync::{Arc, LazyLock},
@@ -193,7 +195,7 @@ fn furnish(memory: &mut Memory) {
 
 /// Makes a furnished context current, with a window, on a null device at the end of `route`.
 pub fn start(route: fn(Opener) -> Route, request: Request, samples: u8, memory: &mut Memory) -> Arc<Device> {
-    let link = mgpipe_link::connect(system(), route(Box::new(open_null)), &Options::default()).unwrap();
+    let link = mgpipe_shell::link::connect(system(), route(Box::new(open_null)), &Options::default()).unwrap();
     let device = Device::new(link, Settings::default(), None);
     let context = GlContext::new(&device, request, None).expect("the null device has that version");
     let visual = Visual {

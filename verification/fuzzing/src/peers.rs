@@ -3,13 +3,15 @@
 use crate::{calls::null_server, choices::Choices, generator::Generator};
 use mgpipe_backend::Disabled;
 use mgpipe_core::{Handle, calls::Flush, capabilities::Features, events, frame};
-use mgpipe_link::{
-    Hosting, Opened, Options, Request, Route, VERSIONS,
-    os::{self, Channel, Os, Segment},
-    parts::{Heartbeat, Hello, Message, RECORDS, Welcome},
-};
 use mgpipe_pipe::WaitReason;
+use mgpipe_pipe::link::Options;
 use mgpipe_posix::{Memfd, Posix};
+use mgpipe_receiver::{Hosting, Opened};
+use mgpipe_shell::link::Route;
+use mgpipe_transport::control::{Heartbeat, Hello, Message, Welcome};
+use mgpipe_transport::os::{self, Channel, Os, Segment};
+use mgpipe_transport::plane::packet::RECORDS;
+use mgpipe_transport::{Request, VERSIONS};
 use std::{
     collections::VecDeque,
     io::{self, Read},
@@ -62,13 +64,13 @@ pub fn hello() -> Vec<u8> {
 /// A server takes any bytes as a client's frames, hello and records, and returns.
 pub fn handshake(input: &[u8]) {
     let channel = Box::new(Script(Mutex::new(input.to_vec().into())));
-    let _ = mgpipe_link::serve(system(), channel, Box::new(open_null), Hosting::default());
+    let _ = mgpipe_receiver::serve(system(), channel, Box::new(open_null), Hosting::default());
 }
 
 /// A client takes a damaged welcome and any events, and ends up lost with every wait over.
 pub fn client(input: &[u8]) {
     let choices = &mut Choices(input);
-    let welcome = Welcome::to(&open_null(&Request::default()).unwrap(), *VERSIONS.end());
+    let welcome = Welcome::to(open_null(&Request::default()).unwrap().device("fuzz"), *VERSIONS.end());
     let mut script = [message(&welcome), message(&Heartbeat { is_answer: true })].concat();
     let damage: Vec<_> =
         (0..choices.pick(&[0, 0, 1, 4])).map(|_| (choices.number(2) as usize, choices.number(1) as u8)).collect();
@@ -85,7 +87,7 @@ pub fn client(input: &[u8]) {
     }
 
     let route = Route::Channel { channel: Box::new(Script(Mutex::new(script.into()))), topology: "script".into() };
-    let Ok(mut link) = mgpipe_link::connect(system(), route, &Options::default()) else { return };
+    let Ok(mut link) = mgpipe_shell::link::connect(system(), route, &Options::default()) else { return };
     let reply = link.inbox.expect_reply(16);
     link.inbox.expect_query(Handle::new(0, 1));
     link.pipe.flush(&Flush { serial: 1 });

@@ -9,7 +9,7 @@ use mgpipe_core::{
     calls::CreateProgram,
     record::{self, Payload, Record},
 };
-use mgpipe_link::parts::RECORDS;
+use mgpipe_transport::plane::packet::RECORDS;
 use std::collections::HashSet;
 use zerocopy::IntoBytes;
 

@@ -10,9 +10,10 @@ use mgpipe_gl::{
     c::*,
     entry::{COUNT, Word, call},
 };
-use mgpipe_link::{Opener, Route};
 use mgpipe_pipe::WaitReason;
+use mgpipe_receiver::Opener;
 use mgpipe_registry::{Command, enums::*};
+use mgpipe_shell::link::Route;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const ROUTES: [fn(Opener) -> Route; 2] = [Route::Monolith, Route::Inproc];

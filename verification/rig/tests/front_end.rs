@@ -6,10 +6,12 @@
 use mgpipe_backend::{Backend, Disabled};
 use mgpipe_core::{Format, capabilities::Features};
 use mgpipe_gl::{Api, DeputyPolicy, Device, Drawable, GlContext, Request, Settings, Visual, c::*};
-use mgpipe_link::{Opened, Options, Route};
+use mgpipe_pipe::link::Options;
 use mgpipe_posix::{Memfd, Posix};
+use mgpipe_receiver::Opened;
 use mgpipe_registry::enums::*;
 use mgpipe_server::Server;
+use mgpipe_shell::link::Route;
 use std::{
     alloc::{GlobalAlloc, Layout, System},
     cell::Cell,
@@ -36,11 +38,11 @@ static ALLOCATOR: Counting = Counting;
 
 /// Makes a context current, on a device that is said to have `more` features.
 fn start(backend: fn() -> Box<dyn Backend>, more: Features, deputy: DeputyPolicy) {
-    let open = move |_: &mgpipe_link::Request| {
+    let open = move |_: &mgpipe_transport::Request| {
         Ok(Opened { server: Server::new(backend(), Default::default()), backend: "test".into() })
     };
     let os = Arc::new(Posix::new(Memfd));
-    let mut link = mgpipe_link::connect(os, Route::Inproc(Box::new(open)), &Options::default()).unwrap();
+    let mut link = mgpipe_shell::link::connect(os, Route::Inproc(Box::new(open)), &Options::default()).unwrap();
     link.device.capabilities.features |= more;
     let device = Device::new(link, Settings { deputy, ..Settings::default() }, None);
     let context = GlContext::new(&device, Request::new(Api::Es, (3, 0)), None).unwrap();

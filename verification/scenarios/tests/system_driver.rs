@@ -1,9 +1,9 @@
 //! `mgpipe serve --listen msd:PATH`: the pipe's conformance as a device, and GL programs beside bad neighbours.
 
-use mgpipe_link::Request;
 use mgpipe_magma::{client::Device, conformance};
 use mgpipe_magma_pipe::Workload;
 use mgpipe_scenarios::serve::SystemDriver;
+use mgpipe_transport::Request;
 use std::{
     path::Path,
     process::{Command, Output},

@@ -2,9 +2,10 @@
 
 use super::{Failure, Outcome, one_of};
 use crate::host::LinuxHost;
-use mgpipe_capture::{Ending, LastFrame, Picture, Reader, Replay as Run, Summary};
-use mgpipe_link::Request;
+use mgpipe_capture::{Ending, Reader};
+use mgpipe_receiver::replay::{LastFrame, Picture, Replay as Run, Summary};
 use mgpipe_shell::{BackendName, Choice, Settings};
+use mgpipe_transport::Request;
 use std::{
     fmt::Display,
     fs::{self, File},

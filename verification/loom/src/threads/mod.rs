@@ -1,8 +1,8 @@
 //! The client's biased lock and the deputy's hand-over, compiled from the driver's own files against [`primitives`].
 
-#[path = "../../../../driver/gl/src/deputy/handover.rs"]
+#[path = "../../../../driver/client/gl/src/deputy/handover.rs"]
 pub mod handover;
-#[path = "../../../../driver/pipe/src/lock.rs"]
+#[path = "../../../../driver/client/pipe/src/lock.rs"]
 pub mod lock;
 
 #[cfg(test)]

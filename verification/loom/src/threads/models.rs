@@ -8,8 +8,9 @@ use loom::sync::atomic::AtomicBool;
 use loom::thread::{self, JoinHandle};
 
 use super::handover::{Roster, Sender, pair};
-use super::lock::{BiasedLock, ProcessBarrier, Thread};
+use super::lock::{BiasedLock, Thread};
 use crate::mutation::{check_each_ordering, fails};
+use mgpipe_transport::os::ProcessBarrier;
 
 /// Stands in for a context or a connection. loom fails a model if two threads reach it with no order between them.
 #[derive(Default)]
@@ -168,11 +169,11 @@ fn the_lock_needs_its_barrier() {
 #[test]
 fn the_lock_needs_every_ordering() {
     let models: [(_, fn()); 1] = [("a_second_thread_waits_for_the_owner", a_second_thread_waits_for_the_owner)];
-    check_each_ordering(&["driver/pipe/src/lock.rs"], &models);
+    check_each_ordering(&["driver/client/pipe/src/lock.rs"], &models);
 }
 
 #[test]
 fn the_hand_over_needs_every_ordering() {
     let models: [(_, fn()); 1] = [("a_new_context_never_overtakes_a_flush", a_new_context_never_overtakes_a_flush)];
-    check_each_ordering(&["driver/gl/src/deputy/handover.rs"], &models);
+    check_each_ordering(&["driver/client/gl/src/deputy/handover.rs"], &models);
 }

@@ -1,7 +1,8 @@
 //! The capture format: whole, cut, damaged, foreign and old files.
 
-use mgpipe_capture::{Ending, LastFrame, Picture, ReadError, Reader, Replay, Summary, Writer};
+use mgpipe_capture::{Ending, ReadError, Reader, Writer};
 use mgpipe_core::{Handle, calls::*};
+use mgpipe_receiver::replay::{LastFrame, Picture, Replay, Summary};
 use mgpipe_server::{Server, Settings};
 
 /// Three blocks, each a buffer and a flush.
@@ -57,7 +58,7 @@ fn foreign_newer_and_damaged_files_are_refused_by_name() {
 
 #[test]
 fn the_version_1_capture_replays_to_its_picture_on_both_back_ends() {
-    let file = &include_bytes!("../../../../driver/capture/version-1.cap")[..];
+    let file = &include_bytes!("../../../../driver/support/capture/version-1.cap")[..];
     for backend in mgpipe_rig::BACKENDS {
         let mut server = Server::new(mgpipe_rig::open(backend, &Default::default()), Settings::default());
         server.enter_thread().unwrap();

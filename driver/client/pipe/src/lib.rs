@@ -1,0 +1,182 @@
+//! The client's view of a connection, whatever [`link`] carries it, with its statistics and its recording.
+//!
+//! # Threads
+//!
+//! A [`Link`] has two halves. Calls go down its [`Pipe`], which the front end keeps under one [`BiasedLock`] with
+//! everything that contexts share. Events arrive in its [`Inbox`] whenever a thread polls or waits through the
+//! [`Waiter`], which needs no such lock. So a thread sends, unlocks, and only then waits.
+
+mod handles;
+mod inbox;
+pub mod link;
+mod lock;
+mod primitives;
+mod recording;
+mod stats;
+
+pub use handles::{Handles, Minted};
+pub use inbox::{BadEvent, Inbox, Loss, Notice, PendingReply};
+pub use lock::{BiasedGuard, BiasedLock, Thread};
+pub use mgpipe_transport::{Device, os::ProcessBarrier};
+pub use recording::{finish_recordings, record};
+
+use mgpipe_core::{Bulk, calls};
+use std::{any::Any, ptr::NonNull, sync::Arc, time::Instant};
+
+/// An open connection to a server.
+pub struct Link {
+    /// Where calls go.
+    pub pipe: Box<dyn Pipe>,
+    /// How threads wait for events.
+    pub waiter: Arc<dyn Waiter>,
+    /// What the server has said.
+    pub inbox: Arc<Inbox>,
+    /// What is at the other end.
+    pub device: Device,
+    /// Present if the pipe is as quick to use from one thread as from another.
+    pub threads: Option<Arc<dyn Threads>>,
+}
+
+/// The means to have a thread of the driver's own in the program.
+pub trait Threads: Send + Sync {
+    /// Starts a thread that takes none of the program's signals.
+    fn spawn(&self, name: &str, body: Box<dyn FnOnce() + Send>) -> std::io::Result<()>;
+
+    /// Has a thread that forks call `hook` first.
+    fn before_fork(&self, hook: fn());
+
+    /// Whether this is a forked child, which has none of those threads.
+    fn has_forked(&self) -> bool;
+}
+
+/// The sending half of a link. Once the connection is lost, every call does nothing.
+///
+/// A link publishes batches as they fill, and at once after a call whose wait class is not `Never`.
+pub trait Pipe: calls::Handler<Outcome = ()> + Send {
+    /// Memory for `length` bytes that the link can send without copying, or `None` if it has none to spare now.
+    /// It never waits, and the caller may hold the block for as long as it likes.
+    fn stage(&mut self, length: usize) -> Option<StagedBlock>;
+
+    /// Gives a block back. The link reuses it once the server has read the calls that carried its bytes.
+    fn unstage(&mut self, block: StagedBlock);
+
+    /// Hands the server zeroed memory, and sends `call` to make a buffer of it. The device must have imported buffers.
+    /// If the link has no such memory to give, it sends nothing.
+    fn share(&mut self, call: &calls::ImportBuffer) -> Option<SharedBlock>;
+
+    /// Adds to a named statistic of the front end's, such as `cache_hits`. Call it once a frame, not once a draw.
+    fn count(&mut self, name: &'static str, amount: u64);
+
+    /// Ends a frame in the statistics.
+    fn end_frame(&mut self);
+
+    /// Says that this thread has released its context, so that a back end running on it can let go too.
+    fn leave_thread(&mut self);
+
+    /// Asks that later calls run at this priority among the server's clients, and gives the one granted.
+    fn set_priority(&mut self, wanted: Priority) -> Priority;
+}
+
+/// How soon a connection's work runs, where its server schedules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Priority {
+    /// After others'.
+    Low,
+    /// As most does.
+    #[default]
+    Medium,
+    /// Before others'.
+    High,
+}
+
+/// The receiving half of a link, which any number of threads may use at once.
+pub trait Waiter: Send + Sync {
+    /// Moves whatever has arrived into the inbox, without waiting. It is cheap, and no round trip.
+    fn poll(&self);
+
+    /// Takes in events until `is_done` holds, the connection is lost or `deadline` passes. Returns `is_done()`.
+    fn wait(&self, reason: WaitReason, deadline: Option<Instant>, is_done: &dyn Fn() -> bool) -> bool;
+
+    /// How many presented frames may be unfinished before a swap waits.
+    fn present_credit(&self) -> usize;
+}
+
+/// Why a thread waits, for the statistics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitReason {
+    /// For results that it has just asked for: a read, a query's value or a finish.
+    RoundTrip,
+    /// For a fence of the program's own.
+    Fence,
+    /// For present credit.
+    Present,
+}
+
+/// Memory that [`Pipe::share`] has made a buffer of. It stays mapped for as long as any clone lives.
+#[derive(Clone, Debug)]
+pub struct SharedBlock {
+    bytes: NonNull<[u8]>,
+    owner: Arc<dyn Any + Send + Sync>,
+}
+
+// SAFETY: no thread owns the memory, and this type only gives out its address.
+unsafe impl Send for SharedBlock {}
+
+impl SharedBlock {
+    /// # Safety
+    /// `bytes` start a page, and stay readable and writable while `owner` lives.
+    pub unsafe fn new(bytes: NonNull<[u8]>, owner: Arc<dyn Any + Send + Sync>) -> Self {
+        Self { bytes, owner }
+    }
+
+    /// The mapping, which the device reads and writes too.
+    pub fn bytes(&self) -> NonNull<[u8]> {
+        self.bytes
+    }
+
+    /// Whether no clone of it exists.
+    pub fn is_unique(&self) -> bool {
+        Arc::strong_count(&self.owner) == 1
+    }
+}
+
+/// Memory lent by [`Pipe::stage`]. A call whose bulk data lies inside it is sent by reference.
+///
+/// It stays mapped for as long as its pipe lives, even after the connection is lost.
+#[derive(Debug)]
+pub struct StagedBlock {
+    start: NonNull<u8>,
+    length: usize,
+    /// The link's own name for the block.
+    pub token: u64,
+}
+
+// SAFETY: the block is the only handle to its memory in this process, and no thread owns that memory.
+unsafe impl Send for StagedBlock {}
+
+impl StagedBlock {
+    /// Wraps memory that a link lends.
+    ///
+    /// # Safety
+    /// `length` bytes at `start`, aligned to 64, must stay readable and writable until the block is given back.
+    pub unsafe fn new(start: NonNull<u8>, length: usize, token: u64) -> Self {
+        Self { start, length, token }
+    }
+
+    /// The first byte's address, for the program to write through.
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    /// The block's bytes, to fill.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: `new`'s caller lent this memory to the block alone, and the server only reads it.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
+    }
+
+    /// The block's bytes, to send.
+    pub fn bulk(&self) -> Bulk<'_> {
+        // SAFETY: `new`'s caller keeps the memory mapped while the block exists.
+        unsafe { Bulk::from_raw(self.start.as_ptr(), self.length) }
+    }
+}

@@ -1,0 +1,79 @@
+//! The client's use of the staging area.
+
+use std::ptr::NonNull;
+
+use mgpipe_core::record::Staged;
+use mgpipe_core::{Bulk, limits::BULK_BYTES};
+use mgpipe_ring::{Arena, Lease, Region};
+use mgpipe_transport::plane::memory::STAGING_BYTES;
+
+use crate::StagedBlock;
+
+/// The area has two halves, so that blocks which the front end holds never stand in the way of an upload.
+const HALF_BYTES: usize = STAGING_BYTES / 2;
+/// Blocks of 32 KiB: little is wasted on data too long to go inline, and searching them all takes under a microsecond.
+const BLOCKS: usize = 512;
+
+const _: () = assert!(2 * BULK_BYTES <= HALF_BYTES, "one piece is copied in while the server reads another");
+
+/// A block that the front end holds.
+struct Loan {
+    lease: Lease<'static>,
+    /// The ring's position after the last record that named it.
+    needed_until: u64,
+}
+
+pub struct Staging {
+    area: Region<'static>,
+    /// The first half: blocks for the front end to fill in place.
+    lent: Box<Arena<'static, BLOCKS>>,
+    loans: Vec<Loan>,
+    /// The second half: copies of other bulk data.
+    pub copies: Box<Arena<'static, BLOCKS>>,
+}
+
+impl Staging {
+    pub fn new(area: Region<'static>) -> Self {
+        let half = |offset| {
+            let arena = area.get(offset, HALF_BYTES).and_then(|half| Arena::new(half).ok());
+            Box::new(arena.expect("the staging area has two halves of whole blocks"))
+        };
+        Self { area, lent: half(0), loans: Vec::new(), copies: half(HALF_BYTES) }
+    }
+
+    pub fn lend(&mut self, length: usize, released: u64) -> Option<StagedBlock> {
+        let lease = self.lent.lease(length, released).ok()?;
+        // SAFETY: the lease keeps this page-aligned memory from other use until the block is taken back.
+        let block = unsafe { StagedBlock::new(NonNull::new(lease.memory().as_ptr())?, length, lease.offset() as u64) };
+        self.loans.push(Loan { lease, needed_until: 0 });
+        Some(block)
+    }
+
+    pub fn take_back(&mut self, block: StagedBlock) {
+        if let Some(index) = self.loans.iter().rposition(|loan| loan.lease.offset() as u64 == block.token) {
+            let loan = self.loans.swap_remove(index);
+            self.lent.retire(loan.lease, loan.needed_until);
+        }
+    }
+
+    /// The loan in which `bytes` lie, if any.
+    pub fn find_loan(&self, bytes: Bulk) -> Option<usize> {
+        let offset = Some(self.offset_of(bytes.as_ptr())).filter(|&offset| offset < HALF_BYTES)?;
+        self.loans.iter().rposition(|Loan { lease, .. }| {
+            lease.offset() <= offset && offset + bytes.len() <= lease.offset() + lease.memory().len()
+        })
+    }
+
+    pub fn keep_loan_until(&mut self, loan: usize, position: u64) {
+        self.loans[loan].needed_until = position;
+    }
+
+    /// How a record names the `length` bytes at `start`, which lie in the area.
+    pub fn reference(&self, start: *const u8, length: usize) -> Staged {
+        Staged { segment: 0, offset: self.offset_of(start) as u32, length: length as u32 }
+    }
+
+    fn offset_of(&self, address: *const u8) -> usize {
+        address.addr().wrapping_sub(self.area.as_ptr().addr())
+    }
+}

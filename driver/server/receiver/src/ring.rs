@@ -1,0 +1,127 @@
+//! Serving a client through shared memory.
+
+use std::convert::Infallible;
+use std::sync::atomic::Ordering;
+
+use mgpipe_core::Bulk;
+use mgpipe_core::record::{Staged, Staging};
+use mgpipe_ring::{Consumer, Error, Patience, Producer};
+use mgpipe_server::Server;
+use mgpipe_transport::plane::memory::{self, Memory};
+use mgpipe_transport::plane::{Aligned, Outgoing};
+
+use crate::serve::{Activity, ServeError, Stop};
+use crate::session::{Outlet, Session};
+
+/// After this many bytes of records or staged data, the server gives back their room and looks for progress.
+const STRIDE_BYTES: usize = 16 << 10;
+
+/// Runs `server` on the records in `memory`, until the memory is [ended](Memory::end) or the client commits a fault.
+pub fn serve_memory(server: Server, memory: &Memory, activity: &Activity) -> Result<(), ServeError> {
+    let Err(stop) = run(server, memory, activity);
+    stop.into_result()
+}
+
+fn run(server: Server, memory: &Memory, activity: &Activity) -> Result<Infallible, Stop> {
+    let outlet = EventRing { memory, activity, producer: memory.events.producer(), patience: memory::patience() };
+    let mut session = Session::new(server, outlet, activity)?;
+    let mut commands = CommandRing { memory, consumer: memory.commands.consumer(), copy: Aligned::default() };
+    let mut patience = memory::patience();
+    while !memory.has_ended() {
+        match commands.run_stride(&mut session)? {
+            0 if session.is_busy() => session.nap()?,
+            0 => {
+                let sleeper = memory.sleeper(None);
+                memory.commands.filled.wait(&sleeper, &mut patience, || {
+                    // Read first, so that the ring shows whatever was published before the request.
+                    let is_draining = activity.is_draining.load(Ordering::Acquire);
+                    let is_ready = commands.consumer.is_ready();
+                    if is_draining && !is_ready {
+                        activity.is_draining.store(false, Ordering::Release);
+                    }
+                    is_ready.then_some(())
+                });
+                if sleeper.parks.get() != 0 {
+                    session.count("server_parks", sleeper.parks.get())?;
+                }
+            }
+            bytes => {
+                activity.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+                session.check_progress()?;
+            }
+        }
+    }
+    Err(Stop::ClientLeft)
+}
+
+struct CommandRing<'a> {
+    memory: &'a Memory,
+    consumer: Consumer<'static>,
+    copy: Aligned,
+}
+
+impl CommandRing<'_> {
+    /// Runs published records, up to a stride of them, and gives their bytes.
+    fn run_stride(&mut self, session: &mut Session<EventRing>) -> Result<usize, Stop> {
+        let staging = CountedStaging { memory: self.memory, bytes: 0.into() };
+        while self.consumer.unreleased() + staging.bytes.get() < STRIDE_BYTES
+            && let Some(record) = self.consumer.pop()?
+        {
+            session.run(self.copy.copy(&record)?, &staging)?;
+        }
+        let bytes = self.consumer.unreleased() + staging.bytes.get();
+        if self.consumer.release() {
+            self.memory.ring(&self.memory.commands.drained);
+        }
+        Ok(bytes)
+    }
+}
+
+/// Adds up the staged bytes that records name.
+struct CountedStaging<'a> {
+    memory: &'a Memory,
+    bytes: std::cell::Cell<usize>,
+}
+
+impl Staging for CountedStaging<'_> {
+    fn resolve(&self, staged: Staged) -> Option<Bulk<'_>> {
+        self.memory.resolve(staged).inspect(|bulk| self.bytes.update(|bytes| bytes + bulk.len()))
+    }
+}
+
+struct EventRing<'a> {
+    memory: &'a Memory,
+    activity: &'a Activity,
+    producer: Producer<'static>,
+    patience: Patience,
+}
+
+impl Outlet for EventRing<'_> {
+    fn push(&mut self, event: Outgoing) -> Result<(), Stop> {
+        let Self { memory, activity, producer, patience } = self;
+        activity.bytes.fetch_add(event.header.length.into(), Ordering::Relaxed);
+        match event.push_to(producer) {
+            Err(Error::Full) => producer.publish(),
+            result => return Ok(result?),
+        };
+        // Any client thread that sleeps, for news or for room, takes in events when it is woken.
+        memory.ring(&memory.events.filled);
+        memory.ring(&memory.commands.drained);
+        let pushed = || Some(event.push_to(producer)).filter(|result| *result != Err(Error::Full));
+        Ok(memory.events.drained.wait(&memory.sleeper(None), patience, pushed).ok_or(Stop::ClientLeft)??)
+    }
+
+    fn progress(&mut self, serial: u64) -> Result<(), Stop> {
+        self.producer.publish();
+        self.memory.progress.raise(serial);
+        Ok(())
+    }
+
+    fn send(&mut self, is_awaited: bool) -> Result<(), Stop> {
+        self.producer.publish();
+        if is_awaited {
+            self.memory.ring(&self.memory.events.filled);
+        }
+        Ok(())
+    }
+}
