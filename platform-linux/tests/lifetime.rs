@@ -64,7 +64,7 @@ unsafe fn fork() {
     draw_and_check(GREEN);
     let clear_directly: extern "C" fn(u32) = std::mem::transmute(mgpipe_bindings::address(c"glClear"));
     let is_spawned = string(gl::RENDERER).contains("spawn");
-    // Enough to keep a deputy busy.
+    // Enough to keep a dispatch thread busy.
     (0..2000).for_each(|_| clear(GREEN));
     gl::ClearColor(1.0, 0.0, 0.0, 1.0);
     let child = libc::fork();
@@ -123,8 +123,8 @@ fn play(command: &mut Command) -> String {
 }
 
 fn killing_the_server_loses_the_context(backend: &str) {
-    for deputy in ["off", "always"] {
-        let log = play(program("lose_the_server", backend, "spawn").env("MGPIPE_DEPUTY", deputy));
+    for glthread in ["off", "always"] {
+        let log = play(program("lose_the_server", backend, "spawn").env("MGPIPE_DEPUTY", glthread));
         assert!(log.starts_with("mgpipe: the context is lost: ") && log.lines().count() == 1, "{log}");
     }
 }

@@ -6,10 +6,10 @@
 
 mod address;
 mod dial;
-mod doors;
 mod gate;
 mod listener;
 mod secure;
+mod sockets;
 mod status;
 mod token;
 mod worker;

@@ -12,8 +12,8 @@ use std::{io, mem, ptr};
 use mgpipe_posix::{checked, retried};
 use zerocopy::{IntoBytes, TryFromBytes};
 
-use crate::doors::{self, Door};
 use crate::gate::{Answer, Challenge, MAGIC, Purpose, Verdict};
+use crate::sockets::{self, ListeningSocket};
 use crate::status::{self, Status};
 use crate::token::Token;
 use crate::worker::{Peer, Worker};
@@ -78,7 +78,7 @@ pub enum ListenError {
     #[error("cannot use the token file {path}: {1}", path = .0.display())]
     TokenFile(PathBuf, io::Error),
     #[error("cannot listen at {0}: {1}")]
-    Door(Address, io::Error),
+    Socket(Address, io::Error),
     #[error("cannot listen: {0}")]
     System(#[from] io::Error),
 }
@@ -88,35 +88,35 @@ pub enum ListenError {
 /// `announce` is given each address once clients can connect to it. Call this before starting any thread.
 pub fn listen(options: Listening, announce: impl Fn(&Address)) -> Result<(), ListenError> {
     let stop = stop_signals()?;
-    let mut doors = Door::activated()?;
+    let mut sockets = ListeningSocket::activated()?;
     let addresses = match &options.addresses[..] {
-        [] if doors.is_empty() => vec![Address::users_own()?],
+        [] if sockets.is_empty() => vec![Address::users_own()?],
         addresses => addresses.to_vec(),
     };
     let is_tcp = |address: &Address| matches!(address, Address::Tcp(..));
     let token = match &options.token_file {
         Some(path) => Token::read_or_create(path).map_err(|error| ListenError::TokenFile(path.clone(), error))?,
-        None if addresses.iter().chain(doors.iter().map(|door| &door.address)).any(is_tcp) => {
+        None if addresses.iter().chain(sockets.iter().map(|listening| &listening.address)).any(is_tcp) => {
             return Err(ListenError::NoToken);
         }
         None => Token::default(),
     };
     for address in addresses {
-        let door = Door::open(&address, !options.allowed_users.is_empty());
-        doors.push(door.map_err(|error| ListenError::Door(address, error))?);
+        let listening = ListeningSocket::open(&address, !options.allowed_users.is_empty());
+        sockets.push(listening.map_err(|error| ListenError::Socket(address, error))?);
     }
-    let addresses: Vec<_> = doors.iter().map(|door| door.address.clone()).collect();
-    match status::own_address().and_then(|address| Door::open(&address, false)) {
-        Ok(door) => doors.push(door),
+    let addresses: Vec<_> = sockets.iter().map(|listening| listening.address.clone()).collect();
+    match status::own_address().and_then(|address| ListeningSocket::open(&address, false)) {
+        Ok(listening) => sockets.push(listening),
         Err(error) => tracing::warn!("`mgpipe status` will find this server only with --connect: {error}"),
     }
     addresses.iter().for_each(announce);
 
     let callers = Vec::with_capacity(GATE_PLACES);
     let mut listener =
-        Listener { options, token, doors, addresses, callers, workers: Vec::new(), status_places: Arc::new(()) };
+        Listener { options, token, sockets, addresses, callers, workers: Vec::new(), status_places: Arc::new(()) };
     let result = listener.run(&stop);
-    listener.doors.clear();
+    listener.sockets.clear();
     Worker::dismiss_all(listener.workers, FAREWELL);
     Ok(result?)
 }
@@ -174,8 +174,8 @@ impl Caller {
 struct Listener {
     options: Listening,
     token: Token,
-    doors: Vec<Door>,
-    /// The doors that clients are told of.
+    sockets: Vec<ListeningSocket>,
+    /// The sockets that clients are told of.
     addresses: Vec<Address>,
     /// In order of arrival.
     callers: Vec<Caller>,
@@ -193,7 +193,7 @@ impl Listener {
             watched.push(watch(stop.as_raw_fd()));
             watched.extend(self.workers.iter().map(|worker| watch(worker.as_raw_fd())));
             watched.extend(self.callers.iter().map(|caller| watch(caller.socket.as_raw_fd())));
-            watched.extend(self.doors.iter().map(|door| watch(door.as_raw_fd())));
+            watched.extend(self.sockets.iter().map(|listening| watch(listening.as_raw_fd())));
             let left = self.callers.first().map(|caller| caller.deadline.saturating_duration_since(Instant::now()));
             let timeout = left.map_or(-1, |left| left.as_millis() as i32 + 1);
             // SAFETY: the call is given the list's own length.
@@ -209,14 +209,14 @@ impl Listener {
             let is_through = |caller: &mut Caller| (is_ready() && !caller.expects_more()) || caller.deadline <= now;
             callers.extract_if(.., is_through).for_each(|caller| self.judge(caller));
             self.callers = callers;
-            for door in (0..self.doors.len()).filter(|_| is_ready()) {
-                self.accept(door);
+            for listening in (0..self.sockets.len()).filter(|_| is_ready()) {
+                self.accept(listening);
             }
         }
     }
 
-    fn accept(&mut self, door: usize) {
-        match self.doors[door].accept().and_then(|accepted| Ok((accepted, random_bytes()?))) {
+    fn accept(&mut self, listening: usize) {
+        match self.sockets[listening].accept().and_then(|accepted| Ok((accepted, random_bytes()?))) {
             Ok(((socket, peer), nonce)) => {
                 let deadline = Instant::now() + HANDSHAKE_LIMIT;
                 let caller = Caller { socket, peer, nonce, answer: [0; _], filled: 0, deadline };
@@ -284,7 +284,7 @@ impl Listener {
         };
         let (place, token) = (self.status_places.clone(), self.token);
         let send = move || {
-            let _ = peer.secure(doors::socket(socket, peer), &token).and_then(|channel| status.send(&*channel));
+            let _ = peer.secure(sockets::socket(socket, peer), &token).and_then(|channel| status.send(&*channel));
             drop(place);
         };
         std::thread::Builder::new().spawn(send).map(drop)

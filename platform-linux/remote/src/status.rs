@@ -6,7 +6,7 @@ use mgpipe_transport::os::Channel;
 use serde::{Deserialize, Serialize};
 
 use crate::address::runtime_folder;
-use crate::{Address, HANDSHAKE_LIMIT, doors, receive_exact};
+use crate::{Address, HANDSHAKE_LIMIT, receive_exact, sockets};
 
 /// Room for thousands of clients.
 const LONGEST_BYTES: usize = 4 << 20;
@@ -113,7 +113,7 @@ pub fn local_servers() -> io::Result<Vec<Address>> {
     for entry in fs::read_dir(runtime_folder()?)? {
         let entry = entry?;
         let is_servers = entry.file_name().to_string_lossy().starts_with(SOCKET_PREFIX);
-        if is_servers && doors::remove_if_stale(&entry.path()).is_err() {
+        if is_servers && sockets::remove_if_stale(&entry.path()).is_err() {
             paths.push(entry.path());
         }
     }

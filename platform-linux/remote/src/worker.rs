@@ -22,7 +22,7 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 use crate::secure::{Role, secure};
 use crate::status::ClientStatus;
 use crate::token::Token;
-use crate::{doors, socket_option};
+use crate::{socket_option, sockets};
 
 /// Rates are measured over this long.
 const REPORT_INTERVAL: Duration = Duration::from_millis(500);
@@ -225,7 +225,7 @@ fn serve_client(listener: &Arc<Socket>, opener: impl FnOnce(Peer) -> Opener) -> 
     listener.receive(token.as_mut_bytes(), &mut handles, None)?;
     let client = handles.pop().and_then(|handle| handle.downcast::<OwnedFd>().ok());
     let client = *client.ok_or_else(|| io::Error::other("the listener handed over no client"))?;
-    let peer = doors::peer_of(&client)?;
+    let peer = sockets::peer_of(&client)?;
 
     let (os, activity, names) =
         (Arc::new(Posix::new(Memfd)), Arc::<Activity>::default(), Arc::<OnceLock<_>>::default());
@@ -240,7 +240,7 @@ fn serve_client(listener: &Arc<Socket>, opener: impl FnOnce(Peer) -> Opener) -> 
         })
     };
     let blame = |error: &dyn fmt::Display| io::Error::other(format!("{peer}: {error}"));
-    let channel = peer.secure(doors::socket(client, peer), &token).map_err(|error| blame(&error))?;
+    let channel = peer.secure(sockets::socket(client, peer), &token).map_err(|error| blame(&error))?;
     let hosting = Hosting { activity, abandon: Some(|| exit()) };
     mgpipe_receiver::serve(os, channel, Box::new(open), hosting).map_err(|error| blame(&error))
 }

@@ -5,7 +5,7 @@
 
 use mgpipe_backend::{Backend, Disabled};
 use mgpipe_core::{Format, capabilities::Features};
-use mgpipe_gl::{Api, DeputyPolicy, Device, Drawable, GlContext, Request, Settings, Visual, c::*};
+use mgpipe_gl::{Api, Device, Drawable, GlContext, GlthreadPolicy, Request, Settings, Visual, c::*};
 use mgpipe_pipe::link::Options;
 use mgpipe_posix::{Memfd, Posix};
 use mgpipe_receiver::Opened;
@@ -37,14 +37,14 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 /// Makes a context current, on a device that is said to have `more` features.
-fn start(backend: fn() -> Box<dyn Backend>, more: Features, deputy: DeputyPolicy) {
+fn start(backend: fn() -> Box<dyn Backend>, more: Features, glthread: GlthreadPolicy) {
     let open = move |_: &mgpipe_transport::Request| {
         Ok(Opened { server: Server::new(backend(), Default::default()), backend: "test".into() })
     };
     let os = Arc::new(Posix::new(Memfd));
     let mut link = mgpipe_shell::link::connect(os, Route::Inproc(Box::new(open)), &Options::default()).unwrap();
     link.device.capabilities.features |= more;
-    let device = Device::new(link, Settings { deputy, ..Settings::default() }, None);
+    let device = Device::new(link, Settings { glthread, ..Settings::default() }, None);
     let context = GlContext::new(&device, Request::new(Api::Es, (3, 0)), None).unwrap();
     let color = Format::Rgba8Unorm;
     let visual = Visual { color, has_alpha: true, depth_bits: 0, stencil_bits: 0, samples: 1, double_buffered: false };
@@ -102,11 +102,11 @@ unsafe fn frame(programs: [u32; 2], fences: &mut [usize; 2], number: usize) {
 
 #[test]
 fn a_steady_frame_allocates_nothing_on_the_programs_thread() {
-    for deputy in [DeputyPolicy::Off, DeputyPolicy::Always] {
+    for glthread in [GlthreadPolicy::Off, GlthreadPolicy::Always] {
         start(
             || Box::new(mgpipe_null::Null::new(mgpipe_null::capabilities(Features::all()))),
             Features::empty(),
-            deputy,
+            glthread,
         );
         unsafe {
             for name in 1..=3 {
@@ -123,17 +123,21 @@ fn a_steady_frame_allocates_nothing_on_the_programs_thread() {
             (0..30).for_each(|number| frame(programs, &mut fences, number));
             let before = ALLOCATIONS.get();
             (30..60).for_each(|number| frame(programs, &mut fences, number));
-            assert_eq!((ALLOCATIONS.get() - before, glGetError()), (0, NO_ERROR), "with the deputy {deputy:?}");
+            assert_eq!(
+                (ALLOCATIONS.get() - before, glGetError()),
+                (0, NO_ERROR),
+                "with threaded dispatch {glthread:?}"
+            );
         }
         mgpipe_gl::release_current();
     }
 }
 
-/// Only a discrete GPU asks for trays by itself.
+/// Only a discrete GPU asks for transfer buffers by itself.
 #[test]
-fn a_tray_is_reused_only_after_its_copy() {
+fn a_transfer_buffer_is_reused_only_after_its_copy() {
     const BYTES: usize = 1 << 20;
-    start(|| mgpipe_rig::open("vulkan", &Disabled::default()), Features::QUICK_BUFFER_COPIES, DeputyPolicy::Off);
+    start(|| mgpipe_rig::open("vulkan", &Disabled::default()), Features::QUICK_BUFFER_COPIES, GlthreadPolicy::Off);
     unsafe {
         let mut places = Vec::new();
         for name in 1..=40 {
@@ -147,7 +151,7 @@ fn a_tray_is_reused_only_after_its_copy() {
                 glFinish();
             }
         }
-        // Staging memory, which takes over once the 24 trays are out, would have come round sooner.
+        // Staging memory, which takes over once the 24 transfer buffers are out, would have come round sooner.
         assert_eq!(places[30..], places[..10]);
         assert_eq!(places[..24].iter().collect::<std::collections::HashSet<_>>().len(), 24);
         for name in 1..=40 {

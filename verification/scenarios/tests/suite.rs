@@ -107,7 +107,7 @@ fn steady_frames_make_no_round_trip(setup: Setup) -> Result<(), Failed> {
     }
 }
 
-fn a_deputy_changes_nothing(setup: Setup) -> Result<(), Failed> {
+fn threaded_dispatch_changes_nothing(setup: Setup) -> Result<(), Failed> {
     let deferred = Setup { defers: true, ..setup }.run("")?["deferred_calls"].as_u64();
     assert!(deferred > Some(10_000), "{deferred:?} calls were deferred");
     Ok(())
@@ -133,7 +133,8 @@ fn main() {
             let hidden = if setup.disabled.is_empty() { "" } else { "::optional_features_hidden" };
             trials.push(Trial::test(format!("{backend}::{}{hidden}", setup.topology), move || setup.run("").map(drop)));
         }
-        trials.push(Trial::test(format!("{backend}::spawn::deputy"), move || a_deputy_changes_nothing(spawn)));
+        trials
+            .push(Trial::test(format!("{backend}::spawn::glthread"), move || threaded_dispatch_changes_nothing(spawn)));
         for setup in [spawn, Setup { topology: "tcp", ..spawn }] {
             let name = format!("{backend}::{}::steady_frames_make_no_round_trip", setup.topology);
             trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(setup)));

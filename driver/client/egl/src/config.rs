@@ -4,13 +4,13 @@ use crate::{
     abi::{In, Name, Out},
     display::{Session, session},
     error::{Error::*, Result, one_of, require},
-    winsys::{Config, Criterion, Display, Matching::*, Surface, Wishes},
+    winsys::{Config, ConfigRequest, Criterion, Display, Matching::*, Surface},
 };
 use mgpipe_gl::{Api, Device};
 use mgpipe_registry::egl;
 use std::cmp::Reverse;
 
-const ANY: i32 = Wishes::ANY;
+const ANY: i32 = ConfigRequest::ANY;
 const CHANNELS: [i32; 4] = [egl::RED_SIZE, egl::GREEN_SIZE, egl::BLUE_SIZE, egl::ALPHA_SIZE];
 
 /// Table 3.4 of the specification.
@@ -148,19 +148,19 @@ pub fn choose(display: Name, attributes: In<i32>, configs: Out<Name>, room: i32,
     let session = session(display)?;
     let asked: Vec<_> = attributes.pairs(egl::NONE).collect();
     asked.iter().try_for_each(check)?;
-    let wishes = Wishes::new(CRITERIA, asked).or(Err(BadAttribute))?;
-    let pixmap = Some(wishes.get(egl::MATCH_NATIVE_PIXMAP)).filter(|&pixmap| pixmap != egl::NONE);
+    let request = ConfigRequest::new(CRITERIA, asked).or(Err(BadAttribute))?;
+    let pixmap = Some(request.get(egl::MATCH_NATIVE_PIXMAP)).filter(|&pixmap| pixmap != egl::NONE);
     let pixmap =
         pixmap.map(|pixmap| session.display.native.pixmap(pixmap as usize).or(Err(BadNativePixmap))).transpose()?;
-    let will_do = |config: &Config| match wishes.get(egl::CONFIG_ID) {
+    let will_do = |config: &Config| match request.get(egl::CONFIG_ID) {
         ANY if pixmap.is_some() && surface_types(&session, config) & egl::PIXMAP_BIT == 0 => false,
-        ANY => wishes.accept(|name| attribute(&session, config, name)),
+        ANY => request.accept(|name| attribute(&session, config, name)),
         id => config.id == id,
     };
     let mut chosen: Vec<_> = session.configs.iter().filter(|(_, config)| will_do(config)).collect();
     chosen.sort_by_key(|(_, config)| {
         let (bits, buffers) = (config.color_bits(), config.buffers);
-        let colors = (Reverse(wishes.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
+        let colors = (Reverse(request.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
         (colors, buffers.samples, buffers.depth_bits, buffers.stencil_bits, config.id)
     });
     deliver(chosen.into_iter().map(|(name, _)| *name), configs, room, count)

@@ -50,7 +50,7 @@ const FAILURES: &[(&str, &str)] = &[
     ("glClientWaitSync", "gl::WAIT_FAILED as Word"),
 ];
 
-/// Commands that a deputy may run as they are. They answer nothing, and keep no pointer.
+/// Commands that a dispatch thread may run as they are. They answer nothing, and keep no pointer.
 const DEFERRED: &[&str] = &[
     "gl{Enable,Disable}{$,i$,VertexAttribArray,ClientState}",
     "gl{Blend,Stencil,DepthFunc,DepthMask,ColorMask,CullFace,FrontFace,PolygonOffset,PolygonMode,LineWidth,PointSize}",
@@ -69,7 +69,7 @@ const DEFERRED: &[&str] = &[
     "glDelete{Buffers,Textures,VertexArrays,Sync}",
 ];
 
-/// Commands that a deputy may run under a rule of their own.
+/// Commands that a dispatch thread may run under a rule of their own.
 const DEFERRED_BY_RULE: &[(&str, &str)] = &[
     ("gl{,Named}BufferData$", "Bytes { size: 1, pointer: 2 }"),
     ("gl{,Named}BufferSubData$", "Bytes { size: 2, pointer: 3 }"),
@@ -116,7 +116,7 @@ pub fn failure(name: &str) -> &'static str {
     FAILURES.iter().find(|(pattern, _)| Class::new(&[pattern]).has(name)).map_or("0", |failure| failure.1)
 }
 
-/// The variant of `Deferral` for a command that a deputy may run.
+/// The variant of `Deferral` for a command that a dispatch thread may run.
 pub fn deferral(command: &Command) -> Option<String> {
     static PLAIN: LazyLock<Class> = LazyLock::new(|| Class::new(DEFERRED));
     static RULED: LazyLock<Vec<(Class, &str)>> =

@@ -15,7 +15,7 @@ use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_pipe::{BiasedGuard, BiasedLock, Handles, Inbox, Link, Minted, Pipe, ProcessBarrier, Thread};
 use mgpipe_pipe::{SharedBlock, Threads, WaitReason, Waiter};
 
-use crate::deputy::{self, Policy, Roster};
+use crate::glthread::{self, Contexts, Policy};
 use crate::prelude::*;
 use crate::shell::Presents;
 
@@ -31,7 +31,7 @@ pub struct Settings {
     /// Offer doubles on a device that has none, and compute them as floats.
     pub narrow_doubles: bool,
     /// When a second thread runs a context's calls.
-    pub deputy: Policy,
+    pub glthread: Policy,
     /// Extensions not to advertise, with or without their `GL_`.
     pub hidden: Vec<String>,
     /// Where compiled shaders are kept. The shell chooses it.
@@ -53,7 +53,7 @@ impl Settings {
             }
             version
         });
-        let deputy = match variable("MGPIPE_DEPUTY").unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+        let glthread = match variable("MGPIPE_DEPUTY").unwrap_or_default().trim().to_ascii_lowercase().as_str() {
             "" | "auto" => Policy::Auto,
             "off" => Policy::Off,
             "always" => Policy::Always,
@@ -66,7 +66,7 @@ impl Settings {
         Self {
             verify: is_on("MGPIPE_VERIFY"),
             version_cap,
-            deputy,
+            glthread,
             narrow_doubles: is_on("MGPIPE_NARROW_DOUBLES"),
             scaled_resolves: is_on("MGPIPE_SCALED_RESOLVES"),
             hidden,
@@ -87,7 +87,7 @@ pub struct Device {
     /// The frames that the window system has yet to be given.
     pub presents: Arc<Presents>,
     pub(crate) threads: Option<Arc<dyn Threads>>,
-    pub(crate) roster: Arc<Roster>,
+    pub(crate) contexts: Arc<Contexts>,
 }
 
 /// A point in the order of a connection's work.
@@ -97,7 +97,7 @@ pub struct Fence(u64);
 impl Device {
     pub fn new(link: Link, mut settings: Settings, barrier: Option<ProcessBarrier>) -> Arc<Self> {
         let Link { pipe, waiter, inbox, mut device, threads } = link;
-        settings.deputy = if threads.is_some() { settings.deputy.settle() } else { Policy::Off };
+        settings.glthread = if threads.is_some() { settings.glthread.settle() } else { Policy::Off };
         settings.narrow_doubles &= !device.capabilities.has(Ability::DOUBLES);
         if settings.narrow_doubles {
             device.capabilities.features |= Ability::DOUBLES;
@@ -113,7 +113,7 @@ impl Device {
             turn: Handle::NULL,
             invalidated: Vec::new(),
             images: BTreeMap::new(),
-            trays: Default::default(),
+            transfer_buffers: Default::default(),
         };
         Arc::new(Self {
             connection: BiasedLock::new(connection, barrier),
@@ -124,13 +124,13 @@ impl Device {
             capabilities: device.capabilities,
             presents: Arc::default(),
             threads,
-            roster: Arc::default(),
+            contexts: Arc::default(),
         })
     }
 
     /// Takes the lock, for a window system's own calls. The thread must not be inside a GL call.
     pub fn lock(&self) -> BiasedGuard<'_, Connection> {
-        deputy::catch_up();
+        glthread::catch_up();
         let mut connection = self.connection.lock();
         connection.visits += 1;
         connection
@@ -175,7 +175,7 @@ pub struct Connection {
     pub(crate) invalidated: Vec<Dirty>,
     /// EGL images, by the numbers that programs hold.
     pub(crate) images: BTreeMap<usize, crate::pixel::Image>,
-    pub(crate) trays: crate::buffer::tray::Trays,
+    pub(crate) transfer_buffers: crate::buffer::transfer::TransferPool,
 }
 
 // SAFETY: every other reference to the graveyard is in an `Owned`, and those are only touched under the lock.

@@ -12,7 +12,6 @@ pub mod compat;
 pub mod connection;
 pub mod context;
 pub mod debug;
-mod deputy;
 pub mod draw;
 pub mod entry;
 pub mod error;
@@ -21,6 +20,7 @@ pub mod features;
 pub mod feedback;
 pub mod framebuffer;
 pub mod get;
+mod glthread;
 pub mod names;
 pub mod pixel;
 pub mod program;
@@ -35,9 +35,9 @@ pub mod vertex;
 
 pub use connection::{Connection, Device, Fence, Settings};
 pub use context::Request;
-pub use deputy::Policy as DeputyPolicy;
 pub use entry::{c, proc_address};
 pub use features::{Api, Version};
+pub use glthread::Policy as GlthreadPolicy;
 pub use shell::*;
 
 /// The indices of a mask's set bits, lowest first.

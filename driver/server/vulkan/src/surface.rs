@@ -20,7 +20,7 @@ const ACQUIRE_NANOSECONDS: u64 = 250_000_000;
 
 /// What a swapchain was made for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Wish {
+struct SwapchainRequest {
     size: [u32; 2],
     is_srgb: bool,
     waits_for_blank: bool,
@@ -31,7 +31,7 @@ pub(crate) struct Surface {
     raw: vk::SurfaceKHR,
     swapchain: vk::SwapchainKHR,
     /// That of the latest present.
-    wish: Option<Wish>,
+    request: Option<SwapchainRequest>,
     /// Whether the swapchain still suits the window.
     is_current: bool,
     extent: vk::Extent2D,
@@ -69,7 +69,7 @@ impl Surface {
     }
 
     /// Makes a swapchain, unless the window has no area.
-    fn build_swapchain(&mut self, device: &Device, wish: Wish) -> Result {
+    fn build_swapchain(&mut self, device: &Device, request: SwapchainRequest) -> Result {
         use vk::{CompositeAlphaFlagsKHR as Alpha, PresentModeKHR as Mode};
         self.drop_swapchain(device);
         let (functions, physical) = (&device.surface, device.physical);
@@ -83,14 +83,14 @@ impl Surface {
         };
         let (least, most) = (limits.min_image_extent, limits.max_image_extent);
         self.extent = vk::Extent2D {
-            width: wish.size[0].max(least.width).min(most.width),
-            height: wish.size[1].max(least.height).min(most.height),
+            width: request.size[0].max(least.width).min(most.width),
+            height: request.size[1].max(least.height).min(most.height),
         };
         if self.extent.width == 0 || self.extent.height == 0 {
             return Ok(());
         }
         // A blit decodes sRGB, so the swapchain must encode it again for the bits to arrive as they were.
-        let wanted = if wish.is_srgb {
+        let wanted = if request.is_srgb {
             [Format::Bgra8Srgb, Format::Rgba8Srgb]
         } else {
             [Format::Bgra8Unorm, Format::Rgba8Unorm]
@@ -117,7 +117,7 @@ impl Surface {
                 limits.current_transform
             })
             .composite_alpha(alpha.unwrap_or(Alpha::OPAQUE))
-            .present_mode(free_running.filter(|_| !wish.waits_for_blank).unwrap_or(Mode::FIFO))
+            .present_mode(free_running.filter(|_| !request.waits_for_blank).unwrap_or(Mode::FIFO))
             .clipped(true);
         // SAFETY: every value is one that the surface offers.
         unsafe {
@@ -127,7 +127,7 @@ impl Surface {
             }
         }
         // A window of another size than the frame is being resized.
-        self.is_current = [self.extent.width, self.extent.height] == wish.size;
+        self.is_current = [self.extent.width, self.extent.height] == request.size;
         Ok(())
     }
 }
@@ -167,9 +167,9 @@ impl Vulkan {
     pub(crate) fn present_frame(&mut self, call: &Present) -> Result {
         let shape = self.textures[call.texture].shape;
         let size = [shape.size[0], shape.size[1]];
-        let wish = Wish { size, is_srgb: shape.format.is_srgb(), waits_for_blank: call.interval != 0 };
+        let request = SwapchainRequest { size, is_srgb: shape.format.is_srgb(), waits_for_blank: call.interval != 0 };
         let surface = &mut self.surfaces[call.surface];
-        let is_new = surface.wish.replace(wish) != Some(wish);
+        let is_new = surface.request.replace(request) != Some(request);
         surface.is_current &= !is_new;
         // The shell holds a reference to an Android window.
         let may_build = is_new || matches!(self.device.instance.display, Some(NativeDisplay::Android));
@@ -180,7 +180,7 @@ impl Vulkan {
         // The queue shows each frame for one blank, so a longer interval shows it several times.
         for _ in 0..call.interval.max(1) {
             let ready = self.recorder.queue.current.image_ready(&self.device)?;
-            match self.acquire(call.surface, may_build.then_some(wish), ready)? {
+            match self.acquire(call.surface, may_build.then_some(request), ready)? {
                 Some(index) => self.show(call, index, ready)?,
                 None => {
                     self.recorder.tally.add(Count::DroppedFrames);
@@ -191,18 +191,18 @@ impl Vulkan {
         Ok(())
     }
 
-    /// The index of an image that is free once `ready` is signalled, if one comes. `wish` allows a new swapchain.
+    /// The index of an image that is free once `ready` is signalled, if one comes. `request` allows a new swapchain.
     fn acquire(
         &mut self,
         surface: Handle<kind::Surface>,
-        wish: Option<Wish>,
+        request: Option<SwapchainRequest>,
         ready: vk::Semaphore,
     ) -> Result<Option<u32>> {
         let (device, surface) = (&self.device, &mut self.surfaces[surface]);
         for _attempt in 0..2 {
             if !surface.is_current {
-                let Some(wish) = wish else { break };
-                surface.build_swapchain(device, wish).map_err(|failure| match failure {
+                let Some(request) = request else { break };
+                surface.build_swapchain(device, request).map_err(|failure| match failure {
                     // The client then shows the frames itself.
                     Failure::Unsupported(_) => Failure::SurfaceLost,
                     other => other,

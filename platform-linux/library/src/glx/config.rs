@@ -9,14 +9,14 @@ use crate::x11::xlib::{Display, VisualInfo};
 use mgpipe_core::{Format, capabilities::Features};
 use mgpipe_egl::{
     abi::{In, Name, Out},
-    winsys::{self, Config, Criterion, Matching::*, NativeVisual, Wishes},
+    winsys::{self, Config, ConfigRequest, Criterion, Matching::*, NativeVisual},
 };
 use mgpipe_gl::Visual;
 use mgpipe_registry::glx;
 use std::{cmp::Reverse, ffi::c_int, ptr, sync::Arc};
 use x11rb::protocol::xproto::VisualClass;
 
-const ANY: i32 = Wishes::ANY;
+const ANY: i32 = ConfigRequest::ANY;
 const CHANNELS: [i32; 4] = [glx::RED_SIZE, glx::GREEN_SIZE, glx::BLUE_SIZE, glx::ALPHA_SIZE];
 /// The attributes that `glXChooseVisual` takes with no value.
 const SWITCHES: [i32; 4] = [glx::USE_GL, glx::RGBA, glx::DOUBLEBUFFER, glx::STEREO];
@@ -69,12 +69,12 @@ const CRITERIA: &[Criterion] = &[
 ];
 
 /// Fails on an unknown attribute, unless the program does not care about it. Any swap method serves as an undefined one.
-fn wishes(asked: impl IntoIterator<Item = (i32, i32)>) -> Result<Wishes> {
+fn parse_request(asked: impl IntoIterator<Item = (i32, i32)>) -> Result<ConfigRequest> {
     let matters = |&(name, value): &(i32, i32)| match value {
         ANY => CRITERIA.iter().any(|criterion| criterion.0 == name),
         _ => (name, value) != (glx::SWAP_METHOD_OML, glx::SWAP_UNDEFINED_OML),
     };
-    Wishes::new(CRITERIA, asked.into_iter().filter(matters)).or(Err(Quiet))
+    ConfigRequest::new(CRITERIA, asked.into_iter().filter(matters)).or(Err(Quiet))
 }
 
 fn visual_type(visual: &NativeVisual) -> i32 {
@@ -170,17 +170,17 @@ impl Screen {
     }
 
     /// The configs that will do, best first.
-    fn matching(&self, wishes: &Wishes) -> Vec<(Name, Config)> {
-        let will_do = |config: &Config| match wishes.get(glx::FBCONFIG_ID) {
-            ANY => wishes.accept(|name| self.attribute(config, name)),
+    fn matching(&self, request: &ConfigRequest) -> Vec<(Name, Config)> {
+        let will_do = |config: &Config| match request.get(glx::FBCONFIG_ID) {
+            ANY => request.accept(|name| self.attribute(config, name)),
             id => config.id == id,
         };
         let mut chosen: Vec<_> =
             self.configs.iter().map(|(&name, &config)| (name, config)).filter(|pair| will_do(&pair.1)).collect();
-        let wants_depth = wishes.get(glx::DEPTH_SIZE) > 0;
+        let wants_depth = request.get(glx::DEPTH_SIZE) > 0;
         chosen.sort_by_key(|(_, config)| {
             let (bits, buffers) = (config.color_bits(), config.buffers);
-            let colors = (Reverse(wishes.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
+            let colors = (Reverse(request.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
             let depth = (!wants_depth && buffers.depth_bits > 0, Reverse(buffers.depth_bits));
             (caveat(config), colors, buffers.double_buffered, buffers.samples, depth, buffers.stencil_bits, config.id)
         });
@@ -226,8 +226,8 @@ pub fn choose(xlib: Display, screen: c_int, list: In<c_int>, count: Out<c_int>) 
         return get_all(xlib, screen, count);
     }
     count.set(0);
-    let wishes = wishes(list.pairs(0))?;
-    Ok(deliver(display::screen(xlib, screen)?.matching(&wishes).into_iter().map(|(name, _)| name).collect(), count))
+    let request = parse_request(list.pairs(0))?;
+    Ok(deliver(display::screen(xlib, screen)?.matching(&request).into_iter().map(|(name, _)| name).collect(), count))
 }
 
 pub fn choose_visual(xlib: Display, screen: c_int, list: In<c_int>) -> Result<*mut VisualInfo> {
@@ -237,12 +237,12 @@ pub fn choose_visual(xlib: Display, screen: c_int, list: In<c_int>) -> Result<*m
         asked.push((name, if SWITCHES.contains(&name) { 1 } else { words.next().ok_or(Quiet)? }));
     }
     asked.push((glx::BUFFER_SIZE, 0));
-    let wishes = wishes(asked).ok().filter(|wishes| wishes.get(glx::RGBA) == 1).ok_or(Quiet)?;
+    let request = parse_request(asked).ok().filter(|request| request.get(glx::RGBA) == 1).ok_or(Quiet)?;
     let screen = display::screen(xlib, screen)?;
     let owns_its_visual =
         |config: &Config| config.visual.and_then(|visual| screen.config_of_visual(visual.id)) == Some(*config);
     screen.visual_info(
-        &screen.matching(&wishes).into_iter().map(|(_, config)| config).find(owns_its_visual).ok_or(Quiet)?,
+        &screen.matching(&request).into_iter().map(|(_, config)| config).find(owns_its_visual).ok_or(Quiet)?,
     )
 }
 

@@ -7,7 +7,7 @@ use loom::cell::UnsafeCell;
 use loom::sync::atomic::AtomicBool;
 use loom::thread::{self, JoinHandle};
 
-use super::handover::{Roster, Sender, pair};
+use super::handover::{Contexts, Sender, pair};
 use super::lock::{BiasedLock, Thread};
 use crate::mutation::{check_each_ordering, fails};
 use mgpipe_transport::os::ProcessBarrier;
@@ -86,14 +86,14 @@ fn one_of_two_first_threads_becomes_the_owner() {
     });
 }
 
-/// Starts a deputy that gives each call to `run`.
-fn spawn_deputy(
-    roster: &Arc<Roster>,
+/// Starts a dispatch thread that gives each call to `run`.
+fn spawn_glthread(
+    contexts: &Arc<Contexts>,
     spares: usize,
     run: impl Fn(u32) + 'static,
 ) -> (Sender<Vec<u32>>, JoinHandle<()>) {
-    roster.join(|| true);
-    let (sender, worker) = pair(roster, vec![Vec::new(); spares]);
+    contexts.join(|| true);
+    let (sender, worker) = pair(contexts, vec![Vec::new(); spares]);
     (sender, thread::spawn(move || worker.serve(|batch| batch.drain(..).for_each(&run))))
 }
 
@@ -103,7 +103,7 @@ fn calls_run_in_order_on_one_thread_at_a_time() {
     explore(2, || {
         let context = Arc::new(Log::default());
         let lent = Arc::clone(&context);
-        let (mut sender, deputy) = spawn_deputy(&Arc::default(), 2, move |call| lent.push(call));
+        let (mut sender, glthread) = spawn_glthread(&Arc::default(), 2, move |call| lent.push(call));
         context.push(0);
         for call in 1..=3 {
             let mut batch = vec![call];
@@ -112,7 +112,7 @@ fn calls_run_in_order_on_one_thread_at_a_time() {
         sender.wait_for_all();
         context.push(4);
         drop(sender);
-        deputy.join().unwrap();
+        glthread.join().unwrap();
         assert_eq!(context.calls(), [0, 1, 2, 3, 4]);
     });
 }
@@ -121,13 +121,13 @@ fn calls_run_in_order_on_one_thread_at_a_time() {
 #[test]
 fn a_new_context_never_overtakes_a_flush() {
     explore(2, || {
-        let (roster, pipe) = (Arc::<Roster>::default(), Arc::new(Log::default()));
+        let (contexts, pipe) = (Arc::<Contexts>::default(), Arc::new(Log::default()));
         let has_flushed = Arc::new(AtomicBool::new(false));
         let lent = Arc::clone(&pipe);
-        let (mut sender, deputy) = spawn_deputy(&roster, 1, move |call| lent.push(call));
+        let (mut sender, glthread) = spawn_glthread(&contexts, 1, move |call| lent.push(call));
         let is_told = Arc::clone(&has_flushed);
         let newcomer = thread::spawn(move || {
-            roster.join(|| {
+            contexts.join(|| {
                 thread::yield_now();
                 true
             });
@@ -140,23 +140,24 @@ fn a_new_context_never_overtakes_a_flush() {
         }
         has_flushed.store(true, Ordering::Release);
         drop(sender);
-        [newcomer, deputy].into_iter().for_each(|thread| thread.join().unwrap());
+        [newcomer, glthread].into_iter().for_each(|thread| thread.join().unwrap());
     });
 }
 
-/// The deputy enters under the identity of the program's thread, while a window system's call comes on a third.
+/// The dispatch thread enters under the identity of the program's thread, while a window system's call comes on a
+/// third.
 #[test]
-fn the_deputy_takes_the_owners_place_in_the_lock() {
+fn the_dispatch_thread_takes_the_owners_place_in_the_lock() {
     explore(2, || {
         let (lock, program) = (owned_lock(full_barrier), Thread::current());
         let lent = Arc::clone(&lock);
-        let (mut sender, deputy) = spawn_deputy(&Arc::default(), 1, move |call| lent.lock_as(program).push(call));
+        let (mut sender, glthread) = spawn_glthread(&Arc::default(), 1, move |call| lent.lock_as(program).push(call));
         let other = spawn_locker(&lock, 0);
         assert!(sender.send(&mut vec![1]));
         sender.wait_for_all();
         lock.lock().push(2);
         drop(sender);
-        [other, deputy].into_iter().for_each(|thread| thread.join().unwrap());
+        [other, glthread].into_iter().for_each(|thread| thread.join().unwrap());
         assert_eq!(lock.lock().calls().into_iter().filter(|&call| call != 0).collect::<Vec<_>>(), [1, 2]);
     });
 }
@@ -175,5 +176,5 @@ fn the_lock_needs_every_ordering() {
 #[test]
 fn the_hand_over_needs_every_ordering() {
     let models: [(_, fn()); 1] = [("a_new_context_never_overtakes_a_flush", a_new_context_never_overtakes_a_flush)];
-    check_each_ordering(&["driver/client/gl/src/deputy/handover.rs"], &models);
+    check_each_ordering(&["driver/client/gl/src/glthread/handover.rs"], &models);
 }

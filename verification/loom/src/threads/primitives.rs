@@ -1,4 +1,4 @@
-//! Stands in for the `primitives` modules of the lock and of the deputy.
+//! Stands in for the `primitives` modules of the lock and of the dispatch thread.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -80,7 +80,7 @@ functions! {
     XUngrabServer(display: usize) -> i32;
     XLoadFont(display: usize, name: *const c_char) -> usize;
     XSetErrorHandler(handler: Option<extern "C" fn(usize, &ErrorEvent) -> i32>) -> usize;
-    glXChooseFBConfig(display: usize, screen: i32, wishes: *const i32, count: &mut i32) -> *const usize;
+    glXChooseFBConfig(display: usize, screen: i32, request: *const i32, count: &mut i32) -> *const usize;
     glXCreateNewContext(display: usize, config: usize, kind: i32, share: usize, direct: i32) -> usize;
     glXCreateContextAttribsARB(display: usize, config: usize, share: usize, direct: i32, list: *const i32) -> usize;
     glXDestroyContext(display: usize, context: usize) -> ();
@@ -97,21 +97,21 @@ functions! {
 }
 
 /// A context on an Xlib display of its own.
-struct Desk {
+struct Session {
     display: usize,
     config: usize,
     context: usize,
 }
 
-impl Desk {
+impl Session {
     unsafe fn new(is_double_buffered: bool, share: usize) -> Self {
-        let wishes = [RED_SIZE, 8, DOUBLEBUFFER, is_double_buffered.into(), DRAWABLE_TYPE, PBUFFER_BIT | 1];
-        Self::on(XOpenDisplay(null()), &wishes, share)
+        let request = [RED_SIZE, 8, DOUBLEBUFFER, is_double_buffered.into(), DRAWABLE_TYPE, PBUFFER_BIT | 1];
+        Self::on(XOpenDisplay(null()), &request, share)
     }
 
-    unsafe fn on(display: usize, wishes: &[i32], share: usize) -> Self {
-        let configs = glXChooseFBConfig(display, 0, [wishes, &[0]].concat().as_ptr(), &mut 0);
-        let config = *configs.as_ref().unwrap_or_else(|| panic!("no config suits {wishes:x?}"));
+    unsafe fn on(display: usize, request: &[i32], share: usize) -> Self {
+        let configs = glXChooseFBConfig(display, 0, [request, &[0]].concat().as_ptr(), &mut 0);
+        let config = *configs.as_ref().unwrap_or_else(|| panic!("no config suits {request:x?}"));
         Self { display, config, context: glXCreateNewContext(display, config, RGBA_TYPE, share, 1) }
     }
 
@@ -128,7 +128,7 @@ impl Desk {
     }
 }
 
-impl Drop for Desk {
+impl Drop for Session {
     fn drop(&mut self) {
         unsafe {
             glXMakeCurrent(self.display, 0, 0);
@@ -139,24 +139,24 @@ impl Drop for Desk {
 }
 
 unsafe fn a_window_is_swapped_and_resized() {
-    let (window, desk) = (Drawable::window(40, 30), Desk::new(true, 0));
-    desk.draw_in(window.id as usize);
+    let (window, session) = (Drawable::window(40, 30), Session::new(true, 0));
+    session.draw_in(window.id as usize);
     window.resize(120, 80);
-    glXSwapBuffers(desk.display, window.id as usize);
+    glXSwapBuffers(session.display, window.id as usize);
     clear(BLUE);
     gl::Viewport(0, 0, 120, 80);
     gl::Color3f(0.0, 1.0, 0.0);
     gl::Rectf(-1.0, 0.0, 0.0, 1.0);
     expect_pixel(119, 79, BLUE);
-    glXSwapBuffers(desk.display, window.id as usize);
+    glXSwapBuffers(session.display, window.id as usize);
     window.expect_soon(0, 0, GREEN);
     window.expect_soon(119, 79, BLUE);
 }
 
 unsafe fn the_front_buffer_shows_at_a_flush() {
     for is_double_buffered in [false, true] {
-        let (window, desk) = (Drawable::window(16, 16), Desk::new(is_double_buffered, 0));
-        desk.draw_in(window.id as usize);
+        let (window, session) = (Drawable::window(16, 16), Session::new(is_double_buffered, 0));
+        session.draw_in(window.id as usize);
         clear(RED);
         gl::DrawBuffer(gl::FRONT);
         clear(GREEN);
@@ -167,8 +167,8 @@ unsafe fn the_front_buffer_shows_at_a_flush() {
 }
 
 unsafe fn a_named_output_reaches_front_and_back() {
-    let (window, desk) = (Drawable::window(16, 16), Desk::new(true, 0));
-    desk.draw_in(window.id as usize);
+    let (window, session) = (Drawable::window(16, 16), Session::new(true, 0));
+    session.draw_in(window.id as usize);
     program(
         "#version 130\nin vec4 position; void main() { gl_Position = position; }",
         "#version 130\nout vec4 result; void main() { result = vec4(0, 0, 1, 1); }",
@@ -188,10 +188,10 @@ unsafe fn a_named_output_reaches_front_and_back() {
 }
 
 unsafe fn displays_share_objects() {
-    let first = Desk::new(false, 0);
+    let first = Session::new(false, 0);
     first.draw_in_pbuffer();
     let texture = texture_2d(1, 1, &[GREEN]);
-    let second = Desk::new(false, first.context);
+    let second = Session::new(false, first.context);
     second.draw_in_pbuffer();
     gl::BindTexture(gl::TEXTURE_2D, texture);
     gl::Enable(gl::TEXTURE_2D);
@@ -200,19 +200,19 @@ unsafe fn displays_share_objects() {
 }
 
 unsafe fn egl_and_glx_keep_their_own_current_context() {
-    let (window, desk) = (Drawable::window(16, 16), Desk::new(true, 0));
-    desk.draw_in(window.id as usize);
+    let (window, session) = (Drawable::window(16, 16), Session::new(true, 0));
+    session.draw_in(window.id as usize);
     clear(GREEN);
-    assert_eq!((glXGetCurrentContext(), egl::GetCurrentContext() as usize), (desk.context, 0));
+    assert_eq!((glXGetCurrentContext(), egl::GetCurrentContext() as usize), (session.context, 0));
     assert!(egl::ReleaseThread() != 0);
     expect_pixel(0, 0, GREEN);
 
-    glXMakeCurrent(desk.display, 0, 0);
+    glXMakeCurrent(session.display, 0, 0);
     let rig = Rig::new(Api::Es2);
     clear(RED);
     assert_eq!((glXGetCurrentContext(), egl::GetCurrentContext()), (0, rig.context));
     drop(rig);
-    desk.draw_in(window.id as usize);
+    session.draw_in(window.id as usize);
     expect_pixel(0, 0, GREEN);
 }
 
@@ -222,18 +222,19 @@ unsafe fn a_bad_request_raises_its_error() {
         CODE.store(error.code, Ordering::Relaxed);
         0
     }
-    let desk = Desk::new(true, 0);
+    let session = Session::new(true, 0);
     XSetErrorHandler(Some(note));
-    let context = glXCreateContextAttribsARB(desk.display, desk.config, 0, 1, [CONTEXT_MAJOR_VERSION, 0, 0].as_ptr());
-    XSync(desk.display, 0);
+    let context =
+        glXCreateContextAttribsARB(session.display, session.config, 0, 1, [CONTEXT_MAJOR_VERSION, 0, 0].as_ptr());
+    XSync(session.display, 0);
     XSetErrorHandler(None);
     assert_eq!((context, CODE.load(Ordering::Relaxed)), (0, BAD_MATCH));
 }
 
 unsafe fn x_fonts_become_lists() {
-    let desk = Desk::new(false, 0);
-    desk.draw_in_pbuffer();
-    glXUseXFont(XLoadFont(desk.display, c"fixed".as_ptr()), b'L'.into(), 1, 7);
+    let session = Session::new(false, 0);
+    session.draw_in_pbuffer();
+    glXUseXFont(XLoadFont(session.display, c"fixed".as_ptr()), b'L'.into(), 1, 7);
     clear(BLACK);
     gl::WindowPos2i(0, 0);
     gl::CallList(7);
@@ -249,8 +250,8 @@ unsafe fn a_program_may_hold_a_grab() {
         let (window, display) = (Drawable::window(16, 16), XOpenDisplay(null()));
         let grab = || (XGrabServer(display), XSync(display, 0));
         starts_under_grab.then(grab);
-        let desk = Desk::on(display, &[RED_SIZE, 8, DOUBLEBUFFER, 1], 0);
-        desk.draw_in(window.id as usize);
+        let session = Session::on(display, &[RED_SIZE, 8, DOUBLEBUFFER, 1], 0);
+        session.draw_in(window.id as usize);
         grab();
         for color in [RED, BLUE, WHITE, GREEN] {
             clear(color);
@@ -269,30 +270,30 @@ unsafe fn a_destroyed_window_may_be_left() {
         0
     }
     XSetErrorHandler(Some(ignore));
-    let (gone, window, desk) = (Drawable::window(16, 16), Drawable::window(16, 16), Desk::new(false, 0));
-    desk.draw_in(gone.id as usize);
+    let (gone, window, session) = (Drawable::window(16, 16), Drawable::window(16, 16), Session::new(false, 0));
+    session.draw_in(gone.id as usize);
     clear(RED);
     gone.destroy_window();
-    desk.draw_in(window.id as usize);
+    session.draw_in(window.id as usize);
     clear(GREEN);
     glXWaitGL();
     assert_eq!(window.pixel(0, 0), GREEN);
-    drop(desk);
+    drop(session);
     XSetErrorHandler(None);
 }
 
 unsafe fn unusual_configs_are_offered() {
     // It keeps the driver open for the others.
-    let _first = Desk::new(false, 0);
-    for (wish, query, least) in [
+    let _first = Session::new(false, 0);
+    for (request, query, least) in [
         ([DEPTH_SIZE, 32], gl::DEPTH_BITS, 32),
         ([RED_SIZE, 10], gl::RED_BITS, 10),
         ([X_VISUAL_TYPE, DIRECT_COLOR], gl::RED_BITS, 5),
         ([SWAP_METHOD, DONT_CARE], gl::RED_BITS, 5),
     ] {
-        let desk = Desk::on(XOpenDisplay(null()), &[[DRAWABLE_TYPE, PBUFFER_BIT], wish].concat(), 0);
-        desk.draw_in_pbuffer();
-        assert!(integer(query) >= least, "{wish:x?} gives {} bits", integer(query));
+        let session = Session::on(XOpenDisplay(null()), &[[DRAWABLE_TYPE, PBUFFER_BIT], request].concat(), 0);
+        session.draw_in_pbuffer();
+        assert!(integer(query) >= least, "{request:x?} gives {} bits", integer(query));
         clear(GREEN);
         expect_everywhere(GREEN);
     }
@@ -300,21 +301,21 @@ unsafe fn unusual_configs_are_offered() {
 
 unsafe fn a_pixmap_becomes_a_texture() {
     let pixmap = Drawable::pixmap(8, 8);
-    let wishes = [RED_SIZE, 8, DOUBLEBUFFER, 0, DRAWABLE_TYPE, PIXMAP_BIT | PBUFFER_BIT, BIND_TO_TEXTURE_RGB, 1];
-    let (desk, mut is_inverted) = (Desk::on(XOpenDisplay(null()), &wishes, 0), 0);
-    glXGetFBConfigAttrib(desk.display, desk.config, Y_INVERTED, &mut is_inverted);
+    let request = [RED_SIZE, 8, DOUBLEBUFFER, 0, DRAWABLE_TYPE, PIXMAP_BIT | PBUFFER_BIT, BIND_TO_TEXTURE_RGB, 1];
+    let (session, mut is_inverted) = (Session::on(XOpenDisplay(null()), &request, 0), 0);
+    glXGetFBConfigAttrib(session.display, session.config, Y_INVERTED, &mut is_inverted);
     let attributes = [TEXTURE_FORMAT, TEXTURE_FORMAT_RGB, TEXTURE_TARGET, TEXTURE_2D, 0];
-    let source = glXCreatePixmap(desk.display, desk.config, pixmap.id as usize, attributes.as_ptr());
-    desk.draw_in_pbuffer();
+    let source = glXCreatePixmap(session.display, session.config, pixmap.id as usize, attributes.as_ptr());
+    session.draw_in_pbuffer();
     texture_2d(1, 1, &[BLACK]);
     gl::Enable(gl::TEXTURE_2D);
     gl::TexCoord2f(0.5, if is_inverted == 0 { 0.9 } else { 0.1 });
     for top in [GREEN, BLUE] {
         pixmap.fill_from_top(8, RED);
         pixmap.fill_from_top(4, top);
-        glXBindTexImageEXT(desk.display, source, FRONT_LEFT, null());
+        glXBindTexImageEXT(session.display, source, FRONT_LEFT, null());
         gl::Rectf(-1.0, -1.0, 1.0, 1.0);
-        glXReleaseTexImageEXT(desk.display, source, FRONT_LEFT);
+        glXReleaseTexImageEXT(session.display, source, FRONT_LEFT);
         expect_everywhere(top);
     }
 }

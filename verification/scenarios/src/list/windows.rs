@@ -19,20 +19,20 @@ crate::scenarios! {
 }
 
 /// A context on the default X11 display.
-struct Desk {
+struct Session {
     display: *mut c_void,
     config: *mut c_void,
     context: *mut c_void,
 }
 
-impl Desk {
-    unsafe fn new(api: Api, wishes: &[i32]) -> Self {
+impl Session {
+    unsafe fn new(api: Api, request: &[i32]) -> Self {
         let display = egl::GetPlatformDisplay(egl::PLATFORM_X11_KHR, null_mut(), null());
         assert!(egl::Initialize(display, null_mut(), null_mut()) != 0);
         let (mut config, mut count) = (null_mut(), 0);
-        let wishes = [&[egl::RED_SIZE, 8, egl::ALPHA_SIZE, 8], wishes, &[egl::NONE]].concat();
-        egl::ChooseConfig(display, wishes.as_ptr(), &mut config, 1, &mut count);
-        assert_eq!(count, 1, "no config suits {wishes:x?}");
+        let request = [&[egl::RED_SIZE, 8, egl::ALPHA_SIZE, 8], request, &[egl::NONE]].concat();
+        egl::ChooseConfig(display, request.as_ptr(), &mut config, 1, &mut count);
+        assert_eq!(count, 1, "no config suits {request:x?}");
         Self { display, config, context: rig::context(display, config, api, null_mut()) }
     }
 
@@ -56,7 +56,7 @@ impl Desk {
     }
 }
 
-impl Drop for Desk {
+impl Drop for Session {
     fn drop(&mut self) {
         unsafe {
             self.discard(egl::GetCurrentSurface(egl::DRAW));
@@ -80,10 +80,10 @@ fn expect_flag(drawable: &Drawable, width: i16, height: i16) {
 }
 
 unsafe fn a_swap_shows_the_frame_upright() {
-    let (window, desk) = (Drawable::window(37, 21), Desk::new(Api::Es3, &[]));
-    desk.draw_in(&window, &[]);
+    let (window, session) = (Drawable::window(37, 21), Session::new(Api::Es3, &[]));
+    session.draw_in(&window, &[]);
     for interval in [0, 1] {
-        assert!(egl::SwapInterval(desk.display, interval) != 0);
+        assert!(egl::SwapInterval(session.display, interval) != 0);
         clear(RED);
         swap();
         window.expect_soon(0, 0, RED);
@@ -94,16 +94,16 @@ unsafe fn a_swap_shows_the_frame_upright() {
 }
 
 unsafe fn a_translucent_window_is_painted() {
-    let (window, desk) = (Drawable::translucent_window(37, 21), Desk::new(Api::Es3, &[]));
-    desk.draw_in(&window, &[]);
+    let (window, session) = (Drawable::translucent_window(37, 21), Session::new(Api::Es3, &[]));
+    session.draw_in(&window, &[]);
     draw_flag();
     swap();
     expect_flag(&window, 37, 21);
 }
 
 unsafe fn a_resize_is_painted() {
-    let (window, desk) = (Drawable::window(40, 30), Desk::new(Api::Es3, &[]));
-    desk.draw_in(&window, &[]);
+    let (window, session) = (Drawable::window(40, 30), Session::new(Api::Es3, &[]));
+    session.draw_in(&window, &[]);
     clear(RED);
     window.resize(200, 150);
     swap();
@@ -121,8 +121,8 @@ unsafe fn a_resize_is_painted() {
 }
 
 unsafe fn a_multisampled_window_is_resolved() {
-    let (window, desk) = (Drawable::window(32, 32), Desk::new(Api::Es3, &[egl::SAMPLES, 4]));
-    desk.draw_in(&window, &[]);
+    let (window, session) = (Drawable::window(32, 32), Session::new(Api::Es3, &[egl::SAMPLES, 4]));
+    session.draw_in(&window, &[]);
     assert_eq!(integer(gl::SAMPLES), 4);
     draw_flag();
     swap();
@@ -132,8 +132,8 @@ unsafe fn a_multisampled_window_is_resolved() {
 unsafe fn an_srgb_window_encodes() {
     const ENCODED_HALF: Color = [188, 188, 188, 255];
     for api in [Api::Es3, Api::Compatibility] {
-        let (window, desk) = (Drawable::window(16, 16), Desk::new(api, &[]));
-        desk.draw_in(&window, &[egl::GL_COLORSPACE, egl::GL_COLORSPACE_SRGB]);
+        let (window, session) = (Drawable::window(16, 16), Session::new(api, &[]));
+        session.draw_in(&window, &[egl::GL_COLORSPACE, egl::GL_COLORSPACE_SRGB]);
         if api == Api::Compatibility {
             gl::Enable(gl::FRAMEBUFFER_SRGB);
         }
@@ -145,17 +145,17 @@ unsafe fn an_srgb_window_encodes() {
 }
 
 unsafe fn a_closed_window_loses_only_its_surface() {
-    let (closed, desk) = (Drawable::window(32, 32), Desk::new(Api::Es3, &[]));
-    let surface = desk.draw_in(&closed, &[]);
+    let (closed, session) = (Drawable::window(32, 32), Session::new(Api::Es3, &[]));
+    let surface = session.draw_in(&closed, &[]);
     let program = flat_program();
     clear(RED);
     swap();
     closed.destroy_window();
-    assert_eq!((egl::SwapBuffers(desk.display, surface), egl::GetError()), (0, egl::BAD_NATIVE_WINDOW));
-    desk.discard(surface);
+    assert_eq!((egl::SwapBuffers(session.display, surface), egl::GetError()), (0, egl::BAD_NATIVE_WINDOW));
+    session.discard(surface);
 
     let window = Drawable::window(32, 32);
-    desk.draw_in(&window, &[]);
+    session.draw_in(&window, &[]);
     set_color(program, GREEN);
     draw_everywhere();
     swap();
@@ -165,25 +165,25 @@ unsafe fn a_closed_window_loses_only_its_surface() {
 
 /// The first swap, a new size and a new interval each make a driver ask about the window.
 unsafe fn a_window_may_go_straight_after_any_swap() {
-    let desk = Desk::new(Api::Es3, &[]);
+    let session = Session::new(Api::Es3, &[]);
     for swaps in 0..=4 {
         let window = Drawable::window(32, 32);
-        let surface = desk.draw_in(&window, &[]);
+        let surface = session.draw_in(&window, &[]);
         for step in 0..swaps {
             match step {
                 2 => window.resize(48, 40),
-                3 => assert!(egl::SwapInterval(desk.display, 0) != 0),
+                3 => assert!(egl::SwapInterval(session.display, 0) != 0),
                 _ => {}
             }
             clear(RED);
             swap();
         }
         window.destroy_window();
-        egl::SwapBuffers(desk.display, surface);
-        desk.discard(surface);
+        egl::SwapBuffers(session.display, surface);
+        session.discard(surface);
     }
     let window = Drawable::window(32, 32);
-    desk.draw_in(&window, &[]);
+    session.draw_in(&window, &[]);
     draw_flag();
     swap();
     expect_flag(&window, 32, 32);
@@ -191,10 +191,10 @@ unsafe fn a_window_may_go_straight_after_any_swap() {
 }
 
 unsafe fn a_finished_frame_is_in_its_window() {
-    let (window, desk) = (Drawable::window(500, 500), Desk::new(Api::Es3, &[]));
-    desk.draw_in(&window, &[]);
+    let (window, session) = (Drawable::window(500, 500), Session::new(Api::Es3, &[]));
+    session.draw_in(&window, &[]);
     for (frame, color) in [RED, GREEN, BLUE].repeat(3).into_iter().enumerate() {
-        egl::SwapInterval(desk.display, (frame < 4).into());
+        egl::SwapInterval(session.display, (frame < 4).into());
         clear(color);
         swap();
         if frame % 2 == 0 {
@@ -207,12 +207,12 @@ unsafe fn a_finished_frame_is_in_its_window() {
 }
 
 unsafe fn a_window_takes_a_second_surface() {
-    let (window, desk) = (Drawable::window(16, 16), Desk::new(Api::Es3, &[]));
-    let first = desk.draw_in(&window, &[]);
+    let (window, session) = (Drawable::window(16, 16), Session::new(Api::Es3, &[]));
+    let first = session.draw_in(&window, &[]);
     clear(RED);
     swap();
-    desk.discard(first);
-    desk.draw_in(&window, &[]);
+    session.discard(first);
+    session.draw_in(&window, &[]);
     clear(GREEN);
     swap();
     window.expect_soon(0, 0, GREEN);
@@ -220,17 +220,17 @@ unsafe fn a_window_takes_a_second_surface() {
 
 unsafe fn pixmaps_are_drawn_to_and_copied_to() {
     let (drawn, copy) = (Drawable::pixmap(20, 10), Drawable::pixmap(20, 10));
-    let desk = Desk::new(Api::Es3, &[egl::SURFACE_TYPE, egl::PIXMAP_BIT]);
+    let session = Session::new(Api::Es3, &[egl::SURFACE_TYPE, egl::PIXMAP_BIT]);
     let pixmap_surface =
-        |pixmap: &Drawable| egl::CreatePixmapSurface(desk.display, desk.config, pixmap.id as usize, null());
-    let surface = desk.draw_to(pixmap_surface(&drawn));
+        |pixmap: &Drawable| egl::CreatePixmapSurface(session.display, session.config, pixmap.id as usize, null());
+    let surface = session.draw_to(pixmap_surface(&drawn));
     draw_flag();
     assert!(egl::WaitClient() != 0);
     assert_eq!([drawn.pixel(0, 0), drawn.pixel(0, 9)], [GREEN, BLUE]);
 
-    assert!(egl::CopyBuffers(desk.display, surface, copy.id as usize) != 0);
-    desk.discard(surface);
-    desk.draw_to(pixmap_surface(&copy));
+    assert!(egl::CopyBuffers(session.display, surface, copy.id as usize) != 0);
+    session.discard(surface);
+    session.draw_to(pixmap_surface(&copy));
     expect_pixel(0, 9, GREEN);
     expect_pixel(19, 9, BLUE);
 }

@@ -1,4 +1,4 @@
-//! The framebuffers that a display offers, and how a program's wishes select among them.
+//! The framebuffers that a display offers, and how a program's request selects among them.
 
 use super::NativeVisual;
 use mgpipe_core::Format;
@@ -70,37 +70,37 @@ pub enum Matching {
     Ignored,
 }
 
-/// An attribute, how it is matched, and the value that is wished for when a program names none.
+/// An attribute, how it is matched, and the value that is asked for when a program names none.
 pub type Criterion = (i32, Matching, i32);
 
 /// What a program asks of a config.
 #[derive(Clone, Debug)]
-pub struct Wishes(Vec<Criterion>);
+pub struct ConfigRequest(Vec<Criterion>);
 
-impl Wishes {
+impl ConfigRequest {
     /// `EGL_DONT_CARE` and `GLX_DONT_CARE`.
     pub const ANY: i32 = -1;
 
     /// Overrides the defaults in `criteria`. Fails with the first attribute that is not among them.
     pub fn new(criteria: &[Criterion], asked: impl IntoIterator<Item = (i32, i32)>) -> Result<Self, i32> {
-        let mut wishes = criteria.to_vec();
+        let mut request = criteria.to_vec();
         for (name, value) in asked {
-            wishes.iter_mut().find(|wish| wish.0 == name).ok_or(name)?.2 = value;
+            request.iter_mut().find(|criterion| criterion.0 == name).ok_or(name)?.2 = value;
         }
-        Ok(Self(wishes))
+        Ok(Self(request))
     }
 
-    /// The value wished for an attribute.
+    /// The value asked for an attribute.
     pub fn get(&self, name: i32) -> i32 {
-        self.0.iter().find(|wish| wish.0 == name).map_or(Self::ANY, |wish| wish.2)
+        self.0.iter().find(|criterion| criterion.0 == name).map_or(Self::ANY, |criterion| criterion.2)
     }
 
     /// Whether a config with these attributes will do.
     pub fn accept(&self, attribute: impl Fn(i32) -> Option<i32>) -> bool {
-        self.0.iter().filter(|wish| wish.2 != Self::ANY).all(|&(name, matching, wished)| match matching {
-            Matching::AtLeast => attribute(name).is_some_and(|value| value >= wished),
-            Matching::Exact => attribute(name) == Some(wished),
-            Matching::Mask => attribute(name).is_some_and(|value| value & wished == wished),
+        self.0.iter().filter(|criterion| criterion.2 != Self::ANY).all(|&(name, matching, wanted)| match matching {
+            Matching::AtLeast => attribute(name).is_some_and(|value| value >= wanted),
+            Matching::Exact => attribute(name) == Some(wanted),
+            Matching::Mask => attribute(name).is_some_and(|value| value & wanted == wanted),
             Matching::Ignored => true,
         })
     }

@@ -21,7 +21,7 @@ pub struct Frame {
 #[derive(Clone, Debug)]
 enum Pixels {
     Private(Vec<u8>),
-    /// A drawable's tray, which the device has finished writing.
+    /// A drawable's transfer buffer, which the device has finished writing.
     Shared(SharedBlock),
 }
 
@@ -36,7 +36,7 @@ impl Frame {
     fn bytes(&self) -> &[u8] {
         let bytes = match &self.pixels {
             Pixels::Private(bytes) => &bytes[..],
-            // SAFETY: the block keeps them mapped, and no call names a tray while a frame holds it.
+            // SAFETY: the block keeps them mapped, and no call names a transfer buffer while a frame holds it.
             Pixels::Shared(block) => unsafe { block.bytes().as_ref() },
         };
         &bytes[..size_of::<Pixel>() * self.size[0] as usize * self.size[1] as usize]
@@ -95,7 +95,7 @@ pub(super) struct Request {
 
 enum Way {
     /// The device writes it to memory that both ends share.
-    Tray(SharedBlock),
+    TransferBuffer(SharedBlock),
     Replies(Vec<PendingReply>),
 }
 
@@ -107,12 +107,12 @@ impl Request {
         texture: Handle<kind::Texture>,
         size: [u32; 2],
     ) -> Self {
-        if let Some((buffer, block)) = drawable.tray(connection) {
+        if let Some((buffer, block)) = drawable.transfer_buffer(connection) {
             let source = Region { texture, size: [size[0], size[1], 1], ..Default::default() };
             let row_bytes = size[0] * size_of::<Pixel>() as u32;
             let target = BufferImage { buffer, offset: 0, row_bytes, slice_bytes: row_bytes * size[1] };
             connection.pipe.copy_texture_to_buffer(&calls::CopyTextureToBuffer { source, target });
-            return Self { size, way: Way::Tray(block) };
+            return Self { size, way: Way::TransferBuffer(block) };
         }
         let replies = strips(texture, size).map(|(region, bytes)| {
             let reply = drawable.device().inbox.expect_reply(bytes.len());
@@ -129,7 +129,7 @@ pub(super) struct PendingFrame(pub Request, pub Fence);
 impl PendingFrame {
     pub fn has_arrived(&self, device: &Device) -> bool {
         match &self.0.way {
-            Way::Tray(_) => device.has_passed(self.1),
+            Way::TransferBuffer(_) => device.has_passed(self.1),
             Way::Replies(replies) => replies.iter().all(|reply| device.inbox.is_answered(reply)),
         }
     }
@@ -138,7 +138,7 @@ impl PendingFrame {
     pub fn receive(self, device: &Device, reason: WaitReason) -> Option<Frame> {
         let Self(Request { size, way }, fence) = self;
         let replies = match way {
-            Way::Tray(block) => {
+            Way::TransferBuffer(block) => {
                 device.wait_for(fence, reason, None);
                 return (!device.inbox.is_lost()).then_some(Frame { size, pixels: Pixels::Shared(block) });
             }

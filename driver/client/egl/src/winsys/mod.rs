@@ -16,7 +16,7 @@ mod storage;
 mod surface;
 mod swapchain;
 
-pub use config::{Config, Criterion, Matching, Wishes};
+pub use config::{Config, ConfigRequest, Criterion, Matching};
 pub use context::{Binding, Context, current, is_version, make_current, release_current};
 pub use display::Display;
 pub use frame::Frame;

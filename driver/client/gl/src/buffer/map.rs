@@ -1,4 +1,5 @@
-//! Maps. One that may lose the old bytes gets a tray or the link's staging memory; any other gets the buffer's copy.
+//! Maps. One that may lose the old bytes gets a transfer buffer or the link's staging memory; any other gets the
+//! buffer's copy.
 
 use std::ops::Range;
 
@@ -8,7 +9,7 @@ use mgpipe_pipe::StagedBlock;
 
 use super::memory::{ALIGNMENT, Memory};
 use super::storage::{self, Buffer, Contents};
-use super::tray::{self, Tray};
+use super::transfer::{self, TransferBuffer};
 use super::{Target, bound, download, persistent};
 use crate::context::Lock;
 use crate::prelude::*;
@@ -24,7 +25,7 @@ const KNOWN_ACCESS: u32 = READ_AND_WRITE | gl::MAP_FLUSH_EXPLICIT_BIT | ONLY_FOR
 
 enum Backing {
     Copy,
-    Tray(Tray),
+    TransferBuffer(TransferBuffer),
     Staged(StagedBlock),
     /// In place of staging memory, when the link has none to spare.
     Private(Memory),
@@ -80,10 +81,10 @@ fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usiz
     if !needs_no_copy || access & gl::MAP_PERSISTENT_BIT != 0 {
         return storage::fetch(ctx, object).map(|()| Backing::Copy);
     }
-    // In a forked child, the trays are the parent's.
-    let may_take_tray = replaces_all && !ctx.device.inbox.is_lost();
-    if may_take_tray && let Some(tray) = tray::take(&mut ctx.connection, &ctx.device, range.len()) {
-        return Ok(Backing::Tray(tray));
+    // In a forked child, the transfer buffers are the parent's.
+    let may_transfer = replaces_all && !ctx.device.inbox.is_lost();
+    if may_transfer && let Some(transfer) = transfer::take(&mut ctx.connection, &ctx.device, range.len()) {
+        return Ok(Backing::TransferBuffer(transfer));
     }
     let length = range.start % ALIGNMENT + range.len();
     if let Some(block) = ctx.connection.pipe.stage(length) {
@@ -112,7 +113,7 @@ fn map(ctx: &mut Context, object: &Object<Buffer>, part: Option<Range<usize>>, a
     let (mut buffer, skew) = (object.borrow_mut(), range.start % ALIGNMENT);
     let pointer = match &mut backing {
         Backing::Copy => buffer.copy.address(range.clone()),
-        Backing::Tray(tray) => tray.block.bytes().as_ptr().cast(),
+        Backing::TransferBuffer(transfer) => transfer.block.bytes().as_ptr().cast(),
         Backing::Staged(block) => block.bytes_mut()[skew..].as_mut_ptr(),
         Backing::Private(memory) => memory.address(skew..skew + range.len()),
     };
@@ -154,7 +155,7 @@ fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
     }
     let mode = buffer.next_write(usual);
     match buffer.mapping.as_ref().map(|mapping| &mapping.backing) {
-        Some(Backing::Tray(tray)) => tray.copy_to(&mut ctx.connection, buffer.handle(), part.len()),
+        Some(Backing::TransferBuffer(transfer)) => transfer.copy_to(&mut ctx.connection, buffer.handle(), part.len()),
         _ => storage::send(&mut ctx.connection, buffer.handle(), offset, mode, bytes),
     }
 }
@@ -169,7 +170,7 @@ pub(super) fn abandon(ctx: &mut Context, buffer: &Object<Buffer>) {
     }
     ctx.shared.buffer_watch.mapped.update(|count| count - 1);
     match mapping.backing {
-        Backing::Tray(tray) => tray.give_back(&mut ctx.connection),
+        Backing::TransferBuffer(transfer) => transfer.give_back(&mut ctx.connection),
         Backing::Staged(block) => ctx.connection.pipe.unstage(block),
         Backing::Copy | Backing::Private(_) => {}
     }

@@ -6,7 +6,7 @@ pub mod map;
 mod memory;
 pub mod persistent;
 pub mod storage;
-pub mod tray;
+pub mod transfer;
 
 use std::cell::{Cell, RefCell};
 

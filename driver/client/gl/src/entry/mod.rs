@@ -1,5 +1,5 @@
 //! The C ABI. Entry points are generated from `gl.xml`, and are all alike: each packs its arguments into words and
-//! passes them to `call`, or to `offer` if a deputy could run it.
+//! passes them to `call`, or to `offer` if a dispatch thread could run it.
 //!
 //! # Adding one
 //!
@@ -45,9 +45,9 @@ pub use value::{Answer, Number, Params, Scalar, Shape, Value};
 
 use crate::compat;
 use crate::context::Context;
-use crate::deputy::{CURRENT, Deferral};
 use crate::error::{Error, Result, require};
 use crate::features::Features;
+use crate::glthread::{CURRENT, Deferral};
 
 #[doc(hidden)]
 #[allow(unsafe_op_in_unsafe_fn, unused, non_snake_case, clippy::all, reason = "generated from the registry")]
@@ -126,14 +126,16 @@ pub fn gates(features: Features) -> [u8; COUNT] {
 #[inline(never)]
 pub unsafe fn call(index: usize, words: &[Word]) -> Word {
     // SAFETY: see `CURRENT`. No GL call is in progress on this thread, as callbacks run only once one is over.
-    unsafe { CURRENT.get().as_ref().map_or(ENTRIES[index].failure, |seat| run_now(seat.catch_up(), index, words)) }
+    unsafe {
+        CURRENT.get().as_ref().map_or(ENTRIES[index].failure, |threaded| run_now(threaded.catch_up(), index, words))
+    }
 }
 
 /// As [`call`], but the command may run later.
 #[inline(never)]
 unsafe fn offer<const N: usize>(index: usize, words: &[Word; N]) -> Word {
     // SAFETY: as in `call`.
-    unsafe { CURRENT.get().as_ref().map_or(0, |seat| seat.offer(index, words)) }
+    unsafe { CURRENT.get().as_ref().map_or(0, |threaded| threaded.offer(index, words)) }
 }
 
 /// Runs a command from start to end: takes the lock, records any error, and delivers debug messages.

@@ -11,12 +11,12 @@ use mgpipe_pipe::SharedBlock;
 
 use super::with_current;
 use crate::connection::{Connection, Device, Fence};
-use crate::deputy::CURRENT;
+use crate::glthread::CURRENT;
 use crate::prelude::*;
 use crate::texture::Texture;
 
 /// One for the frame being shown, one for the frame on its way, and one to spare.
-const TRAYS: usize = 3;
+const TRANSFER_BUFFERS: usize = 3;
 
 /// The buffers of a default framebuffer, as a config describes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,7 +96,7 @@ pub fn notice_viewport(ctx: &mut Context, size: [u32; 2]) {
         let mut window = window.borrow_mut();
         window.size != size && std::mem::replace(&mut window.probed, size) != size
     };
-    // A deputy has no current context, and may not call the window system.
+    // A dispatch thread has no current context, and may not call the window system.
     if ctx.framebuffers.draw.name() == 0 && !CURRENT.get().is_null() && ctx.draw_window.as_ref().is_some_and(is_news) {
         tell_owner(ctx, |owner| owner.follow_window());
     }
@@ -116,7 +116,7 @@ pub struct Window {
     /// The accumulation buffer, which is empty until it is first used.
     pub accumulation: Vec<[f32; 4]>,
     /// Buffers in which frames come back, where the client shows them.
-    trays: Vec<(Owned<kind::Buffer>, SharedBlock)>,
+    transfer_buffers: Vec<(Owned<kind::Buffer>, SharedBlock)>,
     owner: Option<Weak<dyn Owner>>,
     /// The last viewport size that made the owner look at its window.
     probed: [u32; 2],
@@ -165,7 +165,7 @@ impl Window {
             resolved: (visual.samples > 1).then(|| create(visual.color, 1)).transpose()?,
             depth_stencil: depth_stencil.map(|format| Ok((create(format, visual.samples)?, format))).transpose()?,
             accumulation: Vec::new(),
-            trays: Vec::new(),
+            transfer_buffers: Vec::new(),
             owner: None,
             probed: size,
             texture: None,
@@ -280,12 +280,15 @@ impl Drawable {
     }
 
     /// A shared buffer with room for a picture of four bytes a pixel. It is the caller's until the block is dropped.
-    pub fn tray(&self, connection: &mut Connection) -> Option<(Handle<kind::Buffer>, SharedBlock)> {
-        let Window { trays, size: [width, height], .. } = &mut *self.window(connection).borrow_mut();
-        if trays.len() < TRAYS && !trays.iter().any(|(_, block)| block.is_unique()) {
-            trays.extend(connection.share_buffer(&self.device, 4 * *width as usize * *height as usize));
+    pub fn transfer_buffer(&self, connection: &mut Connection) -> Option<(Handle<kind::Buffer>, SharedBlock)> {
+        let Window { transfer_buffers, size: [width, height], .. } = &mut *self.window(connection).borrow_mut();
+        if transfer_buffers.len() < TRANSFER_BUFFERS && !transfer_buffers.iter().any(|(_, block)| block.is_unique()) {
+            transfer_buffers.extend(connection.share_buffer(&self.device, 4 * *width as usize * *height as usize));
         }
-        trays.iter().find(|(_, block)| block.is_unique()).map(|(buffer, block)| (buffer.handle(), block.clone()))
+        transfer_buffers
+            .iter()
+            .find(|(_, block)| block.is_unique())
+            .map(|(buffer, block)| (buffer.handle(), block.clone()))
     }
 
     /// Hands `send` a single-sampled texture of one side, to present or read, and then flushes.

@@ -19,7 +19,7 @@ pub use presents::{PendingPresent, Presents};
 use crate::buffer::persistent;
 use crate::connection::{Device, Fence, Held};
 use crate::context::{Context, Request, Shared};
-use crate::deputy::{self, CURRENT, Seat};
+use crate::glthread::{self, CURRENT, ThreadedContext};
 use crate::prelude::*;
 use crate::{framebuffer, state, sync, versions};
 
@@ -37,7 +37,7 @@ pub enum ContextError {
 
 /// A context, as a window system holds it. It lives for as long as it is current, whoever else lets go.
 pub struct GlContext {
-    seat: ManuallyDrop<Box<Seat>>,
+    threaded: ManuallyDrop<Box<ThreadedContext>>,
     /// Another thread may ask to share this while the context runs.
     shared: ManuallyDrop<Rc<Shared>>,
     device: Arc<Device>,
@@ -67,17 +67,18 @@ impl GlContext {
         if share.is_some_and(|other| !Arc::ptr_eq(&other.device, device)) {
             return Err(ContextError::Mismatch);
         }
-        deputy::catch_up();
-        deputy::add_context(device);
+        glthread::catch_up();
+        glthread::add_context(device);
         let mut connection = Held::new(Arc::clone(device));
         connection.acquire();
         let shared = share.map_or_else(Rc::default, |other| Rc::clone(&other.shared));
-        let context = Context::new(device, connection, request, version, shared).inspect_err(|_| device.roster.leave());
+        let context =
+            Context::new(device, connection, request, version, shared).inspect_err(|_| device.contexts.leave());
         let mut context = context.or(Err(ContextError::OutOfMemory))?;
         let shared = ManuallyDrop::new(Rc::clone(&context.shared));
         context.connection.release();
-        let seat = ManuallyDrop::new(Box::new(Seat::new(context)));
-        Ok(Arc::new(Self { seat, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
+        let threaded = ManuallyDrop::new(Box::new(ThreadedContext::new(context)));
+        Ok(Arc::new(Self { threaded, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
     }
 
     pub fn device(&self) -> &Arc<Device> {
@@ -87,15 +88,16 @@ impl GlContext {
 
 impl Drop for GlContext {
     fn drop(&mut self) {
-        deputy::catch_up();
+        glthread::catch_up();
         // SAFETY: neither field is used again.
-        let (seat, shared) = unsafe { (ManuallyDrop::take(&mut self.seat), ManuallyDrop::take(&mut self.shared)) };
+        let (threaded, shared) =
+            unsafe { (ManuallyDrop::take(&mut self.threaded), ManuallyDrop::take(&mut self.shared)) };
         // SAFETY: no thread has the context current.
-        let connection = &mut unsafe { seat.catch_up() }.connection;
+        let connection = &mut unsafe { threaded.catch_up() }.connection;
         connection.thread = Thread::current();
         connection.acquire();
-        drop((shared, seat));
-        self.device.roster.leave();
+        drop((shared, threaded));
+        self.device.contexts.leave();
         self.device.lock().flush();
     }
 }
@@ -133,8 +135,8 @@ pub(crate) fn with_current<T: Send>(action: impl FnOnce(&mut Context) -> T + Sen
     }
 
     // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
-    let ctx =
-        unsafe { CURRENT.get().as_ref().map(|seat| seat.catch_up()) }.filter(|ctx| !ctx.device.inbox.is_inherited())?;
+    let ctx = unsafe { CURRENT.get().as_ref().map(|threaded| threaded.catch_up()) }
+        .filter(|ctx| !ctx.device.inbox.is_inherited())?;
     ctx.connection.acquire();
     let locked = Locked(ctx);
     Some(action(locked.0))
@@ -156,14 +158,14 @@ pub fn make_current(
     if draw.iter().chain(&read).any(|drawable| !Arc::ptr_eq(drawable.device(), &context.device)) {
         return Err(ContextError::Mismatch);
     }
-    if !std::ptr::eq(CURRENT.get(), &**context.seat) {
+    if !std::ptr::eq(CURRENT.get(), &**context.threaded) {
         if context.is_current.swap(true, Ordering::Acquire) {
             return Err(ContextError::Busy);
         }
         release_current();
         // SAFETY: setting `is_current` gave this thread the context.
-        unsafe { context.seat.catch_up() }.connection.thread = Thread::current();
-        CURRENT.set(&**context.seat);
+        unsafe { context.threaded.catch_up() }.connection.thread = Thread::current();
+        CURRENT.set(&**context.threaded);
         let current = Current(Arc::clone(context));
         OWNER.with(|owner| owner.replace(Some(current)));
     }

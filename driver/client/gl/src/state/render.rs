@@ -20,7 +20,7 @@ pub struct PolygonPass {
     pub skipped: Option<Faces>,
 }
 
-/// Whether the device takes flat values from a primitive's first vertex, given the program's wish and what it can do.
+/// Whether the device takes flat values from a primitive's first vertex, given the program's choice and what it can do.
 pub fn device_provokes_first(ctx: &Context) -> bool {
     if ctx.state.provokes_first { ctx.can(Ability::PROVOKING_FIRST) } else { !ctx.can(Ability::PROVOKING_LAST) }
 }

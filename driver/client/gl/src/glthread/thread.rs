@@ -1,4 +1,4 @@
-//! The deputy's thread, and the batches of calls that go to it and come back.
+//! The dispatch thread's thread, and the batches of calls that go to it and come back.
 
 use std::sync::Arc;
 
@@ -33,14 +33,15 @@ pub struct Copied {
 #[derive(Clone, Copy)]
 struct Address(*mut Context);
 
-// SAFETY: the deputy follows it only while it has a batch, and the program's thread then keeps away from the context.
+// SAFETY: the dispatch thread follows it only while it has a batch, and the program's thread then keeps away from the
+// context.
 unsafe impl Send for Address {}
 
 /// The program's end. Dropping it ends the thread.
 pub struct Queue {
     batch: Batch,
     due_words: usize,
-    /// `None` in a forked child, which has no deputy.
+    /// `None` in a forked child, which has no dispatch thread.
     sender: Option<Sender<Batch>>,
     context: Address,
     device: Arc<Device>,
@@ -51,12 +52,12 @@ impl Queue {
     pub fn start(device: &Arc<Device>, context: *mut Context, batch_bytes: usize) -> Option<Self> {
         let (threads, context) = (device.threads.clone()?, Address(context));
         let spares = (0..BATCHES).map(|_| Batch::with_capacity(BATCH_WORDS)).collect();
-        let (sender, worker) = handover::pair(&device.roster, spares);
+        let (sender, worker) = handover::pair(&device.contexts, spares);
         // SAFETY: the context is lent for as long as a batch is out.
         let body = move || worker.serve(|batch| unsafe { run(context, batch) });
         threads
-            .spawn("mgpipe-deputy", Box::new(body))
-            .inspect_err(|error| tracing::debug!("no deputy: {error}"))
+            .spawn("mgpipe-glthread", Box::new(body))
+            .inspect_err(|error| tracing::debug!("no dispatch thread: {error}"))
             .ok()?;
         // A child must not inherit the context in the middle of a call.
         threads.before_fork(super::catch_up);
@@ -109,10 +110,10 @@ impl Queue {
         may_go_on
     }
 
-    /// Waits for the deputy, and runs what it has not been given.
+    /// Waits for the dispatch thread, and runs what it has not been given.
     ///
     /// # Safety
-    /// The calling thread has the context's seat, and holds no reference to the context.
+    /// The calling thread is the one that the context is current on, and holds no reference to the context.
     pub unsafe fn drain(&mut self) {
         self.notice_fork();
         let Some(sender) = &mut self.sender else { return self.batch.clear() };
@@ -124,7 +125,7 @@ impl Queue {
     fn notice_fork(&mut self) {
         if self.threads.has_forked() {
             self.device.inbox.mark_inherited();
-            // The parent's deputy may have held its channels' locks.
+            // The parent's dispatch thread may have held its channels' locks.
             std::mem::forget(self.sender.take());
         }
     }

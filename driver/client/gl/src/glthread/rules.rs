@@ -44,7 +44,7 @@ pub struct Plan {
 }
 
 /// What the rules need to know of the context. No deferred call can make it untrue.
-pub struct Outlook {
+pub struct Snapshot {
     has_client_arrays: bool,
     /// The alignment of rows, unless uploads come from a buffer or have a layout of their own.
     plain_rows: Option<u32>,
@@ -53,11 +53,11 @@ pub struct Outlook {
     syncs: Promised,
 }
 
-impl Outlook {
+impl Snapshot {
     /// `None` if the context's calls must run on the program's thread.
     pub fn of(ctx: &mut Context) -> Option<Self> {
-        let is_possible = ctx.device.settings.deputy != Policy::Off
-            && ctx.device.roster.has_one_context()
+        let is_possible = ctx.device.settings.glthread != Policy::Off
+            && ctx.device.contexts.has_one_context()
             && ctx.open_gates & (gate::IN_PRIMITIVE | gate::COMPILING) == 0
             && !ctx.debug.has_callback()
             && !ctx.device.inbox.is_lost();
@@ -67,14 +67,14 @@ impl Outlook {
         ctx.connection.acquire();
         let unpack = ctx.pixels.unpack;
         let is_plain = unpack.is_plain() && buffer::binding(ctx, Target::PixelUnpack).is_none();
-        let outlook = Self {
+        let snapshot = Self {
             has_client_arrays: ctx.vertices.has_had_client_arrays,
             plain_rows: is_plain.then_some(unpack.alignment),
             window: ctx.draw_window.as_ref().and_then(|window| window.borrow().owned_size()),
             syncs: sync::promise(ctx),
         };
         ctx.connection.release_unseen();
-        Some(outlook)
+        Some(snapshot)
     }
 
     /// `None` if this call must run now.

@@ -1,18 +1,18 @@
-//! How batches, and the context with them, pass between the program's thread and the deputy.
+//! How batches, and the context with them, pass between the program's thread and the dispatch thread.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::primitives::{AtomicUsize, Receiver, SyncSender, fence, receive, sync_channel};
 
-/// A connection's contexts. Only a lone one has a deputy, as another could overtake its flushes.
+/// A connection's contexts. Only a lone one has a dispatch thread, as another could overtake its flushes.
 #[derive(Default)]
-pub struct Roster {
+pub struct Contexts {
     contexts: AtomicUsize,
     unfinished_batches: AtomicUsize,
 }
 
-impl Roster {
+impl Contexts {
     pub fn has_one_context(&self) -> bool {
         self.contexts.load(Ordering::Relaxed) == 1
     }
@@ -34,26 +34,26 @@ impl Roster {
 /// The program's end. Dropping it ends [`Worker::serve`].
 pub struct Sender<Batch> {
     spares: Vec<Batch>,
-    /// How many spares there are while the deputy has none.
+    /// How many spares there are while the dispatch thread has none.
     count: usize,
     full: SyncSender<Batch>,
     empty: Receiver<Batch>,
-    roster: Arc<Roster>,
+    contexts: Arc<Contexts>,
 }
 
-/// The deputy's end.
+/// The dispatch thread's end.
 pub struct Worker<Batch> {
     full: Receiver<Batch>,
     empty: SyncSender<Batch>,
-    roster: Arc<Roster>,
+    contexts: Arc<Contexts>,
 }
 
 /// Both ends. As many batches may be out as there are `spares`.
-pub fn pair<Batch>(roster: &Arc<Roster>, spares: Vec<Batch>) -> (Sender<Batch>, Worker<Batch>) {
+pub fn pair<Batch>(contexts: &Arc<Contexts>, spares: Vec<Batch>) -> (Sender<Batch>, Worker<Batch>) {
     let count = spares.len();
     let ((full, to_run), (emptied, empty)) = (sync_channel(count), sync_channel(count));
-    let worker = Worker { full: to_run, empty: emptied, roster: Arc::clone(roster) };
-    (Sender { spares, count, full, empty, roster: Arc::clone(roster) }, worker)
+    let worker = Worker { full: to_run, empty: emptied, contexts: Arc::clone(contexts) };
+    (Sender { spares, count, full, empty, contexts: Arc::clone(contexts) }, worker)
 }
 
 impl<Batch> Sender<Batch> {
@@ -63,10 +63,10 @@ impl<Batch> Sender<Batch> {
         // The batch that has come back last is the likeliest to be in a cache.
         self.spares.extend(self.empty.try_iter());
         let Some(next) = self.spares.pop().or_else(|| receive(&self.empty)) else { return false };
-        self.roster.unfinished_batches.fetch_add(1, Ordering::Relaxed);
-        // Pairs with `Roster::join`.
+        self.contexts.unfinished_batches.fetch_add(1, Ordering::Relaxed);
+        // Pairs with `Contexts::join`.
         fence(Ordering::SeqCst);
-        let is_alone = self.roster.has_one_context();
+        let is_alone = self.contexts.has_one_context();
         self.full.send(std::mem::replace(batch, next)).is_ok() && is_alone
     }
 
@@ -85,8 +85,8 @@ impl<Batch> Worker<Batch> {
     pub fn serve(self, mut run: impl FnMut(&mut Batch)) {
         while let Some(mut batch) = receive(&self.full) {
             run(&mut batch);
-            // Pairs with `Roster::join`.
-            self.roster.unfinished_batches.fetch_sub(1, Ordering::Release);
+            // Pairs with `Contexts::join`.
+            self.contexts.unfinished_batches.fetch_sub(1, Ordering::Release);
             let _ = self.empty.send(batch);
         }
     }

@@ -1,13 +1,13 @@
-//! The deputy: a thread that runs a context's calls while the program goes on.
+//! The dispatch thread: a thread that runs a context's calls while the program goes on.
 //!
 //! # Threads
 //!
 //! A call that answers nothing, and whose memory can be copied, may be written into a batch in place of being run. Full
-//! batches go to the deputy. Every other use of the context or of its connection's lock starts with
-//! [`Seat::catch_up`], which waits for those batches and runs the last one itself. So one thread at a time has the
-//! context, the calls run in order, and the program cannot tell where.
+//! batches go to the dispatch thread. Every other use of the context or of its connection's lock starts with
+//! [`ThreadedContext::catch_up`], which waits for those batches and runs the last one itself. So one thread at a time
+//! has the context, the calls run in order, and the program cannot tell where.
 //!
-//! The deputy takes the lock under the identity of the program's thread, which keeps the lock biased.
+//! The dispatch thread takes the lock under the identity of the program's thread, which keeps the lock biased.
 
 mod handover;
 mod primitives;
@@ -16,9 +16,9 @@ mod thread;
 
 use std::cell::{Cell, UnsafeCell};
 
-pub(crate) use handover::Roster;
+pub(crate) use handover::Contexts;
 pub use rules::Deferral;
-use rules::{Outlook, Plan};
+use rules::{Plan, Snapshot};
 use thread::{BATCH_BYTES, Queue};
 
 use crate::connection::Device;
@@ -32,10 +32,10 @@ const INTERRUPTION: u32 = 128;
 const ENGAGING_CREDIT: u32 = 256;
 /// So that a program that changes its ways is followed within a frame or two.
 const MOST_CREDIT: u32 = 2048;
-/// With fewer, the deputy would take its time from the server or from a software GPU.
+/// With fewer, the dispatch thread would take its time from the server or from a software GPU.
 const PROCESSORS: usize = 4;
 
-/// When to use a deputy.
+/// When to use a dispatch thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Policy {
     /// For long runs of calls, on a machine with processors to spare.
@@ -56,23 +56,23 @@ impl Policy {
 
 thread_local! {
     /// The calling thread's context, or null. `shell::make_current` keeps it alive, and to this thread alone.
-    pub(crate) static CURRENT: Cell<*const Seat> = const { Cell::new(std::ptr::null()) };
+    pub(crate) static CURRENT: Cell<*const ThreadedContext> = const { Cell::new(std::ptr::null()) };
 }
 
 /// A context, with the calls that wait to run on it.
-pub(crate) struct Seat {
-    /// Only the program's thread touches this. It goes first, since the deputy has the context's address.
-    desk: UnsafeCell<Desk>,
+pub(crate) struct ThreadedContext {
+    /// Only the program's thread touches this. It goes first, since the dispatch thread has the context's address.
+    marshal: UnsafeCell<Marshal>,
     context: UnsafeCell<Context>,
 }
 
 #[derive(Default)]
-struct Desk {
+struct Marshal {
     credit: u32,
     /// Whether a call that could be deferred has come since the last that could not.
     is_in_run: bool,
     /// Present for as long as calls are being deferred.
-    outlook: Option<Outlook>,
+    snapshot: Option<Snapshot>,
     queue: Option<Queue>,
     is_eager: bool,
 }
@@ -81,31 +81,31 @@ struct Desk {
 #[inline]
 pub(crate) fn catch_up() {
     // SAFETY: see `CURRENT`.
-    if let Some(seat) = unsafe { CURRENT.get().as_ref() } {
-        // SAFETY: the seat is this thread's, and no caller is inside a GL call.
-        unsafe { seat.finish_deferred() };
+    if let Some(threaded) = unsafe { CURRENT.get().as_ref() } {
+        // SAFETY: the context is this thread's, and no caller is inside a GL call.
+        unsafe { threaded.finish_deferred() };
     }
 }
 
-/// Counts a new context of the device's, once every batch that a deputy has been sent has run.
+/// Counts a new context of the device's, once every batch that a dispatch thread has been sent has run.
 pub(crate) fn add_context(device: &Device) {
-    device.roster.join(|| {
+    device.contexts.join(|| {
         std::thread::sleep(primitives::SPIN);
         device.waiter.poll();
         !device.inbox.is_lost()
     });
 }
 
-impl Seat {
+impl ThreadedContext {
     pub fn new(context: Context) -> Self {
-        let is_eager = context.device.settings.deputy == Policy::Always;
-        Self { desk: UnsafeCell::new(Desk { is_eager, ..Desk::default() }), context: UnsafeCell::new(context) }
+        let is_eager = context.device.settings.glthread == Policy::Always;
+        Self { marshal: UnsafeCell::new(Marshal { is_eager, ..Marshal::default() }), context: UnsafeCell::new(context) }
     }
 
     /// The context, once every deferred call has run.
     ///
     /// # Safety
-    /// The seat is the calling thread's, and no other reference to its context is in use until this one's last use.
+    /// The context is the calling thread's, and no other reference to its context is in use until this one's last use.
     #[inline(always)]
     #[expect(clippy::mut_from_ref, reason = "the caller vouches for it")]
     pub unsafe fn catch_up(&self) -> &mut Context {
@@ -118,12 +118,12 @@ impl Seat {
 
     #[inline(always)]
     unsafe fn finish_deferred(&self) {
-        // SAFETY: only the seat's thread reaches the desk.
-        let desk = unsafe { &mut *self.desk.get() };
-        if std::mem::take(&mut desk.is_in_run) {
-            desk.credit = desk.credit.min(MOST_CREDIT).saturating_sub(INTERRUPTION);
-            if let (Some(_), Some(queue)) = (desk.outlook.take(), &mut desk.queue) {
-                // SAFETY: passed on to the caller. No deferred call comes back to the desk.
+        // SAFETY: only the context's thread reaches the marshalling state.
+        let marshal = unsafe { &mut *self.marshal.get() };
+        if std::mem::take(&mut marshal.is_in_run) {
+            marshal.credit = marshal.credit.min(MOST_CREDIT).saturating_sub(INTERRUPTION);
+            if let (Some(_), Some(queue)) = (marshal.snapshot.take(), &mut marshal.queue) {
+                // SAFETY: passed on to the caller. No deferred call comes back here.
                 unsafe { queue.drain() };
             }
         }
@@ -132,22 +132,22 @@ impl Seat {
     /// Defers a command that has a [`Deferral`], or else runs it.
     ///
     /// # Safety
-    /// As for [`entry::call`], and the seat is the calling thread's.
+    /// As for [`entry::call`], and the context is the calling thread's.
     #[inline(always)]
     pub unsafe fn offer<const N: usize>(&self, index: usize, words: &[Word; N]) -> Word {
-        // SAFETY: only the seat's thread reaches the desk.
-        let desk = unsafe { &mut *self.desk.get() };
-        (desk.credit, desk.is_in_run) = (desk.credit.saturating_add(1), true);
-        if desk.outlook.is_none() {
-            // SAFETY: with no outlook, nothing is deferred and the context is this thread's.
+        // SAFETY: only the context's thread reaches the marshalling state.
+        let marshal = unsafe { &mut *self.marshal.get() };
+        (marshal.credit, marshal.is_in_run) = (marshal.credit.saturating_add(1), true);
+        if marshal.snapshot.is_none() {
+            // SAFETY: with no snapshot, nothing is deferred and the context is this thread's.
             let ctx = unsafe { &mut *self.context.get() };
-            if (desk.credit < ENGAGING_CREDIT && !desk.is_eager) || !desk.engage(ctx, self.context.get()) {
+            if (marshal.credit < ENGAGING_CREDIT && !marshal.is_eager) || !marshal.engage(ctx, self.context.get()) {
                 // SAFETY: passed on to the caller.
                 return unsafe { entry::run_now(ctx, index, words) };
             }
         }
-        if let (Some(outlook), Some(queue)) = (&mut desk.outlook, &mut desk.queue)
-            && let Some(Plan { copied, is_urgent, answer }) = outlook.plan(&ENTRIES[index], words)
+        if let (Some(snapshot), Some(queue)) = (&mut marshal.snapshot, &mut marshal.queue)
+            && let Some(Plan { copied, is_urgent, answer }) = snapshot.plan(&ENTRIES[index], words)
         {
             // SAFETY: the plan names the memory that the command reads.
             unsafe { queue.push(index, words, copied) };
@@ -162,17 +162,17 @@ impl Seat {
     }
 }
 
-impl Desk {
+impl Marshal {
     /// Starts deferring, if the context allows it. Otherwise the credit must be earned again.
     #[cold]
     fn engage(&mut self, ctx: &mut Context, address: *mut Context) -> bool {
-        self.outlook = Outlook::of(ctx);
-        if self.outlook.is_some() && self.queue.is_none() {
+        self.snapshot = Snapshot::of(ctx);
+        if self.snapshot.is_some() && self.queue.is_none() {
             self.queue = Queue::start(&ctx.device, address, if self.is_eager { 128 } else { BATCH_BYTES });
         }
-        if self.outlook.is_none() || self.queue.is_none() {
-            (self.outlook, self.credit) = (None, 0);
+        if self.snapshot.is_none() || self.queue.is_none() {
+            (self.snapshot, self.credit) = (None, 0);
         }
-        self.outlook.is_some()
+        self.snapshot.is_some()
     }
 }

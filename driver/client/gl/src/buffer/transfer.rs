@@ -1,4 +1,4 @@
-//! Trays: imported memory that a large map hands out, and that the device then copies from by itself.
+//! Transfer buffers: imported memory that a large map hands out, and that the device then copies from by itself.
 
 use std::collections::VecDeque;
 
@@ -13,41 +13,41 @@ const SMALLEST: usize = 256 << 10;
 /// Three frames of a program that streams 8 MiB in each.
 const TOTAL_BYTES: usize = 24 << 20;
 
-pub struct Tray {
+pub struct TransferBuffer {
     buffer: Owned<kind::Buffer>,
     pub block: SharedBlock,
 }
 
-/// A connection's trays that no map has, each with the fence after its last copy. The oldest is first.
+/// A connection's transfer buffers that no map has, each with the fence after its last copy. The oldest is first.
 #[derive(Default)]
-pub struct Trays {
-    idle: VecDeque<(Fence, Tray)>,
+pub struct TransferPool {
+    idle: VecDeque<(Fence, TransferBuffer)>,
     /// The size of all that exist.
     bytes: usize,
 }
 
-/// A tray of at least `length` bytes, if that pays and there is one to spare. It never waits.
-pub fn take(connection: &mut Connection, device: &Device, length: usize) -> Option<Tray> {
+/// A transfer buffer of at least `length` bytes, if that pays and there is one to spare. It never waits.
+pub fn take(connection: &mut Connection, device: &Device, length: usize) -> Option<TransferBuffer> {
     let size = length.next_power_of_two();
     if !device.capabilities.has(Ability::IMPORTED_BUFFERS | Ability::QUICK_BUFFER_COPIES)
         || !(SMALLEST..=TOTAL_BYTES / 3).contains(&size)
     {
         return None;
     }
-    let Trays { idle, bytes } = &mut connection.trays;
-    let fitting = idle.iter().position(|(_, tray)| tray.size() == size);
+    let TransferPool { idle, bytes } = &mut connection.transfer_buffers;
+    let fitting = idle.iter().position(|(_, transfer)| transfer.size() == size);
     if let Some(position) = fitting.filter(|&position| device.has_passed(idle[position].0)) {
-        return idle.remove(position).map(|(_, tray)| tray);
+        return idle.remove(position).map(|(_, transfer)| transfer);
     }
     while *bytes + size > TOTAL_BYTES {
         *bytes -= idle.pop_front_if(|(fence, _)| device.has_passed(*fence))?.1.size();
     }
     let (buffer, block) = connection.share_buffer(device, size)?;
-    connection.trays.bytes += size;
-    Some(Tray { buffer, block })
+    connection.transfer_buffers.bytes += size;
+    Some(TransferBuffer { buffer, block })
 }
 
-impl Tray {
+impl TransferBuffer {
     fn size(&self) -> usize {
         self.block.bytes().len()
     }
@@ -62,6 +62,6 @@ impl Tray {
 
     pub fn give_back(self, connection: &mut Connection) {
         let fence = connection.next_fence();
-        connection.trays.idle.push_back((fence, self));
+        connection.transfer_buffers.idle.push_back((fence, self));
     }
 }

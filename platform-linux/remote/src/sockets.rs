@@ -16,7 +16,7 @@ use crate::{Address, socket_option};
 const FIRST_ACTIVATED: RawFd = 3;
 
 /// A listening socket that never blocks.
-pub struct Door {
+pub struct ListeningSocket {
     listener: Listener,
     pub address: Address,
     _file: Option<SocketFile>,
@@ -27,7 +27,7 @@ enum Listener {
     Tcp(TcpListener),
 }
 
-impl Door {
+impl ListeningSocket {
     /// Starts listening. A Unix socket can be opened by its owner alone, unless it `is_shared`.
     pub fn open(address: &Address, is_shared: bool) -> io::Result<Self> {
         match address {
@@ -87,7 +87,7 @@ impl Door {
     }
 }
 
-impl AsRawFd for Door {
+impl AsRawFd for ListeningSocket {
     fn as_raw_fd(&self) -> RawFd {
         match &self.listener {
             Listener::Unix(listener) => listener.as_raw_fd(),
@@ -134,7 +134,7 @@ pub fn remove_if_stale(path: &Path) -> io::Result<()> {
 
 /// A socket takes its mode from the mask. Changing it afterwards would leave a moment in which others could connect.
 fn bind_with_mode(path: &Path, mode: libc::mode_t) -> io::Result<UnixListener> {
-    // SAFETY: the call takes no pointer. Doors are opened before there is another thread to be affected.
+    // SAFETY: the call takes no pointer. Sockets are opened before there is another thread to be affected.
     let before = unsafe { libc::umask(0o777 & !mode) };
     let listener = UnixListener::bind(path);
     // SAFETY: as above.
