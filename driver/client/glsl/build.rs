@@ -2,31 +2,21 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
+
+use cargo_metadata::MetadataCommand;
 
 /// glslang-sys exports no include path, so its folder is looked up in cargo's metadata.
 fn glslang_sys_folder() -> PathBuf {
-    let variable = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
-    let metadata = |flags: &[&str]| {
-        Command::new(variable("CARGO"))
-            .args(["metadata", "--format-version=1", "--filter-platform", &variable("TARGET")])
-            .args(flags)
-            .output()
-            .expect("cargo runs")
+    let target = env::var("TARGET").expect("cargo sets TARGET");
+    let read = |flags: &[&str]| {
+        let options = ["--filter-platform", target.as_str()].into_iter().chain(flags.iter().copied());
+        MetadataCommand::new().other_options(options.map(String::from).collect::<Vec<_>>()).exec()
     };
-    let mut output = metadata(&["--offline"]);
-    if !output.status.success() {
-        // A plain build has not downloaded the dependencies of tests, which the metadata describes too.
-        output = metadata(&[]);
-    }
-    assert!(output.status.success(), "cargo metadata failed: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout)
-        .split("\"manifest_path\":\"")
-        .filter_map(|rest| Path::new(rest.split('"').next()?).parent())
-        .find(|folder| folder.join("native/glslang/SPIRV/GlslangToSpv.h").is_file())
-        .expect("glslang-sys is a dependency")
-        .to_owned()
+    // A plain build has not downloaded the dependencies of tests, which the metadata describes too.
+    let metadata = read(&["--offline"]).or_else(|_| read(&[])).unwrap_or_else(|why| panic!("{why}"));
+    let package = metadata.packages.iter().find(|package| package.links.as_deref() == Some("glslang"));
+    package.and_then(|package| package.manifest_path.parent()).expect("glslang-sys is a dependency").into()
 }
 
 fn hash_files(path: &Path, hasher: &mut DefaultHasher) {
