@@ -5,7 +5,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
-CONTROL := driver/link/src/control
+CONTROL := driver/wire/transport/src/control
 PRINT_MESSAGES := cargo run --quiet --manifest-path verification/schema/Cargo.toml --target-dir "$(TARGET)/schema" \
   -- $(CONTROL)/control.fbs
 # Another GPU to play in `demo`, `conformance` and `test-profiles`. docs/testing.md lists them.

@@ -1,4 +1,4 @@
-//! Prints `driver/link/src/control/messages.rs`, given `control.fbs`.
+//! Prints `driver/wire/transport/src/control/messages.rs`, given `control.fbs`.
 //!
 //! planus reads and checks the schema. Its own writer is not used: it lays tables out differently, and leaves out
 //! defaults, so the bytes on the wire would change.
