@@ -131,7 +131,7 @@ fn convert(command: &Command, function: &Function, index: usize, wanted: &Wanted
         "bool" => format!("{word} as {} != 0", raw(ty)),
         "f32" | "f64" => format!("{} as {wanted}", from_word(ty, &word)),
         _ if wanted == raw(ty) => from_word(ty, &word),
-        _ => format!("FromGl::from_gl(ctx, {})?", from_word(ty, &word)),
+        _ => format!("FromGl::from_gl(&ctx.state, {})?", from_word(ty, &word)),
     })
 }
 
@@ -158,6 +158,6 @@ pub fn invocation(command: &Command, function: &Function) -> Result<String, Stri
     if !remaining.is_empty() {
         return Err("it takes too few arguments".into());
     }
-    let call = format!("{}(ctx{list})", function.path);
+    let call = format!("{}({}{list})", function.path, if function.takes_context { "ctx" } else { "&mut ctx.state" });
     Ok(body + &if function.fallible { format!("finish({call})") } else { format!("finish(Ok({call}))") })
 }

@@ -11,7 +11,9 @@ pub struct Function {
     pub path: String,
     /// The names of its marks, braces unexpanded.
     pub patterns: Vec<String>,
-    /// The types of its parameters after the context.
+    /// Whether its first parameter is the whole context, and not only its state.
+    pub takes_context: bool,
+    /// The types of its other parameters.
     pub parameters: Vec<Wanted>,
     pub fallible: bool,
 }
@@ -97,9 +99,15 @@ fn marked(ItemFn { attrs, sig, .. }: &ItemFn, module: &str) -> syn::Result<Optio
     Ok(Some(Function {
         path: format!("{module}::{}", sig.ident),
         patterns,
+        takes_context: sig.inputs.first().is_some_and(is_context),
         parameters: parameters.collect::<syn::Result<_>>()?,
         fallible: matches!(returned, Some(Wanted::Named(name)) if name == "Result"),
     }))
+}
+
+fn is_context(input: &FnArg) -> bool {
+    let FnArg::Typed(typed) = input else { return false };
+    matches!(&*typed.ty, Type::Reference(to) if matches!(&*to.elem, Type::Path(ty) if ty.path.is_ident("Context")))
 }
 
 fn aliases(attributes: &[Attribute]) -> syn::Result<Vec<String>> {

@@ -176,5 +176,5 @@ fn the_lock_needs_every_ordering() {
 #[test]
 fn the_hand_over_needs_every_ordering() {
     let models: [(_, fn()); 1] = [("a_new_context_never_overtakes_a_flush", a_new_context_never_overtakes_a_flush)];
-    check_each_ordering(&["driver/client/gl/src/glthread/handover.rs"], &models);
+    check_each_ordering(&["driver/client/gl/src/connection/handover.rs"], &models);
 }

@@ -5,20 +5,22 @@
 
 use mgpipe_registry::enums as gl;
 
-use super::{ENTRIES, Out, Word};
-use crate::context::Context;
-use crate::error::{Error, Result};
+use super::ENTRIES;
+use crate::api::Word;
+use crate::api::error::{Error, Result};
+use crate::api::pointer::Out;
+use crate::emit::context::Context;
 
 /// # Safety
 /// As for [`call`](super::call).
 #[cold]
-pub(super) unsafe fn run(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
-    let refuses = ctx.request.lose_on_reset || ctx.device.is_lock_abandoned();
+pub unsafe fn run(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
+    let refuses = ctx.state.request.lose_on_reset || ctx.state.device.is_lock_abandoned();
     // SAFETY: passed on to the caller.
     let result = unsafe { if refuses { refuse(ctx, index, words) } else { super::run_locked(ctx, index, words) } }?;
     // The program hears of the loss at least once, whatever else it has called.
     let may_report = ENTRIES[index].name == "glGetError" && matches!(result as u32, gl::NO_ERROR | gl::CONTEXT_LOST);
-    let is_news = may_report && !std::mem::replace(&mut ctx.syncs.has_reported_loss, true);
+    let is_news = may_report && !std::mem::replace(&mut ctx.state.syncs.has_reported_loss, true);
     Ok(if is_news { gl::CONTEXT_LOST.into() } else { result })
 }
 
@@ -47,11 +49,11 @@ unsafe fn refuse(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word
             _ => entry.failure,
         }
     };
-    ctx.debug.record_error(entry.name, Error::ContextLost);
+    ctx.state.debug.record_error(entry.name, Error::ContextLost);
     Ok(answer)
 }
 
 /// With a query buffer bound, the command's pointer is an offset in that.
 fn polls_query(ctx: &Context, name: Word) -> bool {
-    name as u32 == gl::QUERY_RESULT_AVAILABLE && !ctx.buffers.has_query_buffer()
+    name as u32 == gl::QUERY_RESULT_AVAILABLE && !ctx.state.buffers.has_query_buffer()
 }

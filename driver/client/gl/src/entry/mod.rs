@@ -23,52 +23,38 @@
 //! | [`Params`], [`Answer`] | the value of a `pname`, in the type that the command's name ends in |
 //! | [`Shape`] | nothing: it is read from the command's name |
 
-mod convert;
-mod data;
-mod lost;
-mod pointer;
-mod value;
+pub mod data;
+pub mod es1;
+pub mod list;
+pub mod lost;
 
 use std::collections::HashSet;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use convert::finish;
-pub(crate) use convert::gl_enum;
-pub use convert::{FromGl, ToGl};
-pub use data::{Data, Listing, PixelLayout, Sides};
-pub use generated::{COUNT, ENTRIES, c};
-use mgpipe_registry::enums as gl;
-pub use pointer::{In, Out};
-use pointer::{slice, slice_mut};
-pub use value::{Answer, Number, Params, Scalar, Shape, Value};
-
-use crate::compat;
-use crate::context::Context;
-use crate::error::{Error, Result, require};
-use crate::features::Features;
-use crate::glthread::{CURRENT, Deferral};
+use crate::api::error::{Error, Result, require};
+use crate::api::features::Features;
+use crate::api::{Word, gate};
+use crate::emit::compat;
+use crate::emit::context::{Context, Gates};
+use crate::glthread::CURRENT;
+use crate::glthread::rules::Deferral;
+use data::{Data, Listing};
+pub use generated::COUNT;
+pub use generated::ENTRIES;
+pub use generated::c;
+use list::record;
 
 #[doc(hidden)]
 #[allow(unsafe_op_in_unsafe_fn, unused, non_snake_case, clippy::all, reason = "generated from the registry")]
 mod generated {
+    use super::data::{PixelLayout, Sides};
     use super::*;
+    use crate::api::pointer::{In, Out, slice, slice_mut};
+    use crate::api::value::{Answer, Params, Scalar, Shape};
+    use crate::state::convert::{FromGl, finish};
+    use mgpipe_registry::enums as gl;
     include!(concat!(env!("OUT_DIR"), "/entry_points.rs"));
-}
-
-/// Any argument or result: an integer, sign-extended, the bits of a float, or an address.
-pub type Word = u64;
-
-/// Conditions that divert a call. A context has those that hold now, and a command those that concern it.
-pub mod gate {
-    /// The context's version and extensions lack the command. It always holds.
-    pub const ABSENT: u8 = 1;
-    /// Between `glBegin` and `glEnd`.
-    pub const IN_PRIMITIVE: u8 = 1 << 1;
-    /// Finished primitives wait to be drawn.
-    pub const BATCHING: u8 = 1 << 2;
-    /// Between `glNewList` and `glEndList`.
-    pub const COMPILING: u8 = 1 << 3;
 }
 
 struct Address(*const c_void);
@@ -105,18 +91,21 @@ impl Entry {
 /// The function for any name of an implemented command.
 pub fn proc_address(name: &str) -> Option<*const c_void> {
     let Ok(found) = generated::NAMES.binary_search_by_key(&name, |row| row.0) else {
-        return crate::compat::es1::proc_address(name);
+        return es1::proc_address(name);
     };
     Some(ENTRIES[usize::from(generated::NAMES[found].1)].address.0)
 }
 
 /// The gates of each command, in a context with these features.
-pub fn gates(features: Features) -> [u8; COUNT] {
+pub fn gates(features: Features) -> Gates {
+    const { assert!(COUNT <= size_of::<Gates>()) };
     let provided: HashSet<_, foldhash::fast::FixedState> = features.names().collect();
-    ENTRIES.each_ref().map(|entry| {
+    let mut gates = [0; _];
+    for (gates, entry) in gates.iter_mut().zip(&ENTRIES) {
         let present = entry.providers.split(' ').any(|provider| provided.contains(provider));
-        entry.gates | if present { 0 } else { gate::ABSENT }
-    })
+        *gates = entry.gates | if present { 0 } else { gate::ABSENT };
+    }
+    gates
 }
 
 /// Runs a command on the calling thread's context.
@@ -143,11 +132,13 @@ unsafe fn offer<const N: usize>(index: usize, words: &[Word; N]) -> Word {
 /// # Safety
 /// As for [`call`].
 #[inline(never)]
-pub(crate) unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) -> Word {
+pub unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) -> Word {
     let entry = &ENTRIES[index];
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         // SAFETY: passed on to the caller.
-        unsafe { if ctx.device.inbox.is_lost() { lost::run(ctx, index, words) } else { run_locked(ctx, index, words) } }
+        unsafe {
+            if ctx.state.device.inbox.is_lost() { lost::run(ctx, index, words) } else { run_locked(ctx, index, words) }
+        }
     }));
     ctx.connection.release();
     let result = match outcome {
@@ -155,20 +146,20 @@ pub(crate) unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) ->
         Ok(Err(error)) => refuse(ctx, entry, error),
         Err(_) => refuse(ctx, entry, Error::OutOfMemory("an internal error interrupted the command")),
     };
-    if ctx.debug.has_undelivered() {
-        ctx.debug.take_delivery().run();
+    if ctx.state.debug.has_undelivered() {
+        ctx.state.debug.take_delivery().run();
     }
     result
 }
 
 #[cold]
 fn refuse(ctx: &mut Context, entry: &Entry, error: Error) -> Word {
-    ctx.debug.record_error(entry.name, error);
+    ctx.state.debug.record_error(entry.name, error);
     entry.failure
 }
 
 #[inline(always)]
-unsafe fn run_locked(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
+pub unsafe fn run_locked(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
     ctx.connection.acquire();
     // SAFETY: passed on to the caller.
     unsafe { run(ctx, index, words) }
@@ -179,8 +170,8 @@ unsafe fn run_locked(ctx: &mut Context, index: usize, words: &[Word]) -> Result<
 /// # Safety
 /// As for `call`.
 #[inline(always)]
-pub(crate) unsafe fn run(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
-    let gates = ctx.gates[index] & ctx.open_gates;
+pub unsafe fn run(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
+    let gates = ctx.gates[index] & ctx.state.open_gates;
     // SAFETY: passed on to the caller.
     unsafe { if gates == 0 { ENTRIES[index].run(ctx, words) } else { run_gated(ctx, index, words, gates) } }
 }
@@ -190,7 +181,7 @@ unsafe fn run_gated(ctx: &mut Context, index: usize, words: &[Word], gates: u8) 
     use Error::InvalidOperation;
     require(gates & gate::ABSENT == 0, InvalidOperation("this context's version and extensions lack the command"))?;
     // SAFETY: passed on to the caller.
-    if gates & gate::COMPILING != 0 && !unsafe { compat::list::record::record(ctx, index, words) }? {
+    if gates & gate::COMPILING != 0 && !unsafe { record::record(ctx, index, words) }? {
         return Ok(0);
     }
     require(gates & gate::IN_PRIMITIVE == 0, InvalidOperation("the command cannot come between glBegin and glEnd"))?;

@@ -9,21 +9,21 @@
 //!
 //! The dispatch thread takes the lock under the identity of the program's thread, which keeps the lock biased.
 
-mod handover;
-mod primitives;
-mod rules;
-mod thread;
+pub mod rules;
+pub mod thread;
 
 use std::cell::{Cell, UnsafeCell};
 
-pub(crate) use handover::Contexts;
-pub use rules::Deferral;
+use mgpipe_pipe::BiasedGuard;
+
+use crate::api::Word;
+use crate::connection::settings::Policy;
+use crate::connection::{Connection, Device, primitives};
+use crate::emit::context::Context;
+use crate::entry;
+use crate::entry::ENTRIES;
 use rules::{Plan, Snapshot};
 use thread::{BATCH_BYTES, Queue};
-
-use crate::connection::Device;
-use crate::context::Context;
-use crate::entry::{self, ENTRIES, Word};
 
 /// Each call that could be deferred earns a credit, and each run of them that is interrupted costs this many. A shorter
 /// run fills no batch, so deferring it would only handle it twice.
@@ -32,35 +32,14 @@ const INTERRUPTION: u32 = 128;
 const ENGAGING_CREDIT: u32 = 256;
 /// So that a program that changes its ways is followed within a frame or two.
 const MOST_CREDIT: u32 = 2048;
-/// With fewer, the dispatch thread would take its time from the server or from a software GPU.
-const PROCESSORS: usize = 4;
-
-/// When to use a dispatch thread.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Policy {
-    /// For long runs of calls, on a machine with processors to spare.
-    #[default]
-    Auto,
-    Off,
-    /// For every call that can be deferred, in tiny batches.
-    Always,
-}
-
-impl Policy {
-    /// What it comes to on this machine.
-    pub(crate) fn settle(self) -> Self {
-        let has_room = || std::thread::available_parallelism().is_ok_and(|count| count.get() >= PROCESSORS);
-        if self == Self::Auto && !has_room() { Self::Off } else { self }
-    }
-}
 
 thread_local! {
     /// The calling thread's context, or null. `shell::make_current` keeps it alive, and to this thread alone.
-    pub(crate) static CURRENT: Cell<*const ThreadedContext> = const { Cell::new(std::ptr::null()) };
+    pub static CURRENT: Cell<*const ThreadedContext> = const { Cell::new(std::ptr::null()) };
 }
 
 /// A context, with the calls that wait to run on it.
-pub(crate) struct ThreadedContext {
+pub struct ThreadedContext {
     /// Only the program's thread touches this. It goes first, since the dispatch thread has the context's address.
     marshal: UnsafeCell<Marshal>,
     context: UnsafeCell<Context>,
@@ -79,7 +58,7 @@ struct Marshal {
 
 /// Finishes the calling thread's deferred calls.
 #[inline]
-pub(crate) fn catch_up() {
+pub fn catch_up() {
     // SAFETY: see `CURRENT`.
     if let Some(threaded) = unsafe { CURRENT.get().as_ref() } {
         // SAFETY: the context is this thread's, and no caller is inside a GL call.
@@ -88,7 +67,7 @@ pub(crate) fn catch_up() {
 }
 
 /// Counts a new context of the device's, once every batch that a dispatch thread has been sent has run.
-pub(crate) fn add_context(device: &Device) {
+pub fn add_context(device: &Device) {
     device.contexts.join(|| {
         std::thread::sleep(primitives::SPIN);
         device.waiter.poll();
@@ -96,9 +75,17 @@ pub(crate) fn add_context(device: &Device) {
     });
 }
 
+impl Device {
+    /// Takes the lock, for a window system's own calls. The thread must not be inside a GL call.
+    pub fn lock(&self) -> BiasedGuard<'_, Connection> {
+        catch_up();
+        self.lock_now()
+    }
+}
+
 impl ThreadedContext {
     pub fn new(context: Context) -> Self {
-        let is_eager = context.device.settings.glthread == Policy::Always;
+        let is_eager = context.state.device.settings.glthread == Policy::Always;
         Self { marshal: UnsafeCell::new(Marshal { is_eager, ..Marshal::default() }), context: UnsafeCell::new(context) }
     }
 
@@ -168,7 +155,7 @@ impl Marshal {
     fn engage(&mut self, ctx: &mut Context, address: *mut Context) -> bool {
         self.snapshot = Snapshot::of(ctx);
         if self.snapshot.is_some() && self.queue.is_none() {
-            self.queue = Queue::start(&ctx.device, address, if self.is_eager { 128 } else { BATCH_BYTES });
+            self.queue = Queue::start(&ctx.state.device, address, if self.is_eager { 128 } else { BATCH_BYTES });
         }
         if self.snapshot.is_none() || self.queue.is_none() {
             (self.snapshot, self.credit) = (None, 0);

@@ -1,11 +1,15 @@
 //! Which calls can run later with the program none the wiser.
 
-use super::Policy;
 use super::thread::{COPIED_BYTES, Copied};
-use crate::buffer::{self, Target};
-use crate::entry::{Data, Entry, Word, gate};
-use crate::prelude::*;
-use crate::sync::{self, Promised};
+use crate::api::{Word, gate};
+use crate::commands::sync;
+use crate::connection::settings::Policy;
+use crate::emit::prelude::*;
+use crate::entry::Entry;
+use crate::entry::data::Data;
+use crate::state::buffer;
+use crate::state::buffer::Target;
+use crate::state::sync::Promised;
 
 /// No system maps memory this low, so a pointer below it is an offset in a buffer.
 const LOWEST_ADDRESS: Word = 64 << 10;
@@ -56,22 +60,22 @@ pub struct Snapshot {
 impl Snapshot {
     /// `None` if the context's calls must run on the program's thread.
     pub fn of(ctx: &mut Context) -> Option<Self> {
-        let is_possible = ctx.device.settings.glthread != Policy::Off
-            && ctx.device.contexts.has_one_context()
-            && ctx.open_gates & (gate::IN_PRIMITIVE | gate::COMPILING) == 0
-            && !ctx.debug.has_callback()
-            && !ctx.device.inbox.is_lost();
+        let is_possible = ctx.state.device.settings.glthread != Policy::Off
+            && ctx.state.device.contexts.has_one_context()
+            && ctx.state.open_gates & (gate::IN_PRIMITIVE | gate::COMPILING) == 0
+            && !ctx.state.debug.has_callback()
+            && !ctx.state.device.inbox.is_lost();
         if !is_possible {
             return None;
         }
         ctx.connection.acquire();
-        let unpack = ctx.pixels.unpack;
-        let is_plain = unpack.is_plain() && buffer::binding(ctx, Target::PixelUnpack).is_none();
+        let unpack = ctx.state.pixels.unpack;
+        let is_plain = unpack.is_plain() && buffer::binding(&ctx.state, Target::PixelUnpack).is_none();
         let snapshot = Self {
-            has_client_arrays: ctx.vertices.has_had_client_arrays,
+            has_client_arrays: ctx.state.vertices.has_had_client_arrays,
             plain_rows: is_plain.then_some(unpack.alignment),
-            window: ctx.draw_window.as_ref().and_then(|window| window.borrow().owned_size()),
-            syncs: sync::promise(ctx),
+            window: ctx.state.draw_window.as_ref().and_then(|window| window.borrow().owned_size()),
+            syncs: sync::promise(&mut ctx.state),
         };
         ctx.connection.release_unseen();
         Some(snapshot)

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use mgpipe_pipe::Threads;
 
-use super::handover::{self, Sender};
-use crate::connection::Device;
-use crate::context::Context;
-use crate::entry::{self, Word};
+use crate::api::Word;
+use crate::connection::handover::Sender;
+use crate::connection::{Device, handover};
+use crate::emit::context::Context;
+use crate::entry;
 
 /// A batch goes at this size, which is some hundreds of calls.
 pub const BATCH_BYTES: usize = 8 << 10;

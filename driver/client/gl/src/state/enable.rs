@@ -1,15 +1,17 @@
 //! `glEnable` and its kin.
 
-use super::fragment::{INDEXED_BLEND, SAMPLE_SHADING, draw_buffer_count};
-use crate::compat;
-use crate::prelude::*;
+use super::fragment::SAMPLE_SHADING;
+use crate::state::prelude::*;
 
-struct Row {
+pub struct Row {
     /// What a change makes stale.
-    dirty: Dirty,
+    pub dirty: Dirty,
     /// The bit of `glPushAttrib` that saves it, besides `GL_ENABLE_BIT`. Zero if neither does.
     group: u32,
 }
+
+const FEEDBACK: Features = GL_3_0.or(ES_3_0);
+const SAMPLE_MASKS: Features = GL_3_2.or(ES_3_1);
 
 /// A row is `variant[consecutive names] = name if features => dirty bits, group`.
 macro_rules! capabilities {
@@ -19,14 +21,14 @@ macro_rules! capabilities {
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
         pub enum Capability { $($variant),* }
 
-        const ROWS: &[Row] = &[$(Row { dirty: Dirty::empty()$(.union(Dirty::$dirty))*, group: 0 $(| gl::$group)? }),*];
+        pub const ROWS: &[Row] = &[$(Row { dirty: Dirty::empty()$(.union(Dirty::$dirty))*, group: 0 $(| gl::$group)? }),*];
 
         /// The capability that `name` means, and which of its bits.
         #[inline]
-        fn find(ctx: &Context, name: u32) -> Result<(Capability, u16)> {
+        pub fn find(state: &GlState, name: u32) -> Result<(Capability, u16)> {
             $(
                 let (index, count) = (name.wrapping_sub(gl::$name), capabilities!(@count $($count)?));
-                if index < count && ctx.has(const { $features }) {
+                if index < count && state.has(const { $features }) {
                     return Ok((Capability::$variant, if count == 1 { u16::MAX } else { 1 << index }));
                 }
             )*
@@ -34,9 +36,6 @@ macro_rules! capabilities {
         }
     };
 }
-
-const FEEDBACK: Features = GL_3_0.or(ES_3_0);
-const SAMPLE_MASKS: Features = GL_3_2.or(ES_3_1);
 
 // Those that programs switch most often come first.
 capabilities! {
@@ -89,7 +88,7 @@ capabilities! {
 
 /// For each capability, a bit for each of its names, draw buffers or viewports.
 #[derive(Clone)]
-pub struct Enables([u16; ROWS.len()]);
+pub struct Enables(pub [u16; ROWS.len()]);
 
 impl Enables {
     pub fn new(api: Api) -> Self {
@@ -116,92 +115,4 @@ impl Enables {
             }
         }
     }
-}
-
-impl Context {
-    /// Whether any of a capability's bits is set.
-    #[inline]
-    pub fn enabled(&self, capability: Capability) -> bool {
-        self.enabled_mask(capability) != 0
-    }
-
-    /// Which lights, clip distances, draw buffers or viewports have a capability.
-    #[inline]
-    pub fn enabled_mask(&self, capability: Capability) -> u16 {
-        self.state.enables.0[capability as usize]
-    }
-}
-
-#[inline]
-fn set_bits(ctx: &mut Context, capability: Capability, bits: u16, on: bool) {
-    let mask = &mut ctx.state.enables.0[capability as usize];
-    ctx.dirty.update(ROWS[capability as usize].dirty, mask, if on { *mask | bits } else { *mask & !bits });
-}
-
-#[inline]
-pub fn set(ctx: &mut Context, name: u32, on: bool) -> Result {
-    let (capability, bits) = match find(ctx, name) {
-        Err(_) if ctx.has(COMPAT) => return compat::set_capability(ctx, name, on),
-        found => found?,
-    };
-    match capability {
-        Capability::DebugOutput => ctx.debug.output = on,
-        Capability::ColorMaterial => compat::lighting::settle_tracked_color(ctx),
-        _ => {}
-    }
-    set_bits(ctx, capability, bits, on);
-    Ok(())
-}
-
-#[doc(alias = "glEnable")]
-pub fn enable(ctx: &mut Context, name: u32) -> Result {
-    set(ctx, name, true)
-}
-
-#[doc(alias = "glDisable")]
-pub fn disable(ctx: &mut Context, name: u32) -> Result {
-    set(ctx, name, false)
-}
-
-#[doc(alias = "glIsEnabled")]
-pub fn is_enabled(ctx: &mut Context, name: u32) -> Result<bool> {
-    query(ctx, name)
-}
-
-fn query(ctx: &Context, name: u32) -> Result<bool> {
-    match find(ctx, name) {
-        Ok((Capability::DebugOutput, _)) => Ok(ctx.debug.output),
-        Ok((capability, bits)) => Ok(ctx.enabled_mask(capability) >> bits.trailing_zeros() & 1 != 0),
-        Err(error) => ctx.has(COMPAT).then(|| compat::capability(ctx, name)).flatten().ok_or(error),
-    }
-}
-
-/// Every capability is also state for `glGet*`.
-pub fn state(ctx: &Context, name: u32) -> Option<Value> {
-    query(ctx, name).ok().map(Value::from)
-}
-
-fn find_indexed(ctx: &Context, name: u32, index: usize) -> Result<(Capability, u16)> {
-    let (capability, count) = match name {
-        gl::BLEND if ctx.has(INDEXED_BLEND) => (Capability::Blend, draw_buffer_count(ctx)),
-        gl::SCISSOR_TEST if ctx.has(super::viewport::ARRAYS) => (Capability::ScissorTest, super::viewport::count(ctx)),
-        _ => return Err(InvalidEnum("this capability has no index")),
-    };
-    require(index < count, InvalidValue("the index is out of range"))?;
-    Ok((capability, 1 << index))
-}
-
-#[doc(alias = "glEnablei")]
-pub fn enable_indexed(ctx: &mut Context, name: u32, index: usize) -> Result {
-    find_indexed(ctx, name, index).map(|(capability, bit)| set_bits(ctx, capability, bit, true))
-}
-
-#[doc(alias = "glDisablei")]
-pub fn disable_indexed(ctx: &mut Context, name: u32, index: usize) -> Result {
-    find_indexed(ctx, name, index).map(|(capability, bit)| set_bits(ctx, capability, bit, false))
-}
-
-#[doc(alias = "glIsEnabledi")]
-pub fn is_enabled_indexed(ctx: &mut Context, name: u32, index: usize) -> Result<bool> {
-    find_indexed(ctx, name, index).map(|(capability, bit)| ctx.enabled_mask(capability) & bit != 0)
 }

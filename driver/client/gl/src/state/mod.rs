@@ -1,17 +1,112 @@
 //! Fixed state that every API has, in the groups that `glPushAttrib` saves.
 
-pub mod blending;
+pub mod buffer;
 pub mod color_outputs;
+pub mod compat;
+pub mod convert;
+pub mod debug;
+pub mod draw;
 pub mod enable;
+pub mod feedback;
 pub mod fragment;
+pub mod framebuffer;
+pub mod get;
+pub mod names;
+pub mod pixel;
+pub mod prelude;
+pub mod program;
+pub mod query;
 pub mod raster;
-pub mod render;
+pub mod sync;
+pub mod texture;
+pub mod versions;
+pub mod vertex;
 pub mod viewport;
+pub mod window;
 
-use crate::features::Api;
+use std::rc::Rc;
+use std::sync::Arc;
 
-#[derive(Clone)]
-pub struct State {
+use mgpipe_core::capabilities::Limits;
+
+use crate::api::gate;
+use crate::connection::Device;
+use crate::state::prelude::*;
+use convert::FromGl;
+use window::Window;
+
+/// What a program asks of a new context.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub api: Api,
+    /// The least version that will do. The context gets the highest that the device has for the API.
+    pub version: Version,
+    pub debug: bool,
+    pub forward_compatible: bool,
+    pub robust_access: bool,
+    pub lose_on_reset: bool,
+    pub no_error: bool,
+    /// Whether a compatibility context stands in for OpenGL ES 1.1.
+    pub is_es1: bool,
+}
+
+impl Request {
+    pub fn new(api: Api, version: Version) -> Self {
+        let off = false;
+        Self {
+            api,
+            version,
+            debug: off,
+            forward_compatible: off,
+            robust_access: off,
+            lose_on_reset: off,
+            no_error: off,
+            is_es1: off,
+        }
+    }
+}
+
+/// A share group's namespaces.
+#[derive(Default)]
+pub struct Shared {
+    pub buffers: Names<buffer::storage::Buffer>,
+    pub buffer_watch: buffer::Watch,
+    pub syncs: Names<sync::Sync>,
+    pub textures: texture::Shared,
+    pub framebuffers: framebuffer::Shared,
+    pub programs: program::Shared,
+    pub lists: compat::list::Shared,
+}
+
+/// All that GL's specification keeps for a context, and what is derived from it. It cannot reach the pipe.
+pub struct GlState {
+    pub device: Arc<Device>,
+    pub features: Features,
+    pub api: Api,
+    pub version: Version,
+    pub request: Request,
+    /// The [`gate`]s whose condition holds.
+    pub open_gates: u8,
+    pub dirty: Dirty,
+    pub shared: Rc<Shared>,
+    pub strings: get::Strings,
+    pub debug: debug::Debug,
+    /// The window system's framebuffers. A surfaceless context has none.
+    pub draw_window: Option<Object<Window>>,
+    pub read_window: Option<Object<Window>>,
+
+    pub buffers: buffer::Bindings,
+    pub vertices: vertex::State,
+    pub draws: draw::State,
+    pub queries: query::State,
+    pub syncs: sync::State,
+    pub feedback: feedback::State,
+    pub pixels: pixel::State,
+    pub textures: texture::State,
+    pub framebuffers: framebuffer::State,
+    pub programs: program::State,
+    pub compat: compat::State,
+
     pub enables: enable::Enables,
     pub color: fragment::Color,
     pub depth: fragment::Depth,
@@ -28,9 +123,36 @@ pub struct State {
     pub view: viewport::View,
 }
 
-impl State {
-    pub fn new(api: Api) -> Self {
+impl GlState {
+    pub fn new(device: &Arc<Device>, request: Request, version: Version, shared: Rc<Shared>) -> Self {
+        let api = request.api;
+        let features = versions::features(device, api, version);
+        let mut debug = debug::Debug::default();
+        debug.output = request.debug;
         Self {
+            device: Arc::clone(device),
+            features,
+            api,
+            version,
+            request,
+            open_gates: gate::ABSENT,
+            dirty: Dirty::all(),
+            shared,
+            strings: get::Strings::new(device, &request, version, features),
+            debug,
+            draw_window: None,
+            read_window: None,
+            buffers: Default::default(),
+            vertices: Default::default(),
+            draws: Default::default(),
+            queries: Default::default(),
+            syncs: Default::default(),
+            feedback: Default::default(),
+            pixels: Default::default(),
+            textures: texture::State::new(features),
+            framebuffers: Default::default(),
+            programs: program::State::new(device, api, version, features),
+            compat: Default::default(),
             enables: enable::Enables::new(api),
             color: Default::default(),
             depth: Default::default(),
@@ -45,5 +167,28 @@ impl State {
             hints: Default::default(),
             view: Default::default(),
         }
+    }
+
+    /// Whether the context has any of these versions, profiles and extensions.
+    #[inline]
+    pub fn has(&self, any: Features) -> bool {
+        self.features.meets(any)
+    }
+
+    /// Whether the device has all of these abilities.
+    #[inline]
+    pub fn can(&self, all: Ability) -> bool {
+        self.device.capabilities.has(all)
+    }
+
+    #[inline]
+    pub fn limits(&self) -> &Limits {
+        &self.device.capabilities.limits
+    }
+
+    /// Converts a `GLenum` to a `gl_enum!` type.
+    #[inline]
+    pub fn parse<T: FromGl<u32>>(&self, raw: u32) -> Result<T> {
+        T::from_gl(self, raw)
     }
 }

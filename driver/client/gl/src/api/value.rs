@@ -1,0 +1,255 @@
+//! State values, and GL's rules for converting them to and from the type that a command's name ends in.
+
+use super::Word;
+use super::error::{Result, require};
+use super::pointer::Out;
+use crate::api::error::Error::{InvalidEnum, InvalidOperation, InvalidValue};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Scalar {
+    Bool,
+    I32,
+    U32,
+    I64,
+    U64,
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Number {
+    Integer(i64),
+    Float(f64),
+    /// A colour, normal or depth: as an integer, 1.0 is the greatest `i32`.
+    Normalized(f64),
+}
+
+impl Number {
+    pub fn integer(self) -> i64 {
+        match self {
+            Self::Integer(value) => value,
+            Self::Float(value) => value.round() as i64,
+            Self::Normalized(value) => (value.clamp(-1.0, 1.0) * f64::from(i32::MAX)).round() as i64,
+        }
+    }
+
+    pub fn float(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Float(value) | Self::Normalized(value) => value,
+        }
+    }
+}
+
+/// What a query returns. Numbers, arrays of up to four, matrices and `gl_enum!` types convert with `into`.
+#[derive(Clone, PartialEq, Debug)]
+pub enum Value {
+    One(Number),
+    Few([Number; 4], usize),
+    Matrix([f32; 16]),
+    /// Two corners.
+    Box([f32; 8]),
+    List(Vec<u32>),
+}
+
+impl Value {
+    fn few(numbers: impl ExactSizeIterator<Item = Number>) -> Self {
+        let (mut all, length) = ([Number::Integer(0); 4], numbers.len());
+        all.iter_mut().zip(numbers).for_each(|(slot, number)| *slot = number);
+        Self::Few(all, length)
+    }
+
+    /// Up to four colour components, normal coordinates or depths.
+    pub fn normalized(values: &[f32]) -> Self {
+        Self::few(values.iter().map(|&value| Number::Normalized(value.into())))
+    }
+
+    pub fn floats(values: &[f32]) -> Self {
+        Self::few(values.iter().map(|&value| value.into()))
+    }
+
+    pub fn get(&self, index: usize) -> Option<Number> {
+        match self {
+            Self::One(number) => (index == 0).then_some(*number),
+            Self::Few(numbers, length) => numbers[..*length].get(index).copied(),
+            Self::Matrix(matrix) => matrix.get(index).map(|&value| value.into()),
+            Self::Box(corners) => corners.get(index).map(|&value| value.into()),
+            Self::List(list) => list.get(index).map(|&value| value.into()),
+        }
+    }
+}
+
+macro_rules! numbers {
+    ($($variant:ident as $wide:ty: $($ty:ty)*;)*) => {$($(
+        impl From<$ty> for Number {
+            fn from(value: $ty) -> Self {
+                Self::$variant(value as $wide)
+            }
+        }
+
+        impl From<$ty> for Value {
+            fn from(value: $ty) -> Self {
+                Self::One(value.into())
+            }
+        }
+    )*)*};
+}
+
+numbers! {
+    Integer as i64: bool u8 u16 i32 u32 i64 u64 usize;
+    Float as f64: f32 f64;
+}
+
+impl<T: Into<Number>, const N: usize> From<[T; N]> for Value {
+    fn from(values: [T; N]) -> Self {
+        const { assert!(N <= 4) };
+        Self::few(values.into_iter().map(Into::into))
+    }
+}
+
+impl From<Vec<u32>> for Value {
+    fn from(list: Vec<u32>) -> Self {
+        Self::List(list)
+    }
+}
+
+/// Where a `glGet*{b,i,ui,i64,f,d}v` command wants its result.
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub scalar: Scalar,
+    address: usize,
+}
+
+impl Answer {
+    /// # Safety
+    /// As for [`Out::new`], with elements of type `scalar`.
+    pub unsafe fn new(scalar: Scalar, address: Word) -> Self {
+        Self { scalar, address: address as usize }
+    }
+
+    /// The pointer as a number, for when it is an offset into a buffer.
+    pub fn address(self) -> usize {
+        self.address
+    }
+
+    pub fn put(self, value: impl Into<Value>) {
+        self.put_value(&value.into());
+    }
+
+    /// For the robust queries, which are told the size of their buffer in bytes.
+    pub fn check_room(self, count: usize, bytes: i32) -> Result {
+        let size = match self.scalar {
+            Scalar::Bool => 1,
+            Scalar::I32 | Scalar::U32 | Scalar::F32 => 4,
+            Scalar::I64 | Scalar::U64 | Scalar::F64 => 8,
+        };
+        require((count * size) as i64 <= bytes.into(), InvalidOperation("the result does not fit the buffer"))
+    }
+
+    fn put_value(self, value: &Value) {
+        for (index, number) in (0..).map_while(|index| Some((index, value.get(index)?))) {
+            self.put_at(index, number);
+        }
+    }
+
+    /// Writes one element. An integer above `i32::MAX` is clamped, so a bit mask must be passed as an `i32`.
+    pub fn put_at(self, index: usize, number: impl Into<Number>) {
+        let (number, address) = (number.into(), self.address);
+        let clamped = |low: i64, high: i64| number.integer().clamp(low, high);
+        // SAFETY: `new`'s caller vouched for elements of this type.
+        unsafe {
+            match self.scalar {
+                Scalar::Bool => Out::new(address).set_at(index, u8::from(number.float() != 0.0)),
+                Scalar::I32 => Out::new(address).set_at(index, clamped(i32::MIN.into(), i32::MAX.into()) as i32),
+                Scalar::U32 => Out::new(address).set_at(index, clamped(i32::MIN.into(), u32::MAX.into()) as u32),
+                Scalar::I64 | Scalar::U64 => Out::new(address).set_at(index, number.integer()),
+                Scalar::F32 => Out::new(address).set_at(index, number.float() as f32),
+                Scalar::F64 => Out::new(address).set_at(index, number.float()),
+            }
+        }
+    }
+}
+
+/// The last argument of a command such as `glTexParameter{f,i}{,v}`, whose length and meaning its `pname` decides.
+#[derive(Clone, Copy)]
+pub struct Params {
+    pub scalar: Scalar,
+    /// The value itself, or the address of the vector.
+    word: Word,
+    vector: bool,
+}
+
+impl Params {
+    pub fn scalar(scalar: Scalar, word: Word) -> Self {
+        Self { scalar, word, vector: false }
+    }
+
+    /// # Safety
+    /// `word` is null, or the address of as many elements of type `scalar` as its user will ask for.
+    pub unsafe fn vector(scalar: Scalar, word: Word) -> Self {
+        Self { scalar, word, vector: true }
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.vector
+    }
+
+    /// Element `index`. A null vector reads as zeros.
+    pub fn number(self, index: usize) -> Number {
+        let wide = matches!(self.scalar, Scalar::I64 | Scalar::U64 | Scalar::F64);
+        let pointer = std::ptr::with_exposed_provenance::<u32>(self.word as usize);
+        let word = match (self.vector, wide) {
+            (false, _) => self.word,
+            _ if pointer.is_null() => 0,
+            // SAFETY: `vector`'s caller vouched for the element.
+            (true, true) => unsafe { pointer.cast::<u64>().add(index).read_unaligned() },
+            // SAFETY: as above.
+            (true, false) => unsafe { pointer.add(index).read_unaligned() }.into(),
+        };
+        match self.scalar {
+            Scalar::I32 => (word as i32).into(),
+            Scalar::F32 => f32::from_bits(word as u32).into(),
+            Scalar::F64 => f64::from_bits(word).into(),
+            Scalar::Bool | Scalar::U32 | Scalar::I64 | Scalar::U64 => word.into(),
+        }
+    }
+
+    pub fn float(self) -> f32 {
+        self.number(0).float() as f32
+    }
+
+    /// Rounded to the nearest, if it came as a float.
+    pub fn int(self) -> i32 {
+        self.number(0).integer().clamp(i32::MIN.into(), i32::MAX.into()) as i32
+    }
+
+    pub fn enumerant(self) -> u32 {
+        self.number(0).integer() as u32
+    }
+
+    /// `N` elements. The scalar forms of a command do not accept a `pname` that has several.
+    pub fn numbers<const N: usize>(self) -> Result<[Number; N]> {
+        require(self.vector, InvalidEnum("this parameter needs the vector form of the command"))?;
+        require(self.word != 0, InvalidValue("the parameter's address is null"))?;
+        Ok(std::array::from_fn(|index| self.number(index)))
+    }
+
+    pub fn floats<const N: usize>(self) -> Result<[f32; N]> {
+        Ok(self.numbers()?.map(|number| number.float() as f32))
+    }
+
+    /// Four elements, of which integers span -1 to 1.
+    pub fn color(self) -> Result<[f32; 4]> {
+        Ok(self.numbers()?.map(|number| match number {
+            Number::Integer(value) => (value as f64 / f64::from(i32::MAX)).max(-1.0) as f32,
+            other => other.float() as f32,
+        }))
+    }
+}
+
+/// The size in a command's name: `glUniform3f` has one column of three rows, `glUniformMatrix2x4fv` two of four.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Shape {
+    pub columns: u8,
+    pub rows: u8,
+}

@@ -1,0 +1,245 @@
+//! Commands that fill, copy, read and describe buffers.
+
+use mgpipe_core::resource::Aspect;
+use mgpipe_pixels::Layout;
+
+use super::bound;
+use crate::commands::texture::buffer::texel_format;
+use crate::emit::buffer::data::check_range;
+use crate::emit::buffer::{download, map, persistent, storage};
+use crate::emit::context::Lock;
+use crate::emit::prelude::*;
+use crate::state::buffer::Target;
+use crate::state::buffer::storage::{Buffer, Usage};
+use crate::state::pixel::client::Client;
+
+pub const FIXED_STORAGE: Features = ext::ARB_buffer_storage.or(ext::EXT_buffer_storage);
+const IMMUTABLE: Error = InvalidOperation("the buffer's storage is immutable");
+const MUTABLE_FLAGS: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::DYNAMIC_STORAGE_BIT;
+const KNOWN_FLAGS: u32 = MUTABLE_FLAGS | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT | gl::CLIENT_STORAGE_BIT;
+
+/// As [`check_range`], for a command that only writes, and so may go beside a map.
+fn check_written_range(buffer: &Buffer, offset: usize, size: usize) -> Result {
+    require(offset.saturating_add(size) <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
+    let overlaps = buffer.mapping.as_ref().is_some_and(|map| offset < map.range.end && map.range.start < offset + size);
+    require(!overlaps || buffer.is_persistent(), InvalidOperation("the range is mapped"))
+}
+
+#[doc(alias = "glNamedBufferData")]
+pub fn data_of(ctx: &mut Context, object: Object<Buffer>, size: usize, bytes: In<u8>, usage: Usage) -> Result {
+    require(object.borrow().fixed_flags.is_none(), IMMUTABLE)?;
+    map::abandon(ctx, &object);
+    let mut buffer = object.borrow_mut();
+    buffer.specify(ctx, size, usage)?;
+    if !bytes.is_null() && size > 0 {
+        buffer.write(&mut ctx.connection, 0, bytes.slice(size)?);
+    }
+    Ok(())
+}
+
+#[doc(alias = "glBufferData")]
+pub fn data(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, usage: Usage) -> Result {
+    let buffer = bound(&ctx.state, target)?;
+    // Client arrays make a draw read its indices here.
+    buffer.borrow_mut().needs_copy |= target == Target::ElementArray;
+    data_of(ctx, buffer, size, bytes, usage)
+}
+
+#[doc(alias = "glNamedBufferStorage")]
+pub fn fix_storage_of(ctx: &mut Context, buffer: Object<Buffer>, size: usize, bytes: In<u8>, flags: u32) -> Result {
+    let has = |bits| flags & bits != 0;
+    let is_sound = (!has(gl::MAP_PERSISTENT_BIT) || has(gl::MAP_READ_BIT | gl::MAP_WRITE_BIT))
+        && (!has(gl::MAP_COHERENT_BIT) || has(gl::MAP_PERSISTENT_BIT));
+    require(size > 0 && !has(!KNOWN_FLAGS) && is_sound, InvalidValue("the size is zero, or the flags are wrong"))?;
+    require(buffer.borrow().fixed_flags.is_none(), IMMUTABLE)?;
+    map::abandon(ctx, &buffer);
+    if !(has(gl::MAP_PERSISTENT_BIT) && buffer.borrow_mut().share(ctx, size)) {
+        buffer.borrow_mut().specify(
+            ctx,
+            size,
+            if has(MUTABLE_FLAGS) { Usage::DynamicDraw } else { Usage::StaticDraw },
+        )?;
+    }
+    if !bytes.is_null() {
+        storage::write(ctx, &buffer, 0, bytes.slice(size)?);
+    }
+    let mut buffer = buffer.borrow_mut();
+    (buffer.fixed_flags, buffer.usage) = (Some(flags), Usage::DynamicDraw);
+    Ok(())
+}
+
+#[doc(alias = "glBufferStorage")]
+pub fn fix_storage(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, flags: u32) -> Result {
+    fix_storage_of(ctx, bound(&ctx.state, target)?, size, bytes, flags)
+}
+
+#[doc(alias = "glClearNamedBufferSubData")]
+pub fn clear_range_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    internal_format: u32,
+    offset: usize,
+    size: usize,
+    format: u32,
+    ty: u32,
+    value: In<u8>,
+) -> Result {
+    let (internal, stored) = texel_format(&ctx.state, internal_format)?;
+    let client = Client::parse(&ctx.state, format, ty).or(Err(InvalidValue("unknown pixel format or type")))?;
+    client.check_upload(&ctx.state, internal)?;
+    check_written_range(&buffer.borrow(), offset, size)?;
+    let layout = Layout::of(stored, Aspect::Color);
+    let is_whole = offset.is_multiple_of(layout.bytes()) && size.is_multiple_of(layout.bytes());
+    require(is_whole, InvalidValue("the range splits a texel"))?;
+    let (mut texel, mut pattern) = ([[0.0, 0.0, 0.0, 1.0]], vec![0; layout.bytes()]);
+    if !value.is_null() {
+        client.layout.decode(value.slice(client.layout.bytes())?, &mut texel);
+        layout.encode(&texel, &mut pattern);
+    }
+    storage::write(ctx, &buffer, offset, &pattern.repeat(size / layout.bytes()));
+    Ok(())
+}
+
+#[doc(alias = "glClearBufferSubData")]
+pub fn clear_range(
+    ctx: &mut Context,
+    target: Target,
+    internal_format: u32,
+    offset: usize,
+    size: usize,
+    format: u32,
+    ty: u32,
+    value: In<u8>,
+) -> Result {
+    clear_range_of(ctx, bound(&ctx.state, target)?, internal_format, offset, size, format, ty, value)
+}
+
+#[doc(alias = "glClearNamedBufferData")]
+pub fn clear_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    internal_format: u32,
+    format: u32,
+    ty: u32,
+    value: In<u8>,
+) -> Result {
+    let size = buffer.borrow().size();
+    clear_range_of(ctx, buffer, internal_format, 0, size, format, ty, value)
+}
+
+#[doc(alias = "glClearBufferData")]
+pub fn clear(ctx: &mut Context, target: Target, internal_format: u32, format: u32, ty: u32, value: In<u8>) -> Result {
+    clear_of(ctx, bound(&ctx.state, target)?, internal_format, format, ty, value)
+}
+
+#[doc(alias = "glNamedBufferSubData")]
+pub fn sub_data_of(ctx: &mut Context, buffer: Object<Buffer>, offset: usize, size: usize, bytes: In<u8>) -> Result {
+    check_written_range(&buffer.borrow(), offset, size)?;
+    let is_dynamic = buffer.borrow().fixed_flags.is_none_or(|flags| flags & gl::DYNAMIC_STORAGE_BIT != 0);
+    require(is_dynamic, InvalidOperation("the buffer's storage is not dynamic"))?;
+    if !bytes.is_null() {
+        storage::write(ctx, &buffer, offset, bytes.slice(size)?);
+    }
+    Ok(())
+}
+
+#[doc(alias = "glBufferSubData")]
+pub fn sub_data(ctx: &mut Context, target: Target, offset: usize, size: usize, bytes: In<u8>) -> Result {
+    sub_data_of(ctx, bound(&ctx.state, target)?, offset, size, bytes)
+}
+
+#[doc(alias = "glGetNamedBufferSubData")]
+pub fn get_sub_data_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    offset: usize,
+    size: usize,
+    bytes: Out<u8>,
+) -> Result {
+    check_range(&buffer, offset, size)?;
+    download::read_with(ctx, &buffer, offset, bytes.slice(size)?, Lock::Release)
+}
+
+#[doc(alias = "glGetBufferSubData")]
+pub fn get_sub_data(ctx: &mut Context, target: Target, offset: usize, size: usize, bytes: Out<u8>) -> Result {
+    get_sub_data_of(ctx, bound(&ctx.state, target)?, offset, size, bytes)
+}
+
+#[doc(alias = "glCopyBufferSubData")]
+pub fn copy(ctx: &mut Context, source: Target, target: Target, from: usize, to: usize, size: usize) -> Result {
+    copy_of(ctx, bound(&ctx.state, source)?, bound(&ctx.state, target)?, from, to, size)
+}
+
+#[doc(alias = "glCopyNamedBufferSubData")]
+pub fn copy_of(
+    ctx: &mut Context,
+    source: Object<Buffer>,
+    target: Object<Buffer>,
+    from: usize,
+    to: usize,
+    size: usize,
+) -> Result {
+    check_range(&source, from, size)?;
+    check_range(&target, to, size)?;
+    require(source != target || from.abs_diff(to) >= size, InvalidValue("the ranges overlap"))?;
+    if size == 0 {
+        return Ok(());
+    }
+    // A target whose bytes are needed here is written from here, so that its copy stays good.
+    let known = source.borrow().bytes().filter(|_| target.borrow().needs_copy).map(|all| all[from..][..size].to_vec());
+    if let Some(bytes) = known {
+        storage::write(ctx, &target, to, &bytes);
+        return Ok(());
+    }
+    persistent::send_changes(&mut ctx.connection, &mut source.borrow_mut(), from..from + size);
+    let (range, handle) = (source.borrow().range(from, size), target.borrow().handle());
+    ctx.connection.pipe.copy_buffer(&calls::CopyBuffer { source: range, target: handle, target_offset: to as u32 });
+    target.borrow_mut().written_by_device();
+    Ok(())
+}
+
+#[doc(alias = "glInvalidateBufferSubData")]
+pub fn invalidate_range(state: &mut GlState, name: u32, offset: usize, size: usize) -> Result {
+    let buffer = state.shared.buffers.get(name).ok_or(InvalidValue("no buffer has this name"))?;
+    let mut buffer = buffer.borrow_mut();
+    check_written_range(&buffer, offset, size)?;
+    if size == buffer.size() {
+        buffer.invalidate();
+    }
+    Ok(())
+}
+
+#[doc(alias = "glInvalidateBufferData")]
+pub fn invalidate(state: &mut GlState, name: u32) -> Result {
+    let size = state.shared.buffers.get(name).map_or(0, |buffer| buffer.borrow().size());
+    invalidate_range(state, name, 0, size)
+}
+
+#[doc(alias = "glGetNamedBufferParameter{i,i64}v")]
+pub fn get_parameter_of(state: &mut GlState, object: Object<Buffer>, name: u32, answer: Answer) -> Result {
+    let buffer = object.borrow();
+    let (range, access) = buffer.mapping.as_ref().map_or((0..0, 0), |map| (map.range.clone(), map.access));
+    answer.put(match name {
+        gl::BUFFER_SIZE => Value::from(buffer.size()),
+        gl::BUFFER_USAGE => buffer.usage.into(),
+        gl::BUFFER_MAPPED => buffer.mapping.is_some().into(),
+        gl::BUFFER_MAP_OFFSET => range.start.into(),
+        gl::BUFFER_MAP_LENGTH => range.len().into(),
+        gl::BUFFER_IMMUTABLE_STORAGE if state.has(FIXED_STORAGE) => buffer.fixed_flags.is_some().into(),
+        gl::BUFFER_STORAGE_FLAGS if state.has(FIXED_STORAGE) => buffer.fixed_flags.unwrap_or(MUTABLE_FLAGS).into(),
+        gl::BUFFER_ACCESS_FLAGS => access.into(),
+        gl::BUFFER_ACCESS => match access & (gl::MAP_READ_BIT | gl::MAP_WRITE_BIT) {
+            gl::MAP_READ_BIT => gl::READ_ONLY.into(),
+            gl::MAP_WRITE_BIT => gl::WRITE_ONLY.into(),
+            _ if state.has(ES) => gl::WRITE_ONLY.into(),
+            _ => gl::READ_WRITE.into(),
+        },
+        _ => return Err(InvalidEnum("unknown buffer parameter")),
+    });
+    Ok(())
+}
+
+#[doc(alias = "glGetBufferParameter{i,i64}v")]
+pub fn get_parameter(state: &mut GlState, target: Target, name: u32, answer: Answer) -> Result {
+    get_parameter_of(state, bound(state, target)?, name, answer)
+}

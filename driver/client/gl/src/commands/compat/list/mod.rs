@@ -1,0 +1,79 @@
+//! Display lists. [`record`] turns commands into operations, and [`geometry`] puts runs of vertices into buffers.
+
+pub mod geometry;
+
+use std::rc::Rc;
+
+use crate::api::gate;
+use crate::emit::prelude::*;
+use crate::state::compat::list::{NESTING, Open, Operation};
+use crate::state::draw::primitive::Mode;
+
+/// While the open list is taking vertices, the mode of its last `glBegin`.
+pub fn captured_mode(state: &GlState) -> Option<Mode> {
+    let open = state.compat.lists.open.as_ref().filter(|_| state.compat.lists.is_capturing)?;
+    open.operations.iter().rev().find_map(|it| if let Operation::Begin(mode) = it { Some(*mode) } else { None })
+}
+
+/// Whether commands that go into the open list also run at once.
+pub fn also_executes(state: &GlState) -> bool {
+    state.compat.lists.open.as_ref().is_some_and(|open| open.mode == gl::COMPILE_AND_EXECUTE)
+}
+
+state_table! {
+    pub fn get_value(state) {
+        LIST_INDEX => state.compat.lists.open.as_ref().map_or(0, |open| open.name),
+        LIST_MODE => state.compat.lists.open.as_ref().map_or(0, |open| open.mode),
+        LIST_BASE => state.compat.lists.base,
+        MAX_LIST_NESTING => NESTING,
+    }
+}
+
+#[doc(alias = "glGenLists")]
+pub fn generate(state: &mut GlState, count: u32) -> u32 {
+    let mut lists = state.shared.lists.0.borrow_mut();
+    let after_last = lists.last_key_value().map_or(Some(1), |(&last, _)| last.checked_add(1));
+    let mut starts = after_last.into_iter().chain([1]).chain(lists.keys().filter_map(|name| name.checked_add(1)));
+    let is_free = |&first: &u32| first.checked_add(count).is_some_and(|end| lists.range(first..end).next().is_none());
+    let Some(first) = starts.find(is_free).filter(|_| count > 0) else { return 0 };
+    let empty: Rc<[Operation]> = Rc::new([]);
+    lists.extend((first..first + count).map(|name| (name, Rc::clone(&empty))));
+    first
+}
+
+#[doc(alias = "glIsList")]
+pub fn is_list(state: &mut GlState, name: u32) -> bool {
+    state.shared.lists.0.borrow().contains_key(&name)
+}
+
+#[doc(alias = "glDeleteLists")]
+pub fn delete(state: &mut GlState, first: u32, count: u32) {
+    let mut lists = state.shared.lists.0.borrow_mut();
+    while let Some((&name, _)) = lists.range(first..).next().filter(|(name, _)| **name - first < count) {
+        lists.remove(&name);
+    }
+}
+
+#[doc(alias = "glNewList")]
+pub fn open(state: &mut GlState, name: u32, mode: u32) -> Result {
+    require(name != 0, InvalidValue("zero is no list's name"))?;
+    require(matches!(mode, gl::COMPILE | gl::COMPILE_AND_EXECUTE), InvalidEnum("unknown list mode"))?;
+    require(state.compat.lists.open.is_none(), InvalidOperation("a list is open already"))?;
+    state.compat.lists.open = Some(Open { name, mode, operations: Vec::new() });
+    state.open_gates |= gate::COMPILING;
+    Ok(())
+}
+
+#[doc(alias = "glEndList")]
+pub fn close(ctx: &mut Context) -> Result {
+    let open = ctx.state.compat.lists.open.take().ok_or(InvalidOperation("no list is open"))?;
+    ctx.state.open_gates &= !gate::COMPILING;
+    let operations = geometry::compile(ctx, open.operations)?;
+    ctx.state.shared.lists.0.borrow_mut().insert(open.name, operations.into());
+    Ok(())
+}
+
+#[doc(alias = "glListBase")]
+pub fn set_base(state: &mut GlState, base: u32) {
+    state.compat.lists.base = base;
+}

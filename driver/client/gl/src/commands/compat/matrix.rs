@@ -1,0 +1,166 @@
+//! The matrix stacks, and the user's clip planes.
+
+use crate::emit::prelude::*;
+use crate::state::compat::math::{Matrix, Vector};
+use crate::state::compat::matrix::{Mode, Stack};
+use crate::state::vertex::convert::Component;
+
+const STACK_DEPTH: usize = 32;
+
+fn texture_stack(state: &GlState) -> Option<&Stack> {
+    state.compat.matrices.texture.get(super::active_unit(state))
+}
+
+state_table! {
+    pub fn get_value(state) {
+        MATRIX_MODE => state.compat.transform.mode,
+        MODELVIEW_MATRIX => state.compat.matrices.model_view.top,
+        PROJECTION_MATRIX => state.compat.matrices.projection.top,
+        TEXTURE_MATRIX => texture_stack(state)?.top,
+        TRANSPOSE_MODELVIEW_MATRIX => state.compat.matrices.model_view.top.transpose(),
+        TRANSPOSE_PROJECTION_MATRIX => state.compat.matrices.projection.top.transpose(),
+        TRANSPOSE_TEXTURE_MATRIX => texture_stack(state)?.top.transpose(),
+        MODELVIEW_STACK_DEPTH => state.compat.matrices.model_view.saved.len() + 1,
+        PROJECTION_STACK_DEPTH => state.compat.matrices.projection.saved.len() + 1,
+        TEXTURE_STACK_DEPTH => texture_stack(state)?.saved.len() + 1,
+        MAX_MODELVIEW_STACK_DEPTH | MAX_PROJECTION_STACK_DEPTH | MAX_TEXTURE_STACK_DEPTH => STACK_DEPTH,
+    }
+}
+
+impl From<Matrix> for Value {
+    fn from(matrix: Matrix) -> Self {
+        Self::Matrix(matrix.elements())
+    }
+}
+
+fn current_stack(state: &mut GlState) -> Result<&mut Stack> {
+    state.dirty |= Dirty::BUILT_INS;
+    let unit = super::active_unit(state);
+    let matrices = &mut state.compat.matrices;
+    match state.compat.transform.mode {
+        Mode::ModelView => Ok(&mut matrices.model_view),
+        Mode::Projection => Ok(&mut matrices.projection),
+        Mode::Texture => matrices.texture.get_mut(unit).ok_or(InvalidOperation("the active unit has no matrix")),
+    }
+}
+
+fn replace(state: &mut GlState, matrix: Matrix) -> Result {
+    current_stack(state)?.top = matrix;
+    Ok(())
+}
+
+fn apply(state: &mut GlState, matrix: &Matrix) -> Result {
+    let stack = current_stack(state)?;
+    stack.top = &stack.top * matrix;
+    Ok(())
+}
+
+fn from_slice<T: Component>(elements: &[T]) -> Matrix {
+    Matrix::from_elements(|index| elements[index].real())
+}
+
+#[doc(alias = "glMatrixMode")]
+pub fn set_mode(state: &mut GlState, mode: Mode) {
+    state.compat.transform.mode = mode;
+}
+
+#[doc(alias = "glPushMatrix")]
+pub fn push(state: &mut GlState) -> Result {
+    let stack = current_stack(state)?;
+    require(stack.saved.len() + 1 < STACK_DEPTH, StackOverflow("the matrix stack is full"))?;
+    stack.saved.push(stack.top);
+    Ok(())
+}
+
+#[doc(alias = "glPopMatrix")]
+pub fn pop(state: &mut GlState) -> Result {
+    let stack = current_stack(state)?;
+    stack.top = stack.saved.pop().ok_or(StackUnderflow("no matrix was pushed"))?;
+    Ok(())
+}
+
+#[doc(alias = "glLoadIdentity")]
+pub fn load_identity(state: &mut GlState) -> Result {
+    replace(state, Matrix::IDENTITY)
+}
+
+#[doc(alias = "glLoadMatrix{f,d}")]
+pub fn load<T: Component>(state: &mut GlState, elements: &[T]) -> Result {
+    replace(state, from_slice(elements))
+}
+
+#[doc(alias = "glLoadTransposeMatrix{f,d}")]
+pub fn load_transposed<T: Component>(state: &mut GlState, elements: &[T]) -> Result {
+    replace(state, from_slice(elements).transpose())
+}
+
+#[doc(alias = "glMultMatrix{f,d}")]
+pub fn multiply<T: Component>(state: &mut GlState, elements: &[T]) -> Result {
+    apply(state, &from_slice(elements))
+}
+
+#[doc(alias = "glMultTransposeMatrix{f,d}")]
+pub fn multiply_transposed<T: Component>(state: &mut GlState, elements: &[T]) -> Result {
+    apply(state, &from_slice(elements).transpose())
+}
+
+#[doc(alias = "glTranslate{f,d}")]
+pub fn translate(state: &mut GlState, x: f32, y: f32, z: f32) -> Result {
+    apply(state, &Matrix::translation([x, y, z]))
+}
+
+#[doc(alias = "glScale{f,d}")]
+pub fn scale(state: &mut GlState, x: f32, y: f32, z: f32) -> Result {
+    apply(state, &Matrix::scale([x, y, z]))
+}
+
+#[doc(alias = "glRotate{f,d}")]
+pub fn rotate(state: &mut GlState, degrees: f32, x: f32, y: f32, z: f32) -> Result {
+    apply(state, &Matrix::rotation(degrees, [x, y, z]))
+}
+
+#[doc(alias = "glOrtho")]
+pub fn orthographic(state: &mut GlState, left: f64, right: f64, bottom: f64, top: f64, near: f64, far: f64) -> Result {
+    require(left != right && bottom != top && near != far, InvalidValue("the view volume is empty"))?;
+    let (width, height, depth) = (right - left, top - bottom, far - near);
+    let columns = [
+        [2.0 / width, 0.0, 0.0, 0.0],
+        [0.0, 2.0 / height, 0.0, 0.0],
+        [0.0, 0.0, -2.0 / depth, 0.0],
+        [-(right + left) / width, -(top + bottom) / height, -(far + near) / depth, 1.0],
+    ];
+    multiply(state, columns.as_flattened())
+}
+
+#[doc(alias = "glFrustum")]
+pub fn frustum(state: &mut GlState, left: f64, right: f64, bottom: f64, top: f64, near: f64, far: f64) -> Result {
+    require(left != right && bottom != top && near != far, InvalidValue("the view volume is empty"))?;
+    require(near > 0.0 && far > 0.0, InvalidValue("the near and far planes must be in front of the eye"))?;
+    let (width, height, depth) = (right - left, top - bottom, far - near);
+    let columns = [
+        [2.0 * near / width, 0.0, 0.0, 0.0],
+        [0.0, 2.0 * near / height, 0.0, 0.0],
+        [(right + left) / width, (top + bottom) / height, -(far + near) / depth, -1.0],
+        [0.0, 0.0, -2.0 * far * near / depth, 0.0],
+    ];
+    multiply(state, columns.as_flattened())
+}
+
+fn clip_plane(state: &mut GlState, plane: u32) -> Result<&mut Vector> {
+    let index = plane.wrapping_sub(gl::CLIP_PLANE0) as usize;
+    state.compat.transform.clip_planes.get_mut(index).ok_or(InvalidEnum("unknown clip plane"))
+}
+
+#[doc(alias = "glClipPlane")]
+pub fn set_clip_plane(state: &mut GlState, plane: u32, equation: &[f64]) -> Result {
+    let equation = std::array::from_fn(|index| equation[index] as f32);
+    *clip_plane(state, plane)? = state.compat.matrices.model_view.top.transform_plane(equation);
+    state.dirty |= Dirty::BUILT_INS;
+    Ok(())
+}
+
+#[doc(alias = "glGetClipPlane")]
+pub fn get_clip_plane(state: &mut GlState, plane: u32, equation: Answer) -> Result {
+    equation.put(*clip_plane(state, plane)?);
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! The attribute stacks.
+
+use super::lighting;
+use crate::commands;
+use crate::commands::framebuffer::buffers;
+use crate::commands::{texture, vertex};
+use crate::emit::prelude::*;
+use crate::state::buffer;
+use crate::state::buffer::Target;
+use crate::state::compat::stack::{Saved, SavedClient, Textures};
+use crate::state::enable::Capability;
+
+const DEPTH: usize = 16;
+
+const CLIENT_TARGETS: [Target; 3] = [Target::PixelPack, Target::PixelUnpack, Target::Array];
+
+state_table! {
+    pub fn get_value(state) {
+        ATTRIB_STACK_DEPTH => state.compat.stacks.server.len(),
+        CLIENT_ATTRIB_STACK_DEPTH => state.compat.stacks.client.len(),
+        MAX_ATTRIB_STACK_DEPTH | MAX_CLIENT_ATTRIB_STACK_DEPTH => DEPTH,
+    }
+}
+
+impl Textures {
+    fn restore(self, ctx: &mut Context) {
+        ctx.state.textures.active = self.active;
+        for (index, mut unit) in self.units.into_iter().enumerate() {
+            for texture in unit.textures.iter_mut().filter(|texture| texture.is_deleted()) {
+                let target = texture.borrow().target;
+                *texture = ctx.state.textures.default_texture(target);
+            }
+            ctx.state.textures.units[index] = unit;
+        }
+        for (object, parameters, sampler) in self.parameters {
+            let mut texture = object.borrow_mut();
+            if (texture.parameters, texture.sampler) != (parameters, sampler) {
+                texture::parameter::restore(ctx, &mut texture, parameters, sampler);
+            }
+        }
+    }
+}
+
+#[doc(alias = "glPushAttrib")]
+pub fn push(state: &mut GlState, mask: u32) -> Result {
+    require(state.compat.stacks.server.len() < DEPTH, StackOverflow("the attribute stack is full"))?;
+    lighting::settle_tracked_color(state);
+    let compat = &state.compat;
+    let saved = Saved {
+        mask,
+        enables: state.enables.clone(),
+        color: state.color.clone(),
+        depth: state.depth.clone(),
+        stencil: state.stencil.clone(),
+        multisample: state.multisample.clone(),
+        polygon: state.polygon.clone(),
+        point: state.point.clone(),
+        line_width: state.line_width,
+        provokes_first: state.provokes_first,
+        hints: state.hints.clone(),
+        view: state.view.clone(),
+        current: state.vertices.current.clone(),
+        transform: compat.transform.clone(),
+        lighting: compat.lighting.clone(),
+        units: compat.units,
+        fog: compat.fog,
+        alpha_test: compat.alpha_test.clone(),
+        stipple: compat.stipple.clone(),
+        list_base: compat.lists.base,
+        grid: compat.evaluators.grid,
+        pixel_modes: state.pixels.operations.modes,
+        raster_position: compat.raster.position,
+        accumulation_clear: compat.raster.accumulation_clear,
+        clamps_reads: state.pixels.clamps_reads,
+        draw_buffers: state.framebuffers.draw.borrow().draw_buffers,
+        read_buffer: state.framebuffers.read.borrow().read_buffer,
+        textures: (mask & gl::TEXTURE_BIT != 0).then(|| Textures::save(state)),
+    };
+    state.compat.stacks.server.push(saved);
+    Ok(())
+}
+
+impl Saved {
+    /// The framebuffer now bound may be of another kind, for which the saved buffers are an error.
+    fn restore_buffers(&self, state: &mut GlState) -> Result {
+        if self.has(gl::PIXEL_MODE_BIT) && state.framebuffers.read.borrow().read_buffer != self.read_buffer {
+            buffers::read_buffer(state, self.read_buffer)?;
+        }
+        if !self.has(gl::COLOR_BUFFER_BIT) || state.framebuffers.draw.borrow().draw_buffers == self.draw_buffers {
+            return Ok(());
+        }
+        match self.draw_buffers.iter().rposition(|&buffer| buffer != gl::NONE) {
+            None | Some(0) => buffers::draw_buffer(state, self.draw_buffers[0]),
+            Some(last) => buffers::draw_buffers(state, &self.draw_buffers[..=last]),
+        }
+    }
+}
+
+#[doc(alias = "glPopAttrib")]
+pub fn pop(ctx: &mut Context) -> Result {
+    let mut saved = ctx.state.compat.stacks.server.pop().ok_or(StackUnderflow("no attributes were pushed"))?;
+    lighting::settle_tracked_color(&mut ctx.state);
+    macro_rules! groups {
+        ($($group:ident: $($place:expr => $value:expr),*;)*) => {
+            $(if saved.has(gl::$group) { $($place.clone_from(&$value);)* })*
+        };
+    }
+    let state = &mut ctx.state;
+    let compat = &mut state.compat;
+    groups! {
+        ACCUM_BUFFER_BIT: compat.raster.accumulation_clear => saved.accumulation_clear;
+        COLOR_BUFFER_BIT: state.color => saved.color, compat.alpha_test => saved.alpha_test,
+            state.pixels.clamps_reads => saved.clamps_reads;
+        CURRENT_BIT: state.vertices.current => saved.current, compat.raster.position => saved.raster_position;
+        DEPTH_BUFFER_BIT: state.depth => saved.depth;
+        EVAL_BIT: compat.evaluators.grid => saved.grid;
+        FOG_BIT: compat.fog => saved.fog;
+        HINT_BIT: state.hints => saved.hints;
+        LIGHTING_BIT: compat.lighting => saved.lighting, state.provokes_first => saved.provokes_first;
+        LINE_BIT: state.line_width => saved.line_width, compat.stipple.line => saved.stipple.line;
+        LIST_BIT: compat.lists.base => saved.list_base;
+        MULTISAMPLE_BIT: state.multisample => saved.multisample;
+        PIXEL_MODE_BIT: state.pixels.operations.modes => saved.pixel_modes;
+        POINT_BIT: state.point => saved.point;
+        POLYGON_BIT: state.polygon => saved.polygon;
+        POLYGON_STIPPLE_BIT: compat.stipple.polygon => saved.stipple.polygon;
+        SCISSOR_BIT: state.view.scissors => saved.view.scissors;
+        STENCIL_BUFFER_BIT: state.stencil => saved.stencil;
+        TRANSFORM_BIT: compat.transform => saved.transform;
+        TRANSFORM_BIT: state.view.clip => saved.view.clip;
+        VIEWPORT_BIT: state.view.viewports => saved.view.viewports;
+    }
+    state.enables.restore(&saved.enables, saved.mask);
+    saved.restore_units(&mut ctx.state);
+    if let Some(textures) = saved.textures.take() {
+        textures.restore(ctx);
+    }
+    ctx.state.dirty = Dirty::all();
+    saved.restore_buffers(&mut ctx.state)
+}
+
+#[doc(alias = "glPushClientAttrib")]
+pub fn push_client(state: &mut GlState, mask: u32) -> Result {
+    require(state.compat.stacks.client.len() < DEPTH, StackOverflow("the client attribute stack is full"))?;
+    let saved = SavedClient {
+        mask,
+        stores: [state.pixels.pack, state.pixels.unpack],
+        buffers: CLIENT_TARGETS.map(|target| buffer::binding(state, target)),
+        client: state.compat.client.clone(),
+        restart: (state.enabled(Capability::PrimitiveRestart), state.draws.restart_index),
+        array: state.vertices.bound.clone(),
+        arrays: state.vertices.bound.borrow().arrays().clone(),
+    };
+    state.compat.stacks.client.push(saved);
+    Ok(())
+}
+
+#[doc(alias = "glPopClientAttrib")]
+pub fn pop_client(state: &mut GlState) -> Result {
+    let saved = state.compat.stacks.client.pop().ok_or(StackUnderflow("no client attributes were pushed"))?;
+    let [pixels, vertices] = [gl::CLIENT_PIXEL_STORE_BIT, gl::CLIENT_VERTEX_ARRAY_BIT].map(|bit| saved.mask & bit != 0);
+    for ((target, buffer), is_wanted) in CLIENT_TARGETS.into_iter().zip(saved.buffers).zip([pixels, pixels, vertices]) {
+        if is_wanted {
+            commands::buffer::set_binding(state, target, buffer.filter(|buffer| !buffer.is_deleted()));
+        }
+    }
+    if pixels {
+        [state.pixels.pack, state.pixels.unpack] = saved.stores;
+    }
+    if vertices && !saved.array.is_deleted() {
+        (state.compat.client, state.vertices.bound) = (saved.client, saved.array);
+        state.enables.set(Capability::PrimitiveRestart, saved.restart.0);
+        state.draws.restart_index = saved.restart.1;
+        vertex::change(state, |arrays| *arrays = saved.arrays);
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! TODO
+
+pub mod attachment;
+pub mod blit;
+pub mod buffers;
+pub mod clear;
+pub mod direct;
+pub mod query;
+pub mod read;
+pub mod renderbuffer;
+
+use crate::emit::prelude::*;
+use crate::state::framebuffer::any_draw_buffer;
+use crate::state::framebuffer::attachment::Attachment;
+use crate::state::framebuffer::object::Framebuffer;
+use crate::state::pixel::format::InternalFormat;
+
+gl_enum! {
+    pub enum Target ("unknown framebuffer target") {
+        Both = FRAMEBUFFER, Draw = DRAW_FRAMEBUFFER, Read = READ_FRAMEBUFFER,
+    }
+}
+
+pub fn has_integer_color(state: &GlState) -> bool {
+    any_draw_buffer(state, InternalFormat::is_integer)
+}
+
+/// The framebuffer that a command on `target` acts on.
+pub fn bound(state: &GlState, target: Target) -> Object<Framebuffer> {
+    if target == Target::Read { &state.framebuffers.read } else { &state.framebuffers.draw }.clone()
+}
+
+/// Called when the context's `draw_window` or `read_window` has changed.
+pub fn windows_changed(state: &mut GlState) {
+    for (default, window) in state.framebuffers.defaults.iter().zip([&state.draw_window, &state.read_window]) {
+        default.borrow_mut().show_in(window.as_ref(), state.api);
+    }
+    state.dirty |= Dirty::FRAMEBUFFER;
+}
+
+/// Whether drawing goes to the window's visible buffer.
+pub fn draws_to_front(state: &GlState) -> bool {
+    let default = state.framebuffers.defaults[0].borrow();
+    default
+        .outputs
+        .iter()
+        .flatten()
+        .any(|&point| default.attachments[point].as_ref().is_some_and(Attachment::is_visible))
+}
+
+/// Takes the attachments of an object that is being deleted out of the bound framebuffers.
+pub fn detach(state: &mut GlState, is_deleted: impl Fn(&Attachment) -> bool) {
+    for framebuffer in [&state.framebuffers.draw, &state.framebuffers.read] {
+        for attachment in &mut framebuffer.borrow_mut().attachments {
+            if attachment.take_if(|attachment| is_deleted(attachment)).is_some() {
+                state.dirty |= Dirty::FRAMEBUFFER;
+            }
+        }
+    }
+}
+
+#[doc(alias = "glGenFramebuffers")]
+pub fn generate(state: &mut GlState, names: &mut [u32]) {
+    state.framebuffers.names.generate(names);
+}
+
+#[doc(alias = "glIsFramebuffer")]
+pub fn is_framebuffer(state: &mut GlState, name: u32) -> bool {
+    state.framebuffers.names.get(name).is_some()
+}
+
+#[doc(alias = "glDeleteFramebuffers")]
+pub fn delete(state: &mut GlState, names: &[u32]) {
+    let bound = &mut state.framebuffers;
+    for framebuffer in names.iter().filter_map(|&name| bound.names.remove(name)) {
+        if bound.draw == framebuffer {
+            bound.draw = bound.defaults[0].clone();
+            state.dirty |= Dirty::FRAMEBUFFER;
+        }
+        if bound.read == framebuffer {
+            bound.read = bound.defaults[1].clone();
+        }
+    }
+}
+
+#[doc(alias = "glBindFramebuffer{,EXT}")]
+pub fn bind(state: &mut GlState, target: Target, name: u32) -> Result {
+    let framebuffer = state.framebuffers.names.get_or_make(name, !state.has(CORE), Framebuffer::default);
+    require(name == 0 || framebuffer.is_some(), InvalidOperation("the name is not from glGenFramebuffers"))?;
+    let bound = &mut state.framebuffers;
+    let [draw, read] = bound.defaults.each_ref().map(|default| framebuffer.as_ref().unwrap_or(default).clone());
+    if target != Target::Read {
+        state.dirty.update(Dirty::FRAMEBUFFER, &mut bound.draw, draw);
+    }
+    if target != Target::Draw {
+        bound.read = read;
+    }
+    Ok(())
+}
+
+#[doc(alias = "glCheckFramebufferStatus")]
+pub fn check_status(state: &mut GlState, target: Target) -> u32 {
+    bound(state, target).borrow().status(state)
+}

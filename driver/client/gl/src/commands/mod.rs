@@ -1,0 +1,20 @@
+//! TODO
+
+pub mod blending;
+pub mod buffer;
+pub mod compat;
+pub mod debug;
+pub mod draw;
+pub mod enable;
+pub mod feedback;
+pub mod fragment;
+pub mod framebuffer;
+pub mod get;
+pub mod pixel;
+pub mod program;
+pub mod query;
+pub mod raster;
+pub mod sync;
+pub mod texture;
+pub mod vertex;
+pub mod viewport;

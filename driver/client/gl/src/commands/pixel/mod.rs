@@ -1,0 +1,5 @@
+//! TODO
+
+pub mod operations;
+pub mod query;
+pub mod store;

@@ -1,0 +1,186 @@
+//! Shader objects.
+
+use std::rc::Rc;
+
+use mgpipe_glsl::{Stage, Stages};
+
+use super::{terminated_length, text};
+use crate::emit::prelude::*;
+use crate::state::program;
+use crate::state::program::shader::Shader;
+
+pub fn named(state: &GlState, name: u32) -> Result<Object<Shader>> {
+    let shared = &state.shared.programs;
+    shared.shaders.get(name).ok_or_else(|| match shared.programs.get(name) {
+        Some(_) => InvalidOperation("the name is a program's, not a shader's"),
+        None => InvalidValue("no shader has this name"),
+    })
+}
+
+/// Frees the name of a deleted shader once nothing is attached to it.
+pub fn reap(shared: &program::Shared, shader: &Object<Shader>) {
+    if matches!(*shader.borrow(), Shader { doomed: true, attachments: 0, .. }) {
+        shared.shaders.remove(shader.name());
+        shared.programs.remove(shader.name());
+    }
+}
+
+#[doc(alias = "glCreateShader")]
+pub fn create(state: &mut GlState, stage: Stage) -> u32 {
+    let shared = &state.shared.programs;
+    let shader = Shader { stage, source: None, binary: None, compiled: None, attachments: 0, doomed: false };
+    shared.shaders.insert(shared.programs.reserve(), shader).name()
+}
+
+#[doc(alias = "glDeleteShader")]
+pub fn delete(state: &mut GlState, name: u32) -> Result {
+    if name != 0 {
+        let shader = named(state, name)?;
+        shader.borrow_mut().doomed = true;
+        reap(&state.shared.programs, &shader);
+    }
+    Ok(())
+}
+
+#[doc(alias = "glIsShader")]
+pub fn is_shader(state: &mut GlState, name: u32) -> bool {
+    state.shared.programs.shaders.get(name).is_some()
+}
+
+/// Joins the strings of a source. Those without a length are terminated.
+pub fn join(count: usize, strings: In<In<u8>>, lengths: &[i32]) -> Result<Vec<u8>> {
+    let mut source = Vec::new();
+    for (index, string) in strings.slice(count)?.iter().enumerate() {
+        require(!string.is_null(), InvalidOperation("a string is null"))?;
+        source.extend(string.string(lengths.get(index).copied().unwrap_or(-1))?);
+    }
+    Ok(source)
+}
+
+#[doc(alias = "glShaderSource")]
+pub fn set_source(state: &mut GlState, name: u32, count: usize, strings: In<In<u8>>, lengths: In<i32>) -> Result {
+    let (shader, lengths) = (named(state, name)?, if lengths.is_null() { &[] } else { lengths.slice(count)? });
+    let shader = &mut *shader.borrow_mut();
+    (shader.source, shader.binary) = (Some(join(count, strings, lengths)?), None);
+    Ok(())
+}
+
+#[doc(alias = "glCompileShader")]
+pub fn compile(ctx: &mut Context, name: u32) -> Result {
+    let shader = named(&ctx.state, name)?;
+    require(shader.borrow().binary.is_none(), InvalidOperation("the shader holds SPIR-V"))?;
+    let (stage, source) = (shader.borrow().stage, shader.borrow().source.clone());
+    let compiler = &*Rc::clone(&ctx.state.programs.compiler);
+    // Other threads may draw meanwhile.
+    let compiled = source.as_ref().map(|source| ctx.wait(|_| compiler.compile(stage, source)));
+    let shader = &mut *shader.borrow_mut();
+    if shader.source == source {
+        shader.compiled = compiled;
+    } else if let Some(newer) = &shader.source {
+        // One of them has replaced the source, and an old result must not overwrite what it has compiled.
+        shader.compiled = Some(compiler.compile(stage, newer));
+    }
+    Ok(())
+}
+
+#[doc(alias = "glGetShaderiv")]
+pub fn get_parameter(state: &mut GlState, name: u32, parameter: u32, answer: Answer) -> Result {
+    let shader = named(state, name)?;
+    let shader = shader.borrow();
+    let value: Value = match parameter {
+        gl::SHADER_TYPE => shader.stage.into(),
+        gl::DELETE_STATUS => shader.doomed.into(),
+        gl::COMPILE_STATUS => shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()).into(),
+        gl::SPIR_V_BINARY if state.has(ext::ARB_gl_spirv) => shader.binary.is_some().into(),
+        gl::INFO_LOG_LENGTH => terminated_length(shader.log()).into(),
+        gl::SHADER_SOURCE_LENGTH => shader.source.as_ref().map_or(0, |source| source.len() + 1).into(),
+        _ => return Err(InvalidEnum("unknown shader parameter")),
+    };
+    answer.put(value);
+    Ok(())
+}
+
+#[doc(alias = "glGetShaderInfoLog")]
+pub fn get_log(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
+    log.string(capacity, length, named(&ctx.state, name)?.borrow().log());
+    Ok(())
+}
+
+#[doc(alias = "glGetShaderSource")]
+pub fn get_source(state: &mut GlState, name: u32, capacity: usize, length: Out<i32>, source: Out<u8>) -> Result {
+    source.string(capacity, length, named(state, name)?.borrow().source.as_deref().unwrap_or_default());
+    Ok(())
+}
+
+/// Every precision is computed as single-precision floats and 32-bit integers.
+#[doc(alias = "glGetShaderPrecisionFormat")]
+pub fn get_precision(_: &mut GlState, stage: Stage, kind: u32, range: Out<i32>, precision: Out<i32>) -> Result {
+    require(matches!(stage, Stage::Vertex | Stage::Fragment), InvalidEnum("only two stages have precision formats"))?;
+    let (limits, bits) = match kind {
+        gl::LOW_FLOAT | gl::MEDIUM_FLOAT | gl::HIGH_FLOAT => ([127, 127], 23),
+        gl::LOW_INT | gl::MEDIUM_INT | gl::HIGH_INT => ([31, 30], 0),
+        _ => return Err(InvalidEnum("unknown precision type")),
+    };
+    range.write(&limits);
+    precision.set(bits);
+    Ok(())
+}
+
+/// It is only a hint, and the compiler's tables serve the whole process.
+#[doc(alias = "glReleaseShaderCompiler")]
+pub fn release_compiler(_: &mut GlState) {}
+
+#[doc(alias = "glShaderBinary")]
+pub fn set_binary(
+    state: &mut GlState,
+    count: usize,
+    names: In<u32>,
+    format: u32,
+    binary: In<u8>,
+    length: usize,
+) -> Result {
+    const MAGIC_NUMBER: u32 = 0x0723_0203;
+    let shaders = names.slice(count)?.iter().map(|&name| named(state, name)).collect::<Result<Vec<_>>>()?;
+    require(
+        format == gl::SHADER_BINARY_FORMAT_SPIR_V && state.has(ext::ARB_gl_spirv),
+        InvalidEnum("unknown binary format"),
+    )?;
+    let stages: Stages = shaders.iter().map(|shader| shader.borrow().stage).collect();
+    require(stages.iter().count() == count, InvalidOperation("two of the shaders are of one type"))?;
+    let binary: Rc<[u8]> = binary.slice(length)?.into();
+    require(
+        length.is_multiple_of(4) && binary.starts_with(&MAGIC_NUMBER.to_ne_bytes()),
+        InvalidValue("the binary is not SPIR-V"),
+    )?;
+    for shader in shaders {
+        let shader = &mut *shader.borrow_mut();
+        (shader.source, shader.binary, shader.compiled) = (None, Some(Rc::clone(&binary)), None);
+    }
+    Ok(())
+}
+
+#[doc(alias = "glSpecializeShader")]
+pub fn specialize(
+    state: &mut GlState,
+    name: u32,
+    entry_point: In<u8>,
+    count: usize,
+    numbers: In<u32>,
+    values: In<u32>,
+) -> Result {
+    let shader = named(state, name)?;
+    let shader = &mut *shader.borrow_mut();
+    let binary = shader.binary.as_ref().ok_or(InvalidOperation("the shader holds no SPIR-V"))?;
+    require(
+        !shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()),
+        InvalidOperation("the shader is specialised already"),
+    )?;
+    let constants: Vec<_> = numbers.slice(count)?.iter().copied().zip(values.slice(count)?.iter().copied()).collect();
+    let compiled = shader.compiled.insert(state.programs.compiler.specialize(
+        shader.stage,
+        binary,
+        &text(entry_point),
+        &constants,
+    ));
+    require(compiled.compiled(), InvalidValue("the module lacks the entry point or a constant, or is malformed"))
+}

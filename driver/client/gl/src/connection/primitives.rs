@@ -1,0 +1,24 @@
+//! What the hand-over is made of. `verification/loom` compiles it against stand-ins for these.
+
+use std::time::{Duration, Instant};
+
+pub use std::sync::atomic::AtomicUsize;
+pub use std::sync::atomic::fence;
+pub use std::sync::mpsc::Receiver;
+pub use std::sync::mpsc::SyncSender;
+pub use std::sync::mpsc::sync_channel;
+
+/// About what it costs to sleep and be woken.
+pub const SPIN: Duration = Duration::from_micros(60);
+
+/// Spins for a value, and then sleeps. `None` if the other end has gone.
+pub fn receive<T>(channel: &Receiver<T>) -> Option<T> {
+    let start = Instant::now();
+    while start.elapsed() < SPIN {
+        if let Ok(value) = channel.try_recv() {
+            return Some(value);
+        }
+        (0..16).for_each(|_| std::hint::spin_loop());
+    }
+    channel.recv().ok()
+}

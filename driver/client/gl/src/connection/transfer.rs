@@ -1,0 +1,69 @@
+//! Transfer buffers: imported memory that a large map hands out, and that the device then copies from by itself.
+
+use std::collections::VecDeque;
+
+use mgpipe_core::resource::{BufferRange, WriteMode};
+use mgpipe_pipe::SharedBlock;
+
+use super::Owned;
+use super::{Connection, Device, Fence};
+use mgpipe_core::capabilities::Features as Ability;
+use mgpipe_core::{Handle, calls, kind};
+
+/// Below this, the server's own copy costs less than a command and its barriers.
+const SMALLEST: usize = 256 << 10;
+/// Three frames of a program that streams 8 MiB in each.
+const TOTAL_BYTES: usize = 24 << 20;
+
+pub struct TransferBuffer {
+    buffer: Owned<kind::Buffer>,
+    pub block: SharedBlock,
+}
+
+/// A connection's transfer buffers that no map has, each with the fence after its last copy. The oldest is first.
+#[derive(Default)]
+pub struct TransferPool {
+    idle: VecDeque<(Fence, TransferBuffer)>,
+    /// The size of all that exist.
+    bytes: usize,
+}
+
+/// A transfer buffer of at least `length` bytes, if that pays and there is one to spare. It never waits.
+pub fn take(connection: &mut Connection, device: &Device, length: usize) -> Option<TransferBuffer> {
+    let size = length.next_power_of_two();
+    if !device.capabilities.has(Ability::IMPORTED_BUFFERS | Ability::QUICK_BUFFER_COPIES)
+        || !(SMALLEST..=TOTAL_BYTES / 3).contains(&size)
+    {
+        return None;
+    }
+    let TransferPool { idle, bytes } = &mut connection.transfer_buffers;
+    let fitting = idle.iter().position(|(_, transfer)| transfer.size() == size);
+    if let Some(position) = fitting.filter(|&position| device.has_passed(idle[position].0)) {
+        return idle.remove(position).map(|(_, transfer)| transfer);
+    }
+    while *bytes + size > TOTAL_BYTES {
+        *bytes -= idle.pop_front_if(|(fence, _)| device.has_passed(*fence))?.1.size();
+    }
+    let (buffer, block) = connection.share_buffer(device, size)?;
+    connection.transfer_buffers.bytes += size;
+    Some(TransferBuffer { buffer, block })
+}
+
+impl TransferBuffer {
+    fn size(&self) -> usize {
+        self.block.bytes().len()
+    }
+
+    /// Replaces all of a buffer of `length` bytes.
+    pub fn copy_to(&self, connection: &mut Connection, target: Handle<kind::Buffer>, length: usize) {
+        let discard = calls::WriteBuffer { buffer: target, mode: WriteMode::Discard, ..Default::default() };
+        connection.pipe.write_buffer(&discard, [][..].into());
+        let source = BufferRange { buffer: self.buffer.handle(), offset: 0, size: length as u32 };
+        connection.pipe.copy_buffer(&calls::CopyBuffer { source, target, target_offset: 0 });
+    }
+
+    pub fn give_back(self, connection: &mut Connection) {
+        let fence = connection.next_fence();
+        connection.transfer_buffers.idle.push_back((fence, self));
+    }
+}

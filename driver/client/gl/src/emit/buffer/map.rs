@@ -1,0 +1,147 @@
+//! Maps. One that may lose the old bytes gets a transfer buffer or the link's staging memory; any other gets the
+//! buffer's copy.
+
+use std::ops::Range;
+
+use mgpipe_core::Bulk;
+use mgpipe_core::resource::WriteMode;
+
+use super::{download, persistent, storage};
+use crate::connection::transfer;
+use crate::emit::context::Lock;
+use crate::emit::prelude::*;
+use crate::state::buffer::map::{Backing, INVALIDATES, LASTING, Mapping, READ_AND_WRITE};
+use crate::state::buffer::memory::{ALIGNMENT, Memory};
+use crate::state::buffer::storage::{Buffer, Contents};
+
+/// Below this, copying the bytes once more costs less than losing the buffer's copy might.
+const SMALLEST_STAGED: usize = 16 << 10;
+
+/// Does a map's waiting, without the lock.
+fn await_contents(ctx: &mut Context, object: &Object<Buffer>, access: u32) -> Result {
+    let buffer = object.borrow();
+    let awaits_device = buffer.may_be_busy() && access & gl::MAP_UNSYNCHRONIZED_BIT == 0;
+    let fetches = !buffer.is_shared() && buffer.contents == Contents::Remote && access & INVALIDATES == 0;
+    drop(buffer);
+    if awaits_device {
+        download::await_device(ctx, object, Lock::Release);
+    }
+    if fetches { download::fetch_with(ctx, object, Lock::Release) } else { Ok(()) }
+}
+
+fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usize>, access: u32) -> Result<Backing> {
+    if object.borrow().is_shared() {
+        return Ok(Backing::Copy);
+    }
+    let mut buffer = object.borrow_mut();
+    let whole = range.len() == buffer.size();
+    if access & gl::MAP_INVALIDATE_BUFFER_BIT != 0 || whole && access & INVALIDATES != 0 {
+        buffer.invalidate();
+    }
+    let needs_no_copy = match buffer.contents {
+        Contents::Copied => false,
+        Contents::Remote => access & INVALIDATES != 0,
+        Contents::Undefined => {
+            let loses_nothing = whole && access & gl::MAP_READ_BIT == 0 || access & INVALIDATES != 0;
+            loses_nothing && !buffer.needs_copy && buffer.size() >= SMALLEST_STAGED
+        }
+    };
+    let replaces_all = whole && buffer.contents == Contents::Undefined && access & gl::MAP_FLUSH_EXPLICIT_BIT == 0;
+    drop(buffer);
+    if !needs_no_copy || access & gl::MAP_PERSISTENT_BIT != 0 {
+        return download::fetch(ctx, object).map(|()| Backing::Copy);
+    }
+    // In a forked child, the transfer buffers are the parent's.
+    let may_transfer = replaces_all && !ctx.state.device.inbox.is_lost();
+    if may_transfer && let Some(transfer) = transfer::take(&mut ctx.connection, &ctx.state.device, range.len()) {
+        return Ok(Backing::TransferBuffer(transfer));
+    }
+    let length = range.start % ALIGNMENT + range.len();
+    if let Some(block) = ctx.connection.pipe.stage(length) {
+        return Ok(Backing::Staged(block));
+    }
+    let mut memory = Memory::default();
+    memory.grow(length).map(|()| Backing::Private(memory))
+}
+
+/// The bytes that a map of `part`, or else of the whole buffer, would cover.
+fn check_map(buffer: &Buffer, part: Option<Range<usize>>, access: u32) -> Result<Range<usize>> {
+    let range = part.unwrap_or(0..buffer.size());
+    require(range.end <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
+    require(!range.is_empty(), OutOfMemory("the buffer is empty"))?;
+    require(buffer.mapping.is_none(), InvalidOperation("the buffer is mapped already"))?;
+    let allowed = buffer.fixed_flags.unwrap_or(READ_AND_WRITE);
+    require(access & (READ_AND_WRITE | LASTING) & !allowed == 0, InvalidOperation("the storage forbids this access"))?;
+    Ok(range)
+}
+
+pub fn map(ctx: &mut Context, object: &Object<Buffer>, part: Option<Range<usize>>, access: u32) -> Result<*mut u8> {
+    check_map(&object.borrow(), part.clone(), access)?;
+    await_contents(ctx, object, access)?;
+    let range = check_map(&object.borrow(), part, access)?;
+    let mut backing = choose_backing(ctx, object, &range, access)?;
+    let (mut buffer, skew) = (object.borrow_mut(), range.start % ALIGNMENT);
+    let pointer = match &mut backing {
+        Backing::Copy => buffer.copy.address(range.clone()),
+        Backing::TransferBuffer(transfer) => transfer.block.bytes().as_ptr().cast(),
+        Backing::Staged(block) => block.bytes_mut()[skew..].as_mut_ptr(),
+        Backing::Private(memory) => memory.address(skew..skew + range.len()),
+    };
+    buffer.mapping = Some(Mapping { range, access, backing, pointer, sent: None });
+    if !buffer.is_persistent() {
+        ctx.state.shared.buffer_watch.mapped.update(|count| count + 1);
+        return Ok(pointer);
+    }
+    if buffer.is_shared() {
+        return Ok(pointer);
+    }
+    // The server gets the whole copy, so that from here on the two differ only where the application writes.
+    let bytes = buffer.bytes().unwrap_or_default().to_vec();
+    buffer.write(&mut ctx.connection, 0, &bytes);
+    if let Some(mapping) = &mut buffer.mapping {
+        mapping.sent = (access & gl::MAP_WRITE_BIT != 0).then(|| bytes.into());
+    }
+    ctx.state.shared.buffer_watch.persistent.borrow_mut().push(object.clone());
+    ctx.connection.invalidate(Dirty::CHECKS);
+    Ok(pointer)
+}
+
+/// Sends part of a map, counted from its start.
+pub fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
+    let Some(mapping) = buffer.mapping.as_ref().filter(|_| !part.is_empty() && !buffer.is_shared()) else { return };
+    let offset = mapping.range.start + part.start;
+    if mapping.sent.is_some() && !mapping.is_announced() {
+        return persistent::send_changes(&mut ctx.connection, buffer, offset..offset + part.len());
+    }
+    // SAFETY: the part lies inside the map, whose memory lasts until `abandon`.
+    let bytes = unsafe { Bulk::from_raw(mapping.pointer.add(part.start), part.len()) };
+    let usual =
+        if mapping.access & gl::MAP_UNSYNCHRONIZED_BIT != 0 { WriteMode::Unsynchronized } else { WriteMode::Ordered };
+    if !matches!(mapping.backing, Backing::Copy) {
+        buffer.contents = Contents::Remote;
+    }
+    if let Some(sent) = buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
+        bytes.copy_to(&mut sent[offset..][..part.len()]);
+    }
+    let mode = buffer.next_write(usual);
+    match buffer.mapping.as_ref().map(|mapping| &mapping.backing) {
+        Some(Backing::TransferBuffer(transfer)) => transfer.copy_to(&mut ctx.connection, buffer.handle(), part.len()),
+        _ => storage::send(&mut ctx.connection, buffer.handle(), offset, mode, bytes),
+    }
+}
+
+/// Ends a buffer's map, if it has one, and sends nothing.
+#[inline]
+pub fn abandon(ctx: &mut Context, buffer: &Object<Buffer>) {
+    let Some(mapping) = buffer.borrow_mut().mapping.take() else { return };
+    if mapping.access & gl::MAP_PERSISTENT_BIT != 0 {
+        ctx.state.shared.buffer_watch.persistent.borrow_mut().retain(|other| other != buffer);
+        return ctx.connection.invalidate(Dirty::CHECKS);
+    }
+    ctx.state.shared.buffer_watch.mapped.update(|count| count - 1);
+    match mapping.backing {
+        Backing::TransferBuffer(transfer) => transfer.give_back(&mut ctx.connection),
+        Backing::Staged(block) => ctx.connection.pipe.unstage(block),
+        Backing::Copy | Backing::Private(_) => {}
+    }
+}

@@ -1,0 +1,38 @@
+//! TODO
+
+use crate::commands::compat::immediate;
+use crate::emit::draw::lower;
+use crate::emit::draw::lower::RESTART;
+use crate::emit::prelude::*;
+use crate::emit::vertex::feed;
+use crate::state::compat::arrays::set_from_arrays;
+use crate::state::draw::Draw;
+
+pub fn fetch_enabled(ctx: &mut Context) -> Result {
+    let enabled = ctx.state.vertices.bound.borrow().arrays().enabled;
+    feed::fetch(ctx, enabled)
+}
+
+/// Shows `visit` the vertices of each of a draw's primitive runs.
+pub fn for_each_run(ctx: &mut Context, draw: &Draw, mut visit: impl FnMut(&mut Context, &[u32]) -> Result) -> Result {
+    fetch_enabled(ctx)?;
+    lower::fetch_indices(ctx, draw)?;
+    let mut indices = Vec::new();
+    for run in draw.runs {
+        lower::read_indices(&ctx.state, draw.index_type, run, &mut indices)?;
+        for part in indices.split_mut(|&index| index == RESTART) {
+            part.iter_mut().for_each(|index| *index = index.wrapping_add_signed(run.base_vertex));
+            visit(ctx, part)?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs a draw as `glBegin`, `glArrayElement` and `glEnd`, which is how a display list keeps it.
+pub fn as_vertices(ctx: &mut Context, draw: &Draw) -> Result {
+    for_each_run(ctx, draw, |ctx, indices| {
+        immediate::begin(ctx, draw.mode)?;
+        indices.iter().for_each(|&index| set_from_arrays(&mut ctx.state, index as usize));
+        immediate::end(ctx)
+    })
+}

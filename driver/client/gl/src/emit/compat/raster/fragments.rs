@@ -1,0 +1,155 @@
+//! Pixels as fragments: each run of equal pixels is one instance of a rectangle, which carries their colour and depth.
+
+use std::rc::Rc;
+
+use mgpipe_core::resource::Rectangle;
+use mgpipe_core::state::{Assembly, DrawRange, Topology, VertexAttribute, VertexBuffer, Viewport};
+use mgpipe_glsl::Stage;
+use zerocopy::IntoBytes;
+
+use crate::emit::draw::pieces;
+use crate::emit::prelude::*;
+use crate::emit::tracker;
+use crate::emit::vertex::stream;
+use crate::state::compat::COORDINATE_SETS;
+use crate::state::compat::raster::fragments::{Painter, Run};
+use crate::state::enable::Capability;
+use crate::state::framebuffer;
+use crate::state::program::executable::Executable;
+use crate::state::vertex::floats;
+
+/// Runs in one draw, which bounds the memory that a large image takes.
+const BATCH: usize = 1 << 14;
+/// What concerns polygons and not pixels.
+const IGNORED: [Capability; 4] =
+    [Capability::CullFace, Capability::PolygonOffsetFill, Capability::PolygonStipple, Capability::ClipDistance];
+const OVERRIDDEN: Dirty = Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::VIEWPORTS).union(Dirty::VERTICES);
+
+const SHADER: &str = "#version 120
+attribute vec4 corner, rectangle, color, depth, secondary, fog;
+attribute mat4 low_coordinates, high_coordinates;
+void main() {
+    gl_Position = vec4(mix(rectangle.xy, rectangle.zw, corner.xy), depth.x * 2.0 - 1.0, 1.0);
+    gl_FrontColor = color;
+    gl_FrontSecondaryColor = secondary;
+    gl_FogFragCoord = fog.x;
+    gl_TexCoord[0] = low_coordinates[0];
+    gl_TexCoord[1] = low_coordinates[1];
+    gl_TexCoord[2] = low_coordinates[2];
+    gl_TexCoord[3] = low_coordinates[3];
+    gl_TexCoord[4] = high_coordinates[0];
+    gl_TexCoord[5] = high_coordinates[1];
+    gl_TexCoord[6] = high_coordinates[2];
+    gl_TexCoord[7] = high_coordinates[3];
+}";
+
+/// The buffer slots: of a rectangle's corners, of the runs, and of what all fragments have from the raster position.
+const CORNERS: u8 = 0;
+const RUNS: u8 = 1;
+const COMMON: u8 = 2;
+
+/// Each input's slot, offset, columns and rows.
+const INPUTS: [(&str, u8, u16, u16, u8); 8] = [
+    ("corner", CORNERS, 0, 1, 2),
+    ("rectangle", RUNS, 0, 1, 4),
+    ("color", RUNS, 16, 1, 4),
+    ("depth", RUNS, 32, 1, 1),
+    ("secondary", COMMON, 0, 1, 4),
+    ("fog", COMMON, 16, 1, 1),
+    ("low_coordinates", COMMON, 32, 4, 4),
+    ("high_coordinates", COMMON, 96, 4, 4),
+];
+
+/// What replaces every stage before the rasteriser, while pixels are being drawn.
+pub fn vertex_stage(state: &GlState) -> Option<Rc<Executable>> {
+    let painter = &state.compat.raster.painter;
+    painter.shader.as_ref().filter(|_| painter.is_painting).map(|shader| Rc::clone(&shader.0))
+}
+
+fn layout(ctx: &mut Context) -> Result<Handle<kind::VertexLayout>> {
+    if let Some((_, layout)) = &ctx.state.compat.raster.painter.shader {
+        return Ok(layout.handle());
+    }
+    let executable = Executable::build(&ctx.state, Stage::Vertex, SHADER, |_| 0)?;
+    let mut attributes = Vec::new();
+    for (name, buffer_slot, offset, columns, rows) in INPUTS {
+        let input = executable.reflection().inputs.iter().find(|input| input.name == name);
+        let Some(first) = input.and_then(|input| input.location) else { continue };
+        attributes.extend((0..columns).map(|column| VertexAttribute {
+            format: floats(rows),
+            divisor: u32::from(buffer_slot == RUNS),
+            offset: offset + 16 * column,
+            location: first as u8 + column as u8,
+            buffer_slot,
+        }));
+    }
+    attributes.sort_by_key(|attribute| attribute.location);
+    let layout = ctx.connection.mint()?;
+    ctx.connection.pipe.create_vertex_layout(&calls::CreateVertexLayout { layout: layout.handle() }, &attributes);
+    Ok(ctx.state.compat.raster.painter.shader.insert((executable, layout)).1.handle())
+}
+
+/// Draws runs, given in window coordinates.
+pub fn paint(ctx: &mut Context, runs: impl Iterator<Item = Run>) -> Result {
+    let (layout, size) = (layout(ctx)?, framebuffer::facts(&ctx.state).size.map(|side| side as f32));
+    let (enables, viewport) = (ctx.state.enables.clone(), ctx.state.view.viewports[0]);
+    let (pass, primitive) = (std::mem::take(&mut ctx.state.draws.polygon_pass), ctx.state.draws.primitive);
+    IGNORED.into_iter().for_each(|capability| ctx.state.enables.set(capability, false));
+    ctx.state.view.viewports[0] = Viewport { x: 0.0, y: 0.0, width: size[0], height: size[1], near: 0.0, far: 1.0 };
+    (ctx.state.draws.primitive, ctx.state.compat.raster.painter.is_painting) = (Topology::Triangles, true);
+    ctx.state.dirty |= OVERRIDDEN;
+
+    let to_clip_space = |run: Run| Run {
+        rectangle: std::array::from_fn(|at| (run.rectangle[at] / size[at % 2] * 2.0 - 1.0).clamp(-1.0, 1.0)),
+        ..run
+    };
+    let outcome = send(ctx, layout, runs.map(to_clip_space));
+
+    (ctx.state.enables, ctx.state.view.viewports[0]) = (enables, viewport);
+    (ctx.state.draws.polygon_pass, ctx.state.draws.primitive, ctx.state.compat.raster.painter.is_painting) =
+        (pass, primitive, false);
+    ctx.state.dirty |= OVERRIDDEN;
+    outcome
+}
+
+/// The pixels that some runs lie within, given their rectangles in clip space.
+fn bounds(runs: &[Run], size: [u32; 2]) -> Rectangle {
+    let [[x, right], [y, top]] = [0, 1].map(|axis| {
+        let edges = runs.iter().flat_map(|run| [run.rectangle[axis], run.rectangle[axis + 2]]);
+        let (low, high) = edges.fold((1.0_f32, -1.0_f32), |(low, high), edge| (low.min(edge), high.max(edge)));
+        [low, high].map(|edge| ((edge + 1.0) / 2.0 * size[axis] as f32).round() as u32)
+    });
+    Rectangle { x, y, width: right.saturating_sub(x), height: top.saturating_sub(y) }
+}
+
+fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl Iterator<Item = Run>) -> Result {
+    tracker::push(ctx, Dirty::all() - Dirty::VERTICES - Dirty::CHECKS)?;
+    tracker::bind_vertex_layout(ctx, layout);
+    let position = &ctx.state.compat.raster.position;
+    let mut common = [[position.distance; 4]; 2 + COORDINATE_SETS];
+    common[0] = position.colors[1];
+    common[2..].copy_from_slice(&position.coordinates);
+    let corners: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
+    let (size, reads_target) = (framebuffer::facts(&ctx.state).size, pieces::outputs(&ctx.state).is_some());
+    loop {
+        let Painter { stream, batch, .. } = &mut ctx.state.compat.raster.painter;
+        batch.clear();
+        batch.extend(runs.by_ref().take(BATCH));
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let slots =
+            [(corners.as_bytes(), size_of::<[f32; 2]>()), (batch.as_bytes(), size_of::<Run>()), (common.as_bytes(), 0)];
+        stream.reserve(&mut ctx.connection, 0, slots.iter().map(|slot| slot.0.len() + stream::ALIGNMENT).sum())?;
+        let buffers = slots.map(|(bytes, stride)| {
+            let offset = stream.append(&mut ctx.connection, bytes);
+            VertexBuffer { buffer: stream.handle(), offset, stride: stride as u32 }
+        });
+        let (assembly, instances) =
+            (Assembly { topology: Topology::TriangleStrip, ..Default::default() }, batch.len() as u32);
+        let bounds = reads_target.then(|| bounds(batch, size));
+        tracker::set_vertex_buffers(ctx, &buffers);
+        let range = DrawRange { count: corners.len() as u32, ..Default::default() };
+        pieces::send_within(ctx, &calls::Draw { assembly, instances, first_instance: 0 }, &[range], bounds)?;
+    }
+}

@@ -1,0 +1,5 @@
+//! TODO
+
+pub mod accumulation;
+pub mod fragments;
+pub mod pixels;

@@ -1,0 +1,286 @@
+//! Draws that the device cannot take as they are: client arrays and indices, modes, restart indices and provoking
+//! conventions that it lacks, polygons that are not filled, and those whose primitives must be counted.
+
+use std::ops::Range;
+
+use mgpipe_core::limits::BUFFER_BYTES;
+use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
+use zerocopy::IntoBytes;
+
+use super::{
+    bring_up_to_date, coverage, native_assembly, native_range, outline, pieces, restart_index, send, set_primitive,
+};
+use crate::emit;
+use crate::emit::buffer::persistent;
+use crate::emit::prelude::*;
+use crate::emit::render::device_provokes_first;
+use crate::emit::{buffer, query, tracker, vertex};
+use crate::state::buffer::storage::Buffer;
+use crate::state::draw::primitive::{Mode, append_filled};
+use crate::state::draw::{Draw, PolygonPass, Run, Scratch};
+use crate::state::vertex::feed::Extent;
+use crate::state::vertex::{attribute, feed};
+use crate::state::{feedback, program};
+
+/// Among indices that have been read, the one that ends a primitive.
+pub const RESTART: u32 = u32::MAX;
+
+/// What becomes of a draw's indices.
+#[derive(Clone, Copy, PartialEq)]
+enum Rewrite {
+    /// They are only widened to 32 bits.
+    Widen,
+    /// They become a list of points, lines or triangles.
+    List,
+    /// They become the lines or points of polygons' edges.
+    Outline(PolygonMode),
+}
+
+/// Brings the index buffer's contents here, for [`read_indices`]. It may wait.
+pub fn fetch_indices(ctx: &mut Context, draw: &Draw) -> Result {
+    let indices =
+        ctx.state.vertices.bound.borrow().arrays().indices.clone().filter(|_| draw.index_type != IndexType::None);
+    indices.map_or(Ok(()), |indices| buffer::download::fetch(ctx, &indices))
+}
+
+/// Replaces `indices` with a run's, of which some may be [`RESTART`]. The base vertex is not added.
+pub fn read_indices(state: &GlState, index_type: IndexType, run: &Run, indices: &mut Vec<u32>) -> Result {
+    indices.clear();
+    let fits = run.count <= BUFFER_BYTES / 16 && indices.try_reserve(run.count as usize).is_ok();
+    require(fits, OutOfMemory("the draw has too many vertices to rewrite"))?;
+    let (array, length) = (state.vertices.bound.borrow(), (run.count * index_type.bytes()) as usize);
+    let buffer = array.arrays().indices.as_ref().map(Object::borrow);
+    let bytes = match buffer.as_ref().map(|buffer| buffer.bytes().and_then(|all| all.get(run.start..)).unwrap_or(&[])) {
+        Some(rest) => &rest[..length.min(rest.len())],
+        None => feed::client_memory(run.start, length),
+    };
+    match index_type {
+        IndexType::None => indices.extend(run.start as u32..run.start as u32 + run.count),
+        IndexType::U8 => indices.extend(bytes.iter().map(|&index| u32::from(index))),
+        IndexType::U16 => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from(u16::from_ne_bytes(index)))),
+        IndexType::U32 => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from_ne_bytes(index))),
+    }
+    if let Some(restart) = restart_index(state, index_type) {
+        indices.iter_mut().filter(|index| **index == restart).for_each(|index| *index = RESTART);
+    }
+    Ok(())
+}
+
+/// The vertices from the least to the greatest that these indices name.
+fn span(indices: &[u32], base_vertex: i32) -> Range<usize> {
+    // Adding one takes the restart index out of the way of the maximum, and keeps the loop free of branches.
+    let (least, end) =
+        indices.iter().fold((RESTART, 0), |(least, end), &it| (it.min(least), it.wrapping_add(1).max(end)));
+    let shift = |index: u32| (i64::from(index) + i64::from(base_vertex)).max(0) as usize;
+    shift(least)..shift(end)
+}
+
+/// Appends one run's indices, rewritten.
+fn rewrite(state: &GlState, draw: &Draw, how: Rewrite, base_vertex: i32, read: &[u32], written: &mut Vec<u32>) {
+    if how == Rewrite::Widen {
+        return written.extend_from_slice(read);
+    }
+    let is_flagged = outline::has_edge_flags(state, draw.mode);
+    let starts_edge = |vertex: u32| !is_flagged || outline::edge_flag(state, vertex.wrapping_add_signed(base_vertex));
+    let (wants_first, device_first) = (state.provokes_first, device_provokes_first(state));
+    // With no flat values to keep, vertices stay in the order that transform feedback expects.
+    let turned_first = if state.draws.rules.turns { device_first } else { wants_first };
+    for run in read.split(|&index| index == RESTART) {
+        if keeps_adjacency(state, draw.mode) {
+            draw.mode.split(run, wants_first, |vertices, provoking| {
+                let (before, after) = vertices.split_at(if wants_first && vertices.len() == 6 { provoking } else { 0 });
+                written.extend(after.iter().chain(before));
+            });
+            continue;
+        }
+        draw.mode.split_without_adjacency(run, wants_first, |vertices, provoking| {
+            let edges = (0..vertices.len()).map(|start| [vertices[start], vertices[(start + 1) % vertices.len()]]);
+            let edges = edges.filter(|edge| starts_edge(edge[0]));
+            match how {
+                Rewrite::Outline(PolygonMode::Line) => written.extend(edges.flatten()),
+                Rewrite::Outline(_) => written.extend(edges.map(|edge| edge[0])),
+                _ => append_filled(written, vertices, provoking, turned_first),
+            }
+        });
+    }
+}
+
+fn keeps_adjacency(state: &GlState, mode: Mode) -> bool {
+    mode.has_adjacency() && state.draws.rules.geometry.is_some()
+}
+
+/// `None` if the device can read the draw's indices, or it has none, as they stand.
+fn choose_rewrite(state: &GlState, draw: &Draw) -> Option<Rewrite> {
+    let restarts = restart_index(state, draw.index_type).is_some();
+    let has_mode = draw.mode.row().native.is_some_and(|(_, needs)| state.can(needs));
+    let shares_corners = matches!(draw.mode, Mode::TriangleStrip | Mode::TriangleFan | Mode::TriangleStripAdjacency);
+    let turns = state.draws.rules.turns && draw.mode != Mode::Points || state.draws.rules.reorders && shares_corners;
+    let is_split = (restarts || !draw.mode.is_list()) && pieces::needs_lists(state);
+    if !has_mode || turns || is_split || restarts && !super::restarts_natively(state, draw.mode) {
+        return Some(Rewrite::List);
+    }
+    let is_aligned = |count| draw.runs.iter().all(|run| native_range(draw.index_type, count, run).is_some());
+    (!native_assembly(state, draw).is_some_and(|(_, count)| is_aligned(count))).then_some(Rewrite::Widen)
+}
+
+/// What a draw's runs add up to.
+struct Survey {
+    vertices: Option<Range<usize>>,
+    primitives: usize,
+}
+
+/// Fills the scratch with the draw's ranges and any rewritten indices. Indices are read only if `reads`.
+fn survey(state: &GlState, draw: &Draw, how: Option<Rewrite>, reads: bool, scratch: &mut Scratch) -> Result<Survey> {
+    let Scratch { read, written, ranges, .. } = scratch;
+    let (mut all, index_count) =
+        (Survey { vertices: None, primitives: 0 }, native_assembly(state, draw).map_or(0, |it| it.1));
+    written.clear();
+    ranges.clear();
+    for run in draw.runs {
+        let mut vertices = run.start..run.start.saturating_add(run.count as usize);
+        if reads {
+            read_indices(state, draw.index_type, run, read)?;
+            vertices = span(read, run.base_vertex);
+        }
+        all.primitives += match restart_index(state, draw.index_type).filter(|_| reads) {
+            Some(_) => read.split(|&index| index == RESTART).map(|part| draw.mode.basic_primitives(part.len())).sum(),
+            None => draw.mode.basic_primitives(run.count as usize),
+        };
+        if !vertices.is_empty() {
+            let so_far = all.vertices.take().unwrap_or(vertices.clone());
+            all.vertices = Some(so_far.start.min(vertices.start)..so_far.end.max(vertices.end));
+        }
+        let Some(how) = how else {
+            ranges.extend(native_range(draw.index_type, index_count, run));
+            continue;
+        };
+        let first = written.len() as u32;
+        rewrite(state, draw, how, run.base_vertex, read, written);
+        let count = written.len() as u32 - first;
+        // A program may ask which run it is in, and which primitive of that.
+        let joins = how != Rewrite::Widen && !(pieces::needs_lists(state) || program::is_in_use(state));
+        match ranges.last_mut() {
+            Some(last) if joins && last.base_vertex == run.base_vertex => last.count += count,
+            _ => ranges.push(DrawRange { first, count, base_vertex: run.base_vertex }),
+        }
+    }
+    Ok(all)
+}
+
+/// Sends rewritten indices, and says how to draw from them.
+fn stream_indices(ctx: &mut Context, draw: &Draw, how: Rewrite, scratch: &mut Scratch) -> Result<Assembly> {
+    let bytes = scratch.written.as_bytes();
+    scratch.stream.reserve(&mut ctx.connection, 0, bytes.len().next_multiple_of(vertex::stream::ALIGNMENT))?;
+    let first = scratch.stream.append(&mut ctx.connection, bytes) / IndexType::U32.bytes();
+    scratch.ranges.iter_mut().for_each(|range| range.first += first);
+    let topology = match (how, draw.mode.row().native) {
+        (Rewrite::Widen, Some((topology, _))) => topology,
+        (Rewrite::Outline(mode), _) => rasterized(mode),
+        _ if !keeps_adjacency(&ctx.state, draw.mode) => draw.mode.row().basic,
+        _ => draw.mode.row().list,
+    };
+    let restart = how == Rewrite::Widen && restart_index(&ctx.state, draw.index_type).is_some();
+    let index_buffer = scratch.stream.handle();
+    Ok(Assembly { index_buffer, topology, index_type: IndexType::U32, restart, ..Default::default() })
+}
+
+/// Sends what the application has changed, through persistent maps, of all that a draw reads.
+fn send_mapped_changes(ctx: &mut Context, draw: &Draw, extent: &Extent) {
+    persistent::send_to_shaders(ctx);
+    let array = ctx.state.vertices.bound.borrow();
+    let mut send = |buffer: &Option<Object<Buffer>>, start: usize, length: usize| {
+        let range = start..start.saturating_add(length);
+        buffer.iter().for_each(|it| persistent::send_changes(&mut ctx.connection, &mut it.borrow_mut(), range.clone()));
+    };
+    for run in draw.runs {
+        send(&array.arrays().indices, run.start, run.count as usize * draw.index_type.bytes() as usize);
+    }
+    for index in crate::api::bits(array.arrays().enabled) {
+        let (attribute, binding) = (array.arrays().attributes[index], array.arrays().binding_of(index));
+        let (elements, stride) = (extent.elements(binding.divisor), binding.stride as usize);
+        let start = binding.offset.saturating_add(elements.start * stride + usize::from(attribute.relative_offset));
+        send(&binding.buffer, start, elements.len().saturating_sub(1) * stride + attribute.format.bytes() as usize);
+    }
+}
+
+fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scratch: &mut Scratch) -> Result {
+    let Some(inputs) = ctx.state.draws.rules.inputs else { return Ok(()) };
+    let is_fed = !ctx.state.dirty.contains(Dirty::VERTICES) || emit::vertex::feed::bind(ctx, inputs)?;
+    let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(&ctx.state, draw));
+    let counts = feedback::is_capturing(&ctx.state) || query::counts_primitives(&ctx.state);
+    let watches = persistent::exist(&ctx.state);
+    let scans = !is_fed
+        || watches
+        || coverage::reads_indices(&ctx.state)
+        || counts && restart_index(&ctx.state, draw.index_type).is_some();
+    let reads = how.is_some() || scans && draw.index_type != IndexType::None;
+    if reads {
+        fetch_indices(ctx, draw)?;
+        if outline.is_some() && outline::has_edge_flags(&ctx.state, draw.mode) {
+            emit::vertex::feed::fetch(ctx, 1 << attribute::EDGE_FLAG)?;
+        }
+        tracker::take_turn(ctx);
+    }
+    let Survey { vertices: Some(vertices), primitives: primitives @ 1.. } =
+        survey(&ctx.state, draw, how, reads, scratch)?
+    else {
+        return Ok(());
+    };
+    let first_instance = draw.first_instance as usize;
+    let extent = Extent { vertices, instances: first_instance..first_instance + draw.instances as usize };
+    if watches {
+        send_mapped_changes(ctx, draw, &extent);
+    }
+    let primitives = primitives.saturating_mul(draw.instances as usize);
+    emit::feedback::capture(ctx, draw, primitives, ctx.state.draws.rules.amplifies())?;
+    query::count_primitives(&mut ctx.state, primitives);
+    if !is_fed {
+        emit::vertex::feed::bind_streamed(ctx, &extent)?;
+    }
+    let assembly = match how {
+        Some(_) if scratch.written.is_empty() => None,
+        Some(how) => Some(stream_indices(ctx, draw, how, scratch)?),
+        None => native_assembly(&ctx.state, draw).map(|native| native.0),
+    };
+    if let Some(assembly) = assembly.filter(|_| ctx.state.draws.postprocess.is_recording()) {
+        send(ctx, draw, assembly, &scratch.ranges)?;
+    } else if let Some(assembly) = assembly {
+        coverage::draw(ctx, draw, assembly, &scratch.ranges)?;
+    }
+    Ok(())
+}
+
+pub fn rasterized(mode: PolygonMode) -> Topology {
+    match mode {
+        PolygonMode::Fill => Topology::Triangles,
+        PolygonMode::Line => Topology::Lines,
+        PolygonMode::Point => Topology::Points,
+    }
+}
+
+fn with_scratch(ctx: &mut Context, work: impl FnOnce(&mut Context, &mut Scratch) -> Result) -> Result {
+    let mut scratch = std::mem::take(&mut ctx.state.draws.scratch);
+    let result = work(ctx, &mut scratch);
+    ctx.state.draws.scratch = scratch;
+    result
+}
+
+/// Draws with whatever state the server has.
+pub fn draw_as_bound(ctx: &mut Context, draw: &Draw) -> Result {
+    with_scratch(ctx, |ctx, scratch| draw_pass(ctx, draw, None, scratch))
+}
+
+pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
+    for pass in outline::passes(&ctx.state, super::output_primitive(&ctx.state, draw.mode)).into_iter().flatten() {
+        let is_filled = pass.mode == PolygonMode::Fill;
+        let by_indices = !is_filled && !outline::suits_device(&ctx.state, draw);
+        // The render state must still know of patches.
+        let keeps_primitive = is_filled || draw.mode == Mode::Patches;
+        set_primitive(&mut ctx.state, if keeps_primitive { draw.mode.row().basic } else { rasterized(pass.mode) });
+        let device_pass = if by_indices { PolygonPass::default() } else { pass };
+        ctx.state.dirty.update(Dirty::RENDER_STATE | Dirty::PROGRAM, &mut ctx.state.draws.polygon_pass, device_pass);
+        bring_up_to_date(ctx)?;
+        with_scratch(ctx, |ctx, scratch| draw_pass(ctx, draw, by_indices.then_some(pass.mode), scratch))?;
+    }
+    Ok(())
+}

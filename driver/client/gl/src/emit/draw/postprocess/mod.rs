@@ -1,0 +1,190 @@
+//! Vertex post-processing on the CPU, for draws whose primitives no device handles as GL does.
+//!
+//! The last vertex-processing stage's outputs are [`record`]ed, or computed here for fixed function. They are
+//! [`assemble`]d into primitives, and [`clip`]ped. Then they are written to transform feedback's buffers, reported for
+//! selection or feedback, or sent to the rasteriser again, which [`replay`]s them through the program's fragment stage.
+
+pub mod assemble;
+pub mod clip;
+pub mod fixed_function;
+pub mod record;
+pub mod replay;
+pub mod report;
+pub mod stipple;
+
+use mgpipe_core::state::{PolygonMode, Topology};
+use mgpipe_glsl::{Split, Stage};
+
+use super::{coverage, outline, output_primitive, pieces};
+use crate::emit;
+use crate::emit::prelude::*;
+use crate::emit::query;
+use crate::emit::query::suspend::Group;
+use crate::emit::render::device_provokes_first;
+use crate::state::compat::math::Vector;
+use crate::state::draw::primitive::Mode;
+use crate::state::draw::{Draw, Run};
+use crate::state::enable::Capability;
+use crate::state::query::target::Target;
+use crate::state::vertex::VertexArray;
+use crate::state::{feedback, program};
+use assemble::{Primitives, Vertices};
+
+/// Whether the state at hand may make a draw come here.
+pub fn may_be_needed(state: &GlState) -> bool {
+    state.enabled(Capability::LineStipple) || state.compat.render_mode.is_active() || coverage::loses_point_sizes(state)
+}
+
+/// Whether the device would write transform feedback's buffers wrongly, or could only by drawing wrongly.
+fn captures_here(state: &GlState, primitive: Topology) -> bool {
+    let Some(program) = emit::program::interface(state) else { return false };
+    let shows_convention = match (program.geometry, program.tessellation) {
+        // The device turns every second triangle of a strip to suit its own convention.
+        (Some(_), _) => primitive == Topology::Triangles && program.geometry_vertices > 3,
+        (None, Some(_)) => false,
+        (None, None) => {
+            program.has_flat_varyings && primitive != Topology::Points && !state.enabled(Capability::RasterizerDiscard)
+        }
+    };
+    program.omits_feedback || shows_convention && device_provokes_first(state) != state.provokes_first
+}
+
+/// A recording holds no stream but the first.
+fn captures_streams(state: &GlState) -> bool {
+    feedback::is_capturing(state) && emit::program::interface(state).is_some_and(|program| program.captures_streams)
+}
+
+/// Whether only the recording can tell how many primitives shaders generate.
+fn counts_here(state: &GlState) -> bool {
+    query::counts_primitives(state) && state.draws.rules.amplifies() && !captures_streams(state)
+}
+
+pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
+    if state.draws.rules.is_plain || state.draws.postprocess.split != Split::Whole {
+        return false;
+    }
+    let primitive = output_primitive(state, draw.mode);
+    if state.compat.render_mode.is_active()
+        || feedback::is_capturing(state) && captures_here(state, primitive)
+        || counts_here(state)
+    {
+        return true;
+    }
+    match primitive {
+        _ if state.enabled(Capability::RasterizerDiscard) => false,
+        _ if coverage::needs_replay(state, draw.mode, primitive) && !captures_streams(state) => true,
+        _ if state.draws.rules.amplifies() && pieces::needs_lists(state) => true,
+        Topology::Lines => stipple::applies(state),
+        Topology::Triangles => {
+            stipple::applies(state) && outline::shows(state, PolygonMode::Line) || !outline::is_possible(state, draw)
+        }
+        _ => false,
+    }
+}
+
+/// Whether [`fixed_function`] gives all that the draw needs of its vertices. It does not know the sizes of points.
+fn needs_no_device(state: &GlState, draw: &Draw) -> bool {
+    let varies_points = state.point.attenuation != [1.0, 0.0, 0.0];
+    let draws_points = !state.compat.render_mode.is_active() && outline::shows(state, PolygonMode::Point);
+    let is_instanced = (draw.instances, draw.first_instance) != (1, 0);
+    state.has(COMPAT) && !(program::has_stage(state, Stage::Vertex) || is_instanced || draws_points && varies_points)
+}
+
+/// Runs the vertex-processing stages.
+fn process(ctx: &mut Context, draw: &Draw, has_feedback: bool) -> Result<Primitives> {
+    let runs = assemble::read_runs(ctx, draw)?;
+    if ctx.state.draws.rules.amplifies() {
+        let vertices = record::amplified(ctx, draw, &runs, has_feedback)?;
+        return Ok(assemble::from_list(&ctx.state, output_primitive(&ctx.state, draw.mode), vertices));
+    }
+    let vertices = match needs_no_device(&ctx.state, draw) {
+        true => fixed_function::each_vertex(ctx, &runs)?,
+        false => record::each_vertex(ctx, draw, &runs, has_feedback)?,
+    };
+    assemble::from_runs(ctx, draw, &runs, vertices)
+}
+
+/// Does a draw that has been prepared.
+#[cold]
+pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
+    ctx.connection.pipe.count("fallback.postprocessed_draws", 1);
+    // The draws made here are not the application's, so the device must neither capture nor count them.
+    emit::feedback::without_capture(ctx, |ctx, is_capturing| {
+        query::suspend::without(ctx, Group::Primitives, |ctx| {
+            let amplifies = ctx.state.draws.rules.amplifies();
+            let group = if amplifies { Group::Nothing } else { Group::VertexStatistics };
+            let primitives = query::suspend::without(ctx, group, |ctx| process(ctx, draw, is_capturing))?;
+            let written = if is_capturing { Some(capture(ctx, draw, &primitives)?) } else { None };
+            query::suspend::without(ctx, Group::VertexStatistics, |ctx| consume(ctx, &primitives))?;
+            Ok((primitives.basic_count(), written, (!amplifies).then(|| [primitives.vertices.len(), primitives.len()])))
+        })
+        .map(|(generated, written, submitted)| count(&ctx.state, generated, written, submitted))
+    })
+}
+
+/// Writes to transform feedback's buffers. Gives the number of primitives that fitted.
+fn capture(ctx: &mut Context, draw: &Draw, primitives: &Primitives) -> Result<usize> {
+    let (list, vertices) = (primitives.as_list(ctx.state.provokes_first), &primitives.vertices);
+    emit::feedback::append(ctx, draw, &vertices.record.captures, list.iter().map(|&index| vertices.get(index)))
+}
+
+fn consume(ctx: &mut Context, primitives: &Primitives) -> Result {
+    match (ctx.state.enabled(Capability::RasterizerDiscard), ctx.state.compat.render_mode.is_active()) {
+        (true, _) => {}
+        (false, true) => report::primitives(&mut ctx.state, primitives),
+        (false, false) => replay::draw(ctx, primitives)?,
+    }
+    Ok(())
+}
+
+/// Tells the active queries what the device was kept from counting.
+fn count(state: &GlState, generated: usize, written: Option<usize>, submitted: Option<[usize; 2]>) {
+    query::suspend::add(state, Target::PrimitivesGenerated, generated);
+    if let Some(written) = written {
+        query::suspend::add(state, Target::PrimitivesWritten, written);
+        query::suspend::add(state, Target::StreamOverflow, generated - written);
+        query::suspend::add(state, Target::AnyOverflow, generated - written);
+    }
+    if let Some([vertices, primitives]) = submitted {
+        query::suspend::add(state, Target::Vertices, vertices);
+        query::suspend::add(state, Target::VertexInvocations, vertices);
+        query::suspend::add(state, Target::Primitives, primitives);
+        query::suspend::add(state, Target::ClippingInputs, generated);
+        query::suspend::add(state, Target::ClippingOutputs, generated);
+    }
+}
+
+/// What the vertex stage makes of one vertex at `position`, with the current values of the other attributes.
+pub fn process_position(ctx: &mut Context, position: Vector) -> Result<Vertices> {
+    if !program::has_stage(&ctx.state, Stage::Vertex) {
+        return fixed_function::one_vertex(&ctx.state, position);
+    }
+    let mut array = VertexArray::default();
+    array.arrays_mut().enabled = 1;
+    array.arrays_mut().bindings[0].offset = position.as_ptr().expose_provenance();
+    let draw = Draw::arrays(Mode::Points, &[Run { start: 0, count: 1, base_vertex: 0 }]);
+    with_array(ctx, array, |ctx| {
+        emit::feedback::without_capture(ctx, |ctx, _| {
+            query::suspend::without(ctx, Group::Primitives, |ctx| {
+                query::suspend::without(ctx, Group::VertexStatistics, |ctx| {
+                    record::each_vertex(ctx, &draw, &[vec![0]], false)
+                })
+            })
+        })
+    })
+}
+
+/// Runs `work` with an array of the driver's own bound.
+pub fn with_array<T>(ctx: &mut Context, array: VertexArray, work: impl FnOnce(&mut Context) -> T) -> T {
+    // The core profile draws from no array whose name is 0.
+    let bound = std::mem::replace(&mut ctx.state.vertices.bound, Object::new(u32::MAX, array));
+    ctx.state.dirty |= Dirty::VERTICES;
+    let result = work(ctx);
+    ctx.state.vertices.bound = bound;
+    ctx.state.dirty |= Dirty::VERTICES;
+    result
+}
+
+pub fn set_split(state: &mut GlState, split: Split) {
+    state.dirty.update(Dirty::PROGRAM | Dirty::CHECKS, &mut state.draws.postprocess.split, split);
+}

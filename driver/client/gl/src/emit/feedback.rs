@@ -1,0 +1,126 @@
+//! TODO
+
+use std::ops::Range;
+
+use mgpipe_core::limits::FEEDBACK_BUFFERS;
+use mgpipe_core::state::Topology;
+use zerocopy::IntoBytes;
+
+use super::context::Lock;
+use super::{buffer, program, tracker};
+use crate::emit;
+use crate::emit::prelude::*;
+use crate::state::draw::Draw;
+use crate::state::feedback::{Capture, Feedback, Operation, Written, is_capturing};
+use crate::state::query;
+use crate::state::query::object::Query;
+
+impl Written {
+    /// Waits for the first stream's tally, which is not running, and counts it here.
+    fn take_tally(&mut self, ctx: &mut Context) {
+        let Some(tally) = self.tallies.first_mut() else { return };
+        let ended = std::mem::replace(tally, Object::new(0, Query::new(query::target::Target::PrimitivesWritten)));
+        self.vertices += ended.borrow_mut().result_with(ctx, true, Lock::Keep).unwrap_or(0) as usize * self.corners;
+    }
+}
+
+/// Fails if these primitives are not the ones being captured.
+pub fn check_primitive(state: &GlState, primitive: Topology) -> Result {
+    let feedback = state.feedback.bound.borrow();
+    let fits = feedback.operation.as_ref().is_none_or(|it| it.paused || it.mode.row().basic == primitive);
+    require(fits, InvalidOperation("transform feedback captures other primitives"))
+}
+
+/// Has the draw that follows captured, if an operation wants that.
+pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: bool) -> Result {
+    let object = ctx.state.feedback.bound.clone();
+    let Feedback { points, operation: Some(operation @ Operation { paused: false, .. }), .. } =
+        &mut *object.borrow_mut()
+    else {
+        return Ok(());
+    };
+    operation.check(&ctx.state, draw, primitives, operation.room(points).1)?;
+    let Some(program) = program::bound(&ctx.state) else { return Ok(()) };
+    let buffers = points.each_ref().map(|point| point.buffer.as_ref().and_then(|buffer| buffer.borrow().storage()));
+    let handles =
+        |buffers: &[Option<Owned<_>>; FEEDBACK_BUFFERS]| buffers.each_ref().map(|it| it.as_ref().map(Owned::handle));
+    let is_stale =
+        |it: &mut Capture| it.program.handle() != program.handle() || handles(&it.buffers) != handles(&buffers);
+    if operation.capture.take_if(is_stale).is_some() && !operation.written.tallies.is_empty() {
+        emit::query::set_tallies(ctx, &[])?;
+        operation.written.take_tally(ctx);
+        emit::query::set_tallies(ctx, &operation.written.tallies)?;
+    }
+    let ((ranges, room), corners) = (operation.room(points), operation.written.corners);
+    if operation.capture.is_none() && room > 0 {
+        let (feedback, topology) = (ctx.connection.mint()?, operation.mode.row().basic);
+        let used = operation.strides.iter().rposition(|&stride| stride > 0).map_or(0, |last| last + 1);
+        let call = calls::CreateFeedback { feedback: feedback.handle(), topology, ..Default::default() };
+        ctx.connection.pipe.create_feedback(&call, &ranges[..used]);
+        operation.capture = Some(Capture { feedback, program, buffers });
+    }
+    tracker::bind_feedback(ctx, operation.capture.as_ref().map_or(Handle::NULL, |capture| capture.feedback.handle()));
+    if !amplifies {
+        operation.written.vertices += primitives.min(room / corners) * corners;
+    } else if operation.written.tallies.is_empty() {
+        let tally = |_| Object::new(0, Query::new(query::target::Target::PrimitivesWritten));
+        operation.written.tallies.extend((0..query::stream_count(&ctx.state)).map(tally));
+        emit::query::set_tallies(ctx, &operation.written.tallies)?;
+    }
+    let written = points.iter().zip(operation.strides).filter(|(_, stride)| *stride > 0);
+    written.filter_map(|(point, _)| point.buffer.as_ref()).for_each(|buffer| buffer.borrow_mut().written_by_device());
+    Ok(())
+}
+
+/// Runs `work` with any operation paused, and tells it whether one was running.
+pub fn without_capture<T>(ctx: &mut Context, work: impl FnOnce(&mut Context, bool) -> Result<T>) -> Result<T> {
+    if !is_capturing(&ctx.state) {
+        return work(ctx, false);
+    }
+    let result = set_capturing(ctx, false).and_then(|()| work(ctx, true));
+    set_capturing(ctx, true).and(result)
+}
+
+/// Within [`without_capture`], writes a list of primitives as the device would have. Each of `captures` is a buffer, an
+/// offset there, and some of a vertex's words. Gives the number of primitives that fitted.
+pub fn append<'a>(
+    ctx: &mut Context,
+    draw: &Draw,
+    captures: &[(usize, usize, Range<usize>)],
+    vertices: impl ExactSizeIterator<Item = &'a [u32]> + Clone,
+) -> Result<usize> {
+    let object = ctx.state.feedback.bound.clone();
+    let Feedback { points, operation: Some(operation), .. } = &mut *object.borrow_mut() else { return Ok(0) };
+    let corners = operation.written.corners;
+    operation.written.take_tally(ctx);
+    let (ranges, room) = operation.room(points);
+    operation.check(&ctx.state, draw, vertices.len() / corners, room)?;
+    let count = vertices.len().min(room - room % corners);
+    for (index, stride) in operation.strides.map(|stride| stride as usize).into_iter().enumerate() {
+        let Some(buffer) = points[index].buffer.as_ref().filter(|_| count * stride > 0) else { continue };
+        // The gaps keep what they hold.
+        let (start, mut bytes) = (ranges[index].offset as usize, vec![0; count * stride]);
+        buffer::download::read(ctx, buffer, start, &mut bytes)?;
+        for (target, vertex) in bytes.chunks_mut(stride).zip(vertices.clone()) {
+            for (_, offset, words) in captures.iter().filter(|capture| capture.0 == index) {
+                target[*offset..][..4 * words.len()].copy_from_slice(vertex[words.clone()].as_bytes());
+            }
+        }
+        buffer::storage::write(ctx, buffer, start, &bytes);
+    }
+    // The device's next capture starts after these.
+    (operation.capture, operation.written.vertices) = (None, operation.written.vertices + count);
+    Ok(count / corners)
+}
+
+pub fn set_capturing(ctx: &mut Context, capturing: bool) -> Result {
+    let object = ctx.state.feedback.bound.clone();
+    ctx.state.dirty.update(Dirty::CHECKS, &mut ctx.state.feedback.capturing, capturing);
+    if let Some(operation) = &mut object.borrow_mut().operation {
+        operation.paused = !capturing;
+        emit::query::set_tallies(ctx, if capturing { &operation.written.tallies } else { &[] })?;
+    }
+    tracker::take_turn(ctx);
+    tracker::bind_feedback(ctx, Handle::NULL);
+    Ok(())
+}

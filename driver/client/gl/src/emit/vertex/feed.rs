@@ -1,0 +1,180 @@
+//! TODO
+
+use mgpipe_core::limits::VERTEX_ATTRIBUTES;
+use mgpipe_core::state::{VertexAttribute, VertexBuffer};
+use zerocopy::IntoBytes;
+
+use super::stream;
+use crate::api::bits;
+use crate::emit::prelude::*;
+use crate::emit::{buffer, tracker};
+use crate::state::vertex;
+use crate::state::vertex::Arrays;
+use crate::state::vertex::convert::Bits;
+use crate::state::vertex::feed::{
+    Conditions, Extent, Inputs, Layout, Resolved, Streamed, client_memory, decode, wide_format,
+};
+
+/// Four doubles. An element may be longer than its stride.
+const LARGEST_ELEMENT: usize = 32;
+
+impl Resolved {
+    fn resolve(&mut self, ctx: &mut Context, arrays: &Arrays, inputs: Inputs) -> Result {
+        self.indices.clone_from(&arrays.indices);
+        self.buffers.clear();
+        self.streamed.clear();
+        self.constants = inputs.all;
+        let mut layout = Layout::new();
+        for attribute in bits(inputs.all).filter_map(|location| self.add_array(&ctx.state, arrays, inputs, location)) {
+            layout.extend([attribute]);
+        }
+        self.instanced.clear();
+        self.instanced.extend(layout.iter().filter(|it| it.divisor > 0).map(|it| (it.buffer_slot, it.divisor)));
+        layout.iter().for_each(|attribute| self.constants &= !(1 << attribute.location));
+        if self.constants != 0 {
+            let buffer_slot = self.add_slot(VertexBuffer::default(), None);
+            layout.extend(bits(self.constants).enumerate().map(|(place, location)| {
+                let (format, offset) = (wide_format(inputs, location), (place * size_of::<Bits>()) as u16);
+                VertexAttribute { format, divisor: 0, offset, location: location as u8, buffer_slot }
+            }));
+            layout.sort_unstable_by_key(|attribute| attribute.location);
+        }
+        self.layout = ctx.state.vertices.feed.layouts.find(&mut ctx.connection, &layout, |connection, handle| {
+            connection.pipe.create_vertex_layout(&calls::CreateVertexLayout { layout: handle }, &layout);
+        })?;
+        self.conditions = Some(conditions(ctx, inputs));
+        Ok(())
+    }
+}
+
+#[inline]
+fn conditions(ctx: &Context, inputs: Inputs) -> Conditions {
+    let evictions = ctx.state.vertices.feed.layouts.evictions();
+    Conditions {
+        context: ctx.handle.handle(),
+        inputs,
+        buffer_epoch: ctx.state.shared.buffer_watch.epoch.get(),
+        evictions,
+    }
+}
+
+/// Binds the layout and, unless it returns `false`, the buffers. Otherwise [`bind_streamed`] must follow.
+#[inline]
+pub fn bind(ctx: &mut Context, inputs: Inputs) -> Result<bool> {
+    let object = ctx.state.vertices.bound.clone();
+    let vertex::VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+    if resolved.conditions != Some(conditions(ctx, inputs)) {
+        resolved.resolve(ctx, arrays, inputs)?;
+    }
+    tracker::bind_vertex_layout(ctx, resolved.layout);
+    if !resolved.streamed.is_empty() {
+        return Ok(false);
+    }
+    if resolved.constants != 0 {
+        ctx.state.vertices.feed.stream.reserve(&mut ctx.connection, 0, size_of::<[Bits; VERTEX_ATTRIBUTES]>())?;
+        send_constants(ctx, resolved);
+    }
+    tracker::set_vertex_buffers(ctx, &resolved.buffers);
+    ctx.state.dirty -= Dirty::VERTICES;
+    Ok(true)
+}
+
+/// Binds the buffers again, so that a draw's first instance reads the elements of a later one.
+pub fn skip_instances(ctx: &mut Context, skipped: u32) {
+    let object = ctx.state.vertices.bound.clone();
+    let resolved = &object.borrow().resolved;
+    let mut buffers = resolved.buffers.clone();
+    for &(slot, divisor) in &resolved.instanced {
+        let VertexBuffer { offset, stride, .. } = resolved.buffers[usize::from(slot)];
+        buffers[usize::from(slot)].offset = offset.saturating_add((skipped / divisor).saturating_mul(stride));
+    }
+    tracker::set_vertex_buffers(ctx, &buffers);
+    ctx.state.dirty |= Dirty::VERTICES;
+}
+
+/// Resolves the bound array afresh, and says how the remembered result differs. If the array is thought to be pushed
+/// already, it is pushed again, for the caller to compare.
+pub fn verify(ctx: &mut Context, inputs: Inputs, is_pushed: bool) -> Result<Option<String>> {
+    let object = ctx.state.vertices.bound.clone();
+    let vertex::VertexArray { resolved, arrays } = &*object.borrow();
+    let mut fresh = Resolved::default();
+    fresh.resolve(ctx, arrays, inputs)?;
+    // Constants are somewhere new in the stream each time.
+    let stored = |it: &Resolved| it.buffers[..it.buffers.len() - usize::from(it.constants != 0)].to_vec();
+    if is_pushed && fresh.conditions == resolved.conditions {
+        tracker::bind_vertex_layout(ctx, fresh.layout);
+        tracker::set_vertex_buffers(ctx, &stored(&fresh));
+    }
+    let differs = fresh.layout != resolved.layout || fresh.streamed.is_empty() && stored(&fresh) != stored(resolved);
+    Ok((fresh.conditions == resolved.conditions && differs).then(|| format!("vertex array {}", object.name())))
+}
+
+fn send_constants(ctx: &mut Context, resolved: &mut Resolved) {
+    let (inputs, current) =
+        (resolved.conditions.map(|conditions| conditions.inputs).unwrap_or_default(), &ctx.state.vertices.current);
+    let value = |location: usize| match (usize::from(inputs.attributes[location]), inputs.half(location)) {
+        (index, Some(half)) => {
+            zerocopy::transmute!([current.doubles[index][2 * half], current.doubles[index][2 * half + 1]])
+        }
+        (index, None) => current.bits[index],
+    };
+    let values: heapless::Vec<Bits, VERTEX_ATTRIBUTES> = bits(resolved.constants).map(value).collect();
+    if let Some(slot) = resolved.buffers.last_mut().filter(|_| !values.is_empty()) {
+        let stream = &mut ctx.state.vertices.feed.stream;
+        slot.offset = stream.append(&mut ctx.connection, values.as_bytes());
+        slot.buffer = stream.handle();
+    }
+}
+
+/// Brings here the contents of the buffers behind these arrays, for [`element`]. It may wait.
+pub fn fetch(ctx: &mut Context, attributes: u32) -> Result {
+    for attribute in bits(attributes) {
+        let buffer = ctx.state.vertices.bound.borrow().arrays().binding_of(attribute).buffer.clone();
+        buffer.map(|buffer| buffer::download::fetch(ctx, &buffer)).transpose()?;
+    }
+    Ok(())
+}
+
+/// Streams what [`bind`] could not, and binds the buffers.
+///
+/// Elements keep their indices, and so `gl_VertexID` its meaning: the stream leaves room for those before the first.
+pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
+    let object = ctx.state.vertices.bound.clone();
+    let decoded = |(_, streamed): &(usize, Streamed)| {
+        if let Streamed::Decoded { attribute, .. } = streamed { 1 << attribute } else { 0 }
+    };
+    let decoded = object.borrow().resolved.streamed.iter().map(decoded).fold(0, |all, one| all | one);
+    fetch(ctx, decoded)?;
+    tracker::take_turn(ctx);
+    let vertex::VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+
+    let (mut earliest, mut bytes) = (0, size_of::<[Bits; VERTEX_ATTRIBUTES]>());
+    for (elements, stride) in resolved.streamed.iter().map(|(_, streamed)| streamed.span(arrays, extent)) {
+        earliest = elements.start.saturating_mul(stride).clamp(earliest, isize::MAX as usize);
+        bytes = bytes
+            .saturating_add(elements.len().saturating_mul(stride))
+            .saturating_add(LARGEST_ELEMENT + stream::ALIGNMENT);
+    }
+    let feed = &mut ctx.state.vertices.feed;
+    feed.stream.reserve(&mut ctx.connection, earliest, bytes)?;
+    for &(slot, streamed) in &resolved.streamed {
+        let (elements, stride) = streamed.span(arrays, extent);
+        let bytes = match streamed {
+            Streamed::Copied { address, width, .. } => {
+                client_memory(address + elements.start * stride, elements.len().saturating_sub(1) * stride + width)
+            }
+            Streamed::Decoded { attribute, format, skip } => {
+                let divisor = arrays.binding_of(attribute).divisor.max(1) as usize;
+                let indices = (0..elements.len()).map(|index| elements.start + index / divisor);
+                feed.decoded.clear();
+                feed.decoded.extend(indices.map(|index| decode(arrays, attribute, index, format, skip)));
+                feed.decoded.as_bytes()
+            }
+        };
+        let offset = feed.stream.append(&mut ctx.connection, bytes) - (elements.start * stride) as u32;
+        resolved.buffers[slot] = VertexBuffer { buffer: feed.stream.handle(), offset, stride: stride as u32 };
+    }
+    send_constants(ctx, resolved);
+    tracker::set_vertex_buffers(ctx, &resolved.buffers);
+    Ok(())
+}

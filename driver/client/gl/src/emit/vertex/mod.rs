@@ -1,0 +1,4 @@
+//! TODO
+
+pub mod feed;
+pub mod stream;

@@ -1,0 +1,37 @@
+//! TODO
+
+use mgpipe_core::limits::VIEWPORTS;
+use mgpipe_core::resource::Rectangle;
+
+use super::tracker;
+use crate::emit::prelude::*;
+use crate::state::viewport::{Clip, count, scissor};
+
+/// As it applies to the draw at hand. Bitmaps and pixel rectangles come in window coordinates.
+#[inline]
+pub fn clip(state: &GlState) -> Clip {
+    let clip = state.view.clip;
+    if clip == Clip::default() || crate::emit::compat::raster::fragments::vertex_stage(state).is_none() {
+        clip
+    } else {
+        Clip::default()
+    }
+}
+
+pub fn emit_viewports(ctx: &mut Context) -> Result {
+    let (mut viewports, count) = (ctx.state.view.viewports, count(&ctx.state));
+    // A viewport that starts this far out covers no pixel, and devices accept none further.
+    let bound = ctx.state.limits().viewport_size as f32;
+    for view in &mut viewports[..count] {
+        (view.x, view.y) = (view.x.clamp(-bound, bound - 1.0), view.y.clamp(-bound, bound - 1.0));
+    }
+    tracker::set_viewports(ctx, &viewports[..count]);
+    Ok(())
+}
+
+pub fn emit_scissors(ctx: &mut Context) -> Result {
+    let (mut scissors, count) = ([Rectangle::EVERYTHING; VIEWPORTS], count(&ctx.state));
+    (0..count).for_each(|index| scissors[index] = scissor(&ctx.state, index));
+    tracker::set_scissors(ctx, &scissors[..count]);
+    Ok(())
+}

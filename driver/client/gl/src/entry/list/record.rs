@@ -1,0 +1,84 @@
+//! Keeps a command for later: its arguments, and a copy of the memory that they point at.
+
+use zerocopy::IntoBytes;
+
+use super::extent::{Extent, extent};
+use crate::api::Word;
+use crate::commands::compat::list;
+use crate::emit::prelude::*;
+use crate::entry::ENTRIES;
+use crate::entry::data::{Data, Listing};
+use crate::state::buffer;
+use crate::state::buffer::Target;
+use crate::state::compat::list::{Command, Operation, append};
+use crate::state::pixel::memory::Memory;
+use crate::{commands, entry};
+
+impl Command {
+    pub fn name(&self) -> &'static str {
+        ENTRIES[self.entry].name
+    }
+
+    pub fn run(&self, ctx: &mut Context) -> Result {
+        // SAFETY: these were the arguments of a call, and its pointer now leads to a copy of all that it reads.
+        let run = |ctx: &mut Context| unsafe { entry::run(ctx, self.entry, &self.words) }.map(drop);
+        let Some(store) = self.store else { return run(ctx) };
+        let (store, bound) =
+            (std::mem::replace(&mut ctx.state.pixels.unpack, store), buffer::binding(&ctx.state, Target::PixelUnpack));
+        commands::buffer::set_binding(&mut ctx.state, Target::PixelUnpack, None);
+        let result = run(ctx);
+        commands::buffer::set_binding(&mut ctx.state, Target::PixelUnpack, bound);
+        ctx.state.pixels.unpack = store;
+        result
+    }
+}
+
+/// `None` for a command that no list keeps: one on a proxy, or whose memory cannot be told.
+fn keep(ctx: &mut Context, entry: usize, words: &[Word]) -> Result<Option<Command>> {
+    if let Data::None = ENTRIES[entry].data {
+        return Ok(Some(Command { entry, words: words.into(), _data: Box::default(), store: None }));
+    }
+    let Some(Extent { pointer, bytes: length, is_pixels }) = extent(&ctx.state, ENTRIES[entry].data, words) else {
+        return Ok(None);
+    };
+    // SAFETY: the application passed this pointer to a command that reads so many bytes.
+    let address = unsafe { In::new(words[pointer] as usize) };
+    let (bytes, store) = if is_pixels {
+        let bytes = Memory::source(&ctx.state, address, length, 1)?.map(|memory| memory.read(ctx, 0, length));
+        (bytes.transpose()?.unwrap_or_default(), Some(ctx.state.pixels.unpack))
+    } else {
+        (address.slice(length)?.into(), None)
+    };
+    let mut data = vec![0_u64; bytes.len().div_ceil(size_of::<u64>())].into_boxed_slice();
+    data.as_mut_bytes()[..bytes.len()].copy_from_slice(&bytes);
+    let mut words = Box::<[Word]>::from(words);
+    words[pointer] = if bytes.is_empty() { 0 } else { data.as_ptr().expose_provenance() as Word };
+    Ok(Some(Command { entry, words, _data: data, store }))
+}
+
+/// Adds a command to the open list. Returns whether it must run at once as well.
+///
+/// # Safety
+/// `words` are the arguments of a call to the command.
+pub unsafe fn record(ctx: &mut Context, index: usize, words: &[Word]) -> Result<bool> {
+    let entry = &ENTRIES[index];
+    let result = match entry.listing {
+        Listing::Instanced => return Err(InvalidOperation("a display list cannot hold an instanced draw")),
+        Listing::Indirect => return Err(InvalidOperation("a display list cannot hold an indirect command")),
+        Listing::Geometry => {
+            ctx.state.compat.lists.is_capturing = true;
+            // SAFETY: passed on to the caller.
+            let result = unsafe { entry.run(ctx, words) };
+            ctx.state.compat.lists.is_capturing = false;
+            result.map(drop)
+        }
+        Listing::Command => {
+            let Some(command) = keep(ctx, index, words).transpose() else { return Ok(true) };
+            command.map(|command| append(&mut ctx.state, Operation::Command(Box::new(command))))
+        }
+    };
+    if let Err(error) = result {
+        append(&mut ctx.state, Operation::Error(entry.name, error));
+    }
+    Ok(list::also_executes(&ctx.state))
+}

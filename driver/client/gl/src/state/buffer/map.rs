@@ -1,0 +1,37 @@
+//! TODO
+
+use std::ops::Range;
+
+use mgpipe_pipe::StagedBlock;
+
+use super::memory::Memory;
+use crate::connection::transfer::TransferBuffer;
+use crate::state::prelude::*;
+
+pub const INVALIDATES: u32 = gl::MAP_INVALIDATE_RANGE_BIT | gl::MAP_INVALIDATE_BUFFER_BIT;
+pub const READ_AND_WRITE: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT;
+pub const LASTING: u32 = gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
+
+pub enum Backing {
+    Copy,
+    TransferBuffer(TransferBuffer),
+    Staged(StagedBlock),
+    /// In place of staging memory, when the link has none to spare.
+    Private(Memory),
+}
+
+pub struct Mapping {
+    pub range: Range<usize>,
+    pub access: u32,
+    pub backing: Backing,
+    pub pointer: *mut u8,
+    /// For a persistent map that is written, what the server is known to have.
+    pub sent: Option<Box<[u8]>>,
+}
+
+impl Mapping {
+    /// Whether writes count only once the program flushes them.
+    pub fn is_announced(&self) -> bool {
+        self.access & (gl::MAP_FLUSH_EXPLICIT_BIT | gl::MAP_COHERENT_BIT) == gl::MAP_FLUSH_EXPLICIT_BIT
+    }
+}

@@ -1,0 +1,158 @@
+//! A buffer's bytes: on the server, and wherever it is cheap in a copy here, so that reading them needs no round trip.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use mgpipe_core::Bulk;
+use mgpipe_core::resource::{BufferRange, BufferUsage, WriteMode};
+
+use super::map::Mapping;
+use super::memory::Memory;
+use crate::state::prelude::*;
+
+gl_enum! {
+    #[derive(Default)]
+    pub enum Usage ("unknown buffer usage") {
+        StreamDraw = STREAM_DRAW, StreamRead = STREAM_READ if NOT_ES_2, StreamCopy = STREAM_COPY if NOT_ES_2,
+        #[default]
+        StaticDraw = STATIC_DRAW, StaticRead = STATIC_READ if NOT_ES_2, StaticCopy = STATIC_COPY if NOT_ES_2,
+        DynamicDraw = DYNAMIC_DRAW, DynamicRead = DYNAMIC_READ if NOT_ES_2, DynamicCopy = DYNAMIC_COPY if NOT_ES_2,
+    }
+}
+
+impl From<Usage> for BufferUsage {
+    fn from(usage: Usage) -> Self {
+        match usage {
+            Usage::StaticDraw | Usage::StaticCopy => Self::Static,
+            Usage::DynamicDraw | Usage::DynamicCopy | Usage::StreamCopy => Self::Dynamic,
+            Usage::StreamDraw => Self::Stream,
+            Usage::StreamRead | Usage::StaticRead | Usage::DynamicRead => Self::Readback,
+        }
+    }
+}
+
+/// Where a buffer's contents are.
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub enum Contents {
+    /// Nothing has been written since it was last specified or invalidated.
+    #[default]
+    Undefined,
+    /// The copy has the same bytes as the server.
+    Copied,
+    Remote,
+}
+
+#[derive(Default)]
+pub struct Buffer {
+    /// `None` while the size is zero.
+    pub storage: Option<Owned<kind::Buffer>>,
+    /// The size of the storage, which may be more than the buffer's.
+    pub capacity: usize,
+    pub size: usize,
+    pub usage: Usage,
+    /// The flags of `glBufferStorage`, once that has fixed its size.
+    pub fixed_flags: Option<u32>,
+    /// Whether shaders may read it without a draw knowing where.
+    pub is_read_anywhere: bool,
+    pub contents: Contents,
+    pub copy: Memory,
+    /// Whether to keep the copy at any cost, since it has been needed before.
+    pub needs_copy: bool,
+    /// Whether the next write may drop all that the server has.
+    pub discards: bool,
+    pub mapping: Option<Mapping>,
+    /// Whether any call may have named the storage yet.
+    pub is_known: Cell<bool>,
+    /// Advances whenever the server's bytes may change, which makes a read that is under way stale.
+    pub version: u64,
+}
+
+impl Buffer {
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Null while the size is zero. When it changes, every context's bindings are marked dirty.
+    #[inline]
+    pub fn handle(&self) -> Handle<kind::Buffer> {
+        self.is_known.set(true);
+        self.storage.as_ref().map_or(Handle::NULL, Owned::handle)
+    }
+
+    /// A share in the storage, for a view or a feedback to hold.
+    pub fn storage(&self) -> Option<Owned<kind::Buffer>> {
+        self.is_known.set(true);
+        self.storage.clone()
+    }
+
+    /// What exists of these bytes. Its buffer is null if that is nothing.
+    pub fn range(&self, offset: usize, size: usize) -> BufferRange {
+        match size.min(self.size.saturating_sub(offset)) {
+            0 => BufferRange::default(),
+            size => BufferRange { buffer: self.handle(), offset: offset as u32, size: size as u32 },
+        }
+    }
+
+    /// Whether it is mapped, so that no command may use it.
+    pub fn is_mapped(&self) -> bool {
+        self.mapping.is_some() && !self.is_persistent()
+    }
+
+    /// Whether the application may be writing its copy at any moment.
+    pub fn is_persistent(&self) -> bool {
+        self.mapping.as_ref().is_some_and(|mapping| mapping.access & gl::MAP_PERSISTENT_BIT != 0)
+    }
+
+    /// Whether the copy is the device's own storage.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.copy, Memory::Shared(_))
+    }
+
+    /// Whether the application may have written bytes that the server lacks.
+    pub fn is_watched(&self) -> bool {
+        self.is_persistent() && !self.is_shared()
+    }
+
+    /// Whether the device may still be using bytes that the application can reach.
+    pub fn may_be_busy(&self) -> bool {
+        self.is_shared() && self.is_known.get()
+    }
+
+    /// Call this with any verb that makes the device write to the buffer.
+    pub fn written_by_device(&mut self) {
+        (self.contents, self.discards) = (Contents::Remote, false);
+        self.version += 1;
+    }
+
+    /// The contents, if they are here. After [`fetch`] they are.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        (self.contents == Contents::Copied).then(|| self.copy.bytes(self.size))
+    }
+
+    /// Part of the contents, to copy, if they are here and have it.
+    pub fn bulk(&self, range: Range<usize>) -> Option<Bulk<'_>> {
+        (self.contents == Contents::Copied && range.end <= self.size).then(|| self.copy.bulk(range))
+    }
+
+    /// Makes the contents undefined, which costs nothing until the next write.
+    pub fn invalidate(&mut self) {
+        self.version += 1;
+        if !self.is_persistent() && !self.is_shared() {
+            (self.contents, self.discards) = (Contents::Undefined, true);
+        }
+    }
+
+    /// Starts a copy of undefined contents.
+    pub fn start_copy(&mut self) -> Result {
+        self.copy.grow(self.size)?;
+        self.contents = Contents::Copied;
+        Ok(())
+    }
+
+    /// Notes a write that is about to be sent, and gives its mode.
+    pub fn next_write(&mut self, usual: WriteMode) -> WriteMode {
+        self.version += 1;
+        if std::mem::take(&mut self.discards) { WriteMode::Discard } else { usual }
+    }
+}

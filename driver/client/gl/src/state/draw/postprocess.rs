@@ -1,0 +1,32 @@
+//! TODO
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use mgpipe_glsl::{Record, Split};
+
+use crate::state::prelude::*;
+
+#[derive(Default)]
+pub struct State {
+    /// Which half of the program the draw at hand runs.
+    pub split: Split,
+    /// The value of `gl_RecordWindow`.
+    pub window: [u32; 4],
+    /// The value of `gl_ReplayedVectors`.
+    pub replayed_vectors: Vec<[u32; 4]>,
+    pub fixed_function: OnceCell<Rc<Record>>,
+    /// Where the device records, and its size.
+    pub buffer: Option<(Owned<kind::Buffer>, usize)>,
+}
+
+impl State {
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        matches!(self.split, Split::Record(_))
+    }
+
+    pub fn replayed_vector(&self, index: usize) -> [u32; 4] {
+        self.replayed_vectors.get(index).copied().unwrap_or_default()
+    }
+}

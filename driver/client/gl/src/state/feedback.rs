@@ -1,0 +1,100 @@
+//! TODO
+
+use mgpipe_core::limits::FEEDBACK_BUFFERS;
+use mgpipe_core::resource::BufferRange;
+use mgpipe_core::state::IndexType;
+
+use super::buffer::Indexed;
+use super::convert::FromGl;
+use super::draw::Draw;
+use crate::state::draw::primitive::Mode;
+use crate::state::prelude::*;
+use crate::state::query::object::Query;
+
+/// From a begin to its end.
+pub struct Operation {
+    pub mode: Mode,
+    pub program_name: u32,
+    pub strides: [u32; FEEDBACK_BUFFERS],
+    pub paused: bool,
+    pub written: Written,
+    pub capture: Option<Capture>,
+}
+
+/// How much an operation has written.
+#[derive(Clone)]
+pub struct Written {
+    /// The vertices of each primitive.
+    pub corners: usize,
+    /// Those that were counted here.
+    pub vertices: usize,
+    /// By stream, the device's counts of primitives, where shaders decide how many there are.
+    pub tallies: Vec<Object<Query>>,
+}
+
+pub struct Capture {
+    pub feedback: Owned<kind::Feedback>,
+    pub program: Owned<kind::Program>,
+    pub buffers: [Option<Owned<kind::Buffer>>; FEEDBACK_BUFFERS],
+}
+
+#[derive(Default)]
+pub struct Feedback {
+    pub points: [Indexed; FEEDBACK_BUFFERS],
+    pub operation: Option<Operation>,
+    /// By the last operation that ended.
+    pub written: Option<Written>,
+}
+
+pub struct State {
+    pub names: Names<Feedback>,
+    pub bound: Object<Feedback>,
+    pub default: Object<Feedback>,
+    /// Every object whose operation has begun and not ended.
+    pub active: Vec<Object<Feedback>>,
+    pub capturing: bool,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let default = Object::new(0, Feedback::default());
+        Self { names: Names::default(), bound: default.clone(), default, active: Vec::new(), capturing: false }
+    }
+}
+
+/// Whether an operation is active and not paused.
+#[inline]
+pub fn is_capturing(state: &GlState) -> bool {
+    state.feedback.capturing
+}
+
+impl Operation {
+    /// What is left of each buffer, and how many more vertices fit in them all.
+    pub fn room(&self, points: &[Indexed; FEEDBACK_BUFFERS]) -> ([BufferRange; FEEDBACK_BUFFERS], usize) {
+        let (mut ranges, mut vertices) = ([BufferRange::default(); FEEDBACK_BUFFERS], usize::MAX);
+        for (index, &stride) in self.strides.iter().enumerate().filter(|(_, stride)| **stride > 0) {
+            let whole = points[index].range();
+            let used = (self.written.vertices * stride as usize).min(whole.size as usize) as u32;
+            ranges[index] = BufferRange { offset: whole.offset + used, size: (whole.size - used) & !3, ..whole };
+            vertices = vertices.min((ranges[index].size / stride) as usize);
+        }
+        (ranges, vertices)
+    }
+
+    /// ES's errors, before it had geometry shaders. There is `room` for so many vertices.
+    pub fn check(&self, state: &GlState, draw: &Draw, primitives: usize, room: usize) -> Result {
+        if state.api == Api::Es && !state.has(ES_3_2) {
+            let is_simple = draw.mode == self.mode && draw.index_type == IndexType::None;
+            require(is_simple, InvalidOperation("ES captures only unindexed draws of the operation's own mode"))?;
+            require(primitives <= room / self.written.corners, InvalidOperation("the feedback buffers are too small"))?;
+        }
+        Ok(())
+    }
+}
+
+impl FromGl<u32> for Object<Feedback> {
+    fn from_gl(state: &GlState, name: u32) -> Result<Self> {
+        let default = || (name == 0).then(|| state.feedback.default.clone());
+        state.feedback.names.get(name).or_else(default).ok_or(InvalidOperation("no transform feedback has this name"))
+    }
+}

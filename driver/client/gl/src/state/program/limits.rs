@@ -1,0 +1,10 @@
+//! TODO
+
+use mgpipe_glsl::Limits;
+
+use crate::state::prelude::*;
+
+#[inline]
+pub fn of(state: &GlState) -> &Limits {
+    &state.programs.compiler.options().limits
+}

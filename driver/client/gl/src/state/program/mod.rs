@@ -1,0 +1,136 @@
+//! Shaders, programs and uniforms.
+//!
+//! A [`shader`] holds source and a [`link`]ed program an [`Executable`], which has the values of its [`uniform`]s. At a
+//! draw, [`emit`] takes the executables in use, finds their [`variant`] for the state at hand, and binds it.
+
+pub mod built_ins;
+pub mod executable;
+pub mod limits;
+pub mod link;
+pub mod pipeline;
+pub mod shader;
+pub mod storage;
+pub mod variant;
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use mgpipe_core::state::Topology;
+use mgpipe_glsl::{Compiler, Key, Stage, Stages};
+
+use super::texture;
+use crate::state::prelude::*;
+use crate::state::vertex::feed::Inputs;
+use executable::Executable;
+use link::Program;
+use pipeline::Pipeline;
+use shader::Shader;
+use variant::Variant;
+
+/// Lists the application's executables for the `wanted` stages, in the order of their stages.
+#[inline]
+pub fn gather(state: &GlState, wanted: Stages, parts: &mut Vec<Part>) -> Result {
+    parts.clear();
+    match &state.programs.current {
+        Some(program) => parts.extend(program.borrow().executable.clone().map(|executable| (executable, wanted))),
+        None => pipeline::gather(state, wanted, parts)?,
+    }
+    Ok(())
+}
+
+/// All that binding some parts comes to under one key. A lone executable keeps its last, for the next switch to it.
+pub struct Choice {
+    pub stages: Stages,
+    /// What its last geometry or tessellation stage gives.
+    pub output: Option<Topology>,
+    pub key: Key,
+    pub variant: Rc<Variant>,
+    pub samplers: Vec<texture::sampling::Slot>,
+    pub images: Vec<ImageSlot>,
+    pub has_storage: bool,
+    /// What must be emitted whenever it is bound.
+    pub dependents: Dirty,
+}
+
+pub const COMPUTE: Features = ext::ARB_compute_shader.or(ES_3_1);
+pub const STORAGE_BLOCKS: Features = ext::ARB_shader_storage_buffer_object.or(ES_3_1);
+pub const ATOMIC_COUNTERS: Features = ext::ARB_shader_atomic_counters.or(ES_3_1);
+
+/// A share group's shaders and programs. They have one namespace, whose names `programs` hands out.
+#[derive(Default)]
+pub struct Shared {
+    pub shaders: Names<Shader>,
+    pub programs: Names<Program>,
+    /// How many executables there have been, which gives each its identity.
+    executables: Cell<u64>,
+}
+
+/// An executable, and the stages that are taken from it.
+pub type Part = (Rc<Executable>, Stages);
+
+/// A context's programs in use.
+pub struct State {
+    pub compiler: Rc<Compiler>,
+    pub current: Option<Object<Program>>,
+    pub pipelines: Names<Pipeline>,
+    pub pipeline: Option<Object<Pipeline>>,
+    /// As of the last [`emit_program`].
+    pub parts: Vec<Part>,
+    pub variant: Option<Rc<Variant>>,
+    /// The last choice for several parts, which is kept only for its memory.
+    pub mixed_choice: Rc<RefCell<Option<Choice>>>,
+    pub has_storage: bool,
+    /// Whether the verb at hand is a dispatch.
+    pub computes: bool,
+    /// What each of the pipe's image slots is to be bound to.
+    pub images: Vec<ImageSlot>,
+    /// What a block reads when no buffer is bound for it.
+    pub zeros: Option<Owned<kind::Buffer>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct ImageSlot {
+    pub unit: u16,
+    pub texture: mgpipe_glsl::Texture,
+}
+
+/// What a draw needs to know of the program.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Interface {
+    pub inputs: Inputs,
+    /// Whether the provoking vertex matters.
+    pub has_flat_varyings: bool,
+    /// Whether fragments depend on which way their polygon faces.
+    pub reads_facing: bool,
+    pub reads_primitive_id: bool,
+    /// Whether the device cannot do its transform feedback.
+    pub omits_feedback: bool,
+    /// Whether it captures from any vertex stream but the first.
+    pub captures_streams: bool,
+    /// The most vertices that a geometry shader emits at a time, and how often it runs for a primitive.
+    pub geometry_vertices: u16,
+    pub geometry_invocations: u8,
+    pub coverage: mgpipe_glsl::CoverageTraits,
+    /// The list topologies that a geometry shader takes and gives.
+    pub geometry: Option<(Topology, Topology)>,
+    /// The list topology that tessellation gives.
+    pub tessellation: Option<Topology>,
+    /// A bit for each advanced blend equation that the fragment stage supports.
+    pub blend_support: u16,
+    /// The sampler slot of the first copy of a draw buffer.
+    pub first_copy_slot: u8,
+}
+
+/// Whether the application has a program or a pipeline in use.
+pub fn is_in_use(state: &GlState) -> bool {
+    state.programs.current.is_some() || state.programs.pipeline.is_some()
+}
+
+/// Whether those have a stage.
+pub fn has_stage(state: &GlState, stage: Stage) -> bool {
+    if let Some(program) = &state.programs.current {
+        return program.borrow().executable.as_ref().is_some_and(|it| it.reflection().stages.contains(stage));
+    }
+    let mut parts = Vec::new();
+    gather(state, Stages::GRAPHICS, &mut parts).is_ok() && variant::provider(&parts, stage).is_some()
+}

@@ -1,0 +1,126 @@
+//! What each version asks of a device. One beyond GL 3.3 and ES 3.0 is the sum of the extensions that it took in.
+
+use mgpipe_core::capabilities::Capabilities;
+
+use crate::api::extensions;
+use crate::api::extensions::features_with;
+use crate::connection::Device;
+use crate::extensions::EXTENSIONS;
+use crate::state::prelude::*;
+
+/// All that a context of this version has on a device.
+pub fn features(device: &Device, api: Api, version: Version) -> Features {
+    features_with(&device.capabilities, &device.settings.hidden, api, version)
+}
+
+/// A version, and what it needs beyond the one before: abilities, and `ARB` extensions that work on the device.
+type Row = (Version, Ability, &'static str);
+
+const NONE: Ability = Ability::empty();
+
+const ES_VERSIONS: &[Row] = &[
+    ((2, 0), NONE, ""),
+    ((3, 0), Ability::TRANSFORM_FEEDBACK, ""),
+    (
+        (3, 1),
+        NONE,
+        "compute_shader draw_indirect framebuffer_no_attachments shader_atomic_counters shader_image_load_store \
+         shader_image_size shader_storage_buffer_object stencil_texturing texture_gather texture_storage_multisample",
+    ),
+    (
+        (3, 2),
+        Ability::GEOMETRY_SHADER.union(Ability::BUFFER_VIEW),
+        "color_buffer_float draw_buffers_blend gpu_shader5 sample_shading tessellation_shader texture_cube_map_array",
+    ),
+];
+
+const DESKTOP_VERSIONS: &[Row] = &[
+    ((2, 1), NONE, ""),
+    ((3, 0), Ability::TRANSFORM_FEEDBACK.union(Ability::INDEPENDENT_BLEND), ""),
+    ((3, 1), Ability::BUFFER_VIEW, ""),
+    ((3, 2), Ability::GEOMETRY_SHADER, ""),
+    ((3, 3), Ability::DUAL_SOURCE_BLEND, ""),
+    (
+        (4, 0),
+        NONE,
+        "draw_buffers_blend draw_indirect gpu_shader5 gpu_shader_fp64 sample_shading shader_subroutine \
+         tessellation_shader texture_buffer_object_rgb32 texture_cube_map_array texture_gather texture_query_lod \
+         transform_feedback2 transform_feedback3",
+    ),
+    (
+        (4, 1),
+        NONE,
+        "ES2_compatibility get_program_binary separate_shader_objects shader_precision vertex_attrib_64bit viewport_array",
+    ),
+    (
+        (4, 2),
+        NONE,
+        "base_instance compressed_texture_pixel_storage conservative_depth internalformat_query shader_atomic_counters \
+         shader_image_load_store shading_language_420pack texture_compression_bptc texture_storage \
+         transform_feedback_instanced",
+    ),
+    (
+        (4, 3),
+        NONE,
+        "ES3_compatibility arrays_of_arrays clear_buffer_object compute_shader copy_image explicit_uniform_location \
+         fragment_layer_viewport framebuffer_no_attachments internalformat_query2 invalidate_subdata \
+         multi_draw_indirect program_interface_query shader_image_size shader_storage_buffer_object stencil_texturing \
+         texture_buffer_range texture_query_levels texture_storage_multisample texture_view vertex_attrib_binding",
+    ),
+    (
+        (4, 4),
+        NONE,
+        "buffer_storage clear_texture enhanced_layouts multi_bind query_buffer_object texture_mirror_clamp_to_edge \
+         texture_stencil8 vertex_type_10f_11f_11f_rev",
+    ),
+    (
+        (4, 5),
+        NONE,
+        "ES3_1_compatibility clip_control conditional_render_inverted cull_distance derivative_control \
+         direct_state_access get_texture_sub_image shader_texture_image_samples texture_barrier",
+    ),
+    (
+        (4, 6),
+        NONE,
+        "gl_spirv indirect_parameters pipeline_statistics_query polygon_offset_clamp shader_atomic_counter_ops \
+         shader_draw_parameters shader_group_vote spirv_extensions texture_filter_anisotropic \
+         transform_feedback_overflow_query",
+    ),
+];
+
+/// The last version whose needs are all met.
+fn last_met(api: Api, can: impl Fn(Ability) -> bool, has: impl Fn(&str) -> bool) -> Option<Version> {
+    let is_met = |(_, abilities, names): &&Row| can(*abilities) && names.split_whitespace().all(&has);
+    if api == Api::Es { ES_VERSIONS } else { DESKTOP_VERSIONS }.iter().take_while(is_met).last().map(|row| row.0)
+}
+
+fn is_among<'a>(mut extensions: impl Iterator<Item = &'a str>, name: &str) -> bool {
+    extensions.any(|extension| extension.strip_prefix("GL_ARB_") == Some(name))
+}
+
+/// The highest version of `api` that any device can have.
+pub fn highest(api: Api) -> Version {
+    last_met(api, |_| true, |name| is_among(EXTENSIONS.iter().map(|extension| extension.name), name))
+        .unwrap_or_default()
+}
+
+fn last_working(capabilities: &Capabilities, hidden: &[String], api: Api) -> Option<Version> {
+    let working = extensions::features_with(capabilities, hidden, Api::Core, (3, 3));
+    last_met(api, |all| capabilities.has(all), |name| is_among(working.extension_names(), name))
+}
+
+/// The highest version of `api` that these capabilities allow, whatever a user's settings.
+pub fn with_capabilities(capabilities: &Capabilities, api: Api) -> Version {
+    last_working(capabilities, &[], api).unwrap_or_default()
+}
+
+/// The highest version of `api` that works on a device.
+pub fn on_device(device: &Device, api: Api) -> Option<Version> {
+    let last_met = |api| last_working(&device.capabilities, &device.settings.hidden, api);
+    // Whoever narrows doubles wants programs to start, on any device that is near enough.
+    let is_forced = device.settings.narrow_doubles && last_met(Api::Es) == Some(highest(Api::Es));
+    let version = if is_forced { highest(api) } else { last_met(api)? };
+    let version =
+        device.settings.version_cap.filter(|_| api != Api::Es).map_or(version, |cap| cap.clamp((2, 1), version));
+    (api != Api::Core || version >= (3, 1)).then_some(version)
+}

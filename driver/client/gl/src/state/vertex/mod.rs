@@ -1,0 +1,152 @@
+//! Vertex array objects. [`pointer`] describes their arrays, [`current`] has the values that stand in for disabled
+//! ones, and [`feed`] turns both into the pipe's layouts and buffers.
+
+pub mod convert;
+pub mod current;
+pub mod feed;
+pub mod stream;
+
+use mgpipe_core::limits::VERTEX_ATTRIBUTES;
+use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
+
+use crate::state::buffer::storage::Buffer;
+use crate::state::prelude::*;
+
+/// The generic attributes come first. Each conventional one is also the location of its built-in shader input.
+pub mod attribute {
+    /// `GL_MAX_VERTEX_ATTRIBS`.
+    pub const GENERIC: usize = 16;
+    /// Only an array: it feeds location 0 unless generic array 0 does.
+    pub const POSITION: usize = 16;
+    pub const NORMAL: usize = 17;
+    pub const COLOR: usize = 18;
+    pub const SECONDARY_COLOR: usize = 19;
+    pub const FOG: usize = 20;
+    pub const INDEX: usize = 21;
+    pub const EDGE_FLAG: usize = 22;
+    /// The first of eight.
+    pub const TEXTURE: usize = 24;
+}
+
+pub const fn floats(count: u8) -> VertexFormat {
+    VertexFormat { component: VertexType::F32, count, mode: VertexMode::Converted, bgra: false }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Attribute {
+    pub format: VertexFormat,
+    /// The flag and the stride as they were given, for queries.
+    pub normalized: bool,
+    pub long: bool,
+    pub given_stride: u32,
+    pub relative_offset: u16,
+    pub binding: u8,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Binding {
+    pub buffer: Option<Object<Buffer>>,
+    /// With no buffer, an address in the application's memory.
+    pub offset: usize,
+    pub stride: u32,
+    pub divisor: u32,
+}
+
+/// All that `glPushClientAttrib` saves of a vertex array.
+#[derive(Clone)]
+pub struct Arrays {
+    pub enabled: u32,
+    pub indices: Option<Object<Buffer>>,
+    pub attributes: [Attribute; VERTEX_ATTRIBUTES],
+    pub bindings: [Binding; VERTEX_ATTRIBUTES],
+}
+
+impl Default for Arrays {
+    fn default() -> Self {
+        let attribute = |index| {
+            let format = match index {
+                attribute::NORMAL | attribute::SECONDARY_COLOR => floats(3),
+                attribute::FOG | attribute::INDEX => floats(1),
+                attribute::EDGE_FLAG => VertexFormat { component: VertexType::U8, ..floats(1) },
+                _ => floats(4),
+            };
+            Attribute {
+                format,
+                normalized: false,
+                long: false,
+                given_stride: 0,
+                relative_offset: 0,
+                binding: index as u8,
+            }
+        };
+        let bindings = std::array::from_fn(|_| Binding { buffer: None, offset: 0, stride: 16, divisor: 0 });
+        Self { enabled: 0, indices: None, attributes: std::array::from_fn(attribute), bindings }
+    }
+}
+
+impl Arrays {
+    pub fn binding_of(&self, attribute: usize) -> &Binding {
+        &self.bindings[usize::from(self.attributes[attribute].binding)]
+    }
+
+    /// The enabled array that feeds a shader's location.
+    pub fn source_of(&self, location: usize) -> Option<usize> {
+        let is_enabled = |index: &usize| self.enabled >> index & 1 != 0;
+        Some(location).filter(is_enabled).or_else(|| (location == 0).then_some(attribute::POSITION).filter(is_enabled))
+    }
+}
+
+/// What a draw reads comes first, so that it shares cache lines with the reference count.
+#[derive(Default)]
+#[repr(C)]
+pub struct VertexArray {
+    pub resolved: feed::Resolved,
+    pub arrays: Arrays,
+}
+
+impl VertexArray {
+    pub fn arrays(&self) -> &Arrays {
+        &self.arrays
+    }
+
+    /// Each draw looks its indices up afresh.
+    pub fn set_indices(&mut self, buffer: Option<Object<Buffer>>) {
+        self.resolved.indices.clone_from(&buffer);
+        self.arrays.indices = buffer;
+    }
+
+    #[inline]
+    pub fn indices(&self) -> Option<&Object<Buffer>> {
+        self.resolved.indices.as_ref().or(self.arrays.indices.as_ref())
+    }
+
+    /// Whoever changes the bound array also marks [`Dirty::VERTICES`].
+    pub fn arrays_mut(&mut self) -> &mut Arrays {
+        self.resolved.forget();
+        &mut self.arrays
+    }
+}
+
+pub struct State {
+    pub names: Names<VertexArray>,
+    pub bound: Object<VertexArray>,
+    pub default: Object<VertexArray>,
+    pub current: current::Current,
+    pub feed: feed::Feed,
+    /// Whether any array has ever pointed at the program's memory.
+    pub has_had_client_arrays: bool,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let default = Object::new(0, VertexArray::default());
+        let (names, current, feed) = Default::default();
+        Self { names, bound: default.clone(), default, current, feed, has_had_client_arrays: false }
+    }
+}
+
+/// Fails where the core profile has no vertex array bound.
+#[inline]
+pub fn require_array(state: &GlState) -> Result {
+    require(state.vertices.bound.name() != 0 || state.api != Api::Core, InvalidOperation("no vertex array is bound"))
+}

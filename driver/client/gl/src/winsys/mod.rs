@@ -1,0 +1,199 @@
+//! What a window system (EGL, GLX) asks of the front end: contexts, their default framebuffers, and fences.
+
+pub mod drawable;
+pub mod image;
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use mgpipe_pipe::Thread;
+
+use crate::commands::{framebuffer, viewport};
+use crate::connection::{Device, Fence, Held};
+use crate::emit::buffer::persistent;
+use crate::emit::context::Context;
+use crate::emit::prelude::*;
+use crate::emit::sync;
+use crate::glthread::{CURRENT, ThreadedContext};
+use crate::state::{Request, Shared, versions};
+use crate::{commands, glthread};
+use drawable::Drawable;
+
+/// Why a context could not be made, or made current.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ContextError {
+    /// The device lacks the version that was asked for.
+    Version,
+    /// The context to share with, or a drawable, belongs to another device.
+    Mismatch,
+    /// The context is current in another thread.
+    Busy,
+    OutOfMemory,
+}
+
+/// A context, as a window system holds it. It lives for as long as it is current, whoever else lets go.
+pub struct GlContext {
+    threaded: ManuallyDrop<Box<ThreadedContext>>,
+    /// Another thread may ask to share this while the context runs.
+    shared: ManuallyDrop<Rc<Shared>>,
+    device: Arc<Device>,
+    is_current: AtomicBool,
+}
+
+// SAFETY: only the thread that set `is_current` reaches the context, and it takes the lock to touch what is shared.
+unsafe impl Send for GlContext {}
+
+// SAFETY: as above.
+unsafe impl Sync for GlContext {}
+
+impl Device {
+    /// The highest version of `api` that works on this device.
+    pub fn version(&self, api: Api) -> Option<Version> {
+        versions::on_device(self, api)
+    }
+}
+
+impl GlContext {
+    pub fn new(
+        device: &Arc<Device>,
+        request: Request,
+        share: Option<&Self>,
+    ) -> std::result::Result<Arc<Self>, ContextError> {
+        let version =
+            device.version(request.api).filter(|&most| most >= request.version).ok_or(ContextError::Version)?;
+        if share.is_some_and(|other| !Arc::ptr_eq(&other.device, device)) {
+            return Err(ContextError::Mismatch);
+        }
+        glthread::catch_up();
+        glthread::add_context(device);
+        let mut connection = Held::new(Arc::clone(device));
+        connection.acquire();
+        let shared = share.map_or_else(Rc::default, |other| Rc::clone(&other.shared));
+        let context = Context::new(device, connection, request, version, shared, crate::entry::gates)
+            .inspect_err(|_| device.contexts.leave());
+        let mut context = context.or(Err(ContextError::OutOfMemory))?;
+        let shared = ManuallyDrop::new(Rc::clone(&context.state.shared));
+        context.connection.release();
+        let threaded = ManuallyDrop::new(Box::new(ThreadedContext::new(context)));
+        Ok(Arc::new(Self { threaded, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+}
+
+impl Drop for GlContext {
+    fn drop(&mut self) {
+        glthread::catch_up();
+        // SAFETY: neither field is used again.
+        let (threaded, shared) =
+            unsafe { (ManuallyDrop::take(&mut self.threaded), ManuallyDrop::take(&mut self.shared)) };
+        // SAFETY: no thread has the context current.
+        let connection = &mut unsafe { threaded.catch_up() }.connection;
+        connection.thread = Thread::current();
+        connection.acquire();
+        drop((shared, threaded));
+        self.device.contexts.leave();
+        self.device.lock().flush();
+    }
+}
+
+/// Keeps a thread's context alive, and releases it when dropped.
+struct Current(Arc<GlContext>);
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        with_current(|ctx| {
+            sync::submit(ctx);
+            (ctx.state.draw_window, ctx.state.read_window) = (None, None);
+            ctx.connection.pipe.leave_thread();
+        });
+        CURRENT.set(std::ptr::null());
+        self.0.is_current.store(false, Ordering::Release);
+    }
+}
+
+thread_local! {
+    /// It has no destructor, which would run before the program's own and its exit handlers.
+    static OWNER: ManuallyDrop<RefCell<Option<Current>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+}
+
+/// Runs `action` on the calling thread's context, under the lock. Nothing happens if there is none, or if it is a
+/// parent process's. `Send` keeps references to shared objects from leaving the lock.
+pub fn with_current<T: Send>(action: impl FnOnce(&mut Context) -> T + Send) -> Option<T> {
+    /// Unlocks even if `action` panics.
+    struct Locked<'a>(&'a mut Context);
+
+    impl Drop for Locked<'_> {
+        fn drop(&mut self) {
+            self.0.connection.release();
+        }
+    }
+
+    // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
+    let ctx = unsafe { CURRENT.get().as_ref().map(|threaded| threaded.catch_up()) }
+        .filter(|ctx| !ctx.state.device.inbox.is_inherited())?;
+    ctx.connection.acquire();
+    let locked = Locked(ctx);
+    Some(action(locked.0))
+}
+
+/// Flushes the calling thread's context, if it has one, and leaves the thread with none.
+pub fn release_current() {
+    drop(OWNER.with(|owner| owner.take()));
+}
+
+/// Makes `context` the calling thread's, with these default framebuffers. A failure changes nothing.
+///
+/// The context stays the thread's until [`release_current`], which a shell calls as the thread ends.
+pub fn make_current(
+    context: &Arc<GlContext>,
+    draw: Option<&Drawable>,
+    read: Option<&Drawable>,
+) -> std::result::Result<(), ContextError> {
+    if draw.iter().chain(&read).any(|drawable| !Arc::ptr_eq(drawable.device(), &context.device)) {
+        return Err(ContextError::Mismatch);
+    }
+    if !std::ptr::eq(CURRENT.get(), &**context.threaded) {
+        if context.is_current.swap(true, Ordering::Acquire) {
+            return Err(ContextError::Busy);
+        }
+        release_current();
+        // SAFETY: setting `is_current` gave this thread the context.
+        unsafe { context.threaded.catch_up() }.connection.thread = Thread::current();
+        CURRENT.set(&**context.threaded);
+        let current = Current(Arc::clone(context));
+        OWNER.with(|owner| owner.replace(Some(current)));
+    }
+    with_current(|ctx| {
+        let windows = [draw, read].map(|drawable| drawable.map(|drawable| drawable.window(&ctx.connection).clone()));
+        if [&ctx.state.draw_window, &ctx.state.read_window] != windows.each_ref() {
+            sync::settle(ctx);
+            [ctx.state.draw_window, ctx.state.read_window] = windows;
+            viewport::adopt_window_size(&mut ctx.state);
+            framebuffer::windows_changed(&mut ctx.state);
+        }
+    });
+    Ok(())
+}
+
+/// Submits the work of the calling thread's context. Returns a fence after it, unless there is no context.
+pub fn flush_current() -> Option<Fence> {
+    with_current(sync::submit)
+}
+
+/// Waits for the work of the calling thread's context. Says whether there is one, and it is live.
+pub fn finish_current() -> bool {
+    with_current(|ctx| commands::sync::finish(ctx).is_ok()) == Some(true)
+}
+
+/// Brings the device's writes to the persistent maps of the calling thread's context, after a fence has passed.
+pub fn refresh_current_maps() {
+    with_current(|ctx| {
+        persistent::receive_all(ctx).unwrap_or_else(|error| ctx.state.debug.record_error("a fence", error))
+    });
+}
