@@ -6,9 +6,10 @@ use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 use super::immediate;
 use super::immediate::coordinate_set;
 use crate::commands::vertex::pointer;
-use crate::emit::compat::arrays::fetch_enabled;
+use crate::emit::compat::arrays::{fetch_enabled, for_each_run};
 use crate::emit::prelude::*;
 use crate::state::compat::arrays::set_from_arrays;
+use crate::state::draw::Draw;
 use crate::state::vertex::attribute;
 
 /// One conventional array.
@@ -232,6 +233,15 @@ pub fn element(ctx: &mut Context, index: usize) -> Result {
     fetch_enabled(ctx)?;
     set_from_arrays(&mut ctx.state, index);
     Ok(())
+}
+
+/// Runs a draw as `glBegin`, `glArrayElement` and `glEnd`, which is how a display list keeps it.
+pub fn as_vertices(ctx: &mut Context, draw: &Draw) -> Result {
+    for_each_run(ctx, draw, |ctx, indices| {
+        immediate::begin(ctx, draw.mode)?;
+        indices.iter().for_each(|&index| set_from_arrays(&mut ctx.state, index as usize));
+        immediate::end(ctx)
+    })
 }
 
 // `EXT_vertex_array` also takes the number of elements, which was only ever a hint.

@@ -4,7 +4,8 @@ pub mod indirect;
 
 use mgpipe_core::state::IndexType;
 
-use crate::emit::draw::draw;
+use super::compat;
+use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run};
@@ -38,6 +39,15 @@ state_table! {
 #[doc(alias = "glPrimitiveRestartIndex{,NV}")]
 pub fn set_restart_index(state: &mut GlState, index: u32) {
     state.draws.restart_index = index;
+}
+
+/// Where every direct draw ends. A display list that is being compiled takes its vertices instead.
+#[inline]
+fn draw(ctx: &mut Context, draw: &Draw) -> Result {
+    if ctx.state.compat.lists.is_capturing {
+        return compat::arrays::as_vertices(ctx, draw);
+    }
+    emit::draw::draw(ctx, draw)
 }
 
 #[doc(alias = "glDrawArrays")]

@@ -1,13 +1,12 @@
-//! TODO
+//! Reads the vertex arrays on the CPU.
 
-use crate::commands::compat::immediate;
 use crate::emit::draw::lower;
 use crate::emit::draw::lower::RESTART;
 use crate::emit::prelude::*;
 use crate::emit::vertex::feed;
-use crate::state::compat::arrays::set_from_arrays;
 use crate::state::draw::Draw;
 
+/// Brings the contents of the enabled arrays' buffers here. It may wait.
 pub fn fetch_enabled(ctx: &mut Context) -> Result {
     let enabled = ctx.state.vertices.bound.borrow().arrays().enabled;
     feed::fetch(ctx, enabled)
@@ -26,13 +25,4 @@ pub fn for_each_run(ctx: &mut Context, draw: &Draw, mut visit: impl FnMut(&mut C
         }
     }
     Ok(())
-}
-
-/// Runs a draw as `glBegin`, `glArrayElement` and `glEnd`, which is how a display list keeps it.
-pub fn as_vertices(ctx: &mut Context, draw: &Draw) -> Result {
-    for_each_run(ctx, draw, |ctx, indices| {
-        immediate::begin(ctx, draw.mode)?;
-        indices.iter().for_each(|&index| set_from_arrays(&mut ctx.state, index as usize));
-        immediate::end(ctx)
-    })
 }

@@ -14,7 +14,7 @@ use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
 use super::buffer::persistent;
 use super::render::device_provokes_first;
 use super::vertex::feed;
-use super::{blending, compat, program, query, tracker};
+use super::{blending, program, query, tracker};
 use crate::api::bits;
 use crate::emit;
 use crate::emit::prelude::*;
@@ -132,9 +132,6 @@ pub fn output_primitive(state: &GlState, mode: Mode) -> Topology {
 
 #[inline]
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
-    if ctx.state.compat.lists.is_capturing {
-        return compat::arrays::as_vertices(ctx, draw);
-    }
     prepare(ctx, draw.mode)?;
     if let Some((assembly, index_count)) = ready_assembly(ctx, draw)?
         && let [run] = draw.runs
