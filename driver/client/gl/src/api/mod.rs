@@ -1,4 +1,4 @@
-//! TODO
+//! The terms that every layer shares: errors, versions and extensions, dirty bits, and the program's memory.
 
 pub mod dirty;
 pub mod error;

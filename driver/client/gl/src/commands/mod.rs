@@ -1,10 +1,13 @@
-//! TODO
+//! GL's commands. Each validates its arguments, and then changes the state or calls a verb in `emit`.
+//!
+//! A function that is marked with a command's name becomes its entry point: `entry` says how.
 
 pub mod blending;
 pub mod buffer;
 pub mod compat;
 pub mod debug;
 pub mod draw;
+pub mod egl_image;
 pub mod enable;
 pub mod feedback;
 pub mod fragment;

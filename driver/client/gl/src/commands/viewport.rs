@@ -3,6 +3,7 @@
 use mgpipe_core::state::Viewport;
 
 use crate::emit::prelude::*;
+use crate::emit::window;
 use crate::state::raster::Origin;
 use crate::state::viewport::{ARRAYS, Clip, DepthMode, count};
 
@@ -65,7 +66,7 @@ pub fn get_indexed_value(state: &GlState, name: u32, index: usize) -> Option<Opt
 #[doc(alias = "glViewport")]
 pub fn choose_viewport(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32) {
     if (x, y) == (0, 0) {
-        crate::winsys::drawable::notice_viewport(ctx, [width, height]);
+        window::notice_viewport(ctx, [width, height]);
     }
     set_viewport(&mut ctx.state, x, y, width, height);
 }

@@ -1,12 +1,10 @@
 //! A context's state objects of one kind, by content.
 
-use mgpipe_core::cso;
-use mgpipe_core::cso::Content;
-
-use super::Owned;
-use super::{Connection, Destructible};
-use crate::api::error::Result;
 use mgpipe_core::Handle;
+use mgpipe_core::cso::{self, Content};
+
+use super::{Connection, Destructible, Owned};
+use crate::api::error::Result;
 
 /// Holds up to `N` objects. Its user binds each that it finds, so the least recently used is never the bound one.
 pub struct Cache<Key, K, const N: usize> {

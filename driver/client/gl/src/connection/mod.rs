@@ -1,7 +1,7 @@
-//! One connection to a server, and the lock that its contexts take turns under.
+//! One connection to a server, and the lock that its contexts share.
 //!
 //! The lock guards the pipe and every GL object of every share group, which is why those can be plain `Rc`s and
-//! `RefCell`s. Each GL call holds it throughout, but for some waits: see [`Lock`](crate::context::Lock).
+//! `RefCell`s. Each GL call holds it throughout, but for some waits: see `emit::context::Lock`.
 
 pub mod cache;
 pub mod handover;
@@ -18,8 +18,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use mgpipe_core::capabilities::Capabilities;
+use mgpipe_core::capabilities::{Capabilities, Features as Ability};
 use mgpipe_core::limits::BUFFER_BYTES;
+use mgpipe_core::{Handle, calls, kind};
 use mgpipe_pipe::{
     BiasedGuard, BiasedLock, Handles, Inbox, Link, Minted, Pipe, ProcessBarrier, SharedBlock, Thread, Threads,
     WaitReason, Waiter,
@@ -28,10 +29,9 @@ use mgpipe_pipe::{
 use crate::api::dirty::Dirty;
 use crate::api::error::{Error::OutOfMemory, Result};
 use handover::Contexts;
-use mgpipe_core::capabilities::Features as Ability;
-use mgpipe_core::{Handle, calls, kind};
 use presents::Presents;
 use settings::{Policy, Settings};
+use transfer::TransferPool;
 
 /// A display's connection, shared by its threads.
 pub struct Device {
@@ -55,7 +55,7 @@ pub struct Fence(u64);
 impl Device {
     pub fn new(link: Link, mut settings: Settings, barrier: Option<ProcessBarrier>) -> Arc<Self> {
         let Link { pipe, waiter, inbox, mut device, threads } = link;
-        settings.glthread = if threads.is_some() { settings.glthread.settle() } else { Policy::Off };
+        settings.glthread = if threads.is_some() { settings.glthread.resolve() } else { Policy::Off };
         settings.narrow_doubles &= !device.capabilities.has(Ability::DOUBLES);
         if settings.narrow_doubles {
             device.capabilities.features |= Ability::DOUBLES;
@@ -67,8 +67,8 @@ impl Device {
             serial: 0,
             visits: 0,
             pushed_map_bytes: 0,
-            graveyard: Rc::default(),
-            turn: Handle::NULL,
+            destruction_queue: Rc::default(),
+            active_context: Handle::NULL,
             invalidated: Vec::new(),
             images: BTreeMap::new(),
             transfer_buffers: Default::default(),
@@ -125,17 +125,17 @@ pub struct Connection {
     pub(crate) visits: u64,
     /// What persistent maps have sent since the statistics were last told.
     pub(crate) pushed_map_bytes: u64,
-    graveyard: Rc<RefCell<Vec<Dead>>>,
+    destruction_queue: DestructionQueue,
     /// The context that the server's `Context` calls go to.
-    pub(crate) turn: Handle<kind::Context>,
+    pub(crate) active_context: Handle<kind::Context>,
     /// By context slot, what other contexts have made stale.
     pub(crate) invalidated: Vec<Dirty>,
     /// EGL images, by the numbers that programs hold. The layers above know their type.
     pub(crate) images: BTreeMap<usize, Box<dyn Any>>,
-    pub(crate) transfer_buffers: crate::connection::transfer::TransferPool,
+    pub(crate) transfer_buffers: TransferPool,
 }
 
-// SAFETY: every other reference to the graveyard is in an `Owned`, and those are only touched under the lock.
+// SAFETY: every other reference to the destruction queue is in an `Owned`, and those are only touched under the lock.
 unsafe impl Send for Connection {}
 
 impl Connection {
@@ -147,7 +147,8 @@ impl Connection {
     }
 
     fn own<K: Destructible>(&self, handle: Handle<K>) -> Owned<K> {
-        Owned { handle, _life: Rc::new(Life { dead: K::dead(handle), graveyard: Rc::clone(&self.graveyard) }) }
+        let guard = QueueOnDrop { object: K::erase(handle), queue: Rc::clone(&self.destruction_queue) };
+        Owned { handle, _guard: Rc::new(guard) }
     }
 
     /// A buffer of zeroes whose bytes are mapped here too, if the link and the device can have one.
@@ -183,29 +184,29 @@ impl Connection {
 
     /// Destroys the objects whose last owner has gone.
     pub(crate) fn bury(&mut self) {
-        if self.graveyard.borrow().is_empty() {
+        if self.destruction_queue.borrow().is_empty() {
             return;
         }
-        let mut dead = self.graveyard.take();
-        dead.sort_unstable_by_key(Dead::rank);
-        dead.drain(..).for_each(|dead| dead.destroy(self));
-        self.graveyard.replace(dead);
+        let mut queued = self.destruction_queue.take();
+        queued.sort_unstable_by_key(AnyHandle::rank);
+        queued.drain(..).for_each(|object| object.destroy(self));
+        self.destruction_queue.replace(queued);
     }
 }
 
 /// A kind of object that an [`Owned`] can destroy.
 pub trait Destructible: Minted {
     #[doc(hidden)]
-    fn dead(handle: Handle<Self>) -> Dead;
+    fn erase(handle: Handle<Self>) -> AnyHandle;
 }
 
 macro_rules! destructible {
     ($($rank:literal $kind:ident $method:ident $call:ident $field:ident;)*) => {
         #[doc(hidden)]
         #[derive(Clone, Copy)]
-        pub enum Dead { $($kind(Handle<kind::$kind>)),* }
+        pub enum AnyHandle { $($kind(Handle<kind::$kind>)),* }
 
-        impl Dead {
+        impl AnyHandle {
             fn rank(&self) -> u8 {
                 match self { $(Self::$kind(_) => $rank),* }
             }
@@ -224,8 +225,8 @@ macro_rules! destructible {
         }
 
         $(impl Destructible for kind::$kind {
-            fn dead(handle: Handle<Self>) -> Dead {
-                Dead::$kind(handle)
+            fn erase(handle: Handle<Self>) -> AnyHandle {
+                AnyHandle::$kind(handle)
             }
         })*
     };
@@ -250,17 +251,20 @@ destructible! {
 /// Whoever holds a view or a feedback also holds a share in what that refers to.
 pub struct Owned<K> {
     handle: Handle<K>,
-    _life: Rc<Life>,
+    _guard: Rc<QueueOnDrop>,
 }
 
-struct Life {
-    dead: Dead,
-    graveyard: Rc<RefCell<Vec<Dead>>>,
+/// Objects that have no owner left. Their destruction is deferred, since a `Drop` cannot reach the pipe.
+type DestructionQueue = Rc<RefCell<Vec<AnyHandle>>>;
+
+struct QueueOnDrop {
+    object: AnyHandle,
+    queue: DestructionQueue,
 }
 
-impl Drop for Life {
+impl Drop for QueueOnDrop {
     fn drop(&mut self) {
-        self.graveyard.borrow_mut().push(self.dead);
+        self.queue.borrow_mut().push(self.object);
     }
 }
 
@@ -273,12 +277,12 @@ impl<K> Owned<K> {
 
 impl<K> Clone for Owned<K> {
     fn clone(&self) -> Self {
-        Self { handle: self.handle, _life: Rc::clone(&self._life) }
+        Self { handle: self.handle, _guard: Rc::clone(&self._guard) }
     }
 }
 
-/// A context's hold on the lock, which is a [`Connection`] for the length of a GL call.
-pub struct Held {
+/// A context's guard of the lock, which is a [`Connection`] for the length of a GL call.
+pub struct ContextLock {
     /// Borrows from `device`, and is declared first so as to go first.
     guard: Option<BiasedGuard<'static, Connection>>,
     device: Arc<Device>,
@@ -286,7 +290,7 @@ pub struct Held {
     pub(crate) thread: Thread,
 }
 
-impl Held {
+impl ContextLock {
     pub(crate) fn new(device: Arc<Device>) -> Self {
         Self { guard: None, device, thread: Thread::current() }
     }
@@ -323,20 +327,20 @@ impl Held {
         self.guard = None;
     }
 
-    /// The count of visits. A lost context answers a few commands without the lock.
+    /// How often the lock has been taken. A lost context answers a few commands without the lock.
     #[inline]
     pub(crate) fn visits_if_held(&self) -> Option<u64> {
         self.guard.as_ref().map(|connection| connection.visits)
     }
 
-    /// Lets go after only looking, which does not count as a visit.
-    pub(crate) fn release_unseen(&mut self) {
+    /// Lets go after only looking, which does not count as having taken the lock.
+    pub(crate) fn release_uncounted(&mut self) {
         self.visits -= 1;
         self.release();
     }
 }
 
-impl Deref for Held {
+impl Deref for ContextLock {
     type Target = Connection;
 
     #[inline]
@@ -345,7 +349,7 @@ impl Deref for Held {
     }
 }
 
-impl DerefMut for Held {
+impl DerefMut for ContextLock {
     #[inline]
     fn deref_mut(&mut self) -> &mut Connection {
         self.guard.as_mut().expect("a GL call holds the lock")

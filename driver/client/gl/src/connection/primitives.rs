@@ -1,12 +1,8 @@
 //! What the hand-over is made of. `verification/loom` compiles it against stand-ins for these.
 
+pub use std::sync::atomic::{AtomicUsize, fence};
+pub use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
-
-pub use std::sync::atomic::AtomicUsize;
-pub use std::sync::atomic::fence;
-pub use std::sync::mpsc::Receiver;
-pub use std::sync::mpsc::SyncSender;
-pub use std::sync::mpsc::sync_channel;
 
 /// About what it costs to sleep and be woken.
 pub const SPIN: Duration = Duration::from_micros(60);

@@ -1,4 +1,4 @@
-//! TODO
+//! The settings that a user chooses for a connection.
 
 use crate::api::features::Version;
 
@@ -74,7 +74,7 @@ pub enum Policy {
 
 impl Policy {
     /// What it comes to on this machine.
-    pub(crate) fn settle(self) -> Self {
+    pub(crate) fn resolve(self) -> Self {
         let has_room = || std::thread::available_parallelism().is_ok_and(|count| count.get() >= PROCESSORS);
         if self == Self::Auto && !has_room() { Self::Off } else { self }
     }

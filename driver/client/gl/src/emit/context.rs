@@ -1,13 +1,14 @@
-//! A GL context: all of its state, by module, and what it shares with others.
+//! A GL context: its state, its lock on the connection, and its waits for the server.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
 use mgpipe_core::events::Refusal;
-use mgpipe_pipe::{PendingReply, WaitReason};
+use mgpipe_pipe::{PendingReply, Thread, WaitReason};
 
-use super::tracker;
-use crate::connection::{Device, Held};
+use super::tracker::Tracker;
+use super::window::WindowSystem;
+use crate::connection::{Connection, ContextLock, Device};
 use crate::emit::prelude::*;
 use crate::state::{Request, Shared};
 
@@ -16,7 +17,7 @@ use crate::state::{Request, Shared};
 pub enum Lock {
     /// For a read in the middle of a draw, an upload or a copy, which goes on to rely on all that it has checked.
     Keep,
-    /// Other threads may change or delete any shared object, and take the server's turn. The caller holds no borrow of
+    /// Other threads may change or delete any shared object, and switch the server's context. The caller holds no borrow of
     /// such an object, and afterwards checks again whatever it needs.
     Release,
 }
@@ -30,33 +31,73 @@ pub struct Context {
     /// By command, the gates that concern it.
     pub(crate) gates: Gates,
     pub(crate) handle: Owned<kind::Context>,
-    pub tracker: tracker::Tracker,
+    pub tracker: Tracker,
+    pub(super) window_system: &'static dyn WindowSystem,
     /// Last, so that the lock is still held while the rest is dropped.
-    pub connection: Held,
+    pub connection: ContextLock,
 }
 
 impl Context {
     /// `connection` holds the lock, and so does the new context.
     pub(crate) fn new(
         device: &Arc<Device>,
-        mut connection: Held,
+        mut connection: ContextLock,
         request: Request,
         version: Version,
         shared: Rc<Shared>,
         gates: fn(Features) -> Gates,
+        window_system: &'static dyn WindowSystem,
     ) -> Result<Self> {
         let handle = connection.mint()?;
         connection.pipe.create_context(&calls::CreateContext { context: handle.handle() });
         let slots = connection.invalidated.len().max(handle.handle().slot() as usize + 1);
         connection.invalidated.resize(slots, Dirty::empty());
         let state = GlState::new(device, request, version, shared);
-        Ok(Self { gates: gates(state.features), state, handle, tracker: tracker::Tracker::default(), connection })
+        Ok(Self { gates: gates(state.features), state, handle, tracker: Tracker::default(), window_system, connection })
+    }
+
+    /// Takes the connection's lock, which the context must not hold already.
+    #[inline(always)]
+    pub(crate) fn lock(&mut self) {
+        self.connection.acquire();
+    }
+
+    #[inline(always)]
+    pub(crate) fn unlock(&mut self) {
+        self.connection.release();
+    }
+
+    /// Unlocks after work that was no command, so that the commands on either side still count as consecutive.
+    #[inline]
+    pub(crate) fn unlock_uncounted(&mut self) {
+        self.connection.release_uncounted();
+    }
+
+    /// The connection, to read. The context must hold the lock.
+    #[inline]
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// From now on the lock is taken in the name of the calling thread.
+    pub(crate) fn enter_thread(&mut self) {
+        self.connection.thread = Thread::current();
+    }
+
+    /// Tells the pipe that the calling thread is done with the context.
+    pub(crate) fn leave_thread(&mut self) {
+        self.connection.pipe.leave_thread();
+    }
+
+    #[inline]
+    pub(crate) fn count_deferred_calls(&mut self, calls: u64) {
+        self.tracker.deferred_calls += calls;
     }
 
     /// Runs `wait` without the lock. `Send` keeps shared objects out of it, and the rule of [`Lock::Release`] applies.
     pub fn wait<T>(&mut self, wait: impl FnOnce(&Device) -> T + Send) -> T {
         /// Locks again even if `wait` panics, since the caller's objects are then dropped.
-        struct Unlocked<'a>(&'a mut Held);
+        struct Unlocked<'a>(&'a mut ContextLock);
 
         impl Drop for Unlocked<'_> {
             fn drop(&mut self) {

@@ -1,4 +1,4 @@
-//! TODO
+//! All that writes records: the verbs, the lowering behind them, and the [`tracker`], which pushes changed state.
 
 pub mod blending;
 pub mod buffer;

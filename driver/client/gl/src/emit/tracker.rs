@@ -80,8 +80,8 @@ pub struct Tracker {
 pub fn take_turn(ctx: &mut Context) {
     let (context, connection) = (ctx.handle.handle(), &mut *ctx.connection);
     ctx.state.dirty |= std::mem::replace(&mut connection.invalidated[context.slot() as usize], Dirty::empty());
-    if connection.turn != context {
-        connection.turn = context;
+    if connection.active_context != context {
+        connection.active_context = context;
         // A program's constants are shared, and another context may have written its own state there.
         ctx.state.dirty |= Dirty::BUILT_INS | Dirty::CONSTANTS;
         connection.pipe.switch_context(&calls::SwitchContext { context });
@@ -153,11 +153,11 @@ impl Pushed {
 
 pub fn report_statistics(ctx: &mut Context) {
     let (states, layouts) = (&mut ctx.tracker.render_states, &mut ctx.state.vertices.feed.layouts);
-    ctx.connection.pipe.count("cache_hits", take(&mut states.hits) + take(&mut layouts.hits));
     let connection = &mut *ctx.connection;
+    connection.pipe.count("cache_hits", take(&mut states.hits) + take(&mut layouts.hits));
     connection.pipe.count("deferred_calls", take(&mut ctx.tracker.deferred_calls));
     connection.pipe.count("pushed_map_bytes", take(&mut connection.pushed_map_bytes));
-    ctx.connection.pipe.count("cache_misses", take(&mut states.misses) + take(&mut layouts.misses));
+    connection.pipe.count("cache_misses", take(&mut states.misses) + take(&mut layouts.misses));
 }
 
 /// Declares the functions that bind one object.

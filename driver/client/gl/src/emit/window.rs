@@ -1,36 +1,62 @@
 //! The default framebuffer: ordinary textures, of which a window system shows one.
 
 use mgpipe_core::Format;
-use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::resource::{IDENTITY, Image, Rectangle, Target, TextureShape};
+use mgpipe_pipe::SharedBlock;
 
 use crate::connection::{Connection, Device};
 use crate::emit::prelude::*;
-use crate::state::window::{Side, Visual, Window};
+use crate::state::window::{Owner, Side, Visual, Window};
 
-impl Visual {
-    /// The format that stores depth and stencil on this device. It may hold more than the visual asks for.
-    fn depth_stencil_format(&self, device: &Device) -> Option<Format> {
-        let candidates: &[Format] = match (self.depth_bits, self.stencil_bits) {
-            (0, 0) => &[],
-            (..=16, 0) => &[Format::Depth16, Format::Depth24, Format::Depth32Float],
-            (25.., 0) => &[Format::Depth32Float],
-            (_, 0) => &[Format::Depth24, Format::Depth24Stencil8, Format::Depth32Float],
-            _ => &[Format::Depth24Stencil8, Format::Depth32FloatStencil8],
-        };
-        candidates.iter().copied().find(|&format| self.can_draw_to(device, format))
-    }
+/// One for the frame being shown, one for the frame on its way, and one to spare.
+const TRANSFER_BUFFERS: usize = 3;
 
-    fn can_draw_to(&self, device: &Device, format: Format) -> bool {
-        let support = device.capabilities.format(format);
-        support.usage.contains(FormatUsage::ATTACHMENT)
-            && (self.samples == 1 || support.sample_counts & self.samples != 0)
-    }
+/// How a command calls out to the window system. The layer that knows which context is current supplies it.
+pub trait WindowSystem {
+    /// Whether the calling thread may call out. A dispatch thread may not.
+    fn is_reachable(&self) -> bool;
 
-    pub fn is_supported(&self, device: &Device) -> bool {
-        let needs_depth_stencil = self.depth_bits + self.stencil_bits > 0;
-        self.can_draw_to(device, self.color) && (!needs_depth_stencil || self.depth_stencil_format(device).is_some())
+    /// Runs `call` with no context current, since the window system calls back in and must not find the caller's.
+    fn call_out(&self, call: &mut dyn FnMut());
+}
+
+/// Calls the owner of the drawable that the context draws to.
+fn call_owner(ctx: &mut Context, call: fn(&dyn Owner)) {
+    // A forked child shares its parent's connection to the window system, and a request would corrupt that.
+    if ctx.state.device.inbox.is_inherited() {
+        return;
     }
+    let mut owner = ctx.state.draw_window.as_ref().and_then(|window| window.borrow().owner.as_ref()?.upgrade());
+    let window_system = ctx.window_system;
+    if owner.is_some() {
+        // This may be the last reference to the owner, whose `Drop` takes the lock.
+        window_system.call_out(&mut || ctx.wait(|_| owner.take().into_iter().for_each(|owner| call(&*owner))));
+    }
+}
+
+/// Has the window system show what has been drawn to the visible buffer.
+pub fn show_front(ctx: &mut Context) {
+    call_owner(ctx, |owner| owner.show_front());
+}
+
+/// A new viewport from the corner is how a program answers a resize. One that draws only when something changes would
+/// otherwise be left with a last frame of the old size.
+pub fn notice_viewport(ctx: &mut Context, size: [u32; 2]) {
+    let is_news = |window: &Object<Window>| {
+        let mut window = window.borrow_mut();
+        window.size != size && std::mem::replace(&mut window.probed, size) != size
+    };
+    if ctx.state.framebuffers.draw.name() == 0
+        && ctx.window_system.is_reachable()
+        && ctx.state.draw_window.as_ref().is_some_and(is_news)
+    {
+        call_owner(ctx, |owner| owner.follow_window());
+    }
+}
+
+/// Marks the end of a frame in the pipe's statistics.
+pub fn end_frame(connection: &mut Connection) {
+    connection.pipe.end_frame();
 }
 
 fn create(connection: &mut Connection, size: [u32; 2], format: Format, samples: u8) -> Result<Owned<kind::Texture>> {
@@ -93,7 +119,7 @@ impl Window {
         Ok(self.front.insert(front).clone())
     }
 
-    pub fn copy(&self, connection: &mut Connection, source: &Owned<kind::Texture>, target: &Owned<kind::Texture>) {
+    fn copy(&self, connection: &mut Connection, source: &Owned<kind::Texture>, target: &Owned<kind::Texture>) {
         copy_corner(connection, [(source, self.size), (target, self.size)], self.visual.color);
     }
 
@@ -118,6 +144,28 @@ impl Window {
             rows.for_each(|(target, source)| target[..kept].copy_from_slice(&source[..kept]));
         }
         (self.owner, self.swaps) = (old.owner.take(), old.swaps);
+    }
+
+    /// Gives the front buffer, if there is one, the contents of the back one.
+    pub fn swap(&mut self, connection: &mut Connection) {
+        self.swaps = true;
+        if let Some(front) = &self.front {
+            self.copy(connection, &self.back, front);
+        }
+    }
+
+    /// A shared buffer that is not in use, with room for a picture of four bytes a pixel.
+    pub fn transfer_buffer(
+        &mut self,
+        device: &Device,
+        connection: &mut Connection,
+    ) -> Option<(Handle<kind::Buffer>, SharedBlock)> {
+        let Self { transfer_buffers, size: [width, height], .. } = self;
+        if transfer_buffers.len() < TRANSFER_BUFFERS && !transfer_buffers.iter().any(|(_, block)| block.is_unique()) {
+            transfer_buffers.extend(connection.share_buffer(device, 4 * *width as usize * *height as usize));
+        }
+        let (buffer, block) = transfer_buffers.iter().find(|(_, block)| block.is_unique())?;
+        Some((buffer.handle(), block.clone()))
     }
 
     /// A single-sampled texture with the contents of one side.

@@ -3,7 +3,7 @@
 //!
 //! # Adding one
 //!
-//! Mark a `pub fn` in any module with the command's name. The registry's aliases come with it, and it exists in just
+//! Mark a `pub fn` in `commands` with the command's name. The registry's aliases come with it, and it exists in just
 //! those contexts whose version or extensions have one of its names. Braces make a family; marks may be repeated.
 //!
 //! ```text
@@ -40,9 +40,7 @@ use crate::emit::context::{Context, Gates};
 use crate::glthread::CURRENT;
 use crate::glthread::rules::Deferral;
 use data::{Data, Listing};
-pub use generated::COUNT;
-pub use generated::ENTRIES;
-pub use generated::c;
+pub use generated::{COUNT, ENTRIES, c};
 use list::record;
 
 #[doc(hidden)]
@@ -140,7 +138,7 @@ pub unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) -> Word {
             if ctx.state.device.inbox.is_lost() { lost::run(ctx, index, words) } else { run_locked(ctx, index, words) }
         }
     }));
-    ctx.connection.release();
+    ctx.unlock();
     let result = match outcome {
         Ok(Ok(result)) => result,
         Ok(Err(error)) => refuse(ctx, entry, error),
@@ -160,7 +158,7 @@ fn refuse(ctx: &mut Context, entry: &Entry, error: Error) -> Word {
 
 #[inline(always)]
 pub unsafe fn run_locked(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
-    ctx.connection.acquire();
+    ctx.lock();
     // SAFETY: passed on to the caller.
     unsafe { run(ctx, index, words) }
 }

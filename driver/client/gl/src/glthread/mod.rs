@@ -1,4 +1,4 @@
-//! The dispatch thread: a thread that runs a context's calls while the program goes on.
+//! Threaded dispatch: a second thread runs a context's calls while the program goes on.
 //!
 //! # Threads
 //!
@@ -10,7 +10,7 @@
 //! The dispatch thread takes the lock under the identity of the program's thread, which keeps the lock biased.
 
 pub mod rules;
-pub mod thread;
+mod thread;
 
 use std::cell::{Cell, UnsafeCell};
 
@@ -20,8 +20,7 @@ use crate::api::Word;
 use crate::connection::settings::Policy;
 use crate::connection::{Connection, Device, primitives};
 use crate::emit::context::Context;
-use crate::entry;
-use crate::entry::ENTRIES;
+use crate::entry::{self, ENTRIES};
 use rules::{Plan, Snapshot};
 use thread::{BATCH_BYTES, Queue};
 
@@ -34,7 +33,7 @@ const ENGAGING_CREDIT: u32 = 256;
 const MOST_CREDIT: u32 = 2048;
 
 thread_local! {
-    /// The calling thread's context, or null. `shell::make_current` keeps it alive, and to this thread alone.
+    /// The calling thread's context, or null. `winsys::make_current` keeps it alive, and to this thread alone.
     pub static CURRENT: Cell<*const ThreadedContext> = const { Cell::new(std::ptr::null()) };
 }
 

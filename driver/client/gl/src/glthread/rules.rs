@@ -1,4 +1,4 @@
-//! Which calls can run later with the program none the wiser.
+//! Which calls can run later without the program being able to tell.
 
 use super::thread::{COPIED_BYTES, Copied};
 use crate::api::{Word, gate};
@@ -7,8 +7,7 @@ use crate::connection::settings::Policy;
 use crate::emit::prelude::*;
 use crate::entry::Entry;
 use crate::entry::data::Data;
-use crate::state::buffer;
-use crate::state::buffer::Target;
+use crate::state::buffer::{self, Target};
 use crate::state::sync::Promised;
 
 /// No system maps memory this low, so a pointer below it is an offset in a buffer.
@@ -68,7 +67,7 @@ impl Snapshot {
         if !is_possible {
             return None;
         }
-        ctx.connection.acquire();
+        ctx.lock();
         let unpack = ctx.state.pixels.unpack;
         let is_plain = unpack.is_plain() && buffer::binding(&ctx.state, Target::PixelUnpack).is_none();
         let snapshot = Self {
@@ -77,7 +76,7 @@ impl Snapshot {
             window: ctx.state.draw_window.as_ref().and_then(|window| window.borrow().owned_size()),
             syncs: sync::promise(&mut ctx.state),
         };
-        ctx.connection.release_unseen();
+        ctx.unlock_uncounted();
         Some(snapshot)
     }
 

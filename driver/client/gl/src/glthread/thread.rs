@@ -1,12 +1,12 @@
-//! The dispatch thread's thread, and the batches of calls that go to it and come back.
+//! The dispatch thread itself, and the batches of calls that go to it and come back.
 
 use std::sync::Arc;
 
 use mgpipe_pipe::Threads;
 
 use crate::api::Word;
-use crate::connection::handover::Sender;
-use crate::connection::{Device, handover};
+use crate::connection::Device;
+use crate::connection::handover::{self, Sender};
 use crate::emit::context::Context;
 use crate::entry;
 
@@ -94,7 +94,7 @@ impl Queue {
             }
             self.batch.set_len(start + length);
         }
-        claim(&self.batch, start + LOOK_AHEAD..start + length + LOOK_AHEAD);
+        prefetch(&self.batch, start + LOOK_AHEAD..start + length + LOOK_AHEAD);
     }
 
     #[inline]
@@ -107,7 +107,7 @@ impl Queue {
     pub fn send(&mut self) -> bool {
         self.notice_fork();
         let may_go_on = self.sender.as_mut().is_some_and(|sender| sender.send(&mut self.batch));
-        claim(&self.batch, 0..LOOK_AHEAD);
+        prefetch(&self.batch, 0..LOOK_AHEAD);
         may_go_on
     }
 
@@ -140,7 +140,7 @@ impl Drop for Queue {
 
 /// Hints that these words of a batch, which may lie past its end, will soon be needed on this core.
 #[inline(always)]
-fn claim(batch: &Batch, words: std::ops::Range<usize>) {
+fn prefetch(batch: &Batch, words: std::ops::Range<usize>) {
     for word in words.step_by(64 / size_of::<Word>()) {
         mgpipe_ring::prefetch_to_write(batch.as_ptr().wrapping_add(word).cast());
     }
@@ -152,15 +152,15 @@ unsafe fn run(context: Address, batch: &mut Batch) {
     // SAFETY: passed on to the caller.
     let (ctx, mut rest) = (unsafe { &mut *context.0 }, &batch[..]);
     let mut calls = 0;
-    claim(batch, 0..batch.len().min(LOOK_AHEAD));
+    prefetch(batch, 0..batch.len().min(LOOK_AHEAD));
     while let [header, after @ ..] = rest {
         let (words, after) = after.split_at(usize::from((header >> 16) as u16));
         let (start, extra) = (batch.len() - rest.len(), (header >> 32) as usize);
-        claim(batch, start + LOOK_AHEAD..batch.len().min(start + 1 + words.len() + extra + LOOK_AHEAD));
+        prefetch(batch, start + LOOK_AHEAD..batch.len().min(start + 1 + words.len() + extra + LOOK_AHEAD));
         // SAFETY: these are a command's arguments, and its pointer leads to a copy in the batch.
         unsafe { entry::run_now(ctx, usize::from(*header as u16), words) };
         (rest, calls) = (&after[extra..], calls + 1);
     }
-    ctx.tracker.deferred_calls += calls;
+    ctx.count_deferred_calls(calls);
     batch.clear();
 }

@@ -1,4 +1,4 @@
-//! Fixed state that every API has, in the groups that `glPushAttrib` saves.
+//! GL's objects and the shadow state, with functions of those alone. Nothing here can reach the pipe.
 
 pub mod buffer;
 pub mod color_outputs;

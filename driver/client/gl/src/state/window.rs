@@ -1,10 +1,12 @@
-//! TODO
+//! The default framebuffer: its visual, its textures, and the window system that owns it.
 
 use std::sync::Weak;
 
 use mgpipe_core::Format;
+use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_pipe::SharedBlock;
 
+use crate::connection::Device;
 use crate::state::prelude::*;
 use crate::state::texture::object::Texture;
 
@@ -23,6 +25,31 @@ pub struct Visual {
     pub samples: u8,
     /// If not, it has only [`Side::Back`], whatever GL calls that.
     pub double_buffered: bool,
+}
+
+impl Visual {
+    /// The format that stores depth and stencil on this device. It may hold more than the visual asks for.
+    pub(crate) fn depth_stencil_format(&self, device: &Device) -> Option<Format> {
+        let candidates: &[Format] = match (self.depth_bits, self.stencil_bits) {
+            (0, 0) => &[],
+            (..=16, 0) => &[Format::Depth16, Format::Depth24, Format::Depth32Float],
+            (25.., 0) => &[Format::Depth32Float],
+            (_, 0) => &[Format::Depth24, Format::Depth24Stencil8, Format::Depth32Float],
+            _ => &[Format::Depth24Stencil8, Format::Depth32FloatStencil8],
+        };
+        candidates.iter().copied().find(|&format| self.can_draw_to(device, format))
+    }
+
+    fn can_draw_to(&self, device: &Device, format: Format) -> bool {
+        let support = device.capabilities.format(format);
+        support.usage.contains(FormatUsage::ATTACHMENT)
+            && (self.samples == 1 || support.sample_counts & self.samples != 0)
+    }
+
+    pub fn is_supported(&self, device: &Device) -> bool {
+        let needs_depth_stencil = self.depth_bits + self.stencil_bits > 0;
+        self.can_draw_to(device, self.color) && (!needs_depth_stencil || self.depth_stencil_format(device).is_some())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use super::drawable::Drawable;
 use super::{GlContext, with_current};
-use crate::commands::framebuffer::renderbuffer;
-use crate::commands::texture;
+use crate::commands::egl_image::mutable_texture;
 use crate::connection::Device;
-use crate::emit::framebuffer;
 use crate::emit::prelude::*;
+use crate::emit::sync;
 use crate::state::Shared;
 use crate::state::framebuffer::attachment::{Attachment, WindowBuffer};
 use crate::state::pixel::format::InternalFormat;
@@ -94,39 +93,6 @@ fn is_same(first: &Image, second: &Image) -> bool {
     first.surface.as_ref().zip(second.surface.as_ref()).is_some_and(|(first, second)| first.is_same_image(second))
 }
 
-fn find(ctx: &Context, image: usize) -> Result<Image> {
-    ctx.connection
-        .images
-        .get(&image)
-        .and_then(|image| image.downcast_ref())
-        .cloned()
-        .ok_or(InvalidValue("this is not an EGL image of the display"))
-}
-
-fn mutable_texture(state: &GlState) -> Result<Object<Texture>> {
-    let texture = texture::bound(state, TextureTarget::Plane);
-    let is_mutable = texture.borrow().immutable_levels == 0;
-    require(is_mutable, InvalidOperation("the texture's format is immutable")).map(|()| texture)
-}
-
-#[doc(alias = "glEGLImageTargetTexture2DOES")]
-pub fn target_texture(ctx: &mut Context, target: u32, image: usize) -> Result {
-    require(target == gl::TEXTURE_2D, InvalidEnum("an EGL image is a 2D texture"))?;
-    let image = find(ctx, image)?;
-    mutable_texture(&ctx.state)?.borrow_mut().adopt(ctx, Some(image));
-    Ok(())
-}
-
-#[doc(alias = "glEGLImageTargetRenderbufferStorageOES")]
-pub fn target_renderbuffer(ctx: &mut Context, target: u32, image: usize) -> Result {
-    let (renderbuffer, image) = (renderbuffer::bound(&ctx.state, target)?, find(ctx, image)?);
-    let can_be_drawn_to = InternalFormat::of_attachments(&ctx.state, image.format.name).is_some();
-    require(can_be_drawn_to, InvalidOperation("the image's format cannot be drawn to"))?;
-    renderbuffer.borrow_mut().image = Some(image);
-    framebuffer::images_changed(ctx);
-    Ok(())
-}
-
 impl Drawable {
     /// Runs `action` on the calling thread's context, if that is of this drawable's connection.
     fn with_context<T: Send>(&self, action: impl FnOnce(&mut Context) -> Option<T> + Send) -> Option<T> {
@@ -134,7 +100,7 @@ impl Drawable {
     }
 
     fn color_image(&self, ctx: &mut Context, has_alpha: bool) -> Option<Image> {
-        let attachment = Attachment::Window(self.window(&ctx.connection).clone(), WindowBuffer::Color(Side::Back));
+        let attachment = Attachment::Window(self.window(ctx.connection()).clone(), WindowBuffer::Color(Side::Back));
         let mut surface = attachment.surface(ctx).ok()??;
         if !has_alpha && surface.format.base.channels()[3] {
             surface.format = InternalFormat::named(if surface.stored.is_srgb() { gl::SRGB8 } else { gl::RGB8 })?;
@@ -146,13 +112,13 @@ impl Drawable {
     /// Makes the colour buffer the only image of the calling thread's 2D texture. With no context it does nothing.
     pub fn bind_to_texture(&self, has_alpha: bool) -> std::result::Result<(), ImageError> {
         let outcome = self.with_context(|ctx| {
-            crate::emit::sync::settle(ctx);
+            sync::settle(ctx);
             let (Ok(texture), true) = (mutable_texture(&ctx.state), self.bound_texture(ctx).is_none()) else {
                 return Some(Err(ImageError::Taken));
             };
             let image = self.color_image(ctx, has_alpha)?;
             texture.borrow_mut().adopt(ctx, Some(image));
-            self.window(&ctx.connection).borrow_mut().texture = Some(texture);
+            self.window(ctx.connection()).borrow_mut().texture = Some(texture);
             Some(Ok(()))
         });
         outcome.unwrap_or(Ok(()))
@@ -161,14 +127,14 @@ impl Drawable {
     /// The texture that the colour buffer was bound to, unless that has been given another image since.
     fn bound_texture(&self, ctx: &mut Context) -> Option<Object<Texture>> {
         let own = self.color_image(ctx, true)?;
-        let texture = self.window(&ctx.connection).borrow().texture.clone();
+        let texture = self.window(ctx.connection()).borrow().texture.clone();
         texture.filter(|texture| texture.borrow().image(0, 0).is_some_and(|image| is_same(image, &own)))
     }
 
     /// Takes the colour buffer back from its texture, which is left with no image.
     pub fn release_from_texture(&self) {
         self.with_context(|ctx| {
-            crate::emit::sync::settle(ctx);
+            sync::settle(ctx);
             self.bound_texture(ctx).map(|texture| texture.borrow_mut().adopt(ctx, None))
         });
         self.window(&self.device().lock()).borrow_mut().texture = None;

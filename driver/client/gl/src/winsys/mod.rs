@@ -9,17 +9,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use mgpipe_pipe::Thread;
-
-use crate::commands::{framebuffer, viewport};
-use crate::connection::{Device, Fence, Held};
+use crate::commands::{self, framebuffer, viewport};
+use crate::connection::{ContextLock, Device, Fence};
 use crate::emit::buffer::persistent;
-use crate::emit::context::Context;
 use crate::emit::prelude::*;
 use crate::emit::sync;
-use crate::glthread::{CURRENT, ThreadedContext};
+use crate::emit::window::WindowSystem;
+use crate::entry;
+use crate::glthread::{self, CURRENT, ThreadedContext};
 use crate::state::{Request, Shared, versions};
-use crate::{commands, glthread};
 use drawable::Drawable;
 
 /// Why a context could not be made, or made current.
@@ -69,14 +67,14 @@ impl GlContext {
         }
         glthread::catch_up();
         glthread::add_context(device);
-        let mut connection = Held::new(Arc::clone(device));
+        let mut connection = ContextLock::new(Arc::clone(device));
         connection.acquire();
         let shared = share.map_or_else(Rc::default, |other| Rc::clone(&other.shared));
-        let context = Context::new(device, connection, request, version, shared, crate::entry::gates)
+        let context = Context::new(device, connection, request, version, shared, entry::gates, &CurrentThread)
             .inspect_err(|_| device.contexts.leave());
         let mut context = context.or(Err(ContextError::OutOfMemory))?;
         let shared = ManuallyDrop::new(Rc::clone(&context.state.shared));
-        context.connection.release();
+        context.unlock();
         let threaded = ManuallyDrop::new(Box::new(ThreadedContext::new(context)));
         Ok(Arc::new(Self { threaded, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
     }
@@ -93,12 +91,27 @@ impl Drop for GlContext {
         let (threaded, shared) =
             unsafe { (ManuallyDrop::take(&mut self.threaded), ManuallyDrop::take(&mut self.shared)) };
         // SAFETY: no thread has the context current.
-        let connection = &mut unsafe { threaded.catch_up() }.connection;
-        connection.thread = Thread::current();
-        connection.acquire();
+        let ctx = unsafe { threaded.catch_up() };
+        ctx.enter_thread();
+        ctx.lock();
         drop((shared, threaded));
         self.device.contexts.leave();
         self.device.lock().flush();
+    }
+}
+
+/// Reaches the window system from whichever thread runs a command.
+struct CurrentThread;
+
+impl WindowSystem for CurrentThread {
+    fn is_reachable(&self) -> bool {
+        !CURRENT.get().is_null()
+    }
+
+    fn call_out(&self, call: &mut dyn FnMut()) {
+        let current = CURRENT.replace(std::ptr::null());
+        call();
+        CURRENT.set(current);
     }
 }
 
@@ -110,7 +123,7 @@ impl Drop for Current {
         with_current(|ctx| {
             sync::submit(ctx);
             (ctx.state.draw_window, ctx.state.read_window) = (None, None);
-            ctx.connection.pipe.leave_thread();
+            ctx.leave_thread();
         });
         CURRENT.set(std::ptr::null());
         self.0.is_current.store(false, Ordering::Release);
@@ -130,14 +143,14 @@ pub fn with_current<T: Send>(action: impl FnOnce(&mut Context) -> T + Send) -> O
 
     impl Drop for Locked<'_> {
         fn drop(&mut self) {
-            self.0.connection.release();
+            self.0.unlock();
         }
     }
 
     // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
     let ctx = unsafe { CURRENT.get().as_ref().map(|threaded| threaded.catch_up()) }
         .filter(|ctx| !ctx.state.device.inbox.is_inherited())?;
-    ctx.connection.acquire();
+    ctx.lock();
     let locked = Locked(ctx);
     Some(action(locked.0))
 }
@@ -164,13 +177,13 @@ pub fn make_current(
         }
         release_current();
         // SAFETY: setting `is_current` gave this thread the context.
-        unsafe { context.threaded.catch_up() }.connection.thread = Thread::current();
+        unsafe { context.threaded.catch_up() }.enter_thread();
         CURRENT.set(&**context.threaded);
         let current = Current(Arc::clone(context));
         OWNER.with(|owner| owner.replace(Some(current)));
     }
     with_current(|ctx| {
-        let windows = [draw, read].map(|drawable| drawable.map(|drawable| drawable.window(&ctx.connection).clone()));
+        let windows = [draw, read].map(|drawable| drawable.map(|drawable| drawable.window(ctx.connection()).clone()));
         if [&ctx.state.draw_window, &ctx.state.read_window] != windows.each_ref() {
             sync::settle(ctx);
             [ctx.state.draw_window, ctx.state.read_window] = windows;

@@ -1,14 +1,29 @@
-//! TODO
+//! Sends dispatches, with the state that a compute program reads.
 
 use super::storage;
+use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
-use crate::emit::{buffer, tracker};
+use crate::emit::tracker;
+use crate::state::buffer::storage::Buffer;
+
+/// The size of an indirect dispatch's counts of groups.
+pub const COMMAND_BYTES: usize = size_of::<[u32; 3]>();
 
 /// All that a dispatch depends on.
 const STATE: Dirty =
     Dirty::PROGRAM.union(Dirty::BUILT_INS).union(Dirty::CONSTANTS).union(Dirty::TEXTURES).union(Dirty::BUFFER_BLOCKS);
 
-pub fn send(ctx: &mut Context, call: &calls::Dispatch) -> Result {
+pub fn dispatch(ctx: &mut Context, groups: [u32; 3]) -> Result {
+    send(ctx, &calls::Dispatch { groups, buffer: Handle::NULL, offset: 0 })
+}
+
+pub fn dispatch_indirect(ctx: &mut Context, buffer: &Object<Buffer>, offset: usize) -> Result {
+    let handle = buffer.borrow().handle();
+    persistent::send_changes(&mut ctx.connection, &mut buffer.borrow_mut(), offset..offset + COMMAND_BYTES);
+    send(ctx, &calls::Dispatch { groups: [0; 3], buffer: handle, offset: offset as u32 })
+}
+
+fn send(ctx: &mut Context, call: &calls::Dispatch) -> Result {
     // The pipe has one program, so the compute program takes the place of the others for this one verb.
     ctx.state.programs.computes = true;
     ctx.state.dirty |= Dirty::PROGRAM;
@@ -18,7 +33,7 @@ pub fn send(ctx: &mut Context, call: &calls::Dispatch) -> Result {
     outcome?;
     require(ctx.state.programs.variant.is_some(), InvalidOperation("no compute program is in use"))?;
     if !ctx.state.queries.discards && (!call.buffer.is_null() || !call.groups.contains(&0)) {
-        buffer::persistent::send_to_shaders(ctx);
+        persistent::send_to_shaders(ctx);
         ctx.connection.pipe.dispatch(call);
         storage::note_writes(&mut ctx.state);
     }
