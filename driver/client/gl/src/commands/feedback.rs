@@ -1,7 +1,4 @@
-//! Transform feedback.
-//!
-//! The pipe's capture belongs to one program variant, and a GL operation may see several. So the vertices written are
-//! counted here, and a new variant gets a new capture that starts where the last one ended.
+//! Transform feedback objects and operations, and the draws of what they captured.
 
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 

@@ -8,8 +8,7 @@ use super::framebuffer;
 use crate::connection::Fence;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
-use crate::emit::sync::{settle, submit};
-use crate::emit::tracker;
+use crate::emit::sync::{end_frame, settle, submit};
 use crate::state::sync::{Promised, Sync};
 
 /// Deleted sync objects kept for their memory, so that a program that fences every frame allocates nothing.
@@ -38,8 +37,7 @@ pub fn flush(ctx: &mut Context) {
     submit(ctx);
     show_front_buffer(ctx);
     if !ctx.state.draw_window.as_ref().is_some_and(|window| window.borrow().swaps) {
-        tracker::report_statistics(ctx);
-        ctx.connection.pipe.end_frame();
+        end_frame(ctx);
     }
 }
 

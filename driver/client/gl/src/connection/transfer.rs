@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 
+use mgpipe_core::capabilities::Features as Ability;
 use mgpipe_core::resource::{BufferRange, WriteMode};
+use mgpipe_core::{Handle, calls, kind};
 use mgpipe_pipe::SharedBlock;
 
-use super::Owned;
-use super::{Connection, Device, Fence};
-use mgpipe_core::capabilities::Features as Ability;
-use mgpipe_core::{Handle, calls, kind};
+use super::{Connection, Device, Fence, Owned};
 
 /// Below this, the server's own copy costs less than a command and its barriers.
 const SMALLEST: usize = 256 << 10;

@@ -1,4 +1,7 @@
-//! TODO
+//! Captures draws for transform feedback.
+//!
+//! The pipe's capture belongs to one program variant, and a GL operation may see several. So the vertices written are
+//! counted here, and a new variant gets a new capture that starts where the last one ended.
 
 use std::ops::Range;
 

@@ -1,15 +1,23 @@
-//! TODO
+//! Flushes, and the end of a frame that is not presented.
 
+use super::compat::immediate;
+use super::tracker;
 use crate::connection::Fence;
 use crate::emit::prelude::*;
 
 /// Sends whatever the context has gathered.
 pub fn settle(ctx: &mut Context) {
-    crate::emit::compat::immediate::flush(ctx);
+    immediate::flush(ctx);
 }
 
 /// Sends whatever the context has gathered, and has the device start on it.
 pub fn submit(ctx: &mut Context) -> Fence {
     settle(ctx);
     ctx.connection.flush()
+}
+
+/// Marks the end of a frame, for a program that swaps no buffers.
+pub fn end_frame(ctx: &mut Context) {
+    tracker::report_statistics(ctx);
+    ctx.connection.pipe.end_frame();
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! Transform feedback objects, and how far their operations have got.
 
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::resource::BufferRange;

@@ -1,4 +1,4 @@
-//! TODO
+//! Sync objects, and what a context has reported of a reset.
 
 use crate::connection::Fence;
 use crate::state::prelude::*;

@@ -6,7 +6,7 @@ use mgpipe_pixels::Layout;
 use super::bound;
 use crate::commands::texture::buffer::texel_format;
 use crate::emit::buffer::data::check_range;
-use crate::emit::buffer::{download, map, persistent, storage};
+use crate::emit::buffer::{download, map, storage};
 use crate::emit::context::Lock;
 use crate::emit::prelude::*;
 use crate::state::buffer::Target;
@@ -29,10 +29,9 @@ fn check_written_range(buffer: &Buffer, offset: usize, size: usize) -> Result {
 pub fn data_of(ctx: &mut Context, object: Object<Buffer>, size: usize, bytes: In<u8>, usage: Usage) -> Result {
     require(object.borrow().fixed_flags.is_none(), IMMUTABLE)?;
     map::abandon(ctx, &object);
-    let mut buffer = object.borrow_mut();
-    buffer.specify(ctx, size, usage)?;
-    if !bytes.is_null() && size > 0 {
-        buffer.write(&mut ctx.connection, 0, bytes.slice(size)?);
+    object.borrow_mut().specify(ctx, size, usage)?;
+    if !bytes.is_null() {
+        storage::write(ctx, &object, 0, bytes.slice(size)?);
     }
     Ok(())
 }
@@ -182,19 +181,7 @@ pub fn copy_of(
     check_range(&source, from, size)?;
     check_range(&target, to, size)?;
     require(source != target || from.abs_diff(to) >= size, InvalidValue("the ranges overlap"))?;
-    if size == 0 {
-        return Ok(());
-    }
-    // A target whose bytes are needed here is written from here, so that its copy stays good.
-    let known = source.borrow().bytes().filter(|_| target.borrow().needs_copy).map(|all| all[from..][..size].to_vec());
-    if let Some(bytes) = known {
-        storage::write(ctx, &target, to, &bytes);
-        return Ok(());
-    }
-    persistent::send_changes(&mut ctx.connection, &mut source.borrow_mut(), from..from + size);
-    let (range, handle) = (source.borrow().range(from, size), target.borrow().handle());
-    ctx.connection.pipe.copy_buffer(&calls::CopyBuffer { source: range, target: handle, target_offset: to as u32 });
-    target.borrow_mut().written_by_device();
+    storage::copy(ctx, &source, &target, from, to, size);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! TODO
+//! Commands that map buffers, and flush and end their maps.
 
 use super::{bound, data};
 use crate::emit::buffer::map::{abandon, map, send};

@@ -1,4 +1,4 @@
-//! Buffer objects: their names and binding points. [`storage`] has their contents, and [`map`] their maps.
+//! Buffer objects: their names and binding points. [`data`] has their contents, and [`map`] their maps.
 
 pub mod data;
 pub mod map;

@@ -1,4 +1,4 @@
-//! The current value of each attribute.
+//! Commands that set the current value of a generic attribute.
 
 use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 

@@ -1,4 +1,5 @@
-//! TODO
+//! Vertex array objects: their names and binding. [`mod@pointer`] and [`binding`] describe their arrays, and [`current`]
+//! sets the values that stand in for disabled ones.
 
 pub mod binding;
 pub mod current;

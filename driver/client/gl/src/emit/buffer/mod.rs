@@ -1,4 +1,4 @@
-//! TODO
+//! Moves the contents of buffers between the program and the server.
 
 pub mod data;
 pub mod download;

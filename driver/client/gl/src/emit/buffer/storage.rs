@@ -1,4 +1,4 @@
-//! TODO
+//! A buffer's storage on the server: making it, writing it and copying between two.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use mgpipe_core::Bulk;
 use mgpipe_core::limits::{BUFFER_BYTES, BULK_BYTES};
 use mgpipe_core::resource::{BufferUsage, WriteMode};
 
+use super::persistent;
 use crate::connection::Connection;
 use crate::emit::prelude::*;
 use crate::state::buffer::memory::Memory;
@@ -109,4 +110,20 @@ pub fn write(ctx: &mut Context, object: &Object<Buffer>, offset: usize, bytes: &
     if !bytes.is_empty() {
         object.borrow_mut().write(&mut ctx.connection, offset, bytes);
     }
+}
+
+/// Copies bytes between ranges that lie inside their buffers, and do not overlap.
+pub fn copy(ctx: &mut Context, source: &Object<Buffer>, target: &Object<Buffer>, from: usize, to: usize, size: usize) {
+    if size == 0 {
+        return;
+    }
+    // A target whose bytes are needed here is written from here, so that its copy stays good.
+    let known = source.borrow().bytes().filter(|_| target.borrow().needs_copy).map(|all| all[from..][..size].to_vec());
+    if let Some(bytes) = known {
+        return write(ctx, target, to, &bytes);
+    }
+    persistent::send_changes(&mut ctx.connection, &mut source.borrow_mut(), from..from + size);
+    let (range, handle) = (source.borrow().range(from, size), target.borrow().handle());
+    ctx.connection.pipe.copy_buffer(&calls::CopyBuffer { source: range, target: handle, target_offset: to as u32 });
+    target.borrow_mut().written_by_device();
 }

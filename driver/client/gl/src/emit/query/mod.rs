@@ -1,4 +1,4 @@
-//! TODO
+//! Runs the device's queries. Its counts of primitives, which several GL queries may share, are kept here.
 
 pub mod object;
 pub mod suspend;

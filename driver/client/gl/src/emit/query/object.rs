@@ -1,4 +1,4 @@
-//! A query, as the sum of some of the device's.
+//! Begins and ends the parts of a query, and reads its result.
 
 use mgpipe_core::state::QueryKind;
 use mgpipe_pipe::WaitReason;

@@ -1,4 +1,4 @@
-//! TODO
+//! Binds a vertex array's layout and buffers, and streams at each draw what the device cannot fetch in place.
 
 use mgpipe_core::limits::VERTEX_ATTRIBUTES;
 use mgpipe_core::state::{VertexAttribute, VertexBuffer};

@@ -1,4 +1,4 @@
-//! TODO
+//! Sends a draw's vertices.
 
 pub mod feed;
 pub mod stream;

@@ -1,4 +1,4 @@
-//! A buffer on the server that carries what a draw takes from the CPU.
+//! Appends to a [`Stream`].
 
 use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::resource::{BufferUsage, WriteMode};

@@ -1,4 +1,4 @@
-//! TODO
+//! A buffer's map, and the memory behind it.
 
 use std::ops::Range;
 

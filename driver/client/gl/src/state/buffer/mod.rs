@@ -1,4 +1,4 @@
-//! TODO
+//! Buffer objects and their binding points.
 
 pub mod map;
 pub mod memory;

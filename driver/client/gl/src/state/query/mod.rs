@@ -1,4 +1,4 @@
-//! TODO
+//! Query objects: which are active, and the condition of conditional rendering.
 
 pub mod object;
 pub mod target;

@@ -1,4 +1,4 @@
-//! TODO
+//! A query, as the sum of some of the device's and of what was counted here.
 
 use mgpipe_core::state::QueryKind;
 

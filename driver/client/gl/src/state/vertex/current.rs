@@ -1,4 +1,4 @@
-//! TODO
+//! The current value of each attribute, which stands in for a disabled array.
 
 use mgpipe_core::limits::VERTEX_ATTRIBUTES;
 use mgpipe_core::state::VertexMode;

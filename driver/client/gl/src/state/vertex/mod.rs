@@ -1,5 +1,5 @@
-//! Vertex array objects. [`pointer`] describes their arrays, [`current`] has the values that stand in for disabled
-//! ones, and [`feed`] turns both into the pipe's layouts and buffers.
+//! Vertex array objects. [`current`] has the values that stand in for disabled arrays,
+//! and [`feed`] turns both into the pipe's layouts and buffers.
 
 pub mod convert;
 pub mod current;

@@ -1,4 +1,4 @@
-//! TODO
+//! A buffer on the server that carries what a draw takes from the CPU.
 
 use crate::state::prelude::*;
 
