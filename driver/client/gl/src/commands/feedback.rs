@@ -2,42 +2,26 @@
 
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 
-use super::program;
-use crate::commands;
+use super::buffer::{bind_base, bind_range, set_binding};
+use super::{draw, get, program};
+use crate::api::value::Scalar;
 use crate::emit::feedback::set_capturing;
 use crate::emit::prelude::*;
-use crate::state::buffer::Indexed;
-use crate::state::buffer::storage::Buffer;
+use crate::state::buffer::{self, FEEDBACK, Indexed, Target};
 use crate::state::draw::primitive::Mode;
 use crate::state::feedback::{Feedback, Operation, State, Written, is_capturing};
-use crate::state::{buffer, query};
+use crate::state::query;
 
-const FEEDBACK: Features = GL_3_0.or(ES_3_0);
 const OBJECTS: Features = ext::ARB_transform_feedback2.or(ES_3_0);
-
-fn is_active(state: &GlState) -> bool {
-    state.feedback.bound.borrow().operation.is_some()
-}
 
 /// Whether any operation, even a paused one, began with this program.
 pub fn uses_program(state: &GlState, name: u32) -> bool {
     state.feedback.active.iter().any(|it| it.borrow().operation.as_ref().is_some_and(|it| it.program_name == name))
 }
 
-pub fn set_point(state: &mut GlState, index: usize, point: Indexed) {
-    state.feedback.bound.borrow_mut().points[index] = point;
-}
-
 /// Fails if the bound object's buffers cannot be changed now.
-pub fn require_inactive(state: &GlState) -> Result {
-    require(!is_active(state), InvalidOperation("transform feedback is active"))
-}
-
-/// Takes a deleted buffer out of the bound object.
-pub fn unbind_buffer(state: &mut GlState, buffer: &Object<Buffer>) {
-    for point in state.feedback.bound.borrow_mut().points.iter_mut().filter(|it| it.buffer.as_ref() == Some(buffer)) {
-        *point = Indexed::default();
-    }
+pub(super) fn require_inactive(feedback: &State) -> Result {
+    require(!feedback.is_active(), InvalidOperation("transform feedback is active"))
 }
 
 fn point(state: &GlState, index: usize) -> Option<Indexed> {
@@ -49,8 +33,8 @@ state_table! {
         TRANSFORM_FEEDBACK_BINDING if OBJECTS => state.feedback.bound.name(),
         MAX_TRANSFORM_FEEDBACK_BUFFERS if ext::ARB_transform_feedback3 => FEEDBACK_BUFFERS,
         MAX_VERTEX_STREAMS if ext::ARB_transform_feedback3.or(ext::ARB_gpu_shader5) => query::stream_count(state),
-        TRANSFORM_FEEDBACK_ACTIVE if OBJECTS => is_active(state),
-        TRANSFORM_FEEDBACK_PAUSED if OBJECTS => is_active(state) && !is_capturing(state),
+        TRANSFORM_FEEDBACK_ACTIVE if OBJECTS => state.feedback.is_active(),
+        TRANSFORM_FEEDBACK_PAUSED if OBJECTS => state.feedback.is_active() && !is_capturing(state),
     }
 }
 
@@ -62,15 +46,22 @@ state_table! {
     }
 }
 
+/// The bytes that each vertex takes in each buffer.
+fn validate_begin(state: &GlState, mode: Mode) -> Result<[u32; FEEDBACK_BUFFERS]> {
+    require(matches!(mode, Mode::Points | Mode::Lines | Mode::Triangles), InvalidEnum("this mode cannot be captured"))?;
+    require_inactive(&state.feedback)?;
+    let strides = program::feedback_strides(state);
+    require(strides != [0; FEEDBACK_BUFFERS], InvalidOperation("the program captures nothing"))?;
+    let points = &state.feedback.bound.borrow().points;
+    let is_bound = points.iter().zip(strides).all(|(point, stride)| stride == 0 || point.buffer.is_some());
+    require(is_bound, InvalidOperation("a binding point that the program writes has no buffer"))?;
+    Ok(strides)
+}
+
 #[doc(alias = "glBeginTransformFeedback")]
 pub fn begin(ctx: &mut Context, mode: Mode) -> Result {
-    require(matches!(mode, Mode::Points | Mode::Lines | Mode::Triangles), InvalidEnum("this mode cannot be captured"))?;
-    require_inactive(&ctx.state)?;
-    let (strides, object) = (program::feedback_strides(&ctx.state), ctx.state.feedback.bound.clone());
-    require(strides != [0; FEEDBACK_BUFFERS], InvalidOperation("the program captures nothing"))?;
-    let is_bound =
-        object.borrow().points.iter().zip(strides).all(|(point, stride)| stride == 0 || point.buffer.is_some());
-    require(is_bound, InvalidOperation("a binding point that the program writes has no buffer"))?;
+    let strides = validate_begin(&ctx.state, mode)?;
+    let object = ctx.state.feedback.bound.clone();
     let program_name = program::current_name(&ctx.state);
     let written = Written { corners: mode.row().first, vertices: 0, tallies: Vec::new() };
     let operation = Operation { mode, program_name, strides, paused: false, written, capture: None };
@@ -81,7 +72,7 @@ pub fn begin(ctx: &mut Context, mode: Mode) -> Result {
 
 #[doc(alias = "glEndTransformFeedback")]
 pub fn end(ctx: &mut Context) -> Result {
-    require(is_active(&ctx.state), InvalidOperation("transform feedback is not active"))?;
+    require(ctx.state.feedback.is_active(), InvalidOperation("transform feedback is not active"))?;
     set_capturing(ctx, false)?;
     let State { bound, active, .. } = &mut ctx.state.feedback;
     let feedback = &mut *bound.borrow_mut();
@@ -111,7 +102,7 @@ pub fn generate(state: &mut GlState, names: &mut [u32]) {
 }
 
 #[doc(alias = "glIsTransformFeedback")]
-pub fn is_feedback(state: &mut GlState, name: u32) -> bool {
+pub fn is_feedback(state: &GlState, name: u32) -> bool {
     state.feedback.names.get(name).is_some()
 }
 
@@ -145,7 +136,7 @@ pub fn draw_stream_instanced(ctx: &mut Context, mode: Mode, name: u32, stream: u
     let written = object.borrow().written.clone().ok_or(InvalidOperation("the object has captured nothing"))?;
     let tallied = written.tallies.get(stream).and_then(|tally| tally.borrow_mut().result(ctx, true));
     let count = tallied.unwrap_or(0) as usize * written.corners + if stream == 0 { written.vertices } else { 0 };
-    commands::draw::arrays_instanced(ctx, mode, 0, count as u32, instances)
+    draw::arrays_instanced(ctx, mode, 0, count as u32, instances)
 }
 
 #[doc(alias = "glDrawTransformFeedback")]
@@ -169,40 +160,36 @@ pub fn create(state: &mut GlState, names: &mut [u32]) {
 }
 
 /// Runs a command for the bound object on another, and leaves every binding as it was.
-fn as_if_bound(ctx: &mut Context, object: Object<Feedback>, command: impl FnOnce(&mut Context) -> Result) -> Result {
-    let (bound, general) = (
-        std::mem::replace(&mut ctx.state.feedback.bound, object),
-        buffer::binding(&ctx.state, buffer::Target::Feedback),
-    );
-    let result = command(ctx);
-    ctx.state.feedback.bound = bound;
-    commands::buffer::set_binding(&mut ctx.state, buffer::Target::Feedback, general);
+fn as_if_bound(state: &mut GlState, object: Object<Feedback>, command: impl FnOnce(&mut GlState) -> Result) -> Result {
+    let (bound, general) =
+        (std::mem::replace(&mut state.feedback.bound, object), buffer::binding(state, Target::Feedback));
+    let result = command(state);
+    state.feedback.bound = bound;
+    set_binding(state, Target::Feedback, general);
     result
 }
 
 #[doc(alias = "glTransformFeedbackBufferBase")]
-pub fn set_buffer_of(ctx: &mut Context, object: Object<Feedback>, index: usize, name: u32) -> Result {
-    require(name == 0 || buffer::named(&ctx.state, name).is_ok(), InvalidValue("no buffer has this name"))?;
-    as_if_bound(ctx, object, |ctx| commands::buffer::bind_base(&mut ctx.state, buffer::Target::Feedback, index, name))
+pub fn set_buffer_of(state: &mut GlState, object: Object<Feedback>, index: usize, name: u32) -> Result {
+    require(name == 0 || buffer::named(state, name).is_ok(), InvalidValue("no buffer has this name"))?;
+    as_if_bound(state, object, |state| bind_base(state, Target::Feedback, index, name))
 }
 
 #[doc(alias = "glTransformFeedbackBufferRange")]
 pub fn set_range_of(
-    ctx: &mut Context,
+    state: &mut GlState,
     object: Object<Feedback>,
     index: usize,
     name: u32,
     offset: isize,
     size: isize,
 ) -> Result {
-    require(name == 0 || buffer::named(&ctx.state, name).is_ok(), InvalidValue("no buffer has this name"))?;
-    as_if_bound(ctx, object, |ctx| {
-        commands::buffer::bind_range(&mut ctx.state, buffer::Target::Feedback, index, name, offset, size)
-    })
+    require(name == 0 || buffer::named(state, name).is_ok(), InvalidValue("no buffer has this name"))?;
+    as_if_bound(state, object, |state| bind_range(state, Target::Feedback, index, name, offset, size))
 }
 
 #[doc(alias = "glGetTransformFeedbackiv")]
-pub fn get_of(_: &mut GlState, object: Object<Feedback>, name: u32, answer: Answer) -> Result {
+pub fn get_of(_: &GlState, object: Object<Feedback>, name: u32, answer: Answer) -> Result {
     let paused = object.borrow().operation.as_ref().map(|operation| operation.paused);
     answer.put(match name {
         gl::TRANSFORM_FEEDBACK_ACTIVE => paused.is_some(),
@@ -213,10 +200,16 @@ pub fn get_of(_: &mut GlState, object: Object<Feedback>, name: u32, answer: Answ
 }
 
 #[doc(alias = "glGetTransformFeedbacki{,64}_v")]
-pub fn get_indexed_of(ctx: &mut Context, object: Object<Feedback>, name: u32, index: usize, answer: Answer) -> Result {
-    let is_wide = answer.scalar == crate::api::value::Scalar::I64;
+pub fn get_indexed_of(
+    state: &mut GlState,
+    object: Object<Feedback>,
+    name: u32,
+    index: usize,
+    answer: Answer,
+) -> Result {
+    let is_wide = answer.scalar == Scalar::I64;
     let is_known =
-        get_indexed_value(&ctx.state, name, 0).is_some() && is_wide != (name == gl::TRANSFORM_FEEDBACK_BUFFER_BINDING);
+        get_indexed_value(state, name, 0).is_some() && is_wide != (name == gl::TRANSFORM_FEEDBACK_BUFFER_BINDING);
     require(is_known, InvalidEnum("unknown transform feedback parameter"))?;
-    as_if_bound(ctx, object, |ctx| crate::commands::get::get_indexed(&mut ctx.state, name, index, answer))
+    as_if_bound(state, object, |state| get::get_indexed(state, name, index, answer))
 }

@@ -3,39 +3,22 @@
 use mgpipe_core::state::QueryKind;
 
 use crate::api::value::Scalar;
-use crate::emit::buffer::{data, storage};
+use crate::emit::buffer::storage;
 use crate::emit::prelude::*;
-use crate::emit::query::recount;
+use crate::emit::query::{activate, deactivate};
 use crate::state::buffer;
 use crate::state::buffer::storage::Buffer;
 use crate::state::query::object::Query;
-use crate::state::query::target::{GENERATED, SAMPLES, Target};
+use crate::state::query::target::{SAMPLES, Target};
 
 pub fn counts_samples(state: &GlState) -> bool {
     state.queries.active[SAMPLES].is_some()
 }
 
-fn is_active(state: &GlState, query: &Object<Query>) -> bool {
-    state.queries.active.iter().flatten().any(|active| active == query)
-}
-
-fn activate(ctx: &mut Context, place: usize, query: &Object<Query>) -> Result {
-    if place < GENERATED {
-        query.borrow_mut().begin(ctx)?;
-    }
-    ctx.state.queries.active[place] = Some(query.clone());
-    ctx.state.dirty |= Dirty::CHECKS;
-    if place < GENERATED { Ok(()) } else { recount(ctx) }
-}
-
-fn deactivate(ctx: &mut Context, place: usize) -> Result {
-    let Some(query) = ctx.state.queries.active[place].take() else { return Ok(()) };
-    ctx.state.dirty |= Dirty::CHECKS;
-    if place >= GENERATED {
-        return recount(ctx);
-    }
-    query.borrow_mut().end(ctx);
-    Ok(())
+/// Where the active query of this target and stream is kept.
+fn validate_place(state: &GlState, target: Target, stream: usize) -> Result<usize> {
+    require(target != Target::Timestamp, InvalidEnum("a timestamp is never active"))?;
+    target.places(state).nth(stream).ok_or(InvalidValue("the target has no such index"))
 }
 
 /// The query that is to measure `target`, made on first use, and with no result.
@@ -43,7 +26,7 @@ fn to_start(state: &mut GlState, name: u32, target: Target) -> Result<Object<Que
     let query = state.queries.names.get_or_make(name, state.has(COMPAT), || Query::new(target));
     let query = query.ok_or(InvalidOperation("the name is not from glGenQueries"))?;
     require(query.borrow().target == target, InvalidOperation("the query has another target"))?;
-    require(!is_active(state, &query), InvalidOperation("the query is active"))?;
+    require(!state.queries.is_active(&query), InvalidOperation("the query is active"))?;
     query.borrow_mut().reset(state);
     Ok(query)
 }
@@ -66,7 +49,7 @@ pub fn create(state: &mut GlState, target: Target, names: &mut [u32]) {
 }
 
 #[doc(alias = "glIsQuery")]
-pub fn is_query(state: &mut GlState, name: u32) -> bool {
+pub fn is_query(state: &GlState, name: u32) -> bool {
     state.queries.names.get(name).is_some()
 }
 
@@ -74,7 +57,7 @@ pub fn is_query(state: &mut GlState, name: u32) -> bool {
 pub fn delete(ctx: &mut Context, names: &[u32]) -> Result {
     for &name in names {
         let Some(query) = ctx.state.queries.names.remove(name) else { continue };
-        if let Some(place) = ctx.state.queries.active.iter().position(|active| active.as_ref() == Some(&query)) {
+        if let Some(place) = ctx.state.queries.place_of(&query) {
             deactivate(ctx, place)?;
         }
     }
@@ -83,7 +66,7 @@ pub fn delete(ctx: &mut Context, names: &[u32]) -> Result {
 
 #[doc(alias = "glBeginQueryIndexed")]
 pub fn begin_indexed(ctx: &mut Context, target: Target, stream: usize, name: u32) -> Result {
-    let place = target.place(&ctx.state, stream)?;
+    let place = validate_place(&ctx.state, target, stream)?;
     require(ctx.state.queries.active[place].is_none(), InvalidOperation("a query of this kind is active"))?;
     let query = to_start(&mut ctx.state, name, target)?;
     activate(ctx, place, &query)
@@ -95,13 +78,15 @@ pub fn begin(ctx: &mut Context, target: Target, name: u32) -> Result {
 }
 
 fn active(state: &GlState, target: Target, stream: usize) -> Result<Option<Object<Query>>> {
-    Ok(state.queries.active[target.place(state, stream)?].clone().filter(|query| query.borrow().target == target))
+    Ok(state.queries.active[validate_place(state, target, stream)?]
+        .clone()
+        .filter(|query| query.borrow().target == target))
 }
 
 #[doc(alias = "glEndQueryIndexed")]
 pub fn end_indexed(ctx: &mut Context, target: Target, stream: usize) -> Result {
     require(active(&ctx.state, target, stream)?.is_some(), InvalidOperation("no query of this target is active"))?;
-    deactivate(ctx, target.place(&ctx.state, stream)?)
+    deactivate(ctx, validate_place(&ctx.state, target, stream)?)
 }
 
 #[doc(alias = "glEndQuery")]
@@ -117,7 +102,7 @@ pub fn counter(ctx: &mut Context, name: u32, target: Target) -> Result {
 }
 
 #[doc(alias = "glGetQueryIndexediv")]
-pub fn get_indexed_target(state: &mut GlState, target: Target, stream: usize, name: u32, answer: Answer) -> Result {
+pub fn get_indexed_target(state: &GlState, target: Target, stream: usize, name: u32, answer: Answer) -> Result {
     let active = if target == Target::Timestamp { None } else { active(state, target, stream)? };
     answer.put(match (name, target.kind(state)) {
         (gl::CURRENT_QUERY, _) => name_of(&active),
@@ -131,13 +116,13 @@ pub fn get_indexed_target(state: &mut GlState, target: Target, stream: usize, na
 }
 
 #[doc(alias = "glGetQueryiv")]
-pub fn get_target(state: &mut GlState, target: Target, name: u32, answer: Answer) -> Result {
+pub fn get_target(state: &GlState, target: Target, name: u32, answer: Answer) -> Result {
     get_indexed_target(state, target, 0, name, answer)
 }
 
 /// `None` for a result that has not come, and is not waited for.
 fn parameter(ctx: &mut Context, name: u32, parameter: u32) -> Result<Option<u64>> {
-    let query = ctx.state.queries.names.get(name).filter(|query| !is_active(&ctx.state, query));
+    let query = ctx.state.queries.names.get(name).filter(|query| !ctx.state.queries.is_active(query));
     let query = query.ok_or(InvalidOperation("no finished query has this name"))?;
     let mut query = query.borrow_mut();
     Ok(match parameter {
@@ -167,7 +152,7 @@ pub fn get_into(ctx: &mut Context, name: u32, buffer: Object<Buffer>, wanted: u3
     };
     require(answer.address() as isize >= 0, InvalidValue("the offset is negative"))?;
     let check =
-        || data::check_range(&buffer, answer.address(), size).or(Err(InvalidOperation("the result does not fit")));
+        || require(buffer.borrow().is_usable(answer.address(), size), InvalidOperation("the result does not fit"));
     check()?;
     if let Some(value) = parameter(ctx, name, wanted)? {
         // Another thread may have changed the buffer during the wait.
@@ -177,24 +162,36 @@ pub fn get_into(ctx: &mut Context, name: u32, buffer: Object<Buffer>, wanted: u3
     Ok(())
 }
 
-/// The condition is settled here and now, so every command can test it for free.
-#[doc(alias = "glBeginConditionalRender")]
-pub fn begin_conditional(ctx: &mut Context, name: u32, mode: u32) -> Result {
-    require(!ctx.state.queries.is_conditional, InvalidOperation("rendering is conditional already"))?;
-    let query = ctx.state.queries.names.get(name).ok_or(InvalidValue("no query has this name"))?;
+/// What conditional rendering depends on.
+struct Condition {
+    query: Object<Query>,
+    waits: bool,
+    inverted: bool,
+}
+
+fn validate_condition(state: &GlState, name: u32, mode: u32) -> Result<Condition> {
+    require(!state.queries.is_conditional, InvalidOperation("rendering is conditional already"))?;
+    let query = state.queries.names.get(name).ok_or(InvalidValue("no query has this name"))?;
     let inverted = (gl::QUERY_WAIT_INVERTED..=gl::QUERY_BY_REGION_NO_WAIT_INVERTED).contains(&mode)
-        && ctx.state.has(ext::ARB_conditional_render_inverted);
+        && state.has(ext::ARB_conditional_render_inverted);
     let waits = match mode.wrapping_sub(if inverted { gl::QUERY_WAIT_INVERTED - gl::QUERY_WAIT } else { 0 }) {
         gl::QUERY_WAIT | gl::QUERY_BY_REGION_WAIT => true,
         gl::QUERY_NO_WAIT | gl::QUERY_BY_REGION_NO_WAIT => false,
         _ => return Err(InvalidEnum("unknown mode")),
     };
     let target = query.borrow().target;
-    let is_condition = target.place(&ctx.state, 0) == Ok(SAMPLES) || target.is_overflow();
+    let is_condition = target.places(state).contains(&SAMPLES) || target.is_overflow();
     require(
-        is_condition && !is_active(&ctx.state, &query),
+        is_condition && !state.queries.is_active(&query),
         InvalidOperation("the query is active, or is no condition"),
     )?;
+    Ok(Condition { query, waits, inverted })
+}
+
+/// The condition is settled here and now, so every command can test it for free.
+#[doc(alias = "glBeginConditionalRender")]
+pub fn begin_conditional(ctx: &mut Context, name: u32, mode: u32) -> Result {
+    let Condition { query, waits, inverted } = validate_condition(&ctx.state, name, mode)?;
     ctx.state.queries.discards = query.borrow_mut().result(ctx, waits).is_some_and(|value| (value == 0) != inverted);
     ctx.state.queries.is_conditional = true;
     Ok(())

@@ -68,7 +68,7 @@ pub fn reset_status(state: &mut GlState) -> u32 {
     if is_guilty { gl::GUILTY_CONTEXT_RESET } else { gl::UNKNOWN_CONTEXT_RESET }
 }
 
-/// A `GLsync` is a name in disguise, so a wrong one is refused and never followed.
+/// A `GLsync` holds a name, not an address, so a wrong one is refused and never followed.
 pub fn find(state: &GlState, sync: usize) -> Result<Object<Sync>> {
     u32::try_from(sync)
         .ok()
@@ -92,7 +92,7 @@ pub fn fence_sync(ctx: &mut Context, condition: u32, flags: u32) -> Result<u32> 
 }
 
 #[doc(alias = "glIsSync")]
-pub fn is_sync(state: &mut GlState, sync: usize) -> bool {
+pub fn is_sync(state: &GlState, sync: usize) -> bool {
     find(state, sync).is_ok()
 }
 
@@ -127,7 +127,7 @@ pub fn client_wait(ctx: &mut Context, sync: usize, flags: u32, nanoseconds: u64)
 
 /// A connection's work is all in one order, so the server has nothing to wait for.
 #[doc(alias = "glWaitSync")]
-pub fn server_wait(state: &mut GlState, sync: usize, flags: u32, timeout: u64) -> Result {
+pub fn server_wait(state: &GlState, sync: usize, flags: u32, timeout: u64) -> Result {
     find(state, sync)?;
     require(flags == 0 && timeout == gl::TIMEOUT_IGNORED, InvalidValue("the flags or the timeout are wrong"))
 }

@@ -6,32 +6,30 @@
 use std::ops::Range;
 
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
-use mgpipe_core::state::Topology;
 use zerocopy::IntoBytes;
 
+use super::buffer::{download, storage};
 use super::context::Lock;
-use super::{buffer, program, tracker};
-use crate::emit;
+use super::query::set_tallies;
+use super::{program, tracker};
 use crate::emit::prelude::*;
 use crate::state::draw::Draw;
 use crate::state::feedback::{Capture, Feedback, Operation, Written, is_capturing};
-use crate::state::query;
 use crate::state::query::object::Query;
+use crate::state::query::stream_count;
+use crate::state::query::target::Target;
+
+fn new_tally() -> Object<Query> {
+    Object::new(0, Query::new(Target::PrimitivesWritten))
+}
 
 impl Written {
     /// Waits for the first stream's tally, which is not running, and counts it here.
     fn take_tally(&mut self, ctx: &mut Context) {
         let Some(tally) = self.tallies.first_mut() else { return };
-        let ended = std::mem::replace(tally, Object::new(0, Query::new(query::target::Target::PrimitivesWritten)));
+        let ended = std::mem::replace(tally, new_tally());
         self.vertices += ended.borrow_mut().result_with(ctx, true, Lock::Keep).unwrap_or(0) as usize * self.corners;
     }
-}
-
-/// Fails if these primitives are not the ones being captured.
-pub fn check_primitive(state: &GlState, primitive: Topology) -> Result {
-    let feedback = state.feedback.bound.borrow();
-    let fits = feedback.operation.as_ref().is_none_or(|it| it.paused || it.mode.row().basic == primitive);
-    require(fits, InvalidOperation("transform feedback captures other primitives"))
 }
 
 /// Has the draw that follows captured, if an operation wants that.
@@ -50,9 +48,9 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     let is_stale =
         |it: &mut Capture| it.program.handle() != program.handle() || handles(&it.buffers) != handles(&buffers);
     if operation.capture.take_if(is_stale).is_some() && !operation.written.tallies.is_empty() {
-        emit::query::set_tallies(ctx, &[])?;
+        set_tallies(ctx, &[])?;
         operation.written.take_tally(ctx);
-        emit::query::set_tallies(ctx, &operation.written.tallies)?;
+        set_tallies(ctx, &operation.written.tallies)?;
     }
     let ((ranges, room), corners) = (operation.room(points), operation.written.corners);
     if operation.capture.is_none() && room > 0 {
@@ -66,9 +64,8 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     if !amplifies {
         operation.written.vertices += primitives.min(room / corners) * corners;
     } else if operation.written.tallies.is_empty() {
-        let tally = |_| Object::new(0, Query::new(query::target::Target::PrimitivesWritten));
-        operation.written.tallies.extend((0..query::stream_count(&ctx.state)).map(tally));
-        emit::query::set_tallies(ctx, &operation.written.tallies)?;
+        operation.written.tallies.extend((0..stream_count(&ctx.state)).map(|_| new_tally()));
+        set_tallies(ctx, &operation.written.tallies)?;
     }
     let written = points.iter().zip(operation.strides).filter(|(_, stride)| *stride > 0);
     written.filter_map(|(point, _)| point.buffer.as_ref()).for_each(|buffer| buffer.borrow_mut().written_by_device());
@@ -103,25 +100,26 @@ pub fn append<'a>(
         let Some(buffer) = points[index].buffer.as_ref().filter(|_| count * stride > 0) else { continue };
         // The gaps keep what they hold.
         let (start, mut bytes) = (ranges[index].offset as usize, vec![0; count * stride]);
-        buffer::download::read(ctx, buffer, start, &mut bytes)?;
+        download::read(ctx, buffer, start, &mut bytes)?;
         for (target, vertex) in bytes.chunks_mut(stride).zip(vertices.clone()) {
             for (_, offset, words) in captures.iter().filter(|capture| capture.0 == index) {
                 target[*offset..][..4 * words.len()].copy_from_slice(vertex[words.clone()].as_bytes());
             }
         }
-        buffer::storage::write(ctx, buffer, start, &bytes);
+        storage::write(ctx, buffer, start, &bytes);
     }
     // The device's next capture starts after these.
     (operation.capture, operation.written.vertices) = (None, operation.written.vertices + count);
     Ok(count / corners)
 }
 
+/// Starts, resumes or pauses the bound object's operation.
 pub fn set_capturing(ctx: &mut Context, capturing: bool) -> Result {
     let object = ctx.state.feedback.bound.clone();
     ctx.state.dirty.update(Dirty::CHECKS, &mut ctx.state.feedback.capturing, capturing);
     if let Some(operation) = &mut object.borrow_mut().operation {
         operation.paused = !capturing;
-        emit::query::set_tallies(ctx, if capturing { &operation.written.tallies } else { &[] })?;
+        set_tallies(ctx, if capturing { &operation.written.tallies } else { &[] })?;
     }
     tracker::take_turn(ctx);
     tracker::bind_feedback(ctx, Handle::NULL);

@@ -2,14 +2,15 @@
 
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::resource::BufferRange;
-use mgpipe_core::state::IndexType;
+use mgpipe_core::state::{IndexType, Topology};
 
 use super::buffer::Indexed;
+use super::buffer::storage::Buffer;
 use super::convert::FromGl;
 use super::draw::Draw;
-use crate::state::draw::primitive::Mode;
+use super::draw::primitive::Mode;
+use super::query::object::Query;
 use crate::state::prelude::*;
-use crate::state::query::object::Query;
 
 /// From a begin to its end.
 pub struct Operation {
@@ -46,6 +47,15 @@ pub struct Feedback {
     pub written: Option<Written>,
 }
 
+impl Feedback {
+    /// Takes a deleted buffer out.
+    pub fn unbind(&mut self, buffer: &Object<Buffer>) {
+        for point in self.points.iter_mut().filter(|point| point.buffer.as_ref() == Some(buffer)) {
+            *point = Indexed::default();
+        }
+    }
+}
+
 pub struct State {
     pub names: Names<Feedback>,
     pub bound: Object<Feedback>,
@@ -59,6 +69,18 @@ impl Default for State {
     fn default() -> Self {
         let default = Object::new(0, Feedback::default());
         Self { names: Names::default(), bound: default.clone(), default, active: Vec::new(), capturing: false }
+    }
+}
+
+impl State {
+    /// Whether the bound object's operation has begun and not ended.
+    pub fn is_active(&self) -> bool {
+        self.bound.borrow().operation.is_some()
+    }
+
+    /// Whether a draw may give these primitives: none are being captured, or these are.
+    pub fn accepts(&self, primitive: Topology) -> bool {
+        self.bound.borrow().operation.as_ref().is_none_or(|it| it.paused || it.mode.row().basic == primitive)
     }
 }
 

@@ -5,7 +5,6 @@ use mgpipe_pixels::Layout;
 
 use super::bound;
 use crate::commands::texture::buffer::texel_format;
-use crate::emit::buffer::data::check_range;
 use crate::emit::buffer::{download, map, storage};
 use crate::emit::context::Lock;
 use crate::emit::prelude::*;
@@ -13,13 +12,19 @@ use crate::state::buffer::Target;
 use crate::state::buffer::storage::{Buffer, Usage};
 use crate::state::pixel::client::Client;
 
-pub const FIXED_STORAGE: Features = ext::ARB_buffer_storage.or(ext::EXT_buffer_storage);
+pub(super) const IMMUTABLE_STORAGE: Features = ext::ARB_buffer_storage.or(ext::EXT_buffer_storage);
 const IMMUTABLE: Error = InvalidOperation("the buffer's storage is immutable");
 const MUTABLE_FLAGS: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::DYNAMIC_STORAGE_BIT;
 const KNOWN_FLAGS: u32 = MUTABLE_FLAGS | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT | gl::CLIENT_STORAGE_BIT;
 
-/// As [`check_range`], for a command that only writes, and so may go beside a map.
-fn check_written_range(buffer: &Buffer, offset: usize, size: usize) -> Result {
+/// Checks that a command may use these bytes of a buffer.
+fn validate_range(buffer: &Buffer, offset: usize, size: usize) -> Result {
+    require(offset.saturating_add(size) <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
+    require(!buffer.is_mapped(), InvalidOperation("the buffer is mapped"))
+}
+
+/// As [`validate_range`], for a command that only writes, and so may go beside a map.
+fn validate_written_range(buffer: &Buffer, offset: usize, size: usize) -> Result {
     require(offset.saturating_add(size) <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
     let overlaps = buffer.mapping.as_ref().is_some_and(|map| offset < map.range.end && map.range.start < offset + size);
     require(!overlaps || buffer.is_persistent(), InvalidOperation("the range is mapped"))
@@ -27,7 +32,7 @@ fn check_written_range(buffer: &Buffer, offset: usize, size: usize) -> Result {
 
 #[doc(alias = "glNamedBufferData")]
 pub fn data_of(ctx: &mut Context, object: Object<Buffer>, size: usize, bytes: In<u8>, usage: Usage) -> Result {
-    require(object.borrow().fixed_flags.is_none(), IMMUTABLE)?;
+    require(object.borrow().immutable_flags.is_none(), IMMUTABLE)?;
     map::abandon(ctx, &object);
     object.borrow_mut().specify(ctx, size, usage)?;
     if !bytes.is_null() {
@@ -44,32 +49,60 @@ pub fn data(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, usage
     data_of(ctx, buffer, size, bytes, usage)
 }
 
-#[doc(alias = "glNamedBufferStorage")]
-pub fn fix_storage_of(ctx: &mut Context, buffer: Object<Buffer>, size: usize, bytes: In<u8>, flags: u32) -> Result {
+fn validate_storage(buffer: &Buffer, size: usize, flags: u32) -> Result {
     let has = |bits| flags & bits != 0;
-    let is_sound = (!has(gl::MAP_PERSISTENT_BIT) || has(gl::MAP_READ_BIT | gl::MAP_WRITE_BIT))
+    let flags_agree = (!has(gl::MAP_PERSISTENT_BIT) || has(gl::MAP_READ_BIT | gl::MAP_WRITE_BIT))
         && (!has(gl::MAP_COHERENT_BIT) || has(gl::MAP_PERSISTENT_BIT));
-    require(size > 0 && !has(!KNOWN_FLAGS) && is_sound, InvalidValue("the size is zero, or the flags are wrong"))?;
-    require(buffer.borrow().fixed_flags.is_none(), IMMUTABLE)?;
+    require(size > 0 && !has(!KNOWN_FLAGS) && flags_agree, InvalidValue("the size is zero, or the flags are wrong"))?;
+    require(buffer.immutable_flags.is_none(), IMMUTABLE)
+}
+
+#[doc(alias = "glNamedBufferStorage")]
+pub fn immutable_storage_of(
+    ctx: &mut Context,
+    buffer: Object<Buffer>,
+    size: usize,
+    bytes: In<u8>,
+    flags: u32,
+) -> Result {
+    validate_storage(&buffer.borrow(), size, flags)?;
     map::abandon(ctx, &buffer);
-    if !(has(gl::MAP_PERSISTENT_BIT) && buffer.borrow_mut().share(ctx, size)) {
-        buffer.borrow_mut().specify(
-            ctx,
-            size,
-            if has(MUTABLE_FLAGS) { Usage::DynamicDraw } else { Usage::StaticDraw },
-        )?;
+    let is_shared = flags & gl::MAP_PERSISTENT_BIT != 0 && buffer.borrow_mut().share(ctx, size);
+    if !is_shared {
+        let usage = if flags & MUTABLE_FLAGS != 0 { Usage::DynamicDraw } else { Usage::StaticDraw };
+        buffer.borrow_mut().specify(ctx, size, usage)?;
     }
     if !bytes.is_null() {
         storage::write(ctx, &buffer, 0, bytes.slice(size)?);
     }
     let mut buffer = buffer.borrow_mut();
-    (buffer.fixed_flags, buffer.usage) = (Some(flags), Usage::DynamicDraw);
+    (buffer.immutable_flags, buffer.usage) = (Some(flags), Usage::DynamicDraw);
     Ok(())
 }
 
 #[doc(alias = "glBufferStorage")]
-pub fn fix_storage(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, flags: u32) -> Result {
-    fix_storage_of(ctx, bound(&ctx.state, target)?, size, bytes, flags)
+pub fn immutable_storage(ctx: &mut Context, target: Target, size: usize, bytes: In<u8>, flags: u32) -> Result {
+    immutable_storage_of(ctx, bound(&ctx.state, target)?, size, bytes, flags)
+}
+
+/// The format of the value that a clear is given, and the layout of the texels that it writes.
+fn validate_clear(
+    state: &GlState,
+    buffer: &Buffer,
+    internal_format: u32,
+    offset: usize,
+    size: usize,
+    format: u32,
+    ty: u32,
+) -> Result<(Client, Layout)> {
+    let (internal, stored) = texel_format(state, internal_format)?;
+    let client = Client::parse(state, format, ty).or(Err(InvalidValue("unknown pixel format or type")))?;
+    client.check_upload(state, internal)?;
+    validate_written_range(buffer, offset, size)?;
+    let layout = Layout::of(stored, Aspect::Color);
+    let is_whole = offset.is_multiple_of(layout.bytes()) && size.is_multiple_of(layout.bytes());
+    require(is_whole, InvalidValue("the range splits a texel"))?;
+    Ok((client, layout))
 }
 
 #[doc(alias = "glClearNamedBufferSubData")]
@@ -83,13 +116,7 @@ pub fn clear_range_of(
     ty: u32,
     value: In<u8>,
 ) -> Result {
-    let (internal, stored) = texel_format(&ctx.state, internal_format)?;
-    let client = Client::parse(&ctx.state, format, ty).or(Err(InvalidValue("unknown pixel format or type")))?;
-    client.check_upload(&ctx.state, internal)?;
-    check_written_range(&buffer.borrow(), offset, size)?;
-    let layout = Layout::of(stored, Aspect::Color);
-    let is_whole = offset.is_multiple_of(layout.bytes()) && size.is_multiple_of(layout.bytes());
-    require(is_whole, InvalidValue("the range splits a texel"))?;
+    let (client, layout) = validate_clear(&ctx.state, &buffer.borrow(), internal_format, offset, size, format, ty)?;
     let (mut texel, mut pattern) = ([[0.0, 0.0, 0.0, 1.0]], vec![0; layout.bytes()]);
     if !value.is_null() {
         client.layout.decode(value.slice(client.layout.bytes())?, &mut texel);
@@ -133,8 +160,8 @@ pub fn clear(ctx: &mut Context, target: Target, internal_format: u32, format: u3
 
 #[doc(alias = "glNamedBufferSubData")]
 pub fn sub_data_of(ctx: &mut Context, buffer: Object<Buffer>, offset: usize, size: usize, bytes: In<u8>) -> Result {
-    check_written_range(&buffer.borrow(), offset, size)?;
-    let is_dynamic = buffer.borrow().fixed_flags.is_none_or(|flags| flags & gl::DYNAMIC_STORAGE_BIT != 0);
+    validate_written_range(&buffer.borrow(), offset, size)?;
+    let is_dynamic = buffer.borrow().immutable_flags.is_none_or(|flags| flags & gl::DYNAMIC_STORAGE_BIT != 0);
     require(is_dynamic, InvalidOperation("the buffer's storage is not dynamic"))?;
     if !bytes.is_null() {
         storage::write(ctx, &buffer, offset, bytes.slice(size)?);
@@ -155,7 +182,7 @@ pub fn get_sub_data_of(
     size: usize,
     bytes: Out<u8>,
 ) -> Result {
-    check_range(&buffer, offset, size)?;
+    validate_range(&buffer.borrow(), offset, size)?;
     download::read_with(ctx, &buffer, offset, bytes.slice(size)?, Lock::Release)
 }
 
@@ -178,8 +205,8 @@ pub fn copy_of(
     to: usize,
     size: usize,
 ) -> Result {
-    check_range(&source, from, size)?;
-    check_range(&target, to, size)?;
+    validate_range(&source.borrow(), from, size)?;
+    validate_range(&target.borrow(), to, size)?;
     require(source != target || from.abs_diff(to) >= size, InvalidValue("the ranges overlap"))?;
     storage::copy(ctx, &source, &target, from, to, size);
     Ok(())
@@ -189,7 +216,7 @@ pub fn copy_of(
 pub fn invalidate_range(state: &mut GlState, name: u32, offset: usize, size: usize) -> Result {
     let buffer = state.shared.buffers.get(name).ok_or(InvalidValue("no buffer has this name"))?;
     let mut buffer = buffer.borrow_mut();
-    check_written_range(&buffer, offset, size)?;
+    validate_written_range(&buffer, offset, size)?;
     if size == buffer.size() {
         buffer.invalidate();
     }
@@ -203,7 +230,7 @@ pub fn invalidate(state: &mut GlState, name: u32) -> Result {
 }
 
 #[doc(alias = "glGetNamedBufferParameter{i,i64}v")]
-pub fn get_parameter_of(state: &mut GlState, object: Object<Buffer>, name: u32, answer: Answer) -> Result {
+pub fn get_parameter_of(state: &GlState, object: Object<Buffer>, name: u32, answer: Answer) -> Result {
     let buffer = object.borrow();
     let (range, access) = buffer.mapping.as_ref().map_or((0..0, 0), |map| (map.range.clone(), map.access));
     answer.put(match name {
@@ -212,8 +239,10 @@ pub fn get_parameter_of(state: &mut GlState, object: Object<Buffer>, name: u32, 
         gl::BUFFER_MAPPED => buffer.mapping.is_some().into(),
         gl::BUFFER_MAP_OFFSET => range.start.into(),
         gl::BUFFER_MAP_LENGTH => range.len().into(),
-        gl::BUFFER_IMMUTABLE_STORAGE if state.has(FIXED_STORAGE) => buffer.fixed_flags.is_some().into(),
-        gl::BUFFER_STORAGE_FLAGS if state.has(FIXED_STORAGE) => buffer.fixed_flags.unwrap_or(MUTABLE_FLAGS).into(),
+        gl::BUFFER_IMMUTABLE_STORAGE if state.has(IMMUTABLE_STORAGE) => buffer.immutable_flags.is_some().into(),
+        gl::BUFFER_STORAGE_FLAGS if state.has(IMMUTABLE_STORAGE) => {
+            buffer.immutable_flags.unwrap_or(MUTABLE_FLAGS).into()
+        }
         gl::BUFFER_ACCESS_FLAGS => access.into(),
         gl::BUFFER_ACCESS => match access & (gl::MAP_READ_BIT | gl::MAP_WRITE_BIT) {
             gl::MAP_READ_BIT => gl::READ_ONLY.into(),
@@ -227,6 +256,6 @@ pub fn get_parameter_of(state: &mut GlState, object: Object<Buffer>, name: u32, 
 }
 
 #[doc(alias = "glGetBufferParameter{i,i64}v")]
-pub fn get_parameter(state: &mut GlState, target: Target, name: u32, answer: Answer) -> Result {
+pub fn get_parameter(state: &GlState, target: Target, name: u32, answer: Answer) -> Result {
     get_parameter_of(state, bound(state, target)?, name, answer)
 }

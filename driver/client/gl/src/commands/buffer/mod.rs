@@ -10,7 +10,7 @@ use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::buffer::storage::Buffer;
 use crate::state::buffer::{
-    Bindings, COUNTER_BINDINGS, FEEDBACK, INDIRECT, Indexed, Target, UNIFORM_BLOCKS, binding, memory, named,
+    COUNTER_BINDINGS, FEEDBACK, INDIRECT, Indexed, Target, UNIFORM_BLOCKS, binding, memory, named,
 };
 use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, STORAGE_BLOCKS};
 
@@ -27,13 +27,13 @@ pub fn set_binding(state: &mut GlState, target: Target, buffer: Option<Object<Bu
 
 /// The buffer that a command on `target` acts on.
 #[inline]
-pub fn bound(state: &GlState, target: Target) -> Result<Object<Buffer>> {
+fn bound(state: &GlState, target: Target) -> Result<Object<Buffer>> {
     binding(state, target).ok_or(InvalidOperation("no buffer is bound to the target"))
 }
 
 /// What binding `name` binds, which is made on first use.
 #[inline]
-pub fn to_bind(state: &GlState, name: u32) -> Result<Option<Object<Buffer>>> {
+pub(super) fn to_bind(state: &GlState, name: u32) -> Result<Option<Object<Buffer>>> {
     let buffer = state.shared.buffers.get_or_make(name, !state.has(CORE), Buffer::default);
     require(name == 0 || buffer.is_some(), InvalidOperation("the name is not from glGenBuffers"))?;
     Ok(buffer)
@@ -91,7 +91,7 @@ pub fn create(state: &mut GlState, names: &mut [u32]) {
 }
 
 #[doc(alias = "glIsBuffer")]
-pub fn is_buffer(state: &mut GlState, name: u32) -> bool {
+pub fn is_buffer(state: &GlState, name: u32) -> bool {
     state.shared.buffers.get(name).is_some()
 }
 
@@ -103,15 +103,9 @@ pub fn delete(ctx: &mut Context, names: &[u32]) {
         if buffer.references() == 1 {
             continue;
         }
-        vertex::unbind_buffer(&mut ctx.state, &buffer);
-        feedback::unbind_buffer(&mut ctx.state, &buffer);
-        let is_it = |binding: &Option<Object<Buffer>>| binding.as_ref() == Some(&buffer);
-        ctx.state.buffers.general.iter_mut().filter(|binding| is_it(binding)).for_each(|binding| *binding = None);
-        let Bindings { uniform, storage, counters, .. } = &mut ctx.state.buffers;
-        for point in [uniform, storage, counters].into_iter().flatten().filter(|point| is_it(&point.buffer)) {
-            *point = Indexed::default();
-            ctx.state.dirty |= Dirty::BUFFER_BLOCKS;
-        }
+        vertex::change(&mut ctx.state, |arrays| arrays.unbind(&buffer));
+        ctx.state.feedback.bound.borrow_mut().unbind(&buffer);
+        ctx.state.dirty |= ctx.state.buffers.unbind(&buffer);
     }
 }
 
@@ -128,13 +122,20 @@ fn indexed_limits(state: &GlState, target: Target) -> Result<(usize, usize, usiz
         Target::Uniform => (UNIFORM_BUFFERS, state.limits().uniform_buffer_alignment as usize, 1),
         Target::Storage => (STORAGE_BUFFERS, state.limits().storage_buffer_alignment as usize, 1),
         Target::AtomicCounter => (COUNTER_BINDINGS, 4, 1),
-        Target::Feedback => feedback::require_inactive(state).map(|()| (FEEDBACK_BUFFERS, 4, 4))?,
+        Target::Feedback => feedback::require_inactive(&state.feedback).map(|()| (FEEDBACK_BUFFERS, 4, 4))?,
         _ => return Err(InvalidEnum("the target has no indexed binding points")),
     })
 }
 
-/// Binds a range, or with `None` all, of a buffer to an indexed binding point and to the general one.
-fn bind_indexed(state: &mut GlState, target: Target, index: usize, name: u32, range: Option<(isize, isize)>) -> Result {
+/// What the binding point is to hold.
+#[inline]
+fn validate_indexed(
+    state: &GlState,
+    target: Target,
+    index: usize,
+    name: u32,
+    range: Option<(isize, isize)>,
+) -> Result<Indexed> {
     let (points, offset_unit, size_unit) = indexed_limits(state, target)?;
     require(index < points, InvalidValue("the target has no such binding point"))?;
     let range = range.filter(|_| name != 0);
@@ -145,10 +146,15 @@ fn bind_indexed(state: &mut GlState, target: Target, index: usize, name: u32, ra
     let (offset, size) = range.map_or((0, 0), |(offset, size)| (offset as usize, size as usize));
     let aligned = offset.is_multiple_of(offset_unit) && size.is_multiple_of(size_unit);
     require(aligned, InvalidValue("the range is not aligned for this target"))?;
-    let point = Indexed { buffer: to_bind(state, name)?, offset, size };
+    Ok(Indexed { buffer: to_bind(state, name)?, offset, size })
+}
+
+/// Binds a range, or with `None` all, of a buffer to an indexed binding point and to the general one.
+fn bind_indexed(state: &mut GlState, target: Target, index: usize, name: u32, range: Option<(isize, isize)>) -> Result {
+    let point = validate_indexed(state, target, index, name, range)?;
     set_binding(state, target, point.buffer.clone());
     match target {
-        Target::Feedback => feedback::set_point(state, index, point),
+        Target::Feedback => state.feedback.bound.borrow_mut().points[index] = point,
         Target::Storage => state.dirty.update(Dirty::BUFFER_BLOCKS, &mut state.buffers.storage[index], point),
         Target::AtomicCounter => {
             state.dirty.update(Dirty::BUFFER_BLOCKS | Dirty::BUILT_INS, &mut state.buffers.counters[index], point)
@@ -174,24 +180,24 @@ pub fn bind_range(state: &mut GlState, target: Target, index: usize, name: u32, 
 }
 
 /// Binds each of `names`, or with none unbinds as many. One that fails does not stop the others.
-pub fn bind_each(
-    ctx: &mut Context,
+pub(super) fn bind_each(
+    state: &mut GlState,
     count: usize,
     names: In<u32>,
-    bind: impl Fn(&mut Context, usize, u32) -> Result,
+    bind: impl Fn(&mut GlState, usize, u32) -> Result,
 ) -> Result {
     let mut outcome = Ok(());
     for index in 0..count {
         let name = names.slice(count).map_or(0, |names| names[index]);
-        let exists = if name == 0 { Ok(()) } else { named(&ctx.state, name).map(drop) };
-        outcome = outcome.and(exists.and_then(|()| bind(ctx, index, name)));
+        let exists = if name == 0 { Ok(()) } else { named(state, name).map(drop) };
+        outcome = outcome.and(exists.and_then(|()| bind(state, index, name)));
     }
     outcome
 }
 
 #[doc(alias = "glBindBuffersRange")]
 pub fn bind_ranges(
-    ctx: &mut Context,
+    state: &mut GlState,
     target: Target,
     first: usize,
     count: usize,
@@ -199,20 +205,17 @@ pub fn bind_ranges(
     offsets: In<isize>,
     sizes: In<isize>,
 ) -> Result {
-    require(
-        first + count <= indexed_limits(&ctx.state, target)?.0,
-        InvalidOperation("there are fewer binding points"),
-    )?;
-    let general = binding(&ctx.state, target);
-    let outcome = bind_each(ctx, count, names, |ctx, index, name| {
+    require(first + count <= indexed_limits(state, target)?.0, InvalidOperation("there are fewer binding points"))?;
+    let general = binding(state, target);
+    let outcome = bind_each(state, count, names, |state, index, name| {
         let range = offsets.slice(count).ok().zip(sizes.slice(count).ok()).map(|(at, sizes)| (at[index], sizes[index]));
-        bind_indexed(&mut ctx.state, target, first + index, name, range)
+        bind_indexed(state, target, first + index, name, range)
     });
-    set_binding(&mut ctx.state, target, general);
+    set_binding(state, target, general);
     outcome
 }
 
 #[doc(alias = "glBindBuffersBase")]
-pub fn bind_bases(ctx: &mut Context, target: Target, first: usize, count: usize, names: In<u32>) -> Result {
-    bind_ranges(ctx, target, first, count, names, In::NULL, In::NULL)
+pub fn bind_bases(state: &mut GlState, target: Target, first: usize, count: usize, names: In<u32>) -> Result {
+    bind_ranges(state, target, first, count, names, In::NULL, In::NULL)
 }

@@ -4,26 +4,18 @@
 
 use mgpipe_core::state::VertexMode;
 
-use super::pointer;
-use super::pointer::generic;
-use crate::commands;
+use super::pointer::{self, generic};
+use crate::commands::buffer::{bind_each, to_bind};
 use crate::emit::prelude::*;
 use crate::state::buffer;
 use crate::state::convert::FromGl;
 use crate::state::vertex::{Arrays, Attribute, VertexArray, attribute, require_array};
 
-pub const BINDINGS: Features = ext::ARB_vertex_attrib_binding.or(ES_3_1);
+pub(super) const BINDINGS: Features = ext::ARB_vertex_attrib_binding.or(ES_3_1);
 const MAX_RELATIVE_OFFSET: u32 = 2047;
 const MAX_STRIDE: u32 = 2048;
 
 type Array = Object<VertexArray>;
-
-impl FromGl<u32> for Array {
-    fn from_gl(state: &GlState, name: u32) -> Result<Self> {
-        let default = || (name == 0 && state.has(COMPAT)).then(|| state.vertices.default.clone());
-        state.vertices.names.get(name).or_else(default).ok_or(InvalidOperation("no vertex array has this name"))
-    }
-}
 
 fn bound(state: &GlState) -> Result<Array> {
     require_array(state).map(|()| state.vertices.bound.clone())
@@ -68,7 +60,7 @@ pub fn create(state: &mut GlState, names: &mut [u32]) {
 pub fn set_buffer_of(state: &mut GlState, array: Array, index: usize, name: u32, offset: usize, stride: u32) -> Result {
     generic(index)?;
     check_stride(stride)?;
-    let buffer = commands::buffer::to_bind(state, name)?;
+    let buffer = to_bind(state, name)?;
     // With no buffer, an offset must not pass for an address.
     let offset = if buffer.is_some() { offset } else { 0 };
     change(state, &array, |arrays| {
@@ -84,7 +76,7 @@ pub fn set_buffer(state: &mut GlState, index: usize, name: u32, offset: usize, s
 
 #[doc(alias = "glVertexArrayVertexBuffers")]
 pub fn set_buffers_of(
-    ctx: &mut Context,
+    state: &mut GlState,
     array: Array,
     first: usize,
     count: usize,
@@ -93,24 +85,24 @@ pub fn set_buffers_of(
     strides: In<i32>,
 ) -> Result {
     require(first + count <= attribute::GENERIC, InvalidOperation("there are fewer binding points"))?;
-    commands::buffer::bind_each(ctx, count, names, |ctx, index, name| {
+    bind_each(state, count, names, |state, index, name| {
         let (offset, stride) =
             if names.is_null() { (0, 16) } else { (offsets.slice(count)?[index], strides.slice(count)?[index]) };
-        let (offset, stride) = (FromGl::from_gl(&ctx.state, offset)?, FromGl::from_gl(&ctx.state, stride)?);
-        set_buffer_of(&mut ctx.state, array.clone(), first + index, name, offset, stride)
+        let (offset, stride) = (FromGl::from_gl(state, offset)?, FromGl::from_gl(state, stride)?);
+        set_buffer_of(state, array.clone(), first + index, name, offset, stride)
     })
 }
 
 #[doc(alias = "glBindVertexBuffers")]
 pub fn set_buffers(
-    ctx: &mut Context,
+    state: &mut GlState,
     first: usize,
     count: usize,
     names: In<u32>,
     offsets: In<isize>,
     strides: In<i32>,
 ) -> Result {
-    set_buffers_of(ctx, bound(&ctx.state)?, first, count, names, offsets, strides)
+    set_buffers_of(state, bound(state)?, first, count, names, offsets, strides)
 }
 
 fn describe(
@@ -140,14 +132,8 @@ pub fn set_format_of(
     normalized: bool,
     offset: u32,
 ) -> Result {
-    describe(
-        state,
-        &array,
-        index,
-        (size, ty),
-        if normalized { VertexMode::Normalized } else { VertexMode::Converted },
-        offset,
-    )
+    let mode = if normalized { VertexMode::Normalized } else { VertexMode::Converted };
+    describe(state, &array, index, (size, ty), mode, offset)
 }
 
 #[doc(alias = "glVertexAttribFormat")]
@@ -230,14 +216,14 @@ pub fn set_indices_of(state: &mut GlState, array: Array, name: u32) -> Result {
 }
 
 #[doc(alias = "glGetVertexArrayiv")]
-pub fn get_of(_: &mut GlState, array: Array, name: u32, answer: Answer) -> Result {
+pub fn get_of(_: &GlState, array: Array, name: u32, answer: Answer) -> Result {
     require(name == gl::ELEMENT_ARRAY_BUFFER_BINDING, InvalidEnum("unknown vertex array parameter"))?;
     answer.put(name_of(&array.borrow().arrays().indices));
     Ok(())
 }
 
 #[doc(alias = "glGetVertexArrayIndexed{,64}iv")]
-pub fn get_indexed_of(state: &mut GlState, array: Array, index: usize, name: u32, answer: Answer) -> Result {
+pub fn get_indexed_of(state: &GlState, array: Array, index: usize, name: u32, answer: Answer) -> Result {
     let value =
         binding_state(&array, name, generic(index)?).unwrap_or_else(|| pointer::state_of(state, &array, index, name));
     answer.put(value.ok_or(InvalidEnum("unknown vertex array parameter"))?);
@@ -245,6 +231,6 @@ pub fn get_indexed_of(state: &mut GlState, array: Array, index: usize, name: u32
 }
 
 #[inline]
-pub fn check_stride(stride: u32) -> Result {
+pub(super) fn check_stride(stride: u32) -> Result {
     require(stride <= MAX_STRIDE, InvalidValue("the stride exceeds GL_MAX_VERTEX_ATTRIB_STRIDE"))
 }

@@ -5,10 +5,9 @@ use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 use super::pointer::generic;
 use crate::emit::prelude::*;
 use crate::state::vertex::convert::{Bits, Component, decode, gather};
-use crate::state::vertex::current::set;
+use crate::state::vertex::current::{Current, set};
 
-pub fn value(state: &GlState, index: usize) -> Value {
-    let current = &state.vertices.current;
+pub(super) fn value(current: &Current, index: usize) -> Value {
     if current.integers >> index & 1 != 0 {
         current.bits[index].map(|bits| bits as i32).into()
     } else {

@@ -6,26 +6,12 @@ pub mod current;
 pub mod pointer;
 
 use crate::emit::prelude::*;
-use crate::state::buffer::storage::Buffer;
 use crate::state::vertex::{Arrays, VertexArray, attribute};
 
 /// Changes the bound vertex array.
 pub fn change(state: &mut GlState, change: impl FnOnce(&mut Arrays)) {
     state.dirty |= Dirty::VERTICES;
     change(state.vertices.bound.borrow_mut().arrays_mut());
-}
-
-/// Takes a deleted buffer out of the bound vertex array.
-pub fn unbind_buffer(state: &mut GlState, buffer: &Object<Buffer>) {
-    change(state, |arrays| {
-        arrays.indices.take_if(|bound| bound == buffer);
-        for binding in &mut arrays.bindings {
-            // Its offset must not pass for an address.
-            if binding.buffer.take_if(|bound| bound == buffer).is_some() {
-                binding.offset = 0;
-            }
-        }
-    });
 }
 
 state_table! {
@@ -41,7 +27,7 @@ pub fn generate(state: &mut GlState, names: &mut [u32]) {
 }
 
 #[doc(alias = "glIsVertexArray")]
-pub fn is_vertex_array(state: &mut GlState, name: u32) -> bool {
+pub fn is_vertex_array(state: &GlState, name: u32) -> bool {
     state.vertices.names.get(name).is_some()
 }
 

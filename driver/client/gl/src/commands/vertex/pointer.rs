@@ -2,25 +2,15 @@
 
 use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 
-use super::binding::BINDINGS;
-use super::{binding, change, current};
+use super::binding::{BINDINGS, check_stride};
+use super::{change, current};
 use crate::emit::prelude::*;
-use crate::state::buffer;
-use crate::state::buffer::Target;
+use crate::state::buffer::storage::Buffer;
+use crate::state::buffer::{self, Target};
 use crate::state::vertex::{Attribute, Binding, VertexArray, attribute, require_array};
 
 const INTEGERS: Features = GL_3_0.or(ES_3_0);
 const DIVISORS: Features = ext::ARB_instanced_arrays.or(ext::EXT_instanced_arrays).or(ES_3_0);
-
-gl_enum! {
-    impl VertexType ("unknown component type") {
-        I8 = BYTE, U8 = UNSIGNED_BYTE, I16 = SHORT, U16 = UNSIGNED_SHORT, F32 = FLOAT,
-        I32 = INT if NOT_ES_2, U32 = UNSIGNED_INT if NOT_ES_2, F16 = HALF_FLOAT if NOT_ES_2, F64 = DOUBLE if DESKTOP,
-        Fixed = FIXED if ES.or(GL_4_1).or(ext::ARB_ES2_compatibility),
-        I2_10_10_10 = INT_2_10_10_10_REV if NOT_ES_2, U2_10_10_10 = UNSIGNED_INT_2_10_10_10_REV if NOT_ES_2,
-        F10_11_11 = UNSIGNED_INT_10F_11F_11F_REV if ext::ARB_vertex_type_10f_11f_11f_rev,
-    }
-}
 
 /// Checks a size and a type, which the shader is to see in this `mode`.
 pub fn format(state: &GlState, size: i32, component: u32, mode: VertexMode) -> Result<VertexFormat> {
@@ -40,6 +30,19 @@ pub fn format(state: &GlState, size: i32, component: u32, mode: VertexMode) -> R
     Ok(VertexFormat { component, count, mode: if is_real { VertexMode::Converted } else { mode }, bgra })
 }
 
+/// The buffer that `at` is an offset into, if it is not an address.
+#[inline]
+fn validate_pointer(state: &GlState, stride: u32, at: usize) -> Result<Option<Object<Buffer>>> {
+    require_array(state)?;
+    if state.has(GL_4_4.or(ES_3_1)) {
+        check_stride(stride)?;
+    }
+    let buffer = buffer::binding(state, Target::Array);
+    let may_be_client = at == 0 || state.vertices.bound.name() == 0 || state.api == Api::Compatibility;
+    require(buffer.is_some() || may_be_client, InvalidOperation("a vertex array object's arrays must be in buffers"))?;
+    Ok(buffer)
+}
+
 /// Points an attribute at the bound array buffer, or at the application's memory.
 pub fn point(
     state: &mut GlState,
@@ -49,13 +52,7 @@ pub fn point(
     stride: u32,
     at: usize,
 ) -> Result {
-    require_array(state)?;
-    if state.has(GL_4_4.or(ES_3_1)) {
-        binding::check_stride(stride)?;
-    }
-    let buffer = buffer::binding(state, Target::Array);
-    let may_be_client = at == 0 || state.vertices.bound.name() == 0 || state.api == Api::Compatibility;
-    require(buffer.is_some() || may_be_client, InvalidOperation("a vertex array object's arrays must be in buffers"))?;
+    let buffer = validate_pointer(state, stride, at)?;
     state.vertices.has_had_client_arrays |= buffer.is_none() && at != 0;
     let attribute =
         Attribute { format, normalized, long: false, given_stride: stride, relative_offset: 0, binding: index as u8 };
@@ -103,7 +100,7 @@ pub fn double_pointer(state: &mut GlState, index: usize, size: i32, ty: u32, str
 }
 
 #[doc(alias = "glGetVertexAttribLdv")]
-pub fn get_double(state: &mut GlState, index: usize, name: u32, answer: Answer) -> Result {
+pub fn get_double(state: &GlState, index: usize, name: u32, answer: Answer) -> Result {
     get(state, index, name, answer)?;
     if name == gl::CURRENT_VERTEX_ATTRIB {
         answer.put(state.vertices.current.doubles[index]);
@@ -142,7 +139,7 @@ pub fn array_state(state: &GlState, index: usize, name: u32) -> Option<Value> {
     state_of(state, &state.vertices.bound, index, name)
 }
 
-pub fn state_of(state: &GlState, array: &Object<VertexArray>, index: usize, name: u32) -> Option<Value> {
+pub(super) fn state_of(state: &GlState, array: &Object<VertexArray>, index: usize, name: u32) -> Option<Value> {
     let array = array.borrow();
     let (attribute, binding) = (&array.arrays().attributes[index], array.arrays().binding_of(index));
     Some(match name {
@@ -163,11 +160,11 @@ pub fn state_of(state: &GlState, array: &Object<VertexArray>, index: usize, name
 }
 
 #[doc(alias = "glGetVertexAttrib{d,f,i,Ii,Iui}v")]
-pub fn get(state: &mut GlState, index: usize, name: u32, answer: Answer) -> Result {
+pub fn get(state: &GlState, index: usize, name: u32, answer: Answer) -> Result {
     generic(index)?;
     if name == gl::CURRENT_VERTEX_ATTRIB {
         require(index != 0 || !state.has(COMPAT), InvalidOperation("the vertex position has no current value"))?;
-        answer.put(current::value(state, index));
+        answer.put(current::value(&state.vertices.current, index));
     } else {
         answer.put(array_state(state, index, name).ok_or(InvalidEnum("unknown attribute parameter"))?);
     }
@@ -179,7 +176,7 @@ pub fn address(state: &GlState, index: usize) -> usize {
 }
 
 #[doc(alias = "glGetVertexAttribPointerv")]
-pub fn get_pointer(state: &mut GlState, index: usize, name: u32, pointer: Out<usize>) -> Result {
+pub fn get_pointer(state: &GlState, index: usize, name: u32, pointer: Out<usize>) -> Result {
     generic(index)?;
     require(name == gl::VERTEX_ATTRIB_ARRAY_POINTER, InvalidEnum("unknown attribute pointer"))?;
     pointer.set(address(state, index));

@@ -1,4 +1,4 @@
-//! TODO
+//! Checks a range of a buffer again, after a wait.
 
 use crate::emit::prelude::*;
 use crate::state::buffer::storage::Buffer;

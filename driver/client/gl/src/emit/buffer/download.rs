@@ -19,7 +19,7 @@ pub fn fetch(ctx: &mut Context, object: &Object<Buffer>) -> Result {
     fetch_with(ctx, object, Lock::Keep)
 }
 
-pub fn fetch_with(ctx: &mut Context, object: &Object<Buffer>, lock: Lock) -> Result {
+pub(super) fn fetch_with(ctx: &mut Context, object: &Object<Buffer>, lock: Lock) -> Result {
     let mut buffer = object.borrow_mut();
     buffer.needs_copy = true;
     match buffer.contents {
@@ -67,7 +67,7 @@ fn merge(copy: &mut Memory, offset: usize, known: &mut [u8], fresh: &[u8]) {
 }
 
 /// Waits until the device has done all that it has so far been asked to do with a shared buffer.
-pub fn await_device(ctx: &mut Context, object: &Object<Buffer>, lock: Lock) {
+pub(super) fn await_device(ctx: &mut Context, object: &Object<Buffer>, lock: Lock) {
     let (version, fence) = (object.borrow().version, ctx.connection.flush());
     ctx.wait_with(lock, |device| device.wait_for(fence, WaitReason::RoundTrip, None));
     let mut buffer = object.borrow_mut();

@@ -10,7 +10,7 @@ use super::{download, persistent, storage};
 use crate::connection::transfer;
 use crate::emit::context::Lock;
 use crate::emit::prelude::*;
-use crate::state::buffer::map::{Backing, INVALIDATES, LASTING, Mapping, READ_AND_WRITE};
+use crate::state::buffer::map::{Backing, INVALIDATES, Mapping};
 use crate::state::buffer::memory::{ALIGNMENT, Memory};
 use crate::state::buffer::storage::{Buffer, Contents};
 
@@ -18,7 +18,7 @@ use crate::state::buffer::storage::{Buffer, Contents};
 const SMALLEST_STAGED: usize = 16 << 10;
 
 /// Does a map's waiting, without the lock.
-fn await_contents(ctx: &mut Context, object: &Object<Buffer>, access: u32) -> Result {
+pub fn await_contents(ctx: &mut Context, object: &Object<Buffer>, access: u32) -> Result {
     let buffer = object.borrow();
     let awaits_device = buffer.may_be_busy() && access & gl::MAP_UNSYNCHRONIZED_BIT == 0;
     let fetches = !buffer.is_shared() && buffer.contents == Contents::Remote && access & INVALIDATES == 0;
@@ -64,21 +64,8 @@ fn choose_backing(ctx: &mut Context, object: &Object<Buffer>, range: &Range<usiz
     memory.grow(length).map(|()| Backing::Private(memory))
 }
 
-/// The bytes that a map of `part`, or else of the whole buffer, would cover.
-fn check_map(buffer: &Buffer, part: Option<Range<usize>>, access: u32) -> Result<Range<usize>> {
-    let range = part.unwrap_or(0..buffer.size());
-    require(range.end <= buffer.size(), InvalidValue("the range leaves the buffer"))?;
-    require(!range.is_empty(), OutOfMemory("the buffer is empty"))?;
-    require(buffer.mapping.is_none(), InvalidOperation("the buffer is mapped already"))?;
-    let allowed = buffer.fixed_flags.unwrap_or(READ_AND_WRITE);
-    require(access & (READ_AND_WRITE | LASTING) & !allowed == 0, InvalidOperation("the storage forbids this access"))?;
-    Ok(range)
-}
-
-pub fn map(ctx: &mut Context, object: &Object<Buffer>, part: Option<Range<usize>>, access: u32) -> Result<*mut u8> {
-    check_map(&object.borrow(), part.clone(), access)?;
-    await_contents(ctx, object, access)?;
-    let range = check_map(&object.borrow(), part, access)?;
+/// Maps a range that lies inside a buffer with no map, after [`await_contents`].
+pub fn map(ctx: &mut Context, object: &Object<Buffer>, range: Range<usize>, access: u32) -> Result<*mut u8> {
     let mut backing = choose_backing(ctx, object, &range, access)?;
     let (mut buffer, skew) = (object.borrow_mut(), range.start % ALIGNMENT);
     let pointer = match &mut backing {
@@ -96,7 +83,7 @@ pub fn map(ctx: &mut Context, object: &Object<Buffer>, part: Option<Range<usize>
         return Ok(pointer);
     }
     // The server gets the whole copy, so that from here on the two differ only where the application writes.
-    let bytes = buffer.bytes().unwrap_or_default().to_vec();
+    let bytes = buffer.bytes_at(0, buffer.size()).into_owned();
     buffer.write(&mut ctx.connection, 0, &bytes);
     if let Some(mapping) = &mut buffer.mapping {
         mapping.sent = (access & gl::MAP_WRITE_BIT != 0).then(|| bytes.into());
@@ -110,7 +97,7 @@ pub fn map(ctx: &mut Context, object: &Object<Buffer>, part: Option<Range<usize>
 pub fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
     let Some(mapping) = buffer.mapping.as_ref().filter(|_| !part.is_empty() && !buffer.is_shared()) else { return };
     let offset = mapping.range.start + part.start;
-    if mapping.sent.is_some() && !mapping.is_announced() {
+    if mapping.sent.is_some() && !mapping.flushes_explicitly() {
         return persistent::send_changes(&mut ctx.connection, buffer, offset..offset + part.len());
     }
     // SAFETY: the part lies inside the map, whose memory lasts until `abandon`.
@@ -128,6 +115,19 @@ pub fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
         Some(Backing::TransferBuffer(transfer)) => transfer.copy_to(&mut ctx.connection, buffer.handle(), part.len()),
         _ => storage::send(&mut ctx.connection, buffer.handle(), offset, mode, bytes),
     }
+}
+
+/// Ends a buffer's map, and sends what was written, unless that was left to explicit flushes.
+pub fn unmap(ctx: &mut Context, object: &Object<Buffer>) {
+    let mut buffer = object.borrow_mut();
+    if let Some(mapping) = &buffer.mapping
+        && mapping.access & (gl::MAP_WRITE_BIT | gl::MAP_FLUSH_EXPLICIT_BIT) == gl::MAP_WRITE_BIT
+    {
+        let length = mapping.range.len();
+        send(ctx, &mut buffer, 0..length);
+    }
+    drop(buffer);
+    abandon(ctx, object);
 }
 
 /// Ends a buffer's map, if it has one, and sends nothing.

@@ -21,7 +21,7 @@ const WORD: usize = 4;
 /// Sends what the application has changed in these bytes.
 pub fn send_changes(connection: &mut Connection, buffer: &mut Buffer, range: Range<usize>) {
     let handle = buffer.handle();
-    let mapping = buffer.mapping.as_mut().filter(|mapping| !mapping.is_announced());
+    let mapping = buffer.mapping.as_mut().filter(|mapping| !mapping.flushes_explicitly());
     let Some(sent) = mapping.and_then(|mapping| mapping.sent.as_mut()) else { return };
     // If the device has written words between the application's, those must stay.
     let grain = if buffer.contents == Contents::Remote { WORD } else { BLOCK };
@@ -61,12 +61,6 @@ fn changed_span(now: &Memory, sent: &[u8], part: Range<usize>) -> Option<Range<u
     now.bulk(part.clone()).copy_to(copy);
     let is_changed = |&at: &usize| copy[at - part.start] != sent[at];
     Some(part.clone().find(is_changed)?..part.clone().rfind(is_changed)? + 1)
-}
-
-/// Whether any buffer of the share group is mapped persistently.
-#[inline]
-pub fn exist(state: &GlState) -> bool {
-    !state.shared.buffer_watch.persistent.borrow().is_empty()
 }
 
 /// Sends the changes that shaders could see. Vertices and indices are left to the draw, which knows their range.

@@ -83,7 +83,7 @@ pub fn create(connection: &mut Connection, size: usize, usage: BufferUsage) -> R
 }
 
 /// Splits a run of bytes into pieces that one call can carry.
-pub fn pieces(run: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn pieces(run: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     run.clone().step_by(BULK_BYTES).map(move |start| start..run.end.min(start + BULK_BYTES))
 }
 
@@ -118,7 +118,7 @@ pub fn copy(ctx: &mut Context, source: &Object<Buffer>, target: &Object<Buffer>,
         return;
     }
     // A target whose bytes are needed here is written from here, so that its copy stays good.
-    let known = source.borrow().bytes().filter(|_| target.borrow().needs_copy).map(|all| all[from..][..size].to_vec());
+    let known = source.borrow().bulk(from..from + size).filter(|_| target.borrow().needs_copy).map(Bulk::to_vec);
     if let Some(bytes) = known {
         return write(ctx, target, to, &bytes);
     }

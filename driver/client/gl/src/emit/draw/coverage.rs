@@ -232,7 +232,7 @@ pub fn draw(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRa
         ctx.state.draws.coverage = state;
         outcome
     };
-    if !feedback::is_capturing(&ctx.state) && !query::device_counts_primitives(&ctx.state) {
+    if !feedback::is_capturing(&ctx.state) && !ctx.state.queries.device_counts_primitives() {
         return send_seen(ctx);
     }
     send_unseen(ctx, draw, assembly, ranges)?;

@@ -4,7 +4,7 @@ use mgpipe_core::state::IndexType;
 use zerocopy::IntoBytes;
 
 use super::{draw, prepare, ready_assembly};
-use crate::emit::buffer::{data, download};
+use crate::emit::buffer::download;
 use crate::emit::prelude::*;
 use crate::state::buffer;
 use crate::state::buffer::Target;
@@ -26,7 +26,7 @@ pub struct Commands {
 /// The bound buffer, if a draw may read these bytes of it.
 fn readable(state: &GlState, target: Target, offset: usize, size: usize) -> Result<Object<Buffer>> {
     let buffer = buffer::binding(state, target).ok_or(InvalidOperation("no buffer is bound for the parameters"))?;
-    data::check_range(&buffer, offset, size).or(Err(InvalidOperation("the parameters cannot be read there")))?;
+    require(buffer.borrow().is_usable(offset, size), InvalidOperation("the parameters cannot be read there"))?;
     Ok(buffer)
 }
 

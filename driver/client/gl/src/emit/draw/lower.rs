@@ -14,13 +14,13 @@ use crate::emit;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
 use crate::emit::render::device_provokes_first;
-use crate::emit::{buffer, query, tracker, vertex};
+use crate::emit::{buffer, tracker, vertex};
 use crate::state::buffer::storage::Buffer;
 use crate::state::draw::primitive::{Mode, append_filled};
 use crate::state::draw::{Draw, PolygonPass, Run, Scratch};
 use crate::state::vertex::feed::Extent;
 use crate::state::vertex::{attribute, feed};
-use crate::state::{feedback, program};
+use crate::state::{feedback, program, query};
 
 /// Among indices that have been read, the one that ends a primitive.
 pub const RESTART: u32 = u32::MAX;
@@ -50,9 +50,9 @@ pub fn read_indices(state: &GlState, index_type: IndexType, run: &Run, indices: 
     require(fits, OutOfMemory("the draw has too many vertices to rewrite"))?;
     let (array, length) = (state.vertices.bound.borrow(), (run.count * index_type.bytes()) as usize);
     let buffer = array.arrays().indices.as_ref().map(Object::borrow);
-    let bytes = match buffer.as_ref().map(|buffer| buffer.bytes().and_then(|all| all.get(run.start..)).unwrap_or(&[])) {
-        Some(rest) => &rest[..length.min(rest.len())],
-        None => feed::client_memory(run.start, length),
+    let bytes = match &buffer {
+        Some(buffer) => buffer.bytes_at(run.start, length),
+        None => feed::client_memory(run.start, length).into(),
     };
     match index_type {
         IndexType::None => indices.extend(run.start as u32..run.start as u32 + run.count),
@@ -208,7 +208,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     let is_fed = !ctx.state.dirty.contains(Dirty::VERTICES) || emit::vertex::feed::bind(ctx, inputs)?;
     let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(&ctx.state, draw));
     let counts = feedback::is_capturing(&ctx.state) || query::counts_primitives(&ctx.state);
-    let watches = persistent::exist(&ctx.state);
+    let watches = ctx.state.shared.buffer_watch.has_persistent();
     let scans = !is_fed
         || watches
         || coverage::reads_indices(&ctx.state)
@@ -233,7 +233,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     }
     let primitives = primitives.saturating_mul(draw.instances as usize);
     emit::feedback::capture(ctx, draw, primitives, ctx.state.draws.rules.amplifies())?;
-    query::count_primitives(&mut ctx.state, primitives);
+    query::count_primitives(&ctx.state, primitives);
     if !is_fed {
         emit::vertex::feed::bind_streamed(ctx, &extent)?;
     }

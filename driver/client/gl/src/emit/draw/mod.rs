@@ -11,17 +11,15 @@ pub mod target_copy;
 
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
 
-use super::buffer::persistent;
 use super::render::device_provokes_first;
 use super::vertex::feed;
-use super::{blending, program, query, tracker};
+use super::{blending, program, tracker};
 use crate::api::bits;
-use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Rules, Run};
 use crate::state::enable::Capability;
-use crate::state::{feedback, framebuffer, vertex};
+use crate::state::{feedback, framebuffer, query, vertex};
 
 /// A change to any of these may change which draws are errors, or need lowering.
 const DECIDES_RULES: Dirty = Dirty::FRAMEBUFFER.union(Dirty::PROGRAM).union(Dirty::RENDER_STATE).union(Dirty::CHECKS);
@@ -72,7 +70,7 @@ fn update_rules(state: &mut GlState) -> Result {
         && !query::counts_primitives(state)
         && pieces::outputs(state).is_none()
         && !coverage::applies(state)
-        && !persistent::exist(state);
+        && !state.shared.buffer_watch.has_persistent();
     state.draws.rules = Rules { inputs, is_plain, turns, reorders, geometry, tessellation };
     state.dirty -= Dirty::CHECKS;
     Ok(())
@@ -120,7 +118,8 @@ pub fn prepare(ctx: &mut Context, mode: Mode) -> Result {
     if ctx.state.draws.rules.is_plain {
         Ok(())
     } else {
-        emit::feedback::check_primitive(&ctx.state, output_primitive(&ctx.state, mode))
+        let fits = ctx.state.feedback.accepts(output_primitive(&ctx.state, mode));
+        require(fits, InvalidOperation("transform feedback captures other primitives"))
     }
 }
 

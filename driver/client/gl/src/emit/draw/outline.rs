@@ -6,7 +6,6 @@ use mgpipe_glsl::Stage;
 
 use crate::emit;
 use crate::emit::prelude::*;
-use crate::emit::query;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, PolygonPass};
 use crate::state::enable::Capability;
@@ -74,7 +73,7 @@ pub fn suits_device(state: &GlState, draw: &Draw) -> bool {
 
 /// Whether anything but the rasteriser sees a draw's primitives.
 fn is_watched(state: &GlState) -> bool {
-    feedback::is_capturing(state) || query::suspend::watches_primitives(state)
+    feedback::is_capturing(state) || state.queries.watches_primitives()
 }
 
 /// Whether plain lines or points can stand for the outlines, though they know nothing of their polygons.

@@ -61,7 +61,7 @@ pub fn send_within(ctx: &mut Context, call: &calls::Draw, ranges: &[DrawRange], 
         false => passes.send(ctx, Piece::default(), call, ranges),
     };
     let outcome =
-        if passes.samples > 1 && (feedback::is_capturing(&ctx.state) || query::device_counts_primitives(&ctx.state)) {
+        if passes.samples > 1 && (feedback::is_capturing(&ctx.state) || ctx.state.queries.device_counts_primitives()) {
             choose(ctx, Piece { is_discarded: true, ..Piece::default() }).and_then(|()| {
                 send_whole(ctx, call, ranges);
                 tracker::bind_feedback(ctx, Handle::NULL);

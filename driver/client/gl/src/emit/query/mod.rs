@@ -10,22 +10,26 @@ use crate::state::feedback;
 use crate::state::query::object::Query;
 use crate::state::query::stream_count;
 use crate::state::query::target::{GENERATED, OVERFLOWS, STREAMS, TALLIES, Target, WRITTEN};
-use suspend::add;
 
-/// Whether draws must report their primitives to [`count_primitives`].
-pub fn counts_primitives(state: &GlState) -> bool {
-    state.queries.active[GENERATED].is_some() && !state.can(Ability::PRIMITIVES_GENERATED_QUERY)
-}
-
-pub fn count_primitives(state: &mut GlState, primitives: usize) {
-    if counts_primitives(state) {
-        add(state, Target::PrimitivesGenerated, primitives);
+/// Makes a query the active one in its place.
+pub fn activate(ctx: &mut Context, place: usize, query: &Object<Query>) -> Result {
+    if place < GENERATED {
+        query.borrow_mut().begin(ctx)?;
     }
+    ctx.state.queries.active[place] = Some(query.clone());
+    ctx.state.dirty |= Dirty::CHECKS;
+    if place < GENERATED { Ok(()) } else { recount(ctx) }
 }
 
-/// Whether a query would notice the device being given more primitives than the application drew.
-pub fn device_counts_primitives(state: &GlState) -> bool {
-    !state.queries.counts.is_empty()
+/// Ends the query that is active in a place, if any is.
+pub fn deactivate(ctx: &mut Context, place: usize) -> Result {
+    let Some(query) = ctx.state.queries.active[place].take() else { return Ok(()) };
+    ctx.state.dirty |= Dirty::CHECKS;
+    if place >= GENERATED {
+        return recount(ctx);
+    }
+    query.borrow_mut().end(ctx);
+    Ok(())
 }
 
 /// Runs `work` while the device counts no primitives as generated or written.
@@ -46,7 +50,7 @@ fn listeners(kind: QueryKind, stream: usize, is_capturing: bool) -> impl Iterato
 
 /// The device runs one count of each kind and stream at a time, which several queries may want. So when those change,
 /// every count ends, and each that is still wanted begins anew as a part of all that want it.
-pub fn recount(ctx: &mut Context) -> Result {
+fn recount(ctx: &mut Context) -> Result {
     while let Some(count) = ctx.state.queries.counts.pop() {
         object::end(ctx, &count);
     }

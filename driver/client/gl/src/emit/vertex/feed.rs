@@ -6,17 +6,14 @@ use zerocopy::IntoBytes;
 
 use super::stream;
 use crate::api::bits;
+use crate::emit::buffer::download;
 use crate::emit::prelude::*;
-use crate::emit::{buffer, tracker};
-use crate::state::vertex;
-use crate::state::vertex::Arrays;
+use crate::emit::tracker;
 use crate::state::vertex::convert::Bits;
 use crate::state::vertex::feed::{
-    Conditions, Extent, Inputs, Layout, Resolved, Streamed, client_memory, decode, wide_format,
+    Conditions, Extent, Inputs, LARGEST_ELEMENT, Layout, Resolved, Streamed, client_memory, decode, wide_format,
 };
-
-/// Four doubles. An element may be longer than its stride.
-const LARGEST_ELEMENT: usize = 32;
+use crate::state::vertex::{Arrays, VertexArray};
 
 impl Resolved {
     fn resolve(&mut self, ctx: &mut Context, arrays: &Arrays, inputs: Inputs) -> Result {
@@ -62,7 +59,7 @@ fn conditions(ctx: &Context, inputs: Inputs) -> Conditions {
 #[inline]
 pub fn bind(ctx: &mut Context, inputs: Inputs) -> Result<bool> {
     let object = ctx.state.vertices.bound.clone();
-    let vertex::VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+    let VertexArray { resolved, arrays } = &mut *object.borrow_mut();
     if resolved.conditions != Some(conditions(ctx, inputs)) {
         resolved.resolve(ctx, arrays, inputs)?;
     }
@@ -96,7 +93,7 @@ pub fn skip_instances(ctx: &mut Context, skipped: u32) {
 /// already, it is pushed again, for the caller to compare.
 pub fn verify(ctx: &mut Context, inputs: Inputs, is_pushed: bool) -> Result<Option<String>> {
     let object = ctx.state.vertices.bound.clone();
-    let vertex::VertexArray { resolved, arrays } = &*object.borrow();
+    let VertexArray { resolved, arrays } = &*object.borrow();
     let mut fresh = Resolved::default();
     fresh.resolve(ctx, arrays, inputs)?;
     // Constants are somewhere new in the stream each time.
@@ -126,11 +123,11 @@ fn send_constants(ctx: &mut Context, resolved: &mut Resolved) {
     }
 }
 
-/// Brings here the contents of the buffers behind these arrays, for [`element`]. It may wait.
+/// Brings here the contents of the buffers behind these arrays, for [`decode`]. It may wait.
 pub fn fetch(ctx: &mut Context, attributes: u32) -> Result {
     for attribute in bits(attributes) {
         let buffer = ctx.state.vertices.bound.borrow().arrays().binding_of(attribute).buffer.clone();
-        buffer.map(|buffer| buffer::download::fetch(ctx, &buffer)).transpose()?;
+        buffer.map(|buffer| download::fetch(ctx, &buffer)).transpose()?;
     }
     Ok(())
 }
@@ -146,7 +143,7 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
     let decoded = object.borrow().resolved.streamed.iter().map(decoded).fold(0, |all, one| all | one);
     fetch(ctx, decoded)?;
     tracker::take_turn(ctx);
-    let vertex::VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+    let VertexArray { resolved, arrays } = &mut *object.borrow_mut();
 
     let (mut earliest, mut bytes) = (0, size_of::<[Bits; VERTEX_ATTRIBUTES]>());
     for (elements, stride) in resolved.streamed.iter().map(|(_, streamed)| streamed.span(arrays, extent)) {

@@ -10,7 +10,7 @@ use crate::state::prelude::*;
 
 pub const INVALIDATES: u32 = gl::MAP_INVALIDATE_RANGE_BIT | gl::MAP_INVALIDATE_BUFFER_BIT;
 pub const READ_AND_WRITE: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT;
-pub const LASTING: u32 = gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
+pub const PERSISTENCE: u32 = gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
 
 pub enum Backing {
     Copy,
@@ -31,7 +31,7 @@ pub struct Mapping {
 
 impl Mapping {
     /// Whether writes count only once the program flushes them.
-    pub fn is_announced(&self) -> bool {
+    pub fn flushes_explicitly(&self) -> bool {
         self.access & (gl::MAP_FLUSH_EXPLICIT_BIT | gl::MAP_COHERENT_BIT) == gl::MAP_FLUSH_EXPLICIT_BIT
     }
 }

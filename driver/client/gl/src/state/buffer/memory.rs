@@ -1,7 +1,7 @@
 //! The memory that a map gives the application.
 //!
 //! While it is mapped persistently, the application's other threads and the device may write it at any moment. So it
-//! is copied and compared through its address, and no reference to it is made.
+//! is copied and compared through its address, and a reference to it is made only when nothing else can write it.
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
@@ -82,10 +82,13 @@ impl Memory {
         unsafe { memcmp(own.as_ptr().cast(), bytes.as_ptr().cast(), bytes.len()) == 0 }
     }
 
-    /// The first `length` bytes, for a command that reads vertices or indices from among them.
+    /// The first `length` bytes.
+    ///
+    /// # Safety
+    /// Neither the application nor the device may write them while they are borrowed.
     #[inline]
-    pub fn bytes(&self, length: usize) -> &[u8] {
-        // SAFETY: they are initialised, and GL forbids writing what a command reads.
+    pub unsafe fn bytes(&self, length: usize) -> &[u8] {
+        // SAFETY: they are initialised, and the caller vouches that they stay as they are.
         unsafe { std::slice::from_raw_parts(self.bulk(0..length).as_ptr(), length) }
     }
 }

@@ -52,6 +52,14 @@ pub struct Watch {
     pub epoch: Cell<u64>,
 }
 
+impl Watch {
+    /// Whether any buffer of the share group is mapped persistently.
+    #[inline]
+    pub fn has_persistent(&self) -> bool {
+        !self.persistent.borrow().is_empty()
+    }
+}
+
 /// One of an indexed target's binding points.
 #[derive(Clone, Default, PartialEq)]
 pub struct Indexed {
@@ -100,6 +108,21 @@ impl Bindings {
     /// Unlike [`binding`], it touches no object, and so needs no lock.
     pub fn has_query_buffer(&self) -> bool {
         self.general[Target::Query as usize].is_some()
+    }
+
+    /// Takes a deleted buffer out of every binding point, and gives what that makes dirty.
+    pub fn unbind(&mut self, buffer: &Object<Buffer>) -> Dirty {
+        let Self { general, uniform, storage, counters } = self;
+        for binding in general {
+            binding.take_if(|bound| bound == buffer);
+        }
+        let mut dirty = Dirty::empty();
+        for point in [uniform, storage, counters].into_iter().flatten().filter(|it| it.buffer.as_ref() == Some(buffer))
+        {
+            *point = Indexed::default();
+            dirty = Dirty::BUFFER_BLOCKS;
+        }
+        dirty
     }
 }
 

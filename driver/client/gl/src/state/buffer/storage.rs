@@ -1,5 +1,6 @@
 //! A buffer's bytes: on the server, and wherever it is cheap in a copy here, so that reading them needs no round trip.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -50,8 +51,8 @@ pub struct Buffer {
     pub capacity: usize,
     pub size: usize,
     pub usage: Usage,
-    /// The flags of `glBufferStorage`, once that has fixed its size.
-    pub fixed_flags: Option<u32>,
+    /// The flags of `glBufferStorage`, once that has made its storage immutable.
+    pub immutable_flags: Option<u32>,
     /// Whether shaders may read it without a draw knowing where.
     pub is_read_anywhere: bool,
     pub contents: Contents,
@@ -99,6 +100,11 @@ impl Buffer {
         self.mapping.is_some() && !self.is_persistent()
     }
 
+    /// Whether a command may use these bytes: they lie inside it, and it is not mapped.
+    pub fn is_usable(&self, offset: usize, size: usize) -> bool {
+        offset.saturating_add(size) <= self.size && !self.is_mapped()
+    }
+
     /// Whether the application may be writing its copy at any moment.
     pub fn is_persistent(&self) -> bool {
         self.mapping.as_ref().is_some_and(|mapping| mapping.access & gl::MAP_PERSISTENT_BIT != 0)
@@ -125,9 +131,37 @@ impl Buffer {
         self.version += 1;
     }
 
-    /// The contents, if they are here. After [`fetch`] they are.
-    pub fn bytes(&self) -> Option<&[u8]> {
-        (self.contents == Contents::Copied).then(|| self.copy.bytes(self.size))
+    /// The contents, if they are here and nothing else can write them.
+    #[inline]
+    pub fn stable_bytes(&self) -> Option<&[u8]> {
+        let is_stable = self.contents == Contents::Copied && self.mapping.is_none() && !self.is_shared();
+        // SAFETY: the application reaches the copy only through a map, and the device only if it is shared.
+        is_stable.then(|| unsafe { self.copy.bytes(self.size) })
+    }
+
+    /// As much as is here of `length` bytes at `offset`. They are copied if the application or the device could
+    /// write them.
+    #[inline]
+    pub fn bytes_at(&self, offset: usize, length: usize) -> Cow<'_, [u8]> {
+        let range = self.clamp(offset, length);
+        match self.stable_bytes() {
+            Some(all) => Cow::Borrowed(&all[range]),
+            None => Cow::Owned(self.bulk(range).map(Bulk::to_vec).unwrap_or_default()),
+        }
+    }
+
+    /// Copies as much as is here of the bytes at `offset` to the start of `target`, and gives that part of it.
+    pub fn copy_out<'a>(&self, offset: usize, target: &'a mut [u8]) -> &'a [u8] {
+        let Some(bytes) = self.bulk(self.clamp(offset, target.len())) else { return &[] };
+        let target = &mut target[..bytes.len()];
+        bytes.copy_to(target);
+        target
+    }
+
+    /// The part of these bytes that lies inside the buffer.
+    #[inline]
+    fn clamp(&self, offset: usize, length: usize) -> Range<usize> {
+        offset.min(self.size)..offset.saturating_add(length).min(self.size)
     }
 
     /// Part of the contents, to copy, if they are here and have it.

@@ -1,11 +1,12 @@
 //! Query objects: which are active, and the condition of conditional rendering.
 
+pub mod group;
 pub mod object;
 pub mod target;
 
 use crate::state::prelude::*;
 use object::Query;
-use target::{PLACES, STREAMS};
+use target::{GENERATED, PLACES, STREAMS, Target};
 
 /// `GL_MAX_VERTEX_STREAMS`.
 pub fn stream_count(state: &GlState) -> usize {
@@ -21,4 +22,38 @@ pub struct State {
     pub is_conditional: bool,
     /// Whether conditional rendering drops draws, clears and blits.
     pub discards: bool,
+}
+
+impl State {
+    /// Where a query is, if it is active.
+    pub fn place_of(&self, query: &Object<Query>) -> Option<usize> {
+        self.active.iter().position(|active| active.as_ref() == Some(query))
+    }
+
+    pub fn is_active(&self, query: &Object<Query>) -> bool {
+        self.place_of(query).is_some()
+    }
+
+    /// Whether a query would notice the device being given more primitives than the application drew.
+    pub fn device_counts_primitives(&self) -> bool {
+        !self.counts.is_empty()
+    }
+}
+
+/// Whether draws must report their primitives to [`count_primitives`].
+pub fn counts_primitives(state: &GlState) -> bool {
+    state.queries.active[GENERATED].is_some() && !state.can(Ability::PRIMITIVES_GENERATED_QUERY)
+}
+
+pub fn count_primitives(state: &GlState, primitives: usize) {
+    if counts_primitives(state) {
+        add(state, Target::PrimitivesGenerated, primitives);
+    }
+}
+
+/// Adds what was counted here to the active query of a target, for stream 0.
+pub fn add(state: &GlState, target: Target, count: usize) {
+    if let Some(query) = target.places(state).next().and_then(|place| state.queries.active[place].as_ref()) {
+        query.borrow_mut().counted += count as u64;
+    }
 }

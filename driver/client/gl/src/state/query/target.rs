@@ -1,5 +1,7 @@
 //! What queries measure, and where a context keeps each that is active.
 
+use std::ops::Range;
+
 use mgpipe_core::state::{QueryKind, Statistic};
 
 use super::stream_count;
@@ -49,7 +51,8 @@ pub const OVERFLOWS: usize = TALLIES + STREAMS;
 pub const PLACES: usize = OVERFLOWS + STREAMS + 1;
 
 impl Target {
-    pub fn place(self, state: &GlState, stream: usize) -> Result<usize> {
+    /// Where its active queries are, by stream. A timestamp is never active.
+    pub fn places(self, state: &GlState) -> Range<usize> {
         let (first, streams) = match self {
             Self::Samples | Self::AnySamples | Self::MaybeAnySamples => (SAMPLES, 1),
             Self::TimeElapsed => (TIME, 1),
@@ -57,10 +60,10 @@ impl Target {
             Self::PrimitivesWritten => (WRITTEN, stream_count(state)),
             Self::StreamOverflow => (OVERFLOWS, stream_count(state)),
             Self::AnyOverflow => (OVERFLOWS + STREAMS, 1),
-            Self::Timestamp => return Err(InvalidEnum("a timestamp is never active")),
+            Self::Timestamp => (0, 0),
             statistic => (statistic as usize, 1),
         };
-        require(stream < streams, InvalidValue("the target has no such index")).map(|()| first + stream)
+        first..first + streams
     }
 
     pub fn is_overflow(self) -> bool {

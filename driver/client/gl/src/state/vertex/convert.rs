@@ -2,6 +2,8 @@
 
 use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 
+use super::floats;
+
 /// The bits of four floats, or of four integers.
 pub type Bits = [u32; 4];
 
@@ -121,7 +123,7 @@ pub fn decoded(format: VertexFormat) -> VertexFormat {
     let component = match (format.mode, format.component) {
         (VertexMode::Integer, VertexType::I8 | VertexType::I16 | VertexType::I32) => VertexType::I32,
         (VertexMode::Integer, _) => VertexType::U32,
-        _ => return super::floats(4),
+        _ => return floats(4),
     };
     VertexFormat { component, count: 4, mode: VertexMode::Integer, bgra: false }
 }

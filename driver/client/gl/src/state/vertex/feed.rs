@@ -1,4 +1,4 @@
-//! Feeds a program's inputs from a vertex array.
+//! Works out how a vertex array feeds a program's inputs.
 //!
 //! An array is resolved once into a layout and a list of buffers, and keeps the result until it, the program's inputs
 //! or a buffer's handle changes. What the device cannot fetch in place is streamed at each draw.
@@ -10,16 +10,18 @@ use mgpipe_core::state::{VertexAttribute, VertexBuffer, VertexFormat, VertexMode
 
 use super::convert::Bits;
 use super::stream::Stream;
-use super::{Arrays, Binding, convert};
+use super::{Arrays, Binding, attribute, convert, floats};
 use crate::api::bits;
 use crate::connection::cache::Cache;
-use crate::state::buffer;
+use crate::state::buffer::storage::Buffer;
 use crate::state::prelude::*;
 
 pub type Layout = heapless::Vec<VertexAttribute, VERTEX_ATTRIBUTES>;
 
 /// An attribute's offset within its element must be below this.
 const OFFSETS: usize = 2048;
+/// Four doubles. An element may be longer than its stride.
+pub const LARGEST_ELEMENT: usize = 32;
 
 /// The locations that a program reads, and which of them are signed and unsigned integers.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -28,7 +30,7 @@ pub struct Inputs {
     pub signed: u32,
     pub unsigned: u32,
     /// By location, the attribute that feeds it. Conventional ones take locations that the generic ones leave free.
-    pub attributes: [u8; super::attribute::GENERIC],
+    pub attributes: [u8; attribute::GENERIC],
     /// The locations that take doubles, as unsigned words; and of those, the ones that take a third and a fourth.
     pub doubles: u16,
     pub upper_halves: u16,
@@ -64,7 +66,7 @@ pub struct Conditions {
 #[repr(C)]
 pub struct Resolved {
     /// The array's own reference is several cache lines further on.
-    pub indices: Option<Object<buffer::storage::Buffer>>,
+    pub indices: Option<Object<Buffer>>,
     pub conditions: Option<Conditions>,
     pub layout: Handle<kind::VertexLayout>,
     /// The locations that take their current value. They share the last slot.
@@ -120,7 +122,7 @@ pub fn wide_format(inputs: Inputs, location: usize) -> VertexFormat {
     match (inputs.signed >> location & 1, inputs.unsigned >> location & 1) {
         (1, _) => integers(VertexType::I32),
         (_, 1) => integers(VertexType::U32),
-        _ => super::floats(4),
+        _ => floats(4),
     }
 }
 
@@ -197,7 +199,7 @@ impl Resolved {
     }
 }
 
-/// One element of an array, which [`fetch`] has brought here.
+/// One element of an array, whose buffer, if it has one, has its contents here.
 pub fn element(arrays: &Arrays, attribute: usize, index: usize) -> Bits {
     decode(arrays, attribute, index, arrays.attributes[attribute].format, 0)
 }
@@ -210,7 +212,14 @@ pub fn decode(arrays: &Arrays, attribute: usize, index: usize, format: VertexFor
     let start = binding.offset.wrapping_add(within + skip);
     match &binding.buffer {
         Some(buffer) => {
-            convert::decode(format, buffer.borrow().bytes().and_then(|all| all.get(start..)).unwrap_or(&[]))
+            let buffer = buffer.borrow();
+            match buffer.stable_bytes() {
+                Some(all) => convert::decode(format, all.get(start..).unwrap_or(&[])),
+                None => convert::decode(
+                    format,
+                    buffer.copy_out(start, &mut [0; LARGEST_ELEMENT][..format.bytes() as usize]),
+                ),
+            }
         }
         None if binding.offset == 0 => convert::missing(format.mode),
         None => convert::decode(format, client_memory(start, format.bytes() as usize)),

@@ -10,6 +10,7 @@ use mgpipe_core::limits::VERTEX_ATTRIBUTES;
 use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
 
 use crate::state::buffer::storage::Buffer;
+use crate::state::convert::FromGl;
 use crate::state::prelude::*;
 
 /// The generic attributes come first. Each conventional one is also the location of its built-in shader input.
@@ -26,6 +27,16 @@ pub mod attribute {
     pub const EDGE_FLAG: usize = 22;
     /// The first of eight.
     pub const TEXTURE: usize = 24;
+}
+
+gl_enum! {
+    impl VertexType ("unknown component type") {
+        I8 = BYTE, U8 = UNSIGNED_BYTE, I16 = SHORT, U16 = UNSIGNED_SHORT, F32 = FLOAT,
+        I32 = INT if NOT_ES_2, U32 = UNSIGNED_INT if NOT_ES_2, F16 = HALF_FLOAT if NOT_ES_2, F64 = DOUBLE if DESKTOP,
+        Fixed = FIXED if ES.or(GL_4_1).or(ext::ARB_ES2_compatibility),
+        I2_10_10_10 = INT_2_10_10_10_REV if NOT_ES_2, U2_10_10_10 = UNSIGNED_INT_2_10_10_10_REV if NOT_ES_2,
+        F10_11_11 = UNSIGNED_INT_10F_11F_11F_REV if ext::ARB_vertex_type_10f_11f_11f_rev,
+    }
 }
 
 pub const fn floats(count: u8) -> VertexFormat {
@@ -89,6 +100,17 @@ impl Arrays {
         &self.bindings[usize::from(self.attributes[attribute].binding)]
     }
 
+    /// Takes a deleted buffer out.
+    pub fn unbind(&mut self, buffer: &Object<Buffer>) {
+        self.indices.take_if(|bound| bound == buffer);
+        for binding in &mut self.bindings {
+            // Its offset must not pass for an address.
+            if binding.buffer.take_if(|bound| bound == buffer).is_some() {
+                binding.offset = 0;
+            }
+        }
+    }
+
     /// The enabled array that feeds a shader's location.
     pub fn source_of(&self, location: usize) -> Option<usize> {
         let is_enabled = |index: &usize| self.enabled >> index & 1 != 0;
@@ -142,6 +164,13 @@ impl Default for State {
         let default = Object::new(0, VertexArray::default());
         let (names, current, feed) = Default::default();
         Self { names, bound: default.clone(), default, current, feed, has_had_client_arrays: false }
+    }
+}
+
+impl FromGl<u32> for Object<VertexArray> {
+    fn from_gl(state: &GlState, name: u32) -> Result<Self> {
+        let default = || (name == 0 && state.has(COMPAT)).then(|| state.vertices.default.clone());
+        state.vertices.names.get(name).or_else(default).ok_or(InvalidOperation("no vertex array has this name"))
     }
 }
 

@@ -18,16 +18,16 @@ use mgpipe_glsl::{Split, Stage};
 use super::{coverage, outline, output_primitive, pieces};
 use crate::emit;
 use crate::emit::prelude::*;
-use crate::emit::query;
-use crate::emit::query::suspend::Group;
+use crate::emit::query::suspend;
 use crate::emit::render::device_provokes_first;
 use crate::state::compat::math::Vector;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run};
 use crate::state::enable::Capability;
+use crate::state::query::group::Group;
 use crate::state::query::target::Target;
 use crate::state::vertex::VertexArray;
-use crate::state::{feedback, program};
+use crate::state::{feedback, program, query};
 use assemble::{Primitives, Vertices};
 
 /// Whether the state at hand may make a draw come here.
@@ -110,12 +110,12 @@ pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     ctx.connection.pipe.count("fallback.postprocessed_draws", 1);
     // The draws made here are not the application's, so the device must neither capture nor count them.
     emit::feedback::without_capture(ctx, |ctx, is_capturing| {
-        query::suspend::without(ctx, Group::Primitives, |ctx| {
+        suspend::without(ctx, Group::Primitives, |ctx| {
             let amplifies = ctx.state.draws.rules.amplifies();
             let group = if amplifies { Group::Nothing } else { Group::VertexStatistics };
-            let primitives = query::suspend::without(ctx, group, |ctx| process(ctx, draw, is_capturing))?;
+            let primitives = suspend::without(ctx, group, |ctx| process(ctx, draw, is_capturing))?;
             let written = if is_capturing { Some(capture(ctx, draw, &primitives)?) } else { None };
-            query::suspend::without(ctx, Group::VertexStatistics, |ctx| consume(ctx, &primitives))?;
+            suspend::without(ctx, Group::VertexStatistics, |ctx| consume(ctx, &primitives))?;
             Ok((primitives.basic_count(), written, (!amplifies).then(|| [primitives.vertices.len(), primitives.len()])))
         })
         .map(|(generated, written, submitted)| count(&ctx.state, generated, written, submitted))
@@ -139,18 +139,18 @@ fn consume(ctx: &mut Context, primitives: &Primitives) -> Result {
 
 /// Tells the active queries what the device was kept from counting.
 fn count(state: &GlState, generated: usize, written: Option<usize>, submitted: Option<[usize; 2]>) {
-    query::suspend::add(state, Target::PrimitivesGenerated, generated);
+    query::add(state, Target::PrimitivesGenerated, generated);
     if let Some(written) = written {
-        query::suspend::add(state, Target::PrimitivesWritten, written);
-        query::suspend::add(state, Target::StreamOverflow, generated - written);
-        query::suspend::add(state, Target::AnyOverflow, generated - written);
+        query::add(state, Target::PrimitivesWritten, written);
+        query::add(state, Target::StreamOverflow, generated - written);
+        query::add(state, Target::AnyOverflow, generated - written);
     }
     if let Some([vertices, primitives]) = submitted {
-        query::suspend::add(state, Target::Vertices, vertices);
-        query::suspend::add(state, Target::VertexInvocations, vertices);
-        query::suspend::add(state, Target::Primitives, primitives);
-        query::suspend::add(state, Target::ClippingInputs, generated);
-        query::suspend::add(state, Target::ClippingOutputs, generated);
+        query::add(state, Target::Vertices, vertices);
+        query::add(state, Target::VertexInvocations, vertices);
+        query::add(state, Target::Primitives, primitives);
+        query::add(state, Target::ClippingInputs, generated);
+        query::add(state, Target::ClippingOutputs, generated);
     }
 }
 
@@ -165,10 +165,8 @@ pub fn process_position(ctx: &mut Context, position: Vector) -> Result<Vertices>
     let draw = Draw::arrays(Mode::Points, &[Run { start: 0, count: 1, base_vertex: 0 }]);
     with_array(ctx, array, |ctx| {
         emit::feedback::without_capture(ctx, |ctx, _| {
-            query::suspend::without(ctx, Group::Primitives, |ctx| {
-                query::suspend::without(ctx, Group::VertexStatistics, |ctx| {
-                    record::each_vertex(ctx, &draw, &[vec![0]], false)
-                })
+            suspend::without(ctx, Group::Primitives, |ctx| {
+                suspend::without(ctx, Group::VertexStatistics, |ctx| record::each_vertex(ctx, &draw, &[vec![0]], false))
             })
         })
     })

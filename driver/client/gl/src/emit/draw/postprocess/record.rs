@@ -13,11 +13,11 @@ use super::{assemble, set_split};
 use crate::emit::context::Lock;
 use crate::emit::draw::{lower, outline, output_primitive, set_primitive};
 use crate::emit::prelude::*;
-use crate::emit::query::suspend::Group;
 use crate::emit::{buffer, program, query, tracker};
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run};
 use crate::state::pixel::surface::Storage;
+use crate::state::query::group::Group;
 use crate::state::query::object::Query;
 use crate::state::query::target::Target;
 
