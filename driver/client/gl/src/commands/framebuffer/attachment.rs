@@ -1,12 +1,30 @@
-//! What a framebuffer's points hold, and the commands that attach it.
+//! The commands that attach a texture's image or a renderbuffer to a framebuffer.
+
+use std::ops::RangeInclusive;
 
 use super::{Target, bound};
 use crate::emit::prelude::*;
-use crate::state::framebuffer::attachment::{Attachment, has_layers, points};
-use crate::state::framebuffer::object::Framebuffer;
+use crate::state::fragment::draw_buffer_count;
+use crate::state::framebuffer::attachment::{Attachment, has_layers};
+use crate::state::framebuffer::object::{DEPTH, Framebuffer, STENCIL};
 use crate::state::framebuffer::renderbuffer;
 use crate::state::texture;
 use crate::state::texture::target::{ImageTarget, TextureTarget};
+
+/// The points of a framebuffer object that an attachment's name stands for.
+pub fn points(state: &GlState, name: u32) -> Result<RangeInclusive<usize>> {
+    match name {
+        gl::COLOR_ATTACHMENT0..=gl::COLOR_ATTACHMENT31 => {
+            let point = (name - gl::COLOR_ATTACHMENT0) as usize;
+            require(point < draw_buffer_count(state), InvalidOperation("there is no such colour attachment"))?;
+            Ok(point..=point)
+        }
+        gl::DEPTH_ATTACHMENT => Ok(DEPTH..=DEPTH),
+        gl::STENCIL_ATTACHMENT => Ok(STENCIL..=STENCIL),
+        gl::DEPTH_STENCIL_ATTACHMENT if state.has(NOT_ES_2) => Ok(DEPTH..=STENCIL),
+        _ => Err(InvalidEnum("unknown attachment")),
+    }
+}
 
 pub fn attach(
     state: &mut GlState,

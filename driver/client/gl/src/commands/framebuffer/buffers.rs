@@ -1,12 +1,12 @@
-//! Which colour buffers are drawn to and read from, and which are no longer needed.
+//! Which colour buffers are drawn to and read from.
 
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 
+use super::attachment::points;
 use super::{Target, bound};
-use crate::emit::framebuffer::buffers::discard;
 use crate::emit::prelude::*;
 use crate::state::fragment::draw_buffer_count;
-use crate::state::framebuffer::attachment::{Attachment, points};
+use crate::state::framebuffer::attachment::Attachment;
 use crate::state::framebuffer::object::{BACK, FRONT, Framebuffer};
 
 const ABSENT: Error = InvalidOperation("the framebuffer has no such buffer");
@@ -89,28 +89,6 @@ pub fn draw_buffers(state: &mut GlState, names: &[u32]) -> Result {
 }
 
 #[doc(alias = "glReadBuffer{,NV}")]
-pub fn read_buffer(state: &mut GlState, name: u32) -> Result {
+pub fn read_buffer(state: &GlState, name: u32) -> Result {
     set_read_buffer(state, &bound(state, Target::Read), name)
-}
-
-pub const EVERYWHERE: [i64; 4] = [0, 0, i64::MAX, i64::MAX];
-
-#[doc(alias = "glInvalidateFramebuffer")]
-#[doc(alias = "glDiscardFramebufferEXT")]
-pub fn invalidate(ctx: &mut Context, target: Target, count: usize, names: In<u32>) -> Result {
-    discard(ctx, &bound(&ctx.state, target), names.slice(count)?, EVERYWHERE)
-}
-
-#[doc(alias = "glInvalidateSubFramebuffer")]
-pub fn invalidate_part(
-    ctx: &mut Context,
-    target: Target,
-    count: usize,
-    names: In<u32>,
-    x: i32,
-    y: i32,
-    width: u32,
-    height: u32,
-) -> Result {
-    discard(ctx, &bound(&ctx.state, target), names.slice(count)?, [x.into(), y.into(), width.into(), height.into()])
 }

@@ -1,5 +1,6 @@
 //! `glClear` and `glClearBuffer`.
 
+use crate::commands::compat::raster::accumulation;
 use crate::emit::framebuffer::clear::{Values, send};
 use crate::emit::prelude::*;
 use crate::state::fragment::draw_buffer_count;
@@ -17,7 +18,7 @@ pub fn clear(ctx: &mut Context, mask: u32) -> Result {
     };
     send(ctx, values)?;
     if mask & accumulation != 0 {
-        crate::commands::compat::raster::accumulation::clear(&ctx.state);
+        accumulation::clear(&ctx.state);
     }
     Ok(())
 }

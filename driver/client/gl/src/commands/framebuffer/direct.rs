@@ -1,21 +1,23 @@
-//! The commands that name a framebuffer or a renderbuffer instead of using a binding, and framebuffer parameters.
+//! Direct state access: the commands that name a framebuffer or a renderbuffer instead of using a binding.
 
 use super::attachment::{attach, of_layer, of_level, of_renderbuffer};
-use super::buffers::EVERYWHERE;
-use super::{Target, bound, buffers, clear, query};
-use crate::emit::framebuffer::blit::{Scaling, between};
+use super::blit::{Scaling, between};
+use super::invalidate::EVERYWHERE;
+use super::{Target, buffers, clear, invalidate, query, renderbuffer};
 use crate::emit::prelude::*;
 use crate::state::framebuffer::object::Framebuffer;
-use crate::state::framebuffer::renderbuffer;
 use crate::state::framebuffer::renderbuffer::Renderbuffer;
-use crate::{commands, emit};
 
 fn for_reading(state: &GlState, framebuffer: Object<Framebuffer>) -> Object<Framebuffer> {
     if framebuffer.name() == 0 { state.framebuffers.defaults[1].clone() } else { framebuffer }
 }
 
 /// Runs a command with `framebuffer` bound, for drawing and for reading.
-fn while_bound<T>(ctx: &mut Context, framebuffer: Object<Framebuffer>, command: impl FnOnce(&mut Context) -> T) -> T {
+pub fn while_bound<T>(
+    ctx: &mut Context,
+    framebuffer: Object<Framebuffer>,
+    command: impl FnOnce(&mut Context) -> T,
+) -> T {
     let reading = for_reading(&ctx.state, framebuffer.clone());
     let (draw, read) =
         (ctx.state.framebuffers.draw.clone(), std::mem::replace(&mut ctx.state.framebuffers.read, reading));
@@ -38,7 +40,7 @@ pub fn create_renderbuffers(state: &mut GlState, names: &mut [u32]) {
 
 #[doc(alias = "glNamedRenderbufferStorage")]
 pub fn storage(ctx: &mut Context, object: Object<Renderbuffer>, format: u32, width: u32, height: u32) -> Result {
-    commands::framebuffer::renderbuffer::specify(ctx, &object, 0, format, [width, height])
+    renderbuffer::specify(ctx, &object, 0, format, [width, height])
 }
 
 #[doc(alias = "glNamedRenderbufferStorageMultisample")]
@@ -50,17 +52,12 @@ pub fn multisample_storage(
     width: u32,
     height: u32,
 ) -> Result {
-    commands::framebuffer::renderbuffer::specify(ctx, &object, samples, format, [width, height])
+    renderbuffer::specify(ctx, &object, samples, format, [width, height])
 }
 
 #[doc(alias = "glGetNamedRenderbufferParameteriv")]
-pub fn get_renderbuffer_parameter(
-    state: &mut GlState,
-    object: Object<Renderbuffer>,
-    name: u32,
-    answer: Answer,
-) -> Result {
-    commands::framebuffer::renderbuffer::parameter(state, &object.borrow(), name).map(|value| answer.put(value))
+pub fn get_renderbuffer_parameter(state: &GlState, object: Object<Renderbuffer>, name: u32, answer: Answer) -> Result {
+    renderbuffer::parameter(state, &object.borrow(), name).map(|value| answer.put(value))
 }
 
 #[doc(alias = "glNamedFramebufferRenderbuffer")]
@@ -93,7 +90,7 @@ pub fn attach_layer(
 
 #[doc(alias = "glGetNamedFramebufferAttachmentParameteriv")]
 pub fn get_attachment_parameter(
-    state: &mut GlState,
+    state: &GlState,
     object: Object<Framebuffer>,
     point: u32,
     name: u32,
@@ -104,7 +101,7 @@ pub fn get_attachment_parameter(
 
 #[doc(alias = "glCheckNamedFramebufferStatus")]
 pub fn check_status(ctx: &mut Context, object: Object<Framebuffer>, target: Target) -> u32 {
-    while_bound(ctx, object, |ctx| super::check_status(&mut ctx.state, target))
+    while_bound(ctx, object, |ctx| super::check_status(&ctx.state, target))
 }
 
 #[doc(alias = "glNamedFramebufferDrawBuffer")]
@@ -118,13 +115,13 @@ pub fn draw_buffers(state: &mut GlState, object: Object<Framebuffer>, count: usi
 }
 
 #[doc(alias = "glNamedFramebufferReadBuffer")]
-pub fn read_buffer(state: &mut GlState, object: Object<Framebuffer>, name: u32) -> Result {
+pub fn read_buffer(state: &GlState, object: Object<Framebuffer>, name: u32) -> Result {
     buffers::set_read_buffer(state, &for_reading(state, object), name)
 }
 
 #[doc(alias = "glInvalidateNamedFramebufferData")]
 pub fn invalidate(ctx: &mut Context, object: Object<Framebuffer>, count: usize, names: In<u32>) -> Result {
-    emit::framebuffer::buffers::discard(ctx, &object, names.slice(count)?, EVERYWHERE)
+    invalidate::discard(ctx, &object, names.slice(count)?, EVERYWHERE)
 }
 
 #[doc(alias = "glInvalidateNamedFramebufferSubData")]
@@ -138,12 +135,7 @@ pub fn invalidate_part(
     width: u32,
     height: u32,
 ) -> Result {
-    emit::framebuffer::buffers::discard(
-        ctx,
-        &object,
-        names.slice(count)?,
-        [x.into(), y.into(), width.into(), height.into()],
-    )
+    invalidate::discard(ctx, &object, names.slice(count)?, [x.into(), y.into(), width.into(), height.into()])
 }
 
 #[doc(alias = "glClearNamedFramebuffer{f,i,ui}v")]
@@ -186,59 +178,4 @@ pub fn blit(
         mask,
         scaling,
     )
-}
-
-/// The place of a parameter among [`Framebuffer::when_empty`], and its greatest value.
-fn parameter_named(state: &GlState, framebuffer: &Framebuffer, name: u32) -> Result<(usize, u32)> {
-    let index = name.wrapping_sub(gl::FRAMEBUFFER_DEFAULT_WIDTH) as usize;
-    let limits = state.limits();
-    let greatest = [
-        limits.texture_size,
-        limits.texture_size,
-        limits.array_layers,
-        renderbuffer::max_samples(state).into(),
-        u32::MAX,
-    ];
-    let greatest = *greatest.get(index).ok_or(InvalidEnum("unknown framebuffer parameter"))?;
-    require(!framebuffer.is_default, InvalidOperation("the default framebuffer has no such parameter"))?;
-    Ok((index, greatest))
-}
-
-#[doc(alias = "glNamedFramebufferParameteri")]
-pub fn set_parameter_of(state: &mut GlState, object: Object<Framebuffer>, name: u32, value: u32) -> Result {
-    let (index, greatest) = parameter_named(state, &object.borrow(), name)?;
-    require(value <= greatest, InvalidValue("the value exceeds the framebuffer's limit"))?;
-    let value = if name == gl::FRAMEBUFFER_DEFAULT_FIXED_SAMPLE_LOCATIONS { value.min(1) } else { value };
-    state.dirty.update(Dirty::FRAMEBUFFER, &mut object.borrow_mut().when_empty[index], value);
-    Ok(())
-}
-
-#[doc(alias = "glFramebufferParameteri")]
-pub fn set_parameter(state: &mut GlState, target: Target, name: u32, value: u32) -> Result {
-    set_parameter_of(state, bound(state, target), name, value)
-}
-
-#[doc(alias = "glGetNamedFramebufferParameteriv")]
-pub fn get_parameter_of(ctx: &mut Context, object: Object<Framebuffer>, name: u32, answer: Answer) -> Result {
-    use gl::{
-        DOUBLEBUFFER, IMPLEMENTATION_COLOR_READ_FORMAT, IMPLEMENTATION_COLOR_READ_TYPE, SAMPLE_BUFFERS, SAMPLES, STEREO,
-    };
-    if matches!(
-        name,
-        DOUBLEBUFFER
-            | STEREO
-            | SAMPLES
-            | SAMPLE_BUFFERS
-            | IMPLEMENTATION_COLOR_READ_FORMAT
-            | IMPLEMENTATION_COLOR_READ_TYPE
-    ) && ctx.state.has(DESKTOP)
-    {
-        return while_bound(ctx, object, |ctx| crate::commands::get::get(ctx, name, answer));
-    }
-    parameter_named(&ctx.state, &object.borrow(), name).map(|(index, _)| answer.put(object.borrow().when_empty[index]))
-}
-
-#[doc(alias = "glGetFramebufferParameteriv")]
-pub fn get_parameter(ctx: &mut Context, target: Target, name: u32, answer: Answer) -> Result {
-    get_parameter_of(ctx, bound(&ctx.state, target), name, answer)
 }

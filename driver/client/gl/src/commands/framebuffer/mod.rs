@@ -1,10 +1,12 @@
-//! TODO
+//! The framebuffer commands. Here are framebuffers' names, bindings and status.
 
 pub mod attachment;
 pub mod blit;
 pub mod buffers;
 pub mod clear;
 pub mod direct;
+pub mod invalidate;
+pub mod parameter;
 pub mod query;
 pub mod read;
 pub mod renderbuffer;
@@ -48,24 +50,13 @@ pub fn draws_to_front(state: &GlState) -> bool {
         .any(|&point| default.attachments[point].as_ref().is_some_and(Attachment::is_visible))
 }
 
-/// Takes the attachments of an object that is being deleted out of the bound framebuffers.
-pub fn detach(state: &mut GlState, is_deleted: impl Fn(&Attachment) -> bool) {
-    for framebuffer in [&state.framebuffers.draw, &state.framebuffers.read] {
-        for attachment in &mut framebuffer.borrow_mut().attachments {
-            if attachment.take_if(|attachment| is_deleted(attachment)).is_some() {
-                state.dirty |= Dirty::FRAMEBUFFER;
-            }
-        }
-    }
-}
-
 #[doc(alias = "glGenFramebuffers")]
 pub fn generate(state: &mut GlState, names: &mut [u32]) {
     state.framebuffers.names.generate(names);
 }
 
 #[doc(alias = "glIsFramebuffer")]
-pub fn is_framebuffer(state: &mut GlState, name: u32) -> bool {
+pub fn is_framebuffer(state: &GlState, name: u32) -> bool {
     state.framebuffers.names.get(name).is_some()
 }
 
@@ -99,6 +90,6 @@ pub fn bind(state: &mut GlState, target: Target, name: u32) -> Result {
 }
 
 #[doc(alias = "glCheckFramebufferStatus")]
-pub fn check_status(state: &mut GlState, target: Target) -> u32 {
+pub fn check_status(state: &GlState, target: Target) -> u32 {
     bound(state, target).borrow().status(state)
 }

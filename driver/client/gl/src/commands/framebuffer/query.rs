@@ -1,9 +1,11 @@
 //! The queries of framebuffers and their attachments.
 
+use super::attachment::points;
 use super::{Target, bound};
+use crate::emit::pixel::read_ahead;
 use crate::emit::prelude::*;
 use crate::state::fragment::draw_buffer_count;
-use crate::state::framebuffer::attachment::{Attached, Attachment, points};
+use crate::state::framebuffer::attachment::{Attached, Attachment};
 use crate::state::framebuffer::object::{BACK, DEPTH, FRONT, Framebuffer, STENCIL};
 use crate::state::framebuffer::query::{bits, drawn, sample_position};
 use crate::state::framebuffer::renderbuffer::{max_samples, most_samples};
@@ -32,6 +34,18 @@ fn is_double_buffered(state: &GlState) -> bool {
     framebuffer.is_default && framebuffer.attachments[BACK].as_ref().is_some_and(|back| !back.is_visible())
 }
 
+fn has_integer_attachment(state: &GlState) -> bool {
+    (0..DEPTH).filter_map(|point| state.framebuffers.draw.borrow().attached(point)).any(|it| it.format.is_integer())
+}
+
+fn is_signed(state: &GlState, part: Part) -> bool {
+    let has_sign = |Attached { format, .. }| {
+        !matches!(format.component_type(), gl::UNSIGNED_NORMALIZED | gl::UNSIGNED_INT)
+            && format.name != gl::R11F_G11F_B10F
+    };
+    bits(state, part) > 0 && drawn(state, part).is_some_and(has_sign)
+}
+
 state_table! {
     fn fixed_state(state) {
         DRAW_FRAMEBUFFER_BINDING => state.framebuffers.draw.name(),
@@ -51,12 +65,13 @@ state_table! {
         STEREO if DESKTOP => false,
         INDEX_MODE | INDEX_BITS | AUX_BUFFERS if COMPAT => 0,
         RGBA_MODE if COMPAT => true,
-        RGBA_FLOAT_MODE_ARB if DESKTOP => drawn(state, Part::Red).is_some_and(|it| it.format.component_type() == gl::FLOAT),
-        RGBA_INTEGER_MODE_EXT if DESKTOP => (0..DEPTH).filter_map(|point| state.framebuffers.draw.borrow().attached(point)).any(|it| it.format.is_integer()),
-        RGBA_SIGNED_COMPONENTS_EXT if DESKTOP => [Part::Red, Part::Green, Part::Blue, Part::Alpha].map(|part| {
-            let is_signed = |it: Attached| it.format.component_type() != gl::UNSIGNED_NORMALIZED && it.format.component_type() != gl::UNSIGNED_INT && it.format.name != gl::R11F_G11F_B10F;
-            bits(state, part) > 0 && drawn(state, part).is_some_and(is_signed)
-        }),
+        RGBA_FLOAT_MODE_ARB if DESKTOP => {
+            drawn(state, Part::Red).is_some_and(|it| it.format.component_type() == gl::FLOAT)
+        },
+        RGBA_INTEGER_MODE_EXT if DESKTOP => has_integer_attachment(state),
+        RGBA_SIGNED_COMPONENTS_EXT if DESKTOP => {
+            [Part::Red, Part::Green, Part::Blue, Part::Alpha].map(|part| is_signed(state, part))
+        },
         FRAMEBUFFER_SRGB_CAPABLE_EXT if DESKTOP => drawn(state, Part::Red).is_some_and(|it| it.stored.is_srgb()),
         IMPLEMENTATION_COLOR_READ_FORMAT => preferred_read(state).0,
         IMPLEMENTATION_COLOR_READ_TYPE => preferred_read(state).1,
@@ -82,7 +97,7 @@ pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
 }
 
 #[doc(alias = "glGetMultisamplefv")]
-pub fn get_multisample(state: &mut GlState, name: u32, index: usize, answer: Answer) -> Result {
+pub fn get_multisample(state: &GlState, name: u32, index: usize, answer: Answer) -> Result {
     require(name == gl::SAMPLE_POSITION, InvalidEnum("unknown multisample parameter"))?;
     answer.put(sample_position(samples(state), index).ok_or(InvalidValue("there is no such sample"))?);
     Ok(())
@@ -163,6 +178,6 @@ pub fn attachment_parameter(state: &GlState, framebuffer: &Framebuffer, point_na
 
 #[doc(alias = "glGetFramebufferAttachmentParameteriv")]
 pub fn get_attachment_parameter(ctx: &mut Context, target: Target, point: u32, name: u32, answer: Answer) -> Result {
-    crate::emit::pixel::read_ahead::pass_over(ctx);
+    read_ahead::pass_over(ctx);
     attachment_parameter(&ctx.state, &bound(&ctx.state, target).borrow(), point, name).map(|value| answer.put(value))
 }

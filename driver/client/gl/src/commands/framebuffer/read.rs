@@ -5,18 +5,18 @@ use mgpipe_core::resource::Aspects;
 
 use crate::emit::pixel::download;
 use crate::emit::pixel::download::Reader;
-use crate::emit::pixel::memory::Pixels;
 use crate::emit::prelude::*;
 use crate::state::framebuffer::object::{DEPTH, STENCIL};
 use crate::state::pixel::client::{Class, Client, preferred};
 use crate::state::pixel::format::InternalFormat;
+use crate::state::pixel::placement::Pixels;
 use crate::state::pixel::surface::{Block, Surface};
 
 /// One of the read framebuffer's images.
 pub struct Source {
     pub surface: Surface,
     /// The framebuffer's, which may be less than the image's.
-    size: [u32; 2],
+    pub size: [u32; 2],
 }
 
 impl Source {

@@ -1,14 +1,12 @@
-//! Renderbuffers.
+//! Renderbuffers: their names, their storage and its queries.
 
-use mgpipe_core::resource::Target;
-
-use super::detach;
-use crate::emit::framebuffer::images_changed;
+use crate::emit::framebuffer::attachment::set_renderbuffer_image;
 use crate::emit::prelude::*;
 use crate::state::framebuffer::attachment::Attachment;
+use crate::state::framebuffer::detach;
 use crate::state::framebuffer::renderbuffer::{Renderbuffer, max_samples, named};
 use crate::state::pixel::format::{InternalFormat, Part};
-use crate::state::pixel::surface::{Image, Storage, Surface};
+use crate::state::pixel::surface::Image;
 
 fn check_target(target: u32) -> Result {
     require(target == gl::RENDERBUFFER, InvalidEnum("unknown renderbuffer target"))
@@ -25,7 +23,7 @@ pub fn generate(state: &mut GlState, names: &mut [u32]) {
 }
 
 #[doc(alias = "glIsRenderbuffer")]
-pub fn is_renderbuffer(state: &mut GlState, name: u32) -> bool {
+pub fn is_renderbuffer(state: &GlState, name: u32) -> bool {
     named(state, name).is_ok()
 }
 
@@ -49,6 +47,22 @@ pub fn bind(state: &mut GlState, target: u32, name: u32) -> Result {
     Ok(())
 }
 
+fn validate_storage(state: &GlState, samples: u32, requested: u32, size: [u32; 2]) -> Result<Image> {
+    let name = if requested == gl::BGRA && state.has(ES) { gl::BGRA8_EXT } else { requested };
+    let format = InternalFormat::of_attachments(state, name).ok_or(InvalidEnum("the format cannot be drawn to"))?;
+    let fits = size.iter().all(|&side| side <= state.limits().texture_size);
+    require(fits, InvalidValue("the size exceeds GL_MAX_RENDERBUFFER_SIZE"))?;
+    if state.has(ES) {
+        let may_multisample = !format.is_integer() || state.has(ES_3_1);
+        require(samples == 0 || may_multisample, InvalidOperation("an integer format cannot be multisampled"))?;
+    } else if !state.has(ext::ARB_internalformat_query) {
+        require(samples <= max_samples(state).into(), InvalidValue("the count exceeds GL_MAX_SAMPLES"))?;
+    }
+    let mut image = Image::new([size[0], size[1], 1], requested, format);
+    image.samples = if samples == 0 { 0 } else { format.samples(state, samples)? };
+    Ok(image)
+}
+
 pub fn specify(
     ctx: &mut Context,
     renderbuffer: &Object<Renderbuffer>,
@@ -56,26 +70,8 @@ pub fn specify(
     requested: u32,
     size: [u32; 2],
 ) -> Result {
-    let name = if requested == gl::BGRA && ctx.state.has(ES) { gl::BGRA8_EXT } else { requested };
-    let format =
-        InternalFormat::of_attachments(&ctx.state, name).ok_or(InvalidEnum("the format cannot be drawn to"))?;
-    let fits = size.iter().all(|&side| side <= ctx.state.limits().texture_size);
-    require(fits, InvalidValue("the size exceeds GL_MAX_RENDERBUFFER_SIZE"))?;
-    if ctx.state.has(ES) {
-        let may_multisample = !format.is_integer() || ctx.state.has(ES_3_1);
-        require(samples == 0 || may_multisample, InvalidOperation("an integer format cannot be multisampled"))?;
-    } else if !ctx.state.has(ext::ARB_internalformat_query) {
-        require(samples <= max_samples(&ctx.state).into(), InvalidValue("the count exceeds GL_MAX_SAMPLES"))?;
-    }
-    let mut image = Image::new([size[0], size[1], 1], requested, format);
-    image.samples = if samples == 0 { 0 } else { format.samples(&ctx.state, samples)? };
-    if !size.contains(&0) {
-        let storage = Storage::plane(ctx, format.storage(&ctx.state, Target::Plane), size, image.samples.max(1))?;
-        image.surface = Some(Surface::new(storage, 0, 0, format));
-    }
-    renderbuffer.borrow_mut().image = Some(image);
-    images_changed(ctx);
-    Ok(())
+    let image = validate_storage(&ctx.state, samples, requested, size)?;
+    set_renderbuffer_image(ctx, renderbuffer, image)
 }
 
 #[doc(alias = "glRenderbufferStorage")]
@@ -115,6 +111,6 @@ pub fn parameter(state: &GlState, renderbuffer: &Renderbuffer, name: u32) -> Res
 }
 
 #[doc(alias = "glGetRenderbufferParameteriv")]
-pub fn get_parameter(state: &mut GlState, target: u32, name: u32, answer: Answer) -> Result {
+pub fn get_parameter(state: &GlState, target: u32, name: u32, answer: Answer) -> Result {
     parameter(state, &bound(state, target)?.borrow(), name).map(|value| answer.put(value))
 }

@@ -1,4 +1,4 @@
-//! What happens to pixels on their way: the compatibility profile's scales, biases, shifts and maps, and clamping.
+//! `glPixelTransfer`, `glPixelZoom` and `glPixelMap`, and their queries.
 
 use mgpipe_pixels::{Component, Encoding, Layout, Texel};
 

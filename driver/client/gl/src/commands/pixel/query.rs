@@ -4,15 +4,14 @@ use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::resource::{Aspects, Target};
 
-use crate::commands;
-use crate::commands::texture::buffer;
+use crate::commands::texture::image_unit::FEATURE;
+use crate::commands::texture::{buffer, definition};
 use crate::emit::prelude::*;
-use crate::emit::texture::define;
 use crate::state::pixel::client::{preferred, uncompressed_name};
 use crate::state::pixel::format::{Base, InternalFormat, Part};
-use crate::state::texture::alias::ViewClass;
 use crate::state::texture::image_unit;
 use crate::state::texture::target::TextureTarget;
+use crate::state::texture::view_class::ViewClass;
 
 /// A format, and a target that may have it. No target stands for a renderbuffer.
 #[derive(Clone, Copy)]
@@ -29,7 +28,7 @@ fn resource(state: &GlState, target: u32, name: u32) -> Option<Resource> {
         TextureTarget::Buffer => buffer::texel_format(state, name).ok()?.0,
         target if target.is_multisampled() => InternalFormat::of_attachments(state, name)?,
         target => InternalFormat::of_textures(state, uncompressed_name(state, name))
-            .filter(|it| define::check_format(target, it).is_ok())?,
+            .filter(|it| definition::check_format(target, it).is_ok())?,
     };
     Some(Resource { target: state.parse(target).ok(), format })
 }
@@ -194,8 +193,7 @@ impl Resource {
     }
 
     fn image(self, state: &GlState) -> Option<&'static InternalFormat> {
-        image_unit::image_format(self.format.name)
-            .filter(|_| self.target.is_some() && state.has(commands::texture::image_unit::FEATURE))
+        image_unit::image_format(self.format.name).filter(|_| self.target.is_some() && state.has(FEATURE))
     }
 
     /// The formats and types of its pixels, in transfers and in image units.
@@ -243,7 +241,7 @@ impl Resource {
 }
 
 #[doc(alias = "glGetInternalformat{i,i64}v")]
-pub fn get(state: &mut GlState, target: u32, format: u32, name: u32, room: usize, answer: Answer) -> Result {
+pub fn get(state: &GlState, target: u32, format: u32, name: u32, room: usize, answer: Answer) -> Result {
     const UNKNOWN: Error = InvalidEnum("unknown format parameter");
     let (found, asks_anything) = (resource(state, target, format), state.has(ext::ARB_internalformat_query2));
     let is_texture = TextureTarget::ALL.iter().any(|it| it.to_gl() == target && *it != TextureTarget::External);

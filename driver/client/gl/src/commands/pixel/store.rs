@@ -1,6 +1,7 @@
 //! `glPixelStore`: how rows and images lie in a program's memory.
 
 use crate::api::value::Number;
+use crate::emit::pixel::read_ahead;
 use crate::emit::prelude::*;
 
 fn alignment(value: Params) -> Result<u32> {
@@ -63,6 +64,6 @@ parameters! {
 
 #[doc(alias = "glPixelStore{i,f}")]
 pub fn pixel_store(ctx: &mut Context, name: u32, value: Params) -> Result {
-    crate::emit::pixel::read_ahead::pass_over(ctx);
+    read_ahead::pass_over(ctx);
     set(&mut ctx.state, name, value)
 }

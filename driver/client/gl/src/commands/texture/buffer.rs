@@ -1,4 +1,4 @@
-//! Buffer textures.
+//! `glTexBuffer`, and the formats that a buffer's texels may have.
 
 use mgpipe_core::Format;
 

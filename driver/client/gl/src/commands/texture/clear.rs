@@ -1,14 +1,14 @@
 //! `glClearTexImage`.
 
-use super::direct::Boxes;
+use super::faces::Faces;
 use crate::emit::prelude::*;
 use crate::emit::texture::clear::fill;
 use crate::state::pixel::client::{Class, Client};
 use crate::state::texture::object::Texture;
 use crate::state::texture::target::TextureTarget;
 
-fn clear(ctx: &mut Context, boxes: &Boxes, format: u32, ty: u32, data: In<u8>) -> Result {
-    let (mut client, internal) = (Client::parse(&ctx.state, format, ty)?, boxes.parts[0].format);
+fn clear(ctx: &mut Context, faces: &Faces, format: u32, ty: u32, data: In<u8>) -> Result {
+    let (mut client, internal) = (Client::parse(&ctx.state, format, ty)?, faces.parts[0].format);
     require(!internal.is_compressed(), InvalidOperation("a compressed image cannot be cleared"))?;
     require(client.class == Class::of(internal), InvalidOperation("the pixel format does not suit the image"))?;
     if data.is_null() && internal.base.is_color() {
@@ -19,7 +19,7 @@ fn clear(ctx: &mut Context, boxes: &Boxes, format: u32, ty: u32, data: In<u8>) -
         )?;
     }
     let pixel = if data.is_null() { &[0; 16][..client.layout.bytes()] } else { data.slice(client.layout.bytes())? };
-    for part in &boxes.parts {
+    for part in &faces.parts {
         for (surface, block, _) in part.places() {
             fill(ctx, surface, part.target.pipe_block(*block), client, pixel)?;
         }
@@ -30,7 +30,7 @@ fn clear(ctx: &mut Context, boxes: &Boxes, format: u32, ty: u32, data: In<u8>) -
 
 #[doc(alias = "glClearTexImage")]
 pub fn whole(ctx: &mut Context, texture: Object<Texture>, level: i32, format: u32, ty: u32, data: In<u8>) -> Result {
-    clear(ctx, &Boxes::whole(&ctx.state, &texture, level)?, format, ty, data)
+    clear(ctx, &Faces::whole(&ctx.state, &texture, level)?, format, ty, data)
 }
 
 #[doc(alias = "glClearTexSubImage")]
@@ -50,6 +50,6 @@ pub fn part(
 ) -> Result {
     let target: TextureTarget = texture.borrow().target;
     target.level(&ctx.state, level)?;
-    let boxes = Boxes::new(&ctx.state, &texture, level, [x, y, z], [width, height, depth]);
-    clear(ctx, &boxes.map_err(|error| InvalidOperation(error.parts().2))?, format, ty, data)
+    let faces = Faces::new(&ctx.state, &texture, level, [x, y, z], [width, height, depth]);
+    clear(ctx, &faces.map_err(|error| InvalidOperation(error.parts().2))?, format, ty, data)
 }

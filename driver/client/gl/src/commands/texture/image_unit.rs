@@ -1,10 +1,6 @@
-//! TODO
+//! `glBindImageTexture`, and the queries of image units.
 
-use mgpipe_core::resource::Target;
-
-use super::direct;
 use crate::emit::prelude::*;
-use crate::state::texture;
 use crate::state::texture::image_unit::{Unit, count, image_format, unit};
 use crate::state::texture::object::Texture;
 use crate::state::texture::target::TextureTarget;
@@ -48,23 +44,4 @@ pub fn bind(
     state.textures.image_units[index] = Unit { texture, level, is_layered, layer, access, format };
     state.dirty |= Dirty::TEXTURES;
     Ok(())
-}
-
-#[doc(alias = "glBindImageTextures")]
-pub fn bind_many(ctx: &mut Context, first: usize, length: usize, names: In<u32>) -> Result {
-    direct::bind_each(ctx, [first, length, count(&ctx.state)], names, |ctx, index, name| {
-        if name == 0 {
-            return bind(&mut ctx.state, index, 0, 0, false, 0, gl::READ_ONLY, gl::R8);
-        }
-        let texture = texture::named(&ctx.state, name)?;
-        let texture = texture.borrow();
-        let first = if texture.target == TextureTarget::Buffer {
-            texture.buffer.image(&ctx.state)
-        } else {
-            texture.image(0, 0).cloned()
-        };
-        let format = first.filter(|image| !image.size.contains(&0)).and_then(|image| image_format(image.format.name));
-        let format = format.ok_or(InvalidOperation("the texture's first level cannot be an image"))?;
-        bind(&mut ctx.state, index, name, 0, texture.target.pipe() != Target::Plane, 0, gl::READ_WRITE, format.name)
-    })
 }

@@ -1,24 +1,31 @@
-//! Textures: their names, and the units that they are bound to.
+//! The texture commands. Here are textures' names, and the units that they are bound to.
 //!
-//! [`define`] and [`write`](mod@write) fill a texture's images, [`object`] finds those a place in the pipe's immutable
-//! textures, and [`sampling`] turns the bound ones into views and samplers at a draw.
+//! [`define`] and [`storage`] give a texture images, and [`write`](mod@write), [`copy`] and [`clear`] fill them.
+//! `glTexSubImage2D` is in `write`: `validate` checks its box, `emit::texture::transfer` pairs the pixels with the
+//! image's surfaces, and `emit::pixel::upload` converts them and writes the record.
 
-pub mod alias;
 pub mod buffer;
 pub mod clear;
 pub mod copy;
+pub mod copy_image;
 pub mod define;
+pub mod definition;
 pub mod direct;
+mod faces;
 pub mod image_unit;
+pub mod invalidate;
 pub mod mipmap;
+pub mod multi_bind;
 pub mod parameter;
 pub mod read;
 pub mod sampler;
+pub mod storage;
+mod validate;
+pub mod view;
 pub mod write;
 
-use super::framebuffer;
 use crate::emit::prelude::*;
-use crate::state;
+use crate::state::framebuffer::detach;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::texture::object::Texture;
 use crate::state::texture::target::TextureTarget;
@@ -89,7 +96,7 @@ pub fn generate(state: &mut GlState, names: &mut [u32]) {
 }
 
 #[doc(alias = "glIsTexture")]
-pub fn is_texture(state: &mut GlState, name: u32) -> bool {
+pub fn is_texture(state: &GlState, name: u32) -> bool {
     state.shared.textures.textures.get(name).is_some()
 }
 
@@ -104,10 +111,10 @@ pub fn delete(state: &mut GlState, names: &[u32]) {
             state.dirty |= state.textures.stale;
         }
         for unit in state.textures.image_units.iter_mut().filter(|unit| unit.holds(&texture)) {
-            *unit = state::texture::image_unit::Unit::default();
+            *unit = Default::default();
             state.dirty |= Dirty::TEXTURES;
         }
-        framebuffer::detach(state, |attachment| attachment.is_of(&texture));
+        detach(state, |attachment| attachment.is_of(&texture));
     }
 }
 
@@ -153,7 +160,7 @@ pub fn prioritize(state: &mut GlState, count: usize, names: In<u32>, priorities:
 
 /// Every texture is resident, so the list of those that are not is left alone.
 #[doc(alias = "glAreTexturesResident")]
-pub fn are_resident(state: &mut GlState, count: usize, names: In<u32>, _residences: Out<u8>) -> Result<bool> {
+pub fn are_resident(state: &GlState, count: usize, names: In<u32>, _residences: Out<u8>) -> Result<bool> {
     let are_textures = names.slice(count)?.iter().all(|&name| state.shared.textures.textures.is_taken(name));
     require(are_textures, InvalidValue("no texture has this name")).map(|()| true)
 }

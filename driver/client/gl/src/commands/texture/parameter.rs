@@ -3,14 +3,16 @@
 use mgpipe_core::Format;
 use mgpipe_core::resource::{Aspect, Channel};
 
-use super::{bound, image_unit};
+use super::sampler::{Border, UNKNOWN, either};
+use super::{bound, image_unit, sampler};
+use crate::emit::framebuffer::images_changed;
 use crate::emit::prelude::*;
 use crate::emit::texture::sampling_changed;
 use crate::state::pixel::client::uncompressed_name;
 use crate::state::pixel::format::{Base, Part};
 use crate::state::pixel::surface::{Image, byte_size};
 use crate::state::texture::object::{Parameters, Texture};
-use crate::state::texture::sampler::{Border, Sampler, UNKNOWN, Wrapping, either};
+use crate::state::texture::sampler::{Sampler, Wrapping};
 use crate::state::texture::target;
 use crate::state::texture::target::{ImageTarget, TextureTarget};
 
@@ -23,7 +25,7 @@ gl_enum! {
 }
 
 /// A texture's own parameters with one changed. None if `name` is not among them.
-fn with(state: &GlState, texture: &Texture, name: u32, value: Params) -> Result<Option<Parameters>> {
+fn validate_parameter(state: &GlState, texture: &Texture, name: u32, value: Params) -> Result<Option<Parameters>> {
     let mut parameters = texture.parameters;
     let level = || u32::try_from(value.int()).or(Err(InvalidValue("the level is negative")));
     match name {
@@ -69,10 +71,10 @@ fn check_sampler(target: TextureTarget, sampler: &Sampler) -> Result {
 pub fn set(ctx: &mut Context, texture: &Object<Texture>, name: u32, value: Params, border: Border) -> Result {
     let mut texture = texture.borrow_mut();
     require(texture.target != TextureTarget::Buffer, ImageTarget::UNSUITED)?;
-    let (parameters, sampler) = match with(&ctx.state, &texture, name, value)? {
+    let (parameters, sampler) = match validate_parameter(&ctx.state, &texture, name, value)? {
         Some(parameters) => (parameters, texture.sampler),
         None => {
-            let sampler = texture.sampler.with(&ctx.state, name, value, border)?;
+            let sampler = sampler::validate_parameter(&ctx.state, texture.sampler, name, value, border)?;
             check_sampler(texture.target, &sampler)?;
             (texture.parameters, sampler)
         }
@@ -84,7 +86,7 @@ pub fn set(ctx: &mut Context, texture: &Object<Texture>, name: u32, value: Param
 /// Replaces all of a texture's parameters.
 pub fn restore(ctx: &mut Context, texture: &mut Texture, parameters: Parameters, sampler: Sampler) {
     if (parameters.base_level, parameters.max_level) != (texture.parameters.base_level, texture.parameters.max_level) {
-        crate::emit::framebuffer::images_changed(ctx);
+        images_changed(ctx);
     }
     if (parameters, sampler) != (texture.parameters, texture.sampler) {
         (texture.parameters, texture.sampler) = (parameters, sampler);
@@ -126,7 +128,7 @@ pub fn get(state: &GlState, texture: &Object<Texture>, name: u32, answer: Answer
         }
         gl::TEXTURE_TARGET if state.has(DESKTOP) => texture.target.into(),
         gl::REQUIRED_TEXTURE_IMAGE_UNITS_OES if texture.target == TextureTarget::External => 1.into(),
-        _ => texture.sampler.get(state, name, border, answer.scalar)?,
+        _ => sampler::parameter_value(state, &texture.sampler, name, border, answer.scalar)?,
     });
     Ok(())
 }
@@ -142,12 +144,12 @@ pub fn integer_parameter(ctx: &mut Context, target: TextureTarget, name: u32, va
 }
 
 #[doc(alias = "glGetTexParameter{i,f}v")]
-pub fn get_parameter(state: &mut GlState, target: TextureTarget, name: u32, answer: Answer) -> Result {
+pub fn get_parameter(state: &GlState, target: TextureTarget, name: u32, answer: Answer) -> Result {
     get(state, &bound(state, target), name, answer, Border::Float)
 }
 
 #[doc(alias = "glGetTexParameterI{i,ui}v")]
-pub fn get_integer_parameter(state: &mut GlState, target: TextureTarget, name: u32, answer: Answer) -> Result {
+pub fn get_integer_parameter(state: &GlState, target: TextureTarget, name: u32, answer: Answer) -> Result {
     get(state, &bound(state, target), name, answer, Border::Integer)
 }
 
@@ -213,6 +215,6 @@ pub fn get_level(state: &GlState, texture: &Texture, at: ImageTarget, level: i32
 }
 
 #[doc(alias = "glGetTexLevelParameter{i,f}v")]
-pub fn get_level_parameter(state: &mut GlState, at: ImageTarget, level: i32, name: u32, answer: Answer) -> Result {
+pub fn get_level_parameter(state: &GlState, at: ImageTarget, level: i32, name: u32, answer: Answer) -> Result {
     get_level(state, &bound(state, at.target).borrow(), at, level, name).map(|value| answer.put(value))
 }

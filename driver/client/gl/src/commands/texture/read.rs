@@ -1,35 +1,20 @@
 //! `glGetTexImage` and `glGetCompressedTexImage`.
 
-use super::bound;
-use super::write::Destination;
-use crate::emit::pixel::download;
-use crate::emit::pixel::download::Reader;
-use crate::emit::pixel::memory::Pixels;
+use super::{bound, validate};
 use crate::emit::prelude::*;
 use crate::state::pixel::blocks::Blocks;
 use crate::state::pixel::client::Client;
+use crate::state::pixel::placement::Pixels;
+use crate::state::texture::sub_image::SubImage;
 use crate::state::texture::target::ImageTarget;
 
 /// The whole of the active unit's image, and its size. None if there is none.
-fn whole(state: &GlState, at: ImageTarget, level: i32) -> Result<Option<(Destination, [u32; 3])>> {
+fn whole(state: &GlState, at: ImageTarget, level: i32) -> Result<Option<(SubImage, [u32; 3])>> {
     let (face, level) = (at.real_face(at.target.dimensions())?, at.target.level(state, level)?);
     let texture = bound(state, at.target);
     let found = texture.borrow().image(level, face).map(|image| (image.border, image.size_with_border()));
     let Some((border, size)) = found else { return Ok(None) };
-    Ok(Some((Destination::new(texture, level, face, border.map(|border| -(border as i32)), size)?, size)))
-}
-
-impl Destination {
-    pub fn read_pixels(&self, ctx: &mut Context, pixels: Option<Pixels>) -> Result {
-        self.paired(pixels)
-            .try_for_each(|(surface, origin, pixels)| download::pixels(ctx, surface, origin, &pixels, Reader::Texture))
-    }
-
-    pub fn read_blocks(&self, ctx: &mut Context, target: Option<&Blocks>) -> Result {
-        let Some(((surface, block, _), target)) = self.inside.as_ref().zip(target) else { return Ok(()) };
-        let blocks = download::compressed(ctx, surface, *block)?;
-        target.at.write(ctx, &target.memory, &blocks)
-    }
+    Ok(Some((validate::sub_image(texture, level, face, border.map(|border| -(border as i32)), size)?, size)))
 }
 
 #[doc(alias = "glGetnTexImage{,ARB}")]

@@ -1,10 +1,14 @@
-//! TODO
+//! The surfaces of a framebuffer's attachments, and the storage of renderbuffers.
 
+use mgpipe_core::resource::Target;
+
+use super::images_changed;
 use crate::emit::pixel::surface::plane_shape;
 use crate::emit::prelude::*;
 use crate::state::framebuffer::attachment::{Attached, Attachment, WindowBuffer, face_and_layer};
 use crate::state::framebuffer::object::Framebuffer;
-use crate::state::pixel::surface::{Storage, Surface};
+use crate::state::framebuffer::renderbuffer::Renderbuffer;
+use crate::state::pixel::surface::{Image, Storage, Surface};
 
 impl Attachment {
     /// The place of its image, or of its first layer.
@@ -39,4 +43,16 @@ impl Framebuffer {
     pub fn surface(&self, ctx: &mut Context, point: usize) -> Result<Option<Surface>> {
         self.attachments[point].as_ref().map_or(Ok(None), |attachment| attachment.surface(ctx))
     }
+}
+
+/// Replaces a renderbuffer's image, and gives it storage if it has texels.
+pub fn set_renderbuffer_image(ctx: &mut Context, renderbuffer: &Object<Renderbuffer>, mut image: Image) -> Result {
+    let (format, size) = (image.format, [image.size[0], image.size[1]]);
+    if !size.contains(&0) {
+        let storage = Storage::plane(ctx, format.storage(&ctx.state, Target::Plane), size, image.samples.max(1))?;
+        image.surface = Some(Surface::new(storage, 0, 0, format));
+    }
+    renderbuffer.borrow_mut().image = Some(image);
+    images_changed(ctx);
+    Ok(())
 }

@@ -1,117 +1,50 @@
-//! `glBlitFramebuffer`. The pipe can do every shape; here is what GL allows of them.
+//! Blits from one framebuffer's images to another's.
 
-use mgpipe_core::format::Numeric;
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::resource::{Aspects, Filter, Rectangle};
 
 use crate::emit::prelude::*;
 use crate::state::enable::Capability;
-use crate::state::framebuffer::object::{DEPTH, Framebuffer, STENCIL, aspect_at};
-use crate::state::pixel::format::Part;
+use crate::state::framebuffer::object::{DEPTH, aspect_at};
 use crate::state::pixel::surface::{Block, Surface};
 use crate::state::viewport::scissor;
 
-gl_enum! {
-    pub enum Scaling ("unknown filter") {
-        Nearest = NEAREST,
-        Linear = LINEAR,
-        FastestResolve = SCALED_RESOLVE_FASTEST_EXT if ext::EXT_framebuffer_multisample_blit_scaled,
-        NicestResolve = SCALED_RESOLVE_NICEST_EXT if ext::EXT_framebuffer_multisample_blit_scaled,
-    }
-}
-
-fn spans([x0, y0, x1, y1]: [i32; 4]) -> [u32; 2] {
-    [x0.abs_diff(x1), y0.abs_diff(y1)]
-}
-
-/// The rules that concern sample counts, which are zero for a single sample.
-fn check_samples(
-    state: &GlState,
-    [from, to]: [u8; 2],
-    [source, target]: [[i32; 4]; 2],
-    mask: u32,
-    scaling: Scaling,
-) -> Result {
-    if matches!(scaling, Scaling::FastestResolve | Scaling::NicestResolve) {
-        require(from > 0 && to == 0, InvalidOperation("this filter only resolves"))?;
-    } else if state.has(ES) {
-        require(to == 0, InvalidOperation("the draw framebuffer is multisampled"))?;
-        return require(from == 0 || source == target, InvalidOperation("a resolve's rectangles must be the same"));
-    } else {
-        require(from == 0 || to == 0 || from == to, InvalidOperation("the sample counts differ"))?;
-        let may_scale =
-            to == 0 && (from == 0 || (state.device.settings.scaled_resolves && mask == gl::COLOR_BUFFER_BIT));
-        require(may_scale || spans(source) == spans(target), InvalidOperation("a multisampled blit cannot scale"))?;
-    }
-    let [source_is_empty, target_is_empty] = [source, target].map(|corners| spans(corners).contains(&0));
-    require(
-        from == 0 || source_is_empty == target_is_empty,
-        InvalidOperation("only one of a resolve's rectangles is empty"),
-    )
-}
-
-fn check_formats(state: &GlState, source: &Surface, target: &Surface, aspect: Aspects, scaling: Scaling) -> Result {
-    let (from, to) = (source.format, target.format);
-    require(
-        !state.has(ES) || !source.is_same_image(target),
-        InvalidOperation("the source and the target are one image"),
-    )?;
-    if aspect == Aspects::COLOR {
-        require(from.scalar() == to.scalar(), InvalidOperation("the colour buffers hold different types"))?;
-        require(!from.is_integer() || scaling == Scaling::Nearest, InvalidOperation("integers cannot be filtered"))?;
-        let is_same = (from.base, from.natural.linear()) == (to.base, to.natural.linear());
-        return require(
-            is_same || source.samples() == 1 || !state.has(ES),
-            InvalidOperation("a resolve cannot convert"),
-        );
-    }
-    let depths = [from, to].map(|format| (format.bits(Part::Depth), format.numeric() == Numeric::Float));
-    require(
-        depths[0] == depths[1] || depths.iter().any(|depth| depth.0 == 0),
-        InvalidOperation("the depth formats differ"),
-    )
-}
-
-pub fn between(
-    ctx: &mut Context,
-    framebuffers: [&Object<Framebuffer>; 2],
+/// The blits of one command: one for each draw buffer, and one for depth and stencil.
+pub struct Blits {
+    /// The source's, and the target's.
     corners: [[i32; 4]; 2],
-    mask: u32,
-    scaling: Scaling,
-) -> Result {
-    let known = gl::COLOR_BUFFER_BIT | gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT;
-    require(mask & !known == 0, InvalidValue("the mask has an unknown bit"))?;
-    let [read, draw] = framebuffers.map(Object::borrow);
-    let extents = [read.extent(&ctx.state)?, draw.extent(&ctx.state)?];
-    let only_color = mask & !gl::COLOR_BUFFER_BIT == 0;
-    require(only_color || scaling == Scaling::Nearest, InvalidOperation("depth and stencil cannot be filtered"))?;
-    check_samples(&ctx.state, extents.map(|extent| extent.samples), corners, mask, scaling)?;
+    /// The draw framebuffer's.
+    size: [u32; 2],
+    filter: Filter,
+    by_point: [Option<calls::Blit>; COLOR_ATTACHMENTS + 1],
+}
 
-    let colors = draw.outputs.iter().filter_map(|&output| Some((gl::COLOR_BUFFER_BIT, read.input?, output?)));
-    let pairs = colors.chain([(gl::DEPTH_BUFFER_BIT, DEPTH, DEPTH), (gl::STENCIL_BUFFER_BIT, STENCIL, STENCIL)]);
-    let mut blits: [Option<calls::Blit>; COLOR_ATTACHMENTS + 1] = Default::default();
-    for (_, from, to) in pairs.filter(|pair| mask & pair.0 != 0) {
-        let Some((source, target)) = read.surface(ctx, from)?.zip(draw.surface(ctx, to)?) else { continue };
-        check_formats(&ctx.state, &source, &target, aspect_at(to), scaling)?;
+impl Blits {
+    pub fn new(corners: [[i32; 4]; 2], size: [u32; 2], filter: Filter) -> Self {
+        Self { corners, size, filter, by_point: Default::default() }
+    }
+
+    /// `target` is at `point` of the draw framebuffer.
+    pub fn add(&mut self, state: &GlState, source: &Surface, target: &Surface, point: usize) {
         // Depth and stencil are one image on each side, so they go together.
-        let blit = blits[to.min(DEPTH)].get_or_insert(calls::Blit {
-            source_corners: corners[0],
-            target_corners: corners[1],
-            scissor: scissor(&ctx.state, 0).clipped(extents[1].size),
-            filter: if scaling == Scaling::Nearest { Filter::Nearest } else { Filter::Linear },
+        let blit = self.by_point[point.min(DEPTH)].get_or_insert(calls::Blit {
+            source_corners: self.corners[0],
+            target_corners: self.corners[1],
+            scissor: scissor(state, 0).clipped(self.size),
+            filter: self.filter,
             aspects: Aspects::empty(),
-            ..source.blit_to(Block::whole([0; 3]), &target, [0, 0], ctx.state.enabled(Capability::FramebufferSrgb))
+            ..source.blit_to(Block::whole([0; 3]), target, [0, 0], state.enabled(Capability::FramebufferSrgb))
         });
-        blit.aspects |= aspect_at(to);
-        *blit = target.clamped(&ctx.state, &source, *blit);
+        blit.aspects |= aspect_at(point);
+        *blit = target.clamped(state, source, *blit);
     }
-    drop((read, draw));
-    if !ctx.state.queries.discards {
-        blits
-            .iter()
-            .flatten()
-            .filter(|blit| !Rectangle::is_empty(blit.scissor))
-            .for_each(|blit| ctx.connection.pipe.blit(blit));
+
+    pub fn send(&self, ctx: &mut Context) {
+        if ctx.state.queries.discards {
+            return;
+        }
+        for blit in self.by_point.iter().flatten().filter(|blit| !Rectangle::is_empty(blit.scissor)) {
+            ctx.connection.pipe.blit(blit);
+        }
     }
-    Ok(())
 }

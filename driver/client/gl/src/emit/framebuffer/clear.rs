@@ -1,9 +1,10 @@
-//! TODO
+//! Clears the draw framebuffer, within the scissor and the write masks.
 
 use mgpipe_core::format::Numeric;
 use mgpipe_core::resource::Aspects;
 use mgpipe_core::state::ColorMask;
 
+use crate::api::bits;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::state::enable::Capability;
@@ -54,7 +55,7 @@ pub fn send(ctx: &mut Context, values: Values) -> Result {
         (call.aspects, call.stencil) = (call.aspects | Aspects::STENCIL, stencil as u8);
     }
     // Draw buffers share a call for as long as they share a mask and a colour.
-    for output in crate::api::bits((values.colors & facts.colors).into()) {
+    for output in bits((values.colors & facts.colors).into()) {
         let wanted =
             (ctx.state.color.outputs[facts.state_of(output)].write_mask, color_for(&ctx.state, output, values.color));
         if wanted.0 == ColorMask::empty() {

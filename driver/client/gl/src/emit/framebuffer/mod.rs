@@ -1,11 +1,9 @@
-//! Framebuffers: their names and bindings, and the emitter that hands the draw framebuffer to the pipe.
-//!
-//! The default framebuffer is an object like any other, whose attachments are a window's textures.
+//! Framebuffers on the pipe. Here is the emitter that binds the draw framebuffer.
 
 pub mod attachment;
 pub mod blit;
-pub mod buffers;
 pub mod clear;
+pub mod invalidate;
 
 use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::format::Numeric;

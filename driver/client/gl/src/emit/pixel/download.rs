@@ -7,7 +7,6 @@ use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::resource::{Aspect, Channel, IDENTITY};
 use mgpipe_pixels::{Component, Conversion, Layout, Rows, Texel, blocks};
 
-use super::memory::{Pixels, Placement};
 use super::surface::each_aspect;
 use super::{read_ahead, upload};
 use crate::emit::context::Lock;
@@ -15,6 +14,7 @@ use crate::emit::prelude::*;
 use crate::state::pixel::client::{Class, Client};
 use crate::state::pixel::format::Base;
 use crate::state::pixel::memory::Memory;
+use crate::state::pixel::placement::{Pixels, Placement};
 use crate::state::pixel::store::Store;
 use crate::state::pixel::surface::{Block, Storage, Surface, byte_size};
 

@@ -1,6 +1,5 @@
-//! TODO
+//! Pixel transfers: [`upload`] and [`download`] move a program's pixels to and from a surface.
 
-pub mod blocks;
 pub mod download;
 pub mod memory;
 pub mod read_ahead;

@@ -1,4 +1,4 @@
-//! TODO
+//! Creates the pipe's textures, and copies between their surfaces.
 
 use mgpipe_core::Format;
 use mgpipe_core::resource::{Aspect, Aspects, IDENTITY, Target, TextureShape};

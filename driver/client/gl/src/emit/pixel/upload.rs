@@ -1,16 +1,18 @@
 //! From a program's pixels to a surface.
 
+use std::ops::Range;
+
 use mgpipe_core::Format;
 use mgpipe_core::format::Numeric;
 use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::resource::{Aspect, IDENTITY};
 use mgpipe_pixels::{Conversion, Layout, Rows, Texel, blocks};
 
-use super::memory::{Pixels, Placement};
 use super::surface::each_aspect;
 use crate::emit::prelude::*;
 use crate::state::buffer;
 use crate::state::pixel::Verbatim;
+use crate::state::pixel::placement::{Pixels, Placement};
 use crate::state::pixel::surface::{Block, Surface, byte_size};
 
 /// Pixels are converted this many bytes at a time, so that the scratch memory stays small and in the cache.
@@ -167,7 +169,7 @@ fn compress(ctx: &mut Context, surface: &Surface, block: Block, bytes: &[u8], at
 }
 
 /// The byte ranges, in a whole level's blocks, of each row of blocks in a box.
-pub fn block_rows(format: Format, level: [u32; 3], block: Block) -> impl Iterator<Item = std::ops::Range<usize>> {
+pub fn block_rows(format: Format, level: [u32; 3], block: Block) -> impl Iterator<Item = Range<usize>> {
     let bytes = move |size| byte_size(format, Aspect::Color, size);
     block.pieces(format, Aspect::Color, 0).map(move |Block { origin: [x, y, z], size }| {
         let start = bytes([level[0], level[1], z]) + bytes([level[0], y, 1]) + bytes([x, 1, 1]);

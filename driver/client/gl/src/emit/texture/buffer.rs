@@ -1,4 +1,4 @@
-//! TODO
+//! The pipe's views of buffer textures, which follow the buffer's storage and size.
 
 use mgpipe_core::Format;
 use mgpipe_core::resource::{BufferRange, BufferUsage};

@@ -1,13 +1,13 @@
-//! TODO
+//! Fills a box of a surface with one pixel.
 
 use mgpipe_core::capabilities::FormatUsage;
 
 use crate::emit::pixel;
-use crate::emit::pixel::memory::{Pixels, Placement};
 use crate::emit::pixel::upload;
 use crate::emit::prelude::*;
 use crate::state::pixel::client::Client;
 use crate::state::pixel::memory::Memory;
+use crate::state::pixel::placement::{Pixels, Placement};
 use crate::state::pixel::store::Store;
 use crate::state::pixel::surface::{Block, Surface};
 

@@ -9,6 +9,7 @@ use super::sampling;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::state::pixel::format::InternalFormat;
+use crate::state::pixel::surface::Image;
 use crate::state::texture::image_unit::{Access, Unit, image_format, unit};
 use crate::state::texture::sampling::Slot;
 use crate::state::texture::target::TextureTarget;
@@ -26,7 +27,7 @@ fn view(ctx: &mut Context, unit: &Unit, slot: Slot) -> Result<Option<Handle<kind
         return if texture.target == slot.target { texture.buffer.image_view(ctx, format) } else { Ok(None) };
     }
     let level = unit.level.min(u8::MAX.into()) as u8;
-    let suits = |image: &&crate::state::pixel::surface::Image| {
+    let suits = |image: &&Image| {
         let stored = image.surface.as_ref().map(|surface| surface.stored);
         let is_alike =
             |stored: Format| stored.info().block_bytes == format.info().block_bytes && !stored.is_compressed();
@@ -73,7 +74,7 @@ pub fn emit(ctx: &mut Context) -> Result {
         let unit = unit(&ctx.state, slot.unit.into()).cloned().unwrap_or_default();
         *bound = match view(ctx, &unit, slot)? {
             Some(view) => view,
-            None => sampling::stand_in_view(ctx, slot, TextureUsage::STORAGE)?,
+            None => sampling::fallback_view(ctx, slot, TextureUsage::STORAGE)?,
         };
     }
     tracker::set_images(ctx, &views[..length]);

@@ -1,15 +1,19 @@
-//! TODO
+//! Textures on the pipe.
+//!
+//! [`object`] finds each image a place in the pipe's immutable textures, `transfer` moves texels to and from it, and
+//! [`sampling`] turns the bound textures into views and samplers at a draw.
 
 pub mod border;
 pub mod buffer;
 pub mod clear;
 pub mod copy;
-pub mod define;
 pub mod emulation;
 pub mod image_unit;
 pub mod mipmap;
 pub mod object;
 pub mod sampling;
+mod transfer;
+pub mod view;
 
 use super::framebuffer;
 use crate::emit::prelude::*;

@@ -2,7 +2,7 @@
 //!
 //! A program may define images in any order, size and format, while the pipe's textures never change shape. So each
 //! image has a place of its own: beside another where one fits, and otherwise in a new pipe texture. Before a texture
-//! is sampled, [`Texture::gather`] copies the strays on the GPU. An image is always in just one place, so none is lost.
+//! is sampled, [`Texture::gather`] copies those that lie apart on the GPU. An image is always in just one place, so none is lost.
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use mgpipe_core::resource::{Aspect, TextureShape, TextureUsage};
 
-use super::border;
+use super::{border, storage_changed};
 use crate::emit::prelude::*;
 use crate::state::pixel::surface::{Block, Image, Storage, Surface, byte_size};
 use crate::state::texture::object::Texture;
@@ -49,7 +49,7 @@ impl Texture {
         }
         image.with_border = border::place(ctx, self.target, &image)?;
         self.set(level, face, image);
-        super::storage_changed(ctx, self);
+        storage_changed(ctx, self);
         Ok(())
     }
 
@@ -65,14 +65,14 @@ impl Texture {
             }
         }
         (self.immutable_levels, self.is_sibling) = (levels, false);
-        super::storage_changed(ctx, self);
+        storage_changed(ctx, self);
         Ok(())
     }
 
     /// Replaces all images with one whose texels belong to an EGL image; or with none.
     pub fn adopt(&mut self, ctx: &mut Context, image: Option<Image>) {
         (self.is_sibling, self.images) = (image.is_some(), vec![image]);
-        super::storage_changed(ctx, self);
+        storage_changed(ctx, self);
     }
 
     /// Moves every image to storage that allows `usage`, unless others share it.
@@ -93,7 +93,7 @@ impl Texture {
             old.copy_to(ctx, self.target.pipe_block(Block::whole(*size)), &new, [0; 3]);
             *old = new;
         }
-        super::storage_changed(ctx, self);
+        storage_changed(ctx, self);
         Ok(())
     }
 
@@ -123,7 +123,7 @@ impl Texture {
                 *old = new;
             }
         }
-        super::storage_changed(ctx, self);
+        storage_changed(ctx, self);
         self.surface(base, 0).cloned().ok_or(MISSING)
     }
 }

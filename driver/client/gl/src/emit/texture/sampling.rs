@@ -1,8 +1,9 @@
-//! The emitter: from each slot's unit to a view and a sampler. A texture remembers the answer, so that binding it
+//! The emitter: from each slot's unit to a view and a sampler. A texture caches its last binding, so that binding it
 //! again costs a comparison.
 
 use std::any::Any;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use mgpipe_core::resource::{Aspect, Channel, IDENTITY, Target, TextureShape, TextureUsage, TextureView};
 use mgpipe_core::state::TextureBinding;
@@ -20,7 +21,7 @@ use crate::state::texture::buffer;
 use crate::state::texture::emulation::{Emulated, Emulations};
 use crate::state::texture::object::Texture;
 use crate::state::texture::sampler::Sampler;
-use crate::state::texture::sampling::{Memory, Question, Slot, View, aspect, bound, levels, scalar, seen_as};
+use crate::state::texture::sampling::{BindingKey, Slot, View, ViewCache, aspect, bound, levels, scalar, seen_as};
 use crate::state::texture::target::TextureTarget;
 
 /// Enough views of one texture for a pass over each of its levels.
@@ -34,7 +35,7 @@ impl View {
     }
 }
 
-impl Memory {
+impl ViewCache {
     pub fn view(&mut self, ctx: &mut Context, storage: &Storage, state: TextureView) -> Result<Handle<kind::View>> {
         let view = match self.views.iter().position(|view| view.state == state) {
             Some(index) => self.views.remove(index),
@@ -105,7 +106,7 @@ pub fn emulations(ctx: &mut Context, slots: &[Slot]) -> Result<Emulations> {
 fn binding(ctx: &mut Context, slot: Slot, emulate: impl FnOnce(Emulated)) -> Result<TextureBinding> {
     let (texture, sampler) = bound(&ctx.state, slot.unit.into(), slot.target);
     let evictions = ctx.state.shared.textures.objects.borrow().samplers.evictions();
-    let question = Question {
+    let key = BindingKey {
         sampler,
         scalar: slot.scalar,
         shadow: slot.shadow,
@@ -113,8 +114,8 @@ fn binding(ctx: &mut Context, slot: Slot, emulate: impl FnOnce(Emulated)) -> Res
         is_seamless: ctx.state.enabled(Capability::SeamlessCubeMaps),
         evictions,
     };
-    if let Some((asked, binding, emulated)) = &texture.borrow().sampled.last
-        && *asked == question
+    if let Some((last_key, binding, emulated)) = &texture.borrow().sampled.last
+        && *last_key == key
     {
         if let Some(emulated) = emulated {
             emulate(**emulated);
@@ -126,12 +127,12 @@ fn binding(ctx: &mut Context, slot: Slot, emulate: impl FnOnce(Emulated)) -> Res
     let (binding, emulated) = if slot.target == TextureTarget::Buffer {
         let (view, emulated) = match texture.buffer.view(ctx, slot.scalar)? {
             Some(view) => (view, texture.buffer.emulated()),
-            None => (stand_in_view(ctx, slot, TextureUsage::empty())?, None),
+            None => (fallback_view(ctx, slot, TextureUsage::empty())?, None),
         };
         (TextureBinding { view, sampler: Handle::NULL }, emulated)
     } else {
         let (binding, emulated) = resolve(ctx, &mut texture, &sampler, slot)?;
-        texture.sampled.last = Some((question, binding, emulated.map(Box::new)));
+        texture.sampled.last = Some((key, binding, emulated.map(Box::new)));
         (binding, emulated)
     };
     if let Some(emulated) = emulated {
@@ -150,7 +151,7 @@ fn resolve(
         scalar(texture, image) == slot.scalar && (!slot.shadow || aspect(texture, image) == Aspect::Depth)
     };
     let Some((levels, image)) = levels(&ctx.state, texture, sampler).filter(|found| suits(found.1)) else {
-        return Ok((stand_in(ctx, slot)?, None));
+        return Ok((fallback(ctx, slot)?, None));
     };
     let (aspect, size) = (aspect(texture, image), texture.target.pipe_size(image.size));
     let has_border_texels = image.has_border();
@@ -229,19 +230,19 @@ pub fn find_sampler(ctx: &mut Context, state: state::Sampler) -> Result<Handle<k
 }
 
 /// A texture that reads as opaque black, as GL has it of one that is incomplete.
-fn stand_in(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
+fn fallback(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
     let sampler = find_sampler(ctx, state::Sampler { compare_enabled: slot.shadow, ..Default::default() })?;
-    Ok(TextureBinding { view: stand_in_view(ctx, slot, TextureUsage::empty())?, sampler })
+    Ok(TextureBinding { view: fallback_view(ctx, slot, TextureUsage::empty())?, sampler })
 }
 
-pub fn stand_in_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Result<Handle<kind::View>> {
-    let (key, shared) = ((Slot { unit: 0, gathers: false, ..slot }, usage), std::rc::Rc::clone(&ctx.state.shared));
+pub fn fallback_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Result<Handle<kind::View>> {
+    let (key, shared) = ((Slot { unit: 0, gathers: false, ..slot }, usage), Rc::clone(&ctx.state.shared));
     let mut objects = shared.textures.objects.borrow_mut();
-    if let Some(entry) = objects.stand_ins.iter().find(|entry| entry.0 == key) {
+    if let Some(entry) = objects.fallbacks.iter().find(|entry| entry.0 == key) {
         return Ok(entry.1);
     }
     let (format, aspect) =
-        if slot.shadow { (Format::Depth16, Aspect::Depth) } else { (stand_in_format(slot.scalar), Aspect::Color) };
+        if slot.shadow { (Format::Depth16, Aspect::Depth) } else { (fallback_format(slot.scalar), Aspect::Color) };
     let (handle, owner): (_, Box<dyn Any>) = if slot.target == TextureTarget::Buffer {
         buffer::View::of_zeros(ctx, format).map(|view| (view.handle(), Box::new(view) as _))?
     } else {
@@ -273,11 +274,11 @@ pub fn stand_in_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Resu
         };
         View::new(ctx, &storage, state).map(|view| (view.view.handle(), Box::new(view) as _))?
     };
-    objects.stand_ins.push((key, handle, owner));
+    objects.fallbacks.push((key, handle, owner));
     Ok(handle)
 }
 
-fn stand_in_format(scalar: Scalar) -> Format {
+fn fallback_format(scalar: Scalar) -> Format {
     match scalar {
         Scalar::Float => Format::Rgba8Unorm,
         Scalar::Sint => Format::Rgba8Sint,

@@ -1,10 +1,10 @@
-//! TODO
+//! What a framebuffer's attachment points hold, and what their images are like.
 
 use mgpipe_core::Format;
+use mgpipe_core::resource::Target;
 
-use super::object::{DEPTH, Extent, STENCIL};
+use super::object::Extent;
 use super::renderbuffer::Renderbuffer;
-use crate::state::fragment::draw_buffer_count;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::pixel::surface::Image;
 use crate::state::prelude::*;
@@ -116,21 +116,6 @@ impl Attachment {
     }
 }
 
-/// The points of a framebuffer object that an attachment's name stands for.
-pub fn points(state: &GlState, name: u32) -> Result<std::ops::RangeInclusive<usize>> {
-    match name {
-        gl::COLOR_ATTACHMENT0..=gl::COLOR_ATTACHMENT31 => {
-            let point = (name - gl::COLOR_ATTACHMENT0) as usize;
-            require(point < draw_buffer_count(state), InvalidOperation("there is no such colour attachment"))?;
-            Ok(point..=point)
-        }
-        gl::DEPTH_ATTACHMENT => Ok(DEPTH..=DEPTH),
-        gl::STENCIL_ATTACHMENT => Ok(STENCIL..=STENCIL),
-        gl::DEPTH_STENCIL_ATTACHMENT if state.has(NOT_ES_2) => Ok(DEPTH..=STENCIL),
-        _ => Err(InvalidEnum("unknown attachment")),
-    }
-}
-
 pub fn has_layers(target: TextureTarget) -> bool {
-    target.pipe() != mgpipe_core::resource::Target::Plane
+    target.pipe() != Target::Plane
 }

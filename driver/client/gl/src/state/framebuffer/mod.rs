@@ -1,4 +1,6 @@
-//! TODO
+//! A context's framebuffers, and what other state depends on of the one that is drawn to.
+//!
+//! The default framebuffer is an object like any other, whose attachments are a window's textures.
 
 pub mod attachment;
 pub mod object;
@@ -8,6 +10,7 @@ pub mod renderbuffer;
 use super::convert::FromGl;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::prelude::*;
+use attachment::Attachment;
 use object::Framebuffer;
 use renderbuffer::Renderbuffer;
 
@@ -86,7 +89,7 @@ impl Facts {
     }
 }
 
-/// As of the last [`emit`].
+/// As of the last time that the draw framebuffer was emitted.
 #[inline]
 pub fn facts(state: &GlState) -> &Facts {
     &state.framebuffers.facts
@@ -101,4 +104,15 @@ pub fn any_draw_buffer(state: &GlState, test: fn(&InternalFormat) -> bool) -> bo
     let framebuffer = state.framebuffers.draw.borrow();
     let mut formats = framebuffer.outputs.iter().filter_map(|&point| Some(framebuffer.attached(point?)?.format));
     formats.any(test)
+}
+
+/// Takes the attachments of an object that is being deleted out of the bound framebuffers.
+pub fn detach(state: &mut GlState, is_deleted: impl Fn(&Attachment) -> bool) {
+    for framebuffer in [&state.framebuffers.draw, &state.framebuffers.read] {
+        for attachment in &mut framebuffer.borrow_mut().attachments {
+            if attachment.take_if(|attachment| is_deleted(attachment)).is_some() {
+                state.dirty |= Dirty::FRAMEBUFFER;
+            }
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! The draw framebuffer's component sizes, and the positions of samples.
 
 use super::attachment::Attached;
 use super::object::{DEPTH, STENCIL};

@@ -1,4 +1,4 @@
-//! TODO
+//! Renderbuffers, and the most samples that they may have.
 
 use crate::state::pixel::format::InternalFormat;
 use crate::state::pixel::surface::Image;

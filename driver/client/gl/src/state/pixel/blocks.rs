@@ -74,32 +74,3 @@ pub struct Blocks<'a> {
     pub memory: Memory<'a>,
     pub at: Placement,
 }
-
-impl Blocks<'_> {
-    /// None if the pointer is null and no buffer is bound. `length` is what the program says that the blocks take.
-    pub fn unpack(
-        state: &GlState,
-        format: Format,
-        size: [u32; 3],
-        dimensions: usize,
-        length: usize,
-        data: In<u8>,
-    ) -> Result<Option<Self>> {
-        let at = Placement::new(&state.pixels.unpack, format, size, dimensions)?;
-        let is_consistent = length == at.length() || state.pixels.unpack.block_bytes != 0 && length > at.length();
-        require(is_consistent, InvalidValue("the data's size is not that of the image's blocks"))?;
-        Ok(Memory::source(state, data, at.end(), 1)?.map(|memory| Self { memory, at }))
-    }
-
-    pub fn pack(
-        state: &GlState,
-        format: Format,
-        size: [u32; 3],
-        dimensions: usize,
-        room: i32,
-        data: Out<u8>,
-    ) -> Result<Option<Self>> {
-        let at = Placement::new(&state.pixels.pack, format, size, dimensions)?;
-        Ok(Memory::target(state, data, at.end(), 1, room.max(0) as usize)?.map(|memory| Self { memory, at }))
-    }
-}

@@ -1,8 +1,9 @@
 //! The `format` and `type` that a program describes its pixels with, and the internal formats that they go with.
 
+use mgpipe_core::format::Numeric;
 use mgpipe_core::resource::Aspects;
 use mgpipe_pixels::Component::*;
-use mgpipe_pixels::{Component, Encoding, Layout, blocks};
+use mgpipe_pixels::{Component, Encoding, Layout};
 
 use super::format::{Base, InternalFormat};
 use super::table::{GENERIC, PAIRINGS};
@@ -164,44 +165,6 @@ impl Client {
         };
         Ok(Self { format, ty, class, layout })
     }
-
-    /// The internal format of a texture image that is given these pixels, and asks for `requested`.
-    pub fn internal_format(&self, state: &GlState, requested: u32) -> Result<&'static InternalFormat> {
-        let is_unsized_in_es = state.has(ES) && PAIRINGS.iter().any(|row| row.is_implied && row.format == requested);
-        let name = if is_unsized_in_es {
-            let mut rows = PAIRINGS.iter().filter(|row| row.is_implied && row.format == requested);
-            let row = rows.find(|row| (row.format, row.types[0]) == (self.format, self.ty));
-            row.ok_or(InvalidOperation("the pixel format and type do not suit the internal format"))?.sized
-        } else {
-            uncompressed_name(state, requested)
-        };
-        let format = InternalFormat::of_textures(state, name).ok_or(InvalidValue("unknown internal format"))?;
-        self.check_upload(state, format)?;
-        Ok(format)
-    }
-
-    /// Checks that these pixels can be written to an image of `format`.
-    pub fn check_upload(&self, state: &GlState, format: &InternalFormat) -> Result {
-        if format.is_compressed() {
-            require(blocks::can_encode(format.natural), InvalidOperation("the format takes only blocks"))?;
-        }
-        let suits = match (format.base, self.class) {
-            _ if state.has(ES) && !format.is_compressed() => PAIRINGS
-                .iter()
-                .any(|row| (row.sized, row.format) == (format.name, self.format) && row.types.contains(&self.ty)),
-            (Base::Depth | Base::DepthStencil, class) => matches!(class, Class::Depth | Class::DepthStencil),
-            (Base::Stencil, class) => class == Class::Stencil,
-            (_, class) => class.aspects() == Aspects::COLOR && (class == Class::Integer) == format.is_integer(),
-        };
-        require(suits, InvalidOperation("the pixel format and type do not suit the internal format"))
-    }
-
-    /// Checks that an image of `format` can be read as these pixels, by desktop GL's rules.
-    pub fn check_download(&self, format: &InternalFormat) -> Result {
-        let has_aspects = format.base.aspects().contains(self.class.aspects()) && self.class != Class::ColorIndex;
-        let suits = has_aspects && (self.class == Class::Integer) == format.is_integer();
-        require(suits, InvalidOperation("the pixel format does not suit the image"))
-    }
 }
 
 /// The name itself, unless it leaves the compression to the driver, which then uses none.
@@ -213,7 +176,7 @@ pub fn uncompressed_name(state: &GlState, name: u32) -> u32 {
 pub fn preferred(format: &InternalFormat) -> (u32, u32) {
     let otherwise = match format.numeric() {
         _ if format.is_integer() => (gl::RGBA_INTEGER, format.component_type()),
-        mgpipe_core::format::Numeric::Float => (gl::RGBA, gl::FLOAT),
+        Numeric::Float => (gl::RGBA, gl::FLOAT),
         _ => (gl::RGBA, gl::UNSIGNED_BYTE),
     };
     PAIRINGS.iter().find(|row| row.sized == format.name).map_or(otherwise, |row| (row.format, row.types[0]))

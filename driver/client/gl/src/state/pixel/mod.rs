@@ -1,13 +1,14 @@
-//! What textures and framebuffers have in common: formats, images, and the way of pixels to and from them.
+//! What textures and framebuffers have in common: formats, images, and the layout of a program's pixels.
 //!
-//! A program's [`Pixels`], of some [`Client`] format, travel by [`upload`] and [`download`] to and from a [`Surface`]:
-//! the place in a pipe texture where one GL [`Image`] of some [`InternalFormat`] lives.
+//! A transfer is between [`placement::Pixels`], of some [`Client`] format, and a [`surface::Surface`]: the place in a
+//! pipe texture where one GL [`surface::Image`] of some [`InternalFormat`] lives.
 
 pub mod blocks;
 pub mod client;
 pub mod format;
 pub mod memory;
 pub mod operations;
+pub mod placement;
 pub mod read_ahead;
 pub mod store;
 pub mod surface;
@@ -15,8 +16,8 @@ pub mod table;
 
 use mgpipe_core::Format;
 
-use crate::state::pixel::format::InternalFormat;
 use client::Client;
+use format::InternalFormat;
 
 #[derive(Default)]
 pub struct State {

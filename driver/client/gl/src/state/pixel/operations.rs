@@ -1,4 +1,4 @@
-//! TODO
+//! The compatibility profile's pixel transfer operations: scales, biases, shifts and maps.
 
 use mgpipe_pixels::Texel;
 

@@ -1,4 +1,4 @@
-//! TODO
+//! The rows that the last small read fetched, from which the next may be answered.
 
 use mgpipe_core::resource::Region;
 

@@ -1,4 +1,4 @@
-//! TODO
+//! The pixel storage modes, of which a context has one set for packing and one for unpacking.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Store {

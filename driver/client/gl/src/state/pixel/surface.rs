@@ -8,7 +8,7 @@ use mgpipe_core::format::Numeric;
 use mgpipe_core::resource::{Aspect, Aspects, Channel, Clamp, IDENTITY, Rectangle, Region, TextureShape};
 use mgpipe_core::{Format, resource};
 
-use crate::state::pixel::format::InternalFormat;
+use super::format::InternalFormat;
 use crate::state::prelude::*;
 
 /// The most bytes in one level of a texture. A larger one is refused at once, rather than by the device.

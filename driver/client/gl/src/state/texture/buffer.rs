@@ -1,4 +1,4 @@
-//! TODO
+//! The range of a buffer that a buffer texture reads, and the format of its texels.
 
 use mgpipe_core::Format;
 use mgpipe_core::resource::Channel;
@@ -10,6 +10,7 @@ use crate::state::pixel::format::{Base, InternalFormat};
 use crate::state::pixel::surface::Image;
 use crate::state::prelude::*;
 
+/// A pipe view of a buffer, which it keeps alive.
 pub struct View {
     pub call: calls::CreateBufferView,
     pub view: Owned<kind::View>,

@@ -1,4 +1,4 @@
-//! TODO
+//! What shaders must do for the sampling that the device cannot.
 
 use mgpipe_core::state::TextureBinding;
 use mgpipe_glsl::Emulation;
@@ -11,7 +11,7 @@ pub struct Emulated {
     pub border_texels: Option<TextureBinding>,
 }
 
-/// A slot's elements of `gl_SamplerLevels` and `gl_SamplerBorder`, which [`Filtering`] describes.
+/// A slot's elements of `gl_SamplerLevels` and `gl_SamplerBorder`, which [`mgpipe_glsl::Filtering`] describes.
 #[derive(Clone, Copy, Default)]
 pub struct Constants {
     pub levels: [f32; 4],

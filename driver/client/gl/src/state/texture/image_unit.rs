@@ -1,10 +1,10 @@
-//! TODO
+//! What an image unit holds, and the formats that it may have.
 
 use mgpipe_core::format::Numeric;
 use mgpipe_core::limits::IMAGES;
 
-use super::alias::ViewClass;
 use super::object::Texture;
+use super::view_class::ViewClass;
 use crate::state::pixel::format::{Base, InternalFormat};
 use crate::state::prelude::*;
 

@@ -1,13 +1,14 @@
-//! TODO
+//! Textures and samplers: a share group's objects, and a context's units.
 
-pub mod alias;
 pub mod buffer;
 pub mod emulation;
 pub mod image_unit;
 pub mod object;
 pub mod sampler;
 pub mod sampling;
+pub mod sub_image;
 pub mod target;
+pub mod view_class;
 
 use std::cell::RefCell;
 

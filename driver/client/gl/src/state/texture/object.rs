@@ -1,4 +1,4 @@
-//! TODO
+//! A texture: its parameters, its images, and which of its levels are complete.
 
 use std::ops::RangeInclusive;
 
@@ -36,7 +36,7 @@ pub struct Texture {
     pub buffer: Source,
     /// What its storage has been found to need.
     pub usage: TextureUsage,
-    pub sampled: sampling::Memory,
+    pub sampled: sampling::ViewCache,
     /// By level, then face.
     pub images: Vec<Option<Image>>,
 }
@@ -60,7 +60,7 @@ impl Texture {
             is_sibling: false,
             buffer: Source::default(),
             usage: TextureUsage::empty(),
-            sampled: sampling::Memory::default(),
+            sampled: sampling::ViewCache::default(),
             images: Vec::new(),
         }
     }

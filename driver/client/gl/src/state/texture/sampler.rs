@@ -4,13 +4,9 @@ use mgpipe_core::resource::Filter;
 use mgpipe_core::state::{Compare, MipFilter};
 
 use super::target::TextureTarget;
-use crate::api::value::Scalar;
 use crate::state::prelude::*;
 
-const BORDERS: Features = DESKTOP.or(ES_3_2).or(ext::OES_texture_border_clamp);
-const SHADOWS: Features = NOT_ES_2;
-const ANISOTROPY: Features = ext::EXT_texture_filter_anisotropic;
-const DECODE: Features = ext::EXT_texture_sRGB_decode;
+pub const BORDERS: Features = DESKTOP.or(ES_3_2).or(ext::OES_texture_border_clamp);
 
 gl_enum! {
     pub enum Minification ("unknown minification filter") {
@@ -71,23 +67,6 @@ impl Default for Sampler {
     }
 }
 
-/// Whether a command takes a border colour as floats, or (`glTexParameterI*`) as plain integers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Border {
-    Float,
-    Integer,
-}
-
-/// Reads a parameter that has two values, off and on.
-pub fn either(value: Params, names: [u32; 2]) -> Result<bool> {
-    require(names.contains(&value.enumerant()), InvalidEnum("the parameter cannot have this value"))?;
-    Ok(value.enumerant() == names[1])
-}
-
-const COMPARE_MODES: [u32; 2] = [gl::NONE, gl::COMPARE_REF_TO_TEXTURE];
-const DECODE_MODES: [u32; 2] = [gl::SKIP_DECODE_EXT, gl::DECODE_EXT];
-pub const UNKNOWN: Error = InvalidEnum("unknown texture or sampler parameter");
-
 impl Sampler {
     /// What a new texture has.
     pub fn of(target: TextureTarget) -> Self {
@@ -110,57 +89,5 @@ impl Sampler {
     pub fn is_nearest(&self) -> bool {
         self.magnification == Filter::Nearest
             && matches!(self.minification, Minification::Nearest | Minification::NearestMipmapNearest)
-    }
-
-    /// The same with one parameter changed.
-    pub fn with(mut self, state: &GlState, name: u32, value: Params, border: Border) -> Result<Self> {
-        match name {
-            gl::TEXTURE_MIN_FILTER => self.minification = state.parse(value.enumerant())?,
-            gl::TEXTURE_MAG_FILTER => self.magnification = state.parse(value.enumerant())?,
-            gl::TEXTURE_WRAP_S => self.wrap[0] = state.parse(value.enumerant())?,
-            gl::TEXTURE_WRAP_T => self.wrap[1] = state.parse(value.enumerant())?,
-            gl::TEXTURE_WRAP_R => self.wrap[2] = state.parse(value.enumerant())?,
-            gl::TEXTURE_MIN_LOD if state.has(NOT_ES_2) => self.min_lod = value.float(),
-            gl::TEXTURE_MAX_LOD if state.has(NOT_ES_2) => self.max_lod = value.float(),
-            gl::TEXTURE_LOD_BIAS if state.has(DESKTOP) => self.lod_bias = value.float(),
-            gl::TEXTURE_COMPARE_MODE if state.has(SHADOWS) => self.compares = either(value, COMPARE_MODES)?,
-            gl::TEXTURE_COMPARE_FUNC if state.has(SHADOWS) => self.compare = state.parse(value.enumerant())?,
-            gl::TEXTURE_SRGB_DECODE_EXT if state.has(DECODE) => self.decodes_srgb = either(value, DECODE_MODES)?,
-            gl::TEXTURE_MAX_ANISOTROPY if state.has(ANISOTROPY) => {
-                require(value.float() >= 1.0, InvalidValue("the anisotropy is below one"))?;
-                self.anisotropy = value.float().min(state.limits().anisotropy);
-            }
-            gl::TEXTURE_BORDER_COLOR if state.has(BORDERS) => {
-                self.border = match border {
-                    Border::Float => value.color()?.map(f32::to_bits),
-                    Border::Integer => value.numbers()?.map(|number| number.integer() as u32),
-                }
-            }
-            _ => return Err(UNKNOWN),
-        }
-        Ok(self)
-    }
-
-    pub fn get(&self, state: &GlState, name: u32, border: Border, scalar: Scalar) -> Result<Value> {
-        Ok(match name {
-            gl::TEXTURE_MIN_FILTER => self.minification.into(),
-            gl::TEXTURE_MAG_FILTER => self.magnification.into(),
-            gl::TEXTURE_WRAP_S => self.wrap[0].into(),
-            gl::TEXTURE_WRAP_T => self.wrap[1].into(),
-            gl::TEXTURE_WRAP_R => self.wrap[2].into(),
-            gl::TEXTURE_MIN_LOD if state.has(NOT_ES_2) => self.min_lod.into(),
-            gl::TEXTURE_MAX_LOD if state.has(NOT_ES_2) => self.max_lod.into(),
-            gl::TEXTURE_LOD_BIAS if state.has(DESKTOP) => self.lod_bias.into(),
-            gl::TEXTURE_COMPARE_MODE if state.has(SHADOWS) => COMPARE_MODES[usize::from(self.compares)].into(),
-            gl::TEXTURE_COMPARE_FUNC if state.has(SHADOWS) => self.compare.into(),
-            gl::TEXTURE_SRGB_DECODE_EXT if state.has(DECODE) => DECODE_MODES[usize::from(self.decodes_srgb)].into(),
-            gl::TEXTURE_MAX_ANISOTROPY if state.has(ANISOTROPY) => self.anisotropy.into(),
-            gl::TEXTURE_BORDER_COLOR if state.has(BORDERS) => match (border, scalar) {
-                (Border::Float, _) => crate::state::fragment::color_value(state, self.border.map(f32::from_bits)),
-                (Border::Integer, Scalar::U32) => self.border.into(),
-                (Border::Integer, _) => self.border.map(|bits| bits as i32).into(),
-            },
-            _ => return Err(UNKNOWN),
-        })
     }
 }

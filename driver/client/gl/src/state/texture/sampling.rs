@@ -1,4 +1,4 @@
-//! TODO
+//! What a shader sees of a unit's texture, and the views and samplers that are cached for it.
 
 use std::any::Any;
 use std::ops::RangeInclusive;
@@ -63,12 +63,13 @@ impl Slot {
 pub struct Objects {
     pub samplers: Cache<state::Sampler, kind::Sampler, SAMPLERS>,
     /// What stands in for a texture that is incomplete, or of the wrong type. The unit is always zero.
-    pub stand_ins: Vec<StandIn>,
+    pub fallbacks: Vec<Fallback>,
 }
 
-/// What a stand-in is for, its view, and the owner of that.
-type StandIn = ((Slot, TextureUsage), Handle<kind::View>, Box<dyn Any>);
+/// What a fallback texture is for, its view, and the owner of that.
+type Fallback = ((Slot, TextureUsage), Handle<kind::View>, Box<dyn Any>);
 
+/// A pipe view of a texture, which it keeps alive.
 pub struct View {
     pub state: TextureView,
     pub view: Owned<kind::View>,
@@ -77,7 +78,7 @@ pub struct View {
 
 /// All that a binding depends on, beyond the texture.
 #[derive(PartialEq)]
-pub struct Question {
+pub struct BindingKey {
     pub sampler: Sampler,
     pub scalar: Scalar,
     pub shadow: bool,
@@ -86,17 +87,17 @@ pub struct Question {
     pub evictions: u64,
 }
 
-/// What a texture remembers of being sampled.
+/// A texture's views, and the binding that it last had.
 #[derive(Default)]
-pub struct Memory {
+pub struct ViewCache {
     /// The most recently used last.
     pub views: Vec<View>,
-    pub last: Option<(Question, TextureBinding, Option<Box<Emulated>>)>,
+    pub last: Option<(BindingKey, TextureBinding, Option<Box<Emulated>>)>,
     /// The border texels of each range of levels that has been sampled.
     pub borders: Vec<(RangeInclusive<u8>, Storage)>,
 }
 
-impl Memory {
+impl ViewCache {
     pub fn forget_binding(&mut self) {
         self.last = None;
     }

@@ -6,7 +6,7 @@ use mgpipe_core::resource::Target;
 use crate::state::convert::FromGl;
 use crate::state::pixel::surface::Block;
 use crate::state::prelude::*;
-use crate::state::texture::target::TextureTarget::*;
+use TextureTarget::*;
 
 pub const VOLUMES: Features = NOT_ES_2.or(ext::OES_texture_3D);
 pub const MULTISAMPLE: Features = ext::ARB_texture_multisample.or(ES_3_1);

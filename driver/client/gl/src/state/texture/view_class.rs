@@ -1,4 +1,4 @@
-//! TODO
+//! View classes: which formats may share their bits, in texture views, image copies and image units.
 
 use mgpipe_core::Format;
 

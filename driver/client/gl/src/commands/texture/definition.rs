@@ -1,12 +1,16 @@
-//! TODO
+//! The checks of an image that a command defines, and the answers that proxies give.
 
 use mgpipe_core::Format;
 
-use super::border;
+use super::{bound, validate};
 use crate::emit::prelude::*;
+use crate::emit::texture::border;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::pixel::surface::{Image, Storage};
+use crate::state::texture::sub_image::SubImage;
 use crate::state::texture::target::{ImageTarget, TextureTarget};
+
+pub const IMMUTABLE: Error = InvalidOperation("the texture's format is immutable");
 
 /// Checks that textures of this target may have this format.
 pub fn check_format(target: TextureTarget, format: &InternalFormat) -> Result {
@@ -64,7 +68,7 @@ impl Definition {
     }
 
     /// Answers for a proxy, with `levels` levels if the image `is_possible`.
-    pub fn answer_proxy(self, state: &mut GlState, levels: u8, is_possible: bool) {
+    pub fn set_proxy(self, state: &mut GlState, levels: u8, is_possible: bool) {
         let (target, is_possible) = (self.at.target, is_possible && self.check_size(state).is_ok());
         let levels = self.level..self.level + levels;
         state.textures.proxies.retain(|((its_target, level), _)| *its_target != target || !levels.contains(level));
@@ -72,5 +76,24 @@ impl Definition {
             let size = if level == self.level { self.image.size } else { target.shrunk(self.image.size, level) };
             state.textures.proxies.push(((target, level), Image { size, ..self.image.clone() }));
         }
+    }
+
+    /// Makes the image, once `contents` has checked what it is to be filled with. None for a proxy.
+    pub fn define<T>(
+        self,
+        ctx: &mut Context,
+        contents: impl FnOnce(&mut Context) -> Result<T>,
+    ) -> Result<Option<(SubImage, T)>> {
+        if self.at.is_proxy {
+            self.set_proxy(&mut ctx.state, 1, true);
+            return Ok(None);
+        }
+        self.check_size(&ctx.state)?;
+        let texture = bound(&ctx.state, self.at.target);
+        require(texture.borrow().immutable_levels == 0, IMMUTABLE)?;
+        let (contents, face) = (contents(ctx)?, self.at.face.unwrap_or(0));
+        let (origin, size) = (self.image.border.map(|border| -(border as i32)), self.image.size_with_border());
+        texture.borrow_mut().define(ctx, self.level, face, self.image)?;
+        Ok(Some((validate::sub_image(texture, self.level, face, origin, size)?, contents)))
     }
 }
