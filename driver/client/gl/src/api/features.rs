@@ -1,7 +1,6 @@
 //! Versions, profiles and extensions as one kind of set, so that every gate is one test: [`Features::meets`].
 
-use super::extensions;
-use crate::extensions::EXTENSIONS;
+use super::extensions::{self, EXTENSIONS};
 
 const WORDS: usize = (VERSIONS.len() + PROFILES + extensions::COUNT).div_ceil(64);
 const PROFILES: usize = 2;

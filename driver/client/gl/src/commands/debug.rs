@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use super::sync;
+use crate::emit::pixel::read_ahead;
 use crate::emit::prelude::*;
 use crate::state::debug::{Filter, MAX_LOGGED_MESSAGES, MAX_MESSAGE_LENGTH, Message};
 
@@ -46,7 +48,7 @@ state_table! {
 
 #[doc(alias = "glGetError")]
 pub fn get_error(ctx: &mut Context) -> u32 {
-    crate::emit::pixel::read_ahead::pass_over(ctx);
+    read_ahead::pass_over(ctx);
     ctx.collect_late_errors();
     std::mem::take(&mut ctx.state.debug.error)
 }
@@ -183,25 +185,18 @@ pub fn set_label(state: &mut GlState, namespace: u32, name: u32, length: i32, te
 }
 
 #[doc(alias = "glGetObjectLabel")]
-pub fn get_label(
-    state: &mut GlState,
-    kind: u32,
-    name: u32,
-    capacity: usize,
-    length: Out<i32>,
-    text: Out<u8>,
-) -> Result {
+pub fn get_label(state: &GlState, kind: u32, name: u32, capacity: usize, length: Out<i32>, text: Out<u8>) -> Result {
     with_label(state, kind, name, &|label| return_label(label, capacity, length, text))
 }
 
 #[doc(alias = "glObjectPtrLabel")]
 pub fn set_sync_label(state: &mut GlState, sync: usize, length: i32, text: In<u8>) -> Result {
-    *crate::commands::sync::find(state, sync)?.label().borrow_mut() = new_label(length, text)?.into();
+    *sync::find(state, sync)?.label().borrow_mut() = new_label(length, text)?.into();
     Ok(())
 }
 
 #[doc(alias = "glGetObjectPtrLabel")]
-pub fn get_sync_label(state: &mut GlState, sync: usize, capacity: usize, length: Out<i32>, text: Out<u8>) -> Result {
-    return_label(crate::commands::sync::find(state, sync)?.label(), capacity, length, text);
+pub fn get_sync_label(state: &GlState, sync: usize, capacity: usize, length: Out<i32>, text: Out<u8>) -> Result {
+    return_label(sync::find(state, sync)?.label(), capacity, length, text);
     Ok(())
 }

@@ -1,25 +1,11 @@
-//! TODO
+//! `glEnable`, `glDisable` and `glIsEnabled`, plain and indexed.
 
 use super::compat;
 use super::fragment::INDEXED_BLEND;
-use crate::emit::prelude::*;
 use crate::state::enable::{Capability, ROWS, find};
 use crate::state::fragment::draw_buffer_count;
+use crate::state::prelude::*;
 use crate::state::viewport;
-
-impl GlState {
-    /// Whether any of a capability's bits is set.
-    #[inline]
-    pub fn enabled(&self, capability: Capability) -> bool {
-        self.enabled_mask(capability) != 0
-    }
-
-    /// Which lights, clip distances, draw buffers or viewports have a capability.
-    #[inline]
-    pub fn enabled_mask(&self, capability: Capability) -> u16 {
-        self.enables.0[capability as usize]
-    }
-}
 
 #[inline]
 fn set_bits(state: &mut GlState, capability: Capability, bits: u16, on: bool) {
@@ -53,11 +39,7 @@ pub fn disable(state: &mut GlState, name: u32) -> Result {
 }
 
 #[doc(alias = "glIsEnabled")]
-pub fn is_enabled(state: &mut GlState, name: u32) -> Result<bool> {
-    query(state, name)
-}
-
-fn query(state: &GlState, name: u32) -> Result<bool> {
+pub fn is_enabled(state: &GlState, name: u32) -> Result<bool> {
     match find(state, name) {
         Ok((Capability::DebugOutput, _)) => Ok(state.debug.output),
         Ok((capability, bits)) => Ok(state.enabled_mask(capability) >> bits.trailing_zeros() & 1 != 0),
@@ -67,7 +49,7 @@ fn query(state: &GlState, name: u32) -> Result<bool> {
 
 /// Every capability is also state for `glGet*`.
 pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
-    query(state, name).ok().map(Value::from)
+    is_enabled(state, name).ok().map(Value::from)
 }
 
 fn find_indexed(state: &GlState, name: u32, index: usize) -> Result<(Capability, u16)> {
@@ -91,6 +73,6 @@ pub fn disable_indexed(state: &mut GlState, name: u32, index: usize) -> Result {
 }
 
 #[doc(alias = "glIsEnabledi")]
-pub fn is_enabled_indexed(state: &mut GlState, name: u32, index: usize) -> Result<bool> {
+pub fn is_enabled_indexed(state: &GlState, name: u32, index: usize) -> Result<bool> {
     find_indexed(state, name, index).map(|(capability, bit)| state.enabled_mask(capability) & bit != 0)
 }

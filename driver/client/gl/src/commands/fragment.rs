@@ -2,13 +2,14 @@
 
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::{BlendFactor, BlendOperation, ColorMask, Compare, LogicOperation, StencilOperation};
+use mgpipe_glsl::BlendEquation as AdvancedEquation;
 
-use super::blending;
-use crate::emit::prelude::*;
 use crate::state::enable::Capability;
 use crate::state::fragment::{Output, SAMPLE_SHADING, StencilSide, color_value, draw_buffer_count};
+use crate::state::prelude::*;
 use crate::state::raster::Faces;
 
+const ADVANCED_BLEND: Features = ext::KHR_blend_equation_advanced.or(ES_3_2);
 const DUAL_SOURCE: Features = ext::ARB_blend_func_extended.or(ext::EXT_blend_func_extended);
 /// The blend equations of each draw buffer can be set.
 const INDEXED_EQUATIONS: Features = ext::ARB_draw_buffers_blend.or(ext::OES_draw_buffers_indexed);
@@ -32,6 +33,15 @@ gl_enum! {
 gl_enum! {
     impl BlendOperation ("unknown blend equation") {
         Add = FUNC_ADD, Subtract = FUNC_SUBTRACT, ReverseSubtract = FUNC_REVERSE_SUBTRACT, Minimum = MIN, Maximum = MAX,
+    }
+}
+
+gl_enum! {
+    impl AdvancedEquation ("unknown blend equation") {
+        Multiply = MULTIPLY, Screen = SCREEN, Overlay = OVERLAY, Darken = DARKEN, Lighten = LIGHTEN,
+        ColorDodge = COLORDODGE, ColorBurn = COLORBURN, HardLight = HARDLIGHT, SoftLight = SOFTLIGHT,
+        Difference = DIFFERENCE, Exclusion = EXCLUSION,
+        Hue = HSL_HUE, Saturation = HSL_SATURATION, Color = HSL_COLOR, Luminosity = HSL_LUMINOSITY,
     }
 }
 
@@ -175,7 +185,7 @@ pub fn blend_function_indexed(state: &mut GlState, buffer: usize, factors: &[u32
 
 fn set_operations(state: &mut GlState, index: Option<usize>, operations: &[u32]) -> Result {
     if let &[name] = operations
-        && state.has(blending::FEATURE)
+        && state.has(ADVANCED_BLEND)
         && let Ok(equation) = state.parse(name)
     {
         return change_outputs(state, index, |output| output.advanced = Some(equation));
@@ -215,6 +225,10 @@ pub fn color_mask_indexed(state: &mut GlState, buffer: usize, switches: &[u8]) -
 pub fn blend_color(state: &mut GlState, red: f32, green: f32, blue: f32, alpha: f32) {
     state.dirty.update(Dirty::DYNAMIC | Dirty::BUILT_INS, &mut state.color.blend_color, [red, green, blue, alpha]);
 }
+
+/// Every draw makes its own copy, and so already sees those before it.
+#[doc(alias = "glBlendBarrier")]
+pub fn blend_barrier(_: &GlState) {}
 
 #[doc(alias = "glLogicOp")]
 pub fn logic_operation(state: &mut GlState, operation: LogicOperation) {

@@ -1,15 +1,11 @@
 //! `glGet*` and the strings. Each module lists its own state in a `state_table!`.
 
-use std::ffi::CString;
-
 use super::{
     buffer, compat, debug, draw, enable, feedback, fragment, framebuffer, pixel, program, query, raster, texture,
     vertex, viewport,
 };
-use crate::connection::Device;
+use crate::emit::pixel::read_ahead;
 use crate::emit::prelude::*;
-use crate::state::Request;
-use crate::state::get::{Strings, state_table};
 
 type Table = fn(&GlState, u32) -> Option<Value>;
 type IndexedTable = fn(&GlState, u32, usize) -> Option<Option<Value>>;
@@ -78,7 +74,7 @@ fn context_flags(state: &GlState) -> u32 {
 
 #[doc(alias = "glGet{Boolean,Integer,Integer64,Float,Double}v")]
 pub fn get(ctx: &mut Context, name: u32, answer: Answer) -> Result {
-    crate::emit::pixel::read_ahead::pass_over(ctx);
+    read_ahead::pass_over(ctx);
     match TABLES.iter().find_map(|table| table(&ctx.state, name)) {
         Some(value) => answer.put(value),
         None if name == gl::TIMESTAMP => answer.put(query::timestamp(ctx)?),
@@ -88,84 +84,22 @@ pub fn get(ctx: &mut Context, name: u32, answer: Answer) -> Result {
 }
 
 #[doc(alias = "glGet{Boolean,Integer,Integer64,Float,Double}i_v")]
-pub fn get_indexed(state: &mut GlState, name: u32, index: usize, answer: Answer) -> Result {
+pub fn get_indexed(state: &GlState, name: u32, index: usize, answer: Answer) -> Result {
     let row = INDEXED_TABLES.iter().find_map(|table| table(state, name, index)).ok_or(InvalidEnum("unknown state"))?;
     answer.put(row.ok_or(InvalidValue("the index is out of range"))?);
     Ok(())
 }
 
 #[doc(alias = "glGetPointerv")]
-pub fn get_pointer(state: &mut GlState, name: u32, pointer: Out<usize>) -> Result {
-    pointer
-        .set(state.debug.pointer(name).or_else(|| compat::pointer(state, name)).ok_or(InvalidEnum("unknown pointer"))?);
+pub fn get_pointer(state: &GlState, name: u32, pointer: Out<usize>) -> Result {
+    let address = state.debug.pointer(name).or_else(|| compat::pointer(state, name));
+    pointer.set(address.ok_or(InvalidEnum("unknown pointer"))?);
     Ok(())
-}
-
-/// Programs keep these strings after their context has gone, so each distinct one lasts as long as the process.
-fn intern(text: &str) -> &'static CString {
-    use std::collections::BTreeSet;
-    use std::sync::{Mutex, PoisonError};
-
-    static KEPT: Mutex<BTreeSet<&CString>> = Mutex::new(BTreeSet::new());
-    let text = CString::new(text.replace('\0', " ")).unwrap_or_default();
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    kept.get(&text).copied().unwrap_or_else(|| {
-        let text = Box::leak(Box::new(text));
-        kept.insert(text);
-        text
-    })
-}
-
-/// The version of GLSL or ESSL that comes with a version of GL, as `#version` writes it.
-pub fn language_version(api: Api, version: Version) -> u32 {
-    match (api, version) {
-        (Api::Es, (2, _)) => 100,
-        (Api::Core | Api::Compatibility, (2, minor)) => 110 + 10 * u32::from(minor),
-        (Api::Core | Api::Compatibility, (3, minor @ ..3)) => 130 + 10 * u32::from(minor),
-        (_, (major, minor)) => 100 * u32::from(major) + 10 * u32::from(minor),
-    }
-}
-
-fn languages(api: Api, highest: u32) -> impl Iterator<Item = String> {
-    let numbers =
-        [460, 450, 440, 430, 420, 410, 400, 330, 150, 140, 130, 120, 110].into_iter().filter(move |&it| it <= highest);
-    let profiles = move |number| match (number, api) {
-        (..150, _) => &[""][..],
-        (_, Api::Compatibility) => &[" core", " compatibility"],
-        _ => &[" core"],
-    };
-    let desktop =
-        numbers.flat_map(move |number| profiles(number).iter().map(move |profile| format!("{number}{profile}")));
-    // The empty string stands for a shader that names no version.
-    desktop.chain(["310 es", "300 es", "100", ""].map(String::from))
-}
-
-impl Strings {
-    pub fn new(device: &Device, &Request { api, is_es1, .. }: &Request, version: Version, features: Features) -> Self {
-        let (prefix, language_prefix, profile) = match api {
-            _ if is_es1 => ("OpenGL ES-CM ", "", ""),
-            Api::Es => ("OpenGL ES ", "OpenGL ES GLSL ES ", ""),
-            _ if version < (3, 2) => ("", "", ""),
-            Api::Core => ("", "", " (Core Profile)"),
-            Api::Compatibility => ("", "", " (Compatibility Profile)"),
-        };
-        let ((major, minor), language) = (if is_es1 { (1, 1) } else { version }, language_version(api, version));
-        let names: Vec<_> =
-            if is_es1 { crate::state::get::EXTENSIONS.into() } else { features.extension_names().collect() };
-        Self {
-            renderer: intern(&device.renderer),
-            version: intern(&format!("{prefix}{major}.{minor}{profile} mgpipe {}", env!("CARGO_PKG_VERSION"))),
-            language: intern(&format!("{language_prefix}{}.{:02}", language / 100, language % 100)),
-            languages: languages(api, language).map(|text| intern(&text)).collect(),
-            all_extensions: intern(&(names.join(" ") + " ")),
-            extensions: names.into_iter().map(intern).collect(),
-        }
-    }
 }
 
 #[doc(alias = "glGetString")]
 pub fn get_string(ctx: &mut Context, name: u32) -> Result<*const u8> {
-    crate::emit::pixel::read_ahead::pass_over(ctx);
+    read_ahead::pass_over(ctx);
     let text = match name {
         gl::VENDOR => c"mgpipe",
         gl::RENDERER => ctx.state.strings.renderer,
@@ -178,7 +112,7 @@ pub fn get_string(ctx: &mut Context, name: u32) -> Result<*const u8> {
 }
 
 #[doc(alias = "glGetStringi")]
-pub fn get_indexed_string(state: &mut GlState, name: u32, index: usize) -> Result<*const u8> {
+pub fn get_indexed_string(state: &GlState, name: u32, index: usize) -> Result<*const u8> {
     let strings = match name {
         gl::EXTENSIONS => &state.strings.extensions[..],
         gl::SHADING_LANGUAGE_VERSION if state.has(GL_4_3) => &state.strings.languages,

@@ -2,7 +2,6 @@
 //!
 //! A function that is marked with a command's name becomes its entry point: `entry` says how.
 
-pub mod blending;
 pub mod buffer;
 pub mod compat;
 pub mod debug;

@@ -2,7 +2,7 @@
 
 use mgpipe_core::state::PolygonMode;
 
-use crate::emit::prelude::*;
+use crate::state::prelude::*;
 use crate::state::raster::{Faces, HINTS, PATCHES, Preference, Winding, maximum_point_size};
 
 const OFFSET_CLAMP: Features = ext::EXT_polygon_offset_clamp;

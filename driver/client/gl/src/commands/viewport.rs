@@ -1,4 +1,4 @@
-//! The clip volume, viewports, depth ranges and scissor boxes.
+//! Sets and queries the clip volume, viewports, depth ranges and scissor boxes.
 
 use mgpipe_core::state::Viewport;
 
@@ -71,7 +71,7 @@ pub fn choose_viewport(ctx: &mut Context, x: i32, y: i32, width: u32, height: u3
     set_viewport(&mut ctx.state, x, y, width, height);
 }
 
-pub fn set_viewport(state: &mut GlState, x: i32, y: i32, width: u32, height: u32) {
+fn set_viewport(state: &mut GlState, x: i32, y: i32, width: u32, height: u32) {
     let (largest, count) = (state.limits().viewport_size, count(state));
     let (x, y, width, height) = (x as f32, y as f32, width.min(largest) as f32, height.min(largest) as f32);
     for view in &mut state.view.viewports[..count] {

@@ -1,9 +1,9 @@
-//! Advanced blend equations: their names and errors. The fragment shader [does them](super::color_outputs).
+//! The check at a draw that the program and the framebuffer suit the blending.
 
-use super::program;
-use crate::emit::prelude::*;
+use crate::api::bits;
 use crate::state::enable::Capability;
-use crate::state::framebuffer;
+use crate::state::prelude::*;
+use crate::state::{framebuffer, program};
 
 /// Fails if the program or the framebuffer cannot go with the blending.
 pub fn check(state: &GlState) -> Result {
@@ -13,7 +13,7 @@ pub fn check(state: &GlState) -> Result {
         !blends_wide_floats || state.has(DESKTOP),
         InvalidOperation("blending 32-bit floats needs EXT_float_blend"),
     )?;
-    let mut blended = crate::api::bits((state.enabled_mask(Capability::Blend) & u16::from(colors)).into());
+    let mut blended = bits((state.enabled_mask(Capability::Blend) & u16::from(colors)).into());
     let Some(equation) = blended.find_map(|index| state.color.outputs[index].advanced) else { return Ok(()) };
     require(colors == 1, InvalidOperation("an advanced blend equation has one draw buffer"))?;
     let supported = program::interface(state).map_or(u16::MAX, |program| program.blend_support);

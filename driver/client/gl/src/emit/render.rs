@@ -5,12 +5,12 @@ use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::*;
 
 use super::{tracker, viewport};
+use crate::api::bits;
 use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::draw::coverage;
 use crate::state::enable::Capability;
-use crate::state::framebuffer;
-use crate::state::framebuffer::Facts;
+use crate::state::framebuffer::{self, Facts};
 use crate::state::raster::Winding;
 use crate::state::viewport::DepthMode;
 
@@ -135,7 +135,7 @@ fn render_state(state: &GlState) -> RenderState {
         });
     }
     if state.can(Ability::INDEPENDENT_BLEND) {
-        crate::api::bits(target.colors.into()).for_each(|index| render.blend[index] = blend(state, target, index));
+        bits(target.colors.into()).for_each(|index| render.blend[index] = blend(state, target, index));
     } else {
         render.blend.fill(blend(state, target, target.colors.trailing_zeros() as usize % COLOR_ATTACHMENTS));
     }

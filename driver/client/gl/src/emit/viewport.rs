@@ -1,4 +1,4 @@
-//! TODO
+//! The tracker's emitters for viewports and scissor boxes.
 
 use mgpipe_core::limits::VIEWPORTS;
 use mgpipe_core::resource::Rectangle;

@@ -1,4 +1,4 @@
-//! TODO
+//! Which operations on a draw's colours the fragment shader does in place of the device.
 
 use mgpipe_core::state::{BlendEquation, BlendFactor, ColorMask, RenderState, Switches};
 use mgpipe_glsl::{ColorOperation, ColorOutputs};

@@ -1,4 +1,4 @@
-//! TODO
+//! The error flag, and `KHR_debug`'s messages, filters and callback.
 
 use std::collections::VecDeque;
 use std::ffi::c_void;

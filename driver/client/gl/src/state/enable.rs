@@ -1,4 +1,4 @@
-//! `glEnable` and its kin.
+//! The capabilities that `glEnable` switches: one table of their names, their dirty bits and their attribute groups.
 
 use super::fragment::SAMPLE_SHADING;
 use crate::state::prelude::*;
@@ -114,5 +114,19 @@ impl Enables {
                 self.0[index] = saved.0[index];
             }
         }
+    }
+}
+
+impl GlState {
+    /// Whether any of a capability's bits is set.
+    #[inline]
+    pub fn enabled(&self, capability: Capability) -> bool {
+        self.enabled_mask(capability) != 0
+    }
+
+    /// Which lights, clip distances, draw buffers or viewports have a capability.
+    #[inline]
+    pub fn enabled_mask(&self, capability: Capability) -> u16 {
+        self.enables.0[capability as usize]
     }
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! The state of the operations on fragments: blending, the depth and stencil tests, and multisample coverage.
 
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::{BlendEquation, BlendFactor, ColorMask, Compare, LogicOperation, StencilOperation};

@@ -17,6 +17,7 @@ pub mod prelude;
 pub mod program;
 pub mod query;
 pub mod raster;
+pub mod strings;
 pub mod sync;
 pub mod texture;
 pub mod versions;
@@ -89,7 +90,7 @@ pub struct GlState {
     pub open_gates: u8,
     pub dirty: Dirty,
     pub shared: Rc<Shared>,
-    pub strings: get::Strings,
+    pub strings: strings::Strings,
     pub debug: debug::Debug,
     /// The window system's framebuffers. A surfaceless context has none.
     pub draw_window: Option<Object<Window>>,
@@ -138,7 +139,7 @@ impl GlState {
             open_gates: gate::ABSENT,
             dirty: Dirty::all(),
             shared,
-            strings: get::Strings::new(device, &request, version, features),
+            strings: strings::Strings::new(device, &request, version, features),
             debug,
             draw_window: None,
             read_window: None,

@@ -1,4 +1,4 @@
-//! TODO
+//! The state of points, polygons and patches, and the hints.
 
 use std::ops::Range;
 

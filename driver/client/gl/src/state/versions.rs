@@ -2,10 +2,8 @@
 
 use mgpipe_core::capabilities::Capabilities;
 
-use crate::api::extensions;
-use crate::api::extensions::features_with;
+use crate::api::extensions::{self, EXTENSIONS, features_with};
 use crate::connection::Device;
-use crate::extensions::EXTENSIONS;
 use crate::state::prelude::*;
 
 /// All that a context of this version has on a device.
@@ -123,4 +121,14 @@ pub fn on_device(device: &Device, api: Api) -> Option<Version> {
     let version =
         device.settings.version_cap.filter(|_| api != Api::Es).map_or(version, |cap| cap.clamp((2, 1), version));
     (api != Api::Core || version >= (3, 1)).then_some(version)
+}
+
+/// The version of GLSL or ESSL that comes with a version of GL, as `#version` writes it.
+pub fn language_version(api: Api, version: Version) -> u32 {
+    match (api, version) {
+        (Api::Es, (2, _)) => 100,
+        (Api::Core | Api::Compatibility, (2, minor)) => 110 + 10 * u32::from(minor),
+        (Api::Core | Api::Compatibility, (3, minor @ ..3)) => 130 + 10 * u32::from(minor),
+        (_, (major, minor)) => 100 * u32::from(major) + 10 * u32::from(minor),
+    }
 }

@@ -1,101 +1,17 @@
-//! The limits of shaders, which the compiler enforces and `glGet*` reports.
+//! What `glGet*` reports of programs, and of the limits that the compiler enforces.
 
-use mgpipe_core::limits as protocol;
-use mgpipe_glsl::{Limits, Options, Stage, StageLimits};
+use mgpipe_glsl::{Limits, StageLimits};
 
 use super::{
     BINARIES, FEEDBACK, GEOMETRY, IMAGES, INVOCATIONS, SEPARABLE, SUBROUTINES, TESSELLATION, UNIFORM_BLOCKS, link,
 };
-use crate::connection::Device;
-use crate::emit::prelude::*;
+use crate::state::prelude::*;
 use crate::state::program::limits::of;
 use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, STORAGE_BLOCKS};
 
 const ES_2_COMPATIBLE: Features = ES.or(ext::ARB_ES2_compatibility);
 
 const GATHER: Features = ext::ARB_texture_gather.or(ES_3_1);
-
-pub fn options(device: &Device, api: Api, version: Version, features: Features) -> Options {
-    let language = crate::commands::get::language_version(api, version) as u16;
-    let es_in_desktop =
-        [(ext::ARB_ES3_1_compatibility, 310), (ext::ARB_ES3_compatibility, 300), (ext::ARB_ES2_compatibility, 100)];
-    let es_in_desktop = es_in_desktop.iter().find(|row| features.meets(row.0)).map_or(0, |row| row.1);
-    Options {
-        desktop_version: if api == Api::Es { 0 } else { language },
-        es_version: if api == Api::Es { language } else { es_in_desktop },
-        compatibility: api == Api::Compatibility,
-        narrow_doubles: device.settings.narrow_doubles,
-        extensions: features.extension_names().map(str::to_owned).collect(),
-        limits: limits(&device.capabilities.limits),
-    }
-}
-
-fn limits(device: &mgpipe_core::capabilities::Limits) -> Limits {
-    let defaults = Limits::default();
-    let constant_bytes = device.constant_bytes.min(protocol::CONSTANT_BYTES);
-    // A buffer of counters takes a storage slot, so the two share those.
-    let split = |slots: u32| (slots - (slots / 2).min(8), (slots / 2).min(8));
-    let stages = device.stages.map(|stage| {
-        let (storage_blocks, atomic_buffers) = split(stage.storage_buffers.min(24));
-        StageLimits {
-            // The stages share one block, in which four components take 16 bytes at best.
-            uniform_components: (constant_bytes / 16).max(1024),
-            uniform_blocks: stage.uniform_buffers.min(14),
-            samplers: stage.textures.min(32),
-            storage_blocks,
-            images: stage.images.min(16),
-            atomic_counters: if atomic_buffers == 0 { 0 } else { defaults.combined.atomic_counters },
-            atomic_buffers,
-            input_components: stage.input_components.min(128),
-            output_components: stage.output_components.min(128),
-        }
-    });
-    let (storage_blocks, atomic_buffers) = split(device.combined_storage_buffers.min(protocol::STORAGE_BUFFERS as u32));
-    let images = device.combined_images.min(protocol::IMAGES as u32);
-    let draw_buffers = device.color_attachments.min(protocol::COLOR_ATTACHMENTS as u32);
-    Limits {
-        stages,
-        combined: StageLimits {
-            uniform_blocks: device.combined_uniform_buffers.min(protocol::UNIFORM_BUFFERS as u32),
-            samplers: device.combined_textures.min(protocol::TEXTURES as u32),
-            storage_blocks,
-            images,
-            atomic_buffers,
-            ..defaults.combined
-        },
-        vertex_attributes: crate::state::vertex::attribute::GENERIC as u32,
-        varying_components: stages[Stage::Vertex as usize]
-            .output_components
-            .min(stages[Stage::Fragment as usize].input_components),
-        draw_buffers,
-        // GL has no way to offer none. On a device without them, a draw that enables one is declined.
-        clip_distances: if device.clip_distances == 0 { 8 } else { device.clip_distances.min(8) },
-        cull_distances: device.clip_distances.min(8),
-        texel_offsets: device.texel_offset.into(),
-        constant_bytes,
-        uniform_block_size: device.uniform_buffer_bytes.min(64 << 10),
-        uniform_buffer_bindings: protocol::UNIFORM_BUFFERS as u32,
-        storage_block_size: device.storage_buffer_bytes.min(protocol::BUFFER_BYTES),
-        storage_buffer_bindings: protocol::STORAGE_BUFFERS as u32,
-        atomic_buffer_bindings: crate::state::buffer::COUNTER_BINDINGS as u32,
-        image_units: images,
-        output_resources: draw_buffers + storage_blocks + images,
-        viewports: device.viewports,
-        feedback_buffers: device.feedback_buffers.min(protocol::FEEDBACK_BUFFERS as u32),
-        feedback_interleaved_components: device.feedback_components.min(64),
-        vertex_streams: device.feedback_streams.min(4),
-        geometry_output_vertices: device.geometry_vertices,
-        geometry_total_output_components: device.geometry_total_components,
-        geometry_invocations: device.geometry_invocations,
-        patch_vertices: device.patch_vertices.clamp(1, 32),
-        tess_level: device.tessellation_level,
-        work_group_count: device.work_group_count,
-        work_group_size: device.work_group_size,
-        work_group_invocations: device.work_group_invocations,
-        shared_memory_size: device.shared_memory_bytes,
-        ..defaults
-    }
-}
 
 /// A limit that each stage has: its names in stage order, the features that have it, and its value.
 type StageRow = ([u32; 6], Features, fn(&Limits, &StageLimits) -> u32);

@@ -5,38 +5,24 @@ use std::rc::Rc;
 use mgpipe_glsl::{FeedbackMode, LinkOptions, Stage};
 
 use super::{SEPARABLE, shader, text};
-use crate::commands;
+use crate::commands::feedback::uses_program;
 use crate::emit::prelude::*;
-use crate::emit::program::{executable, install};
-use crate::state::program::executable::Executable;
+use crate::emit::program::install;
+use crate::state::feedback;
+use crate::state::program::executable::{Executable, sampler_conflict};
 use crate::state::program::limits;
 use crate::state::program::link::Program;
-use crate::state::{feedback, program};
 
 /// The one format of program binaries: "MGPB". Each binary also names the build that can read it.
 pub const BINARY_FORMAT: u32 = 0x4d47_5042;
 
 gl_enum! { impl FeedbackMode ("unknown buffer mode") { Interleaved = INTERLEAVED_ATTRIBS, Separate = SEPARATE_ATTRIBS } }
 
-/// Frees the name of a deleted program if only `program` and its name hold it. Returns it if it lives on.
-#[inline]
-pub fn reap(shared: &program::Shared, program: Object<Program>) -> Option<Object<Program>> {
-    if !program.borrow().doomed || program.references() > 2 {
-        return Some(program);
-    }
-    shared.programs.remove(program.name());
-    for shader in program.borrow_mut().shaders.drain(..) {
-        shader.borrow_mut().attachments -= 1;
-        shader::reap(shared, &shader);
-    }
-    None
-}
-
 #[inline]
 pub fn named(state: &GlState, name: u32) -> Result<Object<Program>> {
     let shared = &state.shared.programs;
     // Its last user may have been a context or a pipeline that has since been destroyed.
-    let program = shared.programs.get(name).and_then(|program| reap(shared, program));
+    let program = shared.programs.get(name).and_then(|program| shared.free_deleted_program(program));
     program.ok_or_else(|| match shared.shaders.get(name) {
         Some(_) => InvalidOperation("the name is a shader's, not a program's"),
         None => InvalidValue("no program has this name"),
@@ -56,14 +42,14 @@ pub fn create(state: &mut GlState) -> u32 {
 pub fn delete(state: &mut GlState, name: u32) -> Result {
     if name != 0 {
         let program = named(state, name)?;
-        program.borrow_mut().doomed = true;
-        reap(&state.shared.programs, program);
+        program.borrow_mut().is_deleted = true;
+        state.shared.programs.free_deleted_program(program);
     }
     Ok(())
 }
 
 #[doc(alias = "glIsProgram")]
-pub fn is_program(state: &mut GlState, name: u32) -> bool {
+pub fn is_program(state: &GlState, name: u32) -> bool {
     named(state, name).is_ok()
 }
 
@@ -87,12 +73,12 @@ pub fn detach(state: &mut GlState, program: u32, shader: u32) -> Result {
         shaders.iter().position(|other| *other == shader).ok_or(InvalidOperation("the shader is not attached"))?,
     );
     shader.borrow_mut().attachments -= 1;
-    shader::reap(&state.shared.programs, &shader);
+    state.shared.programs.free_deleted_shader(&shader);
     Ok(())
 }
 
 #[doc(alias = "glGetAttachedShaders")]
-pub fn get_attached(state: &mut GlState, name: u32, capacity: usize, count: Out<i32>, shaders: Out<u32>) -> Result {
+pub fn get_attached(state: &GlState, name: u32, capacity: usize, count: Out<i32>, shaders: Out<u32>) -> Result {
     let names: Vec<_> = named(state, name)?.borrow().shaders.iter().take(capacity).map(Object::name).collect();
     shaders.write(&names);
     count.set(names.len() as i32);
@@ -166,8 +152,7 @@ pub fn set_parameter(state: &mut GlState, program: u32, parameter: u32, value: i
 
 fn relinkable(state: &GlState, name: u32) -> Result<Object<Program>> {
     let program = named(state, name)?;
-    require(!commands::feedback::uses_program(state, name), InvalidOperation("transform feedback is using the program"))
-        .map(|()| program)
+    require(!uses_program(state, name), InvalidOperation("transform feedback is using the program")).map(|()| program)
 }
 
 /// For the commands that change which programs are in use.
@@ -202,7 +187,7 @@ pub fn create_from_source(ctx: &mut Context, stage: Stage, count: usize, strings
 
 #[doc(alias = "glGetProgramBinary")]
 pub fn get_binary(
-    state: &mut GlState,
+    state: &GlState,
     name: u32,
     capacity: usize,
     length: Out<i32>,
@@ -239,7 +224,7 @@ pub fn use_program(state: &mut GlState, name: u32) -> Result {
     // Using a program again is how a context comes to see values that another has set.
     state.dirty |= if program == state.programs.current { Dirty::CONSTANTS } else { Dirty::PROGRAM };
     if let Some(previous) = std::mem::replace(&mut state.programs.current, program) {
-        reap(&state.shared.programs, previous);
+        state.shared.programs.free_deleted_program(previous);
     }
     Ok(())
 }
@@ -252,7 +237,7 @@ pub fn validate(state: &mut GlState, name: u32) -> Result {
         program.validated = false;
         return Ok(());
     };
-    let conflict = executable::sampler_conflict([&*executable].into_iter(), true);
+    let conflict = sampler_conflict([&*executable].into_iter(), true);
     program.validated = conflict.is_none();
     program.log =
         conflict.map_or_else(String::new, |unit| format!("ERROR: samplers of two types use texture unit {unit}\n"));
@@ -260,7 +245,7 @@ pub fn validate(state: &mut GlState, name: u32) -> Result {
 }
 
 #[doc(alias = "glGetProgramInfoLog")]
-pub fn get_log(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
-    log.string(capacity, length, &named(&ctx.state, name)?.borrow().log);
+pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
+    log.string(capacity, length, &named(state, name)?.borrow().log);
     Ok(())
 }

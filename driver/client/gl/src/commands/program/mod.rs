@@ -1,6 +1,8 @@
-//! TODO
+//! The commands for shaders, programs, pipelines and uniforms, and for dispatching compute programs.
 
+pub mod barrier;
 pub mod compute;
+pub mod interface;
 pub mod limits;
 pub mod link;
 pub mod objects;
@@ -8,26 +10,23 @@ pub mod pipeline;
 pub mod query;
 pub mod resource;
 pub mod shader;
-pub mod storage;
 pub mod subroutine;
-pub mod types;
+mod types;
 pub mod uniform;
 
-use std::rc::Rc;
+use std::borrow::Cow;
 
-use mgpipe_cache::Cache;
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
-use mgpipe_glsl::{Compiler, Stage, Stages};
+use mgpipe_glsl::{Stage, Stages};
 
-use crate::connection::Device;
-use crate::emit::prelude::*;
-use crate::state::program;
-use crate::state::program::{COMPUTE, State, variant};
+use super::texture::image_unit;
+use crate::state::prelude::*;
+use crate::state::program::{self, COMPUTE, variant};
 
 pub const GEOMETRY: Features = GL_3_2.or(ES_3_2);
 pub const INVOCATIONS: Features = ext::ARB_gpu_shader5.or(ES_3_2);
 pub const TESSELLATION: Features = ext::ARB_tessellation_shader.or(ES_3_2);
-pub const IMAGES: Features = crate::commands::texture::image_unit::FEATURE;
+pub const IMAGES: Features = image_unit::FEATURE;
 pub const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
 pub const FEEDBACK: Features = GL_3_0.or(ES_3_0);
 pub const BINARIES: Features = ext::ARB_get_program_binary.or(ext::OES_get_program_binary).or(ES_3_0);
@@ -42,29 +41,6 @@ gl_enum! {
         Geometry = GEOMETRY_SHADER if GEOMETRY,
         Fragment = FRAGMENT_SHADER,
         Compute = COMPUTE_SHADER if COMPUTE,
-    }
-}
-
-impl State {
-    pub fn new(device: &Device, api: Api, version: Version, features: Features) -> Self {
-        let cache = device
-            .settings
-            .cache_folder
-            .as_ref()
-            .map(|folder| Cache::new(folder.join("glsl"), Cache::DEFAULT_CAPACITY));
-        Self {
-            compiler: Rc::new(Compiler::new(limits::options(device, api, version, features), cache)),
-            current: None,
-            pipelines: Names::default(),
-            pipeline: None,
-            parts: Vec::new(),
-            variant: None,
-            mixed_choice: Rc::default(),
-            has_storage: false,
-            computes: false,
-            images: Vec::new(),
-            zeros: None,
-        }
     }
 }
 
@@ -83,7 +59,7 @@ pub fn feedback_strides(state: &GlState) -> [u32; FEEDBACK_BUFFERS] {
 }
 
 /// A name that the application passes. GLSL's are ASCII, so any other matches nothing.
-pub fn text<'a>(name: In<u8>) -> std::borrow::Cow<'a, str> {
+pub fn text<'a>(name: In<u8>) -> Cow<'a, str> {
     String::from_utf8_lossy(name.c_str())
 }
 

@@ -2,13 +2,11 @@
 
 use mgpipe_glsl::{Stage, Stages};
 
-use super::terminated_length;
-use crate::commands;
-use crate::emit::prelude::*;
-use crate::emit::program::executable::sampler_conflict;
-use crate::state::program;
-use crate::state::program::link;
-use crate::state::program::link::Program;
+use super::{link, terminated_length};
+use crate::state::prelude::*;
+use crate::state::program::COMPUTE;
+use crate::state::program::executable::sampler_conflict;
+use crate::state::program::link::{Program, check_on_device};
 use crate::state::program::pipeline::Pipeline;
 use crate::state::program::variant::as_parts;
 
@@ -19,7 +17,7 @@ const STAGE_BITS: [(u32, Features); 6] = [
     (gl::TESS_EVALUATION_SHADER_BIT, super::TESSELLATION),
     (gl::GEOMETRY_SHADER_BIT, super::GEOMETRY),
     (gl::FRAGMENT_SHADER_BIT, ALL),
-    (gl::COMPUTE_SHADER_BIT, program::COMPUTE),
+    (gl::COMPUTE_SHADER_BIT, COMPUTE),
 ];
 
 pub fn active_program(state: &GlState) -> Option<Object<Program>> {
@@ -54,13 +52,13 @@ pub fn delete(state: &mut GlState, names: &[u32]) {
 }
 
 #[doc(alias = "glIsProgramPipeline")]
-pub fn is_pipeline(state: &mut GlState, name: u32) -> bool {
+pub fn is_pipeline(state: &GlState, name: u32) -> bool {
     state.programs.pipelines.get(name).is_some()
 }
 
 #[doc(alias = "glBindProgramPipeline")]
 pub fn bind(state: &mut GlState, name: u32) -> Result {
-    commands::program::link::require_no_capture(state)?;
+    link::require_no_capture(state)?;
     let pipeline = if name == 0 { None } else { Some(named(state, name)?) };
     state.dirty.update(Dirty::PROGRAM, &mut state.programs.pipeline, pipeline);
     Ok(())
@@ -68,18 +66,21 @@ pub fn bind(state: &mut GlState, name: u32) -> Result {
 
 /// Zero is no program.
 fn linked_program(state: &GlState, name: u32) -> Result<Option<Object<Program>>> {
-    let linked =
-        || commands::program::link::linked(state, name).and_then(|_| commands::program::link::named(state, name));
+    let linked = || link::linked(state, name).and_then(|_| link::named(state, name));
     (name != 0).then(linked).transpose()
 }
 
-#[doc(alias = "glUseProgramStages")]
-pub fn use_stages(state: &mut GlState, pipeline: u32, bits: u32, program: u32) -> Result {
+fn validate_use_stages(
+    state: &GlState,
+    pipeline: u32,
+    bits: u32,
+    program: u32,
+) -> Result<(Object<Pipeline>, Option<Object<Program>>)> {
     let known: u32 = STAGE_BITS.iter().filter(|(_, features)| state.has(*features)).map(|(bit, _)| bit).sum();
     let pipeline = named(state, pipeline)?;
     require(bits == gl::ALL_SHADER_BITS || bits & !known == 0, InvalidValue("unknown stage bits"))?;
     if state.programs.pipeline.as_ref() == Some(&pipeline) {
-        commands::program::link::require_no_capture(state)?;
+        link::require_no_capture(state)?;
     }
     let program = linked_program(state, program)?;
     let executable = program.as_ref().and_then(|program| program.borrow().linked());
@@ -87,6 +88,13 @@ pub fn use_stages(state: &mut GlState, pipeline: u32, bits: u32, program: u32) -
         executable.as_ref().is_none_or(|linked| linked.program.separable),
         InvalidOperation("the program is not separable"),
     )?;
+    Ok((pipeline, program))
+}
+
+#[doc(alias = "glUseProgramStages")]
+pub fn use_stages(state: &mut GlState, pipeline: u32, bits: u32, program: u32) -> Result {
+    let (pipeline, program) = validate_use_stages(state, pipeline, bits, program)?;
+    let executable = program.as_ref().and_then(|program| program.borrow().linked());
     let pipeline = &mut *pipeline.borrow_mut();
     for stage in Stage::ALL.into_iter().filter(|&stage| bits & STAGE_BITS[stage as usize].0 != 0) {
         let has_stage = executable.as_ref().is_some_and(|linked| linked.reflection().stages.contains(stage));
@@ -115,14 +123,14 @@ pub fn validate(state: &mut GlState, name: u32) -> Result {
     }
     // Each program fits the device, but their uniforms and resources add up. A compute stage runs alone.
     let drawn: Vec<_> = as_parts(&parts).filter(|part| !part.has(Stage::Compute)).collect();
-    let outcome = outcome.map_err(|why| format!("ERROR: {why}\n")).and_then(|()| link::check_on_device(state, &drawn));
+    let outcome = outcome.map_err(|why| format!("ERROR: {why}\n")).and_then(|()| check_on_device(state, &drawn));
     pipeline.validated = outcome.is_ok();
     pipeline.log = outcome.err().unwrap_or_default();
     Ok(())
 }
 
 #[doc(alias = "glGetProgramPipelineiv")]
-pub fn get_parameter(state: &mut GlState, name: u32, parameter: u32, answer: Answer) -> Result {
+pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer) -> Result {
     let pipeline = named(state, name)?;
     let pipeline = pipeline.borrow();
     match parameter {
@@ -135,7 +143,7 @@ pub fn get_parameter(state: &mut GlState, name: u32, parameter: u32, answer: Ans
 }
 
 #[doc(alias = "glGetProgramPipelineInfoLog")]
-pub fn get_log(state: &mut GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
+pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
     let pipeline = named(state, name).or(Err(InvalidValue("no pipeline has this name")))?;
     log.string(capacity, length, &pipeline.borrow().log);
     Ok(())

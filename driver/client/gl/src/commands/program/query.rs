@@ -2,12 +2,12 @@
 
 use mgpipe_glsl::{Layout, Primitive, Spacing, Stage};
 
-use super::resource::{Interface, List, Property};
+use super::interface::{Interface, List, Property};
 use super::{
     BINARIES, FEEDBACK, GEOMETRY, INVOCATIONS, SEPARABLE, TESSELLATION, UNIFORM_BLOCKS, link, resource,
     terminated_length, text,
 };
-use crate::emit::prelude::*;
+use crate::state::prelude::*;
 use crate::state::program::{ATOMIC_COUNTERS, COMPUTE};
 
 /// The parameters of a uniform, of a uniform block and of a buffer of counters, as properties.
@@ -67,7 +67,7 @@ fn attributes(state: &GlState, program: u32) -> Result<Option<List>> {
 }
 
 #[doc(alias = "glGetProgramiv")]
-pub fn get_parameter(state: &mut GlState, name: u32, parameter: u32, answer: Answer) -> Result {
+pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer) -> Result {
     let program = link::named(state, name)?;
     let (program, list) = (program.borrow(), |interface| List::of(state, name, interface));
     let linked = program.linked();
@@ -78,7 +78,7 @@ pub fn get_parameter(state: &mut GlState, name: u32, parameter: u32, answer: Ans
     };
     let primitive = |primitive: Option<Primitive>| primitive.map_or(gl::NONE, Primitive::to_gl);
     let value: Value = match parameter {
-        gl::DELETE_STATUS => program.doomed.into(),
+        gl::DELETE_STATUS => program.is_deleted.into(),
         gl::LINK_STATUS => program.linked.into(),
         gl::VALIDATE_STATUS => program.validated.into(),
         gl::INFO_LOG_LENGTH => terminated_length(&program.log).into(),
@@ -152,7 +152,7 @@ fn describe(
 
 #[doc(alias = "glGetActiveAttrib")]
 pub fn get_attribute(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     index: usize,
     capacity: usize,
@@ -167,7 +167,7 @@ pub fn get_attribute(
 
 #[doc(alias = "glGetActiveUniform")]
 pub fn get_uniform(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     index: usize,
     capacity: usize,
@@ -181,7 +181,7 @@ pub fn get_uniform(
 
 #[doc(alias = "glGetTransformFeedbackVarying")]
 pub fn get_varying(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     index: usize,
     capacity: usize,
@@ -194,30 +194,30 @@ pub fn get_varying(
 }
 
 #[doc(alias = "glGetUniformLocation")]
-pub fn get_uniform_location(state: &mut GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_uniform_location(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
     Ok(List::of_linked(state, program, Interface::Uniform)?.location(&text(name)))
 }
 
 #[doc(alias = "glGetAttribLocation")]
-pub fn get_attribute_location(state: &mut GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_attribute_location(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
     let list = List::of_linked(state, program, Interface::Input)?;
     Ok(if list.has(Stage::Vertex) { list.location(&text(name)) } else { -1 })
 }
 
 #[doc(alias = "glGetFragDataLocation")]
-pub fn get_color_location(state: &mut GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_color_location(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
     let list = List::of_linked(state, program, Interface::Output)?;
     Ok(if list.has(Stage::Fragment) { list.location(&text(name)) } else { -1 })
 }
 
 #[doc(alias = "glGetFragDataIndex")]
-pub fn get_color_index(state: &mut GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_color_index(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
     Ok(List::of_linked(state, program, Interface::Output)?.location_index(&text(name)))
 }
 
 #[doc(alias = "glGetUniformIndices")]
 pub fn get_uniform_indices(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     count: usize,
     names: In<In<u8>>,
@@ -234,7 +234,7 @@ pub fn get_uniform_indices(
 
 #[doc(alias = "glGetActiveUniformsiv")]
 pub fn get_uniform_parameters(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     count: usize,
     indices: In<u32>,
@@ -250,7 +250,7 @@ pub fn get_uniform_parameters(
 
 #[doc(alias = "glGetActiveUniformName")]
 pub fn get_uniform_name(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     index: usize,
     capacity: usize,
@@ -261,13 +261,13 @@ pub fn get_uniform_name(
 }
 
 #[doc(alias = "glGetUniformBlockIndex")]
-pub fn get_block_index(state: &mut GlState, program: u32, name: In<u8>) -> Result<u32> {
+pub fn get_block_index(state: &GlState, program: u32, name: In<u8>) -> Result<u32> {
     resource::get_index(state, program, Interface::UniformBlock, name)
 }
 
 #[doc(alias = "glGetActiveUniformBlockName")]
 pub fn get_block_name(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     index: usize,
     capacity: usize,
@@ -278,13 +278,7 @@ pub fn get_block_name(
 }
 
 #[doc(alias = "glGetActiveUniformBlockiv")]
-pub fn get_block_parameter(
-    state: &mut GlState,
-    program: u32,
-    index: usize,
-    parameter: u32,
-    answer: Out<i32>,
-) -> Result {
+pub fn get_block_parameter(state: &GlState, program: u32, index: usize, parameter: u32, answer: Out<i32>) -> Result {
     let list = List::of(state, program, Interface::UniformBlock)?;
     answer.write(&list.values(index, property(state, BLOCK_PARAMETERS, parameter)?)?);
     Ok(())
@@ -292,7 +286,7 @@ pub fn get_block_parameter(
 
 #[doc(alias = "glGetActiveAtomicCounterBufferiv")]
 pub fn get_counter_buffer_parameter(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     index: usize,
     parameter: u32,

@@ -1,4 +1,4 @@
-//! Shader objects.
+//! Shader objects: their source or SPIR-V, compiling them, and their queries.
 
 use std::rc::Rc;
 
@@ -6,7 +6,6 @@ use mgpipe_glsl::{Stage, Stages};
 
 use super::{terminated_length, text};
 use crate::emit::prelude::*;
-use crate::state::program;
 use crate::state::program::shader::Shader;
 
 pub fn named(state: &GlState, name: u32) -> Result<Object<Shader>> {
@@ -17,18 +16,10 @@ pub fn named(state: &GlState, name: u32) -> Result<Object<Shader>> {
     })
 }
 
-/// Frees the name of a deleted shader once nothing is attached to it.
-pub fn reap(shared: &program::Shared, shader: &Object<Shader>) {
-    if matches!(*shader.borrow(), Shader { doomed: true, attachments: 0, .. }) {
-        shared.shaders.remove(shader.name());
-        shared.programs.remove(shader.name());
-    }
-}
-
 #[doc(alias = "glCreateShader")]
 pub fn create(state: &mut GlState, stage: Stage) -> u32 {
     let shared = &state.shared.programs;
-    let shader = Shader { stage, source: None, binary: None, compiled: None, attachments: 0, doomed: false };
+    let shader = Shader { stage, source: None, binary: None, compiled: None, attachments: 0, is_deleted: false };
     shared.shaders.insert(shared.programs.reserve(), shader).name()
 }
 
@@ -36,14 +27,14 @@ pub fn create(state: &mut GlState, stage: Stage) -> u32 {
 pub fn delete(state: &mut GlState, name: u32) -> Result {
     if name != 0 {
         let shader = named(state, name)?;
-        shader.borrow_mut().doomed = true;
-        reap(&state.shared.programs, &shader);
+        shader.borrow_mut().is_deleted = true;
+        state.shared.programs.free_deleted_shader(&shader);
     }
     Ok(())
 }
 
 #[doc(alias = "glIsShader")]
-pub fn is_shader(state: &mut GlState, name: u32) -> bool {
+pub fn is_shader(state: &GlState, name: u32) -> bool {
     state.shared.programs.shaders.get(name).is_some()
 }
 
@@ -84,12 +75,12 @@ pub fn compile(ctx: &mut Context, name: u32) -> Result {
 }
 
 #[doc(alias = "glGetShaderiv")]
-pub fn get_parameter(state: &mut GlState, name: u32, parameter: u32, answer: Answer) -> Result {
+pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer) -> Result {
     let shader = named(state, name)?;
     let shader = shader.borrow();
     let value: Value = match parameter {
         gl::SHADER_TYPE => shader.stage.into(),
-        gl::DELETE_STATUS => shader.doomed.into(),
+        gl::DELETE_STATUS => shader.is_deleted.into(),
         gl::COMPILE_STATUS => shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()).into(),
         gl::SPIR_V_BINARY if state.has(ext::ARB_gl_spirv) => shader.binary.is_some().into(),
         gl::INFO_LOG_LENGTH => terminated_length(shader.log()).into(),
@@ -101,20 +92,20 @@ pub fn get_parameter(state: &mut GlState, name: u32, parameter: u32, answer: Ans
 }
 
 #[doc(alias = "glGetShaderInfoLog")]
-pub fn get_log(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
-    log.string(capacity, length, named(&ctx.state, name)?.borrow().log());
+pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
+    log.string(capacity, length, named(state, name)?.borrow().log());
     Ok(())
 }
 
 #[doc(alias = "glGetShaderSource")]
-pub fn get_source(state: &mut GlState, name: u32, capacity: usize, length: Out<i32>, source: Out<u8>) -> Result {
+pub fn get_source(state: &GlState, name: u32, capacity: usize, length: Out<i32>, source: Out<u8>) -> Result {
     source.string(capacity, length, named(state, name)?.borrow().source.as_deref().unwrap_or_default());
     Ok(())
 }
 
 /// Every precision is computed as single-precision floats and 32-bit integers.
 #[doc(alias = "glGetShaderPrecisionFormat")]
-pub fn get_precision(_: &mut GlState, stage: Stage, kind: u32, range: Out<i32>, precision: Out<i32>) -> Result {
+pub fn get_precision(_: &GlState, stage: Stage, kind: u32, range: Out<i32>, precision: Out<i32>) -> Result {
     require(matches!(stage, Stage::Vertex | Stage::Fragment), InvalidEnum("only two stages have precision formats"))?;
     let (limits, bits) = match kind {
         gl::LOW_FLOAT | gl::MEDIUM_FLOAT | gl::HIGH_FLOAT => ([127, 127], 23),
@@ -128,7 +119,7 @@ pub fn get_precision(_: &mut GlState, stage: Stage, kind: u32, range: Out<i32>, 
 
 /// It is only a hint, and the compiler's tables serve the whole process.
 #[doc(alias = "glReleaseShaderCompiler")]
-pub fn release_compiler(_: &mut GlState) {}
+pub fn release_compiler(_: &GlState) {}
 
 #[doc(alias = "glShaderBinary")]
 pub fn set_binary(

@@ -5,11 +5,11 @@
 
 use std::rc::Rc;
 
-use mgpipe_glsl::{Place, Stage, SubroutineUniform};
+use mgpipe_glsl::{Place, Stage, Stages, SubroutineUniform};
 
-use super::resource::{Interface, List, Property};
+use super::interface::{Interface, List, Property};
 use super::{link, text};
-use crate::emit::prelude::*;
+use crate::state::prelude::*;
 use crate::state::program;
 use crate::state::program::executable::Executable;
 
@@ -18,11 +18,7 @@ const STRIDE: usize = 4;
 
 fn in_use(state: &GlState, stage: Stage) -> Result<Rc<Executable>> {
     let mut parts = Vec::new();
-    program::gather(
-        state,
-        if stage == Stage::Compute { stage.into() } else { mgpipe_glsl::Stages::GRAPHICS },
-        &mut parts,
-    )?;
+    program::gather(state, if stage == Stage::Compute { stage.into() } else { Stages::GRAPHICS }, &mut parts)?;
     let mut executables = parts.into_iter().map(|part| part.0);
     executables
         .find(|executable| executable.reflection().stages.contains(stage))
@@ -43,8 +39,7 @@ fn location_count(executable: &Executable, stage: Stage) -> usize {
     locations(executable, stage).map(|(location, ..)| location + 1).max().unwrap_or(0)
 }
 
-#[doc(alias = "glUniformSubroutinesuiv")]
-pub fn choose(state: &mut GlState, stage: Stage, indices: &[u32]) -> Result {
+fn validate_choice(state: &GlState, stage: Stage, indices: &[u32]) -> Result<Rc<Executable>> {
     let executable = in_use(state, stage)?;
     require(
         indices.len() == location_count(&executable, stage),
@@ -58,6 +53,12 @@ pub fn choose(state: &mut GlState, stage: Stage, indices: &[u32]) -> Result {
             InvalidOperation("the subroutine is of another type"),
         )?;
     }
+    Ok(executable)
+}
+
+#[doc(alias = "glUniformSubroutinesuiv")]
+pub fn choose(state: &mut GlState, stage: Stage, indices: &[u32]) -> Result {
+    let executable = validate_choice(state, stage, indices)?;
     for (location, _, word) in locations(&executable, stage) {
         executable.values.borrow_mut().write(word, &[indices[location]]);
     }
@@ -66,7 +67,7 @@ pub fn choose(state: &mut GlState, stage: Stage, indices: &[u32]) -> Result {
 }
 
 #[doc(alias = "glGetUniformSubroutineuiv")]
-pub fn get_choice(state: &mut GlState, stage: Stage, location: usize, index: Out<u32>) -> Result {
+pub fn get_choice(state: &GlState, stage: Stage, location: usize, index: Out<u32>) -> Result {
     let executable = in_use(state, stage)?;
     require(location < location_count(&executable, stage), InvalidValue("there is no such location"))?;
     let word = locations(&executable, stage).find(|found| found.0 == location).map(|found| found.2);
@@ -83,18 +84,18 @@ fn uniforms(state: &GlState, program: u32, stage: Stage) -> Result<List> {
 }
 
 #[doc(alias = "glGetSubroutineUniformLocation")]
-pub fn get_location(state: &mut GlState, program: u32, stage: Stage, name: In<u8>) -> Result<i32> {
+pub fn get_location(state: &GlState, program: u32, stage: Stage, name: In<u8>) -> Result<i32> {
     Ok(uniforms(state, program, stage)?.location(&text(name)))
 }
 
 #[doc(alias = "glGetSubroutineIndex")]
-pub fn get_index(state: &mut GlState, program: u32, stage: Stage, name: In<u8>) -> Result<u32> {
+pub fn get_index(state: &GlState, program: u32, stage: Stage, name: In<u8>) -> Result<u32> {
     Ok(functions(state, program, stage)?.index(&text(name)))
 }
 
 #[doc(alias = "glGetActiveSubroutineName")]
 pub fn get_name(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     stage: Stage,
     index: usize,
@@ -107,7 +108,7 @@ pub fn get_name(
 
 #[doc(alias = "glGetActiveSubroutineUniformName")]
 pub fn get_uniform_name(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     stage: Stage,
     index: usize,
@@ -120,7 +121,7 @@ pub fn get_uniform_name(
 
 #[doc(alias = "glGetActiveSubroutineUniformiv")]
 pub fn get_uniform_parameter(
-    state: &mut GlState,
+    state: &GlState,
     program: u32,
     stage: Stage,
     index: usize,
@@ -138,7 +139,7 @@ pub fn get_uniform_parameter(
 }
 
 #[doc(alias = "glGetProgramStageiv")]
-pub fn get_stage_parameter(state: &mut GlState, program: u32, stage: Stage, parameter: u32, answer: Answer) -> Result {
+pub fn get_stage_parameter(state: &GlState, program: u32, stage: Stage, parameter: u32, answer: Answer) -> Result {
     answer.put(match parameter {
         gl::ACTIVE_SUBROUTINES => functions(state, program, stage)?.count(),
         gl::ACTIVE_SUBROUTINE_MAX_LENGTH => functions(state, program, stage)?.longest_name(),

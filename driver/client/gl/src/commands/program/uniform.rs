@@ -4,8 +4,8 @@ use mgpipe_glsl::{Numeric, Scalar};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{link, pipeline};
-use crate::api::value::Number;
-use crate::emit::prelude::*;
+use crate::api::value::{self, Number};
+use crate::state::prelude::*;
 use crate::state::program::executable::{Elements, Executable, Target, Unit};
 use crate::state::program::limits;
 
@@ -188,7 +188,7 @@ fn read_constant(words: &[u32], numeric: Numeric) -> Vec<Number> {
 }
 
 #[doc(alias = "glGetnUniform{f,i,ui,d}v")]
-pub fn get_bounded(state: &mut GlState, program: u32, location: i32, capacity: i32, answer: Answer) -> Result {
+pub fn get_bounded(state: &GlState, program: u32, location: i32, capacity: i32, answer: Answer) -> Result {
     let executable = link::linked(state, program)?;
     let values = executable.values.borrow();
     let numbers = match executable.targets.get(location as usize) {
@@ -199,14 +199,14 @@ pub fn get_bounded(state: &mut GlState, program: u32, location: i32, capacity: i
     };
     answer.check_room(numbers.len(), capacity)?;
     for (index, number) in numbers.into_iter().enumerate() {
-        let is_clamped = answer.scalar == crate::api::value::Scalar::U32 && number.float() < 0.0;
+        let is_clamped = answer.scalar == value::Scalar::U32 && number.float() < 0.0;
         answer.put_at(index, if is_clamped { 0.into() } else { number });
     }
     Ok(())
 }
 
 #[doc(alias = "glGetUniform{f,i,ui,d}v")]
-pub fn get(state: &mut GlState, program: u32, location: i32, answer: Answer) -> Result {
+pub fn get(state: &GlState, program: u32, location: i32, answer: Answer) -> Result {
     get_bounded(state, program, location, i32::MAX, answer)
 }
 

@@ -7,21 +7,20 @@ use mgpipe_core::resource::{BufferRange, BufferUsage};
 use mgpipe_core::state::{PolygonMode, Topology};
 use mgpipe_glsl::{Emulation, Key, Points, Provoking, Reflection, Stage, Stages, Texture, TextureSlot};
 
-use super::executable::sampler_conflict;
-use super::storage;
-use crate::emit;
+use super::{storage, variant};
 use crate::emit::draw::outline;
 use crate::emit::prelude::*;
 use crate::emit::render::device_provokes_first;
 use crate::emit::texture::sampling;
 use crate::emit::{buffer, compat, tracker, viewport};
 use crate::state::enable::Capability;
-use crate::state::program::executable::{Unit, Values};
-use crate::state::program::variant::{Variant, provider};
-use crate::state::program::{Choice, ImageSlot, Part, gather, limits, variant};
+use crate::state::framebuffer;
+use crate::state::program::executable::{Unit, Values, sampler_conflict};
+use crate::state::program::variant::{Variant, as_parts, provider, recent, topology};
+use crate::state::program::{Choice, ImageSlot, Part, gather, interface, limits};
 use crate::state::raster::Origin;
+use crate::state::texture::sampling::Slot;
 use crate::state::viewport::DepthMode;
-use crate::state::{framebuffer, texture};
 
 #[inline]
 fn key(state: &GlState, output: Option<Topology>) -> Key {
@@ -113,7 +112,7 @@ fn bind(ctx: &mut Context, parts: &[Part], first: Stage) -> Result {
 fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choice> {
     let conflict = sampler_conflict(parts.iter().map(|(executable, _)| &**executable), false);
     require(conflict.is_none(), InvalidOperation("samplers of two types use one texture unit"))?;
-    let output = |stage| provider(parts, stage)?.layouts[stage as usize].output.map(emit::program::variant::topology);
+    let output = |stage| provider(parts, stage)?.layouts[stage as usize].output.map(topology);
     let output = output(Stage::Geometry).or_else(|| output(Stage::TessEvaluation));
     let output = output.filter(|_| ctx.state.draws.postprocess.split.runs_later_stages());
     let key = key(&ctx.state, output);
@@ -122,16 +121,14 @@ fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choi
     let units = slots(parts, |reflection| &reflection.sampler_slots, |values| &values.sampler_units);
     samplers.clear();
     let gathers = parts.iter().any(|(executable, _)| executable.gathers);
-    samplers.extend(
-        units.map(|(unit, texture)| texture::sampling::Slot { gathers, ..texture::sampling::Slot::new(unit, texture) }),
-    );
+    samplers.extend(units.map(|(unit, texture)| Slot { gathers, ..Slot::new(unit, texture) }));
     // The textures seldom need another variant than last time. If they do, their emitter will say so.
-    let trimmed = key.trimmed(variant::as_parts(parts));
-    let variant = match emit::program::variant::recent(parts, trimmed, |_| true) {
+    let trimmed = key.trimmed(as_parts(parts));
+    let variant = match recent(parts, trimmed, |_| true) {
         Some(variant) => variant,
         None => {
             let emulations = sampling::emulations(ctx, &samplers)?;
-            emit::program::variant::find(&mut ctx.connection, parts, trimmed, &emulations.slots)?
+            variant::find(&mut ctx.connection, parts, trimmed, &emulations.slots)?
         }
     };
     let units = slots(parts, |reflection| &reflection.image_slots, |values| &values.image_units);
@@ -160,7 +157,7 @@ fn apply(ctx: &mut Context, choice: &Choice) {
         ctx.state.dirty |= Dirty::TEXTURES;
     }
     ctx.state.programs.has_storage = choice.has_storage;
-    if super::interface(&ctx.state) != Some(&choice.variant.interface) {
+    if interface(&ctx.state) != Some(&choice.variant.interface) {
         ctx.state.dirty |= Dirty::RENDER_STATE | Dirty::CHECKS;
     }
     ctx.state.programs.variant = Some(Rc::clone(&choice.variant));
@@ -181,7 +178,7 @@ pub fn require_emulations(ctx: &mut Context, emulations: &[(u8, Emulation)]) -> 
 
 /// The two variants differ only in how they sample, so all else that was chosen holds.
 fn replace_variant(ctx: &mut Context, old: &Rc<Variant>, emulations: &[(u8, Emulation)]) -> Result {
-    let new = emit::program::variant::find(&mut ctx.connection, &ctx.state.programs.parts, old.key, emulations)?;
+    let new = variant::find(&mut ctx.connection, &ctx.state.programs.parts, old.key, emulations)?;
     if let [(executable, _)] = &ctx.state.programs.parts[..]
         && let Some(choice) = executable.choice.borrow_mut().as_mut().filter(|it| Rc::ptr_eq(&it.variant, old))
     {
@@ -247,7 +244,7 @@ pub fn emit_constants(ctx: &mut Context) -> Result {
 
 /// GL leaves the values in a block without a buffer undefined, but the draw still happens.
 #[cold]
-pub fn zeros(ctx: &mut Context) -> Result<BufferRange> {
+pub(super) fn zeros(ctx: &mut Context) -> Result<BufferRange> {
     let size = limits::of(&ctx.state).uniform_block_size;
     let buffer = match ctx.state.programs.zeros.take() {
         Some(buffer) => buffer,

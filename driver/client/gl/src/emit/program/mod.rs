@@ -1,19 +1,14 @@
-//! TODO
+//! Programs on the pipe: their variants, constants and blocks, and dispatches.
 
 pub mod bind;
 pub mod compute;
-pub mod executable;
 pub mod storage;
-pub mod variant;
-
-use std::rc::Rc;
-
-use mgpipe_glsl::Record;
+mod variant;
 
 use crate::emit::prelude::*;
-use crate::state::program::Interface;
 use crate::state::program::executable::Executable;
 use crate::state::program::link::{Program, check_on_device};
+pub use crate::state::program::{bound, interface, may_write, record};
 
 /// Records the outcome of linking, or of loading a binary.
 pub fn install(
@@ -30,25 +25,4 @@ pub fn install(
         Err(log) => program.log = log,
     }
     ctx.connection.invalidate(Dirty::PROGRAM | Dirty::CHECKS);
-}
-
-/// As of the last [`emit_program`]. `None` if there is no program, so that a draw does nothing.
-#[inline]
-pub fn interface(state: &GlState) -> Option<&Interface> {
-    state.programs.variant.as_ref().map(|variant| &variant.interface)
-}
-
-/// A share in the pipe's program, as of the last [`emit_program`].
-pub fn bound(state: &GlState) -> Option<Owned<kind::Program>> {
-    state.programs.variant.as_ref().map(|variant| variant.handle.clone())
-}
-
-/// Whether shaders may write to memory, as of the last [`emit_program`].
-pub fn may_write(state: &GlState) -> bool {
-    state.programs.has_storage || !state.programs.images.is_empty()
-}
-
-/// The vertices that half of a split program gives or takes, as of the last [`emit_program`].
-pub fn record(state: &GlState) -> Option<Rc<Record>> {
-    state.programs.variant.as_ref()?.record.clone()
 }

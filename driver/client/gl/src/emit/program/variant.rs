@@ -1,37 +1,22 @@
-//! Variants: the pipe's programs, each made from some executables for one key.
+//! Makes a variant's program on the server, unless an earlier one will do.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use mgpipe_core::state::Topology;
-use mgpipe_glsl::{Conventional, Emulation, Key, Primitive, Replaying, Scalar, Split, Stage, Stages};
+use mgpipe_core::limits::BULK_BYTES;
+use mgpipe_glsl::{Conventional, Emulation, Key, Replaying, Scalar, Split, Stage};
 use zerocopy::IntoBytes;
 
 use crate::connection::Connection;
-use crate::emit::prelude::*;
+use crate::state::prelude::*;
 use crate::state::program::built_ins::BuiltIn;
-use crate::state::program::variant::{Sent, Variant, as_parts, provider};
+use crate::state::program::variant::{Sent, Variant, as_parts, identities, provider, recent, topology};
 use crate::state::program::{Interface, Part};
 use crate::state::vertex::attribute;
 use crate::state::vertex::feed::Inputs;
 
 /// For each executable. A program has a few variants; a fixed-function stage may be paired with many others.
 const KEPT: usize = 256;
-
-/// The most recently used variant for this key that `suits`. `parts` is not empty, and `key` is trimmed.
-#[inline]
-pub fn recent(parts: &[Part], key: Key, suits: impl Fn(&Variant) -> bool) -> Option<Rc<Variant>> {
-    let mut variants = parts[parts.len() - 1].0.variants.borrow_mut();
-    let is_wanted = |it: &Rc<Variant>| it.key == key && identities(parts).eq(it.parts.iter().copied()) && suits(it);
-    if let position @ 1.. = variants.iter().position(is_wanted)? {
-        variants[..=position].rotate_right(1);
-    }
-    Some(Rc::clone(&variants[0]))
-}
-
-fn identities(parts: &[Part]) -> impl Iterator<Item = (u64, Stages)> {
-    parts.iter().map(|(executable, stages)| (executable.identity, *stages))
-}
 
 /// `parts` is not empty, and `key` is trimmed.
 pub fn find(
@@ -68,7 +53,7 @@ fn create(connection: &mut Connection, parts: &[Part], key: Key, emulations: &[(
         stage_bytes[*stage as usize] = words.as_bytes().len() as u32;
         modules.extend_from_slice(words.as_bytes());
     }
-    require(modules.len() <= mgpipe_core::limits::BULK_BYTES, OutOfMemory("the program is too large"))?;
+    require(modules.len() <= BULK_BYTES, OutOfMemory("the program is too large"))?;
     let handle = connection.mint()?;
     let call = calls::CreateProgram { program: handle.handle(), stage_bytes, constant_bytes: composed.constants_size };
     connection.pipe.create_program(&call, (&modules[..]).into());
@@ -90,16 +75,6 @@ fn create(connection: &mut Connection, parts: &[Part], key: Key, emulations: &[(
         sent: RefCell::new(sent),
         record: composed.record.map(Rc::new),
     })
-}
-
-pub fn topology(primitive: Primitive) -> Topology {
-    match primitive {
-        Primitive::Points => Topology::Points,
-        Primitive::Lines | Primitive::Isolines => Topology::Lines,
-        Primitive::LinesAdjacency => Topology::LinesAdjacency,
-        Primitive::Triangles | Primitive::Quads => Topology::Triangles,
-        Primitive::TrianglesAdjacency => Topology::TrianglesAdjacency,
-    }
 }
 
 fn interface(parts: &[Part], composed: &mgpipe_glsl::Variant, split: Split) -> Interface {

@@ -1,4 +1,4 @@
-//! TODO
+//! Program objects.
 
 use std::rc::Rc;
 
@@ -17,7 +17,7 @@ pub struct Program {
     pub linked: bool,
     pub validated: bool,
     pub retrievable: bool,
-    pub doomed: bool,
+    pub is_deleted: bool,
     pub log: String,
 }
 

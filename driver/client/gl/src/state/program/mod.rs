@@ -1,7 +1,7 @@
 //! Shaders, programs and uniforms.
 //!
-//! A [`shader`] holds source and a [`link`]ed program an [`Executable`], which has the values of its [`uniform`]s. At a
-//! draw, [`emit`] takes the executables in use, finds their [`variant`] for the state at hand, and binds it.
+//! A [`shader`] holds source and a [`link`]ed program an [`Executable`], which has the values of its uniforms. At a
+//! draw, `emit` takes the executables in use, finds their [`variant`] for the state at hand, and binds it.
 
 pub mod built_ins;
 pub mod executable;
@@ -15,10 +15,12 @@ pub mod variant;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use mgpipe_cache::Cache;
 use mgpipe_core::state::Topology;
-use mgpipe_glsl::{Compiler, Key, Stage, Stages};
+use mgpipe_glsl::{Compiler, Key, Record, Stage, Stages};
 
 use super::texture;
+use crate::connection::Device;
 use crate::state::prelude::*;
 use crate::state::vertex::feed::Inputs;
 use executable::Executable;
@@ -65,6 +67,30 @@ pub struct Shared {
     executables: Cell<u64>,
 }
 
+impl Shared {
+    /// Frees the name of a deleted program if only `program` and its name hold it. Returns it if it lives on.
+    #[inline]
+    pub fn free_deleted_program(&self, program: Object<Program>) -> Option<Object<Program>> {
+        if !program.borrow().is_deleted || program.references() > 2 {
+            return Some(program);
+        }
+        self.programs.remove(program.name());
+        for shader in program.borrow_mut().shaders.drain(..) {
+            shader.borrow_mut().attachments -= 1;
+            self.free_deleted_shader(&shader);
+        }
+        None
+    }
+
+    /// Frees the name of a deleted shader once nothing is attached to it.
+    pub fn free_deleted_shader(&self, shader: &Object<Shader>) {
+        if matches!(*shader.borrow(), Shader { is_deleted: true, attachments: 0, .. }) {
+            self.shaders.remove(shader.name());
+            self.programs.remove(shader.name());
+        }
+    }
+}
+
 /// An executable, and the stages that are taken from it.
 pub type Part = (Rc<Executable>, Stages);
 
@@ -74,7 +100,7 @@ pub struct State {
     pub current: Option<Object<Program>>,
     pub pipelines: Names<Pipeline>,
     pub pipeline: Option<Object<Pipeline>>,
-    /// As of the last [`emit_program`].
+    /// Those of the program that was last emitted.
     pub parts: Vec<Part>,
     pub variant: Option<Rc<Variant>>,
     /// The last choice for several parts, which is kept only for its memory.
@@ -86,6 +112,29 @@ pub struct State {
     pub images: Vec<ImageSlot>,
     /// What a block reads when no buffer is bound for it.
     pub zeros: Option<Owned<kind::Buffer>>,
+}
+
+impl State {
+    pub fn new(device: &Device, api: Api, version: Version, features: Features) -> Self {
+        let cache = device
+            .settings
+            .cache_folder
+            .as_ref()
+            .map(|folder| Cache::new(folder.join("glsl"), Cache::DEFAULT_CAPACITY));
+        Self {
+            compiler: Rc::new(Compiler::new(limits::options(device, api, version, features), cache)),
+            current: None,
+            pipelines: Names::default(),
+            pipeline: None,
+            parts: Vec::new(),
+            variant: None,
+            mixed_choice: Rc::default(),
+            has_storage: false,
+            computes: false,
+            images: Vec::new(),
+            zeros: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -133,4 +182,25 @@ pub fn has_stage(state: &GlState, stage: Stage) -> bool {
     }
     let mut parts = Vec::new();
     gather(state, Stages::GRAPHICS, &mut parts).is_ok() && variant::provider(&parts, stage).is_some()
+}
+
+/// That of the program that was last emitted. `None` if there is no program, so that a draw does nothing.
+#[inline]
+pub fn interface(state: &GlState) -> Option<&Interface> {
+    state.programs.variant.as_ref().map(|variant| &variant.interface)
+}
+
+/// A share in the pipe's program that was last emitted.
+pub fn bound(state: &GlState) -> Option<Owned<kind::Program>> {
+    state.programs.variant.as_ref().map(|variant| variant.handle.clone())
+}
+
+/// Whether the program that was last emitted may write to memory.
+pub fn may_write(state: &GlState) -> bool {
+    state.programs.has_storage || !state.programs.images.is_empty()
+}
+
+/// The vertices that half of a split program gives or takes, if such a half was last emitted.
+pub fn record(state: &GlState) -> Option<Rc<Record>> {
+    state.programs.variant.as_ref()?.record.clone()
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! Program pipeline objects, and the rules for which programs may run together.
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! TODO
+//! Shader objects.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ pub struct Shader {
     pub compiled: Option<mgpipe_glsl::Shader>,
     /// The programs that it is attached to, which keep its name alive after it is deleted.
     pub attachments: usize,
-    pub doomed: bool,
+    pub is_deleted: bool,
 }
 
 impl Shader {

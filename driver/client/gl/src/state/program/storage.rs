@@ -1,29 +1,36 @@
-//! TODO
+//! The binding points that feed the storage slots of the programs in use.
 
-use mgpipe_core::state::Barriers;
+use mgpipe_glsl::StorageSlot;
 
+use super::executable::Executable;
 use crate::state::buffer::Indexed;
 use crate::state::prelude::*;
-
-pub const BARRIERS: [(u32, Barriers); 15] = [
-    (gl::VERTEX_ATTRIB_ARRAY_BARRIER_BIT, Barriers::VERTICES),
-    (gl::ELEMENT_ARRAY_BARRIER_BIT, Barriers::INDICES),
-    (gl::UNIFORM_BARRIER_BIT, Barriers::UNIFORMS),
-    (gl::TEXTURE_FETCH_BARRIER_BIT, Barriers::TEXTURES),
-    (gl::SHADER_IMAGE_ACCESS_BARRIER_BIT, Barriers::IMAGES),
-    (gl::COMMAND_BARRIER_BIT, Barriers::INDIRECT),
-    (gl::PIXEL_BUFFER_BARRIER_BIT, Barriers::TRANSFERS),
-    (gl::TEXTURE_UPDATE_BARRIER_BIT, Barriers::TRANSFERS),
-    (gl::BUFFER_UPDATE_BARRIER_BIT, Barriers::TRANSFERS),
-    (gl::CLIENT_MAPPED_BUFFER_BARRIER_BIT, Barriers::TRANSFERS),
-    (gl::QUERY_BUFFER_BARRIER_BIT, Barriers::TRANSFERS),
-    (gl::FRAMEBUFFER_BARRIER_BIT, Barriers::FRAMEBUFFER),
-    (gl::TRANSFORM_FEEDBACK_BARRIER_BIT, Barriers::FEEDBACK),
-    (gl::ATOMIC_COUNTER_BARRIER_BIT, Barriers::STORAGE),
-    (gl::SHADER_STORAGE_BARRIER_BIT, Barriers::STORAGE),
-];
 
 /// The bytes by which a binding point's range is widened downwards, for the device to bind it.
 pub fn misalignment(state: &GlState, point: &Indexed) -> u32 {
     (point.offset % state.limits().storage_buffer_alignment.max(1) as usize) as u32
+}
+
+fn point<'a>(state: &'a GlState, executable: &Executable, slot: StorageSlot) -> &'a Indexed {
+    match slot {
+        StorageSlot::Block { index, .. } => {
+            &state.buffers.storage[executable.values.borrow().storage_bindings[index as usize] as usize]
+        }
+        StorageSlot::Counters(index) => {
+            &state.buffers.counters[executable.reflection().atomic_buffers[index as usize].binding as usize]
+        }
+    }
+}
+
+/// Each storage slot of the programs that are bound, and the binding point that feeds it.
+pub fn slots(state: &GlState) -> impl Iterator<Item = (StorageSlot, &Indexed)> {
+    state.programs.parts.iter().flat_map(move |(executable, _)| {
+        executable.reflection().storage_slots.iter().map(move |&slot| (slot, point(state, executable, slot)))
+    })
+}
+
+/// Marks the buffers that those slots may write to.
+pub fn note_buffer_writes(state: &GlState) {
+    let written = slots(state).filter(|(slot, _)| !matches!(slot, StorageSlot::Block { written: false, .. }));
+    written.filter_map(|(_, point)| point.buffer.as_ref()).for_each(|buffer| buffer.borrow_mut().written_by_device());
 }

@@ -1,9 +1,10 @@
-//! TODO
+//! Variants: the pipe's programs, each made from some executables for one key.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use mgpipe_glsl::{Emulation, Key, Record, Stage, Stages};
+use mgpipe_core::state::Topology;
+use mgpipe_glsl::{Emulation, Key, Primitive, Record, Stage, Stages};
 
 use super::built_ins::BuiltIn;
 use super::{Interface, Part};
@@ -41,4 +42,29 @@ pub fn as_parts(parts: &[Part]) -> impl Iterator<Item = mgpipe_glsl::Part<'_>> +
 #[inline]
 pub fn provider(parts: &[Part], stage: Stage) -> Option<&mgpipe_glsl::Reflection> {
     as_parts(parts).find(|part| part.has(stage)).map(|part| &part.program.reflection)
+}
+
+/// The most recently used variant for this key that `suits`. `parts` is not empty, and `key` is trimmed.
+#[inline]
+pub fn recent(parts: &[Part], key: Key, suits: impl Fn(&Variant) -> bool) -> Option<Rc<Variant>> {
+    let mut variants = parts[parts.len() - 1].0.variants.borrow_mut();
+    let is_wanted = |it: &Rc<Variant>| it.key == key && identities(parts).eq(it.parts.iter().copied()) && suits(it);
+    if let position @ 1.. = variants.iter().position(is_wanted)? {
+        variants[..=position].rotate_right(1);
+    }
+    Some(Rc::clone(&variants[0]))
+}
+
+pub fn identities(parts: &[Part]) -> impl Iterator<Item = (u64, Stages)> {
+    parts.iter().map(|(executable, stages)| (executable.identity, *stages))
+}
+
+pub fn topology(primitive: Primitive) -> Topology {
+    match primitive {
+        Primitive::Points => Topology::Points,
+        Primitive::Lines | Primitive::Isolines => Topology::Lines,
+        Primitive::LinesAdjacency => Topology::LinesAdjacency,
+        Primitive::Triangles | Primitive::Quads => Topology::Triangles,
+        Primitive::TrianglesAdjacency => Topology::TrianglesAdjacency,
+    }
 }
