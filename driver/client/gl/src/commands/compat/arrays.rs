@@ -1,15 +1,16 @@
 //! The arrays of the conventional attributes.
 
 use mgpipe_core::state::VertexType::*;
-use mgpipe_core::state::{VertexFormat, VertexMode, VertexType};
+use mgpipe_core::state::{IndexType, VertexFormat, VertexMode, VertexType};
 
-use super::immediate;
-use super::immediate::coordinate_set;
+use super::immediate::{self, coordinate_set};
+use crate::commands::enable;
 use crate::commands::vertex::pointer;
 use crate::emit::compat::arrays::{fetch_enabled, for_each_run};
 use crate::emit::prelude::*;
 use crate::state::compat::arrays::set_from_arrays;
 use crate::state::draw::Draw;
+use crate::state::draw::indices::restart_index;
 use crate::state::vertex::attribute;
 
 /// One conventional array.
@@ -150,7 +151,7 @@ pub fn edge_flags(state: &mut GlState, stride: u32, at: usize) -> Result {
 pub fn set_switch(state: &mut GlState, name: u32, on: bool) -> Result {
     match switch(state, name) {
         Some(index) => pointer::set_enabled(state, index, on),
-        None if name == gl::PRIMITIVE_RESTART_NV => crate::commands::enable::set(state, gl::PRIMITIVE_RESTART, on),
+        None if name == gl::PRIMITIVE_RESTART_NV => enable::set(state, gl::PRIMITIVE_RESTART, on),
         None => Err(InvalidEnum("unknown capability or array")),
     }
 }
@@ -227,7 +228,7 @@ pub fn interleaved(state: &mut GlState, format: u32, stride: u32, at: usize) -> 
 
 #[doc(alias = "glArrayElement")]
 pub fn element(ctx: &mut Context, index: usize) -> Result {
-    if crate::emit::draw::restart_index(&ctx.state, mgpipe_core::state::IndexType::U32) == Some(index as u32) {
+    if restart_index(&ctx.state, IndexType::U32) == Some(index as u32) {
         return immediate::restart(ctx);
     }
     fetch_enabled(ctx)?;

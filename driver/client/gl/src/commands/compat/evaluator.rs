@@ -5,6 +5,7 @@ use std::array::from_fn;
 use mgpipe_core::state::PolygonMode;
 
 use super::immediate;
+use crate::api::bits;
 use crate::emit::prelude::*;
 use crate::state::compat::evaluator::{Axis, MAX_ORDER, Map, TARGETS, widen};
 use crate::state::compat::math::{Vector, cross, normalize};
@@ -35,6 +36,20 @@ pub fn components(target: u32) -> Result<usize> {
     Ok(TARGETS[locate(target)?.1].1.len())
 }
 
+/// Which map of its kind the target is, and how many values its control points have.
+fn validate_map(state: &GlState, kind: usize, target: u32, map: &Map, strides: [usize; 2]) -> Result<(usize, usize)> {
+    let (index, size) = (locate(target)?.1, components(target)?);
+    require(locate(target)?.0 == kind, InvalidEnum("the map has another number of dimensions"))?;
+    let is_valid = |axis: usize| {
+        map.domains[axis][0] != map.domains[axis][1]
+            && (1..=MAX_ORDER).contains(&map.orders[axis])
+            && strides[axis] >= size
+    };
+    require(is_valid(0) && is_valid(1), InvalidValue("a domain, order or stride is out of range"))?;
+    require(super::active_unit(state) == 0, InvalidOperation("only the first texture unit has maps"))?;
+    Ok((index, size))
+}
+
 fn define<T: Component>(
     state: &mut GlState,
     kind: usize,
@@ -43,15 +58,7 @@ fn define<T: Component>(
     strides: [usize; 2],
     points: In<T>,
 ) -> Result {
-    let (index, size) = (locate(target)?.1, components(target)?);
-    require(locate(target)?.0 == kind, InvalidEnum("the map has another number of dimensions"))?;
-    let is_sound = |axis: usize| {
-        map.domains[axis][0] != map.domains[axis][1]
-            && (1..=MAX_ORDER).contains(&map.orders[axis])
-            && strides[axis] >= size
-    };
-    require(is_sound(0) && is_sound(1), InvalidValue("a domain, order or stride is out of range"))?;
-    require(super::active_unit(state) == 0, InvalidOperation("only the first texture unit has maps"))?;
+    let (index, size) = validate_map(state, kind, target, &map, strides)?;
     let [rows, columns] = map.orders;
     let values = points.slice((rows - 1) * strides[0] + (columns - 1) * strides[1] + size)?;
     let start = |point: usize| point / columns * strides[0] + point % columns * strides[1];
@@ -93,7 +100,7 @@ pub fn define_surface<T: Component>(
 }
 
 #[doc(alias = "glGetnMap{d,f,i}v{,ARB}")]
-pub fn get_within(state: &mut GlState, target: u32, name: u32, room: i32, answer: Answer) -> Result {
+pub fn get_within(state: &GlState, target: u32, name: u32, room: i32, answer: Answer) -> Result {
     let ((kind, index), size) = (locate(target)?, components(target)?);
     let map = &state.compat.evaluators.maps[kind][index];
     let values: Vec<f32> = match name {
@@ -108,7 +115,7 @@ pub fn get_within(state: &mut GlState, target: u32, name: u32, room: i32, answer
 }
 
 #[doc(alias = "glGetMap{d,f,i}v")]
-pub fn get(state: &mut GlState, target: u32, name: u32, answer: Answer) -> Result {
+pub fn get(state: &GlState, target: u32, name: u32, answer: Answer) -> Result {
     get_within(state, target, name, i32::MAX, answer)
 }
 
@@ -142,7 +149,7 @@ pub fn evaluate<T: Component>(state: &mut GlState, at: &[T]) {
     let enabled = state.enabled_mask([Capability::Map1, Capability::Map2][kind]);
     // Of two maps for one attribute, the later has more components, and wins.
     let mut values = [None; attribute::TEXTURE + 1];
-    for index in crate::api::bits(enabled.into()) {
+    for index in bits(enabled.into()) {
         let [value, along_u, along_v] = state.compat.evaluators.maps[kind][index].evaluate([u, v]);
         values[TARGETS[index].0] = Some(value);
         if TARGETS[index].0 == 0 && kind == 1 && state.enabled(Capability::AutoNormal) {

@@ -5,19 +5,20 @@ use mgpipe_core::state::Compare;
 use crate::emit::pixel::memory::{Pixels, Placement};
 use crate::emit::prelude::*;
 use crate::state::compat::FIXED_FUNCTION;
+use crate::state::fragment::{clamped, color_value};
 use crate::state::pixel::client::Client;
 use crate::state::pixel::memory::Memory;
 
 state_table! {
     pub fn get_value(state) {
         ALPHA_TEST_FUNC => state.compat.alpha_test.compare,
-        ALPHA_TEST_REF => Value::normalized(&[crate::state::fragment::clamped(state, state.compat.alpha_test.reference)]),
+        ALPHA_TEST_REF => Value::normalized(&[clamped(state, state.compat.alpha_test.reference)]),
         INDEX_CLEAR_VALUE => state.compat.alpha_test.clear_index,
         INDEX_WRITEMASK => state.compat.alpha_test.index_mask as i32,
         FOG_MODE => state.compat.fog.mode,
         FOG_COORD_SRC => state.compat.fog.source,
         FOG_DISTANCE_MODE_NV => state.compat.fog.distance,
-        FOG_COLOR => crate::state::fragment::color_value(state, state.compat.fog.color),
+        FOG_COLOR => color_value(state, state.compat.fog.color),
         FOG_DENSITY => state.compat.fog.density,
         FOG_START => state.compat.fog.start,
         FOG_END => state.compat.fog.end,

@@ -6,17 +6,16 @@
 use mgpipe_core::state::{VertexMode, VertexType};
 
 use crate::api::gate;
-use crate::commands;
 use crate::commands::vertex::current::unpack;
 use crate::emit::compat::immediate::flush;
 use crate::emit::draw;
 use crate::emit::prelude::*;
+use crate::state::compat::COORDINATE_SETS;
 use crate::state::compat::immediate::Immediate;
 use crate::state::compat::lighting::Property;
 use crate::state::compat::list::Operation;
 use crate::state::compat::material::{Change, Changes};
 use crate::state::compat::math::Vector;
-use crate::state::compat::{COORDINATE_SETS, list};
 use crate::state::draw::primitive::Mode;
 use crate::state::vertex::convert::{Component, gather};
 use crate::state::vertex::{attribute, current};
@@ -46,7 +45,7 @@ pub fn before_material_change(ctx: &mut Context, side: usize, property: Property
 #[doc(alias = "glBegin")]
 pub fn begin(ctx: &mut Context, mode: Mode) -> Result {
     if ctx.state.compat.lists.is_capturing {
-        list::append(&mut ctx.state, Operation::Begin(mode));
+        ctx.state.compat.lists.append(Operation::Begin(mode));
         return Ok(());
     }
     require(ctx.state.open_gates & gate::IN_PRIMITIVE == 0, InvalidOperation("glBegin is inside glBegin"))?;
@@ -64,7 +63,7 @@ pub fn begin(ctx: &mut Context, mode: Mode) -> Result {
 #[doc(alias = "glEnd")]
 pub fn end(ctx: &mut Context) -> Result {
     if ctx.state.compat.lists.is_capturing {
-        list::append(&mut ctx.state, Operation::End);
+        ctx.state.compat.lists.append(Operation::End);
         return Ok(());
     }
     require(ctx.state.open_gates & gate::IN_PRIMITIVE != 0, InvalidOperation("glEnd has no glBegin"))?;
@@ -78,7 +77,7 @@ pub fn end(ctx: &mut Context) -> Result {
 
 #[doc(alias = "glPrimitiveRestartNV")]
 pub fn restart(ctx: &mut Context) -> Result {
-    let mode = commands::compat::list::captured_mode(&ctx.state).unwrap_or(ctx.state.compat.immediate.batch.mode);
+    let mode = ctx.state.compat.lists.captured_mode().unwrap_or(ctx.state.compat.immediate.batch.mode);
     end(ctx)?;
     begin(ctx, mode)
 }

@@ -2,23 +2,13 @@
 
 use super::immediate;
 use crate::emit::prelude::*;
-use crate::state::compat;
-use crate::state::compat::LIGHTS;
+pub use crate::state::compat::lighting::settle_tracked_color;
 use crate::state::compat::lighting::{Property, ShadeModel, Tracked, material};
 use crate::state::compat::math::{Vector, extend, xyz};
+use crate::state::compat::{FIXED_FUNCTION, LIGHTS};
 use crate::state::raster::Faces;
 
 const MAX_EXPONENT: f32 = 128.0;
-
-/// Copies the current colour into the properties that track it, before they stop doing so.
-pub fn settle_tracked_color(state: &mut GlState) {
-    let (faces, tracked) = state.compat.lighting.tracked;
-    for side in faces.sides() {
-        for &property in tracked.properties() {
-            state.compat.lighting.materials[side][property as usize] = material(state, side, property);
-        }
-    }
-}
 
 state_table! {
     pub fn get_value(state) {
@@ -42,7 +32,7 @@ pub fn set_shade_model(state: &mut GlState, model: ShadeModel) {
 #[doc(alias = "glColorMaterial")]
 pub fn set_color_material(state: &mut GlState, faces: Faces, tracked: Tracked) {
     settle_tracked_color(state);
-    state.dirty.update(compat::FIXED_FUNCTION, &mut state.compat.lighting.tracked, (faces, tracked));
+    state.dirty.update(FIXED_FUNCTION, &mut state.compat.lighting.tracked, (faces, tracked));
 }
 
 fn light_index(light: u32) -> Result<usize> {
@@ -76,13 +66,12 @@ pub fn set_light(state: &mut GlState, light: u32, name: u32, value: Params) -> R
         }
         _ => return Err(InvalidEnum("unknown light parameter")),
     }
-    state.dirty |=
-        if matches!(name, gl::POSITION | gl::SPOT_CUTOFF) { compat::FIXED_FUNCTION } else { Dirty::BUILT_INS };
+    state.dirty |= if matches!(name, gl::POSITION | gl::SPOT_CUTOFF) { FIXED_FUNCTION } else { Dirty::BUILT_INS };
     Ok(())
 }
 
 #[doc(alias = "glGetLight{f,i}v")]
-pub fn get_light(state: &mut GlState, light: u32, name: u32, answer: Answer) -> Result {
+pub fn get_light(state: &GlState, light: u32, name: u32, answer: Answer) -> Result {
     let light = &state.compat.lighting.lights[light_index(light)?];
     answer.put(match name {
         gl::AMBIENT => Value::normalized(&light.ambient),
@@ -109,17 +98,22 @@ pub fn set_light_model(state: &mut GlState, name: u32, value: Params) -> Result 
         gl::LIGHT_MODEL_COLOR_CONTROL => state.compat.lighting.color_control = state.parse(value.enumerant())?,
         _ => return Err(InvalidEnum("unknown light model parameter")),
     }
-    state.dirty |= compat::FIXED_FUNCTION;
+    state.dirty |= FIXED_FUNCTION;
     Ok(())
+}
+
+/// The properties that a name stands for, and their new value.
+fn validate_material(state: &GlState, name: u32, value: Params) -> Result<(&'static [Property], Vector)> {
+    Ok(match name {
+        gl::SHININESS => (&[Property::Shininess], [exponent(value)?, 0.0, 0.0, 0.0]),
+        gl::COLOR_INDEXES => (&[Property::ColorIndexes], extend(value.floats()?, 0.0)),
+        _ => (state.parse::<Tracked>(name)?.properties(), value.color()?),
+    })
 }
 
 #[doc(alias = "glMaterial{f,i}{,v}")]
 pub fn set_material(ctx: &mut Context, faces: Faces, name: u32, value: Params) -> Result {
-    let (properties, value): (&[Property], _) = match name {
-        gl::SHININESS => (&[Property::Shininess], [exponent(value)?, 0.0, 0.0, 0.0]),
-        gl::COLOR_INDEXES => (&[Property::ColorIndexes], extend(value.floats()?, 0.0)),
-        _ => (ctx.state.parse::<Tracked>(name)?.properties(), value.color()?),
-    };
+    let (properties, value) = validate_material(&ctx.state, name, value)?;
     for side in faces.sides() {
         for &property in properties {
             set_property(ctx, side, property, value);
@@ -137,7 +131,7 @@ fn set_property(ctx: &mut Context, side: usize, property: Property, value: Vecto
 }
 
 #[doc(alias = "glGetMaterial{f,i}v")]
-pub fn get_material(state: &mut GlState, face: Faces, name: u32, answer: Answer) -> Result {
+pub fn get_material(state: &GlState, face: Faces, name: u32, answer: Answer) -> Result {
     require(face != Faces::Both, InvalidEnum("a query names one face"))?;
     let value = |property| material(state, face.sides().start, property);
     answer.put(match name {

@@ -1,7 +1,8 @@
 //! The matrix stacks, and the user's clip planes.
 
 use crate::emit::prelude::*;
-use crate::state::compat::math::{Matrix, Vector};
+use crate::state::compat::CLIP_PLANES;
+use crate::state::compat::math::Matrix;
 use crate::state::compat::matrix::{Mode, Stack};
 use crate::state::vertex::convert::Component;
 
@@ -24,12 +25,6 @@ state_table! {
         PROJECTION_STACK_DEPTH => state.compat.matrices.projection.saved.len() + 1,
         TEXTURE_STACK_DEPTH => texture_stack(state)?.saved.len() + 1,
         MAX_MODELVIEW_STACK_DEPTH | MAX_PROJECTION_STACK_DEPTH | MAX_TEXTURE_STACK_DEPTH => STACK_DEPTH,
-    }
-}
-
-impl From<Matrix> for Value {
-    fn from(matrix: Matrix) -> Self {
-        Self::Matrix(matrix.elements())
     }
 }
 
@@ -146,21 +141,22 @@ pub fn frustum(state: &mut GlState, left: f64, right: f64, bottom: f64, top: f64
     multiply(state, columns.as_flattened())
 }
 
-fn clip_plane(state: &mut GlState, plane: u32) -> Result<&mut Vector> {
+fn clip_plane(plane: u32) -> Result<usize> {
     let index = plane.wrapping_sub(gl::CLIP_PLANE0) as usize;
-    state.compat.transform.clip_planes.get_mut(index).ok_or(InvalidEnum("unknown clip plane"))
+    require(index < CLIP_PLANES, InvalidEnum("unknown clip plane")).map(|()| index)
 }
 
 #[doc(alias = "glClipPlane")]
 pub fn set_clip_plane(state: &mut GlState, plane: u32, equation: &[f64]) -> Result {
     let equation = std::array::from_fn(|index| equation[index] as f32);
-    *clip_plane(state, plane)? = state.compat.matrices.model_view.top.transform_plane(equation);
+    state.compat.transform.clip_planes[clip_plane(plane)?] =
+        state.compat.matrices.model_view.top.transform_plane(equation);
     state.dirty |= Dirty::BUILT_INS;
     Ok(())
 }
 
 #[doc(alias = "glGetClipPlane")]
-pub fn get_clip_plane(state: &mut GlState, plane: u32, equation: Answer) -> Result {
-    equation.put(*clip_plane(state, plane)?);
+pub fn get_clip_plane(state: &GlState, plane: u32, equation: Answer) -> Result {
+    equation.put(state.compat.transform.clip_planes[clip_plane(plane)?]);
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! The compatibility profile, as a layer that lowers onto what the core profile uses.
 //!
-//! Fixed function becomes generated shaders ([`generate`]) that read the same built-in uniforms as a program's
-//! ([`built_in`]). `glBegin` and `glEnd` gather client arrays ([`immediate`]), and display lists keep calls or buffers
-//! ([`list`]). Where the results are needed here, [`software`] transforms vertices.
+//! Fixed function becomes [generated shaders](crate::state::compat::generate) that read the same
+//! [built-in uniforms](crate::state::compat::built_in) as a program's. `glBegin` and `glEnd` gather client arrays
+//! ([`immediate`]), and display lists keep calls or buffers ([`list`]). Where the results are needed here, vertices are
+//! transformed [on the CPU](crate::state::compat::software).
 
 pub mod arrays;
 pub mod evaluator;
@@ -21,11 +22,11 @@ use crate::state::compat::COORDINATE_SETS;
 use crate::state::enable::Capability;
 use crate::state::vertex::attribute;
 
-pub fn active_unit(state: &GlState) -> usize {
+fn active_unit(state: &GlState) -> usize {
     state.textures.active
 }
 
-pub fn current(state: &GlState, index: usize) -> [f32; 4] {
+fn current(state: &GlState, index: usize) -> [f32; 4] {
     state.vertices.current.floats(index)
 }
 
@@ -64,7 +65,7 @@ pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
 /// `glEnable` and `glDisable`, for the capabilities that texture units and vertex arrays keep.
 pub fn set_capability(state: &mut GlState, name: u32, on: bool) -> Result {
     let Some(bit) = texturing::enable_bit(name) else { return arrays::set_switch(state, name, on) };
-    let enables = &mut texturing::active_unit(state)?.enables;
+    let enables = &mut texturing::active_unit_mut(state)?.enables;
     if (*enables & bit != 0) != on {
         *enables ^= bit;
         state.dirty |= Dirty::PROGRAM;

@@ -1,12 +1,10 @@
 //! The attribute stacks.
 
-use super::lighting;
-use crate::commands;
 use crate::commands::framebuffer::buffers;
-use crate::commands::{texture, vertex};
+use crate::commands::{self, texture, vertex};
 use crate::emit::prelude::*;
-use crate::state::buffer;
-use crate::state::buffer::Target;
+use crate::state::buffer::{self, Target};
+use crate::state::compat::lighting;
 use crate::state::compat::stack::{Saved, SavedClient, Textures};
 use crate::state::enable::Capability;
 
@@ -45,37 +43,7 @@ impl Textures {
 pub fn push(state: &mut GlState, mask: u32) -> Result {
     require(state.compat.stacks.server.len() < DEPTH, StackOverflow("the attribute stack is full"))?;
     lighting::settle_tracked_color(state);
-    let compat = &state.compat;
-    let saved = Saved {
-        mask,
-        enables: state.enables.clone(),
-        color: state.color.clone(),
-        depth: state.depth.clone(),
-        stencil: state.stencil.clone(),
-        multisample: state.multisample.clone(),
-        polygon: state.polygon.clone(),
-        point: state.point.clone(),
-        line_width: state.line_width,
-        provokes_first: state.provokes_first,
-        hints: state.hints.clone(),
-        view: state.view.clone(),
-        current: state.vertices.current.clone(),
-        transform: compat.transform.clone(),
-        lighting: compat.lighting.clone(),
-        units: compat.units,
-        fog: compat.fog,
-        alpha_test: compat.alpha_test.clone(),
-        stipple: compat.stipple.clone(),
-        list_base: compat.lists.base,
-        grid: compat.evaluators.grid,
-        pixel_modes: state.pixels.operations.modes,
-        raster_position: compat.raster.position,
-        accumulation_clear: compat.raster.accumulation_clear,
-        clamps_reads: state.pixels.clamps_reads,
-        draw_buffers: state.framebuffers.draw.borrow().draw_buffers,
-        read_buffer: state.framebuffers.read.borrow().read_buffer,
-        textures: (mask & gl::TEXTURE_BIT != 0).then(|| Textures::save(state)),
-    };
+    let saved = Saved::new(state, mask);
     state.compat.stacks.server.push(saved);
     Ok(())
 }
@@ -100,38 +68,7 @@ impl Saved {
 pub fn pop(ctx: &mut Context) -> Result {
     let mut saved = ctx.state.compat.stacks.server.pop().ok_or(StackUnderflow("no attributes were pushed"))?;
     lighting::settle_tracked_color(&mut ctx.state);
-    macro_rules! groups {
-        ($($group:ident: $($place:expr => $value:expr),*;)*) => {
-            $(if saved.has(gl::$group) { $($place.clone_from(&$value);)* })*
-        };
-    }
-    let state = &mut ctx.state;
-    let compat = &mut state.compat;
-    groups! {
-        ACCUM_BUFFER_BIT: compat.raster.accumulation_clear => saved.accumulation_clear;
-        COLOR_BUFFER_BIT: state.color => saved.color, compat.alpha_test => saved.alpha_test,
-            state.pixels.clamps_reads => saved.clamps_reads;
-        CURRENT_BIT: state.vertices.current => saved.current, compat.raster.position => saved.raster_position;
-        DEPTH_BUFFER_BIT: state.depth => saved.depth;
-        EVAL_BIT: compat.evaluators.grid => saved.grid;
-        FOG_BIT: compat.fog => saved.fog;
-        HINT_BIT: state.hints => saved.hints;
-        LIGHTING_BIT: compat.lighting => saved.lighting, state.provokes_first => saved.provokes_first;
-        LINE_BIT: state.line_width => saved.line_width, compat.stipple.line => saved.stipple.line;
-        LIST_BIT: compat.lists.base => saved.list_base;
-        MULTISAMPLE_BIT: state.multisample => saved.multisample;
-        PIXEL_MODE_BIT: state.pixels.operations.modes => saved.pixel_modes;
-        POINT_BIT: state.point => saved.point;
-        POLYGON_BIT: state.polygon => saved.polygon;
-        POLYGON_STIPPLE_BIT: compat.stipple.polygon => saved.stipple.polygon;
-        SCISSOR_BIT: state.view.scissors => saved.view.scissors;
-        STENCIL_BUFFER_BIT: state.stencil => saved.stencil;
-        TRANSFORM_BIT: compat.transform => saved.transform;
-        TRANSFORM_BIT: state.view.clip => saved.view.clip;
-        VIEWPORT_BIT: state.view.viewports => saved.view.viewports;
-    }
-    state.enables.restore(&saved.enables, saved.mask);
-    saved.restore_units(&mut ctx.state);
+    saved.restore(&mut ctx.state);
     if let Some(textures) = saved.textures.take() {
         textures.restore(ctx);
     }

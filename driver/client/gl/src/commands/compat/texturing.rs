@@ -1,8 +1,9 @@
 //! Texture environments and coordinate generation.
 
 use crate::emit::prelude::*;
-use crate::state::compat;
+use crate::state::compat::FIXED_FUNCTION;
 use crate::state::compat::texturing::{Generation, TARGETS, Unit};
+use crate::state::fragment::color_value;
 
 gl_enum! { pub enum Coordinate ("unknown texture coordinate") { S = S, T = T, R = R, Q = Q } }
 
@@ -13,9 +14,14 @@ pub fn enable_bit(capability: u32) -> Option<u16> {
     TARGETS.iter().chain(&GENERATORS).position(|&name| name == capability).map(|index| 1 << index)
 }
 
-pub fn active_unit(state: &mut GlState) -> Result<&mut Unit> {
-    let index = super::active_unit(state);
-    state.compat.units.get_mut(index).ok_or(InvalidOperation("the active unit is beyond the fixed-function ones"))
+const NO_UNIT: Error = InvalidOperation("the active unit is beyond the fixed-function ones");
+
+fn active_unit(state: &GlState) -> Result<&Unit> {
+    state.compat.units.get(state.textures.active).ok_or(NO_UNIT)
+}
+
+pub fn active_unit_mut(state: &mut GlState) -> Result<&mut Unit> {
+    state.compat.units.get_mut(state.textures.active).ok_or(NO_UNIT)
 }
 
 /// The parameters of `glTexEnv`.
@@ -84,19 +90,17 @@ pub fn set_environment(state: &mut GlState, target: u32, name: u32, value: Param
 }
 
 fn store(state: &mut GlState, unit: Unit) -> Result {
-    if std::mem::replace(active_unit(state)?, unit) != unit {
-        state.dirty |= compat::FIXED_FUNCTION;
+    if std::mem::replace(active_unit_mut(state)?, unit) != unit {
+        state.dirty |= FIXED_FUNCTION;
     }
     Ok(())
 }
 
 #[doc(alias = "glGetTexEnv{f,i}v")]
-pub fn get_environment(state: &mut GlState, target: u32, name: u32, answer: Answer) -> Result {
+pub fn get_environment(state: &GlState, target: u32, name: u32, answer: Answer) -> Result {
     answer.put(match setting(target, name)? {
         Setting::Function => active_unit(state)?.function.into(),
-        Setting::Color => {
-            active_unit(state).map(|unit| unit.color).map(|it| crate::state::fragment::color_value(state, it))?
-        }
+        Setting::Color => color_value(state, active_unit(state)?.color),
         Setting::LodBias => state.textures.units[state.textures.active].lod_bias.into(),
         Setting::ReplacesCoordinates => active_unit(state)?.replaces_coordinates.into(),
         Setting::Operation(half) => active_unit(state)?.combiners[half].operation.into(),
@@ -128,7 +132,7 @@ pub fn set_generation(state: &mut GlState, coordinate: Coordinate, name: u32, va
 }
 
 #[doc(alias = "glGetTexGen{d,f,i}v")]
-pub fn get_generation(state: &mut GlState, coordinate: Coordinate, name: u32, answer: Answer) -> Result {
+pub fn get_generation(state: &GlState, coordinate: Coordinate, name: u32, answer: Answer) -> Result {
     let (unit, index) = (active_unit(state)?, coordinate as usize);
     answer.put(match name {
         gl::TEXTURE_GEN_MODE => Value::from(unit.generation[index]),

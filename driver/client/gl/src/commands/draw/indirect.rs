@@ -1,11 +1,52 @@
-//! TODO
+//! The draw commands whose parameters are in memory.
 
 use mgpipe_core::state::IndexType;
 
 use super::Indices;
-use crate::emit::draw::indirect::{Commands, indirect};
+use crate::emit::draw::indirect::{self, Indirect, command_size};
 use crate::emit::prelude::*;
+use crate::state::buffer::storage::Buffer;
+use crate::state::buffer::{self, Target};
 use crate::state::draw::primitive::Mode;
+
+/// Where the commands are: an offset in the bound buffer, or in the compatibility profile an address.
+#[derive(Clone, Copy)]
+struct Commands {
+    start: usize,
+    count: usize,
+    stride: usize,
+    /// Where in the parameter buffer a lower count may be.
+    count_offset: Option<usize>,
+}
+
+/// The bound buffer, if a draw may read these bytes of it.
+fn readable(state: &GlState, target: Target, offset: usize, size: usize) -> Result<Object<Buffer>> {
+    let buffer = buffer::binding(state, target).ok_or(InvalidOperation("no buffer is bound for the parameters"))?;
+    require(buffer.borrow().is_usable(offset, size), InvalidOperation("the parameters cannot be read there"))?;
+    Ok(buffer)
+}
+
+fn validate_commands(state: &GlState, index_type: IndexType, commands: Commands) -> Result<Indirect> {
+    let Commands { start, count, stride, count_offset } = commands;
+    let is_indexed = index_type != IndexType::None;
+    let size = command_size(index_type);
+    require((start | stride | count_offset.unwrap_or(0)) % 4 == 0, InvalidValue("an offset is not a multiple of 4"))?;
+    let stride = if stride == 0 { size } else { stride };
+    let has_indices = !is_indexed || buffer::binding(state, Target::ElementArray).is_some();
+    require(has_indices, InvalidOperation("no index buffer is bound"))?;
+    let span = count.checked_sub(1).map_or(0, |last| last * stride + size);
+    let is_client =
+        state.has(COMPAT) && count_offset.is_none() && buffer::binding(state, Target::DrawIndirect).is_none();
+    let source = (!is_client).then(|| readable(state, Target::DrawIndirect, start, span)).transpose()?;
+    let counter =
+        count_offset.map(|offset| Ok((readable(state, Target::Parameter, offset, 4)?, offset))).transpose()?;
+    Ok(Indirect { source, start, count, stride, counter })
+}
+
+fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Commands) -> Result {
+    let commands = validate_commands(&ctx.state, index_type, commands)?;
+    indirect::draw(ctx, mode, index_type, commands)
+}
 
 #[doc(alias = "glDrawArraysIndirect")]
 pub fn arrays(ctx: &mut Context, mode: Mode, start: usize) -> Result {
@@ -19,7 +60,7 @@ pub fn elements(ctx: &mut Context, mode: Mode, indices: Indices, start: usize) -
 
 #[doc(alias = "glMultiDrawArraysIndirect")]
 pub fn multiple_arrays(ctx: &mut Context, mode: Mode, start: usize, count: usize, stride: usize) -> Result {
-    indirect(ctx, mode, IndexType::None, Commands { start, count, stride, count_offset: None })
+    draw(ctx, mode, IndexType::None, Commands { start, count, stride, count_offset: None })
 }
 
 #[doc(alias = "glMultiDrawElementsIndirect")]
@@ -31,7 +72,7 @@ pub fn multiple_elements(
     count: usize,
     stride: usize,
 ) -> Result {
-    indirect(ctx, mode, indices.into(), Commands { start, count, stride, count_offset: None })
+    draw(ctx, mode, indices.into(), Commands { start, count, stride, count_offset: None })
 }
 
 #[doc(alias = "glMultiDrawArraysIndirectCount")]
@@ -43,7 +84,7 @@ pub fn counted_arrays(
     count: usize,
     stride: usize,
 ) -> Result {
-    indirect(ctx, mode, IndexType::None, Commands { start, count, stride, count_offset: Some(counter) })
+    draw(ctx, mode, IndexType::None, Commands { start, count, stride, count_offset: Some(counter) })
 }
 
 #[doc(alias = "glMultiDrawElementsIndirectCount")]
@@ -56,5 +97,5 @@ pub fn counted_elements(
     count: usize,
     stride: usize,
 ) -> Result {
-    indirect(ctx, mode, indices.into(), Commands { start, count, stride, count_offset: Some(counter) })
+    draw(ctx, mode, indices.into(), Commands { start, count, stride, count_offset: Some(counter) })
 }

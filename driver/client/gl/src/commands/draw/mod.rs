@@ -1,4 +1,4 @@
-//! The entry points that draw.
+//! The commands that draw from vertex arrays.
 
 pub mod indirect;
 

@@ -1,10 +1,10 @@
 //! Reads the vertex arrays on the CPU.
 
 use crate::emit::draw::lower;
-use crate::emit::draw::lower::RESTART;
 use crate::emit::prelude::*;
 use crate::emit::vertex::feed;
 use crate::state::draw::Draw;
+use crate::state::draw::indices::{RESTART, read_indices};
 
 /// Brings the contents of the enabled arrays' buffers here. It may wait.
 pub fn fetch_enabled(ctx: &mut Context) -> Result {
@@ -18,7 +18,7 @@ pub fn for_each_run(ctx: &mut Context, draw: &Draw, mut visit: impl FnMut(&mut C
     lower::fetch_indices(ctx, draw)?;
     let mut indices = Vec::new();
     for run in draw.runs {
-        lower::read_indices(&ctx.state, draw.index_type, run, &mut indices)?;
+        read_indices(&ctx.state, draw.index_type, run, &mut indices)?;
         for part in indices.split_mut(|&index| index == RESTART) {
             part.iter_mut().for_each(|index| *index = index.wrapping_add_signed(run.base_vertex));
             visit(ctx, part)?;

@@ -1,11 +1,14 @@
-//! TODO
+//! Draws the vertices that `glBegin` and `glEnd` have gathered.
 
 use crate::api::gate;
 use crate::emit::draw;
 use crate::emit::prelude::*;
+use crate::state::compat::FIXED_FUNCTION;
 use crate::state::compat::immediate::Batch;
+use crate::state::compat::material::Changes;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run};
+use crate::state::enable::Capability;
 use crate::state::vertex::VertexArray;
 
 /// Draws from a vertex array of the driver's own.
@@ -26,6 +29,20 @@ fn draw_batch(ctx: &mut Context, batch: &Batch) {
     }
 }
 
+/// Draws a batch within which the materials change.
+fn draw_with_materials(ctx: &mut Context, batch: &mut Batch, changes: &Changes) {
+    let lights_here = ctx.state.enabled(Capability::Lighting) && ctx.state.compat.shaders.has_fixed_vertices;
+    if lights_here {
+        changes.light(&ctx.state, batch);
+    }
+    let last = std::mem::replace(&mut ctx.state.compat.lighting.materials, changes.first);
+    ctx.state.compat.lighting.vertices_are_lit = lights_here;
+    ctx.state.dirty |= FIXED_FUNCTION;
+    draw_batch(ctx, batch);
+    (ctx.state.compat.lighting.materials, ctx.state.compat.lighting.vertices_are_lit) = (last, false);
+    ctx.state.dirty |= FIXED_FUNCTION;
+}
+
 /// Draws the finished primitives.
 pub fn flush(ctx: &mut Context) {
     if ctx.state.open_gates & gate::BATCHING == 0 {
@@ -34,7 +51,7 @@ pub fn flush(ctx: &mut Context) {
     ctx.state.open_gates &= !gate::BATCHING;
     let mut batch = std::mem::replace(&mut ctx.state.compat.immediate.batch, Batch::new(Mode::Points));
     match ctx.state.compat.immediate.material_changes.take() {
-        Some(changes) => changes.draw(ctx, &mut batch, draw_batch),
+        Some(changes) => draw_with_materials(ctx, &mut batch, &changes),
         None => draw_batch(ctx, &batch),
     }
     batch.values.drain(..batch.open_run * batch.width());

@@ -1,9 +1,8 @@
-//! TODO
+//! The compatibility profile's verbs: immediate-mode batches, the geometry of lists, and pixel rectangles.
 
 pub mod arrays;
-pub mod generate;
 pub mod immediate;
 pub mod list;
-pub mod material;
 pub mod raster;
-pub mod software;
+
+pub use crate::state::compat::generate;

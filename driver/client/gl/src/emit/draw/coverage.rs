@@ -8,16 +8,16 @@ use mgpipe_core::state::{Assembly, Cull, DrawRange, IndexType, PolygonMode, Rend
 use mgpipe_glsl::{Coverage, CoverageTraits, Shape, Stage};
 use zerocopy::IntoBytes;
 
-use super::lower::RESTART;
-use super::{EMITTED, lower, outline, send};
+use super::{EMITTED, send};
 use crate::emit;
 use crate::emit::prelude::*;
 use crate::emit::render::device_provokes_first;
 use crate::emit::vertex::stream;
 use crate::emit::{query, tracker, viewport};
-use crate::state::draw::Draw;
 use crate::state::draw::coverage::{Pass, State};
+use crate::state::draw::indices::{RESTART, read_indices};
 use crate::state::draw::primitive::Mode;
+use crate::state::draw::{Draw, polygon};
 use crate::state::enable::Capability;
 use crate::state::{feedback, framebuffer, program};
 
@@ -80,7 +80,7 @@ fn rasterized(state: &GlState) -> Topology {
         emit::program::interface(state).and_then(|it| it.geometry.map(|(_, output)| output).or(it.tessellation));
     match state.draws.polygon_pass.mode {
         PolygonMode::Fill => output.unwrap_or(state.draws.primitive),
-        outline => lower::rasterized(outline),
+        outline => polygon::rasterized(outline),
     }
 }
 
@@ -120,7 +120,7 @@ pub fn loses_point_sizes(state: &GlState) -> bool {
 /// Whether a draw that gives these primitives has its coverage only if they are replayed through a lone vertex stage.
 pub fn needs_replay(state: &GlState, mode: Mode, primitive: Topology) -> bool {
     let Some(traits) = emit::program::interface(state).map(|program| program.coverage) else { return false };
-    let shows = |mode| primitive == Topology::Triangles && outline::shows(state, mode);
+    let shows = |mode| primitive == Topology::Triangles && polygon::shows(state, mode);
     if loses_point_sizes(state) && (primitive == Topology::Points || shows(PolygonMode::Point)) {
         let is_sized = traits.writes_point_size && state.enabled(Capability::ProgramPointSize);
         if is_sized || state.point.size.max(state.point.minimum) > 1.0 || point_shape(state).is_some() {
@@ -156,7 +156,7 @@ fn stream_edges(ctx: &mut Context, draw: &Draw, state: &mut State) -> Result<Ass
     edges.clear();
     ranges.clear();
     for run in draw.runs {
-        lower::read_indices(&ctx.state, draw.index_type, run, read)?;
+        read_indices(&ctx.state, draw.index_type, run, read)?;
         // A strip has three edges for each vertex.
         let (first, most) = (edges.len(), read.len().saturating_mul(3 * 6));
         let fits = most <= BUFFER_BYTES as usize / size_of::<u32>() - first && edges.try_reserve(most).is_ok();

@@ -3,47 +3,34 @@
 use mgpipe_core::state::IndexType;
 use zerocopy::IntoBytes;
 
-use super::{draw, prepare, ready_assembly};
+use super::{prepare, ready_assembly};
 use crate::emit::buffer::download;
 use crate::emit::prelude::*;
-use crate::state::buffer;
-use crate::state::buffer::Target;
+use crate::emit::program::storage;
 use crate::state::buffer::storage::Buffer;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run};
 use crate::state::vertex::feed;
 
-/// Where the commands are: an offset in the bound buffer, or in the compatibility profile an address.
-#[derive(Clone, Copy)]
-pub struct Commands {
+/// The commands of an indirect draw, which lie within their buffers.
+pub struct Indirect {
+    /// `None` if `start` is an address in the program's memory.
+    pub source: Option<Object<Buffer>>,
     pub start: usize,
     pub count: usize,
     pub stride: usize,
-    /// Where in the parameter buffer a lower count may be.
-    pub count_offset: Option<usize>,
+    /// The buffer that holds a count that may be lower, and its offset there.
+    pub counter: Option<(Object<Buffer>, usize)>,
 }
 
-/// The bound buffer, if a draw may read these bytes of it.
-fn readable(state: &GlState, target: Target, offset: usize, size: usize) -> Result<Object<Buffer>> {
-    let buffer = buffer::binding(state, target).ok_or(InvalidOperation("no buffer is bound for the parameters"))?;
-    require(buffer.borrow().is_usable(offset, size), InvalidOperation("the parameters cannot be read there"))?;
-    Ok(buffer)
+/// The bytes of one command.
+pub fn command_size(index_type: IndexType) -> usize {
+    size_of::<u32>() * if index_type == IndexType::None { 4 } else { 5 }
 }
 
-pub fn indirect(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Commands) -> Result {
-    let Commands { start, mut count, stride, count_offset } = commands;
-    let is_indexed = index_type != IndexType::None;
-    let size = size_of::<u32>() * if is_indexed { 5 } else { 4 };
-    require((start | stride | count_offset.unwrap_or(0)) % 4 == 0, InvalidValue("an offset is not a multiple of 4"))?;
-    let stride = if stride == 0 { size } else { stride };
-    let has_indices = !is_indexed || buffer::binding(&ctx.state, Target::ElementArray).is_some();
-    require(has_indices, InvalidOperation("no index buffer is bound"))?;
-    let span = count.checked_sub(1).map_or(0, |last| last * stride + size);
-    let is_client =
-        ctx.state.has(COMPAT) && count_offset.is_none() && buffer::binding(&ctx.state, Target::DrawIndirect).is_none();
-    let source = (!is_client).then(|| readable(&ctx.state, Target::DrawIndirect, start, span)).transpose()?;
-    let counter =
-        count_offset.map(|offset| Ok((readable(&ctx.state, Target::Parameter, offset, 4)?, offset))).transpose()?;
+pub fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Indirect) -> Result {
+    let Indirect { source, start, mut count, stride, counter } = commands;
+    let (is_indexed, size) = (index_type != IndexType::None, command_size(index_type));
     prepare(ctx, mode)?;
 
     let shape = Draw { index_type, ..Draw::arrays(mode, &[]) };
@@ -56,7 +43,7 @@ pub fn indirect(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: 
         let (buffer, offset, stride, count) = (source.borrow().handle(), start as u32, stride as u32, count as u32);
         let call = calls::DrawIndirect { assembly, buffer, offset, stride, count, count_buffer, count_offset };
         ctx.connection.pipe.draw_indirect(&call);
-        crate::emit::program::storage::note_writes(&mut ctx.state);
+        storage::note_writes(&mut ctx.state);
         return Ok(());
     }
 
@@ -77,6 +64,6 @@ pub fn indirect(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: 
         let (base_vertex, first_instance) = if is_indexed { (fourth as i32, fifth) } else { (0, fourth) };
         let start = first.min(i32::MAX as u32) as usize * index_type.bytes().max(1) as usize;
         let runs = &[Run { start, count: count.min(i32::MAX as u32), base_vertex }];
-        draw(ctx, &Draw { runs, instances, first_instance, ..shape })
+        super::draw(ctx, &Draw { runs, instances, first_instance, ..shape })
     })
 }

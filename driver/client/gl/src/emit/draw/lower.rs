@@ -3,27 +3,25 @@
 
 use std::ops::Range;
 
-use mgpipe_core::limits::BUFFER_BYTES;
-use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode, Topology};
+use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode};
 use zerocopy::IntoBytes;
 
-use super::{
-    bring_up_to_date, coverage, native_assembly, native_range, outline, pieces, restart_index, send, set_primitive,
-};
+use super::{bring_up_to_date, coverage, outline, pieces, send};
+use crate::api::bits;
 use crate::emit;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
 use crate::emit::render::device_provokes_first;
 use crate::emit::{buffer, tracker, vertex};
 use crate::state::buffer::storage::Buffer;
+use crate::state::draw::indices::{RESTART, read_indices, restart_index};
+use crate::state::draw::native::{native_assembly, native_range, restarts_natively};
+use crate::state::draw::polygon::{self, PolygonPass};
 use crate::state::draw::primitive::{Mode, append_filled};
-use crate::state::draw::{Draw, PolygonPass, Run, Scratch};
+use crate::state::draw::{Draw, Scratch, set_primitive};
+use crate::state::vertex::attribute;
 use crate::state::vertex::feed::Extent;
-use crate::state::vertex::{attribute, feed};
 use crate::state::{feedback, program, query};
-
-/// Among indices that have been read, the one that ends a primitive.
-pub const RESTART: u32 = u32::MAX;
 
 /// What becomes of a draw's indices.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,29 +41,6 @@ pub fn fetch_indices(ctx: &mut Context, draw: &Draw) -> Result {
     indices.map_or(Ok(()), |indices| buffer::download::fetch(ctx, &indices))
 }
 
-/// Replaces `indices` with a run's, of which some may be [`RESTART`]. The base vertex is not added.
-pub fn read_indices(state: &GlState, index_type: IndexType, run: &Run, indices: &mut Vec<u32>) -> Result {
-    indices.clear();
-    let fits = run.count <= BUFFER_BYTES / 16 && indices.try_reserve(run.count as usize).is_ok();
-    require(fits, OutOfMemory("the draw has too many vertices to rewrite"))?;
-    let (array, length) = (state.vertices.bound.borrow(), (run.count * index_type.bytes()) as usize);
-    let buffer = array.arrays().indices.as_ref().map(Object::borrow);
-    let bytes = match &buffer {
-        Some(buffer) => buffer.bytes_at(run.start, length),
-        None => feed::client_memory(run.start, length).into(),
-    };
-    match index_type {
-        IndexType::None => indices.extend(run.start as u32..run.start as u32 + run.count),
-        IndexType::U8 => indices.extend(bytes.iter().map(|&index| u32::from(index))),
-        IndexType::U16 => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from(u16::from_ne_bytes(index)))),
-        IndexType::U32 => indices.extend(bytes.as_chunks().0.iter().map(|&index| u32::from_ne_bytes(index))),
-    }
-    if let Some(restart) = restart_index(state, index_type) {
-        indices.iter_mut().filter(|index| **index == restart).for_each(|index| *index = RESTART);
-    }
-    Ok(())
-}
-
 /// The vertices from the least to the greatest that these indices name.
 fn span(indices: &[u32], base_vertex: i32) -> Range<usize> {
     // Adding one takes the restart index out of the way of the maximum, and keeps the loop free of branches.
@@ -80,8 +55,8 @@ fn rewrite(state: &GlState, draw: &Draw, how: Rewrite, base_vertex: i32, read: &
     if how == Rewrite::Widen {
         return written.extend_from_slice(read);
     }
-    let is_flagged = outline::has_edge_flags(state, draw.mode);
-    let starts_edge = |vertex: u32| !is_flagged || outline::edge_flag(state, vertex.wrapping_add_signed(base_vertex));
+    let is_flagged = polygon::has_edge_flags(state, draw.mode);
+    let starts_edge = |vertex: u32| !is_flagged || polygon::edge_flag(state, vertex.wrapping_add_signed(base_vertex));
     let (wants_first, device_first) = (state.provokes_first, device_provokes_first(state));
     // With no flat values to keep, vertices stay in the order that transform feedback expects.
     let turned_first = if state.draws.rules.turns { device_first } else { wants_first };
@@ -116,7 +91,7 @@ fn choose_rewrite(state: &GlState, draw: &Draw) -> Option<Rewrite> {
     let shares_corners = matches!(draw.mode, Mode::TriangleStrip | Mode::TriangleFan | Mode::TriangleStripAdjacency);
     let turns = state.draws.rules.turns && draw.mode != Mode::Points || state.draws.rules.reorders && shares_corners;
     let is_split = (restarts || !draw.mode.is_list()) && pieces::needs_lists(state);
-    if !has_mode || turns || is_split || restarts && !super::restarts_natively(state, draw.mode) {
+    if !has_mode || turns || is_split || restarts && !restarts_natively(state, draw.mode) {
         return Some(Rewrite::List);
     }
     let is_aligned = |count| draw.runs.iter().all(|run| native_range(draw.index_type, count, run).is_some());
@@ -175,7 +150,7 @@ fn stream_indices(ctx: &mut Context, draw: &Draw, how: Rewrite, scratch: &mut Sc
     scratch.ranges.iter_mut().for_each(|range| range.first += first);
     let topology = match (how, draw.mode.row().native) {
         (Rewrite::Widen, Some((topology, _))) => topology,
-        (Rewrite::Outline(mode), _) => rasterized(mode),
+        (Rewrite::Outline(mode), _) => polygon::rasterized(mode),
         _ if !keeps_adjacency(&ctx.state, draw.mode) => draw.mode.row().basic,
         _ => draw.mode.row().list,
     };
@@ -195,7 +170,7 @@ fn send_mapped_changes(ctx: &mut Context, draw: &Draw, extent: &Extent) {
     for run in draw.runs {
         send(&array.arrays().indices, run.start, run.count as usize * draw.index_type.bytes() as usize);
     }
-    for index in crate::api::bits(array.arrays().enabled) {
+    for index in bits(array.arrays().enabled) {
         let (attribute, binding) = (array.arrays().attributes[index], array.arrays().binding_of(index));
         let (elements, stride) = (extent.elements(binding.divisor), binding.stride as usize);
         let start = binding.offset.saturating_add(elements.start * stride + usize::from(attribute.relative_offset));
@@ -205,7 +180,7 @@ fn send_mapped_changes(ctx: &mut Context, draw: &Draw, extent: &Extent) {
 
 fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scratch: &mut Scratch) -> Result {
     let Some(inputs) = ctx.state.draws.rules.inputs else { return Ok(()) };
-    let is_fed = !ctx.state.dirty.contains(Dirty::VERTICES) || emit::vertex::feed::bind(ctx, inputs)?;
+    let is_fed = !ctx.state.dirty.contains(Dirty::VERTICES) || vertex::feed::bind(ctx, inputs)?;
     let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(&ctx.state, draw));
     let counts = feedback::is_capturing(&ctx.state) || query::counts_primitives(&ctx.state);
     let watches = ctx.state.shared.buffer_watch.has_persistent();
@@ -216,8 +191,8 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     let reads = how.is_some() || scans && draw.index_type != IndexType::None;
     if reads {
         fetch_indices(ctx, draw)?;
-        if outline.is_some() && outline::has_edge_flags(&ctx.state, draw.mode) {
-            emit::vertex::feed::fetch(ctx, 1 << attribute::EDGE_FLAG)?;
+        if outline.is_some() && polygon::has_edge_flags(&ctx.state, draw.mode) {
+            vertex::feed::fetch(ctx, 1 << attribute::EDGE_FLAG)?;
         }
         tracker::take_turn(ctx);
     }
@@ -235,7 +210,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     emit::feedback::capture(ctx, draw, primitives, ctx.state.draws.rules.amplifies())?;
     query::count_primitives(&ctx.state, primitives);
     if !is_fed {
-        emit::vertex::feed::bind_streamed(ctx, &extent)?;
+        vertex::feed::bind_streamed(ctx, &extent)?;
     }
     let assembly = match how {
         Some(_) if scratch.written.is_empty() => None,
@@ -248,14 +223,6 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
         coverage::draw(ctx, draw, assembly, &scratch.ranges)?;
     }
     Ok(())
-}
-
-pub fn rasterized(mode: PolygonMode) -> Topology {
-    match mode {
-        PolygonMode::Fill => Topology::Triangles,
-        PolygonMode::Line => Topology::Lines,
-        PolygonMode::Point => Topology::Points,
-    }
 }
 
 fn with_scratch(ctx: &mut Context, work: impl FnOnce(&mut Context, &mut Scratch) -> Result) -> Result {
@@ -271,12 +238,15 @@ pub fn draw_as_bound(ctx: &mut Context, draw: &Draw) -> Result {
 }
 
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
-    for pass in outline::passes(&ctx.state, super::output_primitive(&ctx.state, draw.mode)).into_iter().flatten() {
+    for pass in polygon::passes(&ctx.state, ctx.state.draws.rules.output_primitive(draw.mode)).into_iter().flatten() {
         let is_filled = pass.mode == PolygonMode::Fill;
         let by_indices = !is_filled && !outline::suits_device(&ctx.state, draw);
         // The render state must still know of patches.
         let keeps_primitive = is_filled || draw.mode == Mode::Patches;
-        set_primitive(&mut ctx.state, if keeps_primitive { draw.mode.row().basic } else { rasterized(pass.mode) });
+        set_primitive(
+            &mut ctx.state,
+            if keeps_primitive { draw.mode.row().basic } else { polygon::rasterized(pass.mode) },
+        );
         let device_pass = if by_indices { PolygonPass::default() } else { pass };
         ctx.state.dirty.update(Dirty::RENDER_STATE | Dirty::PROGRAM, &mut ctx.state.draws.polygon_pass, device_pass);
         bring_up_to_date(ctx)?;

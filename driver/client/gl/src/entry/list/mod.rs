@@ -1,12 +1,13 @@
-//! TODO
+//! Runs display lists. A list keeps most commands as calls of their entry points, so this stands above `commands`.
 
-pub mod extent;
+mod extent;
 pub mod record;
 
 use mgpipe_core::state::VertexType;
 
 use crate::api::gate;
 use crate::commands::compat::immediate;
+use crate::commands::compat::list::geometry;
 use crate::emit::prelude::*;
 use crate::state::compat::list::{NESTING, Operation};
 use crate::state::vertex::current;
@@ -16,7 +17,7 @@ fn execute(ctx: &mut Context, operation: &Operation) {
         Operation::Attribute(index, value) => return current::set(&mut ctx.state, (*index).into(), *value),
         Operation::Begin(mode) => ("glBegin", immediate::begin(ctx, *mode)),
         Operation::End => ("glEnd", immediate::end(ctx)),
-        Operation::Geometry(geometry) => ("glBegin", geometry.draw(ctx)),
+        Operation::Geometry(primitives) => ("glBegin", geometry::draw(ctx, primitives)),
         Operation::Command(command) => (command.name(), command.run(ctx)),
         Operation::Error(name, error) => (*name, Err(*error)),
     };
@@ -39,7 +40,7 @@ pub fn call(ctx: &mut Context, name: u32) {
 }
 
 /// The size of one of `glCallLists`'s offsets.
-pub fn offset_bytes(state: &GlState, ty: u32) -> Result<usize> {
+fn offset_bytes(state: &GlState, ty: u32) -> Result<usize> {
     match ty {
         gl::GL_2_BYTES..=gl::GL_4_BYTES => Ok((ty - gl::GL_2_BYTES) as usize + 2),
         gl::BYTE..=gl::FLOAT => Ok(state.parse::<VertexType>(ty)?.bytes() as usize),

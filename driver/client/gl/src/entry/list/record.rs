@@ -4,15 +4,13 @@ use zerocopy::IntoBytes;
 
 use super::extent::{Extent, extent};
 use crate::api::Word;
-use crate::commands::compat::list;
+use crate::commands;
 use crate::emit::prelude::*;
-use crate::entry::ENTRIES;
 use crate::entry::data::{Data, Listing};
-use crate::state::buffer;
-use crate::state::buffer::Target;
-use crate::state::compat::list::{Command, Operation, append};
+use crate::entry::{self, ENTRIES};
+use crate::state::buffer::{self, Target};
+use crate::state::compat::list::{Command, Operation};
 use crate::state::pixel::memory::Memory;
-use crate::{commands, entry};
 
 impl Command {
     pub fn name(&self) -> &'static str {
@@ -74,11 +72,11 @@ pub unsafe fn record(ctx: &mut Context, index: usize, words: &[Word]) -> Result<
         }
         Listing::Command => {
             let Some(command) = keep(ctx, index, words).transpose() else { return Ok(true) };
-            command.map(|command| append(&mut ctx.state, Operation::Command(Box::new(command))))
+            command.map(|command| ctx.state.compat.lists.append(Operation::Command(Box::new(command))))
         }
     };
     if let Err(error) = result {
-        append(&mut ctx.state, Operation::Error(entry.name, error));
+        ctx.state.compat.lists.append(Operation::Error(entry.name, error));
     }
-    Ok(list::also_executes(&ctx.state))
+    Ok(ctx.state.compat.lists.also_executes())
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! The client state of the conventional arrays, and current values taken from them.
 
 use crate::api::bits;
 use crate::state::prelude::*;

@@ -1,6 +1,6 @@
 //! The values of GLSL's built-in uniforms.
 
-use super::lighting::{Light, Property, material};
+use super::lighting::{Light, Lighting, Property, material};
 use super::math::{Matrix, Vector, dot, extend, normalize, xyz};
 use crate::state::fragment::clamped;
 use crate::state::prelude::*;
@@ -35,8 +35,8 @@ fn texture_matrix(state: &GlState, unit: usize) -> Matrix {
 }
 
 /// What `GL_RESCALE_NORMAL` multiplies by.
-pub fn normal_scale(state: &GlState) -> f32 {
-    let row = xyz(model_view(state, 0).for_normals().0[2]);
+pub fn normal_scale(model_view: &Matrix) -> f32 {
+    let row = xyz(model_view.for_normals().0[2]);
     dot(row, row).sqrt().recip()
 }
 
@@ -49,9 +49,8 @@ fn light_product(state: &GlState, side: usize, property: Property, color: Vector
     vector(extend(xyz(product(material, color)), material[3]))
 }
 
-pub fn scene_color(state: &GlState, material: impl Fn(Property) -> Vector) -> Vector {
-    let (emission, ambient) =
-        (material(Property::Emission), product(material(Property::Ambient), state.compat.lighting.ambient));
+pub fn scene_color(lighting: &Lighting, material: impl Fn(Property) -> Vector) -> Vector {
+    let (emission, ambient) = (material(Property::Emission), product(material(Property::Ambient), lighting.ambient));
     extend(std::array::from_fn(|index| emission[index] + ambient[index]), material(Property::Diffuse)[3])
 }
 
@@ -94,7 +93,7 @@ fn of_side<const SIDE: usize>(name: &str) -> Option<Source> {
         "Material.specular" => |state, _| vector(material(state, SIDE, Specular)),
         "Material.shininess" => |state, _| vector(material(state, SIDE, Shininess)),
         "LightModelProduct.sceneColor" => {
-            |state, _| vector(scene_color(state, |property| material(state, SIDE, property)))
+            |state, _| vector(scene_color(&state.compat.lighting, |property| material(state, SIDE, property)))
         }
         "LightProduct.ambient" => |state, index| light_product(state, SIDE, Ambient, light(state, index).ambient),
         "LightProduct.diffuse" => |state, index| light_product(state, SIDE, Diffuse, light(state, index).diffuse),
@@ -139,7 +138,7 @@ fn of_unit(name: &str) -> Option<Source> {
 fn other(name: &str) -> Option<Source> {
     Some(match name {
         "NormalMatrix" => |state, _| model_view(state, 0).for_normals().into(),
-        "NormalScale" => |state, _| scalar(normal_scale(state)),
+        "NormalScale" => |state, _| scalar(normal_scale(&model_view(state, 0))),
         "ClipPlane" => |state, index| vector(state.compat.transform.clip_planes[index]),
         "ClipSpacePlane" => {
             |state, index| vector(projection(state, 0).transform_plane(state.compat.transform.clip_planes[index]))

@@ -1,4 +1,4 @@
-//! TODO
+//! Evaluators' maps and grids, and the Bézier curves and surfaces that they define.
 
 use std::array::from_fn;
 

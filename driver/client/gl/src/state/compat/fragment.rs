@@ -1,4 +1,4 @@
-//! TODO
+//! Fog, the alpha test and the stipples.
 
 use mgpipe_core::state::Compare;
 

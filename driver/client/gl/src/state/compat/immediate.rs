@@ -1,15 +1,14 @@
-//! TODO
+//! The vertices that gather between `glBegin` and `glEnd`.
 
-use super::list;
 use super::list::Operation;
 use super::material::Changes;
 use crate::api::{bits, gate};
+use crate::state::buffer::storage::Buffer;
 use crate::state::draw::Run;
 use crate::state::draw::primitive::Mode;
 use crate::state::prelude::*;
-use crate::state::vertex::VertexArray;
 use crate::state::vertex::convert::Bits;
-use crate::state::{buffer, vertex};
+use crate::state::vertex::{self, VertexArray};
 
 /// Interleaved vertices, in runs of one mode.
 #[derive(Clone)]
@@ -71,7 +70,7 @@ impl Batch {
     }
 
     /// Points a vertex array at the values, which start at `offset` in `buffer` or at that address.
-    pub fn describe(&self, array: &mut VertexArray, buffer: Option<&Object<buffer::storage::Buffer>>, offset: usize) {
+    pub fn describe(&self, array: &mut VertexArray, buffer: Option<&Object<Buffer>>, offset: usize) {
         let arrays = array.arrays_mut();
         arrays.enabled = self.attributes;
         for (place, attribute) in bits(self.attributes).enumerate() {
@@ -98,7 +97,7 @@ impl Default for Immediate {
 /// Sets a current value while vertices are being gathered or a list is taking them.
 pub fn set_attribute(state: &mut GlState, attribute: usize, value: Bits) {
     if state.compat.lists.is_capturing {
-        return list::append(state, Operation::Attribute(attribute as u8, value));
+        return state.compat.lists.append(Operation::Attribute(attribute as u8, value));
     }
     let (batch, current) = (&mut state.compat.immediate.batch, &mut state.vertices.current.bits);
     if batch.attributes >> attribute & 1 == 0 && current[attribute] != value {

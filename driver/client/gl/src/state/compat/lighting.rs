@@ -1,4 +1,4 @@
-//! TODO
+//! Lights, materials and the light model.
 
 use super::LIGHTS;
 use super::math::Vector;
@@ -126,5 +126,15 @@ pub fn material(state: &GlState, side: usize, property: Property) -> Vector {
         state.vertices.current.floats(attribute::COLOR)
     } else {
         state.compat.lighting.materials[side][property as usize]
+    }
+}
+
+/// Copies the current colour into the properties that track it, before they stop doing so.
+pub fn settle_tracked_color(state: &mut GlState) {
+    let (faces, tracked) = state.compat.lighting.tracked;
+    for side in faces.sides() {
+        for &property in tracked.properties() {
+            state.compat.lighting.materials[side][property as usize] = material(state, side, property);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! The matrix stacks, and the user's clip planes.
 
 use super::math::{Matrix, Vector};
 use super::{CLIP_PLANES, COORDINATE_SETS};
@@ -32,4 +32,10 @@ pub struct Transform {
     pub mode: Mode,
     /// In eye coordinates.
     pub clip_planes: [Vector; CLIP_PLANES],
+}
+
+impl From<Matrix> for Value {
+    fn from(matrix: Matrix) -> Self {
+        Self::Matrix(matrix.elements())
+    }
 }

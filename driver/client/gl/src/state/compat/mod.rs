@@ -1,4 +1,4 @@
-//! TODO
+//! The state that only the compatibility profile has, and the shaders and uniforms that are derived from it.
 
 pub mod arrays;
 pub mod built_in;

@@ -1,4 +1,4 @@
-//! TODO
+//! Selection and feedback: the program's arrays, and what is written to them.
 
 use super::math::Vector;
 use crate::state::prelude::*;

@@ -1,4 +1,4 @@
-//! TODO
+//! Each fixed-function unit's texture environment and coordinate generation.
 
 use super::COORDINATE_SETS;
 use super::math::Vector;

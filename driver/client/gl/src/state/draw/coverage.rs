@@ -1,4 +1,4 @@
-//! TODO
+//! What the emitters and built-in uniforms must know of a draw whose coverage a shader computes.
 
 use mgpipe_core::state::{DrawRange, Viewport};
 use mgpipe_glsl::{Coverage, Shape};

@@ -1,20 +1,22 @@
-//! TODO
+//! A draw's description, and what the context keeps between draws.
 
 pub mod coverage;
+pub mod indices;
+pub mod native;
 pub mod pieces;
+pub mod polygon;
 pub mod postprocess;
 pub mod primitive;
 
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
-use mgpipe_core::state::*;
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, Topology};
 
-use super::color_outputs;
-use super::raster::Faces;
+use crate::state::color_outputs;
 use crate::state::pixel::surface::Surface;
 use crate::state::prelude::*;
 use crate::state::vertex::feed::Inputs;
 use crate::state::vertex::stream::Stream;
+use polygon::PolygonPass;
 use primitive::Mode;
 
 /// Kept between draws, so that a steady frame allocates nothing.
@@ -78,6 +80,11 @@ impl Rules {
     pub fn amplifies(&self) -> bool {
         self.geometry.is_some() || self.tessellation.is_some()
     }
+
+    /// What leaves the last vertex-processing stage.
+    pub fn output_primitive(&self, mode: Mode) -> Topology {
+        self.geometry.map(|(_, output)| output).or(self.tessellation).unwrap_or(mode.row().basic)
+    }
 }
 
 #[derive(Default)]
@@ -93,18 +100,18 @@ pub struct State {
     pub target_copies: [Option<TargetCopy>; COLOR_ATTACHMENTS],
     pub postprocess: postprocess::State,
     pub scratch: Scratch,
+    /// Room for the runs of a multiple draw.
     pub runs: Vec<Run>,
 }
 
+/// A copy of a draw buffer, for a fragment shader to read.
 pub struct TargetCopy {
     pub view: Owned<kind::View>,
     pub surface: Surface,
 }
 
-/// What the draw at hand asks of the render state, where its polygons are not simply filled.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct PolygonPass {
-    pub mode: PolygonMode,
-    /// Faces to drop besides the culled ones, as another pass draws them.
-    pub skipped: Option<Faces>,
+/// Tells the program what the rasteriser will get.
+#[inline]
+pub fn set_primitive(state: &mut GlState, primitive: Topology) {
+    state.dirty.update(Dirty::PROGRAM | Dirty::RENDER_STATE, &mut state.draws.primitive, primitive);
 }

@@ -1,4 +1,4 @@
-//! TODO
+//! Which part of a draw is being made, where one record cannot make it all.
 
 use mgpipe_core::state::{RenderState, Switches};
 

@@ -1,4 +1,4 @@
-//! TODO
+//! What the emitters must know while a draw is post-processed on the CPU.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -29,4 +29,8 @@ impl State {
     pub fn replayed_vector(&self, index: usize) -> [u32; 4] {
         self.replayed_vectors.get(index).copied().unwrap_or_default()
     }
+}
+
+pub fn set_split(state: &mut GlState, split: Split) {
+    state.dirty.update(Dirty::PROGRAM | Dirty::CHECKS, &mut state.draws.postprocess.split, split);
 }

@@ -1,4 +1,4 @@
-//! Display lists. [`record`] turns commands into operations, and [`geometry`] puts runs of vertices into buffers.
+//! Making and deleting display lists. `entry::list` records commands into them, and runs them.
 
 pub mod geometry;
 
@@ -7,18 +7,6 @@ use std::rc::Rc;
 use crate::api::gate;
 use crate::emit::prelude::*;
 use crate::state::compat::list::{NESTING, Open, Operation};
-use crate::state::draw::primitive::Mode;
-
-/// While the open list is taking vertices, the mode of its last `glBegin`.
-pub fn captured_mode(state: &GlState) -> Option<Mode> {
-    let open = state.compat.lists.open.as_ref().filter(|_| state.compat.lists.is_capturing)?;
-    open.operations.iter().rev().find_map(|it| if let Operation::Begin(mode) = it { Some(*mode) } else { None })
-}
-
-/// Whether commands that go into the open list also run at once.
-pub fn also_executes(state: &GlState) -> bool {
-    state.compat.lists.open.as_ref().is_some_and(|open| open.mode == gl::COMPILE_AND_EXECUTE)
-}
 
 state_table! {
     pub fn get_value(state) {
@@ -30,7 +18,7 @@ state_table! {
 }
 
 #[doc(alias = "glGenLists")]
-pub fn generate(state: &mut GlState, count: u32) -> u32 {
+pub fn generate(state: &GlState, count: u32) -> u32 {
     let mut lists = state.shared.lists.0.borrow_mut();
     let after_last = lists.last_key_value().map_or(Some(1), |(&last, _)| last.checked_add(1));
     let mut starts = after_last.into_iter().chain([1]).chain(lists.keys().filter_map(|name| name.checked_add(1)));
@@ -42,12 +30,12 @@ pub fn generate(state: &mut GlState, count: u32) -> u32 {
 }
 
 #[doc(alias = "glIsList")]
-pub fn is_list(state: &mut GlState, name: u32) -> bool {
+pub fn is_list(state: &GlState, name: u32) -> bool {
     state.shared.lists.0.borrow().contains_key(&name)
 }
 
 #[doc(alias = "glDeleteLists")]
-pub fn delete(state: &mut GlState, first: u32, count: u32) {
+pub fn delete(state: &GlState, first: u32, count: u32) {
     let mut lists = state.shared.lists.0.borrow_mut();
     while let Some((&name, _)) = lists.range(first..).next().filter(|(name, _)| **name - first < count) {
         lists.remove(&name);

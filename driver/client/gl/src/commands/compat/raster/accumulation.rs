@@ -5,7 +5,7 @@ use mgpipe_core::resource::{Aspects, Rectangle};
 use mgpipe_pixels::Texel;
 
 use crate::commands::framebuffer::read::Source;
-use crate::emit::compat::raster::accumulation::give_back;
+use crate::emit::compat::raster::accumulation::write_colors;
 use crate::emit::pixel::download::Held;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
@@ -16,7 +16,7 @@ use crate::state::pixel::surface::Block;
 use crate::state::viewport::scissor;
 
 /// The precision that is promised.
-pub const BITS: u8 = 16;
+const BITS: u8 = 16;
 
 gl_enum! {
     pub enum Operation ("unknown accumulation operation") {
@@ -53,11 +53,15 @@ pub fn set_clear_value(state: &mut GlState, red: f32, green: f32, blue: f32, alp
     state.compat.raster.accumulation_clear = [red, green, blue, alpha].map(|channel| channel.clamp(-1.0, 1.0));
 }
 
+fn validate_framebuffers(state: &GlState) -> Result {
+    require(bits(state) > 0, InvalidOperation("the framebuffer has no accumulation buffer"))?;
+    let is_one = state.framebuffers.read.borrow().is_default && state.read_window == state.draw_window;
+    require(is_one, InvalidOperation("the read and draw framebuffers differ"))
+}
+
 #[doc(alias = "glAccum")]
 pub fn accumulate(ctx: &mut Context, operation: Operation, factor: f32) -> Result {
-    require(bits(&ctx.state) > 0, InvalidOperation("the framebuffer has no accumulation buffer"))?;
-    let is_one = ctx.state.framebuffers.read.borrow().is_default && ctx.state.read_window == ctx.state.draw_window;
-    require(is_one, InvalidOperation("the read and draw framebuffers differ"))?;
+    validate_framebuffers(&ctx.state)?;
     tracker::push(ctx, Dirty::FRAMEBUFFER)?;
     let area = area(&ctx.state);
     if area.is_empty()
@@ -83,7 +87,7 @@ pub fn accumulate(ctx: &mut Context, operation: Operation, factor: f32) -> Resul
         Operation::Return => {
             let mut colors: Vec<Texel> = Vec::new();
             each_value(&ctx.state, area, |value| colors.push(value.map(|channel| (channel * factor).into())));
-            give_back(ctx, area, &colors)?;
+            write_colors(ctx, area, &colors)?;
         }
     }
     Ok(())

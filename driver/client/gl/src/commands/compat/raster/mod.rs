@@ -1,6 +1,6 @@
 //! The raster position, and what is drawn there: bitmaps and pixel rectangles.
 //!
-//! A rectangle that no fragment operation would change is a blit. Any other becomes [`fragments`], which pass through
+//! A rectangle that no fragment operation would change is a blit. Any other becomes fragments, which pass through
 //! the fragment stage in use, as GL says that they do.
 
 pub mod accumulation;
@@ -13,10 +13,11 @@ use crate::emit::draw::postprocess;
 use crate::emit::draw::postprocess::assemble::vector;
 use crate::emit::draw::postprocess::clip::Clipper;
 use crate::emit::prelude::*;
-use crate::state::compat::COORDINATE_SETS;
 use crate::state::compat::fragment::FogSource;
 use crate::state::compat::math::Vector;
 use crate::state::compat::raster::Position;
+use crate::state::compat::{self, COORDINATE_SETS};
+use crate::state::fragment;
 use crate::state::vertex::attribute;
 
 state_table! {
@@ -38,8 +39,8 @@ fn padded<T: Copy + Into<f64>>(given: &[T]) -> Vector {
 }
 
 /// Reports the raster position, after `token`, if the context selects or feeds back. Returns whether it does.
-pub fn report(state: &mut GlState, token: u32) -> bool {
-    let (mode, position) = (&mut state.compat.render_mode, &state.compat.raster.position);
+fn report(compat: &mut compat::State, token: u32) -> bool {
+    let (mode, position) = (&mut compat.render_mode, &compat.raster.position);
     if mode.is_active() {
         mode.token(token);
         mode.vertex(position.window, position.colors[0], position.coordinates[0]);
@@ -47,10 +48,10 @@ pub fn report(state: &mut GlState, token: u32) -> bool {
     mode.is_active()
 }
 
-fn set(state: &mut GlState, position: Position) {
-    state.compat.raster.position = position;
-    if state.compat.render_mode.selects() {
-        report(state, gl::POINT_TOKEN);
+fn set(compat: &mut compat::State, position: Position) {
+    compat.raster.position = position;
+    if compat.render_mode.selects() {
+        report(compat, gl::POINT_TOKEN);
     }
 }
 
@@ -75,14 +76,14 @@ fn set_processed(ctx: &mut Context, given: Vector) -> Result {
         colors: ["gl_FrontColor", "gl_FrontSecondaryColor"].map(|name| output(name, 0)),
         coordinates: from_fn(|set| output("gl_TexCoord", 4 * set)),
     };
-    set(&mut ctx.state, position);
+    set(&mut ctx.state.compat, position);
     Ok(())
 }
 
 #[doc(alias = "glWindowPos{2,3}{s,i,f,d}{,v}")]
 pub fn window_position<T: Copy + Into<f64>>(state: &mut GlState, _: Shape, given: &[T]) {
     let ([x, y, z, w], view) = (padded(given), &state.view.viewports[0]);
-    let clamps = crate::state::fragment::clamps(state, state.compat.lighting.clamp);
+    let clamps = fragment::clamps(state, state.compat.lighting.clamp);
     let color = |index| current(state, index).map(|channel| if clamps { channel.clamp(0.0, 1.0) } else { channel });
     let position = Position {
         window: [x, y, view.near + z.clamp(0.0, 1.0) * (view.far - view.near), w],
@@ -96,5 +97,5 @@ pub fn window_position<T: Copy + Into<f64>>(state: &mut GlState, _: Shape, given
         colors: [attribute::COLOR, attribute::SECONDARY_COLOR].map(color),
         coordinates: from_fn(|set| current(state, attribute::TEXTURE + set)),
     };
-    set(state, position);
+    set(&mut state.compat, position);
 }

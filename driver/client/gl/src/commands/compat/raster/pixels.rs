@@ -5,16 +5,17 @@ use mgpipe_core::state::ColorMask;
 use mgpipe_pixels::Texel;
 
 use super::report;
+use crate::api::bits;
 use crate::commands::framebuffer::read::Source;
-use crate::emit::compat::generate;
 use crate::emit::compat::raster::fragments;
-use crate::emit::compat::raster::pixels::{Grid, blit, write_stencil};
+use crate::emit::compat::raster::pixels::{blit, write_stencil};
 use crate::emit::pixel::download::Held;
 use crate::emit::pixel::memory::Pixels;
 use crate::emit::pixel::upload;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
-use crate::state::compat::raster::fragments::Run;
+use crate::state::compat::generate;
+use crate::state::compat::raster::{Grid, Run};
 use crate::state::enable::Capability;
 use crate::state::fragment::clamps_fragments;
 use crate::state::framebuffer;
@@ -37,7 +38,7 @@ const FRAGMENT_OPERATIONS: [Capability; 8] = [
 /// Whether drawing at the raster position makes fragments. The framebuffer has been checked.
 fn is_drawn(state: &mut GlState, token: u32) -> bool {
     state.compat.raster.position.is_valid
-        && !report(state, token)
+        && !report(&mut state.compat, token)
         && !state.enabled(Capability::RasterizerDiscard)
         && !state.queries.discards
 }
@@ -65,12 +66,12 @@ pub fn bitmap(
     if let Some(pixels) = is_drawn(&mut ctx.state, gl::BITMAP_TOKEN).then_some(pixels).flatten() {
         // A position that was meant to be whole may fall a rounding error short.
         let origin = [position.window[0] - x, position.window[1] - y].map(|at| (at + 1e-4).floor());
-        let (grid, bits) = (Grid { origin, zoom: [1.0; 2] }, pixels.read(ctx)?.0);
-        let runs = bits.chunks(width as usize).enumerate().flat_map(|(row, bits)| grid.runs(row, bits));
+        let (grid, mask) = (Grid { origin, zoom: [1.0; 2] }, pixels.read(ctx)?.0);
+        let runs = mask.chunks(width as usize).enumerate().flat_map(|(row, bits)| grid.runs(row, bits));
         let run = |(rectangle, bit)| {
             (bit != 0).then_some(Run { rectangle, color: position.colors[0], depth: position.window[2] })
         };
-        fragments::paint(ctx, runs.filter_map(run))?;
+        fragments::draw(ctx, runs.filter_map(run))?;
     }
     if position.is_valid {
         let window = &mut ctx.state.compat.raster.position.window;
@@ -80,7 +81,7 @@ pub fn bitmap(
 }
 
 /// Checks that the draw framebuffer can take pixels of this class.
-fn check_target(ctx: &mut Context, class: Class) -> Result {
+fn validate_target(ctx: &mut Context, class: Class) -> Result {
     tracker::push(ctx, Dirty::FRAMEBUFFER)?;
     let (facts, aspects) = (framebuffer::facts(&ctx.state), class.aspects());
     let has_buffers = (facts.has_depth || !aspects.contains(Aspects::DEPTH))
@@ -100,8 +101,8 @@ fn blit_targets(ctx: &mut Context, class: Class, grid: Grid) -> Result<Option<Ve
         }
         Class::Depth | Class::Integer => return Ok(None),
         Class::Color | Class::ColorIndex => {
-            let is_unmasked = crate::api::bits(facts.colors.into())
-                .all(|at| ctx.state.color.outputs[at].write_mask == ColorMask::all());
+            let is_unmasked =
+                bits(facts.colors.into()).all(|at| ctx.state.color.outputs[at].write_mask == ColorMask::all());
             let is_plain = !FRAGMENT_OPERATIONS.iter().any(|&capability| ctx.state.enabled(capability))
                 && generate::passes_color_through(&ctx.state)
                 && !ctx.state.enabled(Capability::FramebufferSrgb)
@@ -157,13 +158,13 @@ fn draw(ctx: &mut Context, pixels: &Pixels, grid: Grid) -> Result {
         Class::Depth => Run { rectangle, color: position.colors[0], depth: texel[0].clamp(0.0, 1.0) as f32 },
         _ => Run { rectangle, color: texel.map(|channel| channel as f32), depth: position.window[2] },
     };
-    fragments::paint(ctx, runs.map(run))
+    fragments::draw(ctx, runs.map(run))
 }
 
 #[doc(alias = "glDrawPixels")]
 pub fn draw_pixels(ctx: &mut Context, width: u32, height: u32, format: u32, ty: u32, data: In<u8>) -> Result {
     let client = Client::parse(&ctx.state, format, ty)?;
-    check_target(ctx, client.class)?;
+    validate_target(ctx, client.class)?;
     match Pixels::unpack(&ctx.state, client, [width, height, 1], 2, data)? {
         Some(pixels) if is_drawn(&mut ctx.state, gl::DRAW_PIXEL_TOKEN) => {
             draw(ctx, &pixels, Grid::zoomed(&ctx.state, [0; 3]))
@@ -181,7 +182,7 @@ pub fn copy_pixels(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32, b
         gl::DEPTH_STENCIL => Class::DepthStencil,
         _ => return Err(InvalidEnum("unknown kind of buffer")),
     };
-    check_target(ctx, class)?;
+    validate_target(ctx, class)?;
     let source = Source::new(ctx, class.aspects())?;
     require(!source.surface.format.is_integer(), InvalidOperation("integer pixels cannot be drawn"))?;
     let clipped = source.clip([x, y], [width, height]).filter(|_| is_drawn(&mut ctx.state, gl::COPY_PIXEL_TOKEN));

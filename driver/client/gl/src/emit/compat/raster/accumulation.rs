@@ -1,4 +1,4 @@
-//! TODO
+//! `GL_RETURN`: from the accumulation buffer to the draw buffers.
 
 use mgpipe_core::resource::{Aspect, Rectangle};
 use mgpipe_core::state::ColorMask;
@@ -11,7 +11,7 @@ use crate::state::pixel::client::Class;
 use crate::state::pixel::surface::{Block, Surface};
 
 /// Writes colours to the draw buffers, heeding only the write masks.
-pub fn give_back(ctx: &mut Context, area: Rectangle, colors: &[Texel]) -> Result {
+pub fn write_colors(ctx: &mut Context, area: Rectangle, colors: &[Texel]) -> Result {
     let framebuffer = ctx.state.framebuffers.draw.clone();
     let outputs = framebuffer.borrow().outputs;
     for (output, point) in outputs.into_iter().enumerate() {

@@ -1,7 +1,5 @@
 //! Pixels as fragments: each run of equal pixels is one instance of a rectangle, which carries their colour and depth.
 
-use std::rc::Rc;
-
 use mgpipe_core::resource::Rectangle;
 use mgpipe_core::state::{Assembly, DrawRange, Topology, VertexAttribute, VertexBuffer, Viewport};
 use mgpipe_glsl::Stage;
@@ -12,7 +10,7 @@ use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::emit::vertex::stream;
 use crate::state::compat::COORDINATE_SETS;
-use crate::state::compat::raster::fragments::{Painter, Run};
+use crate::state::compat::raster::{Fragments, Run};
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
 use crate::state::program::executable::Executable;
@@ -60,14 +58,8 @@ const INPUTS: [(&str, u8, u16, u16, u8); 8] = [
     ("high_coordinates", COMMON, 96, 4, 4),
 ];
 
-/// What replaces every stage before the rasteriser, while pixels are being drawn.
-pub fn vertex_stage(state: &GlState) -> Option<Rc<Executable>> {
-    let painter = &state.compat.raster.painter;
-    painter.shader.as_ref().filter(|_| painter.is_painting).map(|shader| Rc::clone(&shader.0))
-}
-
 fn layout(ctx: &mut Context) -> Result<Handle<kind::VertexLayout>> {
-    if let Some((_, layout)) = &ctx.state.compat.raster.painter.shader {
+    if let Some((_, layout)) = &ctx.state.compat.raster.fragments.shader {
         return Ok(layout.handle());
     }
     let executable = Executable::build(&ctx.state, Stage::Vertex, SHADER, |_| 0)?;
@@ -86,17 +78,17 @@ fn layout(ctx: &mut Context) -> Result<Handle<kind::VertexLayout>> {
     attributes.sort_by_key(|attribute| attribute.location);
     let layout = ctx.connection.mint()?;
     ctx.connection.pipe.create_vertex_layout(&calls::CreateVertexLayout { layout: layout.handle() }, &attributes);
-    Ok(ctx.state.compat.raster.painter.shader.insert((executable, layout)).1.handle())
+    Ok(ctx.state.compat.raster.fragments.shader.insert((executable, layout)).1.handle())
 }
 
 /// Draws runs, given in window coordinates.
-pub fn paint(ctx: &mut Context, runs: impl Iterator<Item = Run>) -> Result {
+pub fn draw(ctx: &mut Context, runs: impl Iterator<Item = Run>) -> Result {
     let (layout, size) = (layout(ctx)?, framebuffer::facts(&ctx.state).size.map(|side| side as f32));
     let (enables, viewport) = (ctx.state.enables.clone(), ctx.state.view.viewports[0]);
     let (pass, primitive) = (std::mem::take(&mut ctx.state.draws.polygon_pass), ctx.state.draws.primitive);
     IGNORED.into_iter().for_each(|capability| ctx.state.enables.set(capability, false));
     ctx.state.view.viewports[0] = Viewport { x: 0.0, y: 0.0, width: size[0], height: size[1], near: 0.0, far: 1.0 };
-    (ctx.state.draws.primitive, ctx.state.compat.raster.painter.is_painting) = (Topology::Triangles, true);
+    (ctx.state.draws.primitive, ctx.state.compat.raster.fragments.is_drawing) = (Topology::Triangles, true);
     ctx.state.dirty |= OVERRIDDEN;
 
     let to_clip_space = |run: Run| Run {
@@ -106,7 +98,7 @@ pub fn paint(ctx: &mut Context, runs: impl Iterator<Item = Run>) -> Result {
     let outcome = send(ctx, layout, runs.map(to_clip_space));
 
     (ctx.state.enables, ctx.state.view.viewports[0]) = (enables, viewport);
-    (ctx.state.draws.polygon_pass, ctx.state.draws.primitive, ctx.state.compat.raster.painter.is_painting) =
+    (ctx.state.draws.polygon_pass, ctx.state.draws.primitive, ctx.state.compat.raster.fragments.is_drawing) =
         (pass, primitive, false);
     ctx.state.dirty |= OVERRIDDEN;
     outcome
@@ -132,7 +124,7 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
     let corners: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
     let (size, reads_target) = (framebuffer::facts(&ctx.state).size, pieces::outputs(&ctx.state).is_some());
     loop {
-        let Painter { stream, batch, .. } = &mut ctx.state.compat.raster.painter;
+        let Fragments { stream, batch, .. } = &mut ctx.state.compat.raster.fragments;
         batch.clear();
         batch.extend(runs.by_ref().take(BATCH));
         if batch.is_empty() {
@@ -152,4 +144,8 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
         let range = DrawRange { count: corners.len() as u32, ..Default::default() };
         pieces::send_within(ctx, &calls::Draw { assembly, instances, first_instance: 0 }, &[range], bounds)?;
     }
+}
+
+pub fn vertex_stage(state: &GlState) -> Option<std::rc::Rc<Executable>> {
+    state.compat.raster.vertex_stage()
 }

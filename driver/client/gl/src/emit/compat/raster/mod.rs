@@ -1,4 +1,4 @@
-//! TODO
+//! Writes pixel rectangles to the draw framebuffer.
 
 pub mod accumulation;
 pub mod fragments;

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use mgpipe_core::state::Topology;
 use mgpipe_glsl::Record;
 
-use crate::emit::draw::lower::RESTART;
-use crate::emit::draw::{lower, outline};
+use crate::emit::draw::lower;
 use crate::emit::prelude::*;
 use crate::emit::vertex::feed;
 use crate::state::compat::math::Vector;
-use crate::state::draw::Draw;
+use crate::state::draw::indices::{RESTART, read_indices};
 use crate::state::draw::primitive::append_filled;
+use crate::state::draw::{Draw, Run, polygon};
 use crate::state::vertex::attribute;
 
 /// The most that one draw's processed vertices may take.
@@ -119,9 +119,9 @@ impl Primitives {
 /// The elements that each run names, among which are restarts.
 pub fn read_runs(ctx: &mut Context, draw: &Draw) -> Result<Vec<Vec<u32>>> {
     lower::fetch_indices(ctx, draw)?;
-    let read = |run: &crate::state::draw::Run| {
+    let read = |run: &Run| {
         let mut indices = Vec::new();
-        lower::read_indices(&ctx.state, draw.index_type, run, &mut indices)?;
+        read_indices(&ctx.state, draw.index_type, run, &mut indices)?;
         indices.iter_mut().filter(|it| **it != RESTART).for_each(|it| *it = it.wrapping_add_signed(run.base_vertex));
         Ok(indices)
     };
@@ -142,7 +142,7 @@ pub fn count_vertices(runs: &[Vec<u32>], instances: u32) -> usize {
 
 /// `vertices` are those of [`in_order`].
 pub fn from_runs(ctx: &mut Context, draw: &Draw, runs: &[Vec<u32>], vertices: Vertices) -> Result<Primitives> {
-    let is_flagged = outline::has_edge_flags(&ctx.state, draw.mode);
+    let is_flagged = polygon::has_edge_flags(&ctx.state, draw.mode);
     if is_flagged {
         feed::fetch(ctx, 1 << attribute::EDGE_FLAG)?;
     }
@@ -154,7 +154,7 @@ pub fn from_runs(ctx: &mut Context, draw: &Draw, runs: &[Vec<u32>], vertices: Ve
             places.extend(0..strip.len() as u32);
             let mut continues = false;
             draw.mode.split_without_adjacency(&places, ctx.state.provokes_first, |corners, provoking| {
-                let is_edge = |place: u32| !is_flagged || outline::edge_flag(&ctx.state, strip[place as usize]);
+                let is_edge = |place: u32| !is_flagged || polygon::edge_flag(&ctx.state, strip[place as usize]);
                 primitives.push(corners.iter().map(|&place| (first + place, is_edge(place))), provoking, id, continues);
                 (id, continues) = (id + 1, !draw.mode.is_list());
             });

@@ -6,15 +6,15 @@ use mgpipe_core::state::{PolygonMode, Viewport};
 use mgpipe_glsl::{Record, Variation};
 
 use super::assemble::{Primitive, Vertices, vector};
+use crate::api::bits;
 use crate::emit;
-use crate::emit::draw::outline;
 use crate::emit::prelude::*;
 use crate::state::compat::lighting::ShadeModel;
 use crate::state::compat::math::{Vector, xyz};
+use crate::state::draw::polygon;
 use crate::state::enable::Capability;
 use crate::state::raster::Winding;
-use crate::state::viewport;
-use crate::state::viewport::{Clip, DepthMode};
+use crate::state::viewport::{self, Clip, DepthMode};
 
 const COLORS: [[&str; 2]; 2] = [["gl_FrontColor", "gl_BackColor"], ["gl_FrontSecondaryColor", "gl_BackSecondaryColor"]];
 
@@ -41,7 +41,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.edges.len()
     }
 
@@ -98,7 +98,7 @@ fn planes(state: &GlState, record: &Record, position: Range<usize>) -> Vec<Plane
         sides.into_iter().chain(ends).map(|equation| Plane { words: position.clone(), equation, is_of_volume: true });
 
     let (distances, eye) = (record.find("gl_ClipDistance"), record.find("gl_ClipVertex"));
-    let user = crate::api::bits(u32::from(state.enabled_mask(Capability::ClipDistance) as u8)).filter_map(|index| {
+    let user = bits(u32::from(state.enabled_mask(Capability::ClipDistance) as u8)).filter_map(|index| {
         let plane = state.compat.transform.clip_planes[index];
         let (words, equation) = match (&distances, &eye) {
             (Some(distances), _) => (distances.clone().nth(index).map(|word| word..word + 1)?, [1.0; 4]),
@@ -126,11 +126,11 @@ impl Clipper {
             cull_distances: record.find("gl_CullDistance").unwrap_or_default(),
             flat: flat.iter().map(|output| output.words.clone()).collect(),
             varying: varying.iter().map(|it| (it.words.clone(), it.variation == Variation::Linear)).collect(),
-            two_sided: if outline::has_two_sided_color(state) { sides.collect() } else { Vec::new() },
+            two_sided: if polygon::has_two_sided_color(state) { sides.collect() } else { Vec::new() },
             viewports: state.view.viewports[..viewport::count(state)].to_vec(),
             clip: emit::viewport::clip(state),
             is_clockwise: state.polygon.front == Winding::Clockwise,
-            modes: outline::modes(state),
+            modes: polygon::modes(state),
             keeps_volume_edges: state.compat.render_mode.is_active(),
             scratch: Shape::default(),
         }

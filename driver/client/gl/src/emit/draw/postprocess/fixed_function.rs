@@ -4,15 +4,14 @@ use std::rc::Rc;
 
 use mgpipe_glsl::{Record, Variation};
 
-use super::assemble;
-use super::assemble::Vertices;
-use crate::emit::compat::software::Attributes;
-use crate::emit::compat::{arrays, software};
-use crate::emit::draw::outline;
+use super::assemble::{self, Vertices};
+use crate::emit::compat::arrays;
 use crate::emit::prelude::*;
 use crate::state::compat::COORDINATE_SETS;
 use crate::state::compat::fragment::{FogDistance, FogSource};
 use crate::state::compat::math::{Vector, dot, xyz};
+use crate::state::compat::software::{self, Attributes};
+use crate::state::draw::polygon;
 
 fn record() -> Rc<Record> {
     let mut record = Record::default();
@@ -32,7 +31,7 @@ fn with_room(state: &GlState, count: usize) -> Result<Vertices> {
 fn push(state: &GlState, vertices: &mut Vertices, attributes: &Attributes) {
     let software::Vertex { clip, eye, colors, coordinates, fog } = software::process(state, attributes, 0);
     let back =
-        if outline::has_two_sided_color(state) { software::process(state, attributes, 1).colors } else { colors };
+        if polygon::has_two_sided_color(state) { software::process(state, attributes, 1).colors } else { colors };
     let fog = match (state.compat.fog.source, state.compat.fog.distance) {
         (FogSource::Depth, FogDistance::Radial) => dot(xyz(eye), xyz(eye)).sqrt(),
         (FogSource::Depth, FogDistance::Planar) => eye[2],
@@ -47,7 +46,7 @@ pub fn each_vertex(ctx: &mut Context, runs: &[Vec<u32>]) -> Result<Vertices> {
     arrays::fetch_enabled(ctx)?;
     let mut vertices = with_room(&ctx.state, assemble::count_vertices(runs, 1))?;
     for (_, element) in assemble::in_order(runs, 1) {
-        push(&ctx.state, &mut vertices, &software::element(&ctx.state, element as usize));
+        push(&ctx.state, &mut vertices, &software::element(&ctx.state.vertices, element as usize));
     }
     Ok(vertices)
 }

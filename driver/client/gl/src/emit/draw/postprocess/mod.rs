@@ -6,23 +6,23 @@
 
 pub mod assemble;
 pub mod clip;
-pub mod fixed_function;
-pub mod record;
-pub mod replay;
-pub mod report;
-pub mod stipple;
+mod fixed_function;
+mod record;
+mod replay;
+mod report;
+mod stipple;
 
 use mgpipe_core::state::{PolygonMode, Topology};
 use mgpipe_glsl::{Split, Stage};
 
-use super::{coverage, outline, output_primitive, pieces};
+use super::{coverage, outline, pieces};
 use crate::emit;
 use crate::emit::prelude::*;
 use crate::emit::query::suspend;
 use crate::emit::render::device_provokes_first;
 use crate::state::compat::math::Vector;
 use crate::state::draw::primitive::Mode;
-use crate::state::draw::{Draw, Run};
+use crate::state::draw::{Draw, Run, polygon};
 use crate::state::enable::Capability;
 use crate::state::query::group::Group;
 use crate::state::query::target::Target;
@@ -63,7 +63,7 @@ pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
     if state.draws.rules.is_plain || state.draws.postprocess.split != Split::Whole {
         return false;
     }
-    let primitive = output_primitive(state, draw.mode);
+    let primitive = state.draws.rules.output_primitive(draw.mode);
     if state.compat.render_mode.is_active()
         || feedback::is_capturing(state) && captures_here(state, primitive)
         || counts_here(state)
@@ -76,7 +76,7 @@ pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
         _ if state.draws.rules.amplifies() && pieces::needs_lists(state) => true,
         Topology::Lines => stipple::applies(state),
         Topology::Triangles => {
-            stipple::applies(state) && outline::shows(state, PolygonMode::Line) || !outline::is_possible(state, draw)
+            stipple::applies(state) && polygon::shows(state, PolygonMode::Line) || !outline::is_possible(state, draw)
         }
         _ => false,
     }
@@ -85,7 +85,7 @@ pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
 /// Whether [`fixed_function`] gives all that the draw needs of its vertices. It does not know the sizes of points.
 fn needs_no_device(state: &GlState, draw: &Draw) -> bool {
     let varies_points = state.point.attenuation != [1.0, 0.0, 0.0];
-    let draws_points = !state.compat.render_mode.is_active() && outline::shows(state, PolygonMode::Point);
+    let draws_points = !state.compat.render_mode.is_active() && polygon::shows(state, PolygonMode::Point);
     let is_instanced = (draw.instances, draw.first_instance) != (1, 0);
     state.has(COMPAT) && !(program::has_stage(state, Stage::Vertex) || is_instanced || draws_points && varies_points)
 }
@@ -95,7 +95,7 @@ fn process(ctx: &mut Context, draw: &Draw, has_feedback: bool) -> Result<Primiti
     let runs = assemble::read_runs(ctx, draw)?;
     if ctx.state.draws.rules.amplifies() {
         let vertices = record::amplified(ctx, draw, &runs, has_feedback)?;
-        return Ok(assemble::from_list(&ctx.state, output_primitive(&ctx.state, draw.mode), vertices));
+        return Ok(assemble::from_list(&ctx.state, ctx.state.draws.rules.output_primitive(draw.mode), vertices));
     }
     let vertices = match needs_no_device(&ctx.state, draw) {
         true => fixed_function::each_vertex(ctx, &runs)?,
@@ -173,7 +173,7 @@ pub fn process_position(ctx: &mut Context, position: Vector) -> Result<Vertices>
 }
 
 /// Runs `work` with an array of the driver's own bound.
-pub fn with_array<T>(ctx: &mut Context, array: VertexArray, work: impl FnOnce(&mut Context) -> T) -> T {
+fn with_array<T>(ctx: &mut Context, array: VertexArray, work: impl FnOnce(&mut Context) -> T) -> T {
     // The core profile draws from no array whose name is 0.
     let bound = std::mem::replace(&mut ctx.state.vertices.bound, Object::new(u32::MAX, array));
     ctx.state.dirty |= Dirty::VERTICES;
@@ -181,8 +181,4 @@ pub fn with_array<T>(ctx: &mut Context, array: VertexArray, work: impl FnOnce(&m
     ctx.state.vertices.bound = bound;
     ctx.state.dirty |= Dirty::VERTICES;
     result
-}
-
-pub fn set_split(state: &mut GlState, split: Split) {
-    state.dirty.update(Dirty::PROGRAM | Dirty::CHECKS, &mut state.draws.postprocess.split, split);
 }

@@ -8,14 +8,15 @@ use mgpipe_core::resource::{Aspect, BufferRange, BufferUsage, Image, Rectangle, 
 use mgpipe_core::state::{ColorMask, PolygonMode, RenderState, Switches, Topology, Viewport};
 use mgpipe_glsl::{Record, Recording, Split, Stage};
 
-use super::assemble::{BYTES, Vertices};
-use super::{assemble, set_split};
+use super::assemble::{self, BYTES, Vertices};
 use crate::emit::context::Lock;
-use crate::emit::draw::{lower, outline, output_primitive, set_primitive};
+use crate::emit::draw::lower;
 use crate::emit::prelude::*;
+use crate::emit::render::device_provokes_first;
 use crate::emit::{buffer, program, query, tracker};
+use crate::state::draw::postprocess::set_split;
 use crate::state::draw::primitive::Mode;
-use crate::state::draw::{Draw, Run};
+use crate::state::draw::{Draw, Run, polygon, set_primitive};
 use crate::state::pixel::surface::Storage;
 use crate::state::query::group::Group;
 use crate::state::query::object::Query;
@@ -38,7 +39,7 @@ fn with_variant(
 ) -> Result<Vertices> {
     set_split(&mut ctx.state, Split::Record(how));
     // Fixed function gives sizes only to what it knows to be points.
-    let primitive = if outline::shows(&ctx.state, PolygonMode::Point) { Topology::Points } else { Topology::Triangles };
+    let primitive = if polygon::shows(&ctx.state, PolygonMode::Point) { Topology::Points } else { Topology::Triangles };
     set_primitive(&mut ctx.state, primitive);
     let result = tracker::push(ctx, Dirty::all() - OWN - Dirty::VERTICES - Dirty::CHECKS).and_then(|()| {
         let record = program::record(&ctx.state).ok_or(InvalidOperation("there is no vertex stage"))?;
@@ -58,7 +59,7 @@ fn send(ctx: &mut Context, draw: &Draw, window: [u32; 4], target: Option<&Storag
     tracker::push(ctx, Dirty::BUILT_INS | Dirty::CONSTANTS)?;
     let mut state = RenderState::default();
     state.switches.set(Switches::RASTERIZER_DISCARD, target.is_none());
-    state.switches.set(Switches::PROVOKING_FIRST, crate::emit::render::device_provokes_first(&ctx.state));
+    state.switches.set(Switches::PROVOKING_FIRST, device_provokes_first(&ctx.state));
     state.blend.iter_mut().for_each(|blend| blend.write_mask = ColorMask::all());
     state.patch_vertices = if draw.mode == Mode::Patches { ctx.state.patch.vertices } else { 0 };
     let handle = ctx.tracker.render_states.find(&mut ctx.connection, &state, |connection, render_state| {
@@ -238,7 +239,7 @@ pub fn amplified(ctx: &mut Context, draw: &Draw, runs: &[Vec<u32>], has_feedback
         has_feedback,
     };
     let most = most_primitives(&ctx.state, assemble::count_vertices(runs, draw.instances));
-    let topology = output_primitive(&ctx.state, draw.mode);
+    let topology = ctx.state.draws.rules.output_primitive(draw.mode);
     let corners = assemble::corners_of(topology);
     with_variant(ctx, how, |ctx, record| {
         if most == 0 {

@@ -5,14 +5,14 @@ use mgpipe_glsl::{Record, Replaying, Split, Variation};
 
 use super::assemble::{Primitive, Primitives};
 use super::clip::{Clipper, Shape};
-use super::stipple::{SOLID, Stipple};
-use super::{set_split, stipple, with_array};
-use crate::emit::draw::outline;
+use super::stipple::{self, SOLID, Stipple};
+use super::with_array;
 use crate::emit::prelude::*;
 use crate::emit::{draw, program};
 use crate::state::compat::math::{cross, xyz};
+use crate::state::draw::postprocess::set_split;
 use crate::state::draw::primitive::{Mode, append_filled};
-use crate::state::draw::{Draw, Run};
+use crate::state::draw::{Draw, Run, polygon, set_primitive};
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
 use crate::state::pixel::format::Part;
@@ -109,7 +109,7 @@ impl Batch {
 
     /// Lays the vertices out as the replaying variant takes them, and draws them.
     fn send(&self, ctx: &mut Context) -> Result {
-        draw::set_primitive(&mut ctx.state, self.kind.mode.row().basic);
+        set_primitive(&mut ctx.state, self.kind.mode.row().basic);
         draw::bring_up_to_date(ctx)?;
         let Some(wanted) = program::record(&ctx.state) else { return Ok(()) };
         let count = self.words.len() / self.record.words;
@@ -210,7 +210,7 @@ impl Rasterizer {
         }
         clipper.choose_colors(clipped, side);
         let offset =
-            if outline::is_offset(&ctx.state, mode) { depth_offset(&ctx.state, clipper, clipped) } else { 0.0 };
+            if polygon::is_offset(&ctx.state, mode) { depth_offset(&ctx.state, clipper, clipped) } else { 0.0 };
         for vertex in clipped.vertices_mut() {
             clipper.offset_depth(vertex, offset, !ctx.state.enabled(Capability::DepthClamp));
             vertex[clipper.cull_distances.clone()]
@@ -218,7 +218,7 @@ impl Rasterizer {
                 .for_each(|it| *it = f32::from_bits(*it).max(0.0).to_bits());
         }
         let mode = if mode == PolygonMode::Line { Mode::Lines } else { Mode::Points };
-        let kind = Kind { mode, outline_side: Some(if outline::has_two_sided_stencil(&ctx.state) { side } else { 0 }) };
+        let kind = Kind { mode, outline_side: Some(if polygon::has_two_sided_stencil(&ctx.state) { side } else { 0 }) };
         stipple.reset();
         for edge in (0..clipped.len()).filter(|&edge| clipped.edges[edge]) {
             let stipple = if batch.is_stippled { stipple.advance(clipper, clipped, edge) } else { SOLID };

@@ -1,7 +1,6 @@
 //! The fragment shader that does what fixed function would.
 
-use std::fmt;
-use std::fmt::{Display, Formatter};
+use std::fmt::{self, Display, Formatter};
 
 use super::vertex::Wanted;
 use crate::state::compat::COORDINATE_SETS;

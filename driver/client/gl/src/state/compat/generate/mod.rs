@@ -1,18 +1,35 @@
-//! TODO
+//! Shaders for the stages that a program leaves to fixed function. Each is written from a key, and kept by it.
 
-pub mod fragment;
-pub mod vertex;
+mod fragment;
+mod vertex;
 
+use std::fmt::Display;
+use std::hash::Hash;
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use mgpipe_core::state::{Compare, Topology};
+use mgpipe_glsl::{AlphaTest, Key, Points, Stage};
 
+use super::COORDINATE_SETS;
+use super::lighting::ShadeModel;
+use crate::state::enable::Capability;
+use crate::state::fragment::{clamps, clamps_fragments};
+use crate::state::framebuffer;
+use crate::state::pixel::format::Base;
+use crate::state::prelude::*;
 use crate::state::program::executable::Executable;
+use crate::state::program::{self, Part};
+use crate::state::texture::sampling;
+use fragment::{Channels, Texture};
 
-pub struct Shaders<K> {
-    pub all: HashMap<K, Rc<Executable>>,
+/// Shaders of one stage. Real programs reach a few hundred; past this, the whole set starts again.
+const KEPT: usize = 2048;
+
+struct Shaders<K> {
+    all: HashMap<K, Rc<Executable>>,
     /// Spares hashing a key that has not changed.
-    pub last: Option<(K, Rc<Executable>)>,
+    last: Option<(K, Rc<Executable>)>,
 }
 
 impl<K> Default for Shaders<K> {
@@ -23,8 +40,120 @@ impl<K> Default for Shaders<K> {
 
 #[derive(Default)]
 pub struct State {
-    pub vertex: Shaders<vertex::Key>,
-    pub fragment: Shaders<fragment::Key>,
+    vertex: Shaders<vertex::Key>,
+    fragment: Shaders<fragment::Key>,
     /// Whether the vertex stage in use is a generated one.
     pub has_fixed_vertices: bool,
+}
+
+fn find<K: Copy + Eq + Hash + Display>(
+    state: &mut GlState,
+    stage: Stage,
+    key: K,
+    shaders: fn(&mut State) -> &mut Shaders<K>,
+) -> Result<Part> {
+    let Shaders { all, last } = shaders(&mut state.compat.shaders);
+    let known = last.take().filter(|last| last.0 == key).map(|last| last.1).or_else(|| all.get(&key).cloned());
+    let executable = match known {
+        Some(executable) => executable,
+        None => {
+            let unit = |name: &str| name.trim_start_matches("unit").parse().unwrap_or(0);
+            let executable = Executable::build(state, stage, &key.to_string(), unit)?;
+            let all = &mut shaders(&mut state.compat.shaders).all;
+            if all.len() == KEPT {
+                all.clear();
+            }
+            all.insert(key, Rc::clone(&executable));
+            executable
+        }
+    };
+    shaders(&mut state.compat.shaders).last = Some((key, Rc::clone(&executable)));
+    Ok((executable, stage.into()))
+}
+
+/// What a unit samples: the strongest of its enabled targets, if the texture there is complete.
+fn texture(state: &GlState, unit: usize) -> Option<Texture> {
+    let target = state.compat.units[unit].targets().next()?;
+    let sampling::Summary { base, shadow } = sampling::summary(state, unit, state.parse(target).ok()?)?;
+    let channels = match base {
+        Base::Alpha => Channels::Alpha,
+        Base::Intensity => Channels::Intensity,
+        Base::Rgba | Base::LuminanceAlpha => Channels::Both,
+        _ => Channels::Color,
+    };
+    Some(Texture { target, channels, is_shadow: shadow && target != gl::TEXTURE_CUBE_MAP })
+}
+
+fn provides((executable, stages): &Part, stage: Stage) -> bool {
+    stages.contains(stage) && executable.reflection().stages.contains(stage)
+}
+
+/// Whether the fragment stage gives each fragment the colour that it came with.
+pub fn passes_color_through(state: &GlState) -> bool {
+    !program::is_in_use(state)
+        && !state.enabled(Capability::Fog)
+        && !state.enabled(Capability::ColorSum)
+        && (0..COORDINATE_SETS).all(|unit| texture(state, unit).is_none())
+}
+
+/// Adds to the application's `parts` the stages that they lack.
+pub fn complete(state: &mut GlState, parts: &mut Vec<Part>) -> Result {
+    if let Some(vertex) = state.compat.raster.vertex_stage() {
+        parts.retain(|part| provides(part, Stage::Fragment));
+        parts.iter_mut().for_each(|part| part.1 = Stage::Fragment.into());
+        parts.insert(0, (vertex, Stage::Vertex.into()));
+    }
+    let has = |stage| parts.iter().any(|part| provides(part, stage));
+    let (has_vertex, has_fragment) = (has(Stage::Vertex), has(Stage::Fragment));
+    let mut wanted = vertex::Wanted::EVERYTHING;
+    state.compat.shaders.has_fixed_vertices = !has_vertex;
+    state.textures.stale = if has_fragment { Dirty::TEXTURES } else { Dirty::TEXTURES | Dirty::PROGRAM };
+    if !has_fragment {
+        let key = fragment::Key::new(state, std::array::from_fn(|unit| texture(state, unit)), has_vertex);
+        if parts.is_empty() {
+            wanted = key.wanted();
+        }
+        parts.push(find(state, Stage::Fragment, key, |shaders| &mut shaders.fragment)?);
+    }
+    if !has_vertex {
+        let key = vertex::Key::new(state, wanted);
+        parts.insert(0, find(state, Stage::Vertex, key, |shaders| &mut shaders.vertex)?);
+    }
+    Ok(())
+}
+
+fn alpha_test(state: &GlState) -> AlphaTest {
+    let applies = state.enabled(Capability::AlphaTest) && framebuffer::facts(state).integer & 1 == 0;
+    match if applies { state.compat.alpha_test.compare } else { Compare::Always } {
+        Compare::Never => AlphaTest::Never,
+        Compare::Less => AlphaTest::Less,
+        Compare::Equal => AlphaTest::Equal,
+        Compare::LessOrEqual => AlphaTest::LessOrEqual,
+        Compare::Greater => AlphaTest::Greater,
+        Compare::NotEqual => AlphaTest::NotEqual,
+        Compare::GreaterOrEqual => AlphaTest::GreaterOrEqual,
+        Compare::Always => AlphaTest::Always,
+    }
+}
+
+/// Adds the compatibility profile's state to the key of a program's variant.
+pub fn specialize(state: &GlState, rasterized: Topology, key: &mut Key) {
+    let is_polygon = rasterized == Topology::Triangles;
+    if state.compat.shaders.has_fixed_vertices {
+        key.two_sided_color = is_polygon && state.enabled(Capability::Lighting) && state.compat.lighting.two_sided;
+        if key.points != Points::NotDrawn {
+            key.points = Points::SizedByShader;
+        }
+    }
+    if state.enabled(Capability::PointSprite) {
+        let units = state.compat.units.iter();
+        key.coordinate_replacement = units.rfold(0, |mask, unit| mask << 1 | u8::from(unit.replaces_coordinates));
+    }
+    key.alpha_test = alpha_test(state);
+    key.flat_shading = state.compat.lighting.shade_model == ShadeModel::Flat;
+    key.clamp_vertex_color = clamps(state, state.compat.lighting.clamp) && state.compat.raster.vertex_stage().is_none();
+    // Fixed-point buffers clamp for themselves, but only after the alpha test.
+    let clamping_shows = framebuffer::facts(state).float != 0 || key.alpha_test != AlphaTest::Always;
+    key.clamp_fragment_color = clamping_shows && clamps_fragments(state);
+    key.polygon_stipple = is_polygon && state.enabled(Capability::PolygonStipple);
 }

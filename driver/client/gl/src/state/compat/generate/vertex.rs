@@ -1,15 +1,14 @@
 //! The vertex shader that does what fixed function would.
 
-use std::fmt;
-use std::fmt::{Display, Formatter};
+use std::fmt::{self, Display, Formatter};
 
 use mgpipe_core::state::Topology;
 
 use crate::api::bits;
 use crate::state::compat::fragment::{FogDistance, FogSource};
-use crate::state::compat::lighting::{ColorControl, Property, tracks_color};
+use crate::state::compat::lighting::{self, ColorControl, Light, Property, tracks_color};
 use crate::state::compat::texturing::Generation;
-use crate::state::compat::{COORDINATE_SETS, LIGHTS, lighting};
+use crate::state::compat::{COORDINATE_SETS, LIGHTS};
 use crate::state::enable::Capability;
 use crate::state::prelude::*;
 
@@ -64,7 +63,7 @@ impl Wanted {
 
 fn lighting(state: &GlState) -> Lighting {
     let (lighting, enabled) = (&state.compat.lighting, state.enabled_mask(Capability::Light) as u8);
-    let those = |test: fn(&crate::state::compat::lighting::Light) -> bool| {
+    let those = |test: fn(&Light) -> bool| {
         (0..LIGHTS).filter(|&index| test(&lighting.lights[index])).fold(0, |mask, index| mask | 1 << index) & enabled
     };
     Lighting {
