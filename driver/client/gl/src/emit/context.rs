@@ -26,15 +26,17 @@ pub enum Lock {
 pub type Gates = [u8; 2048];
 
 /// A GL context: its state, and the means to bring the server level with that.
+///
+/// Those means are private to `emit`, so no command can write a record itself.
 pub struct Context {
     pub state: GlState,
     /// By command, the gates that concern it.
     pub(crate) gates: Gates,
-    pub(crate) handle: Owned<kind::Context>,
-    pub tracker: Tracker,
-    pub(super) window_system: &'static dyn WindowSystem,
+    pub(in crate::emit) handle: Owned<kind::Context>,
+    pub(in crate::emit) tracker: Tracker,
+    pub(in crate::emit) window_system: &'static dyn WindowSystem,
     /// Last, so that the lock is still held while the rest is dropped.
-    pub connection: ContextLock,
+    pub(in crate::emit) connection: ContextLock,
 }
 
 impl Context {
