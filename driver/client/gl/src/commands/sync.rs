@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use mgpipe_pipe::WaitReason;
 
-use super::framebuffer;
 use crate::connection::Fence;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
 use crate::emit::sync::{end_frame, settle, submit};
+use crate::state::framebuffer;
 use crate::state::sync::{Promised, Sync};
 
 /// Deleted sync objects kept for their memory, so that a program that fences every frame allocates nothing.
@@ -27,7 +27,7 @@ pub fn promise(state: &mut GlState) -> Promised {
 }
 
 fn show_front_buffer(ctx: &mut Context) {
-    if framebuffer::draws_to_front(&ctx.state) {
+    if framebuffer::draws_to_front(&ctx.state.framebuffers) {
         crate::winsys::drawable::tell_owner(ctx, |owner| owner.show_front());
     }
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::commands::{self, framebuffer, viewport};
+use crate::commands::{self, viewport};
 use crate::connection::{ContextLock, Device, Fence};
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
@@ -17,7 +17,7 @@ use crate::emit::sync;
 use crate::emit::window::WindowSystem;
 use crate::entry;
 use crate::glthread::{self, CURRENT, ThreadedContext};
-use crate::state::{Request, Shared, versions};
+use crate::state::{Request, Shared, framebuffer, versions};
 use drawable::Drawable;
 
 /// Why a context could not be made, or made current.

@@ -38,17 +38,18 @@ fn color_points(state: &GlState, framebuffer: &Framebuffer, name: u32) -> Result
     }
 }
 
-fn set_outputs(state: &mut GlState, framebuffer: &mut Framebuffer, names: &[u32], points: &[Option<usize>]) {
+fn set_outputs(dirty: &mut Dirty, framebuffer: &mut Framebuffer, names: &[u32], points: &[Option<usize>]) {
     let names = std::array::from_fn(|index| names.get(index).copied().unwrap_or(gl::NONE));
-    state.dirty.update(Dirty::FRAMEBUFFER, &mut framebuffer.draw_buffers, names);
+    dirty.update(Dirty::FRAMEBUFFER, &mut framebuffer.draw_buffers, names);
     let outputs = std::array::from_fn(|index| points.get(index).copied().flatten());
-    state.dirty.update(Dirty::FRAMEBUFFER, &mut framebuffer.outputs, outputs);
+    dirty.update(Dirty::FRAMEBUFFER, &mut framebuffer.outputs, outputs);
 }
 
 /// Where a name stands for both of a window's buffers, the second takes output 1, where shaders repeat output 0.
 pub fn set_draw_buffer(state: &mut GlState, framebuffer: &Object<Framebuffer>, name: u32) -> Result {
     let mut framebuffer = framebuffer.borrow_mut();
-    color_points(state, &framebuffer, name).map(|points| set_outputs(state, &mut framebuffer, &[name], &points))
+    color_points(state, &framebuffer, name)
+        .map(|points| set_outputs(&mut state.dirty, &mut framebuffer, &[name], &points))
 }
 
 pub fn set_draw_buffers(state: &mut GlState, framebuffer: &Object<Framebuffer>, names: &[u32]) -> Result {
@@ -67,7 +68,7 @@ pub fn set_draw_buffers(state: &mut GlState, framebuffer: &Object<Framebuffer>, 
         require(is_in_place || !state.has(ES), InvalidOperation("each output goes only to the buffer of its number"))?;
         points[index] = point;
     }
-    set_outputs(state, &mut framebuffer, names, &points);
+    set_outputs(&mut state.dirty, &mut framebuffer, names, &points);
     Ok(())
 }
 

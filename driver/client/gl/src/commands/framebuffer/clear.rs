@@ -1,5 +1,6 @@
 //! `glClear` and `glClearBuffer`.
 
+use crate::api::value::Scalar;
 use crate::commands::compat::raster::accumulation;
 use crate::emit::framebuffer::clear::{Values, send};
 use crate::emit::prelude::*;
@@ -37,14 +38,13 @@ fn check_single(index: i32) -> Result {
 
 #[doc(alias = "glClearBuffer{f,i,ui}v")]
 pub fn clear_buffer(ctx: &mut Context, buffer: u32, index: i32, value: Params) -> Result {
-    use crate::api::value::Scalar::{F32, I32};
     let values = match (buffer, value.scalar) {
         (gl::COLOR, scalar) => {
             require(
                 (0..draw_buffer_count(&ctx.state) as i32).contains(&index),
                 InvalidValue("there is no such draw buffer"),
             )?;
-            let color = if scalar == F32 {
+            let color = if scalar == Scalar::F32 {
                 value.floats()?.map(f32::to_bits)
             } else {
                 value.numbers()?.map(|number| number.integer() as u32)
@@ -57,8 +57,10 @@ pub fn clear_buffer(ctx: &mut Context, buffer: u32, index: i32, value: Params) -
                 ..Values::default()
             }
         }
-        (gl::DEPTH, F32) => check_single(index).map(|()| Values { depth: Some(value.float()), ..Values::default() })?,
-        (gl::STENCIL, I32) => {
+        (gl::DEPTH, Scalar::F32) => {
+            check_single(index).map(|()| Values { depth: Some(value.float()), ..Values::default() })?
+        }
+        (gl::STENCIL, Scalar::I32) => {
             check_single(index).map(|()| Values { stencil: Some(value.int()), ..Values::default() })?
         }
         _ => return Err(UNSUITED),

@@ -13,7 +13,6 @@ pub mod renderbuffer;
 
 use crate::emit::prelude::*;
 use crate::state::framebuffer::any_draw_buffer;
-use crate::state::framebuffer::attachment::Attachment;
 use crate::state::framebuffer::object::Framebuffer;
 use crate::state::pixel::format::InternalFormat;
 
@@ -30,24 +29,6 @@ pub fn has_integer_color(state: &GlState) -> bool {
 /// The framebuffer that a command on `target` acts on.
 pub fn bound(state: &GlState, target: Target) -> Object<Framebuffer> {
     if target == Target::Read { &state.framebuffers.read } else { &state.framebuffers.draw }.clone()
-}
-
-/// Called when the context's `draw_window` or `read_window` has changed.
-pub fn windows_changed(state: &mut GlState) {
-    for (default, window) in state.framebuffers.defaults.iter().zip([&state.draw_window, &state.read_window]) {
-        default.borrow_mut().show_in(window.as_ref(), state.api);
-    }
-    state.dirty |= Dirty::FRAMEBUFFER;
-}
-
-/// Whether drawing goes to the window's visible buffer.
-pub fn draws_to_front(state: &GlState) -> bool {
-    let default = state.framebuffers.defaults[0].borrow();
-    default
-        .outputs
-        .iter()
-        .flatten()
-        .any(|&point| default.attachments[point].as_ref().is_some_and(Attachment::is_visible))
 }
 
 #[doc(alias = "glGenFramebuffers")]

@@ -67,7 +67,7 @@ impl Definition {
         )
     }
 
-    /// Answers for a proxy, with `levels` levels if the image `is_possible`.
+    /// Gives a proxy `levels` levels if the image `is_possible`, and otherwise none.
     pub fn set_proxy(self, state: &mut GlState, levels: u8, is_possible: bool) {
         let (target, is_possible) = (self.at.target, is_possible && self.check_size(state).is_ok());
         let levels = self.level..self.level + levels;

@@ -10,7 +10,7 @@ use crate::state::texture::object::Texture;
 use crate::state::texture::sub_image::SubImage;
 use crate::state::texture::target::TextureTarget;
 
-/// A box in one level, where a cube's faces count as its depth.
+/// A checked box in one level, where a cube's faces count as its depth.
 pub struct Faces {
     /// One for each face, or else one in all. There is always at least one.
     pub parts: Vec<SubImage>,

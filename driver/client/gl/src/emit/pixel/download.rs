@@ -145,6 +145,7 @@ pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect
     texels_with(ctx, surface, block, aspect, Lock::Keep)
 }
 
+/// As [`texels`], with a choice of what becomes of the lock during the wait.
 pub fn texels_with(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect, lock: Lock) -> Result<Vec<u8>> {
     if surface.stored.is_compressed() {
         return decompress(ctx, surface, block);

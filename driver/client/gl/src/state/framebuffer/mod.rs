@@ -116,3 +116,21 @@ pub fn detach(state: &mut GlState, is_deleted: impl Fn(&Attachment) -> bool) {
         }
     }
 }
+
+/// Called when the context's `draw_window` or `read_window` has changed.
+pub fn windows_changed(state: &mut GlState) {
+    for (default, window) in state.framebuffers.defaults.iter().zip([&state.draw_window, &state.read_window]) {
+        default.borrow_mut().show_in(window.as_ref(), state.api);
+    }
+    state.dirty |= Dirty::FRAMEBUFFER;
+}
+
+/// Whether drawing goes to the window's visible buffer.
+pub fn draws_to_front(framebuffers: &State) -> bool {
+    let default = framebuffers.defaults[0].borrow();
+    default
+        .outputs
+        .iter()
+        .flatten()
+        .any(|&point| default.attachments[point].as_ref().is_some_and(Attachment::is_visible))
+}

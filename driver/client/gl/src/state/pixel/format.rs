@@ -203,7 +203,7 @@ impl InternalFormat {
 }
 
 /// The first of `format` and its substitutes that the device can use in this way.
-pub fn first_with(capabilities: &Capabilities, format: Format, usage: FormatUsage) -> Option<Format> {
+fn first_with(capabilities: &Capabilities, format: Format, usage: FormatUsage) -> Option<Format> {
     let mut substitutes = std::iter::successors(Some(format), |&format| substitute(format));
     substitutes.find(|&format| capabilities.supports(format, usage))
 }
