@@ -78,9 +78,8 @@ pub fn begin(ctx: &mut Context, target: Target, name: u32) -> Result {
 }
 
 fn active(state: &GlState, target: Target, stream: usize) -> Result<Option<Object<Query>>> {
-    Ok(state.queries.active[validate_place(state, target, stream)?]
-        .clone()
-        .filter(|query| query.borrow().target == target))
+    let place = validate_place(state, target, stream)?;
+    Ok(state.queries.active[place].clone().filter(|query| query.borrow().target == target))
 }
 
 #[doc(alias = "glEndQueryIndexed")]

@@ -1,6 +1,5 @@
 //! Moves the contents of buffers between the program and the server.
 
-pub mod data;
 pub mod download;
 pub mod map;
 pub mod persistent;

@@ -37,8 +37,8 @@ impl<'a> Memory<'a> {
             Self::Write(pointer) => fill(&mut pointer.slice(start + length)?[start..]),
             Self::Buffer(buffer, offset) => {
                 // The pixels were read without the lock.
-                buffer::data::check_range(buffer, offset + start, length)
-                    .or(Err(InvalidOperation("another thread has shrunk or mapped the pixel buffer")))?;
+                let is_usable = buffer.borrow().is_usable(offset + start, length);
+                require(is_usable, InvalidOperation("another thread has shrunk or mapped the pixel buffer"))?;
                 let mut bytes = if is_whole { vec![0; length] } else { self.read(ctx, start, length)?.into_owned() };
                 fill(&mut bytes);
                 buffer::storage::write(ctx, buffer, offset + start, &bytes);
