@@ -99,7 +99,9 @@ fn plan(ctx: &mut Context, wanted: &Wanted) -> Result<Option<Plan>> {
     });
     // The device would take alpha from what the shader has made of the colour.
     let combines = buffers.iter().flatten().any(|&(_, operation)| operation != ColorOperation::Clamp);
-    let alpha_to_one = wanted.alpha_to_one && (combines || !ctx.state.can(Ability::ALPHA_TO_ONE));
+    // A device that does it in a shader may miss the second colour.
+    let is_dual = wanted.blended & 1 != 0 && ctx.state.color.outputs[0].uses_second_color();
+    let alpha_to_one = wanted.alpha_to_one && (combines || is_dual || !ctx.state.can(Ability::ALPHA_TO_ONE));
     let alpha_to_coverage = wanted.alpha_to_coverage && (combines || alpha_to_one);
     let shader = ColorOutputs {
         buffers,
