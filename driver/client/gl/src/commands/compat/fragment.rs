@@ -2,12 +2,12 @@
 
 use mgpipe_core::state::Compare;
 
-use crate::emit::pixel::memory::{Pixels, Placement};
 use crate::emit::prelude::*;
 use crate::state::compat::FIXED_FUNCTION;
 use crate::state::fragment::{clamped, color_value};
 use crate::state::pixel::client::Client;
 use crate::state::pixel::memory::Memory;
+use crate::state::pixel::placement::{Pixels, Placement};
 
 state_table! {
     pub fn get_value(state) {

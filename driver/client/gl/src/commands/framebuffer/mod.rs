@@ -12,18 +12,12 @@ pub mod read;
 pub mod renderbuffer;
 
 use crate::emit::prelude::*;
-use crate::state::framebuffer::any_draw_buffer;
 use crate::state::framebuffer::object::Framebuffer;
-use crate::state::pixel::format::InternalFormat;
 
 gl_enum! {
     pub enum Target ("unknown framebuffer target") {
         Both = FRAMEBUFFER, Draw = DRAW_FRAMEBUFFER, Read = READ_FRAMEBUFFER,
     }
-}
-
-pub fn has_integer_color(state: &GlState) -> bool {
-    any_draw_buffer(state, InternalFormat::is_integer)
 }
 
 /// The framebuffer that a command on `target` acts on.

@@ -5,13 +5,12 @@ use mgpipe_core::state::TextureBinding;
 use mgpipe_glsl::ColorOutputs;
 
 use crate::emit;
-use crate::emit::pixel::surface::plane_shape;
 use crate::emit::prelude::*;
 use crate::emit::texture::sampling;
 use crate::emit::tracker;
 use crate::state::draw::TargetCopy;
 use crate::state::pixel::format::InternalFormat;
-use crate::state::pixel::surface::{Block, Storage, Surface};
+use crate::state::pixel::surface::{Block, Storage, Surface, plane_shape};
 use crate::state::{framebuffer, viewport};
 
 impl TargetCopy {

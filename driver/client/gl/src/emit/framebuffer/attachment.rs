@@ -3,12 +3,11 @@
 use mgpipe_core::resource::Target;
 
 use super::images_changed;
-use crate::emit::pixel::surface::plane_shape;
 use crate::emit::prelude::*;
 use crate::state::framebuffer::attachment::{Attached, Attachment, WindowBuffer, face_and_layer};
 use crate::state::framebuffer::object::Framebuffer;
 use crate::state::framebuffer::renderbuffer::Renderbuffer;
-use crate::state::pixel::surface::{Image, Storage, Surface};
+use crate::state::pixel::surface::{Image, Storage, Surface, plane_shape};
 
 impl Attachment {
     /// The place of its image, or of its first layer.

@@ -6,8 +6,7 @@ use crate::emit::buffer;
 use crate::emit::prelude::*;
 use crate::state::pixel::blocks;
 use crate::state::pixel::memory::Memory;
-
-pub use crate::state::pixel::placement::{Pixels, Placement};
+use crate::state::pixel::placement::{Pixels, Placement};
 
 impl<'a> Memory<'a> {
     /// It may wait, if the GPU has written the buffer.

@@ -1,11 +1,11 @@
 //! Creates the pipe's textures, and copies between their surfaces.
 
 use mgpipe_core::Format;
-use mgpipe_core::resource::{Aspect, Aspects, IDENTITY, Target, TextureShape};
+use mgpipe_core::resource::{Aspect, Aspects, IDENTITY, TextureShape};
 
 use crate::emit::prelude::*;
 use crate::state::pixel::format::InternalFormat;
-use crate::state::pixel::surface::{Block, Storage, Surface};
+use crate::state::pixel::surface::{Block, Storage, Surface, plane_shape};
 
 /// Each aspect in a set.
 pub fn each_aspect(aspects: Aspects) -> impl Iterator<Item = Aspect> {
@@ -24,10 +24,6 @@ impl Storage {
     pub fn plane(ctx: &mut Context, format: Format, [width, height]: [u32; 2], samples: u8) -> Result<Self> {
         Self::new(ctx, plane_shape(format, [width, height], samples))
     }
-}
-
-pub fn plane_shape(format: Format, [width, height]: [u32; 2], samples: u8) -> TextureShape {
-    TextureShape { size: [width, height, 1], target: Target::Plane, format, levels: 1, samples, ..Default::default() }
 }
 
 impl Surface {

@@ -3,12 +3,12 @@
 use super::offset_bytes;
 use crate::api::Word;
 use crate::commands::compat::evaluator;
-use crate::emit::pixel::memory::Placement;
 use crate::emit::prelude::*;
 use crate::entry::data::{Data, PixelLayout, Sides};
 use crate::state::pixel::blocks;
 use crate::state::pixel::client::Client;
 use crate::state::pixel::format::InternalFormat;
+use crate::state::pixel::placement::Placement;
 use crate::state::texture::target::ImageTarget;
 
 const STIPPLE_SIDE: u32 = 32;

@@ -100,7 +100,11 @@ pub fn has_unbounded_color(state: &GlState) -> bool {
     any_draw_buffer(state, |format| format.range().is_none())
 }
 
-pub fn any_draw_buffer(state: &GlState, test: fn(&InternalFormat) -> bool) -> bool {
+pub fn has_integer_color(state: &GlState) -> bool {
+    any_draw_buffer(state, InternalFormat::is_integer)
+}
+
+fn any_draw_buffer(state: &GlState, test: fn(&InternalFormat) -> bool) -> bool {
     let framebuffer = state.framebuffers.draw.borrow();
     let mut formats = framebuffer.outputs.iter().filter_map(|&point| Some(framebuffer.attached(point?)?.format));
     formats.any(test)

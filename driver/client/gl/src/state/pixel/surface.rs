@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::format::Numeric;
-use mgpipe_core::resource::{Aspect, Aspects, Channel, Clamp, IDENTITY, Rectangle, Region, TextureShape};
+use mgpipe_core::resource::{Aspect, Aspects, Channel, Clamp, IDENTITY, Rectangle, Region, Target, TextureShape};
 use mgpipe_core::{Format, resource};
 
 use super::format::InternalFormat;
@@ -66,6 +66,11 @@ impl Block {
 /// The bytes in tightly packed texels.
 pub fn byte_size(format: Format, aspect: Aspect, size: [u32; 3]) -> usize {
     format.transfer_size(aspect, size).and_then(|bytes| bytes.try_into().ok()).unwrap_or(usize::MAX)
+}
+
+/// The shape of a pipe texture that has one level of one layer.
+pub fn plane_shape(format: Format, [width, height]: [u32; 2], samples: u8) -> TextureShape {
+    TextureShape { size: [width, height, 1], target: Target::Plane, format, levels: 1, samples, ..Default::default() }
 }
 
 /// A share in a pipe texture.

@@ -10,7 +10,6 @@ use crate::commands::framebuffer::read::Source;
 use crate::emit::compat::raster::fragments;
 use crate::emit::compat::raster::pixels::{blit, write_stencil};
 use crate::emit::pixel::download::Held;
-use crate::emit::pixel::memory::Pixels;
 use crate::emit::pixel::upload;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
@@ -21,6 +20,7 @@ use crate::state::fragment::clamps_fragments;
 use crate::state::framebuffer;
 use crate::state::framebuffer::object::{DEPTH, STENCIL};
 use crate::state::pixel::client::{Class, Client};
+use crate::state::pixel::placement::Pixels;
 use crate::state::pixel::surface::{Block, Surface};
 
 /// What can make a fragment's fate differ from a blit's.
