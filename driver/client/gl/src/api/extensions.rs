@@ -1,10 +1,9 @@
 //! What is advertised: the table of extensions.
 
 use mgpipe_core::Format;
-use mgpipe_core::capabilities::{Capabilities, FormatUsage};
+use mgpipe_core::capabilities::{Capabilities, Features as Ability, FormatUsage};
 
 use crate::api::features::*;
-use mgpipe_core::capabilities::Features as Ability;
 
 pub struct Extension {
     pub name: &'static str,

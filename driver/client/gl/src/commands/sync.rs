@@ -8,6 +8,7 @@ use crate::connection::Fence;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
 use crate::emit::sync::{end_frame, settle, submit};
+use crate::emit::window;
 use crate::state::framebuffer;
 use crate::state::sync::{Promised, Sync};
 
@@ -28,7 +29,7 @@ pub fn promise(state: &mut GlState) -> Promised {
 
 fn show_front_buffer(ctx: &mut Context) {
     if framebuffer::draws_to_front(&ctx.state.framebuffers) {
-        crate::winsys::drawable::tell_owner(ctx, |owner| owner.show_front());
+        window::show_front(ctx);
     }
 }
 

@@ -1,20 +1,19 @@
 //! Shares the operations on a fragment's colours between the device and the fragment shader.
 //!
 //! The shader does the advanced blend equations, and whatever the device lacks or would get wrong in a format that
-//! stands in for another. It reads a draw buffer from a [copy](crate::draw::target_copy).
+//! stands in for another. It reads a draw buffer from a [copy](super::draw::target_copy).
 
 use mgpipe_core::format::Numeric;
 use mgpipe_core::state::{BlendEquation, BlendFactor, BlendOperation, LogicOperation};
 use mgpipe_glsl::{ColorOperation, ColorOutputs, Encoding};
 
-use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::color_outputs::{Logic, Plan};
 use crate::state::enable::Capability;
 use crate::state::fragment::Color;
-use crate::state::framebuffer;
-use crate::state::framebuffer::Facts;
+use crate::state::framebuffer::{self, Facts};
 use crate::state::pixel::surface::Surface;
+use crate::{api, emit};
 
 /// What the state asks of the colours.
 struct Wanted {
@@ -80,7 +79,7 @@ fn plan(ctx: &mut Context, wanted: &Wanted) -> Result<Option<Plan>> {
         Some(_) => Logic::Shader,
     };
     // A device may have one blend state for all buffers, so the shader blends all or none.
-    let blends = crate::api::bits(wanted.blended.into()).any(|index| !device_blends(&ctx.state.color, &target, index));
+    let blends = api::bits(wanted.blended.into()).any(|index| !device_blends(&ctx.state.color, &target, index));
 
     let buffers = std::array::from_fn(|index| {
         let surface = surfaces[index].as_ref()?;

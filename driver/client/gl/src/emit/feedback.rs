@@ -11,10 +11,11 @@ use zerocopy::IntoBytes;
 use super::buffer::{download, storage};
 use super::context::Lock;
 use super::query::set_tallies;
-use super::{program, tracker};
+use super::tracker;
 use crate::emit::prelude::*;
 use crate::state::draw::Draw;
 use crate::state::feedback::{Capture, Feedback, Operation, Written, is_capturing};
+use crate::state::program;
 use crate::state::query::object::Query;
 use crate::state::query::stream_count;
 use crate::state::query::target::Target;
@@ -121,7 +122,7 @@ pub fn set_capturing(ctx: &mut Context, capturing: bool) -> Result {
         operation.paused = !capturing;
         set_tallies(ctx, if capturing { &operation.written.tallies } else { &[] })?;
     }
-    tracker::take_turn(ctx);
+    tracker::activate(ctx);
     tracker::bind_feedback(ctx, Handle::NULL);
     Ok(())
 }

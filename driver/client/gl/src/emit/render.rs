@@ -4,20 +4,15 @@
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::*;
 
-use super::{tracker, viewport};
+use super::tracker;
 use crate::api::bits;
 use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::draw::coverage;
 use crate::state::enable::Capability;
 use crate::state::framebuffer::{self, Facts};
-use crate::state::raster::Winding;
-use crate::state::viewport::DepthMode;
-
-/// Whether the device takes flat values from a primitive's first vertex, given the program's choice and what it can do.
-pub fn device_provokes_first(state: &GlState) -> bool {
-    if state.provokes_first { state.can(Ability::PROVOKING_FIRST) } else { !state.can(Ability::PROVOKING_LAST) }
-}
+use crate::state::raster::{Winding, device_provokes_first};
+use crate::state::viewport::{self, DepthMode};
 
 fn switches(state: &GlState, target: &Facts) -> Switches {
     use Capability::*;

@@ -77,7 +77,7 @@ pub struct Tracker {
 
 /// Directs the pipe's `Context` calls at this context, and learns what others have changed under it.
 #[inline]
-pub fn take_turn(ctx: &mut Context) {
+pub fn activate(ctx: &mut Context) {
     let (context, connection) = (ctx.handle.handle(), &mut *ctx.connection);
     ctx.state.dirty |= std::mem::replace(&mut connection.invalidated[context.slot() as usize], Dirty::empty());
     if connection.active_context != context {
@@ -90,7 +90,7 @@ pub fn take_turn(ctx: &mut Context) {
 
 /// Brings the server up to date in the `wanted` parts, for a verb other than a draw.
 pub fn push(ctx: &mut Context, wanted: Dirty) -> Result {
-    take_turn(ctx);
+    activate(ctx);
     if ctx.state.dirty.intersects(wanted) {
         ctx.state.dirty |= Dirty::CHECKS;
     }

@@ -5,18 +5,7 @@ use mgpipe_core::resource::Rectangle;
 
 use super::tracker;
 use crate::emit::prelude::*;
-use crate::state::viewport::{Clip, count, scissor};
-
-/// As it applies to the draw at hand. Bitmaps and pixel rectangles come in window coordinates.
-#[inline]
-pub fn clip(state: &GlState) -> Clip {
-    let clip = state.view.clip;
-    if clip == Clip::default() || crate::emit::compat::raster::fragments::vertex_stage(state).is_none() {
-        clip
-    } else {
-        Clip::default()
-    }
-}
+use crate::state::viewport::{count, scissor};
 
 pub fn emit_viewports(ctx: &mut Context) -> Result {
     let (mut viewports, count) = (ctx.state.view.viewports, count(&ctx.state));

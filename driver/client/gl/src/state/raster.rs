@@ -97,3 +97,8 @@ pub const HINTS: [(u32, Features); 8] = [
 
 /// They are kept for queries, and change nothing.
 pub type Hints = [Preference; HINTS.len()];
+
+/// Whether the device takes flat values from a primitive's first vertex, given the program's choice and what it can do.
+pub fn device_provokes_first(state: &GlState) -> bool {
+    if state.provokes_first { state.can(Ability::PROVOKING_FIRST) } else { !state.can(Ability::PROVOKING_LAST) }
+}

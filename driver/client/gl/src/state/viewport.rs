@@ -58,3 +58,10 @@ pub fn scissor(state: &GlState, index: usize) -> Rectangle {
     let ((x, width), (y, height)) = (span(x, width), span(y, height));
     Rectangle { x, y, width, height }
 }
+
+/// The clip volume of the draw at hand. Bitmaps and pixel rectangles come in window coordinates.
+#[inline]
+pub fn clip(state: &GlState) -> Clip {
+    let clip = state.view.clip;
+    if clip == Clip::default() || state.compat.raster.vertex_stage().is_none() { clip } else { Clip::default() }
+}

@@ -93,10 +93,6 @@ impl Drop for Drawable {
         let mut connection = self.device.lock();
         // SAFETY: the field is not used again.
         unsafe { ManuallyDrop::drop(&mut self.window) };
-        connection.bury();
+        connection.destroy_queued();
     }
-}
-
-pub fn tell_owner(ctx: &mut Context, _: fn(&dyn Owner)) {
-    window::show_front(ctx);
 }

@@ -9,17 +9,16 @@ use mgpipe_glsl::{Coverage, CoverageTraits, Shape, Stage};
 use zerocopy::IntoBytes;
 
 use super::{EMITTED, send};
-use crate::emit;
 use crate::emit::prelude::*;
-use crate::emit::render::device_provokes_first;
 use crate::emit::vertex::stream;
-use crate::emit::{query, tracker, viewport};
+use crate::emit::{query, tracker};
 use crate::state::draw::coverage::{Pass, State};
 use crate::state::draw::indices::{RESTART, read_indices};
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, polygon};
 use crate::state::enable::Capability;
-use crate::state::{feedback, framebuffer, program};
+use crate::state::raster::device_provokes_first;
+use crate::state::{feedback, framebuffer, program, viewport};
 
 /// All that reads the [`Pass`].
 const DEPENDENTS: Dirty = Dirty::PROGRAM.union(Dirty::BUILT_INS).union(Dirty::RENDER_STATE).union(Dirty::DYNAMIC);
@@ -76,8 +75,7 @@ fn has_wide_lines(state: &GlState) -> bool {
 
 /// What the draw at hand comes to, after its shaders and the polygon mode.
 fn rasterized(state: &GlState) -> Topology {
-    let output =
-        emit::program::interface(state).and_then(|it| it.geometry.map(|(_, output)| output).or(it.tessellation));
+    let output = program::interface(state).and_then(|it| it.geometry.map(|(_, output)| output).or(it.tessellation));
     match state.draws.polygon_pass.mode {
         PolygonMode::Fill => output.unwrap_or(state.draws.primitive),
         outline => polygon::rasterized(outline),
@@ -114,12 +112,12 @@ fn can_expand(state: &GlState, traits: CoverageTraits, topology: Topology) -> bo
 /// Whether the program's last stage is one whose points the device draws with the size 1.
 pub fn loses_point_sizes(state: &GlState) -> bool {
     let amplifies = |it: &program::Interface| it.geometry.is_some() || it.tessellation.is_some();
-    !state.can(Ability::LATE_POINT_SIZE) && emit::program::interface(state).is_some_and(amplifies)
+    !state.can(Ability::LATE_POINT_SIZE) && program::interface(state).is_some_and(amplifies)
 }
 
 /// Whether a draw that gives these primitives has its coverage only if they are replayed through a lone vertex stage.
 pub fn needs_replay(state: &GlState, mode: Mode, primitive: Topology) -> bool {
-    let Some(traits) = emit::program::interface(state).map(|program| program.coverage) else { return false };
+    let Some(traits) = program::interface(state).map(|program| program.coverage) else { return false };
     let shows = |mode| primitive == Topology::Triangles && polygon::shows(state, mode);
     if loses_point_sizes(state) && (primitive == Topology::Points || shows(PolygonMode::Point)) {
         let is_sized = traits.writes_point_size && state.enabled(Capability::ProgramPointSize);
@@ -183,7 +181,7 @@ fn stream_edges(ctx: &mut Context, draw: &Draw, state: &mut State) -> Result<Ass
 }
 
 fn send_passes(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRange], mut pass: Pass) -> Result {
-    let writes_memory = emit::program::interface(&ctx.state).is_some_and(|program| program.coverage.writes_memory);
+    let writes_memory = program::interface(&ctx.state).is_some_and(|program| program.coverage.writes_memory);
     let samples = if pass.key.moves_sample_to_center { framebuffer::facts(&ctx.state).samples } else { 1 };
     let outcome = (0..samples).try_for_each(|sample| {
         // The pass that writes comes last, so that all read the same.
@@ -212,7 +210,7 @@ pub fn draw(ctx: &mut Context, draw: &Draw, assembly: Assembly, ranges: &[DrawRa
     if !applies(&ctx.state) {
         return send(ctx, draw, assembly, ranges);
     }
-    let traits = emit::program::interface(&ctx.state).map(|program| program.coverage).unwrap_or_default();
+    let traits = program::interface(&ctx.state).map(|program| program.coverage).unwrap_or_default();
     let has_room =
         u32::from(traits.fragment_components) <= ctx.state.limits().stages[Stage::Fragment as usize].input_components;
     let shape = shape(&ctx.state, rasterized(&ctx.state), can_expand(&ctx.state, traits, assembly.topology))

@@ -11,7 +11,6 @@ use crate::api::bits;
 use crate::emit;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
-use crate::emit::render::device_provokes_first;
 use crate::emit::{buffer, tracker, vertex};
 use crate::state::buffer::storage::Buffer;
 use crate::state::draw::indices::{RESTART, read_indices, restart_index};
@@ -19,6 +18,7 @@ use crate::state::draw::native::{native_assembly, native_range, restarts_nativel
 use crate::state::draw::polygon::{self, PolygonPass};
 use crate::state::draw::primitive::{Mode, append_filled};
 use crate::state::draw::{Draw, Scratch, set_primitive};
+use crate::state::raster::device_provokes_first;
 use crate::state::vertex::attribute;
 use crate::state::vertex::feed::Extent;
 use crate::state::{feedback, program, query};
@@ -194,7 +194,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
         if outline.is_some() && polygon::has_edge_flags(&ctx.state, draw.mode) {
             vertex::feed::fetch(ctx, 1 << attribute::EDGE_FLAG)?;
         }
-        tracker::take_turn(ctx);
+        tracker::activate(ctx);
     }
     let Survey { vertices: Some(vertices), primitives: primitives @ 1.. } =
         survey(&ctx.state, draw, how, reads, scratch)?

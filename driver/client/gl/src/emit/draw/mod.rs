@@ -27,7 +27,7 @@ const EMITTED: Dirty = Dirty::all().difference(Dirty::VERTICES).difference(Dirty
 
 #[inline]
 fn bring_up_to_date(ctx: &mut Context) -> Result {
-    tracker::take_turn(ctx);
+    tracker::activate(ctx);
     if ctx.state.dirty.intersects(DECIDES_RULES) {
         ctx.state.dirty |= Dirty::CHECKS;
     }

@@ -3,7 +3,6 @@
 
 use mgpipe_core::state::{Compare, PolygonMode};
 
-use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::draw::Draw;
 pub use crate::state::draw::polygon::has_two_sided_color;
@@ -18,7 +17,7 @@ pub fn suits_device(state: &GlState, draw: &Draw) -> bool {
     let is_simple = || {
         let is_clamped = state.polygon.offset[2] != 0.0;
         let is_varied = state.enabled(Capability::ClipDistance) || is_clamped || has_two_sided_stencil(state);
-        !(amplifies || draw.mode.has_adjacency() || is_varied || is_watched(state) && emit::program::may_write(state))
+        !(amplifies || draw.mode.has_adjacency() || is_varied || is_watched(state) && program::may_write(state))
     };
     // A fragment shader that clips cannot add the edge along the plane.
     let clips_in_shader = state.enabled(Capability::ClipDistance) && !state.can(Ability::CLIP_DISTANCE);
@@ -36,7 +35,7 @@ fn is_watched(state: &GlState) -> bool {
 fn suits_indices(state: &GlState) -> bool {
     let [front, back] = modes(state);
     let asks = |it: &program::Interface| it.has_flat_varyings || it.reads_facing || it.reads_primitive_id;
-    let needs_polygon = emit::program::interface(state).is_some_and(asks)
+    let needs_polygon = program::interface(state).is_some_and(asks)
         || front.is_some_and(|mode| is_offset(state, mode))
         || state.enabled(Capability::ClipDistance)
         || has_two_sided_stencil(state)
@@ -54,7 +53,7 @@ fn may_draw_twice(state: &GlState) -> bool {
         && sorts
         && !(combines.into_iter().any(|capability| state.enabled(capability))
             || is_watched(state)
-            || emit::program::may_write(state))
+            || program::may_write(state))
 }
 
 /// Whether [`passes`](crate::state::draw::polygon::passes) draw a draw's polygons rightly.

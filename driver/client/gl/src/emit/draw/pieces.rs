@@ -12,9 +12,9 @@ use mgpipe_glsl::ColorOutputs;
 use super::target_copy;
 use crate::emit::prelude::*;
 use crate::emit::vertex::feed;
-use crate::emit::{program, query, tracker};
+use crate::emit::{query, tracker};
 use crate::state::draw::pieces::Piece;
-use crate::state::feedback;
+use crate::state::{feedback, program};
 
 /// What the shader does, if that keeps a draw from being one record.
 #[inline]

@@ -4,14 +4,14 @@ use mgpipe_core::state::{PolygonMode, Topology};
 
 use super::{coverage, pieces, postprocess};
 use crate::api::bits;
+use crate::emit::blending;
 use crate::emit::prelude::*;
-use crate::emit::render::device_provokes_first;
-use crate::emit::{blending, program};
 use crate::state::draw::Rules;
 use crate::state::draw::primitive::Mode;
 use crate::state::enable::Capability;
+use crate::state::raster::device_provokes_first;
 use crate::state::vertex::VertexArray;
-use crate::state::{feedback, framebuffer, query};
+use crate::state::{feedback, framebuffer, program, query};
 
 fn check_blending(state: &GlState) -> Result {
     let (target, outputs) = (framebuffer::facts(state), &state.color.outputs);

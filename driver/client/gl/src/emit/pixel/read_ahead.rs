@@ -15,8 +15,8 @@ const BAND_BYTES: usize = 256 << 10;
 /// Called by the commands that programs put between their reads, and that change no image.
 #[inline]
 pub fn pass_over(ctx: &mut Context) {
-    if Some(ctx.state.pixels.band.next_visit) == ctx.connection.visits_if_held() {
-        ctx.state.pixels.band.next_visit += 1;
+    if Some(ctx.state.pixels.band.next_lock_count) == ctx.connection.lock_count_if_held() {
+        ctx.state.pixels.band.next_lock_count += 1;
     }
 }
 
@@ -27,17 +27,18 @@ pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect
     if block.size[1] * 4 > rows {
         return download::texels_with(ctx, surface, block, aspect, Lock::Release);
     }
-    let (wanted, visits) = (surface.region(block, aspect), ctx.connection.visits);
-    let follows = ctx.state.pixels.band.next_visit == visits;
+    let (wanted, lock_count) = (surface.region(block, aspect), ctx.connection.lock_count);
+    let follows = ctx.state.pixels.band.next_lock_count == lock_count;
     if follows && ctx.state.pixels.band.covers(&wanted) {
-        ctx.state.pixels.band.next_visit = visits + 1;
+        ctx.state.pixels.band.next_lock_count = lock_count + 1;
     } else {
         let bottom = block.origin[1].saturating_sub(rows / 4);
         let band = Block { origin: [0, bottom, 0], size: [width, rows.min(height - bottom), 1] };
         let fetched = if follows { band } else { block };
         let texels = download::texels_with(ctx, surface, fetched, aspect, Lock::Release)?;
-        // Coming back from the wait was one visit. Any more were another thread's.
-        ctx.state.pixels.band = Band { next_visit: visits + 2, region: surface.region(fetched, aspect), texels };
+        // Coming back from the wait took the lock once. Any more were another thread's.
+        ctx.state.pixels.band =
+            Band { next_lock_count: lock_count + 2, region: surface.region(fetched, aspect), texels };
     }
     Ok(ctx.state.pixels.band.part(&wanted, surface.stored.transfer_bytes(aspect) as usize))
 }

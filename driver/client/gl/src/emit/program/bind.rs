@@ -10,17 +10,16 @@ use mgpipe_glsl::{Emulation, Key, Points, Provoking, Reflection, Stage, Stages, 
 use super::{storage, variant};
 use crate::emit::draw::outline;
 use crate::emit::prelude::*;
-use crate::emit::render::device_provokes_first;
 use crate::emit::texture::sampling;
-use crate::emit::{buffer, compat, tracker, viewport};
+use crate::emit::{buffer, compat, tracker};
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
 use crate::state::program::executable::{Unit, Values, sampler_conflict};
 use crate::state::program::variant::{Variant, as_parts, provider, recent, topology};
 use crate::state::program::{Choice, ImageSlot, Part, gather, interface, limits};
-use crate::state::raster::Origin;
+use crate::state::raster::{Origin, device_provokes_first};
 use crate::state::texture::sampling::Slot;
-use crate::state::viewport::DepthMode;
+use crate::state::viewport::{self, DepthMode};
 
 #[inline]
 fn key(state: &GlState, output: Option<Topology>) -> Key {

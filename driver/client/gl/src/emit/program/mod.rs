@@ -8,7 +8,6 @@ mod variant;
 use crate::emit::prelude::*;
 use crate::state::program::executable::Executable;
 use crate::state::program::link::{Program, check_on_device};
-pub use crate::state::program::{bound, interface, may_write, record};
 
 /// Records the outcome of linking, or of loading a binary.
 pub fn install(

@@ -38,6 +38,6 @@ pub fn note_writes(state: &mut GlState) {
 }
 
 pub fn barrier(ctx: &mut Context, barriers: Barriers) {
-    tracker::take_turn(ctx);
+    tracker::activate(ctx);
     ctx.connection.pipe.barrier(&calls::Barrier { barriers });
 }

@@ -21,12 +21,12 @@ pub fn create(ctx: &mut Context, kind: QueryKind, stream: usize) -> Result<Owned
 }
 
 pub fn begin(ctx: &mut Context, query: &Owned<kind::Query>) {
-    tracker::take_turn(ctx);
+    tracker::activate(ctx);
     ctx.connection.pipe.begin_query(&calls::BeginQuery { query: query.handle() });
 }
 
 pub fn end(ctx: &mut Context, query: &Owned<kind::Query>) {
-    tracker::take_turn(ctx);
+    tracker::activate(ctx);
     let ticket = ctx.state.device.inbox.expect_query(query.handle());
     ctx.connection.pipe.end_query(&calls::EndQuery { query: query.handle(), ticket });
 }

@@ -142,7 +142,7 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
     };
     let decoded = object.borrow().resolved.streamed.iter().map(decoded).fold(0, |all, one| all | one);
     fetch(ctx, decoded)?;
-    tracker::take_turn(ctx);
+    tracker::activate(ctx);
     let VertexArray { resolved, arrays } = &mut *object.borrow_mut();
 
     let (mut earliest, mut bytes) = (0, size_of::<[Bits; VERTEX_ATTRIBUTES]>());

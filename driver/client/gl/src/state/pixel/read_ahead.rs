@@ -5,8 +5,8 @@ use mgpipe_core::resource::Region;
 /// The last read, which is good until anything else takes the connection's lock.
 #[derive(Default)]
 pub struct Band {
-    /// The count of visits at which the next read directly follows.
-    pub next_visit: u64,
+    /// The connection's lock count at which the next read directly follows.
+    pub next_lock_count: u64,
     pub region: Region,
     pub texels: Vec<u8>,
 }

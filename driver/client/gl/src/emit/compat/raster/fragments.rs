@@ -145,7 +145,3 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
         pieces::send_within(ctx, &calls::Draw { assembly, instances, first_instance: 0 }, &[range], bounds)?;
     }
 }
-
-pub fn vertex_stage(state: &GlState) -> Option<std::rc::Rc<Executable>> {
-    state.compat.raster.vertex_stage()
-}

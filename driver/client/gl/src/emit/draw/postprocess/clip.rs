@@ -7,7 +7,6 @@ use mgpipe_glsl::{Record, Variation};
 
 use super::assemble::{Primitive, Vertices, vector};
 use crate::api::bits;
-use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::compat::lighting::ShadeModel;
 use crate::state::compat::math::{Vector, xyz};
@@ -90,7 +89,7 @@ pub struct Clipper {
 }
 
 fn planes(state: &GlState, record: &Record, position: Range<usize>) -> Vec<Plane> {
-    let near_w = f32::from(emit::viewport::clip(state).depth == DepthMode::FromMinusOne);
+    let near_w = f32::from(viewport::clip(state).depth == DepthMode::FromMinusOne);
     let sides = [[1.0, 0.0, 0.0, 1.0], [-1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 0.0, 1.0], [0.0, -1.0, 0.0, 1.0]];
     let ends =
         [[0.0, 0.0, 1.0, near_w], [0.0, 0.0, -1.0, 1.0]].into_iter().filter(|_| !state.enabled(Capability::DepthClamp));
@@ -128,7 +127,7 @@ impl Clipper {
             varying: varying.iter().map(|it| (it.words.clone(), it.variation == Variation::Linear)).collect(),
             two_sided: if polygon::has_two_sided_color(state) { sides.collect() } else { Vec::new() },
             viewports: state.view.viewports[..viewport::count(state)].to_vec(),
-            clip: emit::viewport::clip(state),
+            clip: viewport::clip(state),
             is_clockwise: state.polygon.front == Winding::Clockwise,
             modes: polygon::modes(state),
             keeps_volume_edges: state.compat.render_mode.is_active(),

@@ -19,13 +19,13 @@ use super::{coverage, outline, pieces};
 use crate::emit;
 use crate::emit::prelude::*;
 use crate::emit::query::suspend;
-use crate::emit::render::device_provokes_first;
 use crate::state::compat::math::Vector;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run, polygon};
 use crate::state::enable::Capability;
 use crate::state::query::group::Group;
 use crate::state::query::target::Target;
+use crate::state::raster::device_provokes_first;
 use crate::state::vertex::VertexArray;
 use crate::state::{feedback, program, query};
 use assemble::{Primitives, Vertices};
@@ -37,7 +37,7 @@ pub fn may_be_needed(state: &GlState) -> bool {
 
 /// Whether the device would write transform feedback's buffers wrongly, or could only by drawing wrongly.
 fn captures_here(state: &GlState, primitive: Topology) -> bool {
-    let Some(program) = emit::program::interface(state) else { return false };
+    let Some(program) = program::interface(state) else { return false };
     let shows_convention = match (program.geometry, program.tessellation) {
         // The device turns every second triangle of a strip to suit its own convention.
         (Some(_), _) => primitive == Topology::Triangles && program.geometry_vertices > 3,
@@ -51,7 +51,7 @@ fn captures_here(state: &GlState, primitive: Topology) -> bool {
 
 /// A recording holds no stream but the first.
 fn captures_streams(state: &GlState) -> bool {
-    feedback::is_capturing(state) && emit::program::interface(state).is_some_and(|program| program.captures_streams)
+    feedback::is_capturing(state) && program::interface(state).is_some_and(|program| program.captures_streams)
 }
 
 /// Whether only the recording can tell how many primitives shaders generate.

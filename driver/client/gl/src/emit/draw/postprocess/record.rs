@@ -12,15 +12,16 @@ use super::assemble::{self, BYTES, Vertices};
 use crate::emit::context::Lock;
 use crate::emit::draw::lower;
 use crate::emit::prelude::*;
-use crate::emit::render::device_provokes_first;
-use crate::emit::{buffer, program, query, tracker};
+use crate::emit::{buffer, query, tracker};
 use crate::state::draw::postprocess::set_split;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run, polygon, set_primitive};
 use crate::state::pixel::surface::Storage;
+use crate::state::program;
 use crate::state::query::group::Group;
 use crate::state::query::object::Query;
 use crate::state::query::target::Target;
+use crate::state::raster::device_provokes_first;
 
 /// The state that a recording has of its own.
 const OWN: Dirty = Dirty::FRAMEBUFFER.union(Dirty::RENDER_STATE).union(Dirty::VIEWPORTS).union(Dirty::SCISSORS);
@@ -118,14 +119,14 @@ fn capture(ctx: &mut Context, draw: &Draw, topology: Topology, first: usize, byt
         size: bytes as u32,
     };
     let feedback = ctx.connection.mint()?;
-    tracker::take_turn(ctx);
+    tracker::activate(ctx);
     let call = calls::CreateFeedback { feedback: feedback.handle(), topology, ..Default::default() };
     ctx.connection.pipe.create_feedback(&call, &[range]);
     tracker::bind_feedback(ctx, feedback.handle());
     let sent = send(ctx, draw, [0, 0, first as u32, 0], None);
     tracker::bind_feedback(ctx, Handle::NULL);
     drop(feedback);
-    ctx.connection.bury();
+    ctx.connection.destroy_queued();
     sent.map(|()| range)
 }
 

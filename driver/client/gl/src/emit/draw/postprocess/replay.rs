@@ -7,16 +7,16 @@ use super::assemble::{Primitive, Primitives};
 use super::clip::{Clipper, Shape};
 use super::stipple::{self, SOLID, Stipple};
 use super::with_array;
+use crate::emit::draw;
 use crate::emit::prelude::*;
-use crate::emit::{draw, program};
 use crate::state::compat::math::{cross, xyz};
 use crate::state::draw::postprocess::set_split;
 use crate::state::draw::primitive::{Mode, append_filled};
 use crate::state::draw::{Draw, Run, polygon, set_primitive};
 use crate::state::enable::Capability;
-use crate::state::framebuffer;
 use crate::state::pixel::format::Part;
 use crate::state::vertex::VertexArray;
+use crate::state::{framebuffer, program};
 
 /// A batch is drawn once it has this many words.
 const BATCH_WORDS: usize = 1 << 18;
