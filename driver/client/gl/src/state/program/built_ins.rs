@@ -3,9 +3,10 @@
 use mgpipe_glsl::StateConstant;
 
 use super::storage;
-use crate::state::compat;
 use crate::state::draw::coverage;
 use crate::state::prelude::*;
+use crate::state::texture::sampling;
+use crate::state::{compat, framebuffer, raster};
 
 /// Up to four columns of four words. Floats, arrays of them and matrices convert with `into`.
 pub struct Words([u32; 16]);
@@ -53,15 +54,15 @@ sources! {
     "gl_DepthRange.near" => state.view.viewports[0].near,
     "gl_DepthRange.far" => state.view.viewports[0].far,
     "gl_DepthRange.diff" => state.view.viewports[0].far - state.view.viewports[0].near,
-    "gl_FixedPointSize" => state.point.size.min(crate::state::raster::maximum_point_size(state)).max(state.point.minimum),
-    "gl_FramebufferHeight" => crate::state::framebuffer::facts(state).size[1] as f32,
+    "gl_FixedPointSize" => state.point.size.min(raster::maximum_point_size(state)).max(state.point.minimum),
+    "gl_FramebufferHeight" => framebuffer::facts(state).size[1] as f32,
     "gl_CounterOffset" => storage::misalignment(state, &state.buffers.counters[index]) / 4,
-    "gl_ShadowComponents" => crate::state::texture::sampling::shadow_components(state, index),
+    "gl_ShadowComponents" => sampling::shadow_components(state, index),
     "gl_RecordWindow" => state.draws.postprocess.window.map(f32::from_bits),
     "gl_ReplayedVectors" => state.draws.postprocess.replayed_vector(index).map(f32::from_bits),
     "gl_SamplerLevels" => state.textures.emulations.constants(index).levels,
     "gl_SamplerBorder" => state.textures.emulations.constants(index).border.map(f32::from_bits),
-    "gl_NumSamples" => u32::from(crate::state::framebuffer::facts(state).samples),
+    "gl_NumSamples" => u32::from(framebuffer::facts(state).samples),
     "gl_BlendColor" => state.color.blend_color,
     "gl_PieceDraw" => state.draws.piece.range,
     "gl_PieceInstance" => state.draws.piece.instance,
@@ -77,7 +78,7 @@ sources! {
     "gl_PartsOfPrimitive" => state.draws.coverage.pass.parts,
     "gl_Point.size" => state.point.size,
     "gl_Point.sizeMin" => state.point.minimum,
-    "gl_Point.sizeMax" => crate::state::raster::maximum_point_size(state),
+    "gl_Point.sizeMax" => raster::maximum_point_size(state),
     "gl_Point.fadeThresholdSize" => state.point.fade_threshold,
     "gl_Point.distanceConstantAttenuation" => state.point.attenuation[0],
     "gl_Point.distanceLinearAttenuation" => state.point.attenuation[1],
