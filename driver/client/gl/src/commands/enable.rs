@@ -2,6 +2,7 @@
 
 use super::compat;
 use super::fragment::INDEXED_BLEND;
+use crate::state::compat::lighting;
 use crate::state::enable::{Capability, ROWS, find};
 use crate::state::fragment::draw_buffer_count;
 use crate::state::prelude::*;
@@ -21,7 +22,7 @@ pub fn set(state: &mut GlState, name: u32, on: bool) -> Result {
     };
     match capability {
         Capability::DebugOutput => state.debug.output = on,
-        Capability::ColorMaterial => compat::lighting::settle_tracked_color(state),
+        Capability::ColorMaterial => lighting::store_tracked_color(state),
         _ => {}
     }
     set_bits(state, capability, bits, on);

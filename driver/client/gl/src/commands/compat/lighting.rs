@@ -1,9 +1,9 @@
 //! Lights, materials and the light model.
 
 use super::immediate;
+use crate::commands::fragment::clamp_name;
 use crate::emit::prelude::*;
-pub use crate::state::compat::lighting::settle_tracked_color;
-use crate::state::compat::lighting::{Property, ShadeModel, Tracked, material};
+use crate::state::compat::lighting::{Property, ShadeModel, Tracked, material, store_tracked_color};
 use crate::state::compat::math::{Vector, extend, xyz};
 use crate::state::compat::{FIXED_FUNCTION, LIGHTS};
 use crate::state::raster::Faces;
@@ -19,7 +19,7 @@ state_table! {
         LIGHT_MODEL_LOCAL_VIEWER => state.compat.lighting.local_viewer,
         LIGHT_MODEL_TWO_SIDE => state.compat.lighting.two_sided,
         LIGHT_MODEL_COLOR_CONTROL => state.compat.lighting.color_control,
-        CLAMP_VERTEX_COLOR => crate::commands::fragment::clamp_name(state.compat.lighting.clamp),
+        CLAMP_VERTEX_COLOR => clamp_name(state.compat.lighting.clamp),
         MAX_LIGHTS => LIGHTS,
     }
 }
@@ -31,7 +31,7 @@ pub fn set_shade_model(state: &mut GlState, model: ShadeModel) {
 
 #[doc(alias = "glColorMaterial")]
 pub fn set_color_material(state: &mut GlState, faces: Faces, tracked: Tracked) {
-    settle_tracked_color(state);
+    store_tracked_color(state);
     state.dirty.update(FIXED_FUNCTION, &mut state.compat.lighting.tracked, (faces, tracked));
 }
 

@@ -20,60 +20,56 @@ state_table! {
     }
 }
 
-impl Textures {
-    fn restore(self, ctx: &mut Context) {
-        ctx.state.textures.active = self.active;
-        for (index, mut unit) in self.units.into_iter().enumerate() {
-            for texture in unit.textures.iter_mut().filter(|texture| texture.is_deleted()) {
-                let target = texture.borrow().target;
-                *texture = ctx.state.textures.default_texture(target);
-            }
-            ctx.state.textures.units[index] = unit;
-        }
-        for (object, parameters, sampler) in self.parameters {
-            let mut texture = object.borrow_mut();
-            if (texture.parameters, texture.sampler) != (parameters, sampler) {
-                texture::parameter::restore(ctx, &mut texture, parameters, sampler);
-            }
-        }
-    }
-}
-
 #[doc(alias = "glPushAttrib")]
 pub fn push(state: &mut GlState, mask: u32) -> Result {
     require(state.compat.stacks.server.len() < DEPTH, StackOverflow("the attribute stack is full"))?;
-    lighting::settle_tracked_color(state);
+    lighting::store_tracked_color(state);
     let saved = Saved::new(state, mask);
     state.compat.stacks.server.push(saved);
     Ok(())
 }
 
-impl Saved {
-    /// The framebuffer now bound may be of another kind, for which the saved buffers are an error.
-    fn restore_buffers(&self, state: &mut GlState) -> Result {
-        if self.has(gl::PIXEL_MODE_BIT) && state.framebuffers.read.borrow().read_buffer != self.read_buffer {
-            buffers::read_buffer(state, self.read_buffer)?;
+fn restore_textures(ctx: &mut Context, saved: Textures) {
+    ctx.state.textures.active = saved.active;
+    for (index, mut unit) in saved.units.into_iter().enumerate() {
+        for texture in unit.textures.iter_mut().filter(|texture| texture.is_deleted()) {
+            let target = texture.borrow().target;
+            *texture = ctx.state.textures.default_texture(target);
         }
-        if !self.has(gl::COLOR_BUFFER_BIT) || state.framebuffers.draw.borrow().draw_buffers == self.draw_buffers {
-            return Ok(());
+        ctx.state.textures.units[index] = unit;
+    }
+    for (object, parameters, sampler) in saved.parameters {
+        let mut texture = object.borrow_mut();
+        if (texture.parameters, texture.sampler) != (parameters, sampler) {
+            texture::parameter::restore(ctx, &mut texture, parameters, sampler);
         }
-        match self.draw_buffers.iter().rposition(|&buffer| buffer != gl::NONE) {
-            None | Some(0) => buffers::draw_buffer(state, self.draw_buffers[0]),
-            Some(last) => buffers::draw_buffers(state, &self.draw_buffers[..=last]),
-        }
+    }
+}
+
+/// The framebuffer now bound may be of another kind, for which the saved buffers are an error.
+fn restore_buffers(state: &mut GlState, saved: &Saved) -> Result {
+    if saved.has(gl::PIXEL_MODE_BIT) && state.framebuffers.read.borrow().read_buffer != saved.read_buffer {
+        buffers::read_buffer(state, saved.read_buffer)?;
+    }
+    if !saved.has(gl::COLOR_BUFFER_BIT) || state.framebuffers.draw.borrow().draw_buffers == saved.draw_buffers {
+        return Ok(());
+    }
+    match saved.draw_buffers.iter().rposition(|&buffer| buffer != gl::NONE) {
+        None | Some(0) => buffers::draw_buffer(state, saved.draw_buffers[0]),
+        Some(last) => buffers::draw_buffers(state, &saved.draw_buffers[..=last]),
     }
 }
 
 #[doc(alias = "glPopAttrib")]
 pub fn pop(ctx: &mut Context) -> Result {
     let mut saved = ctx.state.compat.stacks.server.pop().ok_or(StackUnderflow("no attributes were pushed"))?;
-    lighting::settle_tracked_color(&mut ctx.state);
+    lighting::store_tracked_color(&mut ctx.state);
     saved.restore(&mut ctx.state);
     if let Some(textures) = saved.textures.take() {
-        textures.restore(ctx);
+        restore_textures(ctx, textures);
     }
     ctx.state.dirty = Dirty::all();
-    saved.restore_buffers(&mut ctx.state)
+    restore_buffers(&mut ctx.state, &saved)
 }
 
 #[doc(alias = "glPushClientAttrib")]

@@ -4,5 +4,3 @@ pub mod arrays;
 pub mod immediate;
 pub mod list;
 pub mod raster;
-
-pub use crate::state::compat::generate;

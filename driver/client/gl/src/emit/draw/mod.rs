@@ -4,7 +4,7 @@
 pub mod coverage;
 pub mod indirect;
 pub mod lower;
-pub mod outline;
+mod outline;
 pub mod pieces;
 pub mod postprocess;
 mod rules;

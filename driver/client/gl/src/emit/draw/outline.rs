@@ -5,8 +5,7 @@ use mgpipe_core::state::{Compare, PolygonMode};
 
 use crate::emit::prelude::*;
 use crate::state::draw::Draw;
-pub use crate::state::draw::polygon::has_two_sided_color;
-use crate::state::draw::polygon::{has_edge_flags, has_two_sided_stencil, is_offset, modes};
+use crate::state::draw::polygon::{has_edge_flags, has_two_sided_color, has_two_sided_stencil, is_offset, modes};
 use crate::state::enable::Capability;
 use crate::state::{feedback, framebuffer, program};
 

@@ -8,10 +8,11 @@ use mgpipe_core::state::{PolygonMode, Topology};
 use mgpipe_glsl::{Emulation, Key, Points, Provoking, Reflection, Stage, Stages, Texture, TextureSlot};
 
 use super::{storage, variant};
-use crate::emit::draw::outline;
 use crate::emit::prelude::*;
 use crate::emit::texture::sampling;
-use crate::emit::{buffer, compat, tracker};
+use crate::emit::{buffer, tracker};
+use crate::state::compat::generate;
+use crate::state::draw::polygon;
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
 use crate::state::program::executable::{Unit, Values, sampler_conflict};
@@ -56,10 +57,10 @@ fn key(state: &GlState, output: Option<Topology>) -> Key {
         ..Key::default()
     };
     if state.api == Api::Compatibility {
-        compat::generate::specialize(state, rasterised, &mut key);
+        generate::specialize(state, rasterised, &mut key);
         if state.draws.polygon_pass.mode != PolygonMode::Fill {
             // The device's outlines face as their polygons do.
-            (key.two_sided_color, key.polygon_stipple) = (outline::has_two_sided_color(state), false);
+            (key.two_sided_color, key.polygon_stipple) = (polygon::has_two_sided_color(state), false);
         }
     }
     key
@@ -75,7 +76,7 @@ pub fn emit_program(ctx: &mut Context) -> Result {
     };
     let has_fixed_function = ctx.state.api == Api::Compatibility && !ctx.state.programs.computes;
     let outcome = gather(&ctx.state, stages, &mut parts)
-        .and_then(|()| if has_fixed_function { compat::generate::complete(&mut ctx.state, &mut parts) } else { Ok(()) })
+        .and_then(|()| if has_fixed_function { generate::complete(&mut ctx.state, &mut parts) } else { Ok(()) })
         .and_then(|()| bind(ctx, &parts, first));
     ctx.state.programs.parts = parts;
     if outcome.is_err() {

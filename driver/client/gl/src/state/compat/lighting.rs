@@ -130,7 +130,7 @@ pub fn material(state: &GlState, side: usize, property: Property) -> Vector {
 }
 
 /// Copies the current colour into the properties that track it, before they stop doing so.
-pub fn settle_tracked_color(state: &mut GlState) {
+pub fn store_tracked_color(state: &mut GlState) {
     let (faces, tracked) = state.compat.lighting.tracked;
     for side in faces.sides() {
         for &property in tracked.properties() {

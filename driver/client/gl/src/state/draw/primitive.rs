@@ -3,6 +3,7 @@
 use mgpipe_core::state::Topology;
 
 use crate::state::prelude::*;
+use crate::state::raster;
 
 const GEOMETRY: Features = GL_3_2.or(ES_3_2);
 
@@ -14,7 +15,7 @@ gl_enum! {
         LinesAdjacency = LINES_ADJACENCY if GEOMETRY, LineStripAdjacency = LINE_STRIP_ADJACENCY if GEOMETRY,
         TrianglesAdjacency = TRIANGLES_ADJACENCY if GEOMETRY,
         TriangleStripAdjacency = TRIANGLE_STRIP_ADJACENCY if GEOMETRY,
-        Patches = PATCHES if crate::state::raster::PATCHES,
+        Patches = PATCHES if raster::PATCHES,
     }
 }
 

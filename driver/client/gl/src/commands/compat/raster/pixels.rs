@@ -7,6 +7,7 @@ use mgpipe_pixels::Texel;
 use super::report;
 use crate::api::bits;
 use crate::commands::framebuffer::read::Source;
+use crate::commands::query;
 use crate::emit::compat::raster::fragments;
 use crate::emit::compat::raster::pixels::{blit, write_stencil};
 use crate::emit::pixel::download::Held;
@@ -106,7 +107,7 @@ fn blit_targets(ctx: &mut Context, class: Class, grid: Grid) -> Result<Option<Ve
             let is_plain = !FRAGMENT_OPERATIONS.iter().any(|&capability| ctx.state.enabled(capability))
                 && generate::passes_color_through(&ctx.state)
                 && !ctx.state.enabled(Capability::FramebufferSrgb)
-                && !crate::commands::query::counts_samples(&ctx.state);
+                && !query::counts_samples(&ctx.state);
             (
                 &framebuffer.outputs[..],
                 is_unmasked && is_plain && (facts.float == 0 || !clamps_fragments(&ctx.state)) && facts.integer == 0,
