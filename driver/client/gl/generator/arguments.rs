@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use mgpipe_registry::{Command, Parameter, Type};
 
+use crate::lengths;
 use crate::scan::{Function, Wanted};
 
 /// The Rust type of a C scalar. Anything opaque, such as `GLsync` or a callback, is an address.
@@ -29,12 +30,8 @@ fn raw(ty: Type) -> &'static str {
 }
 
 /// What a pointer points at.
-pub fn element(ty: Type) -> String {
-    match (ty.pointers, ty.constant) {
-        (0 | 1, _) => scalar(ty.base).into(),
-        (_, true) => format!("In<{}>", scalar(ty.base)),
-        (_, false) => "usize".into(),
-    }
+pub fn element(ty: Type) -> &'static str {
+    if ty.pointers > 1 { "usize" } else { scalar(ty.base) }
 }
 
 pub fn returns_nothing(command: &Command) -> bool {
@@ -79,7 +76,8 @@ pub fn length(command: &Command, function: &Function, array: &Parameter) -> Opti
         let (columns, rows) = shape(command.name);
         return Some((columns * rows, usual_count()));
     }
-    let (first, factor) = array.length.split_once('*').unwrap_or((array.length, "1"));
+    let len = lengths::declared(command, array);
+    let (first, factor) = len.split_once('*').unwrap_or((len, "1"));
     let factor = factor.parse().ok()?;
     first
         .parse()
@@ -88,8 +86,16 @@ pub fn length(command: &Command, function: &Function, array: &Parameter) -> Opti
         .or_else(|| Some((factor, Some(position(first).or_else(usual_count)?))))
 }
 
-/// The indices of the C arguments that the Rust function does not take, because they only size its slices.
+/// The index of the argument that has the length of a command's string, or the lengths of its strings.
+fn text_length(command: &Command) -> Option<usize> {
+    command.parameters.iter().position(|parameter| parameter.name == "length")
+}
+
+/// The indices of the C arguments that the Rust function does not take, because they only size its slices or strings.
 fn consumed_counts(command: &Command, function: &Function) -> Vec<usize> {
+    if function.parameters.iter().any(|ty| ty.is_named("Text") || ty.is_named("Texts")) {
+        return Vec::from_iter(text_length(command));
+    }
     let taken = function.parameters.iter().filter(|ty| !ty.is_shape()).count();
     if taken == command.parameters.len() || !function.parameters.iter().any(Wanted::is_slice) {
         return Vec::new();
@@ -113,21 +119,33 @@ fn convert(command: &Command, function: &Function, index: usize, wanted: &Wanted
             .into(),
         base => scalar(base).to_uppercase(),
     };
-    let pointee = if ty.base == "void" && ty.pointers == 1 { "_".into() } else { element(ty) };
+    let pointee = if ty.base == "void" && ty.pointers == 1 { "_" } else { element(ty) };
     let wanted = match wanted {
         Wanted::Named(name) => name.as_str(),
         Wanted::Slice { is_mutable } => {
             let (factor, count) = length(command, function, parameter).ok_or("the registry gives no length")?;
             let count = count.map_or("1".into(), |count| format!("w[{count}]"));
             let make = if *is_mutable { "slice_mut" } else { "slice" };
-            return Ok(format!("{make}::<{pointee}>({word}, {count}, {factor})?"));
+            return Ok(format!("{make}::<{pointee}>(&{word}, {count}, {factor})?"));
         }
     };
     Ok(match wanted {
         "Params" if ty.pointers == 0 => format!("Params::scalar(Scalar::{kind}, {word})"),
-        "Params" => format!("Params::vector(Scalar::{kind}, {word})"),
-        "Answer" => format!("Answer::new(Scalar::{kind}, {word})"),
-        pointer @ ("In" | "Out") => format!("{pointer}::<{pointee}>::new({word} as usize)"),
+        "Params" => format!("Params::vector(Scalar::{kind}, &{word}, {})", lengths::parameters(command)),
+        "Answer" => format!("Reply::new(Scalar::{kind}, {word})"),
+        "In" | "Out" if ty.pointers == 0 || (wanted == "Out" && ty.constant) => {
+            return Err(format!("{} cannot be an {wanted}", parameter.name));
+        }
+        "In" | "Out" => format!("{wanted}::<{pointee}>::new(&{word}, {})", lengths::promised(command, parameter)?),
+        "Text" => {
+            let length = text_length(command).map_or("-1".into(), |length| format!("w[{length}] as i32"));
+            format!("Text::new(&{word}, {length})")
+        }
+        "Texts" => {
+            let count = lengths::promised(command, parameter)?;
+            let lengths = text_length(command).map_or("In::NULL".into(), |at| format!("In::new(&w[{at}], {count})"));
+            format!("Texts::new(In::new(&{word}, {count}), {lengths})")
+        }
         "bool" => format!("{word} as {} != 0", raw(ty)),
         "f32" | "f64" => format!("{} as {wanted}", from_word(ty, &word)),
         _ if wanted == raw(ty) => from_word(ty, &word),
@@ -141,7 +159,7 @@ pub fn invocation(command: &Command, function: &Function) -> Result<String, Stri
     let mut remaining: Vec<_> = (0..command.parameters.len()).filter(|index| !consumed.contains(index)).collect();
     let taken = function.parameters.iter().filter(|ty| !ty.is_shape()).count();
     let surplus = remaining.len().checked_sub(taken).ok_or("it takes too many arguments")?;
-    let (mut body, mut list) = (String::new(), String::new());
+    let (mut body, mut list, mut delivery) = (String::new(), String::new(), String::new());
     for (position, wanted) in function.parameters.iter().enumerate() {
         let value = if wanted.is_shape() {
             let (columns, rows) = shape(command.name);
@@ -152,12 +170,20 @@ pub fn invocation(command: &Command, function: &Function) -> Result<String, Stri
         } else {
             convert(command, function, remaining.remove(0), wanted)?
         };
-        let _ = write!(body, "let a{position} = {value}; ");
-        let _ = write!(list, ", a{position}");
+        if wanted.is_named("Answer") {
+            let _ = write!(body, "let mut a{position} = {value}; ");
+            let _ = write!(list, ", a{position}.answer()");
+            // GL obliges the program to have room for whatever the query that it made returns.
+            let _ = write!(delivery, "a{position}.deliver(); ");
+        } else {
+            let _ = write!(body, "let a{position} = {value}; ");
+            let _ = write!(list, ", a{position}");
+        }
     }
     if !remaining.is_empty() {
         return Err("it takes too few arguments".into());
     }
     let call = format!("{}({}{list})", function.path, if function.takes_context { "ctx" } else { "&mut ctx.state" });
-    Ok(body + &if function.fallible { format!("finish({call})") } else { format!("finish(Ok({call}))") })
+    let result = if function.fallible { call } else { format!("Ok({call})") };
+    Ok(format!("{body}let result = finish({result}); {delivery}result"))
 }

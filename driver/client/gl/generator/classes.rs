@@ -43,6 +43,17 @@ const LISTINGS: &[(&[&str], &str)] = &[
     (&["gl{Begin$,Rect,DrawArrays,DrawElements,DrawRangeElements,MultiDraw}"], "Geometry"),
 ];
 
+/// Commands whose pointer is to pixels. Their format and the pixel store decide how many bytes those take, and most may
+/// be at an offset in a buffer, so no argument is the pointer's length.
+const PIXEL_TRANSFERS: &[&str] = &[
+    "gl{,Compressed}Tex{,ture}{,Sub}Image",
+    "glGet{,n}{,Compressed}Tex{,ture}{,Sub}Image",
+    "gl{,Get,Getn}{PixelMap,PolygonStipple}",
+    "gl{Bitmap,DrawPixels,ReadPixels,ReadnPixels}",
+    "glClear{,Named}Buffer{,Sub}Data",
+    "glClearTex{,Sub}Image",
+];
+
 /// What a refused call returns, where that is not zero.
 const FAILURES: &[(&str, &str)] = &[
     ("glGet{Attrib,Uniform,FragData,ProgramResource,SubroutineUniform}Location", "Word::MAX"),
@@ -110,6 +121,11 @@ pub fn listing(name: &str) -> &'static str {
     static ROWS: LazyLock<Vec<(Class, &str)>> =
         LazyLock::new(|| LISTINGS.iter().map(|&(patterns, listing)| (Class::new(patterns), listing)).collect());
     ROWS.iter().find(|(class, _)| class.has(name)).map_or("Command", |row| row.1)
+}
+
+pub fn transfers_pixels(name: &str) -> bool {
+    static CLASS: LazyLock<Class> = LazyLock::new(|| Class::new(PIXEL_TRANSFERS));
+    CLASS.has(name)
 }
 
 pub fn failure(name: &str) -> &'static str {

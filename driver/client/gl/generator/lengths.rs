@@ -1,8 +1,9 @@
 //! How much memory lies behind a command's pointer, from the registry's `len`.
 
-use mgpipe_registry::Command;
+use mgpipe_registry::{Command, Parameter};
 
 use crate::arguments::{element, length};
+use crate::classes;
 use crate::scan::Function;
 
 /// What each `len` that is no simple product means, as a variant of `Data`. `{name}` is the index of that parameter.
@@ -29,15 +30,63 @@ const UNPACKED: &[(&str, &str)] = &[
 ];
 const IMAGE: &str = "Image { sides: {sides}, format: {format}, ty: {type} }";
 
-/// The `len` of a command's last pointer, where the registry gives none.
-const OMITTED: &[(&str, &str)] = &[
-    ("glCompressedTextureSubImage1D", "imageSize"),
-    ("glCompressedTextureSubImage2D", "imageSize"),
-    ("glCompressedTextureSubImage3D", "imageSize"),
+/// The `len` of a command's pointers, where the registry gives none or does not say how it is computed.
+const AMENDED: &[(&str, &[&str], &str)] = &[
+    ("glCompressedTextureSubImage1D", &["data"], "imageSize"),
+    ("glCompressedTextureSubImage2D", &["data"], "imageSize"),
+    ("glCompressedTextureSubImage3D", &["data"], "imageSize"),
+    ("glDepthRangeArrayv", &["v"], "count*2"),
+    ("glGetActiveUniformsiv", &["params"], "uniformCount"),
+    ("glGetNamedBufferPointerv", &["params"], "1"),
+    ("glGetNamedBufferSubData", &["data"], "size"),
+    ("glGetUniformIndices", &["uniformNames", "uniformIndices"], "uniformCount"),
+    ("glInvalidateNamedFramebufferData", &["attachments"], "numAttachments"),
+    ("glInvalidateNamedFramebufferSubData", &["attachments"], "numAttachments"),
+    ("glMultiDrawArrays", &["first", "count"], "drawcount"),
+    ("glMultiDrawElements", &["count", "indices"], "drawcount"),
+    ("glMultiDrawElementsBaseVertex", &["count", "indices", "basevertex"], "drawcount"),
+    ("glNamedBufferData", &["data"], "size"),
+    ("glNamedBufferSubData", &["data"], "size"),
+    ("glNamedFramebufferDrawBuffers", &["bufs"], "n"),
+    ("glScissorArrayv", &["v"], "count*4"),
+    ("glSpecializeShader", &["pConstantIndex", "pConstantValue"], "numSpecializationConstants"),
+    ("glVertexArrayVertexBuffers", &["buffers", "offsets", "strides"], "count"),
+    ("glViewportArrayv", &["v"], "count*4"),
 ];
 
 fn look_up(table: &[(&str, &'static str)], key: &str) -> Option<&'static str> {
     table.iter().find(|row| row.0 == key).map(|row| row.1)
+}
+
+/// A pointer's `len`.
+pub fn declared(command: &Command, array: &Parameter) -> &'static str {
+    let amended = AMENDED.iter().find(|(name, arrays, _)| *name == command.name && arrays.contains(&array.name));
+    amended.map_or(array.length, |row| row.2)
+}
+
+/// An expression for the elements that the program promises behind a pointer. It is zero where the command must work
+/// that out, and an error where nothing says that it must.
+pub fn promised(command: &Command, array: &Parameter) -> Result<String, String> {
+    let len = declared(command, array);
+    if classes::transfers_pixels(command.name) || look_up(COMPUTED, len).is_some() {
+        return Ok("0".into());
+    }
+    let (count, factor) = len.split_once('*').unwrap_or((len, "1"));
+    match command.parameters.iter().position(|parameter| parameter.name == count && parameter.ty.pointers == 0) {
+        Some(count) => Ok(format!("length(w[{count}], {factor})")),
+        None if len.parse::<usize>().is_ok() => Ok(len.into()),
+        None => Err(format!("the registry gives {} no length", array.name)),
+    }
+}
+
+/// An expression for the elements of a vector of parameters.
+pub fn parameters(command: &Command) -> String {
+    let position = |name: &str| command.parameters.iter().position(|parameter| parameter.name == name);
+    match (position("pname"), position("buffer")) {
+        (Some(name), _) => format!("values_of(w[{name}] as u32)"),
+        (None, Some(buffer)) => format!("clear_values_of(w[{buffer}] as u32)"),
+        (None, None) => "1".into(),
+    }
 }
 
 /// A `Data` expression: what a display list must copy of the memory behind the command's last pointer.
@@ -45,7 +94,7 @@ pub fn data(command: &Command, function: &Function) -> String {
     let mut pointers = command.parameters.iter().enumerate().filter(|(_, parameter)| parameter.ty.pointers > 0);
     let Some((pointer, array)) = pointers.next_back() else { return "Data::None".into() };
     let position = |name: &str| command.parameters.iter().position(|parameter| parameter.name == name);
-    let len = look_up(OMITTED, command.name).unwrap_or(array.length);
+    let len = declared(command, array);
 
     let variant = if !array.ty.constant || pointers.next().is_some() {
         None
@@ -72,7 +121,7 @@ pub fn data(command: &Command, function: &Function) -> String {
     ];
     let stored = position("internalformat").or(position("format")).map(|index| ("stored", index.to_string()));
     let indices = command.parameters.iter().enumerate().map(|(index, parameter)| (parameter.name, index.to_string()));
-    let template = format!("Data::{}", variant.as_deref().unwrap_or("Opaque { pointer: {pointer} }"));
+    let template = format!("Data::{}", variant.as_deref().unwrap_or("Opaque"));
     let values = derived.into_iter().chain(stored).chain(indices);
     values.fold(template, |text, (name, value)| text.replace(&format!("{{{name}}}"), &value))
 }

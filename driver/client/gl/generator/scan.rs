@@ -32,9 +32,13 @@ impl Wanted {
         matches!(self, Self::Slice { .. })
     }
 
+    pub fn is_named(&self, wanted: &str) -> bool {
+        matches!(self, Self::Named(name) if name == wanted)
+    }
+
     /// A `Shape` stands for no C argument.
     pub fn is_shape(&self) -> bool {
-        matches!(self, Self::Named(name) if name == "Shape")
+        self.is_named("Shape")
     }
 }
 

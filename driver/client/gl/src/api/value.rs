@@ -1,9 +1,14 @@
 //! State values, and GL's rules for converting them to and from the type that a command's name ends in.
 
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use mgpipe_registry::enums as gl;
+
 use super::Word;
+use super::error::Error::{InvalidEnum, InvalidOperation, InvalidValue};
 use super::error::{Result, require};
 use super::pointer::Out;
-use crate::api::error::Error::{InvalidEnum, InvalidOperation, InvalidValue};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Scalar {
@@ -50,6 +55,7 @@ pub enum Value {
     /// Two corners.
     Box([f32; 8]),
     List(Vec<u32>),
+    Many(Vec<Number>),
 }
 
 impl Value {
@@ -75,6 +81,7 @@ impl Value {
             Self::Matrix(matrix) => matrix.get(index).map(|&value| value.into()),
             Self::Box(corners) => corners.get(index).map(|&value| value.into()),
             Self::List(list) => list.get(index).map(|&value| value.into()),
+            Self::Many(numbers) => numbers.get(index).copied(),
         }
     }
 }
@@ -113,27 +120,73 @@ impl From<Vec<u32>> for Value {
     }
 }
 
-/// Where a `glGet*{b,i,ui,i64,f,d}v` command wants its result.
-#[derive(Clone, Copy)]
-pub struct Answer {
-    pub scalar: Scalar,
-    address: usize,
+/// A query's result, on its way to the program.
+///
+/// The result's own length is the only measure of the program's array. So a command never writes there: it leaves the
+/// result here, through an [`Answer`], and its entry point delivers it.
+pub struct Reply {
+    scalar: Scalar,
+    address: Word,
+    value: Cell<Option<Value>>,
 }
 
-impl Answer {
+impl Reply {
+    #[inline]
+    pub fn new(scalar: Scalar, address: Word) -> Self {
+        Self { scalar, address, value: Cell::new(None) }
+    }
+
+    #[inline]
+    pub fn answer(&self) -> Answer<'_> {
+        Answer { scalar: self.scalar, reply: self }
+    }
+
+    /// Writes the result, if there is one.
+    ///
     /// # Safety
-    /// As for [`Out::new`], with elements of type `scalar`.
-    pub unsafe fn new(scalar: Scalar, address: Word) -> Self {
-        Self { scalar, address: address as usize }
+    /// As for [`Out::new`], with as many elements of the reply's type as the result has.
+    pub unsafe fn deliver(&mut self) {
+        let Some(value) = self.value.get_mut() else { return };
+        let address = &self.address;
+        for (index, number) in (0..).map_while(|index| Some((index, value.get(index)?))) {
+            let clamped = |high: i64| number.integer().clamp(i32::MIN.into(), high);
+            let length = index + 1;
+            // SAFETY: the result has this element, so the caller vouches for it.
+            unsafe {
+                match self.scalar {
+                    Scalar::Bool => Out::new(address, length).set_at(index, u8::from(number.float() != 0.0)),
+                    Scalar::I32 => Out::new(address, length).set_at(index, clamped(i32::MAX.into()) as i32),
+                    Scalar::U32 => Out::new(address, length).set_at(index, clamped(u32::MAX.into()) as u32),
+                    Scalar::I64 | Scalar::U64 => Out::new(address, length).set_at(index, number.integer()),
+                    Scalar::F32 => Out::new(address, length).set_at(index, number.float() as f32),
+                    Scalar::F64 => Out::new(address, length).set_at(index, number.float()),
+                }
+            }
+        }
     }
+}
 
-    /// The pointer as a number, for when it is an offset into a buffer.
+/// Where a `glGet*{b,i,ui,i64,f,d}v` command leaves its result.
+#[derive(Clone, Copy)]
+pub struct Answer<'a> {
+    pub scalar: Scalar,
+    reply: &'a Reply,
+}
+
+impl Answer<'_> {
+    /// The pointer as a number, for when it is an offset in a buffer.
     pub fn address(self) -> usize {
-        self.address
+        self.reply.address as usize
     }
 
+    /// An integer above `i32::MAX` is clamped for a 32-bit query, so a bit mask must be passed as an `i32`.
     pub fn put(self, value: impl Into<Value>) {
-        self.put_value(&value.into());
+        self.reply.value.set(Some(value.into()));
+    }
+
+    /// As [`Self::put`], for a result of any length.
+    pub fn put_all(self, numbers: impl IntoIterator<Item = impl Into<Number>>) {
+        self.put(Value::Many(numbers.into_iter().map(Into::into).collect()));
     }
 
     /// For the robust queries, which are told the size of their buffer in bytes.
@@ -145,63 +198,61 @@ impl Answer {
         };
         require((count * size) as i64 <= bytes.into(), InvalidOperation("the result does not fit the buffer"))
     }
+}
 
-    fn put_value(self, value: &Value) {
-        for (index, number) in (0..).map_while(|index| Some((index, value.get(index)?))) {
-            self.put_at(index, number);
-        }
+/// How many values a command that sets this `pname` reads.
+#[inline]
+pub fn values_of(name: u32) -> usize {
+    match name {
+        gl::AMBIENT | gl::DIFFUSE | gl::SPECULAR | gl::EMISSION | gl::AMBIENT_AND_DIFFUSE | gl::POSITION => 4,
+        gl::LIGHT_MODEL_AMBIENT | gl::FOG_COLOR | gl::TEXTURE_ENV_COLOR | gl::OBJECT_PLANE | gl::EYE_PLANE => 4,
+        gl::TEXTURE_BORDER_COLOR | gl::TEXTURE_SWIZZLE_RGBA | gl::PATCH_DEFAULT_OUTER_LEVEL => 4,
+        gl::SPOT_DIRECTION | gl::COLOR_INDEXES | gl::POINT_DISTANCE_ATTENUATION => 3,
+        gl::PATCH_DEFAULT_INNER_LEVEL => 2,
+        _ => 1,
     }
+}
 
-    /// Writes one element. An integer above `i32::MAX` is clamped, so a bit mask must be passed as an `i32`.
-    pub fn put_at(self, index: usize, number: impl Into<Number>) {
-        let (number, address) = (number.into(), self.address);
-        let clamped = |low: i64, high: i64| number.integer().clamp(low, high);
-        // SAFETY: `new`'s caller vouched for elements of this type.
-        unsafe {
-            match self.scalar {
-                Scalar::Bool => Out::new(address).set_at(index, u8::from(number.float() != 0.0)),
-                Scalar::I32 => Out::new(address).set_at(index, clamped(i32::MIN.into(), i32::MAX.into()) as i32),
-                Scalar::U32 => Out::new(address).set_at(index, clamped(i32::MIN.into(), u32::MAX.into()) as u32),
-                Scalar::I64 | Scalar::U64 => Out::new(address).set_at(index, number.integer()),
-                Scalar::F32 => Out::new(address).set_at(index, number.float() as f32),
-                Scalar::F64 => Out::new(address).set_at(index, number.float()),
-            }
-        }
-    }
+/// How many values `glClearBuffer*v` reads for this buffer.
+#[inline]
+pub fn clear_values_of(buffer: u32) -> usize {
+    if buffer == gl::COLOR { 4 } else { 1 }
 }
 
 /// The last argument of a command such as `glTexParameter{f,i}{,v}`, whose length and meaning its `pname` decides.
 #[derive(Clone, Copy)]
-pub struct Params {
+pub struct Params<'a> {
     pub scalar: Scalar,
     /// The value itself, or the address of the vector.
     word: Word,
     vector: bool,
+    length: u8,
+    call: PhantomData<&'a Word>,
 }
 
-impl Params {
+impl<'a> Params<'a> {
     pub fn scalar(scalar: Scalar, word: Word) -> Self {
-        Self { scalar, word, vector: false }
+        Self { scalar, word, vector: false, length: 1, call: PhantomData }
     }
 
     /// # Safety
-    /// `word` is null, or the address of as many elements of type `scalar` as its user will ask for.
-    pub unsafe fn vector(scalar: Scalar, word: Word) -> Self {
-        Self { scalar, word, vector: true }
+    /// `argument` is null, or the address of `length` elements of type `scalar` for as long as it is borrowed.
+    pub unsafe fn vector(scalar: Scalar, argument: &'a Word, length: usize) -> Self {
+        Self { scalar, word: *argument, vector: true, length: length as u8, call: PhantomData }
     }
 
     pub fn is_vector(self) -> bool {
         self.vector
     }
 
-    /// Element `index`. A null vector reads as zeros.
+    /// Element `index`. A vector reads as zeros past its end, and throughout if it is null.
     pub fn number(self, index: usize) -> Number {
         let wide = matches!(self.scalar, Scalar::I64 | Scalar::U64 | Scalar::F64);
         let pointer = std::ptr::with_exposed_provenance::<u32>(self.word as usize);
         let word = match (self.vector, wide) {
             (false, _) => self.word,
-            _ if pointer.is_null() => 0,
-            // SAFETY: `vector`'s caller vouched for the element.
+            _ if pointer.is_null() || index >= self.length.into() => 0,
+            // SAFETY: the element is among those that `vector`'s caller vouched for.
             (true, true) => unsafe { pointer.cast::<u64>().add(index).read_unaligned() },
             // SAFETY: as above.
             (true, false) => unsafe { pointer.add(index).read_unaligned() }.into(),
@@ -231,6 +282,7 @@ impl Params {
     pub fn numbers<const N: usize>(self) -> Result<[Number; N]> {
         require(self.vector, InvalidEnum("this parameter needs the vector form of the command"))?;
         require(self.word != 0, InvalidValue("the parameter's address is null"))?;
+        require(N <= self.length.into(), InvalidEnum("this parameter has fewer values"))?;
         Ok(std::array::from_fn(|index| self.number(index)))
     }
 
@@ -252,4 +304,32 @@ impl Params {
 pub struct Shape {
     pub columns: u8,
     pub rows: u8,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vector_ends_where_its_name_says() {
+        let values = [1.0_f32, 2.0, 3.0, 4.0];
+        let argument = values.as_ptr().expose_provenance() as Word;
+        // SAFETY: the array has more than a direction's three elements.
+        let direction = unsafe { Params::vector(Scalar::F32, &argument, values_of(gl::SPOT_DIRECTION)) };
+        assert_eq!(direction.floats().ok(), Some([1.0, 2.0, 3.0]));
+        assert!(direction.color().is_err());
+        assert_eq!(direction.number(3), Number::Float(0.0));
+    }
+
+    #[test]
+    fn only_delivery_writes_an_answer() {
+        let mut values = [7_i32; 3];
+        let address = values.as_mut_ptr().expose_provenance() as Word;
+        Reply::new(Scalar::I32, address).answer().put([1, 2, 3]);
+        let mut reply = Reply::new(Scalar::I32, address);
+        reply.answer().put_all([-1, i64::MAX]);
+        // SAFETY: the array has more than two elements.
+        unsafe { reply.deliver() };
+        assert_eq!(values, [-1, i32::MAX, 7]);
+    }
 }

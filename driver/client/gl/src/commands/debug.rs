@@ -81,23 +81,15 @@ fn application_message(source: u32, kind: u32, id: u32, severity: u32, text: &[u
 }
 
 #[doc(alias = "glDebugMessageInsert")]
-pub fn insert(
-    state: &mut GlState,
-    source: u32,
-    kind: u32,
-    id: u32,
-    severity: u32,
-    length: i32,
-    text: In<u8>,
-) -> Result {
-    state.debug.report(application_message(source, kind, id, severity, text.string(length)?)?);
+pub fn insert(state: &mut GlState, source: u32, kind: u32, id: u32, severity: u32, text: Text) -> Result {
+    state.debug.report(application_message(source, kind, id, severity, text.bytes()?)?);
     Ok(())
 }
 
 #[doc(alias = "glPushDebugGroup")]
-pub fn push_group(state: &mut GlState, source: u32, id: u32, length: i32, text: In<u8>) -> Result {
+pub fn push_group(state: &mut GlState, source: u32, id: u32, text: Text) -> Result {
     let (kind, severity) = (gl::DEBUG_TYPE_PUSH_GROUP, gl::DEBUG_SEVERITY_NOTIFICATION);
-    let message = application_message(source, kind, id, severity, text.string(length)?)?;
+    let message = application_message(source, kind, id, severity, text.bytes()?)?;
     require(state.debug.groups.len() + 1 < MAX_GROUP_DEPTH, StackOverflow("too many debug groups"))?;
     state.debug.groups.push((message.clone(), state.debug.rules.clone()));
     state.debug.report(message);
@@ -164,13 +156,13 @@ fn with_label(state: &GlState, namespace: u32, name: u32, action: &dyn Fn(&Label
     found.ok_or(InvalidValue("no object of this kind has this name"))
 }
 
-fn new_label<'a>(length: i32, text: In<u8>) -> Result<&'a [u8]> {
-    let text = if text.is_null() { &[] } else { text.string(length)? };
+fn new_label(text: Text<'_>) -> Result<&[u8]> {
+    let text = if text.is_null() { &[] } else { text.bytes()? };
     require(text.len() < MAX_LABEL_LENGTH, InvalidValue("the label exceeds GL_MAX_LABEL_LENGTH"))?;
     Ok(text)
 }
 
-fn return_label(label: &Label, capacity: usize, length: Out<i32>, text: Out<u8>) {
+fn return_label(label: &Label, capacity: usize, length: &Out<i32>, text: &Out<u8>) {
     // With nowhere to put the text, the caller is asking for its length.
     text.string(capacity, length, &*label.borrow());
     if text.is_null() || capacity == 0 {
@@ -179,24 +171,24 @@ fn return_label(label: &Label, capacity: usize, length: Out<i32>, text: Out<u8>)
 }
 
 #[doc(alias = "glObjectLabel")]
-pub fn set_label(state: &mut GlState, namespace: u32, name: u32, length: i32, text: In<u8>) -> Result {
-    let text = new_label(length, text)?;
+pub fn set_label(state: &mut GlState, namespace: u32, name: u32, text: Text) -> Result {
+    let text = new_label(text)?;
     with_label(state, namespace, name, &|label| *label.borrow_mut() = text.into())
 }
 
 #[doc(alias = "glGetObjectLabel")]
 pub fn get_label(state: &GlState, kind: u32, name: u32, capacity: usize, length: Out<i32>, text: Out<u8>) -> Result {
-    with_label(state, kind, name, &|label| return_label(label, capacity, length, text))
+    with_label(state, kind, name, &|label| return_label(label, capacity, &length, &text))
 }
 
 #[doc(alias = "glObjectPtrLabel")]
-pub fn set_sync_label(state: &mut GlState, sync: usize, length: i32, text: In<u8>) -> Result {
-    *sync::find(state, sync)?.label().borrow_mut() = new_label(length, text)?.into();
+pub fn set_sync_label(state: &mut GlState, sync: usize, text: Text) -> Result {
+    *sync::find(state, sync)?.label().borrow_mut() = new_label(text)?.into();
     Ok(())
 }
 
 #[doc(alias = "glGetObjectPtrLabel")]
 pub fn get_sync_label(state: &GlState, sync: usize, capacity: usize, length: Out<i32>, text: Out<u8>) -> Result {
-    return_label(sync::find(state, sync)?.label(), capacity, length, text);
+    return_label(sync::find(state, sync)?.label(), capacity, &length, &text);
     Ok(())
 }

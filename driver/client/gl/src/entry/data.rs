@@ -43,9 +43,7 @@ pub enum Data {
         layout: PixelLayout,
     },
     /// Only the command knows.
-    Opaque {
-        pointer: u8,
-    },
+    Opaque,
 }
 
 /// A width, a height and a depth, as far as the command has them.

@@ -35,15 +35,15 @@ unsafe fn refuse(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word
             ("glGetString" | "glGetStringi", _) => entry.run(ctx, words).unwrap_or(0),
             ("glClientWaitSync", _) => gl::ALREADY_SIGNALED.into(),
             ("glGetSynciv", &[_, name, room, _, values]) if name as u32 == gl::SYNC_STATUS && room as i32 > 0 => {
-                Out::new(values as usize).set(gl::SIGNALED);
+                Out::new(&values, 1).set(gl::SIGNALED);
                 0
             }
             ("glGetQueryObjectiv" | "glGetQueryObjectuiv", &[_, name, value]) if polls_query(ctx, name) => {
-                Out::new(value as usize).set(1_u32);
+                Out::new(&value, 1).set(1_u32);
                 0
             }
             ("glGetQueryObjecti64v" | "glGetQueryObjectui64v", &[_, name, value]) if polls_query(ctx, name) => {
-                Out::new(value as usize).set(1_u64);
+                Out::new(&value, 1).set(1_u64);
                 0
             }
             _ => entry.failure,

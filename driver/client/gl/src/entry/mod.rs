@@ -18,10 +18,14 @@
 //! | the C type's own, `bool`, `f32`, `f64` | the value. `GLsync` and other opaque pointers are `usize` |
 //! | `u32`, `u64`, `usize` for a signed type | the value; a negative one is `GL_INVALID_VALUE` |
 //! | a `gl_enum!` type | a `GLenum`; an unknown one is `GL_INVALID_ENUM` |
-//! | [`In`], [`Out`] | a pointer |
+//! | [`In`], [`Out`] | a pointer, with the registry's length, or none yet if that is computed. It is checked when used |
+//! | [`Text`], [`Texts`] | a string or an array of them, together with any `length` argument |
 //! | `&[T]`, `&mut [T]` | a pointer whose length the registry gives, with or without its count; or a run of scalars |
-//! | [`Params`], [`Answer`] | the value of a `pname`, in the type that the command's name ends in |
+//! | [`Params`] | the values of a `pname`, in the type that the command's name ends in |
+//! | [`Answer`] | where a query leaves its result, which the entry point then writes in that type |
 //! | [`Shape`] | nothing: it is read from the command's name |
+//!
+//! No pointer outlives its call. If the registry lacks a length, the build fails until `generator/lengths.rs` has it.
 
 pub mod data;
 pub mod es1;
@@ -48,8 +52,8 @@ use list::record;
 mod generated {
     use super::data::{PixelLayout, Sides};
     use super::*;
-    use crate::api::pointer::{In, Out, slice, slice_mut};
-    use crate::api::value::{Answer, Params, Scalar, Shape};
+    use crate::api::pointer::{In, Out, Text, Texts, length, slice, slice_mut};
+    use crate::api::value::{Params, Reply, Scalar, Shape, clear_values_of, values_of};
     use crate::state::convert::{FromGl, finish};
     use mgpipe_registry::enums as gl;
     include!(concat!(env!("OUT_DIR"), "/entry_points.rs"));

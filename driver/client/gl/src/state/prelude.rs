@@ -14,6 +14,6 @@ pub use crate::api::error::Error::{self, *};
 pub use crate::api::error::{Result, require};
 pub use crate::api::extensions::ext;
 pub use crate::api::features::*;
-pub use crate::api::pointer::{In, Out};
+pub use crate::api::pointer::{In, Out, Text, Texts};
 pub use crate::api::value::{Answer, Params, Shape, Value};
 pub use crate::connection::Owned;

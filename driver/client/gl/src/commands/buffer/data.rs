@@ -119,6 +119,8 @@ pub fn clear_range_of(
     let (client, layout) = validate_clear(&ctx.state, &buffer.borrow(), internal_format, offset, size, format, ty)?;
     let (mut texel, mut pattern) = ([[0.0, 0.0, 0.0, 1.0]], vec![0; layout.bytes()]);
     if !value.is_null() {
+        // SAFETY: the call passes one pixel of this format and type, and never in a buffer.
+        let value = unsafe { value.with_length(client.layout.bytes()) };
         client.layout.decode(value.slice(client.layout.bytes())?, &mut texel);
         layout.encode(&texel, &mut pattern);
     }

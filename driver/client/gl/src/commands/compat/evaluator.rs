@@ -60,7 +60,9 @@ fn define<T: Component>(
 ) -> Result {
     let (index, size) = validate_map(state, kind, target, &map, strides)?;
     let [rows, columns] = map.orders;
-    let values = points.slice((rows - 1) * strides[0] + (columns - 1) * strides[1] + size)?;
+    let length = (rows - 1) * strides[0] + (columns - 1) * strides[1] + size;
+    // SAFETY: the call's orders and strides put the end of its last point there.
+    let values = unsafe { points.with_length(length) }.slice(length)?;
     let start = |point: usize| point / columns * strides[0] + point % columns * strides[1];
     map.points.extend((0..rows * columns).map(|point| widen(&values[start(point)..][..size])));
     state.compat.evaluators.maps[kind][index] = map;
@@ -110,7 +112,7 @@ pub fn get_within(state: &GlState, target: u32, name: u32, room: i32, answer: An
         _ => return Err(InvalidEnum("unknown map parameter")),
     };
     answer.check_room(values.len(), room)?;
-    values.iter().enumerate().for_each(|(index, &value)| answer.put_at(index, value));
+    answer.put_all(values);
     Ok(())
 }
 

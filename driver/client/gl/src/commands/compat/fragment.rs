@@ -93,7 +93,8 @@ pub fn set_polygon_stipple(ctx: &mut Context, pattern: In<u8>) -> Result {
 pub fn get_polygon_stipple_within(ctx: &mut Context, room: usize, pattern: Out<u8>) -> Result {
     let (client, rows) = (Client::parse(&ctx.state, gl::COLOR_INDEX, gl::BITMAP)?, ctx.state.compat.stipple.polygon);
     let at = Placement::new(&ctx.state.pixels.pack, client, STIPPLE_SIZE, 2)?;
-    let Some(memory) = Memory::target(&ctx.state, pattern, at.end(), 1, room)? else { return Ok(()) };
+    // SAFETY: `at` is where the pixel store puts the stipple.
+    let Some(memory) = unsafe { Memory::target(&ctx.state, pattern, at.end(), 1, room) }? else { return Ok(()) };
     memory.write(ctx, at.start(), at.end() - at.start(), false, |bytes| {
         for ((row, bit), (byte, mask)) in stipple_bits().zip(at.bits()) {
             bytes[byte] = if rows[row] & bit != 0 { bytes[byte] | mask } else { bytes[byte] & !mask };

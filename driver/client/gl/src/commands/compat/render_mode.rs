@@ -19,8 +19,10 @@ state_table! {
 /// The answers of `glGetPointerv`.
 pub fn address(state: &GlState, name: u32) -> Option<usize> {
     match name {
-        gl::SELECTION_BUFFER_POINTER => Some(state.compat.render_mode.selection.memory.map_or(0, Out::address)),
-        gl::FEEDBACK_BUFFER_POINTER => Some(state.compat.render_mode.feedback.memory.map_or(0, Out::address)),
+        gl::SELECTION_BUFFER_POINTER => {
+            Some(state.compat.render_mode.selection.memory.as_ref().map_or(0, Out::address))
+        }
+        gl::FEEDBACK_BUFFER_POINTER => Some(state.compat.render_mode.feedback.memory.as_ref().map_or(0, Out::address)),
         _ => None,
     }
 }
@@ -43,14 +45,16 @@ pub fn set_mode(state: &mut GlState, mode: RenderMode) -> Result<i32> {
 #[doc(alias = "glSelectBuffer")]
 pub fn set_selection(state: &mut GlState, capacity: usize, memory: Out<u32>) -> Result {
     require(state.compat.render_mode.mode != RenderMode::Select, InvalidOperation("selection is in progress"))?;
-    state.compat.render_mode.selection = Report { memory: Some(memory), capacity, length: 0 };
+    // SAFETY: only its render mode writes there, and the program must keep the array while that lasts.
+    state.compat.render_mode.selection = Report { memory: Some(unsafe { memory.keep() }), capacity, length: 0 };
     Ok(())
 }
 
 #[doc(alias = "glFeedbackBuffer")]
 pub fn set_feedback(state: &mut GlState, capacity: usize, detail: Detail, memory: Out<f32>) -> Result {
     require(state.compat.render_mode.mode != RenderMode::Feedback, InvalidOperation("feedback is in progress"))?;
-    state.compat.render_mode.feedback = Report { memory: Some(memory), capacity, length: 0 };
+    // SAFETY: only its render mode writes there, and the program must keep the array while that lasts.
+    state.compat.render_mode.feedback = Report { memory: Some(unsafe { memory.keep() }), capacity, length: 0 };
     state.compat.render_mode.detail = detail;
     Ok(())
 }

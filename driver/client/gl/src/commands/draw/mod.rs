@@ -196,7 +196,7 @@ pub fn multiple_elements(
     mode: Mode,
     counts: In<i32>,
     indices: Indices,
-    starts: In<In<u8>>,
+    starts: In<usize>,
     draws: usize,
 ) -> Result {
     multiple_elements_from_vertex(ctx, mode, counts, indices, starts, draws, In::NULL)
@@ -208,14 +208,14 @@ pub fn multiple_elements_from_vertex(
     mode: Mode,
     counts: In<i32>,
     indices: Indices,
-    starts: In<In<u8>>,
+    starts: In<usize>,
     draws: usize,
     bases: In<i32>,
 ) -> Result {
     let (counts, starts, bases) = (counts.slice(draws)?, starts.slice(draws)?, bases.slice(draws).unwrap_or(&[]));
     let run = |index: usize| {
         let base_vertex = bases.get(index).copied().unwrap_or(0);
-        Some(Run { start: starts[index].address(), count: counts[index].try_into().ok()?, base_vertex })
+        Some(Run { start: starts[index], count: counts[index].try_into().ok()?, base_vertex })
     };
     multiple(ctx, mode, indices.into(), (0..draws).map(run))
 }

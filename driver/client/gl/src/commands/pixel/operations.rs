@@ -66,7 +66,10 @@ pub fn pixel_map<T: MapEntry>(ctx: &mut Context, name: u32, length: usize, value
     require((1..=MAP_LENGTH).contains(&length), InvalidValue("a pixel map has from 1 to 256 entries"))?;
     require(map >= COLOR_TO_COLOR || length.is_power_of_two(), InvalidValue("the length is not a power of two"))?;
     let bytes = length * layout.bytes();
-    let Some(memory) = Memory::source(&ctx.state, values.bytes(), bytes, layout.bytes())? else { return Ok(()) };
+    // SAFETY: the call passes `length` entries of this type.
+    let Some(memory) = unsafe { Memory::source(&ctx.state, values.bytes(), bytes, layout.bytes()) }? else {
+        return Ok(());
+    };
     let mut texels = vec![[0.0; 4]; length];
     layout.decode(&memory.read(ctx, 0, bytes)?, &mut texels);
     let entry = |texel: &Texel| if component == Component::Index { texel[1] } else { texel[0].clamp(0.0, 1.0) } as f32;
@@ -84,7 +87,8 @@ pub fn get_bounded_pixel_map<T: MapEntry>(ctx: &mut Context, name: u32, room: i3
     let (map, _, layout) = map_named::<T>(name)?;
     let texels: Vec<_> = ctx.state.pixels.operations.map(map).iter().map(|&entry| [entry.into(); 4]).collect();
     let bytes = texels.len() * layout.bytes();
-    let memory = Memory::target(&ctx.state, values.bytes(), bytes, layout.bytes(), room.max(0) as usize)?;
+    // SAFETY: the call returns the whole map, in this type.
+    let memory = unsafe { Memory::target(&ctx.state, values.bytes(), bytes, layout.bytes(), room.max(0) as usize) }?;
     memory.map_or(Ok(()), |memory| memory.write(ctx, 0, bytes, true, |target| layout.encode(&texels, target)))
 }
 

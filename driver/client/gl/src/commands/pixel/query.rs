@@ -261,6 +261,6 @@ pub fn get(state: &GlState, target: u32, format: u32, name: u32, room: usize, an
             vec![found.map_or(0, |_| value)]
         }
     };
-    values.into_iter().take(room).enumerate().for_each(|(index, value)| answer.put_at(index, value));
+    answer.put_all(values.into_iter().take(room));
     Ok(())
 }

@@ -55,7 +55,7 @@ impl Client {
     }
 }
 
-impl Memory<'_> {
+impl<'a> Memory<'a> {
     /// The bound buffer, if it has `length` bytes at `offset`, which must be a multiple of `alignment`.
     fn bound(state: &GlState, target: Target, offset: usize, length: usize, alignment: usize) -> Result<Option<Self>> {
         let Some(object) = buffer::binding(state, target) else { return Ok(None) };
@@ -68,38 +68,55 @@ impl Memory<'_> {
     }
 
     /// `length` bytes to read. None if the pointer is null and no buffer is bound.
-    pub fn source(state: &GlState, pointer: In<u8>, length: usize, alignment: usize) -> Result<Option<Self>> {
+    ///
+    /// # Safety
+    /// GL has the call that passed `pointer` read `length` bytes.
+    pub unsafe fn source(
+        state: &GlState,
+        pointer: In<'a, u8>,
+        length: usize,
+        alignment: usize,
+    ) -> Result<Option<Self>> {
         match Self::bound(state, Target::PixelUnpack, pointer.address(), length, alignment)? {
-            None if !pointer.is_null() => Ok(Some(Self::Read(pointer.slice(length)?))),
+            // SAFETY: no buffer is bound, and the caller vouches for the length.
+            None if !pointer.is_null() => Ok(Some(Self::Read(unsafe { pointer.with_length(length) }.slice(length)?))),
             bound => Ok(bound),
         }
     }
 
     /// `length` bytes to write, of which the program's own memory has `room`. None as for [`Self::source`].
-    pub fn target(
+    ///
+    /// # Safety
+    /// GL has the call that passed `pointer` write `length` bytes, if they fit.
+    pub unsafe fn target(
         state: &GlState,
-        pointer: Out<u8>,
+        pointer: Out<'a, u8>,
         length: usize,
         alignment: usize,
         room: usize,
     ) -> Result<Option<Self>> {
         let bound = Self::bound(state, Target::PixelPack, pointer.address(), length, alignment)?;
         require(bound.is_some() || length <= room, InvalidOperation("the pixels do not fit the memory given"))?;
-        Ok(bound.or((!pointer.is_null()).then_some(Self::Write(pointer))))
+        if bound.is_some() || pointer.is_null() {
+            return Ok(bound);
+        }
+        // SAFETY: no buffer is bound, and the caller vouches for the length.
+        Ok(Some(Self::writable(unsafe { pointer.with_length(length) }.slice(length)?)))
     }
 }
 
-impl Pixels<'_> {
+impl<'a> Pixels<'a> {
     /// The pixels that a command reads. None if there are none.
     pub fn unpack(
         state: &GlState,
         client: Client,
         size: [u32; 3],
         dimensions: usize,
-        data: In<u8>,
+        data: In<'a, u8>,
     ) -> Result<Option<Self>> {
         let at = Placement::new(&state.pixels.unpack, client, size, dimensions)?;
-        let memory = Memory::source(state, data, at.end(), client.layout.word_bytes())?;
+        // SAFETY: `at` is where the call's arguments and the pixel store put the image.
+        let memory = unsafe { Memory::source(state, data, at.end(), client.layout.word_bytes()) }?;
         Ok(memory.filter(|_| at.end() > 0).map(|memory| Self { memory, at }))
     }
 
@@ -109,16 +126,17 @@ impl Pixels<'_> {
         client: Client,
         size: [u32; 3],
         dimensions: usize,
-        data: Out<u8>,
+        data: Out<'a, u8>,
         room: usize,
     ) -> Result<Option<Self>> {
         let at = Placement::new(&state.pixels.pack, client, size, dimensions)?;
-        let memory = Memory::target(state, data, at.end(), client.layout.word_bytes(), room)?;
+        // SAFETY: `at` is where the call's arguments and the pixel store put the image.
+        let memory = unsafe { Memory::target(state, data, at.end(), client.layout.word_bytes(), room) }?;
         Ok(memory.filter(|_| at.end() > 0).map(|memory| Self { memory, at }))
     }
 }
 
-impl Blocks<'_> {
+impl<'a> Blocks<'a> {
     /// None if the pointer is null and no buffer is bound. `length` is what the program says that the blocks take.
     pub fn unpack(
         state: &GlState,
@@ -126,12 +144,13 @@ impl Blocks<'_> {
         size: [u32; 3],
         dimensions: usize,
         length: usize,
-        data: In<u8>,
+        data: In<'a, u8>,
     ) -> Result<Option<Self>> {
         let at = blocks::Placement::new(&state.pixels.unpack, format, size, dimensions)?;
         let is_consistent = length == at.length() || state.pixels.unpack.block_bytes != 0 && length > at.length();
         require(is_consistent, InvalidValue("the data's size is not that of the image's blocks"))?;
-        Ok(Memory::source(state, data, at.end(), 1)?.map(|memory| Self { memory, at }))
+        // SAFETY: `at` is where the call's arguments and the pixel store put the image.
+        Ok(unsafe { Memory::source(state, data, at.end(), 1) }?.map(|memory| Self { memory, at }))
     }
 
     pub fn pack(
@@ -140,9 +159,10 @@ impl Blocks<'_> {
         size: [u32; 3],
         dimensions: usize,
         room: i32,
-        data: Out<u8>,
+        data: Out<'a, u8>,
     ) -> Result<Option<Self>> {
         let at = blocks::Placement::new(&state.pixels.pack, format, size, dimensions)?;
-        Ok(Memory::target(state, data, at.end(), 1, room.max(0) as usize)?.map(|memory| Self { memory, at }))
+        // SAFETY: `at` is where the call's arguments and the pixel store put the image.
+        Ok(unsafe { Memory::target(state, data, at.end(), 1, room.max(0) as usize) }?.map(|memory| Self { memory, at }))
     }
 }

@@ -85,7 +85,7 @@ pub fn get_attached(state: &GlState, name: u32, capacity: usize, count: Out<i32>
     Ok(())
 }
 
-fn bind<T>(bindings: &mut Vec<(String, T)>, name: In<u8>, value: T) -> Result {
+fn bind<T>(bindings: &mut Vec<(String, T)>, name: Text, value: T) -> Result {
     let name = text(name);
     require(!name.starts_with("gl_"), InvalidOperation("names that begin with gl_ are reserved"))?;
     bindings.retain(|(earlier, _)| *earlier != name);
@@ -94,19 +94,19 @@ fn bind<T>(bindings: &mut Vec<(String, T)>, name: In<u8>, value: T) -> Result {
 }
 
 #[doc(alias = "glBindAttribLocation")]
-pub fn bind_attribute(state: &mut GlState, program: u32, index: u32, name: In<u8>) -> Result {
+pub fn bind_attribute(state: &mut GlState, program: u32, index: u32, name: Text) -> Result {
     let program = named(state, program)?;
     require(index < limits::of(state).vertex_attributes, InvalidValue("the index exceeds GL_MAX_VERTEX_ATTRIBS"))?;
     bind(&mut program.borrow_mut().options.attributes, name, index)
 }
 
 #[doc(alias = "glBindFragDataLocation")]
-pub fn bind_color(state: &mut GlState, program: u32, color: u32, name: In<u8>) -> Result {
+pub fn bind_color(state: &mut GlState, program: u32, color: u32, name: Text) -> Result {
     bind_indexed_color(state, program, color, 0, name)
 }
 
 #[doc(alias = "glBindFragDataLocationIndexed")]
-pub fn bind_indexed_color(state: &mut GlState, program: u32, color: u32, index: u32, name: In<u8>) -> Result {
+pub fn bind_indexed_color(state: &mut GlState, program: u32, color: u32, index: u32, name: Text) -> Result {
     let (program, limits) = (named(state, program)?, limits::of(state));
     let colors = [limits.draw_buffers, limits.dual_source_draw_buffers].get(index as usize).copied();
     require(colors.is_some_and(|colors| color < colors), InvalidValue("the colour number or its index is too large"))?;
@@ -118,13 +118,13 @@ pub fn set_feedback_varyings(
     state: &mut GlState,
     program: u32,
     count: usize,
-    names: In<In<u8>>,
+    names: Texts,
     mode: FeedbackMode,
 ) -> Result {
     let (program, buffers) = (named(state, program)?, limits::of(state).feedback_buffers as usize);
     let separate = mode == FeedbackMode::Separate;
     require(!separate || count <= buffers, InvalidValue("there are more varyings than buffers"))?;
-    let names: Vec<_> = names.slice(count)?.iter().map(|&name| text(name).into_owned()).collect();
+    let names: Vec<_> = names.first(count)?.map(|name| text(name).into_owned()).collect();
     if state.has(GL_4_0) {
         let breaks = names.iter().filter(|name| *name == "gl_NextBuffer").count();
         let skips = names.iter().any(|name| name.starts_with("gl_SkipComponents"));
@@ -175,8 +175,8 @@ pub fn link(ctx: &mut Context, name: u32) -> Result {
 }
 
 #[doc(alias = "glCreateShaderProgramv")]
-pub fn create_from_source(ctx: &mut Context, stage: Stage, count: usize, strings: In<In<u8>>) -> Result<u32> {
-    let shader = ctx.state.programs.compiler.compile(stage, &shader::join(count, strings, &[])?);
+pub fn create_from_source(ctx: &mut Context, stage: Stage, count: usize, strings: Texts) -> Result<u32> {
+    let shader = ctx.state.programs.compiler.compile(stage, &shader::join(count, strings)?);
     let options = LinkOptions { separable: true, ..LinkOptions::default() };
     let outcome = ctx.state.programs.compiler.link(std::slice::from_ref(&shader), &options);
     let program = ctx.state.shared.programs.programs.create(Program { options, ..Program::default() });
@@ -246,6 +246,6 @@ pub fn validate(state: &mut GlState, name: u32) -> Result {
 
 #[doc(alias = "glGetProgramInfoLog")]
 pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
-    log.string(capacity, length, &named(state, name)?.borrow().log);
+    log.string(capacity, &length, &named(state, name)?.borrow().log);
     Ok(())
 }

@@ -59,8 +59,8 @@ pub fn feedback_strides(state: &GlState) -> [u32; FEEDBACK_BUFFERS] {
 }
 
 /// A name that the application passes. GLSL's are ASCII, so any other matches nothing.
-pub fn text<'a>(name: In<u8>) -> Cow<'a, str> {
-    String::from_utf8_lossy(name.c_str())
+pub fn text(name: Text<'_>) -> Cow<'_, str> {
+    String::from_utf8_lossy(name.bytes().unwrap_or_default())
 }
 
 /// The length of a string as GL counts it: with its terminator, or 0 if it is empty.

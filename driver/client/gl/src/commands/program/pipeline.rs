@@ -145,6 +145,6 @@ pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer)
 #[doc(alias = "glGetProgramPipelineInfoLog")]
 pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
     let pipeline = named(state, name).or(Err(InvalidValue("no pipeline has this name")))?;
-    log.string(capacity, length, &pipeline.borrow().log);
+    log.string(capacity, &length, &pipeline.borrow().log);
     Ok(())
 }

@@ -144,7 +144,7 @@ fn describe(
     ty: Out<u32>,
     name: Out<u8>,
 ) -> Result {
-    name.string(capacity, length, list.name(index)?);
+    name.string(capacity, &length, list.name(index)?);
     size.set(list.value(index, Property::ArraySize)?);
     ty.set(list.value(index, Property::Type)?.cast_unsigned());
     Ok(())
@@ -194,41 +194,31 @@ pub fn get_varying(
 }
 
 #[doc(alias = "glGetUniformLocation")]
-pub fn get_uniform_location(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_uniform_location(state: &GlState, program: u32, name: Text) -> Result<i32> {
     Ok(List::of_linked(state, program, Interface::Uniform)?.location(&text(name)))
 }
 
 #[doc(alias = "glGetAttribLocation")]
-pub fn get_attribute_location(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_attribute_location(state: &GlState, program: u32, name: Text) -> Result<i32> {
     let list = List::of_linked(state, program, Interface::Input)?;
     Ok(if list.has(Stage::Vertex) { list.location(&text(name)) } else { -1 })
 }
 
 #[doc(alias = "glGetFragDataLocation")]
-pub fn get_color_location(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_color_location(state: &GlState, program: u32, name: Text) -> Result<i32> {
     let list = List::of_linked(state, program, Interface::Output)?;
     Ok(if list.has(Stage::Fragment) { list.location(&text(name)) } else { -1 })
 }
 
 #[doc(alias = "glGetFragDataIndex")]
-pub fn get_color_index(state: &GlState, program: u32, name: In<u8>) -> Result<i32> {
+pub fn get_color_index(state: &GlState, program: u32, name: Text) -> Result<i32> {
     Ok(List::of_linked(state, program, Interface::Output)?.location_index(&text(name)))
 }
 
 #[doc(alias = "glGetUniformIndices")]
-pub fn get_uniform_indices(
-    state: &GlState,
-    program: u32,
-    count: usize,
-    names: In<In<u8>>,
-    indices: Out<u32>,
-) -> Result {
+pub fn get_uniform_indices(state: &GlState, program: u32, count: usize, names: Texts, indices: Out<u32>) -> Result {
     let list = List::of(state, program, Interface::Uniform)?;
-    names
-        .slice(count)?
-        .iter()
-        .enumerate()
-        .for_each(|(position, &name)| indices.set_at(position, list.index(&text(name))));
+    names.first(count)?.enumerate().for_each(|(position, name)| indices.set_at(position, list.index(&text(name))));
     Ok(())
 }
 
@@ -261,7 +251,7 @@ pub fn get_uniform_name(
 }
 
 #[doc(alias = "glGetUniformBlockIndex")]
-pub fn get_block_index(state: &GlState, program: u32, name: In<u8>) -> Result<u32> {
+pub fn get_block_index(state: &GlState, program: u32, name: Text) -> Result<u32> {
     resource::get_index(state, program, Interface::UniformBlock, name)
 }
 
@@ -278,9 +268,9 @@ pub fn get_block_name(
 }
 
 #[doc(alias = "glGetActiveUniformBlockiv")]
-pub fn get_block_parameter(state: &GlState, program: u32, index: usize, parameter: u32, answer: Out<i32>) -> Result {
+pub fn get_block_parameter(state: &GlState, program: u32, index: usize, parameter: u32, answer: Answer) -> Result {
     let list = List::of(state, program, Interface::UniformBlock)?;
-    answer.write(&list.values(index, property(state, BLOCK_PARAMETERS, parameter)?)?);
+    answer.put_all(list.values(index, property(state, BLOCK_PARAMETERS, parameter)?)?);
     Ok(())
 }
 
@@ -290,9 +280,9 @@ pub fn get_counter_buffer_parameter(
     program: u32,
     index: usize,
     parameter: u32,
-    answer: Out<i32>,
+    answer: Answer,
 ) -> Result {
     let list = List::of(state, program, Interface::AtomicBuffer)?;
-    answer.write(&list.values(index, property(state, COUNTER_PARAMETERS, parameter)?)?);
+    answer.put_all(list.values(index, property(state, COUNTER_PARAMETERS, parameter)?)?);
     Ok(())
 }

@@ -27,7 +27,7 @@ pub fn get_interface(state: &GlState, program: u32, interface: Interface, parame
 }
 
 #[doc(alias = "glGetProgramResourceIndex")]
-pub fn get_index(state: &GlState, program: u32, interface: Interface, name: In<u8>) -> Result<u32> {
+pub fn get_index(state: &GlState, program: u32, interface: Interface, name: Text) -> Result<u32> {
     let list = List::of(state, program, interface)?;
     require_names(interface, InvalidEnum).map(|()| list.index(&text(name)))
 }
@@ -44,7 +44,7 @@ pub fn get_name(
 ) -> Result {
     let list = List::of(state, program, interface)?;
     require_names(interface, InvalidEnum)?;
-    name.string(capacity, length, list.name(index)?);
+    name.string(capacity, &length, list.name(index)?);
     Ok(())
 }
 
@@ -73,7 +73,7 @@ pub fn get_properties(
 }
 
 #[doc(alias = "glGetProgramResourceLocation")]
-pub fn get_location(state: &GlState, program: u32, interface: Interface, name: In<u8>) -> Result<i32> {
+pub fn get_location(state: &GlState, program: u32, interface: Interface, name: Text) -> Result<i32> {
     let list = List::of_linked(state, program, interface)?;
     let has_locations = matches!(interface, Interface::Uniform | Interface::Input | Interface::Output)
         || Interface::SUBROUTINE_UNIFORMS.contains(&interface);
@@ -82,7 +82,7 @@ pub fn get_location(state: &GlState, program: u32, interface: Interface, name: I
 }
 
 #[doc(alias = "glGetProgramResourceLocationIndex")]
-pub fn get_location_index(state: &GlState, program: u32, interface: Interface, name: In<u8>) -> Result<i32> {
+pub fn get_location_index(state: &GlState, program: u32, interface: Interface, name: Text) -> Result<i32> {
     let list = List::of_linked(state, program, interface)?;
     require(interface == Interface::Output, InvalidEnum("only outputs have an index"))
         .map(|()| list.location_index(&text(name)))

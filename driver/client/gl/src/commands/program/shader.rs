@@ -38,21 +38,21 @@ pub fn is_shader(state: &GlState, name: u32) -> bool {
     state.shared.programs.shaders.get(name).is_some()
 }
 
-/// Joins the strings of a source. Those without a length are terminated.
-pub fn join(count: usize, strings: In<In<u8>>, lengths: &[i32]) -> Result<Vec<u8>> {
+/// Joins the strings of a source.
+pub fn join(count: usize, strings: Texts) -> Result<Vec<u8>> {
     let mut source = Vec::new();
-    for (index, string) in strings.slice(count)?.iter().enumerate() {
+    for string in strings.first(count)? {
         require(!string.is_null(), InvalidOperation("a string is null"))?;
-        source.extend(string.string(lengths.get(index).copied().unwrap_or(-1))?);
+        source.extend(string.bytes()?);
     }
     Ok(source)
 }
 
 #[doc(alias = "glShaderSource")]
-pub fn set_source(state: &mut GlState, name: u32, count: usize, strings: In<In<u8>>, lengths: In<i32>) -> Result {
-    let (shader, lengths) = (named(state, name)?, if lengths.is_null() { &[] } else { lengths.slice(count)? });
+pub fn set_source(state: &mut GlState, name: u32, count: usize, strings: Texts) -> Result {
+    let shader = named(state, name)?;
     let shader = &mut *shader.borrow_mut();
-    (shader.source, shader.binary) = (Some(join(count, strings, lengths)?), None);
+    (shader.source, shader.binary) = (Some(join(count, strings)?), None);
     Ok(())
 }
 
@@ -93,13 +93,13 @@ pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer)
 
 #[doc(alias = "glGetShaderInfoLog")]
 pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
-    log.string(capacity, length, named(state, name)?.borrow().log());
+    log.string(capacity, &length, named(state, name)?.borrow().log());
     Ok(())
 }
 
 #[doc(alias = "glGetShaderSource")]
 pub fn get_source(state: &GlState, name: u32, capacity: usize, length: Out<i32>, source: Out<u8>) -> Result {
-    source.string(capacity, length, named(state, name)?.borrow().source.as_deref().unwrap_or_default());
+    source.string(capacity, &length, named(state, name)?.borrow().source.as_deref().unwrap_or_default());
     Ok(())
 }
 
@@ -154,7 +154,7 @@ pub fn set_binary(
 pub fn specialize(
     state: &mut GlState,
     name: u32,
-    entry_point: In<u8>,
+    entry_point: Text,
     count: usize,
     numbers: In<u32>,
     values: In<u32>,

@@ -84,12 +84,12 @@ fn uniforms(state: &GlState, program: u32, stage: Stage) -> Result<List> {
 }
 
 #[doc(alias = "glGetSubroutineUniformLocation")]
-pub fn get_location(state: &GlState, program: u32, stage: Stage, name: In<u8>) -> Result<i32> {
+pub fn get_location(state: &GlState, program: u32, stage: Stage, name: Text) -> Result<i32> {
     Ok(uniforms(state, program, stage)?.location(&text(name)))
 }
 
 #[doc(alias = "glGetSubroutineIndex")]
-pub fn get_index(state: &GlState, program: u32, stage: Stage, name: In<u8>) -> Result<u32> {
+pub fn get_index(state: &GlState, program: u32, stage: Stage, name: Text) -> Result<u32> {
     Ok(functions(state, program, stage)?.index(&text(name)))
 }
 
@@ -103,7 +103,7 @@ pub fn get_name(
     length: Out<i32>,
     name: Out<u8>,
 ) -> Result {
-    functions(state, program, stage)?.name(index).map(|found| name.string(capacity, length, found))
+    functions(state, program, stage)?.name(index).map(|found| name.string(capacity, &length, found))
 }
 
 #[doc(alias = "glGetActiveSubroutineUniformName")]
@@ -116,7 +116,7 @@ pub fn get_uniform_name(
     length: Out<i32>,
     name: Out<u8>,
 ) -> Result {
-    uniforms(state, program, stage)?.name(index).map(|found| name.string(capacity, length, found))
+    uniforms(state, program, stage)?.name(index).map(|found| name.string(capacity, &length, found))
 }
 
 #[doc(alias = "glGetActiveSubroutineUniformiv")]
@@ -126,7 +126,7 @@ pub fn get_uniform_parameter(
     stage: Stage,
     index: usize,
     parameter: u32,
-    answer: Out<i32>,
+    answer: Answer,
 ) -> Result {
     let property = match parameter {
         gl::NUM_COMPATIBLE_SUBROUTINES => Property::CompatibleCount,
@@ -135,7 +135,7 @@ pub fn get_uniform_parameter(
         gl::UNIFORM_NAME_LENGTH => Property::NameLength,
         _ => return Err(InvalidEnum("unknown parameter")),
     };
-    uniforms(state, program, stage)?.values(index, property).map(|values| answer.write(&values))
+    uniforms(state, program, stage)?.values(index, property).map(|values| answer.put_all(values))
 }
 
 #[doc(alias = "glGetProgramStageiv")]

@@ -198,10 +198,8 @@ pub fn get_bounded(state: &GlState, program: u32, location: i32, capacity: i32, 
         _ => return Err(InvalidOperation("the program has no uniform at this location")),
     };
     answer.check_room(numbers.len(), capacity)?;
-    for (index, number) in numbers.into_iter().enumerate() {
-        let is_clamped = answer.scalar == value::Scalar::U32 && number.float() < 0.0;
-        answer.put_at(index, if is_clamped { 0.into() } else { number });
-    }
+    let is_clamped = |number: Number| answer.scalar == value::Scalar::U32 && number.float() < 0.0;
+    answer.put_all(numbers.into_iter().map(|number| if is_clamped(number) { 0.into() } else { number }));
     Ok(())
 }
 

@@ -18,6 +18,8 @@ fn clear(ctx: &mut Context, faces: &Faces, format: u32, ty: u32, data: In<u8>) -
             gl::UNSIGNED_BYTE,
         )?;
     }
+    // SAFETY: the call passes one pixel of this format and type, and never in a buffer.
+    let data = unsafe { data.with_length(client.layout.bytes()) };
     let pixel = if data.is_null() { &[0; 16][..client.layout.bytes()] } else { data.slice(client.layout.bytes())? };
     for part in &faces.parts {
         for (surface, block, _) in part.places() {

@@ -4,13 +4,13 @@ use mgpipe_core::state::IndexType;
 use zerocopy::IntoBytes;
 
 use super::{prepare, ready_assembly};
+use crate::api::pointer::client_memory;
 use crate::emit::buffer::download;
 use crate::emit::prelude::*;
 use crate::emit::program::storage;
 use crate::state::buffer::storage::Buffer;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run};
-use crate::state::vertex::feed;
 
 /// The commands of an indirect draw, which lie within their buffers.
 pub struct Indirect {
@@ -57,7 +57,9 @@ pub fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Indi
         match &source {
             Some(source) => download::read(ctx, source, at, &mut words.as_mut_bytes()[..size])?,
             None => {
-                words.as_mut_bytes().iter_mut().zip(feed::client_memory(at, size)).for_each(|(to, from)| *to = *from)
+                // SAFETY: with no buffer bound, the draw in progress has its command at this address.
+                let command = unsafe { client_memory(at, size) };
+                words.as_mut_bytes()[..command.len()].copy_from_slice(command);
             }
         }
         let [count, instances, first, fourth, fifth] = words;

@@ -218,9 +218,7 @@ impl Held {
         };
         let at = Placement::new(&Store::TIGHT, Client::parse(&ctx.state, client_format, ty)?, block.size, 3)?;
         let mut bytes = vec![0; at.end()];
-        // SAFETY: the bytes outlive the pointer's one use, which stays within `at`.
-        let memory = Memory::Write(unsafe { Out::new(bytes.as_mut_ptr().expose_provenance()) });
-        pixels(ctx, surface, block.origin, &Pixels { memory, at }, Reader::Copy)?;
+        pixels(ctx, surface, block.origin, &Pixels { memory: Memory::writable(&mut bytes), at }, Reader::Copy)?;
         Ok(Self { bytes, at })
     }
 

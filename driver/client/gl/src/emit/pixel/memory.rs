@@ -13,7 +13,7 @@ impl<'a> Memory<'a> {
     pub fn read(&self, ctx: &mut Context, start: usize, length: usize) -> Result<Cow<'a, [u8]>> {
         Ok(match self {
             Self::Read(bytes) => Cow::Borrowed(&bytes[start..][..length]),
-            Self::Write(pointer) => Cow::Borrowed(&pointer.slice(start + length)?[start..]),
+            Self::Write(bytes) => Cow::Owned(bytes.borrow()[start..][..length].to_vec()),
             Self::Buffer(buffer, offset) => {
                 let mut bytes = vec![0; length];
                 buffer::download::read(ctx, buffer, offset + start, &mut bytes)?;
@@ -33,7 +33,7 @@ impl<'a> Memory<'a> {
     ) -> Result {
         match self {
             Self::Read(_) => return Err(InvalidOperation("the memory can only be read")),
-            Self::Write(pointer) => fill(&mut pointer.slice(start + length)?[start..]),
+            Self::Write(bytes) => fill(&mut bytes.borrow_mut()[start..][..length]),
             Self::Buffer(buffer, offset) => {
                 // The pixels were read without the lock.
                 let is_usable = buffer.borrow().is_usable(offset + start, length);

@@ -67,7 +67,7 @@ pub fn verbatim<'a>(
     surface: &Surface,
     block: Block,
     names: [u32; 2],
-    data: In<u8>,
+    data: In<'a, u8>,
 ) -> Option<&'a [u8]> {
     let (Verbatim { client, format, stored }, store) = (state.pixels.verbatim.as_ref()?, &state.pixels.unpack);
     let [width, height, depth] = block.size.map(|side| side as usize);
@@ -78,7 +78,11 @@ pub fn verbatim<'a>(
     let is_own = !data.is_null() && buffer::binding(state, buffer::Target::PixelUnpack).is_none();
     let is_verbatim = is_alike && is_tight && is_own && !state.pixels.operations.affect(client.class);
     let length = row_bytes * height * depth;
-    (is_verbatim && (1..=BULK_BYTES).contains(&length)).then(|| data.slice(length).ok())?
+    if !is_verbatim || !(1..=BULK_BYTES).contains(&length) {
+        return None;
+    }
+    // SAFETY: no buffer is bound, and the rows are tight, so the box takes `length` bytes.
+    unsafe { data.with_length(length) }.slice(length).ok()
 }
 
 /// Turns a program's pixels into one aspect of a surface's texels; or, if it is compressed, of its decoded texels.

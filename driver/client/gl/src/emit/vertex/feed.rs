@@ -6,12 +6,13 @@ use zerocopy::IntoBytes;
 
 use super::stream;
 use crate::api::bits;
+use crate::api::pointer::client_memory;
 use crate::emit::buffer::download;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::state::vertex::convert::Bits;
 use crate::state::vertex::feed::{
-    Conditions, Extent, Inputs, LARGEST_ELEMENT, Layout, Resolved, Streamed, client_memory, decode, wide_format,
+    Conditions, Extent, Inputs, LARGEST_ELEMENT, Layout, Resolved, Streamed, decode, wide_format,
 };
 use crate::state::vertex::{Arrays, VertexArray};
 
@@ -158,7 +159,10 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
         let (elements, stride) = streamed.span(arrays, extent);
         let bytes = match streamed {
             Streamed::Copied { address, width, .. } => {
-                client_memory(address + elements.start * stride, elements.len().saturating_sub(1) * stride + width)
+                // SAFETY: these are the elements of a client array that the draw in progress reads.
+                unsafe {
+                    client_memory(address + elements.start * stride, elements.len().saturating_sub(1) * stride + width)
+                }
             }
             Streamed::Decoded { attribute, format, skip } => {
                 let divisor = arrays.binding_of(attribute).divisor.max(1) as usize;

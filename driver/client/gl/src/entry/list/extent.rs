@@ -2,6 +2,7 @@
 
 use super::offset_bytes;
 use crate::api::Word;
+use crate::api::value::{clear_values_of, values_of};
 use crate::commands::compat::evaluator;
 use crate::emit::prelude::*;
 use crate::entry::data::{Data, PixelLayout, Sides};
@@ -45,7 +46,7 @@ impl Arguments<'_> {
 pub fn extent(state: &GlState, data: Data, words: &[Word]) -> Option<Extent> {
     let arguments = Arguments(words);
     let (pointer, bytes) = match data {
-        Data::None | Data::Opaque { .. } => return None,
+        Data::None | Data::Opaque => return None,
         Data::Array { pointer, count, size } => {
             (pointer, count.map_or(1, |count| arguments.count(count)) * usize::from(size))
         }
@@ -54,7 +55,7 @@ pub fn extent(state: &GlState, data: Data, words: &[Word]) -> Option<Extent> {
             (pointer, arguments.count(count) * offset_bytes(state, arguments.enumerant(ty)).unwrap_or(0))
         }
         Data::ClearValue { pointer, buffer } => {
-            (pointer, size_of::<u32>() * if arguments.enumerant(buffer) == gl::COLOR { 4 } else { 1 })
+            (pointer, size_of::<u32>() * clear_values_of(arguments.enumerant(buffer)))
         }
         Data::ControlPoints { pointer, target, u, v, size } => {
             let reach = |[stride, order]: [u8; 2]| arguments.count(stride) * arguments.count(order).saturating_sub(1);
@@ -71,18 +72,6 @@ pub fn extent(state: &GlState, data: Data, words: &[Word]) -> Option<Extent> {
         }
     };
     Some(Extent { pointer: pointer.into(), bytes, is_pixels: matches!(data, Data::Pixels { .. }) })
-}
-
-/// How many values a `pname` has.
-fn values_of(name: u32) -> usize {
-    match name {
-        gl::AMBIENT | gl::DIFFUSE | gl::SPECULAR | gl::EMISSION | gl::AMBIENT_AND_DIFFUSE | gl::POSITION => 4,
-        gl::LIGHT_MODEL_AMBIENT | gl::FOG_COLOR | gl::TEXTURE_ENV_COLOR | gl::OBJECT_PLANE | gl::EYE_PLANE => 4,
-        gl::TEXTURE_BORDER_COLOR | gl::TEXTURE_SWIZZLE_RGBA | gl::PATCH_DEFAULT_OUTER_LEVEL => 4,
-        gl::SPOT_DIRECTION | gl::COLOR_INDEXES | gl::POINT_DISTANCE_ATTENUATION => 3,
-        gl::PATCH_DEFAULT_INNER_LEVEL => 2,
-        _ => 1,
-    }
 }
 
 /// Zero where the arguments are wrong.

@@ -51,6 +51,8 @@ fn offset_bytes(state: &GlState, ty: u32) -> Result<usize> {
 #[doc(alias = "glCallLists")]
 pub fn call_each(ctx: &mut Context, count: usize, ty: u32, offsets: In<u8>) -> Result {
     let (size, base) = (offset_bytes(&ctx.state, ty)?, ctx.state.compat.lists.base);
+    // SAFETY: `glCallLists` reads `count` offsets of this type.
+    let offsets = unsafe { offsets.with_length(count * size) };
     for bytes in offsets.slice(count * size).unwrap_or(&[]).chunks(size) {
         let offset = match (ty, bytes) {
             (gl::BYTE, &[byte]) => byte as i8 as u32,

@@ -32,17 +32,22 @@ impl Command {
 }
 
 /// `None` for a command that no list keeps: one on a proxy, or whose memory cannot be told.
-fn keep(ctx: &mut Context, entry: usize, words: &[Word]) -> Result<Option<Command>> {
+///
+/// # Safety
+/// As for [`record`].
+unsafe fn keep(ctx: &mut Context, entry: usize, words: &[Word]) -> Result<Option<Command>> {
     if let Data::None = ENTRIES[entry].data {
         return Ok(Some(Command { entry, words: words.into(), _data: Box::default(), store: None }));
     }
     let Some(Extent { pointer, bytes: length, is_pixels }) = extent(&ctx.state, ENTRIES[entry].data, words) else {
         return Ok(None);
     };
-    // SAFETY: the application passed this pointer to a command that reads so many bytes.
-    let address = unsafe { In::new(words[pointer] as usize) };
+    // SAFETY: the program passed this pointer to a command that reads so many bytes, unless it is an offset.
+    let address = unsafe { In::new(&words[pointer], if is_pixels { 0 } else { length }) };
     let (bytes, store) = if is_pixels {
-        let bytes = Memory::source(&ctx.state, address, length, 1)?.map(|memory| memory.read(ctx, 0, length));
+        // SAFETY: `length` is the extent of the call's pixels.
+        let memory = unsafe { Memory::source(&ctx.state, address, length, 1) }?;
+        let bytes = memory.map(|memory| memory.read(ctx, 0, length));
         (bytes.transpose()?.unwrap_or_default(), Some(ctx.state.pixels.unpack))
     } else {
         (address.slice(length)?.into(), None)
@@ -71,7 +76,8 @@ pub unsafe fn record(ctx: &mut Context, index: usize, words: &[Word]) -> Result<
             result.map(drop)
         }
         Listing::Command => {
-            let Some(command) = keep(ctx, index, words).transpose() else { return Ok(true) };
+            // SAFETY: passed on to the caller.
+            let Some(command) = unsafe { keep(ctx, index, words) }.transpose() else { return Ok(true) };
             command.map(|command| ctx.state.compat.lists.append(Operation::Command(Box::new(command))))
         }
     };

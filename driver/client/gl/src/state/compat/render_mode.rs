@@ -16,8 +16,8 @@ gl_enum! {
 }
 
 /// An array of the application's, which it must keep for as long as the mode lasts.
-pub struct Report<T> {
-    pub memory: Option<Out<T>>,
+pub struct Report<T: 'static> {
+    pub memory: Option<Out<'static, T>>,
     pub capacity: usize,
     /// It goes on counting past the capacity.
     pub length: usize,
@@ -32,7 +32,7 @@ impl<T> Default for Report<T> {
 impl<T: Copy> Report<T> {
     pub fn extend(&mut self, values: &[T]) {
         for &value in values {
-            if let Some(memory) = self.memory.filter(|_| self.length < self.capacity) {
+            if let Some(memory) = &self.memory {
                 memory.set_at(self.length, value);
             }
             self.length += 1;

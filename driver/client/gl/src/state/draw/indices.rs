@@ -4,9 +4,9 @@ use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::state::IndexType;
 
 use super::Run;
+use crate::api::pointer::client_memory;
 use crate::state::enable::Capability;
 use crate::state::prelude::*;
-use crate::state::vertex::feed;
 
 /// Among indices that have been read, the one that ends a primitive.
 pub const RESTART: u32 = u32::MAX;
@@ -32,7 +32,8 @@ pub fn read_indices(state: &GlState, index_type: IndexType, run: &Run, indices: 
     let buffer = array.arrays().indices.as_ref().map(Object::borrow);
     let bytes = match &buffer {
         Some(buffer) => buffer.bytes_at(run.start, length),
-        None => feed::client_memory(run.start, length).into(),
+        // SAFETY: with no buffer bound, the draw in progress has its indices at this address.
+        None => unsafe { client_memory(run.start, length) }.into(),
     };
     match index_type {
         IndexType::None => indices.extend(run.start as u32..run.start as u32 + run.count),

@@ -12,6 +12,7 @@ use super::convert::Bits;
 use super::stream::Stream;
 use super::{Arrays, Binding, attribute, convert, floats};
 use crate::api::bits;
+use crate::api::pointer::client_memory;
 use crate::connection::cache::Cache;
 use crate::state::buffer::storage::Buffer;
 use crate::state::prelude::*;
@@ -222,14 +223,9 @@ pub fn decode(arrays: &Arrays, attribute: usize, index: usize, format: VertexFor
             }
         }
         None if binding.offset == 0 => convert::missing(format.mode),
-        None => convert::decode(format, client_memory(start, format.bytes() as usize)),
+        // SAFETY: this is an element of a client array that the draw in progress reads.
+        None => convert::decode(format, unsafe { client_memory(start, format.bytes() as usize) }),
     }
-}
-
-/// Bytes of a client array or of client indices.
-pub fn client_memory<'a>(address: usize, length: usize) -> &'a [u8] {
-    // SAFETY: the address came from the application, and GL obliges it to keep there all that a draw reads.
-    unsafe { In::new(address) }.slice(length).unwrap_or(&[])
 }
 
 impl Streamed {
