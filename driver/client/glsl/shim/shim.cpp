@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include "SPIRV/GlslangToSpv.h"
 #include "glslang/MachineIndependent/Initialize.h"
@@ -15,6 +16,7 @@
 #include "glslang/MachineIndependent/preprocessor/PpContext.h"
 
 #include "describe.h"
+#include "fold.h"
 
 namespace mgpipe {
 
@@ -65,7 +67,20 @@ thread_local const char* failedAssertion = "";
     std::abort();
 }
 
-// Hands each diagnostic to the host, which may waive it.
+// The parser shows a subclass an argument only if its parameter is `inout`, and names a function only if it needs an
+// extension. So the functions that `Constant` folds have aliases (src/front/built_ins.rs) with both properties.
+const char* const FoldedAlias = "folded alias";
+
+void defineAliases(TSymbolTable& symbols) {
+    const std::pair<const char*, TOperator> aliases[] = {
+        {"transpose__", EOpTranspose}, {"determinant__", EOpDeterminant}, {"inverse__", EOpMatrixInverse}};
+    for (const auto& [name, op] : aliases) {
+        symbols.relateToOperator(name, op);
+        symbols.setFunctionExtensions(name, 1, &FoldedAlias);
+    }
+}
+
+// Hands each diagnostic to the host, which may waive it, and corrects constants before they are folded.
 class Parser : public TParseContext {
 public:
     Parser(const Host& host, int unit, TSymbolTable& symbols, TIntermediate& tree, TInfoSink& sink, bool builtIns)
@@ -105,8 +120,31 @@ private:
         va_end(arguments);
     }
 
+    void requireExtensions(const TSourceLoc& where, int count, const char* const extensions[], const char* feature) override {
+        callsAlias = count == 1 && extensions[0] == FoldedAlias;
+        if (!callsAlias)
+            TParseContext::requireExtensions(where, count, extensions, feature);
+    }
+
+    bool lValueErrorCheck(const TSourceLoc& where, const char* op, TIntermTyped* node) override {
+        if (!std::exchange(callsAlias, false))
+            return TParseContext::lValueErrorCheck(where, op, node);
+        if (node->getAsConstantUnion())
+            Constant::replace(*node->getAsConstantUnion());
+        return false;
+    }
+
+    // Each operand of an operator passes through here.
+    void rValueErrorCheck(const TSourceLoc& where, const char* op, TIntermTyped* node) override {
+        TParseContext::rValueErrorCheck(where, op, node);
+        if (node && node->getAsConstantUnion() && node->getBasicType() == EbtBool)
+            Constant::replace(*node->getAsConstantUnion());
+    }
+
     const Host& host;
     const int unit;
+    // The next argument that is checked is an alias's.
+    bool callsAlias = false;
 };
 
 std::unique_ptr<TIntermediate> newTree(const Language& language, EShLanguage stage) {
@@ -313,6 +351,8 @@ Language* mgpipe_glsl_language(const Host* host, int version, EProfile profile, 
     bool parsed = declare(*host, language, EShLangVertex, Section::Common, builtIns.getCommonString(), language.common[0]);
     if (es)
         parsed &= declare(*host, language, EShLangFragment, Section::Common, builtIns.getCommonString(), language.common[1]);
+    for (TSymbolTable& symbols : language.common)
+        defineAliases(symbols);
     for (int index = 0; index < StageCount; ++index) {
         if ((stages >> index & 1) == 0)
             continue;

@@ -61,6 +61,18 @@ fn structures_are_split_and_only_what_is_used_is_active() {
 }
 
 #[test]
+fn arrays_of_buffer_textures_and_images_take_a_variable_index() {
+    let source = "#version 430\nlayout(local_size_x = 1) in;
+        uniform usamplerBuffer textures[3]; layout(r32ui) uniform uimageBuffer images[2]; uniform int i;
+        uvec4 last(usamplerBuffer texels) { return texelFetch(texels, textureSize(texels) - 1); }
+        void main() {
+            imageStore(images[i], i, last(textures[i]) + imageLoad(images[uint(i)], 0));
+            imageAtomicAdd(images[i], imageSize(images[i]) - 1, texelFetch(textures[i + 1], i).x);
+        }";
+    accepted(&[&link(&[(Compute, source)])], Key::default());
+}
+
+#[test]
 fn blocks_are_laid_out_by_std140_and_std430() {
     let members = "float a; vec3 b; layout(row_major) mat2x3 c; float d[2];";
     let source = format!(
@@ -183,6 +195,64 @@ fn the_preprocessor_follows_the_specification() {
     assert!(
         refusal(Vertex, "#version 330\n#line 40 7\n\nvoid main() { missing; }").starts_with("ERROR: 7:41: 'missing'")
     );
+}
+
+/// Checks that each expression is constant, and true.
+#[track_caller]
+fn assert_constant(version: &str, declarations: &str, expressions: &[&str]) {
+    for expression in expressions {
+        let source = format!("#version {version}\n{declarations} float a[({expression}) ? 1 : -1]; void main() {{}}");
+        let shader = compiler().compile(Vertex, source.as_bytes());
+        assert!(shader.compiled(), "{expression}: {}", shader.log());
+    }
+}
+
+#[test]
+fn matrix_functions_of_constants_are_constant() {
+    let expressions = [
+        "transpose(mat2x3(1, 2, 3, 4, 5, 6)) == mat3x2(1, 4, 2, 5, 3, 6)",
+        "determinant(shear) == 8.0 && determinant(mat2(1, 2, 3, 4)) == -2.0",
+        "inverse(mat2(1, 2, 3, 4)) == mat2(-2, 1, 1.5, -0.5)",
+        "inverse(transpose(shear)) * transpose(shear) == mat4(1)",
+        "outerProduct(vec3(1, 2, 3), vec2(1, 2)) == mat2x3(1, 2, 3, 2, 4, 6)",
+        "matrixCompMult(mat2(1, 2, 3, 4), mat2(2)) == mat2(2, 0, 0, 8)",
+    ];
+    for version in ["150", "300 es"] {
+        assert_constant(
+            version,
+            "const mat4 shear = mat4(1, 0, 0, 0, 3, 2, 0, 0, 5, 6, 4, 0, 7, 8, 9, 1);",
+            &expressions,
+        );
+    }
+    assert_constant("400", "", &["determinant(dmat3(2)) == 8.0lf"]);
+    assert!(refusal(Vertex, "#version 120\nmat2 m = inverse(mat2(1));").contains("'inverse'"));
+}
+
+#[test]
+fn matrix_functions_take_any_argument_and_can_be_replaced() {
+    for own in ["", "mat4 transpose(mat4 m) { return m; }", "struct inverse { mat4 m; };"] {
+        let main = "void main() { inverse(m + m); gl_Position = transpose(m)[0] * determinant(mat2(m)); }";
+        accepted(&[&link(&[(Vertex, &format!("#version 150\nuniform mat4 m; {own} {main}"))])], Key::default());
+    }
+}
+
+#[test]
+fn a_comparison_of_constants_can_be_compared_again() {
+    let expressions = [
+        "(vec2(1) == vec2(1)) == true",
+        "false == (mat4x2(1) != mat4x2(1))",
+        "(ivec3(1) == ivec3(2)) != (vec2(1) == vec2(1))",
+        "!((int[](1, 2) == int[](1, 2)) != true)",
+        "same == true && bvec2(same, same) == bvec2(true)",
+    ];
+    assert_constant("150", "const bool same = vec3(1) == vec3(1);", &expressions);
+}
+
+#[test]
+fn a_member_of_a_redeclared_block_is_not_redeclared_outside_it() {
+    let block = "#version 150\nout gl_PerVertex { out vec4 gl_Position; float gl_ClipDistance[]; };";
+    assert!(refusal(Vertex, format!("{block} out float gl_ClipDistance[4];")).contains("outside gl_PerVertex"));
+    link(&[(Vertex, &format!("{block} void f(out float x) {{ gl_Position = vec4(0); }} void main() {{}}"))]);
 }
 
 #[test]

@@ -54,6 +54,20 @@ const FOREIGN: &[&str] = &[
     "vector ",
 ];
 
+/// The functions that glslang does not fold, and the shim does when they are called by an alias.
+pub const FOLDED: [&str; 3] = ["transpose", "determinant", "inverse"];
+/// Makes a function's name into its alias. Names with two underscores are reserved.
+pub const ALIAS_SUFFIX: &str = "__";
+
+/// Declares an alias for each overload of the functions in [`FOLDED`]. The shim says why its parameter is `inout`.
+fn aliases(declarations: &str) -> String {
+    let alias = |declaration: &str| {
+        let (head, parameter) = declaration.split_once('(')?;
+        FOLDED.contains(&head.rsplit(' ').next()?).then(|| format!("{head}{ALIAS_SUFFIX}(inout {parameter}"))
+    };
+    declarations.split_inclusive(';').filter_map(alias).collect()
+}
+
 pub fn edit(declarations: &str, version: Version, section: Section, stage: Stage) -> String {
     let is_foreign = |declaration: &str| {
         let is_function = declaration.trim_end().ends_with(");") && !declaration.contains(['{', '}', '=']);
@@ -76,6 +90,9 @@ pub fn edit(declarations: &str, version: Version, section: Section, stage: Stage
             text = text.replace("out vec4 gl_ClipVertex;", "").replace("};out int gl_PrimitiveID;", outputs);
         }
         _ => {}
+    }
+    if section == Section::COMMON {
+        text += &aliases(&text);
     }
     text
 }

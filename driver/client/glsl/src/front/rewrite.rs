@@ -1,5 +1,6 @@
 //! Rewrites what the specifications allow and glslang cannot handle.
 
+use super::built_ins::{ALIAS_SUFFIX, FOLDED};
 use super::keywords::is_sized;
 use super::preprocess::Unit;
 use super::token::{self, Kind, Place, Token};
@@ -83,6 +84,16 @@ fn opens_group(token: &Token) -> bool {
     token.kind == Kind::Punctuator && !token.is("]") && !token.is(")")
 }
 
+/// Calls a built-in function by its alias, unless the shader gives the name a meaning of its own.
+fn call_alias(tokens: &mut [Token], name: &str) {
+    let mut mentions = tokens.windows(2).filter(|pair| pair[0].is(name)).peekable();
+    if mentions.peek().is_some() && mentions.all(|pair| pair[1].is("(")) && !declares(tokens, name) {
+        for token in tokens.iter_mut().filter(|token| token.is(name)) {
+            token.text = format!("{name}{ALIAS_SUFFIX}").into();
+        }
+    }
+}
+
 pub fn rewrite(unit: &mut Unit, stage: Stage) {
     let (version, instanced) = (unit.version, unit.enables("GL_ARB_draw_instanced"));
     let counts = unit.enables("GL_ARB_shader_atomic_counter_ops");
@@ -90,6 +101,9 @@ pub fn rewrite(unit: &mut Unit, stage: Stage) {
     let tokens = &mut unit.tokens;
     if !version.at_least(430, 300) {
         fold_sequences(tokens);
+    }
+    for name in FOLDED {
+        call_alias(tokens, name);
     }
     if version.is_es() {
         return;

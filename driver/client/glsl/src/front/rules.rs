@@ -41,6 +41,21 @@ const LEGACY: &[&str] = &[
     "gl_Texture",
 ];
 
+/// The members of the output block `gl_PerVertex`.
+const PER_VERTEX: &[&str] = &[
+    "gl_BackColor",
+    "gl_BackSecondaryColor",
+    "gl_ClipDistance",
+    "gl_ClipVertex",
+    "gl_CullDistance",
+    "gl_FogFragCoord",
+    "gl_FrontColor",
+    "gl_FrontSecondaryColor",
+    "gl_PointSize",
+    "gl_Position",
+    "gl_TexCoord",
+];
+
 fn is_legacy(tokens: &[Token], word: &str) -> bool {
     ["gl_Point", "gl_Vertex"].contains(&word)
         || LEGACY.iter().any(|start| word.starts_with(start))
@@ -106,7 +121,30 @@ pub fn check_tokens(unit: &Unit, stage: Stage) -> Result {
         };
         return Err(token.place.error(format_args!("'{}' {broken}", token.text)));
     }
+    check_per_vertex(tokens)?;
     if version.is_es() { check_return_precisions(tokens, stage) } else { Ok(()) }
+}
+
+/// Where `gl_PerVertex` is redeclared, none of its members may be redeclared outside it.
+fn check_per_vertex(tokens: &[Token]) -> Result {
+    if !tokens.windows(2).any(|pair| pair[0].is("out") && pair[1].is("gl_PerVertex")) {
+        return Ok(());
+    }
+    let (mut depth, mut declares_output) = (0, false);
+    for token in tokens {
+        match &*token.text {
+            "{" | "(" | "[" => depth += 1,
+            "}" | ")" | "]" => depth -= 1,
+            _ if depth != 0 => {}
+            "out" | "varying" => declares_output = true,
+            ";" => declares_output = false,
+            name if declares_output && PER_VERTEX.contains(&name) => {
+                return Err(token.place.error(format_args!("'{name}' is redeclared outside gl_PerVertex")));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// A function's declarations must agree on the precision of a float that it returns.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::built_ins::{ALIAS_SUFFIX, FOLDED};
 use super::preprocess::Unit;
 use crate::Stage;
 
@@ -16,7 +17,8 @@ pub struct Diagnostic<'a> {
 impl fmt::Display for Diagnostic<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.token.is_empty() {
-            write!(formatter, "'{}' : ", self.token)?;
+            let aliased = self.token.strip_suffix(ALIAS_SUFFIX).filter(|name| FOLDED.contains(name));
+            write!(formatter, "'{}' : ", aliased.unwrap_or(self.token))?;
         }
         formatter.write_str(format!("{} {}", self.reason.trim(), self.detail).trim())
     }

@@ -1,5 +1,6 @@
 //! The passes that need to see only one stage: from glslang's SPIR-V to a module whose interface is a list of leaves.
 
+mod indexing;
 pub mod leaf;
 mod shape;
 mod split;
@@ -17,7 +18,7 @@ use crate::front::version::Version;
 use crate::{Layout, Limits, Primitive, Result, Scalar, Spacing, Stage};
 
 /// What only the removed declarations needed. Composing requires some of them again.
-const DROPPED_CAPABILITIES: [Capability; 10] = [
+const DROPPED_CAPABILITIES: [Capability; 12] = [
     Capability::AtomicStorage,
     Capability::Sampled1D,
     Capability::Image1D,
@@ -28,6 +29,8 @@ const DROPPED_CAPABILITIES: [Capability; 10] = [
     Capability::GeometryPointSize,
     Capability::TessellationPointSize,
     Capability::TransformFeedback,
+    Capability::UniformTexelBufferArrayDynamicIndexing,
+    Capability::StorageTexelBufferArrayDynamicIndexing,
 ];
 
 /// One stage, ready to be linked.
@@ -100,6 +103,7 @@ pub fn lower(stage: Stage, version: Version, interface: Interface, words: &[u32]
     };
     let shapes = shape::shapes(&mut editor, &interface.variables, vertices)?;
     let mut leaves = split::split(&mut editor, shapes)?;
+    indexing::lower(&mut editor, &leaves)?;
     strip(&mut editor);
     // Built-in arrays are as long as the limits allow, and most shaders use one element or two.
     for leaf in leaves.iter_mut().filter(|leaf| is_trimmed(leaf)) {
@@ -201,9 +205,8 @@ fn strip(editor: &mut Editor) {
     module
         .capabilities
         .retain(|capability| !DROPPED_CAPABILITIES.contains(&capability.operands[0].unwrap_capability()));
-    let is_counter_extension =
-        |extension: &Instruction| extension.operands[0] == "SPV_KHR_shader_atomic_counter_ops".into();
-    module.extensions.retain(|extension| !is_counter_extension(extension));
+    let lowered = ["SPV_KHR_shader_atomic_counter_ops", "SPV_EXT_descriptor_indexing"].map(Operand::from);
+    module.extensions.retain(|extension| !lowered.contains(&extension.operands[0]));
     module.capabilities.retain(|capability| capability.operands[0] != Capability::AtomicStorageOps.into());
     let kept = [Block, BufferBlock, Offset, ArrayStride, MatrixStride, RowMajor, ColMajor, NoContraction];
     let memory = [Coherent, Volatile, Restrict, NonWritable, NonReadable];
