@@ -48,7 +48,7 @@ impl Resource {
     }
 
     fn can(self, state: &GlState, usage: FormatUsage) -> bool {
-        let stored = self.format.storage(state, self.target.map_or(Target::Plane, TextureTarget::pipe));
+        let stored = self.format.storage(state, self.target);
         state.device.capabilities.supports(stored, usage)
     }
 

@@ -61,7 +61,7 @@ impl Definition {
         require(fits, InvalidValue("the image is larger than the target allows"))?;
         border::check_size(state.limits(), target, image)?;
         Storage::check_size(
-            image.format.storage(state, target.pipe()),
+            image.format.storage(state, Some(target)),
             target.pipe_size(image.size),
             image.samples.max(1),
         )

@@ -56,7 +56,7 @@ fn validate_view(
         width == height || !matches!(target.pipe(), Target::Cube | Target::CubeArray),
         InvalidOperation("a cube is square"),
     )?;
-    let (stored, own) = (format.storage(state, target.pipe()), model.format.storage(state, from.pipe()));
+    let (stored, own) = (format.storage(state, Some(target)), model.format.storage(state, Some(from)));
     let is_faithful = format.natural.linear() == model.format.natural.linear()
         || (stored, own) == (format.natural, model.format.natural);
     require(is_faithful, InvalidOperation("the device stores these formats in substitutes that differ"))?;

@@ -1,7 +1,5 @@
 //! The surfaces of a framebuffer's attachments, and the storage of renderbuffers.
 
-use mgpipe_core::resource::Target;
-
 use super::images_changed;
 use crate::emit::prelude::*;
 use crate::state::framebuffer::attachment::{Attached, Attachment, WindowBuffer, face_and_layer};
@@ -48,7 +46,7 @@ impl Framebuffer {
 pub fn set_renderbuffer_image(ctx: &mut Context, renderbuffer: &Object<Renderbuffer>, mut image: Image) -> Result {
     let (format, size) = (image.format, [image.size[0], image.size[1]]);
     if !size.contains(&0) {
-        let storage = Storage::plane(ctx, format.storage(&ctx.state, Target::Plane), size, image.samples.max(1))?;
+        let storage = Storage::plane(ctx, format.storage(&ctx.state, None), size, image.samples.max(1))?;
         image.surface = Some(Surface::new(storage, 0, 0, format));
     }
     renderbuffer.borrow_mut().image = Some(image);

@@ -8,6 +8,7 @@ use mgpipe_pixels::blocks;
 
 use super::table;
 use crate::state::prelude::*;
+use crate::state::texture::target::TextureTarget;
 
 gl_enum! {
     /// The components that a format has. Each is stored in its own channel, and luminance and intensity in red.
@@ -178,11 +179,14 @@ impl InternalFormat {
     }
 
     /// The pipe format to keep it in: the first substitute that can do all that GL promises of it, or else the most.
-    pub fn storage(&self, state: &GlState, target: Target) -> Format {
+    /// A renderbuffer has no target.
+    pub fn storage(&self, state: &GlState, target: Option<TextureTarget>) -> Format {
         let mut needed = FormatUsage::TEXTURE;
-        needed.set(FormatUsage::VOLUME, target == Target::Volume);
+        needed.set(FormatUsage::VOLUME, target.is_some_and(|target| target.pipe() == Target::Volume));
         let mut wanted = needed;
-        wanted.set(FormatUsage::ATTACHMENT, state.has(self.attachments));
+        // GL allows drawing to RGB9_E5 but does not promise it, so only what has no other use takes a larger substitute.
+        let is_drawn_to = self.natural != Format::Rgb9E5Float || target.is_none_or(TextureTarget::is_multisampled);
+        wanted.set(FormatUsage::ATTACHMENT, is_drawn_to && state.has(self.attachments));
         wanted.set(FormatUsage::FILTER, self.base.is_color() && !self.is_integer());
         let first = |usage| first_with(&state.device.capabilities, self.natural, usage);
         let best = first(wanted).or_else(|| first(wanted - FormatUsage::ATTACHMENT));
@@ -191,7 +195,7 @@ impl InternalFormat {
 
     /// The sample counts above one that it may have, from the greatest down.
     pub fn sample_counts(&self, state: &GlState) -> impl DoubleEndedIterator<Item = u8> + use<> {
-        let counts = state.device.capabilities.format(self.storage(state, Target::Plane)).sample_counts;
+        let counts = state.device.capabilities.format(self.storage(state, None)).sample_counts;
         (1..u8::BITS).rev().map(|power| 1 << power).filter(move |count| counts & count != 0)
     }
 

@@ -76,7 +76,7 @@ pub static SIZED: &[InternalFormat] = formats! { true:
     RGB32F                                    Rgb            Rgba32Float          ALL      DESKTOP;
     RGBA32F                                   Rgba           Rgba32Float          ALL      FLOAT;
     R11F_G11F_B10F                            Rgb            Rg11B10Float         ALL      FLOAT;
-    RGB9_E5                                   Rgb            Rgb9E5Float          ALL      NEVER;
+    RGB9_E5                                   Rgb            Rgb9E5Float          ALL      DESKTOP;
     // Integer.
     R8UI                                      Red            R8Uint               ALL      ALL;
     RG8UI                                     Rg             Rg8Uint              ALL      ALL;

@@ -123,7 +123,7 @@ impl Texture {
     /// The shape of a pipe texture whose first level holds `image`.
     pub fn shape(&self, state: &GlState, image: &Image, levels: u8) -> TextureShape {
         let target = self.target.pipe();
-        let (size, format) = (self.target.pipe_size(image.size), image.format.storage(state, target));
+        let (size, format) = (self.target.pipe_size(image.size), image.format.storage(state, Some(self.target)));
         TextureShape {
             size,
             target,
