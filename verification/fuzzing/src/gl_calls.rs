@@ -8,10 +8,7 @@ use crate::{
     peers::{open_null, system},
 };
 use mgpipe_core::Format;
-use mgpipe_gl::{
-    Api, Device, Drawable, GlContext, Request, Settings, Visual,
-    entry::{ENTRIES, Word, call},
-};
+use mgpipe_gl::{Api, Device, Drawable, ENTRIES, GlContext, Request, Settings, Visual, Word, call};
 use mgpipe_pipe::link::Options;
 use mgpipe_receiver::Opener;
 use mgpipe_registry::{Command, Parameter, enums::*};

@@ -5,11 +5,7 @@ use mgpipe_fuzzing::{
     choices::Choices,
     gl_calls::{COMMANDS, Memory, start},
 };
-use mgpipe_gl::{
-    Api, Device, Request,
-    c::*,
-    entry::{COUNT, Word, call},
-};
+use mgpipe_gl::{Api, COUNT, Device, Request, Word, c::*, call};
 use mgpipe_pipe::WaitReason;
 use mgpipe_receiver::Opener;
 use mgpipe_registry::{Command, enums::*};

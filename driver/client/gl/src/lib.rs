@@ -22,13 +22,14 @@ mod glthread;
 mod state;
 mod winsys;
 
+pub use api::Word;
 pub use api::error::{self, Error};
 pub use api::extensions;
 pub use api::features::{self, Api, Version};
 pub use connection::presents::{PendingPresent, Presents};
 pub use connection::settings::{Policy as GlthreadPolicy, Settings};
 pub use connection::{Connection, Device, Fence};
-pub use entry::{c, proc_address};
+pub use entry::{COUNT, ENTRIES, c, call, proc_address};
 pub use state::window::{Owner, Side, Visual};
 pub use state::{Request, versions};
 pub use winsys::drawable::Drawable;
