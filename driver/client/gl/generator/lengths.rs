@@ -11,6 +11,7 @@ use crate::scan::Function;
 const COMPUTED: &[(&str, &str)] = &[
     ("COMPSIZE(n,type)", "ListOffsets { pointer: {pointer}, count: {n}, ty: {type} }"),
     ("COMPSIZE(buffer)", "ClearValue { pointer: {pointer}, buffer: {buffer} }"),
+    ("COMPSIZE(format,type)", "Texel { pointer: {pointer}, format: {format}, ty: {type} }"),
     ("COMPSIZE(target,stride,order)",
      "ControlPoints { pointer: {pointer}, target: {target}, u: [{stride}, {order}], v: None, size: {element} }"),
     ("COMPSIZE(target,ustride,uorder,vstride,vorder)",
@@ -32,6 +33,9 @@ const IMAGE: &str = "Image { sides: {sides}, format: {format}, ty: {type} }";
 
 /// The `len` of a command's pointers, where the registry gives none or does not say how it is computed.
 const AMENDED: &[(&str, &[&str], &str)] = &[
+    ("glClearNamedFramebufferfv", &["value"], "COMPSIZE(buffer)"),
+    ("glClearNamedFramebufferiv", &["value"], "COMPSIZE(buffer)"),
+    ("glClearNamedFramebufferuiv", &["value"], "COMPSIZE(buffer)"),
     ("glCompressedTextureSubImage1D", &["data"], "imageSize"),
     ("glCompressedTextureSubImage2D", &["data"], "imageSize"),
     ("glCompressedTextureSubImage3D", &["data"], "imageSize"),
@@ -50,6 +54,9 @@ const AMENDED: &[(&str, &[&str], &str)] = &[
     ("glNamedFramebufferDrawBuffers", &["bufs"], "n"),
     ("glScissorArrayv", &["v"], "count*4"),
     ("glSpecializeShader", &["pConstantIndex", "pConstantValue"], "numSpecializationConstants"),
+    ("glTextureSubImage1D", &["pixels"], "COMPSIZE(format,type,width)"),
+    ("glTextureSubImage2D", &["pixels"], "COMPSIZE(format,type,width,height)"),
+    ("glTextureSubImage3D", &["pixels"], "COMPSIZE(format,type,width,height,depth)"),
     ("glVertexArrayVertexBuffers", &["buffers", "offsets", "strides"], "count"),
     ("glViewportArrayv", &["v"], "count*4"),
 ];
@@ -89,15 +96,23 @@ pub fn parameters(command: &Command) -> String {
     }
 }
 
-/// A `Data` expression: what a display list must copy of the memory behind the command's last pointer.
+/// A `Data` expression: what a display list must copy of the memory behind the command's pointers.
 pub fn data(command: &Command, function: &Function) -> String {
     let mut pointers = command.parameters.iter().enumerate().filter(|(_, parameter)| parameter.ty.pointers > 0);
     let Some((pointer, array)) = pointers.next_back() else { return "Data::None".into() };
     let position = |name: &str| command.parameters.iter().position(|parameter| parameter.name == name);
     let len = declared(command, array);
 
-    let variant = if !array.ty.constant || pointers.next().is_some() {
+    let variant = if !array.ty.constant {
         None
+    } else if let Some((first, other)) = pointers.next() {
+        let is_plain = |array: &Parameter| array.ty.constant && array.ty.pointers == 1 && array.ty.base != "void";
+        let is_pair =
+            pointers.next().is_none() && is_plain(other) && is_plain(array) && declared(command, other) == len;
+        position(len).filter(|_| is_pair).map(|count| {
+            let sizes = format!("[size_of::<{}>() as u8, {{element}}]", element(other.ty));
+            format!("Pair {{ pointers: [{first}, {pointer}], count: {count}, sizes: {sizes} }}")
+        })
     } else if let Some(layout) = look_up(UNPACKED, len).filter(|_| array.ty.base != "GLchar") {
         // Only a command that defines an image can have a proxy for its target.
         let target = position("internalformat").and(position("target"));

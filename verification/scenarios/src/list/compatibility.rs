@@ -10,7 +10,8 @@ crate::scenarios! {
         stippled_lines, outlined_quads_face_a_way_and_have_no_diagonal,
         materials_change_within_a_primitive, a_material_within_a_primitive_lights_the_back,
         a_shader_sees_a_material_after_the_primitive, points_shrink_with_distance_from_the_eye,
-        fog_that_starts_where_it_ends_has_an_infinite_scale;
+        fog_that_starts_where_it_ends_has_an_infinite_scale, lists_keep_priorities;
+    Compatibility "GL_ARB_direct_state_access": lists_keep_writes_to_named_images;
 }
 
 unsafe fn fill(color: Color) {
@@ -311,4 +312,39 @@ unsafe fn fog_that_starts_where_it_ends_has_an_infinite_scale() {
     gl::Fogf(gl::FOG_START, 1.0);
     gl::Rectf(-1.0, -1.0, 1.0, 1.0);
     expect_everywhere(GREEN);
+}
+
+unsafe fn lists_keep_priorities() {
+    let textures = [texture_2d(1, 1, &[RED]), texture_2d(1, 1, &[RED])];
+    let priorities = || {
+        textures.map(|texture| {
+            let mut priority = 0.0;
+            gl::BindTexture(gl::TEXTURE_2D, texture);
+            gl::GetTexParameterfv(gl::TEXTURE_2D, gl::TEXTURE_PRIORITY, &mut priority);
+            priority
+        })
+    };
+    gl::NewList(1, gl::COMPILE);
+    gl::PrioritizeTextures(2, textures.to_vec().as_ptr(), Vec::from([0.25, 0.5]).as_ptr());
+    gl::EndList();
+    assert_eq!(priorities(), [1.0; 2]);
+    gl::CallList(1);
+    assert_eq!(priorities(), [0.25, 0.5]);
+}
+
+unsafe fn lists_keep_writes_to_named_images() {
+    let (texture, framebuffer) = (texture_2d(4, 1, &[WHITE; 4]), generate(gl::CreateFramebuffers));
+    gl::NamedFramebufferTexture(framebuffer, gl::COLOR_ATTACHMENT0, texture, 0);
+    let (format, ty, mut texels) = (gl::RGBA, gl::UNSIGNED_BYTE, [GREEN, BLUE]);
+    gl::NewList(1, gl::COMPILE);
+    gl::ClearNamedFramebufferfv(framebuffer, gl::COLOR, 0, floats(RED).as_ptr());
+    gl::TextureSubImage2D(texture, 0, 1, 0, 1, 1, format, ty, texels[0].as_ptr().cast());
+    gl::ClearTexSubImage(texture, 0, 2, 0, 0, 1, 1, 1, format, ty, texels[1].as_ptr().cast());
+    gl::ClearTexSubImage(texture, 0, 3, 0, 0, 1, 1, 1, format, ty, offset(0));
+    gl::EndList();
+    std::hint::black_box(&mut texels).fill(BLACK);
+    gl::BindFramebuffer(gl::FRAMEBUFFER, framebuffer);
+    expect_rectangle([0, 0, 4, 1], WHITE);
+    gl::CallList(1);
+    expect_pattern([0, 0, 4, 1], |x, _| [RED, GREEN, BLUE, NOTHING][x as usize]);
 }

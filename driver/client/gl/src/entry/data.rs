@@ -1,7 +1,7 @@
 //! What the generator records of each command, for code that keeps a call for later. Each `u8` indexes the arguments,
-//! but for `size`, which is in bytes.
+//! but for sizes, which are in bytes.
 
-/// The memory behind a command's last pointer.
+/// The memory behind a command's pointers.
 #[derive(Clone, Copy)]
 pub enum Data {
     None,
@@ -10,6 +10,12 @@ pub enum Data {
         pointer: u8,
         count: Option<u8>,
         size: u8,
+    },
+    /// Two arrays of one length.
+    Pair {
+        pointers: [u8; 2],
+        count: u8,
+        sizes: [u8; 2],
     },
     /// As many elements as the `pname` has.
     Named {
@@ -27,6 +33,12 @@ pub enum Data {
     ClearValue {
         pointer: u8,
         buffer: u8,
+    },
+    /// One pixel or null, which is never in the unpack buffer.
+    Texel {
+        pointer: u8,
+        format: u8,
+        ty: u8,
     },
     /// An evaluator's, with a stride and an order along each axis.
     ControlPoints {

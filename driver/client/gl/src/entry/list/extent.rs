@@ -1,4 +1,4 @@
-//! The bytes that a call reads through its pointer, which a display list must copy.
+//! The bytes that a call reads through its pointers, which a display list must copy.
 
 use super::offset_bytes;
 use crate::api::Word;
@@ -14,7 +14,7 @@ use crate::state::texture::target::ImageTarget;
 
 const STIPPLE_SIDE: u32 = 32;
 
-/// What a call reads.
+/// What a call reads through one pointer.
 pub struct Extent {
     /// The index of the argument.
     pub pointer: usize,
@@ -42,11 +42,25 @@ impl Arguments<'_> {
     }
 }
 
-/// `None` for a call that has no pointer, that is on a proxy, or whose memory cannot be told.
-pub fn extent(state: &GlState, data: Data, words: &[Word]) -> Option<Extent> {
+/// `None` for a call that is on a proxy, or whose memory cannot be told.
+pub fn extents(state: &GlState, data: Data, words: &[Word]) -> Option<Vec<Extent>> {
     let arguments = Arguments(words);
     let (pointer, bytes) = match data {
-        Data::None | Data::Opaque => return None,
+        Data::None => return Some(Vec::new()),
+        Data::Opaque => return None,
+        Data::Pair { pointers, count, sizes } => {
+            let extent = |(pointer, size): (u8, u8)| Extent {
+                pointer: pointer.into(),
+                bytes: arguments.count(count) * usize::from(size),
+                is_pixels: false,
+            };
+            return Some(pointers.into_iter().zip(sizes).map(extent).collect());
+        }
+        Data::Texel { pointer, .. } if words[usize::from(pointer)] == 0 => (pointer, 0),
+        Data::Texel { pointer, format, ty } => {
+            let client = Client::parse(state, arguments.enumerant(format), arguments.enumerant(ty));
+            (pointer, client.map_or(0, |client| client.layout.bytes()))
+        }
         Data::Array { pointer, count, size } => {
             (pointer, count.map_or(1, |count| arguments.count(count)) * usize::from(size))
         }
@@ -71,7 +85,7 @@ pub fn extent(state: &GlState, data: Data, words: &[Word]) -> Option<Extent> {
             (pointer, pixel_bytes(state, layout, arguments))
         }
     };
-    Some(Extent { pointer: pointer.into(), bytes, is_pixels: matches!(data, Data::Pixels { .. }) })
+    Some(vec![Extent { pointer: pointer.into(), bytes, is_pixels: matches!(data, Data::Pixels { .. }) }])
 }
 
 /// Zero where the arguments are wrong.

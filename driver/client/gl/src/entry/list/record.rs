@@ -2,11 +2,11 @@
 
 use zerocopy::IntoBytes;
 
-use super::extent::{Extent, extent};
+use super::extent::{Extent, extents};
 use crate::api::Word;
 use crate::commands;
 use crate::emit::prelude::*;
-use crate::entry::data::{Data, Listing};
+use crate::entry::data::Listing;
 use crate::entry::{self, ENTRIES};
 use crate::state::buffer::{self, Target};
 use crate::state::compat::list::{Command, Operation};
@@ -36,26 +36,28 @@ impl Command {
 /// # Safety
 /// As for [`record`].
 unsafe fn keep(ctx: &mut Context, entry: usize, words: &[Word]) -> Result<Option<Command>> {
-    if let Data::None = ENTRIES[entry].data {
-        return Ok(Some(Command { entry, words: words.into(), _data: Box::default(), store: None }));
+    let Some(extents) = extents(&ctx.state, ENTRIES[entry].data, words) else { return Ok(None) };
+    let (mut data, mut starts, mut store) = (Vec::<u64>::new(), Vec::new(), None);
+    for Extent { pointer, bytes: length, is_pixels } in extents {
+        // SAFETY: the program passed this pointer to a command that reads so many bytes, unless it is an offset.
+        let address = unsafe { In::new(&words[pointer], if is_pixels { 0 } else { length }) };
+        let bytes = if is_pixels {
+            store = Some(ctx.state.pixels.unpack);
+            // SAFETY: `length` is the extent of the call's pixels.
+            let memory = unsafe { Memory::source(&ctx.state, address, length, 1) }?;
+            memory.map(|memory| memory.read(ctx, 0, length)).transpose()?.unwrap_or_default()
+        } else {
+            address.slice(length)?.into()
+        };
+        let start = data.len();
+        data.resize(start + bytes.len().div_ceil(size_of::<u64>()), 0);
+        data[start..].as_mut_bytes()[..bytes.len()].copy_from_slice(&bytes);
+        starts.push((pointer, (!bytes.is_empty()).then_some(start)));
     }
-    let Some(Extent { pointer, bytes: length, is_pixels }) = extent(&ctx.state, ENTRIES[entry].data, words) else {
-        return Ok(None);
-    };
-    // SAFETY: the program passed this pointer to a command that reads so many bytes, unless it is an offset.
-    let address = unsafe { In::new(&words[pointer], if is_pixels { 0 } else { length }) };
-    let (bytes, store) = if is_pixels {
-        // SAFETY: `length` is the extent of the call's pixels.
-        let memory = unsafe { Memory::source(&ctx.state, address, length, 1) }?;
-        let bytes = memory.map(|memory| memory.read(ctx, 0, length));
-        (bytes.transpose()?.unwrap_or_default(), Some(ctx.state.pixels.unpack))
-    } else {
-        (address.slice(length)?.into(), None)
-    };
-    let mut data = vec![0_u64; bytes.len().div_ceil(size_of::<u64>())].into_boxed_slice();
-    data.as_mut_bytes()[..bytes.len()].copy_from_slice(&bytes);
-    let mut words = Box::<[Word]>::from(words);
-    words[pointer] = if bytes.is_empty() { 0 } else { data.as_ptr().expose_provenance() as Word };
+    let (data, mut words) = (data.into_boxed_slice(), Box::<[Word]>::from(words));
+    for (pointer, start) in starts {
+        words[pointer] = start.map_or(0, |start| data[start..].as_ptr().expose_provenance() as Word);
+    }
     Ok(Some(Command { entry, words, _data: data, store }))
 }
 
