@@ -1,10 +1,12 @@
 //! Buffers that stay mapped while the device uses them.
 
+use crate::image_kit::*;
 use crate::kit::*;
 
 crate::scenarios! {
     Es3: each_draw_sees_its_own_vertices, the_device_writes_to_a_map, a_new_map_waits_for_earlier_writes,
         a_large_map_changes_little, the_device_writes_to_a_large_map, many_maps_come_and_go;
+    Core "GL_ARB_buffer_storage": a_buffer_texture_sees_a_map;
 }
 
 const LASTING: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
@@ -93,4 +95,16 @@ unsafe fn many_maps_come_and_go() {
     all.iter().for_each(|(name, _)| gl::DeleteBuffers(1, name));
     gl::Finish();
     assert_eq!(sums, [0, 700, 1499]);
+}
+
+/// The buffer is never bound to `GL_TEXTURE_BUFFER`.
+unsafe fn a_buffer_texture_sees_a_map() {
+    let (name, texels) = mapped(gl::COPY_WRITE_BUFFER, &[BLACK]);
+    gl::BindTexture(gl::TEXTURE_BUFFER, generate(gl::GenTextures));
+    gl::TexBuffer(gl::TEXTURE_BUFFER, gl::RGBA8, name);
+    for color in [RED, GREEN] {
+        texels[0] = color;
+        show("samplerBuffer", "texelFetch(image, 0)");
+        expect_everywhere(color);
+    }
 }

@@ -16,7 +16,7 @@ use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, STORAGE_BLOCKS};
 
 pub fn set_binding(state: &mut GlState, target: Target, buffer: Option<Object<Buffer>>) {
     use Target::*;
-    if let (Texture | Storage | AtomicCounter | DispatchIndirect, Some(buffer)) = (target, &buffer) {
+    if let (Storage | AtomicCounter | DispatchIndirect, Some(buffer)) = (target, &buffer) {
         buffer.borrow_mut().is_read_anywhere = true;
     }
     match target {

@@ -75,6 +75,9 @@ pub fn attach(
         require(is_inside && is_aligned, InvalidValue("the range is empty, misaligned or outside the buffer"))?;
         (bytes.offset, bytes.size) = (offset as usize, size as usize);
     }
+    if let Some(buffer) = &bytes.buffer {
+        buffer.borrow_mut().is_read_anywhere = true;
+    }
     let source = &mut texture.borrow_mut().buffer;
     (source.bytes, source.format) = (bytes, Some(format));
     sampling_changed(ctx);
