@@ -20,7 +20,6 @@ pub mod texturing;
 use crate::emit::prelude::*;
 use crate::state::compat::COORDINATE_SETS;
 use crate::state::enable::Capability;
-use crate::state::framebuffer;
 use crate::state::vertex::attribute;
 
 fn active_unit(state: &GlState) -> usize {
@@ -42,7 +41,6 @@ state_table! {
         EDGE_FLAG => current(state, attribute::EDGE_FLAG)[0] != 0.0,
         MAX_TEXTURE_UNITS | MAX_TEXTURE_COORDS => COORDINATE_SETS,
         RGBA_MODE => true,
-        RGBA_INTEGER_MODE_EXT => framebuffer::has_integer_color(state),
         INDEX_MODE => false,
     }
 }

@@ -8,7 +8,6 @@ pub mod query;
 pub mod renderbuffer;
 
 use super::convert::FromGl;
-use crate::state::pixel::format::InternalFormat;
 use crate::state::prelude::*;
 use attachment::Attachment;
 use object::Framebuffer;
@@ -97,17 +96,9 @@ pub fn facts(state: &GlState) -> &Facts {
 
 /// Whether any draw buffer is other than fixed-point. Unlike the [`Facts`], this needs no verb first.
 pub fn has_unbounded_color(state: &GlState) -> bool {
-    any_draw_buffer(state, |format| format.range().is_none())
-}
-
-pub fn has_integer_color(state: &GlState) -> bool {
-    any_draw_buffer(state, InternalFormat::is_integer)
-}
-
-fn any_draw_buffer(state: &GlState, test: fn(&InternalFormat) -> bool) -> bool {
     let framebuffer = state.framebuffers.draw.borrow();
     let mut formats = framebuffer.outputs.iter().filter_map(|&point| Some(framebuffer.attached(point?)?.format));
-    formats.any(test)
+    formats.any(|format| format.range().is_none())
 }
 
 /// Takes the attachments of an object that is being deleted out of the bound framebuffers.
