@@ -37,7 +37,7 @@ pub struct Counts {
     generation: u32,
     /// The query whose samples the image of counts holds. Without one, the image is zero.
     query: Option<Handle<kind::Query>>,
-    /// The compute shaders, by their text.
+    /// The programs that sum and copy, by the text of their last stage.
     programs: Vec<(String, u32)>,
 }
 
@@ -105,14 +105,7 @@ impl Gles {
             counted_render.blend.fill(adding);
             counted_render.switches -= Switches::LOGIC_OPERATION;
             if writes && !state.framebuffer.depth_stencil.texture.is_null() {
-                match self.copy_depth_stencil(&state.framebuffer) {
-                    Ok(copy) => counted.framebuffer.depth_stencil = copy,
-                    // Plain ES 3.1 cannot copy samples. The draw then counts as if it did not hide itself.
-                    Err(_) => {
-                        counted_render.switches -= Switches::DEPTH_WRITE;
-                        counted_render.stencil.iter_mut().for_each(|face| face.write_mask = 0);
-                    }
-                }
+                counted.framebuffer.depth_stencil = self.copy_depth_stencil(&state.framebuffer)?;
             }
             Counting::Alone
         };
@@ -132,6 +125,7 @@ impl Gles {
     fn bind_again(&mut self, state: &State, render: &RenderState) -> Result {
         self.bind_resources(state)?;
         self.use_framebuffer(&state.framebuffer)?;
+        self.set_viewport(state.viewports[0]);
         self.set_scissor(state.scissors[0].clipped(state.framebuffer.size));
         self.set_dynamic(render, &state.dynamic);
         self.context.stale |= Dirty::FRAMEBUFFER | Dirty::RENDER_STATE | Dirty::QUERIES;
@@ -183,6 +177,9 @@ impl Gles {
         {
             return Ok(copy);
         }
+        if framebuffer.samples > 1 {
+            return self.copy_samples(&source, &copy, framebuffer.size).map(|()| copy);
+        }
         let corners = [0, 0, width as i32, height as i32];
         for layer in 0..copy.layers {
             self.blit_images(&Blit {
@@ -231,28 +228,35 @@ impl Gles {
 
     fn summing_program(&mut self, shape: &TextureShape) -> Result<u32> {
         let text = summing_shader(shape, self.scratch_unit, self.has(Extensions::VERSION_3_2));
+        self.own_program(vec![(Stage::Compute, text)])
+    }
+
+    /// A program of the back end's own, which is linked once.
+    pub fn own_program(&mut self, sources: Vec<(Stage, String)>) -> Result<u32> {
+        let text = sources.last().map(|(_, text)| text.clone()).unwrap_or_default();
         if let Some((_, program)) = self.counts.programs.iter().find(|(known, _)| *known == text) {
             return Ok(*program);
         }
-        let program = link_compute(&self.gl, &text)?;
+        let translation = Translation { sources, constants: None, captures: None, traits: Default::default() };
+        let program = programs::link(&self.gl, &translation)?;
         self.counts.programs.push((text, program));
         Ok(program)
     }
 }
 
-fn link_compute(gl: &Gl, text: &str) -> Result<u32> {
-    let sources = vec![(Stage::Compute, text.to_owned())];
-    programs::link(gl, &Translation { sources, constants: None, captures: None, traits: Default::default() })
+/// How a shader that fetches from a texture of this shape begins.
+pub fn header(shape: &TextureShape, is_3_2: bool) -> &'static str {
+    match (is_3_2, shape.target == Target::PlaneArray && shape.samples > 1) {
+        (true, _) => "#version 320 es",
+        (false, true) => "#version 310 es\n#extension GL_OES_texture_storage_multisample_2d_array : require",
+        (false, false) => "#version 310 es",
+    }
 }
 
 /// A sample adds 1/256, which half floats sum exactly and eight bits round to a step.
 fn summing_shader(shape: &TextureShape, unit: u32, is_3_2: bool) -> String {
     let (is_array, samples) = (shape.target == Target::PlaneArray, shape.samples);
-    let header = match (is_3_2, is_array && samples > 1) {
-        (true, _) => "#version 320 es",
-        (false, true) => "#version 310 es\n#extension GL_OES_texture_storage_multisample_2d_array : require",
-        (false, false) => "#version 310 es",
-    };
+    let header = header(shape, is_3_2);
     let (array, axes) = if is_array { ("Array", "xyz") } else { ("", "xy") };
     let multisample = if samples > 1 { "MS" } else { "" };
     let steps = if shape.format == Format::R8Unorm { 255 } else { 256 };

@@ -21,6 +21,7 @@ mod programs;
 mod progress;
 mod queries;
 mod render_state;
+mod sample_copy;
 mod shader;
 mod textures;
 mod thread;

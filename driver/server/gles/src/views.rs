@@ -192,6 +192,14 @@ impl Gles {
         }
     }
 
+    /// Gives a texture the parameters for a shader of the back end's own to read its stencil, or else its depth.
+    pub fn expose_aspect(&mut self, handle: Handle<kind::Texture>, is_stencil: bool) {
+        let shape = self.textures[handle].shape;
+        let reads_stencil = is_stencil && shape.format != Format::Stencil8;
+        self.set_parameters(handle, Parameters { reads_stencil, ..Parameters::whole(&shape) });
+        self.context.stale |= Dirty::TEXTURES;
+    }
+
     fn set_parameters(&mut self, handle: Handle<kind::Texture>, parameters: Parameters) {
         let target = self.bind_for_transfer(handle);
         parameters.send(&self.gl, target, std::mem::replace(&mut self.textures[handle].parameters, parameters));

@@ -4,7 +4,8 @@ use crate::image_kit::*;
 use crate::kit::*;
 
 crate::scenarios! {
-    Core: written_depths_decide_the_count, discarded_and_hidden_fragments_are_not_counted, coverage_decides_the_count;
+    Core: written_depths_decide_the_count, discarded_and_hidden_fragments_are_not_counted, coverage_decides_the_count,
+        a_multisampled_draw_hides_itself;
     Compatibility: the_alpha_test_decides_the_count;
 }
 
@@ -92,4 +93,33 @@ unsafe fn the_alpha_test_decides_the_count() {
     });
     assert_eq!(total, PIXELS);
     expect_everywhere(RED);
+}
+
+/// A second colour leaves no attachment to count in.
+unsafe fn a_multisampled_draw_hides_itself() {
+    framebuffer(
+        &[(gl::COLOR_ATTACHMENT0, gl::RGBA8), (gl::DEPTH_STENCIL_ATTACHMENT, gl::DEPTH24_STENCIL8)],
+        4,
+        [SIDE; 2],
+    );
+    let samples = integer(gl::SAMPLES) as u32;
+    fragment_program(
+        "layout(location = 0) out vec4 first; layout(location = 0, index = 1) out vec4 second;
+        void main() { if (coordinate.y > 0.5) discard; first = second = vec4(1); }",
+    );
+    clear_depth(0.75);
+    gl::ClearStencil(0xa5);
+    gl::Clear(gl::STENCIL_BUFFER_BIT);
+    gl::Enable(gl::STENCIL_TEST);
+    gl::StencilFunc(gl::EQUAL, 0xa5, !0);
+    // One sample starts nearer than the others.
+    gl::Enable(gl::SAMPLE_MASK);
+    gl::SampleMaski(0, 0b10);
+    draw_at(&[-0.25]);
+    gl::Disable(gl::SAMPLE_MASK);
+    assert_eq!(count(|| draw_at(&[0.9, 0.0, 0.25, -0.5])), PIXELS / 2 * (2 * samples - 1));
+
+    gl::Disable(gl::DEPTH_TEST);
+    gl::StencilOp(gl::KEEP, gl::KEEP, gl::INCR);
+    assert_eq!(count(|| draw_at(&[0.0, 0.0])), PIXELS / 2 * samples);
 }
