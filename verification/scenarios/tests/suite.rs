@@ -46,6 +46,8 @@ impl Setup {
             (has_less && self.backend == "gles", "GL_ARB_texture_query_lod,GL_ARB_texture_query_levels"),
             (has_less && self.backend == "vulkan", "GL_ARB_transform_feedback_overflow_query"),
             (has_less && self.backend == "vulkan", "GL_ARB_shader_image_load_store"),
+            (self.backend == "gles" || has_less || self.disabled == MALI, "GL_VERSION_4_3"),
+            (has_less || self.disabled == MALI, "GL_ARB_viewport_array"),
             (self.disabled == PLAIN_ES_3_1, "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float"),
         ];
         rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")
@@ -144,6 +146,15 @@ fn main() {
     {
         let setup = Setup { disabled, ..Setup::spawn(backend) };
         trials.push(Trial::test(format!("{backend}::spawn::{name}"), move || setup.run("").map(drop)));
+    }
+    // The runs above that hide these also hide what the scenarios for their fallbacks need.
+    for (name, backend, disabled, filter) in [
+        ("late_point_size_hidden", "vulkan", "shaderTessellationAndGeometryPointSize", "primitives::"),
+        ("generated_query_hidden", "vulkan", "VK_EXT_primitives_generated_query", "primitives::"),
+        ("copy_image_hidden", "gles", "OES_copy_image", "sample_counts::"),
+    ] {
+        let setup = Setup { disabled, ..Setup::spawn(backend) };
+        trials.push(Trial::test(format!("{backend}::spawn::{name}"), move || setup.run(filter).map(drop)));
     }
     for (topology, pushed, imports) in [("spawn", 0..1, 1), ("monolith", 0..1, 1), ("tcp", 2..65, 0)] {
         let name = format!("vulkan::{topology}::a_persistent_map_sends_only_what_it_must");

@@ -15,6 +15,9 @@ crate::scenarios! {
         a_geometry_shaders_outlines_are_offset, restarted_strips_keep_their_provoking_vertices,
         strips_with_adjacency_keep_their_provoking_vertices, captured_strips_keep_their_provoking_vertices,
         a_geometry_shaders_capture_goes_on_after_a_change_of_state;
+    Core "GL_ARB_viewport_array": sized_points_go_to_their_layer_and_viewport;
+    Core "GL_VERSION_4_3": sized_points_are_captured_and_counted_by_stream,
+        each_stream_goes_on_after_a_change_of_state;
     Core "GL_ARB_tessellation_shader": tessellated_triangles_are_outlined;
     Core "GL_ARB_transform_feedback3": capture_leaves_gaps_alone;
 }
@@ -477,4 +480,100 @@ unsafe fn capture_leaves_gaps_alone() {
     assert_eq!(words(first), [-1, 2, -1, -1, -1, 0, -1, -1, -1, 1, -1, -1, -1, 2, -1, -1]);
     assert_eq!(words(second)[..10], [-12, -1, -10, -1, -11, -1, -12, -1, -1, -1]);
     expect_sides([WHITE; 4]);
+}
+
+unsafe fn sized_points_go_to_their_layer_and_viewport() {
+    let geometry = format!(
+        "#version 330\n#extension GL_ARB_viewport_array : require
+        layout(points) in; layout(points, max_vertices = 4) out; flat out vec4 color; void main() {{
+        for (int i = 0; i < 4; i++) {{
+            gl_Position = vec4(0, 0, 0, 1); gl_PointSize = 8.0; color = vec4(i == 0, i == 1, i == 2, 1) + float(i == 3);
+            gl_Layer = i % 2; gl_ViewportIndex = i / 2; EmitVertex(); EndPrimitive();
+        }} }}"
+    );
+    link(unlinked_program(&[
+        (gl::VERTEX_SHADER, PASSING),
+        (gl::GEOMETRY_SHADER, &geometry),
+        (gl::FRAGMENT_SHADER, FLAT),
+    ]));
+    let layers = generate(gl::GenTextures);
+    gl::BindTexture(gl::TEXTURE_2D_ARRAY, layers);
+    gl::TexImage3D(gl::TEXTURE_2D_ARRAY, 0, gl::RGBA8 as i32, SIDE, SIDE, 2, 0, gl::RGBA, gl::UNSIGNED_BYTE, offset(0));
+    gl::BindFramebuffer(gl::FRAMEBUFFER, generate(gl::GenFramebuffers));
+    bind_pixels(&[[0, 0]]);
+    gl::Enable(gl::PROGRAM_POINT_SIZE);
+    gl::ViewportIndexedf(0, 0.0, 0.0, 32.0, 32.0);
+    gl::ViewportIndexedf(1, 32.0, 32.0, 32.0, 32.0);
+    gl::ScissorIndexed(1, 0, 0, 48, SIDE);
+    gl::Enablei(gl::SCISSOR_TEST, 1);
+    gl::LogicOp(gl::XOR);
+    // The second time, each point undoes the first, which takes reading its own layer.
+    for (draws, colors) in [(1, [[RED, BLUE], [GREEN, WHITE]]), (2, [[NOTHING; 2]; 2])] {
+        gl::FramebufferTexture(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, layers, 0);
+        clear(NOTHING);
+        for _ in 0..draws {
+            gl::DrawArrays(gl::POINTS, 0, 1);
+            gl::Enable(gl::COLOR_LOGIC_OP);
+        }
+        for (layer, [first, second]) in (0..).zip(colors) {
+            gl::FramebufferTextureLayer(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, layers, 0, layer);
+            expect_pattern([0, 0, SIDE, SIDE], |x, y| match (x, y) {
+                (12..20, 12..20) => first,
+                (44..48, 44..52) => second,
+                _ => NOTHING,
+            });
+        }
+    }
+}
+
+/// Gives each point one number in stream 0 and two in stream 1, and counts its runs in a storage buffer.
+/// Returns the buffers of the two streams, and the storage buffer.
+unsafe fn streaming_program() -> [u32; 3] {
+    let geometry = "#version 430\nlayout(points) in; layout(points, max_vertices = 3) out;
+        layout(stream = 0) out int first; layout(stream = 1) out int second;
+        layout(binding = 0) buffer Runs { int runs; };
+        void main() {
+            atomicAdd(runs, 1);
+            gl_Position = gl_in[0].gl_Position; gl_ClipDistance[0] = 1.0; first = gl_PrimitiveIDIn; EmitStreamVertex(0);
+            for (int i = 1; i <= 2; i++) { second = 10 * i + gl_PrimitiveIDIn; EmitStreamVertex(1); }
+        }";
+    let stages =
+        [(gl::VERTEX_SHADER, PASSING), (gl::GEOMETRY_SHADER, geometry), (gl::FRAGMENT_SHADER, WHITE_FRAGMENTS)];
+    let [first, second] = link_capturing(unlinked_program(&stages), &[c"first", c"gl_NextBuffer", c"second"]);
+    let runs = buffer(gl::SHADER_STORAGE_BUFFER, &[0; 16]);
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 0, runs);
+    bind_pixels(&SIDES);
+    [first, second, runs]
+}
+
+unsafe fn sized_points_are_captured_and_counted_by_stream() {
+    let [first, second, runs] = streaming_program();
+    let (query, mut generated) = (generate(gl::GenQueries), 0);
+    clear(BLACK);
+    gl::PointSize(5.0);
+    gl::BeginQueryIndexed(gl::PRIMITIVES_GENERATED, 1, query);
+    let counts = capture(gl::POINTS, || {
+        gl::DrawArrays(gl::POINTS, 0, 2);
+        gl::DrawArrays(gl::POINTS, 2, 1);
+    });
+    gl::EndQueryIndexed(gl::PRIMITIVES_GENERATED, 1);
+    gl::GetQueryObjectuiv(query, gl::QUERY_RESULT, &mut generated);
+    gl::MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
+    assert_eq!((counts, generated, words(runs)[0]), ([3, 3], 6, 3));
+    assert_eq!(words(first)[..4], [0, 1, 0, -1]);
+    assert_eq!(words(second)[..7], [10, 20, 11, 21, 10, 20, -1]);
+    SIDES[..3].iter().for_each(|&[x, y]| expect_rectangle([x - 2, y - 2, 5, 5], WHITE));
+}
+
+unsafe fn each_stream_goes_on_after_a_change_of_state() {
+    let [first, second, _] = streaming_program();
+    gl::BeginTransformFeedback(gl::POINTS);
+    // Stream 1 is full before the last draw.
+    for (count, set) in [(4, gl::Enable as unsafe fn(u32)), (4, gl::Disable), (2, gl::Enable)] {
+        set(gl::CLIP_DISTANCE0);
+        gl::DrawArrays(gl::POINTS, 0, count);
+    }
+    gl::EndTransformFeedback();
+    assert_eq!(words(first)[..11], [0, 1, 2, 3, 0, 1, 2, 3, 0, 1, -1]);
+    assert_eq!(words(second), [10, 20, 11, 21, 12, 22, 13, 23, 10, 20, 11, 21, 12, 22, 13, 23]);
 }

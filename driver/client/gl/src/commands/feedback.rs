@@ -63,7 +63,7 @@ pub fn begin(ctx: &mut Context, mode: Mode) -> Result {
     let strides = validate_begin(&ctx.state, mode)?;
     let object = ctx.state.feedback.bound.clone();
     let program_name = program::current_name(&ctx.state);
-    let written = Written { corners: mode.row().first, vertices: 0, tallies: Vec::new() };
+    let written = Written { corners: mode.row().first, vertices: Default::default(), tallies: Vec::new() };
     let operation = Operation { mode, program_name, strides, paused: false, written, capture: None };
     object.borrow_mut().operation = Some(operation);
     ctx.state.feedback.active.push(object);
@@ -135,7 +135,7 @@ pub fn draw_stream_instanced(ctx: &mut Context, mode: Mode, name: u32, stream: u
     require(stream < query::stream_count(&ctx.state), InvalidValue("there is no such stream"))?;
     let written = object.borrow().written.clone().ok_or(InvalidOperation("the object has captured nothing"))?;
     let tallied = written.tallies.get(stream).and_then(|tally| tally.borrow_mut().result(ctx, true));
-    let count = tallied.unwrap_or(0) as usize * written.corners + if stream == 0 { written.vertices } else { 0 };
+    let count = tallied.unwrap_or(0) as usize * written.corners + written.vertices[stream];
     draw::arrays_instanced(ctx, mode, 0, count as u32, instances)
 }
 

@@ -25,11 +25,12 @@ fn new_tally() -> Object<Query> {
 }
 
 impl Written {
-    /// Waits for the first stream's tally, which is not running, and counts it here.
-    fn take_tally(&mut self, ctx: &mut Context) {
-        let Some(tally) = self.tallies.first_mut() else { return };
-        let ended = std::mem::replace(tally, new_tally());
-        self.vertices += ended.borrow_mut().result_with(ctx, true, Lock::Keep).unwrap_or(0) as usize * self.corners;
+    /// Waits for the tallies, which are not running, and counts them here.
+    fn take_tallies(&mut self, ctx: &mut Context) {
+        for (tally, vertices) in self.tallies.iter_mut().zip(&mut self.vertices) {
+            let ended = std::mem::replace(tally, new_tally());
+            *vertices += ended.borrow_mut().result_with(ctx, true, Lock::Keep).unwrap_or(0) as usize * self.corners;
+        }
     }
 }
 
@@ -41,7 +42,8 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     else {
         return Ok(());
     };
-    operation.check(&ctx.state, draw, primitives, operation.room(points).1)?;
+    let streams = program::interface(&ctx.state).map(|program| program.feedback_streams).unwrap_or_default();
+    operation.check(&ctx.state, draw, primitives, operation.room(points, streams).1)?;
     let Some(program) = program::bound(&ctx.state) else { return Ok(()) };
     let buffers = points.each_ref().map(|point| point.buffer.as_ref().and_then(|buffer| buffer.borrow().storage()));
     let handles =
@@ -50,10 +52,10 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
         |it: &mut Capture| it.program.handle() != program.handle() || handles(&it.buffers) != handles(&buffers);
     if operation.capture.take_if(is_stale).is_some() && !operation.written.tallies.is_empty() {
         set_tallies(ctx, &[])?;
-        operation.written.take_tally(ctx);
+        operation.written.take_tallies(ctx);
         set_tallies(ctx, &operation.written.tallies)?;
     }
-    let ((ranges, room), corners) = (operation.room(points), operation.written.corners);
+    let ((ranges, room), corners) = (operation.room(points, streams), operation.written.corners);
     if operation.capture.is_none() && room > 0 {
         let (feedback, topology) = (ctx.connection.mint()?, operation.mode.row().basic);
         let used = operation.strides.iter().rposition(|&stride| stride > 0).map_or(0, |last| last + 1);
@@ -63,7 +65,7 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     }
     tracker::bind_feedback(ctx, operation.capture.as_ref().map_or(Handle::NULL, |capture| capture.feedback.handle()));
     if !amplifies {
-        operation.written.vertices += primitives.min(room / corners) * corners;
+        operation.written.vertices[0] += primitives.min(room / corners) * corners;
     } else if operation.written.tallies.is_empty() {
         operation.written.tallies.extend((0..stream_count(&ctx.state)).map(|_| new_tally()));
         set_tallies(ctx, &operation.written.tallies)?;
@@ -93,8 +95,8 @@ pub fn append<'a>(
     let object = ctx.state.feedback.bound.clone();
     let Feedback { points, operation: Some(operation), .. } = &mut *object.borrow_mut() else { return Ok(0) };
     let corners = operation.written.corners;
-    operation.written.take_tally(ctx);
-    let (ranges, room) = operation.room(points);
+    operation.written.take_tallies(ctx);
+    let (ranges, room) = operation.room(points, [0; FEEDBACK_BUFFERS]);
     operation.check(&ctx.state, draw, vertices.len() / corners, room)?;
     let count = vertices.len().min(room - room % corners);
     for (index, stride) in operation.strides.map(|stride| stride as usize).into_iter().enumerate() {
@@ -110,7 +112,8 @@ pub fn append<'a>(
         storage::write(ctx, buffer, start, &bytes);
     }
     // The device's next capture starts after these.
-    (operation.capture, operation.written.vertices) = (None, operation.written.vertices + count);
+    operation.capture = None;
+    operation.written.vertices[0] += count;
     Ok(count / corners)
 }
 

@@ -9,6 +9,7 @@ use crate::state::viewport::{count, scissor};
 
 pub fn emit_viewports(ctx: &mut Context) -> Result {
     let (mut viewports, count) = (ctx.state.view.viewports, count(&ctx.state));
+    viewports[0] = viewports[ctx.state.draws.postprocess.viewport(0)];
     // A viewport that starts this far out covers no pixel, and devices accept none further.
     let bound = ctx.state.limits().viewport_size as f32;
     for view in &mut viewports[..count] {
@@ -20,7 +21,7 @@ pub fn emit_viewports(ctx: &mut Context) -> Result {
 
 pub fn emit_scissors(ctx: &mut Context) -> Result {
     let (mut scissors, count) = ([Rectangle::EVERYTHING; VIEWPORTS], count(&ctx.state));
-    (0..count).for_each(|index| scissors[index] = scissor(&ctx.state, index));
+    (0..count).for_each(|index| scissors[index] = scissor(&ctx.state, ctx.state.draws.postprocess.viewport(index)));
     tracker::set_scissors(ctx, &scissors[..count]);
     Ok(())
 }

@@ -10,6 +10,7 @@ use super::convert::FromGl;
 use super::draw::Draw;
 use super::draw::primitive::Mode;
 use super::query::object::Query;
+use super::query::target::STREAMS;
 use crate::state::prelude::*;
 
 /// From a begin to its end.
@@ -27,8 +28,8 @@ pub struct Operation {
 pub struct Written {
     /// The vertices of each primitive.
     pub corners: usize,
-    /// Those that were counted here.
-    pub vertices: usize,
+    /// By stream, those that were counted here.
+    pub vertices: [usize; STREAMS],
     /// By stream, the device's counts of primitives, where shaders decide how many there are.
     pub tallies: Vec<Object<Query>>,
 }
@@ -91,16 +92,27 @@ pub fn is_capturing(state: &GlState) -> bool {
 }
 
 impl Operation {
-    /// What is left of each buffer, and how many more vertices fit in them all.
-    pub fn room(&self, points: &[Indexed; FEEDBACK_BUFFERS]) -> ([BufferRange; FEEDBACK_BUFFERS], usize) {
-        let (mut ranges, mut vertices) = ([BufferRange::default(); FEEDBACK_BUFFERS], usize::MAX);
+    /// What is left of each buffer, given the stream that it takes. Also how many more vertices fit in all the buffers
+    /// of a stream, for the stream with most room.
+    pub fn room(
+        &self,
+        points: &[Indexed; FEEDBACK_BUFFERS],
+        streams: [u8; FEEDBACK_BUFFERS],
+    ) -> ([BufferRange; FEEDBACK_BUFFERS], usize) {
+        let (mut ranges, mut vertices) = ([BufferRange::default(); FEEDBACK_BUFFERS], [None; STREAMS]);
         for (index, &stride) in self.strides.iter().enumerate().filter(|(_, stride)| **stride > 0) {
-            let whole = points[index].range();
-            let used = (self.written.vertices * stride as usize).min(whole.size as usize) as u32;
-            ranges[index] = BufferRange { offset: whole.offset + used, size: (whole.size - used) & !3, ..whole };
-            vertices = vertices.min((ranges[index].size / stride) as usize);
+            let (whole, stream) = (points[index].range(), usize::from(streams[index]));
+            let used = (self.written.vertices[stream] * stride as usize).min(whole.size as usize) as u32;
+            ranges[index] = match (whole.size - used) & !3 {
+                0 if whole.size == 0 => return (ranges, 0),
+                // Another stream may go on, and the pipe takes no empty range. No vertex fits in this one.
+                0 => BufferRange { size: 1, ..whole },
+                size => BufferRange { offset: whole.offset + used, size, ..whole },
+            };
+            let fitting = (ranges[index].size / stride) as usize;
+            vertices[stream] = Some(fitting.min(vertices[stream].unwrap_or(usize::MAX)));
         }
-        (ranges, vertices)
+        (ranges, vertices.into_iter().flatten().max().unwrap_or(usize::MAX))
     }
 
     /// ES's errors, before it had geometry shaders. There is `room` for so many vertices.

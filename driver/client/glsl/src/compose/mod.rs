@@ -16,10 +16,11 @@ mod split;
 mod vertex;
 mod wiring;
 
-pub use self::colors::{ColorOperation, ColorOutputs, Encoding};
-pub use self::coverage::{Coverage, CoverageTraits, Shape};
+use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use rspirv::spirv::BuiltIn;
 
+pub use self::colors::{ColorOperation, ColorOutputs, Encoding};
+pub use self::coverage::{Coverage, CoverageTraits, Shape};
 use self::draft::Draft;
 pub(crate) use self::key::Sensitivity;
 pub use self::key::{AlphaTest, Key, Points};
@@ -84,8 +85,8 @@ pub struct Variant {
     pub reads_primitive_id: bool,
     /// Whether it leaves out the program's transform feedback, which the device cannot do.
     pub omits_feedback: bool,
-    /// Whether it captures from any vertex stream but the first.
-    pub captures_streams: bool,
+    /// The vertex stream that each feedback buffer takes.
+    pub feedback_streams: [u8; FEEDBACK_BUFFERS],
     /// The vertices that it gives or takes, if it is half of a [`Split`] program.
     pub record: Option<Record>,
     pub coverage: CoverageTraits,
@@ -184,6 +185,10 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
     {
         provoking::move_flat_outputs(geometry, wanted);
     }
+    let captures = find(Stage::Geometry).map_or(&[][..], |(_, part)| &parts[part].program.captures);
+    let feedback_streams = std::array::from_fn(|buffer| {
+        captures.iter().find(|capture| capture.buffer as usize == buffer).map_or(0, |capture| capture.stream as u8)
+    });
     let resources = Resources::new(parts, &drafts);
     let modules = drafts.into_iter().map(|draft| (draft.stage, declare::finish(draft, &resources))).collect();
     Ok(Variant {
@@ -195,8 +200,7 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         first_copy_slot,
         reads_primitive_id,
         omits_feedback,
-        captures_streams: find(Stage::Geometry)
-            .is_some_and(|(_, part)| parts[part].program.captures.iter().any(|capture| capture.stream > 0)),
+        feedback_streams,
         record,
         coverage,
     })

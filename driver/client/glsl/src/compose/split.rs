@@ -50,6 +50,10 @@ pub struct Recording {
     pub is_vertex_stage_only: bool,
     /// Adds what the program's own transform feedback captures.
     pub has_feedback: bool,
+    /// The vertex stream of a geometry shader that is recorded.
+    pub stream: u8,
+    /// Gives the device a point size. Vulkan wants one from any stage that makes points and is able to size them.
+    pub sizes_points: bool,
 }
 
 /// A vertex's first vectors are attributes. Any others are in the state constant `gl_ReplayedVectors`, vertex by vertex.
@@ -58,6 +62,8 @@ pub struct Replaying {
     /// The vertices of each primitive.
     pub corners: u8,
     pub is_stippled: bool,
+    /// The front end binds the layer and the viewport that the primitives chose, so no stage chooses them.
+    pub is_target_bound: bool,
 }
 
 impl Replaying {
@@ -101,6 +107,8 @@ impl Record {
     /// A replay takes these from the front end. The facing is 0 for the back.
     pub const FACING: &str = "gl_Facing";
     pub const PRIMITIVE_ID: &str = "gl_PrimitiveID";
+    pub const LAYER: &str = "gl_Layer";
+    pub const VIEWPORT_INDEX: &str = "gl_ViewportIndex";
     /// A fragment at (x, y) is kept if bit ⌊ax + by + c⌋ mod 16 of the pattern is set. These are a, b, c and the
     /// pattern, as floats.
     pub const STIPPLE: &str = "gl_LineStipple";
@@ -159,13 +167,27 @@ fn count_strip(draft: &mut Draft) -> usize {
     counter
 }
 
+/// Makes a geometry shader emit the points of `stream` to the first stream, and no others.
+fn keep_stream(draft: &mut Draft, stream: u32) {
+    draft.editor.rewrite(|editor, instruction| match instruction.op() {
+        Op::EmitStreamVertex if editor.constant_value(instruction.id(0)) == Some(stream) => {
+            editor.statement(Op::EmitVertex, Vec::new());
+        }
+        Op::EmitVertex | Op::EmitStreamVertex => {}
+        _ => editor.code.push(instruction),
+    });
+}
+
 /// Makes `last` give its outputs as a record, and replaces `fragment`.
 pub fn record(last: &mut Draft, fragment: &mut Draft, captures: &[Capture], key: &Key, how: Recording) -> Record {
+    if how.stream > 0 {
+        keep_stream(last, how.stream.into());
+    }
     let outputs = outputs(last, fragment, Leaf::is_reserved);
     let takes_patch_id =
         last.stage == Stage::TessEvaluation && built_in_input(fragment, BuiltIn::PrimitiveId).is_some();
     let counter = (last.stage == Stage::Geometry).then(|| count_strip(last));
-    let points = if last.stage == Stage::Vertex { super::Points::FixedSize } else { super::Points::NotDrawn };
+    let points = if how.sizes_points { super::Points::FixedSize } else { super::Points::NotDrawn };
     vertex::finish_vertices(last, &Key { clamp_vertex_color: key.clamp_vertex_color, points, ..Key::default() });
     *fragment = Draft::empty(Stage::Fragment);
 
@@ -291,9 +313,10 @@ pub fn replay(drafts: &mut Vec<Draft>, fragment: &mut Draft, how: Replaying) -> 
         Some(built_in) => built_in != BuiltIn::PrimitiveId as u32,
         None => ["gl_PointSize", "gl_ClipDistance", "gl_CullDistance", "gl_ClipVertex"].contains(&leaf.name.as_str()),
     };
-    let outputs = outputs(&old, fragment, is_fixed);
-    let chooses_target =
-        outputs.iter().any(|it| old.leaves[it.0].built_in.is_some_and(|it| it != BuiltIn::Position as u32));
+    let is_target = |leaf: usize| old.leaves[leaf].built_in.is_some_and(|it| it != BuiltIn::Position as u32);
+    let mut outputs = outputs(&old, fragment, is_fixed);
+    outputs.retain(|output| !(how.is_target_bound && is_target(output.0)));
+    let chooses_target = outputs.iter().any(|output| is_target(output.0));
     // A device may let only a geometry shader choose the layer and the viewport.
     let is_geometry = chooses_target && old.stage == Stage::Geometry;
     let mut last = if is_geometry { empty_geometry_stage(how.corners) } else { Draft::empty(Stage::Vertex) };
@@ -397,11 +420,23 @@ fn add_flat_input(fragment: &mut Draft, name: &str, numeric: Numeric) -> usize {
 /// Makes varyings of what the rasteriser would have known of the original primitive. Gives their names and types.
 fn take_supplied(fragment: &mut Draft, how: Replaying) -> Vec<(&'static str, Numeric)> {
     let mut supplied = Vec::new();
-    if let Some(seen) = built_in_input(fragment, BuiltIn::PrimitiveId) {
-        fragment.leaves[seen].storage = Storage::Private;
-        let input = add_flat_input(fragment, Record::PRIMITIVE_ID, Numeric::INT);
-        fragment.before(|fragment| fragment.copy(input, seen));
-        supplied.push((Record::PRIMITIVE_ID, Numeric::INT));
+    let mut supply = |fragment: &mut Draft, built_in, name| {
+        let input = add_flat_input(fragment, name, Numeric::INT);
+        if let Some(seen) = built_in_input(fragment, built_in) {
+            fragment.leaves[seen].storage = Storage::Private;
+            fragment.before(|fragment| fragment.copy(input, seen));
+        }
+        supplied.push((name, Numeric::INT));
+    };
+    if built_in_input(fragment, BuiltIn::PrimitiveId).is_some() {
+        supply(fragment, BuiltIn::PrimitiveId, Record::PRIMITIVE_ID);
+    }
+    if how.is_target_bound {
+        // Blending in the shader needs the layer, even if the program does not.
+        supply(fragment, BuiltIn::Layer, Record::LAYER);
+        if built_in_input(fragment, BuiltIn::ViewportIndex).is_some() {
+            supply(fragment, BuiltIn::ViewportIndex, Record::VIEWPORT_INDEX);
+        }
     }
     if let Some(seen) = built_in_input(fragment, BuiltIn::FrontFacing).filter(|_| how.corners < 3) {
         fragment.leaves[seen].storage = Storage::Private;

@@ -208,7 +208,9 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     }
     let primitives = primitives.saturating_mul(draw.instances as usize);
     emit::feedback::capture(ctx, draw, primitives, ctx.state.draws.rules.amplifies())?;
-    query::count_primitives(&ctx.state, primitives);
+    if !ctx.state.draws.rules.amplifies() {
+        query::count_primitives(&ctx.state, primitives);
+    }
     if !is_fed {
         vertex::feed::bind_streamed(ctx, &extent)?;
     }

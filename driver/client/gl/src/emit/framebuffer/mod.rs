@@ -45,7 +45,11 @@ pub fn emit(ctx: &mut Context) -> Result {
     let framebuffer = framebuffer.borrow();
     let extent = framebuffer.extent(&ctx.state)?;
     let srgb = encodes_srgb(&ctx.state);
-    let image = |surface: &Surface| Image { layers: extent.layers.max(1), ..surface.image(srgb) };
+    let (first_layer, layers) = ctx.state.draws.postprocess.destination.map_or((0, extent.layers), |it| (it.layer, 0));
+    let image = |surface: &Surface| {
+        let image = surface.image(srgb);
+        Image { first_layer: image.first_layer + first_layer, layers: layers.max(1), ..image }
+    };
     let has = |point, part| framebuffer.attached(point).is_some_and(|attached| attached.format.bits(part) > 0);
     let (has_depth, has_stencil) = (has(DEPTH, Part::Depth), has(STENCIL, Part::Stencil));
     let mut facts = Facts {
@@ -75,7 +79,7 @@ pub fn emit(ctx: &mut Context) -> Result {
     let call = calls::SetFramebuffer {
         depth_stencil: depth_stencil.as_ref().map(image).unwrap_or_default(),
         size: extent.size.map(|side| side.max(1)),
-        layers: extent.layers,
+        layers,
         samples: facts.samples,
         ..Default::default()
     };

@@ -86,7 +86,7 @@ fn interface(parts: &[Part], composed: &mgpipe_glsl::Variant, split: Split) -> I
         first_copy_slot: composed.first_copy_slot as u8,
         reads_primitive_id: composed.reads_primitive_id,
         omits_feedback: composed.omits_feedback,
-        captures_streams: composed.captures_streams,
+        feedback_streams: composed.feedback_streams,
         coverage: composed.coverage,
         geometry_vertices: layout(Stage::Geometry).map_or(0, |layout| layout.output_vertices as u16),
         geometry_invocations: layout(Stage::Geometry).map_or(0, |layout| layout.invocations as u8),

@@ -70,7 +70,7 @@ sources! {
     "gl_PieceSample" => u32::from(state.draws.piece.sample.unwrap_or(0)),
     "gl_DefaultOuterLevel" => state.patch.outer_levels,
     "gl_DefaultInnerLevel" => state.patch.inner_levels,
-    "gl_ViewportTransform" => coverage::viewport_transform(&state.view.viewports[index]),
+    "gl_ViewportTransform" => coverage::viewport_transform(&state.view.viewports[state.draws.postprocess.viewport(index)]),
     "gl_PointLimits" => [state.limits().point_size[0], state.limits().point_size[1], state.point.fade_threshold],
     "gl_LineHalfWidths" => coverage::line_widths(state).map(|width| width / 2.0),
     "gl_SampleShift" => coverage::sample_location(state, state.draws.coverage.pass.sample.into()).map(|at| at - 0.5),

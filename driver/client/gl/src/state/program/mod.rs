@@ -16,6 +16,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use mgpipe_cache::Cache;
+use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::state::Topology;
 use mgpipe_glsl::{Compiler, Key, Record, Stage, Stages};
 
@@ -154,8 +155,8 @@ pub struct Interface {
     pub reads_primitive_id: bool,
     /// Whether the device cannot do its transform feedback.
     pub omits_feedback: bool,
-    /// Whether it captures from any vertex stream but the first.
-    pub captures_streams: bool,
+    /// The vertex stream that each feedback buffer takes.
+    pub feedback_streams: [u8; FEEDBACK_BUFFERS],
     /// The most vertices that a geometry shader emits at a time, and how often it runs for a primitive.
     pub geometry_vertices: u16,
     pub geometry_invocations: u8,

@@ -42,7 +42,8 @@ impl State {
 
 /// Whether draws must report their primitives to [`count_primitives`].
 pub fn counts_primitives(state: &GlState) -> bool {
-    state.queries.active[GENERATED].is_some() && !state.can(Ability::PRIMITIVES_GENERATED_QUERY)
+    !state.can(Ability::PRIMITIVES_GENERATED_QUERY)
+        && state.queries.active[GENERATED..][..STREAMS].iter().any(Option::is_some)
 }
 
 pub fn count_primitives(state: &GlState, primitives: usize) {
@@ -53,7 +54,14 @@ pub fn count_primitives(state: &GlState, primitives: usize) {
 
 /// Adds what was counted here to the active query of a target, for stream 0.
 pub fn add(state: &GlState, target: Target, count: usize) {
-    if let Some(query) = target.places(state).next().and_then(|place| state.queries.active[place].as_ref()) {
+    if let Some(place) = target.places(state).next() {
+        add_at(state, place, count);
+    }
+}
+
+/// Adds what was counted here to the query that is active in a place, if any is.
+pub fn add_at(state: &GlState, place: usize, count: usize) {
+    if let Some(query) = &state.queries.active[place] {
         query.borrow_mut().counted += count as u64;
     }
 }

@@ -13,8 +13,8 @@ use super::draft::Draft;
 use super::fragment::discard_unless;
 use crate::editor::ids;
 use crate::front::declaration::Storage;
-use crate::lower::leaf::Class;
-use crate::{BlendEquation, Numeric, Scalar};
+use crate::lower::leaf::{Class, Leaf};
+use crate::{BlendEquation, Numeric, Record, Scalar};
 
 /// How GL says that a draw buffer holds its numbers, whatever the device stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -250,7 +250,10 @@ fn fetch(draft: &mut Draft, outputs: &ColorOutputs, slot: u32, scalar: Scalar, h
         let coordinate = draft.editor.component(Scalar::Float, position, &[axis]);
         draft.editor.compute(Op::ConvertFToS, Numeric::INT, &[coordinate])
     }));
-    if outputs.is_layered && has_layer {
+    let is_supplied = |leaf: &Leaf| leaf.is_generic(Storage::Input) && leaf.name == Record::LAYER;
+    if let Some(layer) = draft.leaves.iter().position(is_supplied).filter(|_| outputs.is_layered) {
+        coordinates.push(draft.load(layer));
+    } else if outputs.is_layered && has_layer {
         draft.editor.require(Capability::Geometry);
         let layer = draft.built_in(Storage::Input, BuiltIn::Layer, Numeric::INT, None);
         coordinates.push(draft.load(layer));

@@ -11,6 +11,7 @@ mod record;
 mod replay;
 mod report;
 mod stipple;
+mod streams;
 
 use mgpipe_core::state::{PolygonMode, Topology};
 use mgpipe_glsl::{Split, Stage};
@@ -49,14 +50,9 @@ fn captures_here(state: &GlState, primitive: Topology) -> bool {
     program.omits_feedback || shows_convention && device_provokes_first(state) != state.provokes_first
 }
 
-/// A recording holds no stream but the first.
-fn captures_streams(state: &GlState) -> bool {
-    feedback::is_capturing(state) && program::interface(state).is_some_and(|program| program.captures_streams)
-}
-
 /// Whether only the recording can tell how many primitives shaders generate.
 fn counts_here(state: &GlState) -> bool {
-    query::counts_primitives(state) && state.draws.rules.amplifies() && !captures_streams(state)
+    query::counts_primitives(state) && state.draws.rules.amplifies()
 }
 
 pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
@@ -72,7 +68,7 @@ pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
     }
     match primitive {
         _ if state.enabled(Capability::RasterizerDiscard) => false,
-        _ if coverage::needs_replay(state, draw.mode, primitive) && !captures_streams(state) => true,
+        _ if coverage::needs_replay(state, draw.mode, primitive) => true,
         _ if state.draws.rules.amplifies() && pieces::needs_lists(state) => true,
         Topology::Lines => stipple::applies(state),
         Topology::Triangles => {
@@ -94,7 +90,7 @@ fn needs_no_device(state: &GlState, draw: &Draw) -> bool {
 fn process(ctx: &mut Context, draw: &Draw, has_feedback: bool) -> Result<Primitives> {
     let runs = assemble::read_runs(ctx, draw)?;
     if ctx.state.draws.rules.amplifies() {
-        let vertices = record::amplified(ctx, draw, &runs, has_feedback)?;
+        let vertices = record::amplified(ctx, draw, &runs, 0, has_feedback)?;
         return Ok(assemble::from_list(&ctx.state, ctx.state.draws.rules.output_primitive(draw.mode), vertices));
     }
     let vertices = match needs_no_device(&ctx.state, draw) {
@@ -108,6 +104,9 @@ fn process(ctx: &mut Context, draw: &Draw, has_feedback: bool) -> Result<Primiti
 #[cold]
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     ctx.connection.pipe.count("fallback.postprocessed_draws", 1);
+    if streams::are_watched(&ctx.state) {
+        return streams::draw(ctx, draw);
+    }
     // The draws made here are not the application's, so the device must neither capture nor count them.
     emit::feedback::without_capture(ctx, |ctx, is_capturing| {
         suspend::without(ctx, Group::Primitives, |ctx| {
@@ -163,12 +162,13 @@ pub fn process_position(ctx: &mut Context, position: Vector) -> Result<Vertices>
     array.arrays_mut().enabled = 1;
     array.arrays_mut().bindings[0].offset = position.as_ptr().expose_provenance();
     let draw = Draw::arrays(Mode::Points, &[Run { start: 0, count: 1, base_vertex: 0 }]);
-    with_array(ctx, array, |ctx| {
-        emit::feedback::without_capture(ctx, |ctx, _| {
-            suspend::without(ctx, Group::Primitives, |ctx| {
-                suspend::without(ctx, Group::VertexStatistics, |ctx| record::each_vertex(ctx, &draw, &[vec![0]], false))
-            })
-        })
+    with_array(ctx, array, |ctx| uncounted(ctx, |ctx| record::each_vertex(ctx, &draw, &[vec![0]], false)))
+}
+
+/// Runs `work` while the device neither captures nor counts vertices and primitives.
+fn uncounted<T>(ctx: &mut Context, work: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
+    emit::feedback::without_capture(ctx, |ctx, _| {
+        suspend::without(ctx, Group::Primitives, |ctx| suspend::without(ctx, Group::VertexStatistics, work))
     })
 }
 

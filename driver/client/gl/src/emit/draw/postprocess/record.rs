@@ -205,6 +205,8 @@ pub fn each_vertex(ctx: &mut Context, draw: &Draw, runs: &[Vec<u32>], has_feedba
         captured_vectors: captured_vectors(&ctx.state, Stage::Vertex, 1),
         is_vertex_stage_only: true,
         has_feedback,
+        stream: 0,
+        sizes_points: true,
     };
     let (points, count) = (Draw { mode: Mode::Points, ..*draw }, assemble::count_vertices(runs, draw.instances));
     with_variant(ctx, how, |ctx, record| match (count, how.captured_vectors) {
@@ -230,17 +232,25 @@ fn most_primitives(state: &GlState, vertices: usize) -> usize {
     )
 }
 
-/// The list of points, lines or triangles that tessellation or a geometry shader gives.
-pub fn amplified(ctx: &mut Context, draw: &Draw, runs: &[Vec<u32>], has_feedback: bool) -> Result<Vertices> {
+/// The list of points, lines or triangles that tessellation or a geometry shader gives to one vertex stream.
+pub fn amplified(
+    ctx: &mut Context,
+    draw: &Draw,
+    runs: &[Vec<u32>],
+    stream: u8,
+    has_feedback: bool,
+) -> Result<Vertices> {
     let stage = if ctx.state.draws.rules.geometry.is_some() { Stage::Geometry } else { Stage::TessEvaluation };
+    let topology = ctx.state.draws.rules.output_primitive(draw.mode);
     let emitted = program::interface(&ctx.state).map_or(1, |program| program.geometry_vertices);
     let how = Recording {
         captured_vectors: captured_vectors(&ctx.state, stage, emitted.into()),
         is_vertex_stage_only: false,
         has_feedback,
+        stream,
+        sizes_points: topology == Topology::Points && ctx.state.can(Ability::LATE_POINT_SIZE),
     };
     let most = most_primitives(&ctx.state, assemble::count_vertices(runs, draw.instances));
-    let topology = ctx.state.draws.rules.output_primitive(draw.mode);
     let corners = assemble::corners_of(topology);
     with_variant(ctx, how, |ctx, record| {
         if most == 0 {

@@ -10,13 +10,13 @@ use super::with_array;
 use crate::emit::draw;
 use crate::emit::prelude::*;
 use crate::state::compat::math::{cross, xyz};
-use crate::state::draw::postprocess::set_split;
+use crate::state::draw::postprocess::{Destination, set_destination, set_split};
 use crate::state::draw::primitive::{Mode, append_filled};
 use crate::state::draw::{Draw, Run, polygon, set_primitive};
 use crate::state::enable::Capability;
 use crate::state::pixel::format::Part;
 use crate::state::vertex::VertexArray;
-use crate::state::{framebuffer, program};
+use crate::state::{framebuffer, program, viewport};
 
 /// A batch is drawn once it has this many words.
 const BATCH_WORDS: usize = 1 << 18;
@@ -32,8 +32,38 @@ struct Kind {
     outline_side: Option<usize>,
 }
 
+/// Finds where a geometry shader sent its points, for a device on which only a vertex stage can size them.
+#[derive(Clone, Copy)]
+struct Destinations {
+    /// The words of a vertex that hold them.
+    layer: Option<usize>,
+    viewport: Option<usize>,
+    layers: u16,
+    viewports: usize,
+}
+
+impl Destinations {
+    fn new(state: &GlState, record: &Record) -> Option<Self> {
+        let [layer, viewport] = [Record::LAYER, Record::VIEWPORT_INDEX].map(|name| Some(record.find(name)?.start));
+        let is_needed = state.draws.rules.geometry.is_some() && !state.can(Ability::LATE_POINT_SIZE);
+        let (layers, viewports) = (framebuffer::facts(state).layers, viewport::count(state));
+        (is_needed && layer.or(viewport).is_some()).then_some(Self { layer, viewport, layers, viewports })
+    }
+
+    /// The first layer or viewport stands for one that does not exist.
+    fn of(self, vertex: &[u32]) -> Destination {
+        let chosen = |word: Option<usize>, count| word.map(|word| vertex[word] as usize).filter(|&it| it < count);
+        Destination {
+            layer: chosen(self.layer, self.layers.into()).unwrap_or(0) as u16,
+            viewport: chosen(self.viewport, self.viewports).unwrap_or(0),
+        }
+    }
+}
+
 struct Batch {
     kind: Kind,
+    destinations: Option<Destinations>,
+    destination: Option<Destination>,
     /// The processed vertices' own, and then what is supplied here.
     record: Record,
     own_words: usize,
@@ -50,7 +80,7 @@ struct Supplied {
 }
 
 impl Batch {
-    fn new(processed: &Record, is_stippled: bool) -> Self {
+    fn new(state: &GlState, processed: &Record) -> Self {
         let mut record = processed.clone();
         let own_words = record.outputs.last().map_or(0, |last| last.words.end);
         // Where a shader gave the primitive's number, that comes first, and so is the one that is found.
@@ -59,17 +89,20 @@ impl Batch {
         }
         Self {
             kind: Kind { mode: Mode::Points, outline_side: None },
+            destinations: Destinations::new(state, processed),
+            destination: None,
             record,
             own_words,
             words: Vec::new(),
-            is_stippled,
+            is_stippled: stipple::applies(state),
         }
     }
 
     fn push(&mut self, ctx: &mut Context, kind: Kind, shape: &Shape, corners: &[u32], supplied: Supplied) -> Result {
-        if kind != self.kind || self.words.len() >= BATCH_WORDS {
+        let destination = self.destinations.filter(|_| kind.mode == Mode::Points).map(|it| it.of(shape.vertex(0)));
+        if (kind, destination) != (self.kind, self.destination) || self.words.len() >= BATCH_WORDS {
             self.flush(ctx)?;
-            self.kind = kind;
+            (self.kind, self.destination) = (kind, destination);
         }
         for &corner in corners {
             let end = self.words.len() + self.record.words;
@@ -95,12 +128,16 @@ impl Batch {
             ctx.state.stencil.sides = [stencil[side]; 2];
         }
         let is_stippled = self.is_stippled && mode == Mode::Lines;
-        set_split(&mut ctx.state, Split::Replay(Replaying { corners: mode.row().first as u8, is_stippled }));
+        let how =
+            Replaying { corners: mode.row().first as u8, is_stippled, is_target_bound: self.destination.is_some() };
+        set_split(&mut ctx.state, Split::Replay(how));
+        set_destination(&mut ctx.state, self.destination);
         ctx.state.dirty |= OVERRIDDEN;
 
         let result = self.send(ctx);
 
         set_split(&mut ctx.state, Split::Whole);
+        set_destination(&mut ctx.state, None);
         (ctx.state.enables, ctx.state.polygon.modes, ctx.state.stencil.sides) = (enables, modes, stencil);
         ctx.state.dirty |= OVERRIDDEN;
         self.words.clear();
@@ -234,19 +271,29 @@ pub fn draw(ctx: &mut Context, primitives: &Primitives) -> Result {
     let mut rasterizer = Rasterizer {
         clipper: Clipper::new(&ctx.state, record),
         stipple: Stipple::new(&ctx.state),
-        batch: Batch::new(record, stipple::applies(&ctx.state)),
+        batch: Batch::new(&ctx.state, record),
         reverses_lines: ctx.state.draws.rules.turns && !stipple::applies(&ctx.state),
         whole: Shape::default(),
         clipped: Shape::default(),
     };
-    for primitive in primitives.iter() {
+    let destinations = rasterizer.batch.destinations;
+    let add = |primitive: Primitive| {
         let Rasterizer { clipper, batch, whole, .. } = &mut rasterizer;
         clipper.gather(&primitives.vertices, primitive, whole);
         let supplied = Supplied { id: primitive.id, is_front: true, stipple: SOLID };
         match primitive.corners.len() {
-            1 => batch.push(ctx, Kind { mode: Mode::Points, outline_side: None }, whole, &[0], supplied)?,
-            2 => rasterizer.line(ctx, primitive, supplied)?,
-            _ => rasterizer.polygon(ctx, primitive, supplied)?,
+            1 => batch.push(ctx, Kind { mode: Mode::Points, outline_side: None }, whole, &[0], supplied),
+            2 => rasterizer.line(ctx, primitive, supplied),
+            _ => rasterizer.polygon(ctx, primitive, supplied),
+        }
+    };
+    match destinations.filter(|_| primitives.iter().all(|primitive| primitive.corners.len() != 2)) {
+        None => primitives.iter().try_for_each(add)?,
+        Some(destinations) => {
+            // Each change of layer costs a render pass, and order shows only within a layer.
+            let mut sorted: Vec<_> = primitives.iter().collect();
+            sorted.sort_by_key(|it| destinations.of(primitives.vertices.get(it.corners[it.provoking])).layer);
+            sorted.into_iter().try_for_each(add)?;
         }
     }
     rasterizer.batch.flush(ctx)
