@@ -48,7 +48,7 @@ impl Setup {
             (has_less && self.backend == "vulkan", "GL_ARB_shader_image_load_store"),
             (self.backend == "gles" || has_less || self.disabled == MALI, "GL_VERSION_4_3"),
             (has_less || self.disabled == MALI, "GL_ARB_viewport_array"),
-            (self.disabled == PLAIN_ES_3_1, "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float"),
+            (self.disabled == PLAIN_ES_3_1, "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float,GL_ARB_direct_state_access"),
         ];
         rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")
     }

@@ -6,7 +6,7 @@ use crate::kit::*;
 crate::scenarios! {
     Core: written_depths_decide_the_count, discarded_and_hidden_fragments_are_not_counted, coverage_decides_the_count,
         a_multisampled_draw_hides_itself;
-    Compatibility: the_alpha_test_decides_the_count;
+    Compatibility: the_alpha_test_decides_the_count, the_alpha_test_decides_a_multisampled_count;
 }
 
 const PIXELS: u32 = (SIDE * SIDE) as u32;
@@ -79,20 +79,30 @@ unsafe fn coverage_decides_the_count() {
     assert_eq!(count(|| draw_at(&[0.0])), 0);
 }
 
-unsafe fn the_alpha_test_decides_the_count() {
+/// Of four triangles that cover the viewport, the alpha test and the depth test leave one.
+unsafe fn count_alpha_tested() -> u32 {
     clear_depth(0.75);
     gl::Enable(gl::ALPHA_TEST);
     gl::AlphaFunc(gl::GREATER, 0.5);
-    let total = count(|| {
+    count(|| {
         gl::Begin(gl::TRIANGLES);
         for (z, alpha) in [(0.9, 1.0), (-0.9, 0.0), (0.0, 1.0), (0.25, 1.0)] {
             gl::Color4f(1.0, 0.0, 0.0, alpha);
             [[-1.0, -1.0], [3.0, -1.0], [-1.0, 3.0]].into_iter().for_each(|[x, y]| gl::Vertex3f(x, y, z));
         }
         gl::End();
-    });
-    assert_eq!(total, PIXELS);
+    })
+}
+
+unsafe fn the_alpha_test_decides_the_count() {
+    assert_eq!(count_alpha_tested(), PIXELS);
     expect_everywhere(RED);
+}
+
+unsafe fn the_alpha_test_decides_a_multisampled_count() {
+    let buffers = [(gl::COLOR_ATTACHMENT0, gl::RGBA8), (gl::DEPTH_STENCIL_ATTACHMENT, gl::DEPTH24_STENCIL8)];
+    framebuffer(&buffers, 4, [SIDE; 2]);
+    assert_eq!(count_alpha_tested(), PIXELS * integer(gl::SAMPLES) as u32);
 }
 
 /// A second colour leaves no attachment to count in.
