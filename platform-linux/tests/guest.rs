@@ -31,7 +31,7 @@ const EVERY_TOPOLOGY: &[&str] = &["monolith", "inproc", "spawn"];
 /// Its name, its body, the topologies that it runs in, what it disables, and how often it prints "drew".
 type Part = (&'static str, unsafe fn(), &'static [&'static str], &'static str, usize);
 
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 9] = [
     ("gl_works_until_the_process_ends", draw_at_exit, EVERY_TOPOLOGY, "", 4),
     ("gl_works_until_a_thread_ends", draw_at_thread_exit, EVERY_TOPOLOGY, "", 2),
     ("the_server_is_no_child", have_no_child, &["spawn"], "", 1),
@@ -40,6 +40,7 @@ const PARTS: [Part; 8] = [
     ("a_resize_keeps_the_buffers", resize, &["spawn"], "", 1),
     ("a_window_may_be_resized_at_any_moment", resize_while_swapping, &["spawn"], "", 1),
     ("without_dri3_frames_return_and_keep_their_interval", pace, &["monolith", "spawn"], "present_without_dri3", 1),
+    ("the_user_can_lift_the_swap_interval", swap_unpaced, &["spawn"], "present_without_dri3", 1),
 ];
 
 const DESTROY: Part = ("a_swapchain_is_built_before_its_window_can_go", destroy_after_swapping, &["spawn"], "", 1);
@@ -218,6 +219,16 @@ unsafe fn pace() {
     assert!(start.elapsed() >= Duration::from_millis(10 * 3 * 16), "{:?}", start.elapsed());
     gl::Finish();
     assert_eq!(window.pixel(63, 63), GREEN);
+}
+
+/// If the interval held, these swaps would outlast [`HANG_SECONDS`].
+unsafe fn swap_unpaced() {
+    // The driver reads it at the first swap, and no other thread has started.
+    env::set_var("vblank_mode", "0");
+    let window = Drawable::window(8, 8);
+    assert!(egl::SwapInterval(draw_in(&window), 8) != 0);
+    draw();
+    (0..HANG_SECONDS * 60 / 8 + 60).for_each(|_| swap());
 }
 
 /// Gives the run's statistics.

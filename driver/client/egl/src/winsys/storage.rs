@@ -10,7 +10,16 @@ use super::{
 use mgpipe_core::resource::Rotation;
 use mgpipe_gl::{Connection, Device, Drawable, Fence, Side};
 use mgpipe_pipe::WaitReason;
-use std::{collections::VecDeque, sync::Arc, time::Instant};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, LazyLock},
+    time::Instant,
+};
+
+/// Whether the user has turned off waiting for vertical blanks, in Mesa's way or in NVIDIA's.
+static IS_UNTHROTTLED: LazyLock<bool> = LazyLock::new(|| {
+    ["vblank_mode", "__GL_SYNC_TO_VBLANK"].iter().any(|name| std::env::var(name).is_ok_and(|value| value.trim() == "0"))
+});
 
 pub(super) struct Storage {
     route: Route,
@@ -99,7 +108,7 @@ impl Storage {
 
     /// Sends a frame on its way.
     pub fn send_frame(&mut self, surface: &Surface, what: Show) -> Result<Throttle, Error> {
-        let interval = if what == Show::Swap { surface.interval() } else { 0 };
+        let interval = if what == Show::Swap && !*IS_UNTHROTTLED { surface.interval() } else { 0 };
         let fence = self.deliver(surface, what, interval)?;
         self.frames.push_back(fence);
         let excess = self.frames.len().saturating_sub(self.drawable.device().waiter.present_credit());
