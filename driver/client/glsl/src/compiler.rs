@@ -159,8 +159,8 @@ impl Compiler {
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     mgpipe_files::panics::watch();
     std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().name("mgpipe-glsl".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        let builder = std::thread::Builder::new().name("mgpipe-glsl".into()).stack_size(STACK_SIZE);
+        let thread = mgpipe_posix::without_asynchronous_signals(|| builder.spawn_scoped(scope, work));
         let thread = thread.map_err(|why| format!("the compiler could not start: {why}"))?;
         thread.join().map_err(|_| "the compiler cannot handle this shader".to_owned())
     })
