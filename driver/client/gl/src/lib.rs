@@ -23,7 +23,7 @@ mod state;
 mod winsys;
 
 pub use api::Word;
-pub use api::error::{self, Error};
+pub use api::Word;
 pub use api::extensions;
 pub use api::features::{self, Api, Version};
 pub use connection::presents::{PendingPresent, Presents};

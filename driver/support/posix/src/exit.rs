@@ -13,7 +13,9 @@ use std::{
 /// POSIX promises four rounds of key destructors. The last is left for a thread that first needs a hook in the first.
 const ROUNDS: usize = 3;
 
-thread_local!(static HOOKS: ManuallyDrop<RefCell<Vec<fn()>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) });
+type Hooks = RefCell<Vec<fn()>>;
+
+thread_local!(static HOOKS: ManuallyDrop<Hooks> = const { ManuallyDrop::new(RefCell::new(Vec::new())) });
 
 /// Its value is the number of rounds that are left.
 static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {

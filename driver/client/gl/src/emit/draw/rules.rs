@@ -40,13 +40,15 @@ pub fn update(state: &mut GlState) -> Result {
     let turns = lacks_convention && has_flat_varyings && is_rasterized && geometry.is_none() && tessellation.is_none();
     let takes_triangles = matches!(geometry, Some((Topology::Triangles | Topology::TrianglesAdjacency, _)));
     let reorders = lacks_convention && (takes_triangles || feedback::is_capturing(state)) && tessellation.is_none();
-    let is_plain = !(turns || reorders || postprocess::may_be_needed(state))
-        && state.polygon.modes == [PolygonMode::Fill; 2]
-        && !feedback::is_capturing(state)
-        && !query::counts_primitives(state)
-        && pieces::outputs(state).is_none()
-        && !coverage::applies(state)
-        && !state.shared.buffer_watch.has_persistent();
+    let is_plain = !(turns
+        || reorders
+        || postprocess::may_be_needed(state)
+        || state.polygon.modes != [PolygonMode::Fill; 2]
+        || feedback::is_capturing(state)
+        || query::counts_primitives(state)
+        || pieces::outputs(state).is_some()
+        || coverage::applies(state)
+        || state.shared.buffer_watch.has_persistent());
     state.draws.rules = Rules { inputs, is_plain, turns, reorders, geometry, tessellation };
     state.dirty -= Dirty::CHECKS;
     Ok(())

@@ -97,7 +97,7 @@ impl Saved {
             point: state.point.clone(),
             line_width: state.line_width,
             provokes_first: state.provokes_first,
-            hints: state.hints.clone(),
+            hints: state.hints,
             view: state.view.clone(),
             current: state.vertices.current.clone(),
             transform: compat.transform.clone(),
