@@ -76,7 +76,7 @@ const DEFERRED: &[&str] = &[
     "gl{Load,Mult,Push,Pop}Matrix",
     "gl{MatrixMode,LoadIdentity,Translate,Rotate,Scale,Color3,Color4,Normal3,AlphaFunc}",
     "gl{BeginQuery,EndQuery,MemoryBarrier,DispatchCompute$}",
-    "gl{DrawBuffer,FramebufferTexture2D,BlitFramebuffer,GenerateMipmap}",
+    "gl{FramebufferTexture2D,BlitFramebuffer,GenerateMipmap}",
     "glDelete{Buffers,Textures,VertexArrays,Sync}",
 ];
 
@@ -88,6 +88,8 @@ const DEFERRED_BY_RULE: &[(&str, &str)] = &[
     ("glDrawArrays{$,Instanced}", "Draw(None)"),
     ("glDraw{,Range}Elements{$,Instanced,BaseVertex}", "Draw(Some(POINTER))"),
     ("glBindBuffer$", "BindBuffer"),
+    ("glDrawBuffer$", "DrawBuffer"),
+    ("glDrawBuffers$", "DrawBuffers"),
     ("glTexSubImage2D$", "SubImage"),
     ("glViewport$", "Viewport"),
     ("glFlush$", "Flush"),

@@ -22,10 +22,8 @@ mod glthread;
 mod state;
 mod winsys;
 
-pub use api::Word;
-pub use api::Word;
-pub use api::extensions;
 pub use api::features::{self, Api, Version};
+pub use api::{Word, extensions};
 pub use connection::presents::{PendingPresent, Presents};
 pub use connection::settings::{Policy as GlthreadPolicy, Settings};
 pub use connection::{Connection, Device, Fence};

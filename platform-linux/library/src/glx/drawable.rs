@@ -186,7 +186,11 @@ pub fn selected_events(xlib: Display, id: Id, events: Out<c_ulong>) -> Result {
 
 /// A swap that fails loses only the frame: the program learns of a closed window from X, and of a lost server from GL.
 pub fn swap(xlib: Display, id: Id) -> Result {
-    find(xlib, id, None)?.surface.swap().or(Err(Quiet))
+    let surface = &find(xlib, id, None)?.surface;
+    if matches!(surface.target, Target::Pbuffer(_)) {
+        surface.keep_front();
+    }
+    surface.swap().or(Err(Quiet))
 }
 
 pub fn set_interval(xlib: Display, id: Id, interval: c_int) -> Result {

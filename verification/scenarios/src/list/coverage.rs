@@ -201,6 +201,7 @@ unsafe fn smooth_polygons_cover_their_area() {
 }
 
 /// Some of each kind of primitive, in perspective and cutting through each other.
+/// The triangles do not intersect: with multisampling off, depth may still be taken at each sample (section 14.3.1).
 unsafe fn scene() {
     gl::Enable(gl::DEPTH_TEST);
     gl::Begin(gl::TRIANGLES);
@@ -208,9 +209,9 @@ unsafe fn scene() {
         [3.125, 5.25, 0.5, 1.0],
         [61.5, 11.375, -0.5, 2.0],
         [20.25, 58.125, 0.0, 4.0],
-        [9.125, 20.5, -0.75, 1.0],
-        [40.375, 2.25, 0.25, 1.0],
-        [55.25, 49.625, 0.5, 2.0],
+        [9.125, 20.5, -0.625, 1.0],
+        [40.375, 2.25, -0.75, 1.0],
+        [55.25, 49.625, -0.875, 2.0],
     ]) {
         gl::Color4ubv(color.as_ptr());
         gl::Vertex4f(x * w, y * w, z * w, w);

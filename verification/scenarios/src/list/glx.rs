@@ -18,7 +18,8 @@ use std::{
 crate::scenarios! {
     X11: a_window_is_swapped_and_resized, the_front_buffer_shows_at_a_flush, displays_share_objects,
         egl_and_glx_keep_their_own_current_context, a_bad_request_raises_its_error, x_fonts_become_lists,
-        a_program_may_hold_a_grab, a_destroyed_window_may_be_left, unusual_configs_are_offered, a_pixmap_becomes_a_texture;
+        a_program_may_hold_a_grab, a_destroyed_window_may_be_left, unusual_configs_are_offered, a_pixmap_becomes_a_texture,
+        a_front_buffer_starts_as_the_last_frame;
     X11 "GL_VERSION_3_3": a_named_output_reaches_front_and_back;
 }
 
@@ -119,12 +120,12 @@ impl Session {
         assert!(glXMakeCurrent(self.display, drawable, self.context) != 0);
     }
 
+    unsafe fn pbuffer(&self) -> usize {
+        glXCreatePbuffer(self.display, self.config, [PBUFFER_WIDTH, SIDE, PBUFFER_HEIGHT, SIDE, 0].as_ptr())
+    }
+
     unsafe fn draw_in_pbuffer(&self) {
-        self.draw_in(glXCreatePbuffer(
-            self.display,
-            self.config,
-            [PBUFFER_WIDTH, SIDE, PBUFFER_HEIGHT, SIDE, 0].as_ptr(),
-        ));
+        self.draw_in(self.pbuffer());
     }
 }
 
@@ -151,6 +152,27 @@ unsafe fn a_window_is_swapped_and_resized() {
     glXSwapBuffers(session.display, window.id as usize);
     window.expect_soon(0, 0, GREEN);
     window.expect_soon(119, 79, BLUE);
+}
+
+unsafe fn a_front_buffer_starts_as_the_last_frame() {
+    let choices: [unsafe fn(); 3] =
+        [|| (), || gl::DrawBuffer(gl::FRONT), || gl::DrawBuffers(1, [gl::FRONT_LEFT].as_ptr())];
+    for (is_window, choose) in [(false, choices[0])].into_iter().chain(choices.map(|choose| (true, choose))) {
+        let (window, session) = (Drawable::window(SIDE as u16, SIDE as u16), Session::new(true, 0));
+        let drawable = if is_window { window.id as usize } else { session.pbuffer() };
+        session.draw_in(drawable);
+        clear(GREEN);
+        glXSwapBuffers(session.display, drawable);
+        clear(RED);
+        choose();
+        gl::Scissor(0, 0, 1, 1);
+        gl::Enable(gl::SCISSOR_TEST);
+        clear(BLUE);
+        gl::ReadBuffer(gl::FRONT);
+        expect_pixel(5, 5, GREEN);
+        gl::ReadBuffer(gl::BACK);
+        expect_pixel(5, 5, RED);
+    }
 }
 
 unsafe fn the_front_buffer_shows_at_a_flush() {

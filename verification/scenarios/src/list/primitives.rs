@@ -483,13 +483,13 @@ unsafe fn capture_leaves_gaps_alone() {
 }
 
 unsafe fn sized_points_go_to_their_layer_and_viewport() {
-    let geometry = format!(
+    let geometry = String::from(
         "#version 330\n#extension GL_ARB_viewport_array : require
-        layout(points) in; layout(points, max_vertices = 4) out; flat out vec4 color; void main() {{
-        for (int i = 0; i < 4; i++) {{
+        layout(points) in; layout(points, max_vertices = 4) out; flat out vec4 color; void main() {
+        for (int i = 0; i < 4; i++) {
             gl_Position = vec4(0, 0, 0, 1); gl_PointSize = 8.0; color = vec4(i == 0, i == 1, i == 2, 1) + float(i == 3);
             gl_Layer = i % 2; gl_ViewportIndex = i / 2; EmitVertex(); EndPrimitive();
-        }} }}"
+        } }",
     );
     link(unlinked_program(&[
         (gl::VERTEX_SHADER, PASSING),

@@ -198,4 +198,16 @@ impl Storage {
             self.drawable.show(Side::Front, |connection, texture| frame.write_to(connection, texture));
         }
     }
+
+    /// Gives the front buffer what a window shows, once it has every frame.
+    pub fn load_front(&self, target: &Target) {
+        let (Target::Window(window), device) = (target, self.drawable.device()) else { return };
+        // A flush that follows a present's own finishes only when the window system has the frame.
+        let fence = device.lock().flush();
+        device.wait_for(fence, WaitReason::RoundTrip, None);
+        device.presents.wait_for(fence);
+        if let Some(frame) = window.contents().filter(|frame| frame.size() == self.drawable.size()) {
+            self.drawable.load_front(|connection, texture| frame.write_to(connection, texture));
+        }
+    }
 }

@@ -116,6 +116,11 @@ impl Surface {
         self.show(if self.config.buffers.double_buffered { Show::Swap } else { Show::Front })
     }
 
+    /// Has swaps keep a front buffer from now on. A pbuffer has no window to read one from later.
+    pub fn keep_front(&self) {
+        lock(&self.state).storage.iter().for_each(|storage| storage.drawable.keep_front());
+    }
+
     /// Shows what has been drawn, if the surface has no back buffer to hide it in.
     pub(super) fn show_visible_buffer(&self) -> Result<(), Error> {
         let is_visible = !self.config.buffers.double_buffered && !matches!(self.target, Target::Pbuffer(_));
@@ -178,5 +183,9 @@ impl Owner for Surface {
 
     fn follow_window(&self) {
         self.size();
+    }
+
+    fn load_front(&self) {
+        lock(&self.state).storage.iter().filter(|it| it.is_live()).for_each(|storage| storage.load_front(&self.target));
     }
 }

@@ -6,6 +6,8 @@ use mgpipe_pipe::SharedBlock;
 
 use crate::connection::{Connection, Device};
 use crate::emit::prelude::*;
+use crate::state::framebuffer::attachment::Attachment;
+use crate::state::framebuffer::object::{FRONT, Framebuffer};
 use crate::state::window::{Owner, Side, Visual, Window};
 
 /// One for the frame being shown, one for the frame on its way, and one to spare.
@@ -20,13 +22,13 @@ pub trait WindowSystem {
     fn call_out(&self, call: &mut dyn FnMut());
 }
 
-/// Calls the owner of the drawable that the context draws to.
-fn call_owner(ctx: &mut Context, call: fn(&dyn Owner)) {
+/// Calls the window system's side of a drawable.
+fn call_owner(ctx: &mut Context, window: Option<Object<Window>>, call: fn(&dyn Owner)) {
     // A forked child shares its parent's connection to the window system, and a request would corrupt that.
     if ctx.state.device.inbox.is_inherited() {
         return;
     }
-    let mut owner = ctx.state.draw_window.as_ref().and_then(|window| window.borrow().owner.as_ref()?.upgrade());
+    let mut owner = window.and_then(|window| window.borrow().owner.as_ref()?.upgrade());
     let window_system = ctx.window_system;
     if owner.is_some() {
         // This may be the last reference to the owner, whose `Drop` takes the lock.
@@ -36,7 +38,27 @@ fn call_owner(ctx: &mut Context, call: fn(&dyn Owner)) {
 
 /// Has the window system show what has been drawn to the visible buffer.
 pub fn show_front(ctx: &mut Context) {
-    call_owner(ctx, |owner| owner.show_front());
+    call_owner(ctx, ctx.state.draw_window.clone(), |owner| owner.show_front());
+}
+
+/// Few programs use a front buffer, so swaps keep none until one is chosen. By then the back buffer may have moved on,
+/// and only the window has the last frame.
+pub fn notice_buffers(ctx: &mut Context, framebuffer: Object<Framebuffer>) {
+    let lacks_front = |window: &Window| window.swaps && window.front.is_none() && !window.back_is_shown;
+    let window = match &*framebuffer.borrow() {
+        Framebuffer { input, outputs, attachments, .. } if *input == Some(FRONT) || outputs.contains(&Some(FRONT)) => {
+            match &attachments[FRONT] {
+                Some(Attachment::Window(window, _)) if lacks_front(&window.borrow()) => window.clone(),
+                _ => return,
+            }
+        }
+        _ => return,
+    };
+    // No shared object may be held while the lock is let go.
+    drop(framebuffer);
+    if ctx.window_system.is_reachable() {
+        call_owner(ctx, Some(window), |owner| owner.load_front());
+    }
 }
 
 /// A new viewport from the corner is how a program answers a resize. One that draws only when something changes would
@@ -50,7 +72,15 @@ pub fn notice_viewport(ctx: &mut Context, size: [u32; 2]) {
         && ctx.window_system.is_reachable()
         && ctx.state.draw_window.as_ref().is_some_and(is_news)
     {
-        call_owner(ctx, |owner| owner.follow_window());
+        call_owner(ctx, ctx.state.draw_window.clone(), |owner| owner.follow_window());
+    }
+}
+
+/// Has the next verb fetch its attachments again, so that a swapped window learns when its back buffer is drawn to.
+pub fn notice_swap(ctx: &mut Context) {
+    // OpenGL ES cannot choose a front buffer.
+    if ctx.state.has(DESKTOP) {
+        ctx.state.dirty |= Dirty::FRAMEBUFFER;
     }
 }
 
@@ -69,7 +99,11 @@ fn create(connection: &mut Connection, size: [u32; 2], format: Format, samples: 
 
 /// Copies from the bottom left corner of the first texture to that of the second, which may scale.
 fn copy_corner(connection: &mut Connection, corners: [(&Owned<kind::Texture>, [u32; 2]); 2], format: Format) {
-    let [(source, source_corners), (target, target_corners)] = corners.map(|(texture, [width, height])| {
+    convert_corner(connection, corners.map(|(texture, size)| (texture, size, format)));
+}
+
+fn convert_corner(connection: &mut Connection, corners: [(&Owned<kind::Texture>, [u32; 2], Format); 2]) {
+    let [(source, source_corners), (target, target_corners)] = corners.map(|(texture, [width, height], format)| {
         let image = Image { texture: texture.handle(), layers: 1, format, ..Default::default() };
         (image, [0, 0, width as i32, height as i32])
     });
@@ -80,7 +114,7 @@ fn copy_corner(connection: &mut Connection, corners: [(&Owned<kind::Texture>, [u
         target_corners,
         scissor: Rectangle::EVERYTHING,
         swizzle: IDENTITY,
-        aspects: format.aspects(),
+        aspects: target.format.aspects(),
         ..Default::default()
     });
 }
@@ -103,12 +137,14 @@ impl Window {
             probed: size,
             texture: None,
             swaps: false,
+            back_is_shown: false,
         })
     }
 
     /// The texture of a colour buffer. A new front buffer starts as the back one, which swaps preserve.
     pub fn color(&mut self, connection: &mut Connection, side: Side) -> Result<Owned<kind::Texture>> {
         if side == Side::Back || !self.visual.double_buffered {
+            self.back_is_shown = false;
             return Ok(self.back.clone());
         }
         if let Some(front) = &self.front {
@@ -117,6 +153,22 @@ impl Window {
         let front = create(connection, self.size, self.visual.color, self.visual.samples)?;
         self.copy(connection, &self.back, &front);
         Ok(self.front.insert(front).clone())
+    }
+
+    /// Gives the front buffer the picture that `write` puts in a texture of eight-bit RGBA.
+    pub fn load_front(
+        &mut self,
+        connection: &mut Connection,
+        write: impl FnOnce(&mut Connection, Handle<kind::Texture>),
+    ) -> Result {
+        let (front, picture) =
+            (self.color(connection, Side::Front)?, create(connection, self.size, Format::Rgba8Unorm, 1)?);
+        write(connection, picture.handle());
+        convert_corner(
+            connection,
+            [(&picture, self.size, Format::Rgba8Unorm), (&front, self.size, self.visual.color.linear())],
+        );
+        Ok(())
     }
 
     fn copy(&self, connection: &mut Connection, source: &Owned<kind::Texture>, target: &Owned<kind::Texture>) {
@@ -143,12 +195,12 @@ impl Window {
             let rows = self.accumulation.chunks_mut(width.max(1)).zip(old.accumulation.chunks(old.size[0] as usize));
             rows.for_each(|(target, source)| target[..kept].copy_from_slice(&source[..kept]));
         }
-        (self.owner, self.swaps) = (old.owner.take(), old.swaps);
+        (self.owner, self.swaps, self.back_is_shown) = (old.owner.take(), old.swaps, old.back_is_shown);
     }
 
     /// Gives the front buffer, if there is one, the contents of the back one.
     pub fn swap(&mut self, connection: &mut Connection) {
-        self.swaps = true;
+        (self.swaps, self.back_is_shown) = (true, true);
         if let Some(front) = &self.front {
             self.copy(connection, &self.back, front);
         }

@@ -133,7 +133,8 @@ impl ThreadedContext {
             }
         }
         if let (Some(snapshot), Some(queue)) = (&mut marshal.snapshot, &mut marshal.queue)
-            && let Some(Plan { copied, is_urgent, answer }) = snapshot.plan(&ENTRIES[index], words)
+            // SAFETY: passed on to the caller.
+            && let Some(Plan { copied, is_urgent, answer }) = unsafe { snapshot.plan(&ENTRIES[index], words) }
         {
             // SAFETY: the plan names the memory that the command reads.
             unsafe { queue.push(index, words, copied) };

@@ -31,6 +31,8 @@ pub enum Deferral {
     /// It must read no vertices from the program's memory, and its pointer to indices must be an offset.
     Draw(Option<u8>),
     BindBuffer,
+    DrawBuffer,
+    DrawBuffers,
     SubImage,
     Viewport,
     Flush,
@@ -81,8 +83,11 @@ impl Snapshot {
     }
 
     /// `None` if this call must run now.
+    ///
+    /// # Safety
+    /// `words` are the arguments of a call to the command.
     #[inline(always)]
-    pub fn plan(&mut self, entry: &Entry, words: &[Word]) -> Option<Plan> {
+    pub unsafe fn plan(&mut self, entry: &Entry, words: &[Word]) -> Option<Plan> {
         let word = |index: u8| words.get(usize::from(index)).copied();
         let is_offset = |index| word(index).is_some_and(|pointer| pointer < LOWEST_ADDRESS);
         let copying = |pointer: u8, bytes: Word| {
@@ -101,6 +106,14 @@ impl Snapshot {
             Deferral::Offset(pointer) => plain_if(is_offset(pointer)),
             Deferral::Draw(indices) => plain_if(!self.has_client_arrays && indices.is_none_or(is_offset)),
             Deferral::BindBuffer => plain_if(word(0)? as u32 != gl::PIXEL_UNPACK_BUFFER),
+            Deferral::DrawBuffer => plain_if(!may_be_front(word(0)? as u32)),
+            Deferral::DrawBuffers => {
+                let (count, names) = (word(0)?, std::ptr::with_exposed_provenance::<u32>(word(1)? as usize));
+                let plan = copying(1, count.saturating_mul(size_of::<u32>() as Word))?;
+                // SAFETY: the caller vouches for `count` names, which the plan has found to be few.
+                let name = |index| unsafe { names.add(index).read_unaligned() };
+                (!names.is_null() && !(0..count as usize).map(name).any(may_be_front)).then_some(plan)
+            }
             Deferral::SubImage => {
                 copying(8, image_bytes([word(4)?, word(5)?], [word(6)?, word(7)?], self.plain_rows?)?)
             }
@@ -116,6 +129,11 @@ impl Snapshot {
             }
         }
     }
+}
+
+/// Choosing a front buffer may call the window system, which only the program's thread can.
+fn may_be_front(buffer: u32) -> bool {
+    matches!(buffer, gl::FRONT | gl::FRONT_LEFT | gl::LEFT | gl::FRONT_AND_BACK)
 }
 
 /// The bytes of an image in one of the common formats.

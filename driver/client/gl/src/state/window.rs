@@ -65,6 +65,9 @@ pub trait Owner: Send + Sync {
 
     /// Resizes the drawable, if its window has changed size.
     fn follow_window(&self);
+
+    /// Gives the front buffer what the window shows, if that can be read.
+    fn load_front(&self);
 }
 
 /// A default framebuffer's storage.
@@ -89,6 +92,8 @@ pub struct Window {
     pub texture: Option<Object<Texture>>,
     /// Whether it has been swapped. Until then, a flush ends a frame in the statistics.
     pub swaps: bool,
+    /// Whether the back buffer is known to hold the frame that was last swapped.
+    pub back_is_shown: bool,
 }
 
 impl Window {

@@ -76,6 +76,19 @@ impl Drawable {
         (send(&mut connection, picture), connection.flush())
     }
 
+    /// Has swaps keep a front buffer from now on. If there is no room for one, its first use fails.
+    pub fn keep_front(&self) {
+        let mut connection = self.device.lock();
+        let _ = self.window(&connection).borrow_mut().color(&mut connection, Side::Front);
+    }
+
+    /// Gives the front buffer the picture that `write` puts in a texture of eight-bit RGBA. If there is no room for
+    /// that, its first use fails for the same reason.
+    pub fn load_front(&self, write: impl FnOnce(&mut Connection, Handle<kind::Texture>)) {
+        let mut connection = self.device.lock();
+        let _ = self.window(&connection).borrow_mut().load_front(&mut connection, write);
+    }
+
     /// Ends a frame: shows the back buffer, which keeps its contents and becomes the front one too.
     pub fn swap<T>(&self, send: impl FnOnce(&mut Connection, Handle<kind::Texture>) -> T) -> (T, Fence) {
         with_current(tracker::report_statistics);
@@ -83,6 +96,7 @@ impl Drawable {
             self.window(connection).borrow_mut().swap(connection);
             send(connection, picture)
         });
+        with_current(window::notice_swap);
         window::end_frame(&mut self.device.lock());
         shown
     }

@@ -49,14 +49,14 @@ fn restore_textures(ctx: &mut Context, saved: Textures) {
 /// The framebuffer now bound may be of another kind, for which the saved buffers are an error.
 fn restore_buffers(state: &mut GlState, saved: &Saved) -> Result {
     if saved.has(gl::PIXEL_MODE_BIT) && state.framebuffers.read.borrow().read_buffer != saved.read_buffer {
-        buffers::read_buffer(state, saved.read_buffer)?;
+        buffers::set_read_buffer(state, &state.framebuffers.read, saved.read_buffer)?;
     }
     if !saved.has(gl::COLOR_BUFFER_BIT) || state.framebuffers.draw.borrow().draw_buffers == saved.draw_buffers {
         return Ok(());
     }
     match saved.draw_buffers.iter().rposition(|&buffer| buffer != gl::NONE) {
-        None | Some(0) => buffers::draw_buffer(state, saved.draw_buffers[0]),
-        Some(last) => buffers::draw_buffers(state, &saved.draw_buffers[..=last]),
+        None | Some(0) => buffers::set_draw_buffer(state, &state.framebuffers.draw.clone(), saved.draw_buffers[0]),
+        Some(last) => buffers::set_draw_buffers(state, &state.framebuffers.draw.clone(), &saved.draw_buffers[..=last]),
     }
 }
 

@@ -5,6 +5,7 @@ use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use super::attachment::points;
 use super::{Target, bound};
 use crate::emit::prelude::*;
+use crate::emit::window;
 use crate::state::fragment::draw_buffer_count;
 use crate::state::framebuffer::attachment::Attachment;
 use crate::state::framebuffer::object::{BACK, FRONT, Framebuffer};
@@ -79,17 +80,28 @@ pub fn set_read_buffer(state: &GlState, framebuffer: &Object<Framebuffer>, name:
     Ok(())
 }
 
+/// Changes which of a framebuffer's buffers are chosen, and readies them.
+pub fn choose(
+    ctx: &mut Context,
+    framebuffer: Object<Framebuffer>,
+    set: impl FnOnce(&mut GlState, &Object<Framebuffer>) -> Result,
+) -> Result {
+    set(&mut ctx.state, &framebuffer)?;
+    window::notice_buffers(ctx, framebuffer);
+    Ok(())
+}
+
 #[doc(alias = "glDrawBuffer")]
-pub fn draw_buffer(state: &mut GlState, name: u32) -> Result {
-    set_draw_buffer(state, &bound(state, Target::Draw), name)
+pub fn draw_buffer(ctx: &mut Context, name: u32) -> Result {
+    choose(ctx, bound(&ctx.state, Target::Draw), |state, framebuffer| set_draw_buffer(state, framebuffer, name))
 }
 
 #[doc(alias = "glDrawBuffers{,NV}")]
-pub fn draw_buffers(state: &mut GlState, names: &[u32]) -> Result {
-    set_draw_buffers(state, &bound(state, Target::Draw), names)
+pub fn draw_buffers(ctx: &mut Context, names: &[u32]) -> Result {
+    choose(ctx, bound(&ctx.state, Target::Draw), |state, framebuffer| set_draw_buffers(state, framebuffer, names))
 }
 
 #[doc(alias = "glReadBuffer{,NV}")]
-pub fn read_buffer(state: &GlState, name: u32) -> Result {
-    set_read_buffer(state, &bound(state, Target::Read), name)
+pub fn read_buffer(ctx: &mut Context, name: u32) -> Result {
+    choose(ctx, bound(&ctx.state, Target::Read), |state, framebuffer| set_read_buffer(state, framebuffer, name))
 }

@@ -105,18 +105,18 @@ pub fn check_status(ctx: &mut Context, object: Object<Framebuffer>, target: Targ
 }
 
 #[doc(alias = "glNamedFramebufferDrawBuffer")]
-pub fn draw_buffer(state: &mut GlState, object: Object<Framebuffer>, name: u32) -> Result {
-    buffers::set_draw_buffer(state, &object, name)
+pub fn draw_buffer(ctx: &mut Context, object: Object<Framebuffer>, name: u32) -> Result {
+    buffers::choose(ctx, object, |state, object| buffers::set_draw_buffer(state, object, name))
 }
 
 #[doc(alias = "glNamedFramebufferDrawBuffers")]
-pub fn draw_buffers(state: &mut GlState, object: Object<Framebuffer>, count: usize, names: In<u32>) -> Result {
-    buffers::set_draw_buffers(state, &object, names.slice(count)?)
+pub fn draw_buffers(ctx: &mut Context, object: Object<Framebuffer>, count: usize, names: In<u32>) -> Result {
+    buffers::choose(ctx, object, |state, object| buffers::set_draw_buffers(state, object, names.slice(count)?))
 }
 
 #[doc(alias = "glNamedFramebufferReadBuffer")]
-pub fn read_buffer(state: &GlState, object: Object<Framebuffer>, name: u32) -> Result {
-    buffers::set_read_buffer(state, &for_reading(state, object), name)
+pub fn read_buffer(ctx: &mut Context, object: Object<Framebuffer>, name: u32) -> Result {
+    buffers::choose(ctx, for_reading(&ctx.state, object), |state, object| buffers::set_read_buffer(state, object, name))
 }
 
 #[doc(alias = "glInvalidateNamedFramebufferData")]
