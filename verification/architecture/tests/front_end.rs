@@ -54,6 +54,8 @@ fn offences(layer: &str, depth: usize, code: TokenStream) -> Vec<String> {
                 let is_module = matches!(&tokens[..index], [.., TokenTree::Ident(keyword), _] if keyword == "mod");
                 found.extend(offences(layer, depth + usize::from(is_module), group.stream()));
             }
+            // A kind of handle is not the thing itself.
+            TokenTree::Ident(_) if index >= 3 && after("kind", &tokens[index - 3..]).is_some() => {}
             TokenTree::Ident(name) if RESERVED.iter().any(|row| name == row.0 && !row.1.contains(&layer)) => {
                 found.push(format!("names {name}"));
             }

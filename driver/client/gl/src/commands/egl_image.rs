@@ -2,7 +2,6 @@
 
 use super::framebuffer::renderbuffer;
 use super::texture;
-use crate::connection::Connection;
 use crate::emit::framebuffer;
 use crate::emit::prelude::*;
 use crate::state::pixel::format::InternalFormat;
@@ -10,13 +9,8 @@ use crate::state::pixel::surface::Image;
 use crate::state::texture::object::Texture;
 use crate::state::texture::target::TextureTarget;
 
-fn find(connection: &Connection, image: usize) -> Result<Image> {
-    connection
-        .images
-        .get(&image)
-        .and_then(|image| image.downcast_ref())
-        .cloned()
-        .ok_or(InvalidValue("this is not an EGL image of the display"))
+fn find(ctx: &Context, image: usize) -> Result<Image> {
+    ctx.egl_image(image).ok_or(InvalidValue("this is not an EGL image of the display"))
 }
 
 /// The bound 2D texture, if its image may be replaced.
@@ -29,14 +23,14 @@ pub fn mutable_texture(state: &GlState) -> Result<Object<Texture>> {
 #[doc(alias = "glEGLImageTargetTexture2DOES")]
 pub fn target_texture(ctx: &mut Context, target: u32, image: usize) -> Result {
     require(target == gl::TEXTURE_2D, InvalidEnum("an EGL image is a 2D texture"))?;
-    let image = find(ctx.connection(), image)?;
+    let image = find(ctx, image)?;
     mutable_texture(&ctx.state)?.borrow_mut().adopt(ctx, Some(image));
     Ok(())
 }
 
 #[doc(alias = "glEGLImageTargetRenderbufferStorageOES")]
 pub fn target_renderbuffer(ctx: &mut Context, target: u32, image: usize) -> Result {
-    let (renderbuffer, image) = (renderbuffer::bound(&ctx.state, target)?, find(ctx.connection(), image)?);
+    let (renderbuffer, image) = (renderbuffer::bound(&ctx.state, target)?, find(ctx, image)?);
     let can_be_drawn_to = InternalFormat::of_attachments(&ctx.state, image.format.name).is_some();
     require(can_be_drawn_to, InvalidOperation("the image's format cannot be drawn to"))?;
     renderbuffer.borrow_mut().image = Some(image);

@@ -10,6 +10,7 @@ use super::tracker::Tracker;
 use super::window::WindowSystem;
 use crate::connection::{Connection, ContextLock, Device};
 use crate::emit::prelude::*;
+use crate::state::pixel::surface::Image;
 use crate::state::{Request, Shared};
 
 /// What becomes of the connection's lock during a wait.
@@ -79,6 +80,11 @@ impl Context {
     #[inline]
     pub(crate) fn connection(&self) -> &Connection {
         &self.connection
+    }
+
+    /// The display's EGL image of this number.
+    pub fn egl_image(&self, number: usize) -> Option<Image> {
+        self.connection.images.get(&number)?.downcast_ref().cloned()
     }
 
     /// From now on the lock is taken in the name of the calling thread.

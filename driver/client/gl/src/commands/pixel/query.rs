@@ -159,7 +159,7 @@ impl Resource {
         Some(match name {
             gl::FRAMEBUFFER_RENDERABLE | gl::READ_PIXELS => self.is_renderable(state),
             gl::FRAMEBUFFER_RENDERABLE_LAYERED => {
-                self.is_renderable(state) && self.target.is_some_and(|target| target.pipe() != Target::Plane)
+                self.is_renderable(state) && self.target.is_some_and(|target| target.pipe_target() != Target::Plane)
             }
             gl::FRAMEBUFFER_BLEND => self.is_renderable(state) && self.can(state, FormatUsage::BLEND),
             gl::MANUAL_GENERATE_MIPMAP => self.target.is_some_and(TextureTarget::has_mipmaps) && is_averaged,

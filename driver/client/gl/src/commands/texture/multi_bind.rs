@@ -62,6 +62,15 @@ pub fn bind_images(state: &mut GlState, first: usize, length: usize, names: In<u
         };
         let format = first.filter(|image| !image.size.contains(&0)).and_then(|image| image_format(image.format.name));
         let format = format.ok_or(InvalidOperation("the texture's first level cannot be an image"))?;
-        image_unit::bind(state, index, name, 0, texture.target.pipe() != Target::Plane, 0, gl::READ_WRITE, format.name)
+        image_unit::bind(
+            state,
+            index,
+            name,
+            0,
+            texture.target.pipe_target() != Target::Plane,
+            0,
+            gl::READ_WRITE,
+            format.name,
+        )
     })
 }

@@ -45,7 +45,7 @@ fn validate_view(
     require(exists, InvalidValue("the original has no such level or layer"))?;
     let (levels, layers) =
         (levels.min(u32::from(original.immutable_levels) - first_level) as u8, layers.min(all_layers - first_layer));
-    let suits = match target.pipe() {
+    let suits = match target.pipe_target() {
         Target::Plane | Target::Volume => layers == 1,
         Target::PlaneArray => layers > 0,
         Target::Cube => layers == 6,
@@ -53,7 +53,7 @@ fn validate_view(
     };
     require(suits && levels > 0, InvalidValue("the target cannot have so many layers or levels"))?;
     require(
-        width == height || !matches!(target.pipe(), Target::Cube | Target::CubeArray),
+        width == height || !matches!(target.pipe_target(), Target::Cube | Target::CubeArray),
         InvalidOperation("a cube is square"),
     )?;
     let (stored, own) = (format.storage(state, Some(target)), model.format.storage(state, Some(from)));

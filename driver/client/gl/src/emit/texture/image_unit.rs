@@ -36,14 +36,14 @@ fn view(ctx: &mut Context, unit: &Unit, slot: Slot) -> Result<Option<Handle<kind
     let Some(image) = texture.image(level, 0).filter(suits).filter(|_| texture.is_level_whole(level)) else {
         return Ok(None);
     };
-    let (own, all_layers) = (texture.target.pipe(), texture.target.pipe_size(image.size)[2]);
+    let (own, all_layers) = (texture.target.pipe_target(), texture.target.pipe_size(image.size)[2]);
     let (target, layer, layers) = match own {
         Target::Plane => (own, 0, 1),
         Target::Volume => (own, 0, 1),
         _ if unit.is_layered => (own, 0, all_layers),
         _ => (Target::Plane, unit.layer, 1),
     };
-    if target != slot.target.pipe() || layer >= all_layers {
+    if target != slot.target.pipe_target() || layer >= all_layers {
         return Ok(None);
     }
     let reinterprets = if image.format.natural == format { TextureUsage::empty() } else { TextureUsage::REINTERPRET };

@@ -163,7 +163,7 @@ fn resolve(
     };
     let swizzle = texture.parameters.swizzle.map(|channel| seen.get(channel as usize).copied().unwrap_or(channel));
     let first = texture.gather(ctx, levels.clone())?;
-    let target = texture.target.pipe();
+    let target = texture.target.pipe_target();
     let decodes = sampler.decodes_srgb || !ctx.state.can(Ability::SRGB_DECODE_CONTROL);
     let view = TextureView {
         texture: first.storage.handle(),
@@ -248,7 +248,7 @@ pub fn fallback_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Resu
     } else {
         let counts = ctx.state.device.capabilities.format(format).sample_counts & !1;
         let samples = if slot.target.is_multisampled() { 1 << (counts.trailing_zeros() % u8::BITS) } else { 1 };
-        let target = slot.target.pipe();
+        let target = slot.target.pipe_target();
         let layers = if matches!(target, Target::Cube | Target::CubeArray) { 6 } else { 1 };
         let shape = TextureShape {
             size: [1, 1, layers.into()],

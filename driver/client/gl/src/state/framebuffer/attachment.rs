@@ -117,5 +117,5 @@ impl Attachment {
 }
 
 pub fn has_layers(target: TextureTarget) -> bool {
-    target.pipe() != Target::Plane
+    target.pipe_target() != Target::Plane
 }

@@ -182,7 +182,7 @@ impl InternalFormat {
     /// A renderbuffer has no target.
     pub fn storage(&self, state: &GlState, target: Option<TextureTarget>) -> Format {
         let mut needed = FormatUsage::TEXTURE;
-        needed.set(FormatUsage::VOLUME, target.is_some_and(|target| target.pipe() == Target::Volume));
+        needed.set(FormatUsage::VOLUME, target.is_some_and(|target| target.pipe_target() == Target::Volume));
         let mut wanted = needed;
         // GL allows drawing to RGB9_E5 but does not promise it, so only what has no other use takes a larger substitute.
         let is_drawn_to = self.natural != Format::Rgb9E5Float || target.is_none_or(TextureTarget::is_multisampled);

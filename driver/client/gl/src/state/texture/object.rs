@@ -122,7 +122,7 @@ impl Texture {
 
     /// The shape of a pipe texture whose first level holds `image`.
     pub fn shape(&self, state: &GlState, image: &Image, levels: u8) -> TextureShape {
-        let target = self.target.pipe();
+        let target = self.target.pipe_target();
         let (size, format) = (self.target.pipe_size(image.size), image.format.storage(state, Some(self.target)));
         TextureShape {
             size,

@@ -61,7 +61,7 @@ impl TextureTarget {
         External,
     ];
 
-    pub fn pipe(self) -> Target {
+    pub fn pipe_target(self) -> Target {
         match self {
             Plane | Line | Rectangle | Multisample | Buffer | External => Target::Plane,
             PlaneArray | LineArray | MultisampleArray => Target::PlaneArray,
