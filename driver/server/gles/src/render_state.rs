@@ -37,41 +37,41 @@ impl Gles {
         blend_alike(&mut new.blend, self.context.shadow.render_state.as_ref().map(|old| &old.blend), framebuffer);
         let old = self.context.shadow.render_state.replace(new);
         let (gl, old, new) = (&self.gl, old.as_ref(), &new);
-        macro_rules! differs {
-            ($($field:tt)+) => { old.is_none_or(|old| old.$($field)+ != new.$($field)+) };
-        }
 
-        if differs!(switches) {
+        if old.is_none_or(|old| old.switches != new.switches) {
             self.set_switches(new.switches, old.map_or(Switches::all(), |old| old.switches ^ new.switches));
         }
-        if differs!(cull) {
+        if old.is_none_or(|old| old.cull != new.cull) {
             gl.switch(gl::CULL_FACE, new.cull != Cull::None);
             gl.CullFace(new.cull.gl());
         }
-        if differs!(depth_compare) {
+        if old.is_none_or(|old| old.depth_compare != new.depth_compare) {
             gl.DepthFunc(new.depth_compare.gl());
         }
-        if differs!(stencil) {
+        if old.is_none_or(|old| old.stencil != new.stencil) {
             for (face, test) in FACES.into_iter().zip(new.stencil) {
                 gl.StencilOpSeparate(face, test.fail.gl(), test.depth_fail.gl(), test.pass.gl());
                 gl.StencilMaskSeparate(face, test.write_mask.into());
             }
         }
-        if differs!(masked_samples) {
+        if old.is_none_or(|old| old.masked_samples != new.masked_samples) {
             gl.switch(gl::SAMPLE_MASK, new.masked_samples != 0);
             gl.SampleMaski(0, !new.masked_samples);
         }
-        if differs!(polygon_mode) && self.has(Extensions::POLYGON_MODE) {
+        if old.is_none_or(|old| old.polygon_mode != new.polygon_mode) && self.has(Extensions::POLYGON_MODE) {
             gl.PolygonMode(gl::FRONT_AND_BACK, new.polygon_mode.gl());
         }
-        if differs!(sample_shading) && self.has(Extensions::SAMPLE_SHADING) {
+        if old.is_none_or(|old| old.sample_shading != new.sample_shading) && self.has(Extensions::SAMPLE_SHADING) {
             gl.switch(gl::SAMPLE_SHADING, new.sample_shading > 0);
             gl.MinSampleShading(f32::from(new.sample_shading) / 255.0);
         }
-        if differs!(patch_vertices) && new.patch_vertices > 0 && self.has(Extensions::TESSELLATION) {
+        if old.is_none_or(|old| old.patch_vertices != new.patch_vertices)
+            && new.patch_vertices > 0
+            && self.has(Extensions::TESSELLATION)
+        {
             gl.PatchParameteri(gl::PATCH_VERTICES, new.patch_vertices.into());
         }
-        if differs!(blend) {
+        if old.is_none_or(|old| old.blend != new.blend) {
             let count = self.capabilities.limits.color_attachments as usize;
             self.set_blends(&new.blend[..count], old.map(|old| &old.blend[..count]));
         }

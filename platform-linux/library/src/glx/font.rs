@@ -6,8 +6,9 @@ use super::{
     error::{Error::*, Result},
 };
 use crate::x11::{Glyph, XScreen};
+use mgpipe_gl::c;
 use mgpipe_registry::enums as gl;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 
 /// How a glyph's bitmap is stored.
 const PACKING: [(u32, i32); 5] = [
@@ -19,39 +20,30 @@ const PACKING: [(u32, i32); 5] = [
 ];
 
 /// Calls GL as the program would, which is how the specification defines the function.
-macro_rules! call_gl {
-    ($name:ident($($argument:expr => $type:ty),*)) => {
-        std::mem::transmute::<*const c_void, unsafe extern "C" fn($($type),*)>(
-            mgpipe_gl::proc_address(stringify!($name)).ok_or(Quiet)?
-        )($($argument),*)
-    };
-}
-
-fn compile(list: u32, glyph: Option<&Glyph>) -> Result {
-    // SAFETY: the types are the commands' own, and the bitmap has the rows that its size and `PACKING` imply.
+fn compile(list: u32, glyph: Option<&Glyph>) {
+    // SAFETY: the bitmap has the rows that its size and `PACKING` imply.
     unsafe {
-        call_gl!(glNewList(list => u32, gl::COMPILE => u32));
+        c::glNewList(list, gl::COMPILE);
         if let Some(&Glyph { size: [width, height], origin: [x, y], advance, ref rows }) = glyph {
-            call_gl!(glBitmap(width => i32, height => i32, x => f32, y => f32, advance => f32, 0.0 => f32, rows.as_ptr() => *const u8));
+            c::glBitmap(width, height, x, y, advance, 0.0, rows.as_ptr().expose_provenance());
         }
-        call_gl!(glEndList());
+        c::glEndList();
     }
-    Ok(())
 }
 
 fn compile_all(screen: &XScreen, font: u32, characters: std::ops::Range<c_int>, first_list: u32) -> Result {
     let font = screen.font(font).ok_or(BadFont)?;
-    // SAFETY: the types are the commands' own, and none takes a pointer.
+    // SAFETY: none of the commands takes a pointer.
     unsafe {
-        call_gl!(glPushClientAttrib(gl::CLIENT_PIXEL_STORE_BIT => u32));
-        call_gl!(glBindBuffer(gl::PIXEL_UNPACK_BUFFER => u32, 0 => u32));
+        c::glPushClientAttrib(gl::CLIENT_PIXEL_STORE_BIT);
+        c::glBindBuffer(gl::PIXEL_UNPACK_BUFFER, 0);
         for (name, value) in PACKING {
-            call_gl!(glPixelStorei(name => u32, value => i32));
+            c::glPixelStorei(name, value);
         }
         for (character, list) in characters.zip(first_list..) {
-            compile(list, u16::try_from(character).ok().and_then(|character| font.glyph(character)).as_ref())?;
+            compile(list, u16::try_from(character).ok().and_then(|character| font.glyph(character)).as_ref());
         }
-        call_gl!(glPopClientAttrib());
+        c::glPopClientAttrib();
     }
     Ok(())
 }
