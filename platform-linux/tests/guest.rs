@@ -225,7 +225,7 @@ unsafe fn pace() {
 unsafe fn swap_unpaced() {
     // The driver reads it at the first swap, and no other thread has started.
     env::set_var("vblank_mode", "0");
-    let window = Drawable::window(8, 8);
+    let window = Drawable::window(64, 64);
     assert!(egl::SwapInterval(draw_in(&window), 8) != 0);
     draw();
     (0..HANG_SECONDS * 60 / 8 + 60).for_each(|_| swap());
