@@ -64,7 +64,8 @@ static void lose_and_recover(Api api) {
     topic = api.name;
     void *old = api.create(0);
     check(api.bind(old), "there is no context");
-    paint(RED), api.swap();
+    /* A window's first swaps may wait for the server, which is about to be stopped. */
+    for (int frame = 0; frame < 2; frame++) paint(RED), api.swap();
     check(comes_to_show(0xff0000), "the first frame is missing");
     int server = server_or_exit();
     stop_server(server), paint(RED), api.swap();
