@@ -40,7 +40,9 @@ lint:
 bench: build
 	@.ci/setup bench
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
-	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" --chart "$(TARGET)/submit.svg"
+	$(CC) -O2 verification/bench/shapes.c -o "$(TARGET)/shapes" -lEGL -lOpenGL
+	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" "$(TARGET)/shapes" --without virgl --chart "$(TARGET)/submit.svg"
+	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" --topologies spawn monolith tcp msd
 	xvfb-run -a -s '-screen 0 1024x768x24' verification/bench/costs "$(MGPIPE)" "$(TARGET)/frames" --traces $(TRACES)
 	cargo build --release --package mgpipe-scenarios --bin loads
 	verification/bench/growth "$(MGPIPE)" "$(TARGET)/release/loads"
