@@ -9,6 +9,7 @@
 //! [`Failure::Unsupported`] having changed nothing, and the layer above does the job with draws.
 
 mod blob;
+pub mod copying;
 mod counters;
 mod options;
 mod slots;

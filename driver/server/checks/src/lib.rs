@@ -79,6 +79,7 @@ struct Session {
     windows: Option<WindowResolver>,
     unsynced: surfaces::Unsynced,
     blobs: Option<BlobSource>,
+    shares_copies: bool,
 }
 
 impl Server {
@@ -99,6 +100,7 @@ impl Server {
             windows: settings.windows,
             unsynced: surfaces::Unsynced::Nothing,
             blobs: None,
+            shares_copies: !settings.disabled.hides("parallel_copies"),
         })
     }
 
@@ -123,6 +125,13 @@ impl Server {
     /// Comes before the first call on a thread, and whenever the last call came from another.
     pub fn enter_thread(&mut self) -> Result<(), Fault> {
         self.0.backend.enter_thread().map_err(Fault::device_loss)
+    }
+
+    /// Says that this thread is the server's own and not a program's, so that it may start others.
+    pub fn own_thread(&self) {
+        if self.0.shares_copies {
+            mgpipe_backend::copying::share_large_copies();
+        }
     }
 
     /// Says that this thread may make no more calls.

@@ -44,6 +44,7 @@ impl Backend for Gles {
     fn flush(&mut self, serial: u64) -> Result {
         self.send_gathered();
         self.progress.flush(&self.gl, serial);
+        self.trim_mapped_pool();
         if self.has(Extensions::ROBUSTNESS) && self.gl.GetGraphicsResetStatus() != gl::NO_ERROR {
             return Err(Failure::DeviceLost("the host's context was reset".into()));
         }

@@ -93,6 +93,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         packed_words: Vec::new(),
         progress: progress::Progress::default(),
         counters: Counters::default(),
+        mapped_pool: buffers::Pool::default(),
         buffers: Slots::default(),
         textures: Slots::default(),
         views: Slots::default(),
@@ -137,6 +138,7 @@ struct Gles {
     counts: counting::Counts,
     progress: progress::Progress,
     counters: Counters,
+    mapped_pool: buffers::Pool,
 
     buffers: Slots<kind::Buffer, buffers::Buffer>,
     textures: Slots<kind::Texture, textures::Texture>,

@@ -11,12 +11,14 @@ use std::{collections::VecDeque, time::Duration};
 pub struct Progress {
     /// Oldest first.
     unfinished: VecDeque<(u64, Fence)>,
-    finished: u64,
+    pub submitted: u64,
+    pub finished: u64,
 }
 
 impl Progress {
     pub fn flush(&mut self, gl: &Gl, serial: u64) {
         self.unfinished.push_back((serial, gl.FenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0)));
+        self.submitted = serial;
         gl.Flush();
     }
 

@@ -56,6 +56,7 @@ pub struct Session<'a, O> {
 impl<'a, O: Outlet> Session<'a, O> {
     pub fn new(mut server: Server, outlet: O, activity: &'a Activity) -> Result<Self, Stop> {
         server.enter_thread().map_err(ServeError::Call)?;
+        server.own_thread();
         Ok(Self { server, outlet, activity, nap: FIRST_NAP })
     }
 

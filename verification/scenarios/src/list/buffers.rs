@@ -6,7 +6,8 @@ use crate::rig::{Api, Rig};
 crate::scenarios! {
     Es3: maps_keep_the_bytes_that_are_not_written, large_maps_reach_the_device, copies_between_buffers,
         wrong_buffer_calls_change_nothing, a_deleted_buffer_lives_while_an_array_uses_it,
-        a_buffer_respecified_in_another_thread_is_seen;
+        a_buffer_respecified_in_another_thread_is_seen, each_draw_keeps_what_was_streamed_for_it,
+        a_streamed_block_follows_its_storage;
     Core: every_buffer_target_can_be_mapped, a_coherent_map_is_seen_both_ways, buffers_are_cleared_by_texel;
 }
 
@@ -162,4 +163,72 @@ unsafe fn buffers_are_cleared_by_texel() {
     buffer(gl::ARRAY_BUFFER, &[7u8; 6]);
     gl::ClearBufferSubData(gl::ARRAY_BUFFER, gl::RG8, 2, 4, gl::RG, gl::FLOAT, [1.0f32, 0.2].as_ptr().cast());
     assert_eq!(contents::<u8>(gl::ARRAY_BUFFER, 6), [7, 7, 255, 51, 255, 51]);
+}
+
+/// The strip that covers one column of pixels.
+pub fn column_strip(x: i32) -> [f32; 8] {
+    let [left, right] = [x, x + 1].map(|x| 2.0 * x as f32 / SIDE as f32 - 1.0);
+    [left, -1.0, right, -1.0, left, 1.0, right, 1.0]
+}
+
+/// Each column comes from the next of four places in a buffer, which then starts again with or without new storage.
+unsafe fn each_draw_keeps_what_was_streamed_for_it() {
+    let program = flat_program();
+    let color = |x| if x % 3 == 0 { GREEN } else { BLUE };
+    for usage in [gl::STREAM_DRAW, gl::DYNAMIC_DRAW] {
+        for (maps, orphaned_columns) in [(true, SIDE), (false, SIDE), (false, SIDE / 2), (false, 1)] {
+            buffer::<u8>(gl::ARRAY_BUFFER, &[]);
+            gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+            gl::EnableVertexAttribArray(0);
+            clear(RED);
+            for x in 0..SIDE {
+                let (place, strip) = (x % 4, column_strip(x));
+                if place == 0 && x < orphaned_columns {
+                    gl::BufferData(gl::ARRAY_BUFFER, 4 * 32, offset(0), usage);
+                }
+                if maps {
+                    let access = gl::MAP_WRITE_BIT | gl::MAP_INVALIDATE_RANGE_BIT | gl::MAP_UNSYNCHRONIZED_BIT;
+                    gl::MapBufferRange(gl::ARRAY_BUFFER, 32 * place as isize, 32, access)
+                        .cast::<[f32; 8]>()
+                        .write(strip);
+                    gl::UnmapBuffer(gl::ARRAY_BUFFER);
+                } else {
+                    gl::BufferSubData(gl::ARRAY_BUFFER, 32 * place as isize, 32, strip.as_ptr().cast());
+                }
+                set_color(program, color(x));
+                gl::DrawArrays(gl::TRIANGLE_STRIP, 4 * place, 4);
+            }
+            expect_pattern([0, 0, SIDE, SIDE], |x, _| color(x));
+            // A copy by the device leaves the bytes only with the server.
+            gl::CopyBufferSubData(gl::ARRAY_BUFFER, gl::ARRAY_BUFFER, 3 * 32, 0, 32);
+            assert_eq!(contents::<[f32; 8]>(gl::ARRAY_BUFFER, 4), [1, 3, 2, 1].map(|back| column_strip(SIDE - back)));
+        }
+    }
+}
+
+/// The block is bound once, and each draw picks the element that was appended for it.
+unsafe fn a_streamed_block_follows_its_storage() {
+    let program = program(
+        "#version 300 es
+        layout(location = 0) in vec2 corner; layout(location = 1) in float place; flat out int chosen;
+        void main() { gl_Position = vec4(corner, 0, 1); chosen = int(place); }",
+        "#version 300 es
+        precision highp float; layout(std140) uniform Colors { vec4 colors[4]; }; flat in int chosen; out vec4 color;
+        void main() { color = colors[chosen]; }",
+    );
+    gl::UseProgram(program);
+    buffer(gl::ARRAY_BUFFER, &(0..SIDE).map(column_strip).collect::<Vec<_>>());
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    gl::BindBufferBase(gl::UNIFORM_BUFFER, 0, generate(gl::GenBuffers));
+    let color = |x: i32| [RED, GREEN, BLUE][x as usize % 3];
+    for x in 0..SIDE {
+        if x % 4 == 0 {
+            gl::BufferData(gl::UNIFORM_BUFFER, 4 * 16, offset(0), gl::STREAM_DRAW);
+        }
+        gl::BufferSubData(gl::UNIFORM_BUFFER, x as isize % 4 * 16, 16, floats(color(x)).as_ptr().cast());
+        gl::VertexAttrib1f(1, (x % 4) as f32);
+        gl::DrawArrays(gl::TRIANGLE_STRIP, 4 * x, 4);
+    }
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| color(x));
 }

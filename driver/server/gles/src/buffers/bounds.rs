@@ -43,7 +43,7 @@ pub(super) struct Bounds {
     /// The host's buffer is longer by this much.
     pub padding: u32,
     /// Whether the device or the client can change its bytes with no call that says so.
-    is_volatile: bool,
+    pub is_volatile: bool,
     /// The indices that have been drawn since it was last written.
     spans: Option<Box<KnownSpans>>,
 }

@@ -1,6 +1,9 @@
 //! Buffers. They are zeroed only when first used, and only where nothing has been written by then.
 
 mod bounds;
+mod mapped;
+
+pub use mapped::Pool;
 
 use crate::{Gles, enums::ToGl, gl, host::Gl};
 use mgpipe_backend::{Blob, Failure, Result};
@@ -29,12 +32,15 @@ pub struct Buffer {
     /// The client's memory, if that is its storage, which then can never be replaced.
     blob: Option<Box<Blob>>,
     bounds: bounds::Bounds,
+    mapping: Option<mapped::Mapping>,
+    history: mapped::History,
 }
 
 impl Buffer {
     fn new(name: u32, size: u32, usage: u32, blob: Option<Blob>) -> Self {
         let defined = if blob.is_some() { size } else { 0 };
-        Self { name, size, usage, defined, blob: blob.map(Box::new), bounds: Default::default() }
+        let (bounds, history) = Default::default();
+        Self { name, size, usage, defined, blob: blob.map(Box::new), bounds, mapping: None, history }
     }
 }
 
@@ -65,14 +71,17 @@ impl Gles {
 
     pub fn delete_buffer(&mut self, buffer: Handle<kind::Buffer>) {
         if let Some(buffer) = self.buffers.remove(buffer) {
-            self.gl.delete(Gl::DeleteBuffers, buffer.name);
+            self.release_storage(buffer.name, buffer.mapping, buffer.size);
         }
     }
 
     /// The host's name for a buffer that is about to be used, or 0 for the null handle.
     #[inline]
     pub fn use_buffer(&mut self, handle: Handle<kind::Buffer>) -> u32 {
-        let Some(&Buffer { name, size, defined, .. }) = self.buffers.get(handle) else { return 0 };
+        let Some(&mut Buffer { name, size, defined, ref mut history, .. }) = self.buffers.get_mut(handle) else {
+            return 0;
+        };
+        history.is_used = true;
         if defined < size {
             self.zero_buffer(handle, size);
         }
@@ -86,6 +95,14 @@ impl Gles {
         }
     }
 
+    /// A new name, which is bound for writing.
+    fn generate_for_writing(&mut self) -> u32 {
+        let name = self.gl.generate(Gl::GenBuffers);
+        self.gl.BindBuffer(gl::COPY_WRITE_BUFFER, name);
+        self.context.bindings.written_buffer = Default::default();
+        name
+    }
+
     /// Defines the bytes before `end`.
     #[cold]
     fn zero_buffer(&mut self, handle: Handle<kind::Buffer>, end: u32) {
@@ -96,6 +113,7 @@ impl Gles {
             // SAFETY: there are that many zeroes.
             unsafe { self.gl.BufferSubData(gl::COPY_WRITE_BUFFER, offset, size, ZEROES.as_ptr()) };
         }
+        self.note_queued(handle, start..end);
     }
 
     /// Binds a buffer whose bytes from `offset` to `end` are about to be replaced.
@@ -107,20 +125,24 @@ impl Gles {
         let buffer = &mut self.buffers[handle];
         buffer.defined = buffer.defined.max(end);
         buffer.bounds.forget_indices();
+        self.note_host_write(handle, offset..end);
     }
 
     pub fn upload_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) {
-        // A discard of more than is written keeps the old storage: new storage could show another client's bytes.
-        if bytes.is_empty() {
+        let range = call.offset..call.offset + bytes.len() as u32;
+        let goes_ahead = self.prepare_write(call, &range);
+        if bytes.is_empty() || goes_ahead && self.write_in_place(call.buffer, call.offset, bytes) {
             return;
         }
-        self.begin_writing(call.buffer, call.offset, call.offset + bytes.len() as u32);
-        let &Buffer { size, usage, ref blob, ref bounds, .. } = &self.buffers[call.buffer];
-        let is_replaceable = blob.is_none() && bounds.padding == 0;
+        self.begin_writing(call.buffer, range.start, range.end);
+        let &Buffer { size, usage, ref blob, ref bounds, mapping, .. } = &self.buffers[call.buffer];
+        let is_replaceable = blob.is_none() && bounds.padding == 0 && mapping.is_none();
+        // A discard of more than is written keeps the old storage: new storage could show another client's bytes.
         let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize && is_replaceable;
         let (gl, target, offset) = (&self.gl, gl::COPY_WRITE_BUFFER, call.offset as usize);
         // llvmpipe zeroes new storage, and keeps the old only if it is given the bytes at once.
-        let maps = if replaces_storage { !self.is_llvmpipe() } else { call.mode == WriteMode::Unsynchronized };
+        let is_unsynchronized = goes_ahead && call.mode == WriteMode::Unsynchronized && mapping.is_none();
+        let maps = if replaces_storage { !self.is_llvmpipe() } else { is_unsynchronized };
         if bytes.len() >= MAPPED_BYTES && maps {
             let access = if replaces_storage { gl::MAP_INVALIDATE_BUFFER_BIT } else { gl::MAP_UNSYNCHRONIZED_BIT };
             if replaces_storage {
@@ -149,7 +171,18 @@ impl Gles {
         self.bind_for_writing(range.buffer);
         // Programs read what shaders stored with no barrier of their own, as desktop drivers let them.
         self.gl.MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
-        self.gl.read_buffer(gl::COPY_WRITE_BUFFER, range.offset as usize, bytes)
+        let (gl, offset, own, other) = (&self.gl, range.offset as usize, gl::COPY_WRITE_BUFFER, gl::COPY_READ_BUFFER);
+        if self.buffers[range.buffer].mapping.is_none() {
+            return gl.read_buffer(own, offset, bytes);
+        }
+        // The lasting map is only for writing, and there can be no second.
+        let copy = gl.generate(Gl::GenBuffers);
+        gl.BindBuffer(other, copy);
+        gl.allocate_buffer(other, range.size, gl::STREAM_READ);
+        gl.CopyBufferSubData(own, other, offset, 0, bytes.len());
+        let outcome = gl.read_buffer(other, 0, bytes);
+        gl.delete(Gl::DeleteBuffers, copy);
+        outcome
     }
 
     pub fn copy_between_buffers(&mut self, call: &CopyBuffer) {
@@ -165,6 +198,10 @@ impl Gles {
     /// Binds `range` to an indexed target. An empty range unbinds.
     pub fn bind_range(&mut self, target: u32, index: usize, range: BufferRange) {
         let name = if range.size == 0 { 0 } else { self.use_buffer(range.buffer) };
+        if let Some(Buffer { history, .. }) = self.buffers.get_mut(range.buffer) {
+            history.is_uniform_block |= target == gl::UNIFORM_BUFFER;
+            history.is_stored_to |= target == gl::SHADER_STORAGE_BUFFER;
+        }
         self.gl.BindBufferRange(target, index as u32, name, range.offset as usize, range.size as usize);
     }
 }

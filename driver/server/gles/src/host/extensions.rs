@@ -28,6 +28,7 @@ extensions! {
     BGRA_TEXTURES: EXT_texture_format_BGRA8888;
     BORDER_CLAMP: ES_VERSION_3_2 OES_texture_border_clamp EXT_texture_border_clamp;
     BPTC: EXT_texture_compression_bptc;
+    BUFFER_STORAGE: EXT_buffer_storage;
     CLIP_CONTROL: EXT_clip_control;
     CLIP_DISTANCE: EXT_clip_cull_distance;
     COLOR_FLOAT: ES_VERSION_3_2 EXT_color_buffer_float;

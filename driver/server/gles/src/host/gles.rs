@@ -2,7 +2,7 @@
 
 use super::{Extensions, extensions::Providers, functions, owned_text};
 use crate::{Loader, OpenError, gl};
-use mgpipe_backend::{Disabled, Failure};
+use mgpipe_backend::{Disabled, Failure, copying};
 use mgpipe_core::Bulk;
 use std::{
     ffi::{CStr, c_char},
@@ -79,6 +79,7 @@ functions! {
     safe EndQuery(target: u32);
     safe EndTransformFeedback();
     safe FenceSync(condition: u32, flags: u32) -> Fence;
+    safe Finish();
     safe Flush();
     safe FramebufferParameteri(target: u32, name: u32, value: u32);
     safe FramebufferTexture2D(target: u32, attachment: u32, face: u32, texture: u32, level: u32);
@@ -165,6 +166,7 @@ functions! {
     [BASE_INSTANCE] unsafe DrawElementsInstancedBaseVertexBaseInstance(mode: u32, count: u32, kind: u32, offset: usize, instances: u32, base_vertex: i32, first_instance: u32);
     [BASE_VERTEX] unsafe DrawElementsInstancedBaseVertex(mode: u32, count: u32, kind: u32, offset: usize, instances: u32, base_vertex: i32);
     [BORDER_CLAMP] safe SamplerParameterIuiv(sampler: u32, name: u32, bits: &[u32; 4]);
+    [BUFFER_STORAGE] unsafe BufferStorage(target: u32, size: usize, bytes: *const u8, flags: u32);
     [CLIP_CONTROL] safe ClipControl(origin: u32, depth: u32);
     [COPY_IMAGE] safe CopyImageSubData(source: u32, source_target: u32, source_level: u32, x: u32, y: u32, z: u32, to: u32, to_target: u32, to_level: u32, to_x: u32, to_y: u32, to_z: u32, width: u32, height: u32, depth: u32);
     [GEOMETRY_SHADER] safe FramebufferTexture(target: u32, attachment: u32, texture: u32, level: u32);
@@ -282,7 +284,7 @@ impl Gl {
         // SAFETY: the map is as long as `bytes`, and is not used once unmapped.
         !mapped.is_null()
             && unsafe {
-                ptr::copy_nonoverlapping(bytes.as_ptr(), mapped, bytes.len());
+                copying::copy(bytes, mapped);
                 self.UnmapBuffer(target) != 0
             }
     }

@@ -6,7 +6,7 @@ pub use picture::{LastFrame, Picture};
 
 use mgpipe_capture::{Ending, ReadError, Reader};
 use mgpipe_core::{
-    calls::{self, CreateSurface, DestroySurface, Flush, Present},
+    calls::{self, CreateSurface, DestroySurface, Flush, Present, WriteBuffer},
     record::{DecodeError, NoStaging, Payload, Record},
 };
 use mgpipe_server::{Event, Fault, Server};
@@ -62,8 +62,9 @@ impl<'a, R: Read> Replay<'a, R> {
             let fault = |fault| ReplayError::Fault(number, fault);
 
             let opcode = Record::parse(bytes).map_err(malformed)?.opcode;
-            if opcode == Flush::INFO.opcode {
-                // One frame in flight bounds the memory that the device holds.
+            // One frame in flight bounds the memory that the device holds. And a capture does not show the waits on which
+            // an unsynchronised write relied.
+            if opcode == Flush::INFO.opcode || opcode == WriteBuffer::INFO.opcode {
                 wait(self.server).map_err(fault)?;
             }
             if opcode == Present::INFO.opcode {

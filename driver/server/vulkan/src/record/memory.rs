@@ -4,7 +4,7 @@ use super::{Allocation, History, Place, heap::Heap, import::Imported, mirror::Mi
 use crate::{device::Device, error::Checked};
 use ash::vk;
 use foldhash::HashMap;
-use mgpipe_backend::{Blob, Result};
+use mgpipe_backend::{Blob, Result, copying};
 use mgpipe_core::Bulk;
 use std::{
     collections::VecDeque,
@@ -90,7 +90,7 @@ impl Storage {
     #[inline]
     pub fn write(&mut self, offset: u32, bytes: Bulk<'_>) {
         // SAFETY: the range is inside the mapping, and `bytes` cannot borrow from storage that is borrowed uniquely.
-        unsafe { self.address(offset, bytes.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+        unsafe { copying::copy(bytes, self.address(offset, bytes.len())) }
     }
 
     /// Zeroes bytes of mapped storage.
