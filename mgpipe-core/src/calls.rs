@@ -122,6 +122,9 @@ crate::catalogue! {
         /// Makes a buffer whose bytes are those of the next *blob*: memory that the link has handed over, and that the client
         /// keeps mapped. What the client writes there, later verbs see; what verbs write is there once a flush has finished.
         59 Create Never import_buffer ImportBuffer { buffer: Handle<Buffer>, size: u32 };
+        /// As `create_program`, for a program that is not needed yet. The server compiles it beside later calls, and any
+        /// refusal of its modules comes only when it is bound or written to.
+        60 Create Never prepare_program PrepareProgram { program: Handle<Program>, stage_bytes: [u32; 6], constant_bytes: u32 } + modules: Bytes;
     }
 
     /// What each context has of its own: bindings, and the verbs that use them.

@@ -93,6 +93,8 @@ crate::flags! {
         LATE_POINT_SIZE = 1 << 56,
         /// A blit may clamp its colours.
         CLAMPED_BLIT = 1 << 57,
+        /// The server has `prepare_program`.
+        PREPARED_PROGRAMS = 1 << 58,
     }
 
     /// What a device can do with a format.

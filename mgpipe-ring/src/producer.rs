@@ -24,6 +24,10 @@ pub struct Producer<'memory> {
     published: u64,
     /// The consumer's cursor, when it was last read.
     released: u64,
+    /// A lap may end once it is this long.
+    lap: usize,
+    /// Where the latest lap began, if the one before ended early and no reservation has failed for that.
+    early_start: Option<u64>,
 }
 
 impl<'memory> Producer<'memory> {
@@ -33,7 +37,16 @@ impl<'memory> Producer<'memory> {
     ///
     /// [`Error::Layout`].
     pub fn new(region: Region<'memory>) -> Result<Self, Error> {
-        Ok(Self { ring: Parts::new(region).ok_or(Error::Layout)?, position: 0, limit: 0, published: 0, released: 0 })
+        let ring = Parts::new(region).ok_or(Error::Layout)?;
+        Ok(Self { lap: ring.capacity(), ring, position: 0, limit: 0, published: 0, released: 0, early_start: None })
+    }
+
+    /// Returns to the start of the ring after about `bytes` whenever the consumer is keeping up, so that the rest
+    /// stays out of memory and out of the caches. The length doubles each time that this leaves the producer short of
+    /// room. Positions count the bytes that are skipped.
+    #[must_use]
+    pub fn with_short_laps(self, bytes: usize) -> Self {
+        Self { lap: bytes.clamp(1, self.ring.capacity()), ..self }
     }
 
     /// The longest payload that a record can have.
@@ -134,19 +147,28 @@ impl<'memory> Producer<'memory> {
     /// Moves `limit` at least `size` bytes past `position`, wrapping if need be.
     #[cold]
     fn make_room(&mut self, size: usize) -> Result<(), Error> {
-        let capacity = self.ring.capacity();
-        let free_until = self.released()? + capacity as u64;
+        let (capacity, released) = (self.ring.capacity(), self.released()?);
+        let free_until = released + capacity as u64;
         let offset = self.ring.offset(self.position);
-        let skipped = if size > capacity - offset { capacity - offset } else { 0 };
+        // What the consumer has released of this lap is all the room that the next begins with.
+        let free_at_start = released.saturating_sub(self.position - offset as u64) as usize;
+        let ends_early = self.lap < capacity && offset + size > self.lap && free_at_start >= size.max(self.lap / 2);
+        let skipped = if ends_early || size > capacity - offset { capacity - offset } else { 0 };
         if self.position + (skipped + size) as u64 > free_until {
+            if self.early_start.take().is_some_and(|start| released < start) {
+                self.lap = capacity.min(2 * self.lap);
+            }
             let closed = self.ring.consumer.closed.load(Ordering::Relaxed) != 0;
             return Err(if closed { Error::Closed } else { Error::Full });
         }
         if skipped != 0 {
             self.ring.records.write(offset, &WRAP.to_le_bytes());
             self.position += skipped as u64;
+            self.early_start = ends_early.then_some(self.position);
         }
-        self.limit = free_until.min(self.position + (capacity - self.ring.offset(self.position)) as u64);
+        let offset = self.ring.offset(self.position);
+        let next_look = (offset + size).max(self.lap).max(offset + self.lap / 4).min(capacity);
+        self.limit = free_until.min(self.position + (next_look - offset) as u64);
         Ok(())
     }
 }

@@ -61,9 +61,10 @@ fn steps() -> impl Strategy<Value = Step> {
 
 proptest! {
     #[test]
-    fn behaves_as_a_queue(steps in prop::collection::vec(steps(), 0..200)) {
+    fn behaves_as_a_queue(steps in prop::collection::vec(steps(), 0..200), lap in 0..2 * CAPACITY) {
         let memory = Memory::new(ring_size(CAPACITY));
-        let (mut producer, mut consumer) = memory.ends();
+        let (producer, mut consumer) = memory.ends();
+        let mut producer = producer.with_short_laps(lap);
         let (mut gathered, mut visible) = (Vec::new(), VecDeque::new());
         for step in steps {
             match step {
@@ -160,6 +161,31 @@ fn the_layout_is_the_documented_one() {
     let mut record = [0xff; 16];
     memory.region().read(256, &mut record);
     assert_eq!(&record, b"\x10\0\0\0\x01\x02\x03\x04abc\0\0\0\0\0");
+}
+
+#[test]
+fn short_laps_touch_only_what_a_backlog_needs() {
+    let memory = Memory::new(ring_size(1 << 16));
+    let (producer, mut consumer) = memory.ends();
+    let (mut producer, mut stalls) = (producer.with_short_laps(256), 0);
+    let mut exchange = |backlog| {
+        for _ in 0..backlog {
+            if producer.push(1, &[1; 24]) == Err(Error::Full) {
+                stalls += 1;
+                break;
+            }
+        }
+        producer.publish();
+        while pop(&mut consumer).unwrap().is_some() {}
+        consumer.release();
+        stalls
+    };
+    let touched = || 4 * memory.0.iter().rposition(|word| word.load(Ordering::Relaxed) != 0).unwrap() - ring_size(0);
+    assert_eq!((0..1000).map(|_| exchange(2)).last(), Some(0));
+    assert!(touched() <= 256, "{} bytes are touched", touched());
+    let early_stalls = (0..100).map(|_| exchange(100)).last();
+    assert_eq!((0..1000).map(|_| exchange(100)).last(), early_stalls);
+    assert!(touched() <= 1 << 14, "{} bytes are touched", touched());
 }
 
 #[test]

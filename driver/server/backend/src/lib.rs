@@ -9,6 +9,7 @@
 //! [`Failure::Unsupported`] having changed nothing, and the layer above does the job with draws.
 
 mod blob;
+mod compiler;
 pub mod copying;
 mod counters;
 mod options;
@@ -17,6 +18,7 @@ mod state;
 mod traits;
 
 pub use blob::Blob;
+pub use compiler::{Compiled, Compiler};
 pub use counters::Counters;
 pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use options::{Disabled, DriverKind, NativeDisplay, NativeWindow, Options, WindowSystem};
@@ -119,7 +121,10 @@ pub trait Backend: Send {
     fn create_vertex_layout(&mut self, layout: Handle<kind::VertexLayout>, attributes: &[VertexAttribute]) -> Result;
     fn destroy_vertex_layout(&mut self, layout: Handle<kind::VertexLayout>);
 
-    fn create_program(&mut self, handle: Handle<kind::Program>, program: Program) -> Result;
+    /// The first step in making a program. `is_early` says that no draw waits for it, so guessing at their state may pay.
+    fn compiler(&mut self, is_early: bool) -> Compiler;
+    /// If the host's own compiler refuses the program, that may show only as each verb that uses it fails.
+    fn create_program(&mut self, handle: Handle<kind::Program>, program: Compiled) -> Result;
     fn destroy_program(&mut self, program: Handle<kind::Program>);
     /// Sets no dirty bit: the back end keeps the constants, and knows that they changed.
     fn write_constants(&mut self, call: &WriteConstants, words: &[u32]);

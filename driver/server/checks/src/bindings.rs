@@ -50,7 +50,15 @@ fn block_range(buffer: Option<&Buffer>, range: &BufferRange, alignment: u32, lon
 impl Session {
     #[inline]
     pub(crate) fn bind_program(&mut self, call: &BindProgram) -> Checked {
-        self.current.change(Dirty::PROGRAM)?.program = self.objects.programs.bindable(call.program)?;
+        let program = self.objects.programs.find(call.program)?;
+        let state = self.current.change(Dirty::PROGRAM)?;
+        state.program = Handle::NULL;
+        if let Some(program) = program {
+            if program.pending.is_some() {
+                self.await_program(call.program)?;
+            }
+            self.current.context.state.program = call.program;
+        }
         Ok(())
     }
 

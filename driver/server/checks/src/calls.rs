@@ -11,6 +11,7 @@ macro_rules! serve {
     ($($method:ident $call:ident $(+ $tail:ident)?;)*) => {$(
         #[inline]
         fn $method(&mut self, call: &$call $(, $tail: TailOf<'_, $call>)?) -> Self::Outcome {
+            self.0.end_merging()?;
             self.0.$method(call $(, $tail)?).or_else(|stop| self.0.outbox.settle(stringify!($method), *stop))
         }
     )*};
@@ -54,10 +55,20 @@ impl Screen for Server {
         destroy_surface DestroySurface;
         present Present;
         import_buffer ImportBuffer;
+        prepare_program PrepareProgram + modules;
     }
 }
 
 impl Context for Server {
+    #[inline]
+    fn draw(&mut self, call: &Draw, ranges: TailOf<'_, Draw>) -> Self::Outcome {
+        if self.0.merger.extend(call, ranges) {
+            return Ok(());
+        }
+        self.0.release_draws()?;
+        self.0.draw(call, ranges).or_else(|stop| self.0.outbox.settle("draw", *stop))
+    }
+
     serve! {
         switch_context SwitchContext;
         bind_program BindProgram;
@@ -73,7 +84,6 @@ impl Context for Server {
         set_storage_buffers SetStorageBuffers + ranges;
         set_images SetImages + views;
         clear Clear;
-        draw Draw + ranges;
         draw_indirect DrawIndirect;
         dispatch Dispatch;
         barrier Barrier;

@@ -70,6 +70,15 @@ impl Session {
         if instances == 0 || ranges.iter().all(|range| range.count == 0) {
             return Ok(());
         }
+        if !(self.merger.follows_draw && self.hold_draw(call, ranges, available)?) {
+            self.issue_draw(call, ranges)?;
+            self.merger.follows_draw = self.merger.is_enabled;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn issue_draw(&mut self, call: &Draw, ranges: &[DrawRange]) -> Checked {
         let dirty = self.take_dirty();
         self.backend.draw(&self.current.context.state, dirty, call, ranges)?;
         self.current.dirty = Dirty::empty();

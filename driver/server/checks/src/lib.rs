@@ -23,6 +23,7 @@ mod draws;
 mod events;
 mod fault;
 mod feedback;
+mod merging;
 mod objects;
 mod programs;
 mod progress;
@@ -43,10 +44,11 @@ use contexts::Current;
 use events::Outbox;
 use mgpipe_backend::{Backend, Disabled, WindowSystem};
 use mgpipe_core::capabilities::{Capabilities, Features};
+use mgpipe_core::{Handle, kind};
 use mgpipe_fallback::Fallback;
 use objects::Objects;
 use progress::Progress;
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 /// Finds the window that a client's number names.
 pub type WindowResolver = Box<dyn WindowSystem>;
@@ -74,12 +76,26 @@ struct Session {
     capabilities: Capabilities,
     objects: Objects,
     current: Current,
+    merger: merging::Merger,
+    /// The prepared programs that the back end may not have yet, oldest first.
+    compiling: VecDeque<Handle<kind::Program>>,
     progress: Progress,
     outbox: Outbox,
     windows: Option<WindowResolver>,
     unsynced: surfaces::Unsynced,
     blobs: Option<BlobSource>,
+    /// Last, so that the others have cancelled their jobs.
+    _workers: Workers,
     shares_copies: bool,
+}
+
+/// Waits as it is dropped for the workers to leave the host's driver, which the process may then take down.
+struct Workers;
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        mgpipe_workers::settle();
+    }
 }
 
 impl Server {
@@ -87,6 +103,7 @@ impl Server {
     pub fn new(backend: Box<dyn Backend>, settings: Settings) -> Self {
         let mut capabilities = backend.capabilities().clone();
         capabilities.features.remove(Features::IMPORTED_BUFFERS);
+        capabilities.features.set(Features::PREPARED_PROGRAMS, !settings.disabled.hides("prepared_programs"));
         if settings.windows.is_none() {
             capabilities.features.remove(Features::PRESENT);
         }
@@ -95,11 +112,14 @@ impl Server {
             capabilities,
             objects: Objects::new(settings.quotas),
             current: Current::default(),
+            merger: Default::default(),
+            compiling: VecDeque::new(),
             progress: Progress::default(),
             outbox: Outbox::default(),
             windows: settings.windows,
             unsynced: surfaces::Unsynced::Nothing,
             blobs: None,
+            _workers: Workers,
             shares_copies: !settings.disabled.hides("parallel_copies"),
         })
     }
@@ -110,6 +130,11 @@ impl Server {
             self.0.capabilities.features.insert(Features::IMPORTED_BUFFERS);
             self.0.blobs = Some(source);
         }
+    }
+
+    /// Whether the device draws with the host's processors.
+    pub fn is_software(&self) -> bool {
+        self.0.backend.traits().is_software
     }
 
     /// The host driver's name for the device.
@@ -127,8 +152,10 @@ impl Server {
         self.0.backend.enter_thread().map_err(Fault::device_loss)
     }
 
-    /// Says that this thread is the server's own and not a program's, so that it may start others.
-    pub fn own_thread(&self) {
+    /// Says that this thread is the server's own and not a program's, so that it may start others. Every call will
+    /// come from it, so a draw may be held back until the next, to be merged with it.
+    pub fn own_thread(&mut self) {
+        self.0.merger.is_enabled = true;
         if self.0.shares_copies {
             mgpipe_backend::copying::share_large_copies();
         }

@@ -44,6 +44,7 @@ impl Session {
         self.backend.flush(serial).map_err(Stop::Lost)?;
         self.sync_windows();
         self.progress.submitted = serial;
+        self.adopt_compiled_programs()?;
         for (name, amount) in self.backend.counters().drain() {
             self.outbox.push(Event::Count { name, amount });
         }

@@ -1,7 +1,7 @@
 //! Which calls this layer takes over. The rest go straight through.
 
 use crate::{Fallback, robust};
-use mgpipe_backend::{Backend, Blob, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, NativeWindow, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -41,11 +41,14 @@ impl Backend for Fallback {
         self.inner.traits()
     }
 
-    fn create_program(&mut self, handle: Handle<kind::Program>, mut program: Program) -> Result {
-        if robust::bound_accesses(&mut program, self.inner.traits().robustness)? {
-            self.count("fallback.bounded_programs");
-        }
-        self.inner.create_program(handle, program)
+    fn compiler(&mut self, is_early: bool) -> Compiler {
+        let (robustness, compile) = (self.inner.traits().robustness, self.inner.compiler(is_early));
+        Box::new(move |mut program, counters| {
+            if robust::bound_accesses(&mut program, robustness)? {
+                counters.add("fallback.bounded_programs", 1);
+            }
+            compile(program, counters)
+        })
     }
 
     fn create_texture(&mut self, call: &CreateTexture) -> Result {
@@ -135,6 +138,7 @@ impl Backend for Fallback {
         destroy_render_state(render_state: Handle<kind::RenderState>);
         create_vertex_layout(layout: Handle<kind::VertexLayout>, attributes: &[VertexAttribute]) -> Result;
         destroy_vertex_layout(layout: Handle<kind::VertexLayout>);
+        create_program(handle: Handle<kind::Program>, program: Compiled) -> Result;
         destroy_program(program: Handle<kind::Program>);
         write_constants(call: &WriteConstants, words: &[u32]);
         create_query(call: &CreateQuery) -> Result;

@@ -117,7 +117,8 @@ impl Fallback {
         }
         let accepted = mgpipe_spirv::accept(&call, &modules.concat(), self.inner.capabilities());
         let accepted = accepted.map_err(|rejection| Failure::unsupported(rejection.to_string()))?;
-        self.inner.create_program(call.program, accepted.program)?;
+        let compiled = self.inner.compiler(false)(accepted.program, self.inner.counters())?;
+        self.inner.create_program(call.program, compiled)?;
         self.own.programs.insert(variant, call.program);
         Ok(call.program)
     }

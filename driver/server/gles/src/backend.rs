@@ -1,8 +1,8 @@
 //! Sends each of the server's calls to the module that does it.
 
-use crate::{Gles, enums, feedback::Feedback, gl, host::Extensions, queries::Query};
+use crate::{Gles, enums, feedback::Feedback, queries::Query};
 use mgpipe_backend::{
-    Backend, Blob, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, Robustness, State, Traits,
+    Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, NativeWindow, Result, Robustness, State, Traits,
 };
 use mgpipe_core::{
     Bulk, Handle,
@@ -45,10 +45,7 @@ impl Backend for Gles {
         self.send_gathered();
         self.progress.flush(&self.gl, serial);
         self.trim_mapped_pool();
-        if self.has(Extensions::ROBUSTNESS) && self.gl.GetGraphicsResetStatus() != gl::NO_ERROR {
-            return Err(Failure::DeviceLost("the host's context was reset".into()));
-        }
-        Ok(())
+        self.check_for_reset()
     }
 
     fn progress(&mut self, timeout: Duration) -> Result<u64> {
@@ -164,8 +161,13 @@ impl Backend for Gles {
         self.vertex_layouts.remove(layout);
     }
 
-    fn create_program(&mut self, handle: Handle<kind::Program>, program: Program) -> Result {
-        self.make_program(handle, program)
+    fn compiler(&mut self, _: bool) -> Compiler {
+        self.program_compiler()
+    }
+
+    fn create_program(&mut self, handle: Handle<kind::Program>, program: Compiled) -> Result {
+        self.make_program(handle, program);
+        Ok(())
     }
 
     fn destroy_program(&mut self, program: Handle<kind::Program>) {

@@ -7,7 +7,7 @@ use crate::{
     Gles,
     framebuffers::FramebufferCache,
     gl,
-    host::{Gl, HostContext, HostSurface},
+    host::{Extensions, Gl, HostContext, HostSurface},
     present::FrameCopy,
     thread::ThreadId,
 };
@@ -18,7 +18,13 @@ use mgpipe_core::{
     resource::{BufferRange, Rectangle},
     state::{RenderState, VertexBuffer, VertexFormat, Viewport},
 };
-use std::mem;
+use std::{
+    mem,
+    time::{Duration, Instant},
+};
+
+/// The least time between questions about a reset. Each may be a call to the kernel, and a reset takes far longer.
+const RESET_CHECKS: Duration = Duration::from_millis(5);
 
 /// What a piece of host state is known to hold.
 #[derive(Clone, Copy)]
@@ -121,6 +127,7 @@ pub struct Context {
     pub surface: HostSurface,
     /// State that the back end changed for its own ends, and the next draw must set again.
     pub stale: Dirty,
+    reset_checked: Option<Instant>,
     pub shadow: Shadow,
     pub bindings: Box<Bindings>,
     pub framebuffers: FramebufferCache,
@@ -139,6 +146,7 @@ impl Context {
             thread: Some(ThreadId::current()),
             surface: HostSurface::NONE,
             stale: Dirty::all(),
+            reset_checked: None,
             shadow: Shadow::default(),
             bindings: Box::default(),
             framebuffers: FramebufferCache::default(),
@@ -163,6 +171,22 @@ impl Gles {
         self.gl.PixelStorei(gl::PACK_ALIGNMENT, 1);
         self.gl.PixelStorei(gl::UNPACK_ALIGNMENT, 1);
         self.gl.Enable(gl::SCISSOR_TEST);
+        if self.has(Extensions::PARALLEL_COMPILE) {
+            // This is the initial value, but some hosts start their threads only when they are given it.
+            self.gl.MaxShaderCompilerThreads(u32::MAX);
+        }
+    }
+
+    pub fn check_for_reset(&mut self) -> Result {
+        if !self.has(Extensions::ROBUSTNESS) || self.context.reset_checked.is_some_and(|at| at.elapsed() < RESET_CHECKS)
+        {
+            return Ok(());
+        }
+        self.context.reset_checked = Some(Instant::now());
+        match self.gl.GetGraphicsResetStatus() {
+            gl::NO_ERROR => Ok(()),
+            _ => Err(Failure::DeviceLost("the host's context was reset".into())),
+        }
     }
 
     /// Finds this thread a context: its own, one that a thread has left, or a new one.

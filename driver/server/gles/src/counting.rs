@@ -6,7 +6,7 @@
 use crate::{
     Gles, gl,
     host::{Extensions, Gl},
-    programs,
+    linking,
     shader::{Counting, Translation},
 };
 use mgpipe_backend::{BACKEND_SLOTS, Dirty, Framebuffer, INTERNAL_SLOTS, Options, Result, State};
@@ -238,7 +238,7 @@ impl Gles {
             return Ok(*program);
         }
         let translation = Translation { sources, constants: None, captures: None, traits: Default::default() };
-        let program = programs::link(&self.gl, &translation)?;
+        let program = linking::link(&self.gl, &translation)?;
         self.counts.programs.push((text, program));
         Ok(program)
     }

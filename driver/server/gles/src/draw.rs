@@ -23,6 +23,9 @@ const RESOURCES: Dirty = Dirty::PROGRAM
     .union(Dirty::STORAGE_BUFFERS)
     .union(Dirty::IMAGES);
 
+/// The host takes each field of the ranges as a list, and those are built on the stack.
+const RANGES_IN_A_CALL: usize = 64;
+
 /// The set bits of `mask`, from the lowest.
 pub fn bits(mut mask: u32) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
@@ -35,6 +38,9 @@ pub fn bits(mut mask: u32) -> impl Iterator<Item = u32> {
 impl Gles {
     pub fn draw_ranges(&mut self, state: &State, dirty: Dirty, call: &Draw, ranges: &[DrawRange]) -> Result {
         self.draw_with(state, dirty, &call.assembly, |this| {
+            if ranges.len() > 1 && this.draw_together(call, ranges) {
+                return;
+            }
             for range in ranges {
                 if call.assembly.index_type == IndexType::None {
                     this.draw_vertices(call, range);
@@ -43,6 +49,30 @@ impl Gles {
                 }
             }
         })
+    }
+
+    /// Draws the ranges with few calls, if the host has one that takes them.
+    fn draw_together(&self, call: &Draw, ranges: &[DrawRange]) -> bool {
+        let (gl, mode, index_type) = (&self.gl, call.assembly.topology.gl(), call.assembly.index_type);
+        let is_possible = self.has(Extensions::MULTI_DRAW)
+            && (call.instances, call.first_instance) == (1, 0)
+            && ranges.iter().all(|range| range.base_vertex == 0);
+        for ranges in ranges.chunks(RANGES_IN_A_CALL).filter(|_| is_possible) {
+            let list = |field: fn(&DrawRange) -> u32| -> [u32; RANGES_IN_A_CALL] {
+                std::array::from_fn(|index| ranges.get(index).map_or(0, field))
+            };
+            let (firsts, counts, length) = (list(|range| range.first), list(|range| range.count), ranges.len() as u32);
+            // SAFETY: each list has that many entries, and with indices a buffer is bound, so the offsets are no addresses.
+            unsafe {
+                if index_type == IndexType::None {
+                    gl.MultiDrawArrays(mode, firsts.as_ptr(), counts.as_ptr(), length);
+                } else {
+                    let offsets = firsts.map(|first| first as usize * index_type.bytes() as usize);
+                    gl.MultiDrawElements(mode, counts.as_ptr(), index_type.gl(), offsets.as_ptr(), length);
+                }
+            }
+        }
+        is_possible
     }
 
     #[inline]
@@ -194,6 +224,9 @@ impl Gles {
     /// Binds what the program's slots hold, where that may have changed.
     pub fn bind_resources(&mut self, state: &State) -> Result {
         let dirty = self.context.stale;
+        if dirty.contains(Dirty::PROGRAM) {
+            self.await_link(state.program)?;
+        }
         let is_dirty = |bits| dirty.intersects(bits | Dirty::PROGRAM);
         // The slots are lent to this function, so that it can call the rest of the back end.
         let slots = mem::take(&mut self.programs[state.program].slots);

@@ -16,6 +16,7 @@ mod formats;
 mod framebuffers;
 mod gathering;
 mod host;
+mod linking;
 mod present;
 mod programs;
 mod progress;

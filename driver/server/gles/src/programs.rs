@@ -3,14 +3,14 @@
 use crate::{
     Gles,
     context::Known,
-    enums::ToGl,
     gl,
     host::Gl,
+    linking::{Linking, link},
     shader::{self, Constant, Traits, Translation, Variant},
 };
-use mgpipe_backend::{Failure, Result};
+use mgpipe_backend::{Compiled, Compiler, Failure, Result};
 use mgpipe_core::{Handle, kind};
-use std::{ffi::CStr, ops::Range};
+use std::{ffi::CStr, mem, ops::Range};
 use zerocopy::IntoBytes;
 
 /// A program starts again when it has this many variants: twice the logic operations.
@@ -21,8 +21,10 @@ pub struct Program {
     pub slots: UsedSlots,
     pub traits: Traits,
     constants: Box<[u32]>,
-    /// The plain program comes first.
+    /// The plain program comes first, once it has been used.
     pub variants: Vec<Linked>,
+    /// Until then the host is left to link it in its own time.
+    linking: Option<(Linking, Translation)>,
 }
 
 /// One host program.
@@ -32,6 +34,8 @@ pub struct Linked {
     home: Home,
     /// The words of the constants that it has not seen.
     changed: Range<usize>,
+    /// Within those, the [`rows`] whose values are new.
+    changed_rows: u64,
     /// The uniforms that describe texture slots: each one's slot, kind and location.
     pub sampling: Box<[(usize, usize, i32)]>,
     pub outline_offset: Option<i32>,
@@ -48,8 +52,8 @@ pub struct UsedSlots {
 
 /// Where the host keeps a program's constants.
 enum Home {
-    /// Each with its location, by offset.
-    Uniforms(Box<[(Constant, i32)]>),
+    /// Each with its location and its [`rows`], by offset.
+    Uniforms(Box<[(Constant, i32, u64)]>),
     Buffer {
         name: u32,
         binding: u32,
@@ -60,11 +64,25 @@ fn used<T>(slots: &[Option<T>]) -> Box<[usize]> {
     (0..slots.len()).filter(|&slot| slots[slot].is_some()).collect()
 }
 
+/// A bit for each row of four words that `words` touches. Rows that are 64 apart share one.
+#[inline]
+fn rows(words: Range<usize>) -> u64 {
+    let (first, count) = (words.start / 4, words.end.div_ceil(4) - words.start / 4);
+    (!u64::MAX.unbounded_shl(count as u32)).rotate_left(first as u32)
+}
+
 impl Gles {
-    pub fn make_program(&mut self, handle: Handle<kind::Program>, source: mgpipe_backend::Program) -> Result {
+    pub fn program_compiler(&self) -> Compiler {
+        let translator = self.translator.clone();
+        Box::new(move |source, counters| {
+            let translation = translator.translate(&source, &Variant::default(), counters)?;
+            Ok(Compiled::new((source, translation)))
+        })
+    }
+
+    pub fn make_program(&mut self, handle: Handle<kind::Program>, compiled: Compiled) {
+        let (source, translation): (mgpipe_backend::Program, Translation) = compiled.into_inner();
         self.pause_feedback();
-        let translation = self.translator.translate(&source, &Variant::default(), &mut self.counters)?;
-        let variants = vec![self.link_variant(&source, Variant::default(), &translation)?];
         if translation.constants.is_none() {
             self.counters.add("fallback.constants_in_buffer", 1);
         }
@@ -76,7 +94,24 @@ impl Gles {
             images: used(&interface.images),
         };
         let constants = vec![0; interface.constant_bytes as usize / 4].into();
-        self.programs.insert(handle, Program { source, slots, traits: translation.traits, constants, variants });
+        let (traits, linking) = (translation.traits, Some((Linking::start(&self.gl, &translation), translation)));
+        self.programs.insert(handle, Program { source, slots, traits, constants, variants: Vec::new(), linking });
+    }
+
+    /// Comes before each use of a program.
+    #[inline]
+    pub fn await_link(&mut self, handle: Handle<kind::Program>) -> Result {
+        if self.programs[handle].variants.is_empty() { self.finish_link(handle) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn finish_link(&mut self, handle: Handle<kind::Program>) -> Result {
+        let linking = self.programs[handle].linking.take();
+        let (linking, translation) =
+            linking.ok_or(Failure::unsupported("the host's compiler has refused the program"))?;
+        let name = linking.finish(&self.gl)?;
+        let linked = self.describe_variant(name, &self.programs[handle].source, Variant::default(), &translation);
+        self.programs[handle].variants.push(linked);
         Ok(())
     }
 
@@ -88,7 +123,7 @@ impl Gles {
         }
         self.counters.add("fallback.program_variants", 1);
         let translation = self.translator.translate(source, variant, &mut self.counters)?;
-        let linked = self.link_variant(source, *variant, &translation)?;
+        let linked = self.describe_variant(link(&self.gl, &translation)?, source, *variant, &translation);
         let variants = &mut self.programs[handle].variants;
         if variants.len() == VARIANTS {
             variants.drain(1..).for_each(|linked| linked.delete(&self.gl));
@@ -98,17 +133,18 @@ impl Gles {
         Ok(variants.len() - 1)
     }
 
-    fn link_variant(
+    fn describe_variant(
         &self,
+        name: u32,
         source: &mgpipe_backend::Program,
         variant: Variant,
         translation: &Translation,
-    ) -> Result<Linked> {
-        let name = link(&self.gl, translation)?;
+    ) -> Linked {
         let locate = |uniform: &CStr| self.gl.uniform_location(name, uniform);
         let home = match &translation.constants {
             Some(all) => {
-                Home::Uniforms(all.iter().filter_map(|constant| Some((*constant, locate(&constant.name())?))).collect())
+                let place = |it: &Constant| Some((*it, locate(&it.name())?, rows(it.first_word..it.end_word())));
+                Home::Uniforms(all.iter().filter_map(place).collect())
             }
             None => Home::Buffer { name: self.gl.generate(Gl::GenBuffers), binding: shader::constants_binding(source) },
         };
@@ -122,20 +158,21 @@ impl Gles {
                 .map_while(move |slot| Some((slot, kind, locate(&shader::sampling_name(kind, first, slot - first))?)))
         };
         let sampling = (0..described_slots).flat_map(|first| [(first, 0), (first, 1)]).flat_map(elements);
-        Ok(Linked {
+        Linked {
             variant,
             name,
             home,
             changed: 0..source.interface.constant_bytes as usize / 4,
+            changed_rows: u64::MAX,
             sampling: sampling.filter(|&(slot, ..)| source.interface.textures[slot].is_some()).collect(),
             outline_offset: variant.outlines.and_then(|_| locate(shader::OUTLINE_OFFSET)),
-        })
+        }
     }
 
     pub fn delete_program(&mut self, handle: Handle<kind::Program>) {
-        for linked in self.programs.remove(handle).into_iter().flat_map(|program| program.variants) {
-            linked.delete(&self.gl);
-        }
+        let Some(Program { variants, linking, .. }) = self.programs.remove(handle) else { return };
+        variants.into_iter().for_each(|linked| linked.delete(&self.gl));
+        linking.into_iter().for_each(|(linking, _)| linking.abandon(&self.gl));
     }
 
     /// Puts a program's variant in use, with the latest constants.
@@ -153,14 +190,13 @@ impl Gles {
                 gl.BindBufferBase(gl::UNIFORM_BUFFER, binding, name);
             }
         }
-        let changed = std::mem::take(&mut linked.changed);
+        let (changed, changed_rows) = (mem::take(&mut linked.changed), mem::take(&mut linked.changed_rows));
         match &linked.home {
-            _ if changed.is_empty() => {}
+            _ if changed_rows == 0 => {}
             Home::Uniforms(uniforms) => {
-                let first = uniforms.partition_point(|(constant, _)| constant.end_word() <= changed.start);
-                for (constant, location) in
-                    uniforms[first..].iter().take_while(|(constant, _)| constant.first_word < changed.end)
-                {
+                let first = uniforms.partition_point(|(constant, ..)| constant.end_word() <= changed.start);
+                let touched = uniforms[first..].iter().take_while(|(constant, ..)| constant.first_word < changed.end);
+                for (constant, location, _) in touched.filter(|(.., rows)| rows & changed_rows != 0) {
                     constant.upload(gl, *location, &program.constants, changed.end, &mut self.packed_words);
                 }
             }
@@ -185,45 +221,15 @@ impl Program {
     #[inline]
     pub fn write_constants(&mut self, start: usize, words: &[u32]) {
         let end = start + words.len();
-        self.constants[start..end].copy_from_slice(words);
-        for Linked { changed, .. } in &mut self.variants {
+        // A client sends one run of words, from the first that changed to the last.
+        let mut new_rows = 0_u64;
+        for (index, (old, &new)) in (start..).zip(self.constants[start..end].iter_mut().zip(words)) {
+            new_rows |= u64::from(mem::replace(old, new) != new) << (index / 4 % 64);
+        }
+        for Linked { changed, changed_rows, .. } in &mut self.variants {
+            *changed_rows |= new_rows;
             *changed =
                 if changed.start == changed.end { start..end } else { changed.start.min(start)..changed.end.max(end) };
         }
     }
-}
-
-pub fn link(gl: &Gl, translation: &Translation) -> Result<u32> {
-    let program = gl.CreateProgram();
-    let compile = |(stage, source): &(mgpipe_core::state::Stage, String)| {
-        let shader = gl.CreateShader(stage.gl());
-        tracing::trace!("{stage:?} shader:\n{source}");
-        // SAFETY: there is one text, of the length given.
-        unsafe { gl.ShaderSource(shader, 1, &source.as_ptr(), &(source.len() as u32)) };
-        gl.CompileShader(shader);
-        gl.AttachShader(program, shader);
-        shader
-    };
-    let shaders: Vec<_> = translation.sources.iter().map(compile).collect();
-    if let Some((names, mode)) = &translation.captures {
-        let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-        // SAFETY: the count is that of the C strings.
-        unsafe { gl.TransformFeedbackVaryings(program, names.len() as u32, names.as_ptr(), *mode) };
-    }
-    gl.LinkProgram(program);
-
-    let mut status = [0; 3];
-    gl.GetProgramiv(program, gl::LINK_STATUS, &mut status);
-    let outcome = if status[0] != 0 {
-        Ok(program)
-    } else {
-        let logs = shaders.iter().map(|&shader| gl.log(Gl::GetShaderInfoLog, shader));
-        let logs: Vec<_> = logs.chain([gl.log(Gl::GetProgramInfoLog, program)]).filter(|log| !log.is_empty()).collect();
-        Err(Failure::unsupported(format!("the host's compiler refuses a program: {}", logs.join("; "))))
-    };
-    for shader in shaders {
-        gl.DetachShader(program, shader);
-        gl.DeleteShader(shader);
-    }
-    outcome.inspect_err(|_| gl.DeleteProgram(program))
 }

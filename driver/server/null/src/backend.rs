@@ -5,7 +5,8 @@ use crate::{
     objects::{Feedback, Run, View},
 };
 use mgpipe_backend::{
-    Backend, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, Robustness, State, Traits,
+    Backend, Compiled, Compiler, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, Robustness,
+    State, Traits,
 };
 use mgpipe_core::{
     Bulk, Format, Handle,
@@ -233,7 +234,12 @@ impl Backend for Null {
         self.objects.layouts.remove(layout);
     }
 
-    fn create_program(&mut self, handle: Handle<kind::Program>, program: Program) -> Result {
+    fn compiler(&mut self, _: bool) -> Compiler {
+        Box::new(|program, _| Ok(Compiled::new(program)))
+    }
+
+    fn create_program(&mut self, handle: Handle<kind::Program>, program: Compiled) -> Result {
+        let program: Program = program.into_inner();
         assert!(program.modules.is_sorted_by(|first, second| first.stage < second.stage));
         assert_eq!(program.interface.constant_bytes % 16, 0);
         self.allocation().map(|()| self.objects.programs.insert(handle, program.interface))

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use mgpipe_core::Bulk;
 use mgpipe_core::record::{Staged, Staging};
@@ -15,6 +16,8 @@ use crate::session::{Outlet, Session};
 
 /// After this many bytes of records or staged data, the server gives back their room and looks for progress.
 const STRIDE_BYTES: usize = 16 << 10;
+/// A server with a processor to itself watches both the ring and a GPU for this long, before it sleeps on the GPU alone.
+const WATCH: Duration = Duration::from_micros(500);
 
 /// Runs `server` on the records in `memory`, until the memory is [ended](Memory::end) or the client commits a fault.
 pub fn serve_memory(server: Server, memory: &Memory, activity: &Activity) -> Result<(), ServeError> {
@@ -23,12 +26,17 @@ pub fn serve_memory(server: Server, memory: &Memory, activity: &Activity) -> Res
 }
 
 fn run(server: Server, memory: &Memory, activity: &Activity) -> Result<Infallible, Stop> {
+    let watches = memory::has_spare_processors() && !server.is_software();
     let outlet = EventRing { memory, activity, producer: memory.events.producer(), patience: memory::patience() };
     let mut session = Session::new(server, outlet, activity)?;
     let mut commands = CommandRing { memory, consumer: memory.commands.consumer(), copy: Aligned::default() };
-    let mut patience = memory::patience();
+    let (mut patience, mut idle_since) = (memory::patience(), None);
     while !memory.has_ended() {
         match commands.run_stride(&mut session)? {
+            0 if session.is_busy() && watches && idle_since.get_or_insert_with(Instant::now).elapsed() < WATCH => {
+                session.check_progress()?;
+                std::hint::spin_loop();
+            }
             0 if session.is_busy() => session.nap()?,
             0 => {
                 let sleeper = memory.sleeper(None);
@@ -46,6 +54,7 @@ fn run(server: Server, memory: &Memory, activity: &Activity) -> Result<Infallibl
                 }
             }
             bytes => {
+                idle_since = None;
                 activity.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
                 session.check_progress()?;
             }
@@ -64,16 +73,18 @@ impl CommandRing<'_> {
     /// Runs published records, up to a stride of them, and gives their bytes.
     fn run_stride(&mut self, session: &mut Session<EventRing>) -> Result<usize, Stop> {
         let staging = CountedStaging { memory: self.memory, bytes: 0.into() };
-        while self.consumer.unreleased() + staging.bytes.get() < STRIDE_BYTES
+        let mut bytes = 0;
+        while bytes + staging.bytes.get() < STRIDE_BYTES
             && let Some(record) = self.consumer.pop()?
         {
-            session.run(self.copy.copy(&record)?, &staging)?;
+            let record = self.copy.copy(&record)?;
+            bytes += record.len();
+            session.run(record, &staging)?;
         }
-        let bytes = self.consumer.unreleased() + staging.bytes.get();
         if self.consumer.release() {
             self.memory.ring(&self.memory.commands.drained);
         }
-        Ok(bytes)
+        Ok(bytes + staging.bytes.get())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The server's calls, each handed to the module that does it.
 
 use crate::{Vulkan, query::Query};
-use mgpipe_backend::{Backend, Blob, Counters, Dirty, Framebuffer, NativeWindow, Program, Result, State};
+use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, NativeWindow, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -41,7 +41,7 @@ impl Backend for Vulkan {
     fn flush(&mut self, serial: u64) -> Result {
         self.recorder.submit(None)?;
         self.recorder.queue.mark(serial);
-        self.save_pipelines();
+        self.unsaved.save();
         self.device.instance.check_validation()
     }
 
@@ -156,8 +156,13 @@ impl Backend for Vulkan {
         self.vertex_layouts.remove(layout);
     }
 
-    fn create_program(&mut self, handle: Handle<kind::Program>, program: Program) -> Result {
-        self.add_program(handle, program)
+    fn compiler(&mut self, is_early: bool) -> Compiler {
+        self.program_compiler(is_early)
+    }
+
+    fn create_program(&mut self, handle: Handle<kind::Program>, program: Compiled) -> Result {
+        self.programs.insert(handle, program.into_inner());
+        Ok(())
     }
 
     fn destroy_program(&mut self, program: Handle<kind::Program>) {

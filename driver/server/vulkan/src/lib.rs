@@ -29,7 +29,7 @@ use ash::vk;
 use foldhash::HashMap;
 use mgpipe_backend::{Backend, Counters, Framebuffer, Options, Slots};
 use mgpipe_cache::Cache;
-use mgpipe_core::{Handle, capabilities::Capabilities, kind, state::VertexAttribute};
+use mgpipe_core::{capabilities::Capabilities, kind, state::VertexAttribute};
 use std::{ffi::c_void, ptr::NonNull, sync::Arc};
 
 /// Opens the best Vulkan device: a real GPU, if there is one.
@@ -76,7 +76,8 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
         state_names: Default::default(),
         custom_borders: 0,
         disk_cache: options.cache_folder.clone().map(|folder| Cache::new(folder, Cache::DEFAULT_CAPACITY)),
-        unsaved_programs: Vec::new(),
+        unsaved: Default::default(),
+        forecast: Default::default(),
         device,
     }))
 }
@@ -104,18 +105,19 @@ struct Vulkan {
     /// The samplers that have a border colour of their own.
     custom_borders: u32,
     disk_cache: Option<Cache>,
-    /// The programs with pipelines that are not yet on disk.
-    unsaved_programs: Vec<Handle<kind::Program>>,
+    unsaved: program::Unsaved,
+    forecast: program::Forecast,
     device: Arc<device::Device>,
 }
 
 impl Drop for Vulkan {
     /// Hands every object to the queue, which destroys them once the device is idle.
     fn drop(&mut self) {
+        self.unsaved.save();
         self.forget_framebuffers(|_| true);
         let queue = &mut self.recorder.queue;
         self.surfaces.drain().for_each(|surface| surface.destroy(&self.device));
-        self.programs.drain().for_each(|program| program.retire(&self.device, queue));
+        self.programs.drain().for_each(|program| program.retire(queue));
         self.samplers.drain().for_each(|sampler| queue.retire(sampler.raw));
         self.views.drain().for_each(|view| view.retire(queue));
         self.textures.drain().for_each(|texture| texture.retire(queue));

@@ -36,8 +36,9 @@ pub fn connect(os: Arc<dyn Os>, route: Route, options: &Options) -> Result<Link,
     }
 }
 
-/// Lets any server threads finish their work, and writes the statistics if they were asked for.
+/// Lets any servers' and workers' threads finish their work, and writes the statistics if they were asked for.
 pub(crate) fn settle() {
     inproc::drain_servers();
+    mgpipe_workers::settle();
     link::write_report();
 }

@@ -28,6 +28,7 @@ use mgpipe_core::{
     state::{Stage, Topology},
 };
 use module::Parsed;
+use spirv::BuiltIn;
 
 /// The most of the validator's message that is passed on. The rest is disassembly.
 const MESSAGE_LETTERS: usize = 400;
@@ -112,6 +113,8 @@ fn reflect(
             dialect::check(&module, capabilities)?;
             bounds::check(&module)?;
             validate(words)?;
+            let numbers = [BuiltIn::DrawIndex, BuiltIn::PrimitiveId];
+            interface.tells_draws_apart |= numbers.into_iter().any(|number| module.decorations.declares(number));
             stages::reflect(&module, &capabilities.limits, &mut primitives)?;
             resources::reflect(&module, &capabilities.limits, &mut interface)?;
             varyings::reflect(&module, &capabilities.limits, &mut produced, &mut interface)

@@ -5,7 +5,7 @@ use crate::{
     types::{Kind, Types},
 };
 use mgpipe_core::state::Stage;
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// The largest module. A game's longest shaders are a few hundred kilobytes.
@@ -78,6 +78,10 @@ impl Decorations {
 
     pub fn includes(&self, decoration: Decoration) -> bool {
         self.0.keys().any(|key| key.2 == decoration as u32)
+    }
+
+    pub fn declares(&self, built_in: BuiltIn) -> bool {
+        self.0.iter().any(|(key, &value)| key.2 == Decoration::BuiltIn as u32 && value == built_in as u32)
     }
 
     /// A driver might believe the other of two values, so a decoration may have only one.

@@ -81,6 +81,8 @@ pub struct Interface {
     pub fragment_outputs: Vec<Option<Scalar>>,
     /// Whether the fragment shader has a second colour, for dual-source blending.
     pub has_second_color: bool,
+    /// Whether it reads a draw's or a primitive's number, which would change if draws were merged.
+    pub tells_draws_apart: bool,
     /// The bytes that each feedback buffer takes from a vertex, or 0.
     pub feedback_strides: [u32; mgpipe_core::limits::FEEDBACK_BUFFERS],
 }

@@ -211,3 +211,21 @@ fn no_buffers_are_made_for_a_window_that_has_gone() {
     }
     assert_eq!(rig.take_count("fallback.present"), 2);
 }
+
+#[test]
+fn draws_in_a_row_are_merged_and_still_checked() {
+    let mut rig = rig();
+    let scene = bind_scene(&mut rig);
+    rig.own_thread();
+    (0..10).for_each(|_| rig.draw_triangle());
+    assert_eq!(rig.take_count("null.draws"), 2);
+
+    let (index_buffer, index_type) = (scene.vertices.buffer, IndexType::U32);
+    let call =
+        Draw { assembly: Assembly { index_buffer, index_type, ..Default::default() }, instances: 1, first_instance: 0 };
+    for first in [0, 4, 8, 12] {
+        rig.draw(&call, &[DrawRange { first, count: 4, base_vertex: 0 }]).unwrap();
+    }
+    assert_refused(&mut rig, Declined, "4 vertices from 12 are past the 12");
+    assert_eq!(rig.take_count("null.draws"), 2);
+}

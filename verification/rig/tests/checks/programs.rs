@@ -119,3 +119,23 @@ fn modules_and_constants_match_their_sizes() {
         "leave the 64",
     );
 }
+
+#[test]
+fn a_prepared_program_is_refused_only_when_it_is_used() {
+    let (mut rig, (CreateProgram { stage_bytes, .. }, modules)) = (rig(), compile(&[VERTEX, FRAGMENT], &[]));
+    let [good, bad, unused] = [&modules, &vec![0; modules.len()], &vec![1; modules.len()]].map(|modules| {
+        let program = rig.mint();
+        rig.prepare_program(&PrepareProgram { program, stage_bytes, constant_bytes: 16 }, modules.as_slice().into())
+            .unwrap();
+        program
+    });
+    rig.write_constants(&WriteConstants { program: good, first_word: 3 }, &[1]).unwrap();
+    rig.bind_program(&BindProgram { program: good }).unwrap();
+    rig.destroy_program(&DestroyProgram { program: unused }).unwrap();
+    assert_eq!(rig.finish(), []);
+    rig.bind_program(&BindProgram { program: bad }).unwrap();
+    assert_refused(&mut rig, Declined, "not little-endian SPIR-V");
+    rig.draw_triangle();
+    assert_refused(&mut rig, Declined, "no program is bound");
+    rig.destroy_program(&DestroyProgram { program: bad }).unwrap();
+}

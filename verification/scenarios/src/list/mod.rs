@@ -30,6 +30,7 @@ mod primitives;
 mod priority;
 mod programs;
 mod raster;
+mod repeats;
 mod robust;
 mod runs;
 mod sample_counts;
@@ -57,6 +58,7 @@ modules! {
     sample_counts,
     ordering,
     runs,
+    repeats,
     persistent,
     memory,
     robust,

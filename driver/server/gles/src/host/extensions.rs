@@ -50,9 +50,11 @@ extensions! {
     MIRROR_CLAMP: EXT_texture_mirror_clamp_to_edge;
     MULTISAMPLE_ARRAY: ES_VERSION_3_2 OES_texture_storage_multisample_2d_array;
     MULTISAMPLE_CONTROL: EXT_multisample_compatibility;
+    MULTI_DRAW: EXT_multi_draw_arrays;
     NORM_16: EXT_texture_norm16;
     NO_PERSPECTIVE: NV_shader_noperspective_interpolation;
     OFFSET_CLAMP: EXT_polygon_offset_clamp;
+    PARALLEL_COMPILE: KHR_parallel_shader_compile;
     POLYGON_MODE: NV_polygon_mode;
     QUERY_LOD: EXT_texture_query_lod;
     RENDER_SNORM: EXT_render_snorm;

@@ -176,7 +176,10 @@ functions! {
     [INDEXED_BLEND] safe Disablei(switch: u32, index: u32);
     [INDEXED_BLEND] safe Enablei(switch: u32, index: u32);
     [MULTISAMPLE_ARRAY] safe TexStorage3DMultisample(target: u32, samples: u32, format: u32, width: u32, height: u32, depth: u32, fixed: bool);
+    [MULTI_DRAW] unsafe MultiDrawArrays(mode: u32, firsts: *const u32, counts: *const u32, draws: u32);
+    [MULTI_DRAW] unsafe MultiDrawElements(mode: u32, counts: *const u32, kind: u32, offsets: *const usize, draws: u32);
     [OFFSET_CLAMP] safe PolygonOffsetClamp(factor: f32, units: f32, clamp: f32);
+    [PARALLEL_COMPILE] safe MaxShaderCompilerThreads(count: u32);
     [POLYGON_MODE] safe PolygonMode(face: u32, mode: u32);
     [ROBUSTNESS] safe GetGraphicsResetStatus() -> u32;
     [SAMPLE_SHADING] safe MinSampleShading(share: f32);

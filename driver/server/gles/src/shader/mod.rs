@@ -47,6 +47,7 @@ pub struct Translation {
     pub traits: Traits,
 }
 
+#[derive(Clone)]
 pub struct Translator {
     version: GlslVersion,
     extensions: Extensions,

@@ -154,8 +154,8 @@ impl Vulkan {
         // SAFETY: the template reads one value for each slot, and each was claimed for this command buffer.
         unsafe {
             if layout.pushes_descriptors {
-                let push_all = changed.count_ones() > SINGLE_PUSHES || layout.slots.len() <= SINGLE_PUSHES as usize;
-                if push_all {
+                // A driver may renew all of a stage's state for a descriptor that is pushed again.
+                if changed.count_ones() > SINGLE_PUSHES.min(layout.slots.len() as u32 - 1) {
                     let functions = &device.push_descriptor;
                     functions.cmd_push_descriptor_set_with_template(commands, layout.template, layout.raw, 0, values);
                 } else {

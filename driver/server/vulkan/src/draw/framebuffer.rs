@@ -104,7 +104,7 @@ impl Vulkan {
         if self.framebuffers.len() >= FRAMEBUFFERS {
             self.forget_framebuffers(|_| true);
         }
-        let compatible = self.recorder.render_pass(shape)?;
+        let compatible = self.recorder.compatible_pass(shape)?.raw;
         let views =
             images(framebuffer).map(|(_, image)| self.textures[image.texture].attachment_view(&self.device, image));
         let views: Vec<_> = views.collect::<Result<_>>()?;

@@ -10,7 +10,7 @@ mod vertices;
 pub(crate) use feedback::Feedback;
 pub(crate) use prepare::Bound;
 pub(crate) use render_state::{Names, RenderState};
-pub(crate) use vertices::VertexInput;
+pub(crate) use vertices::StaticInput;
 
 use crate::{Vulkan, tally::Count};
 use ash::vk;
@@ -37,6 +37,9 @@ impl Vulkan {
         let commands = self.prepare_draw(state, dirty, &call.assembly, None)?;
         let (device, Draw { instances, first_instance, .. }) = (&self.device, *call);
         let is_indexed = call.assembly.index_type != IndexType::None;
+        if ranges.len() > 1 {
+            self.recorder.note_draws(ranges.len());
+        }
         if ranges.len() > 1 && device.has.multi_draw != 0 {
             for ranges in ranges.chunks(device.has.multi_draw as usize) {
                 let (count, start, stride) = (ranges.len() as u32, ranges.as_ptr(), size_of::<DrawRange>() as u32);

@@ -3,7 +3,7 @@
 //! First the draw *claims* its resources, which gathers barriers ahead of the pass, or shows that it needs a new pass.
 //! Then it *binds* whatever the command buffer lacks. A new pass is a new command buffer, which lacks everything.
 
-use super::{RenderState, VertexInput, descriptors::Descriptors, render_state};
+use super::{RenderState, descriptors::Descriptors, render_state, vertices::VertexInput};
 use crate::{
     Vulkan,
     program::{PipelineKey, Recipe, ShadingKey},
@@ -155,7 +155,7 @@ impl Vulkan {
             return Ok(bound.commands.pipeline);
         }
 
-        let (program, render_state) = (&mut self.programs[state.program], &self.render_states[state.render_state]);
+        let (program, render_state) = (&self.programs[state.program], &self.render_states[state.render_state]);
         let pass = self.recorder.pass.as_ref().expect("a pass is open");
         let mut key = PipelineKey {
             shading: ShadingKey {
@@ -178,12 +178,8 @@ impl Vulkan {
         if let Some(pipeline) = program.pipeline(&key) {
             return Ok(pipeline);
         }
-        if !self.unsaved_programs.contains(&state.program) {
-            self.unsaved_programs.push(state.program);
-        }
-        let shape = pass.shape;
-        let recipe = Recipe { key: &key, state: &render_state.fixed, shape: &shape, vertex_input: &bound.vertex_input };
-        program.add_pipeline(&self.device, &mut self.recorder, &recipe)
+        let vertex_input = bound.vertex_input.as_static();
+        self.add_pipeline(state.program, Recipe { key, state: render_state.fixed, shape: pass.shape, vertex_input })
     }
 
     /// Gives `false` if the draw needs a new pass. With `insist` it never does.

@@ -42,7 +42,7 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    fn of(&mut self, state: state::RenderState) -> u64 {
+    pub fn of(&mut self, state: state::RenderState) -> u64 {
         if self.known.len() >= REMEMBERED_NAMES {
             self.known.clear();
         }

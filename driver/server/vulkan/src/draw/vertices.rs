@@ -23,11 +23,14 @@ pub(crate) struct VertexInput {
 // SAFETY: the descriptions' only pointers are their extension chains, which are null.
 unsafe impl Send for VertexInput {}
 
-type StaticInput = (
-    Vec<vk::VertexInputBindingDescription>,
-    Vec<vk::VertexInputAttributeDescription>,
-    Vec<vk::VertexInputBindingDivisorDescriptionEXT>,
-);
+/// Vertex input as a pipeline takes it.
+#[derive(Clone, Default)]
+pub(crate) struct StaticInput {
+    pub bindings: Vec<vk::VertexInputBindingDescription>,
+    pub attributes: Vec<vk::VertexInputAttributeDescription>,
+    /// Those above 1.
+    pub divisors: Vec<vk::VertexInputBindingDivisorDescriptionEXT>,
+}
 
 impl VertexInput {
     /// Forgets what the command buffer had.
@@ -78,8 +81,7 @@ impl VertexInput {
         strides
     }
 
-    /// The description as a pipeline takes it: bindings, attributes, and the divisors above 1.
-    pub fn as_static(&self) -> StaticInput {
+    pub(super) fn as_static(&self) -> StaticInput {
         let bindings = self.bindings.iter().map(
             |&vk::VertexInputBindingDescription2EXT { binding, stride, input_rate, .. }| {
                 vk::VertexInputBindingDescription { binding, stride, input_rate }
@@ -92,7 +94,7 @@ impl VertexInput {
         let divided = self.bindings.iter().filter(|binding| binding.divisor > 1);
         let divisors = divided
             .map(|slow| vk::VertexInputBindingDivisorDescriptionEXT { binding: slow.binding, divisor: slow.divisor });
-        (bindings.collect(), attributes.collect(), divisors.collect())
+        StaticInput { bindings: bindings.collect(), attributes: attributes.collect(), divisors: divisors.collect() }
     }
 
     /// Sets what the command buffer lacks.

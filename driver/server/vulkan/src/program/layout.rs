@@ -1,7 +1,7 @@
 //! A program's slots as one descriptor set, and its constants as push constants where they fit.
 
 use super::patch::CLASSES;
-use crate::{device::Device, error::Checked, record::Queue, translate};
+use crate::{device::Device, error::Checked, translate};
 use ash::vk::{self, DescriptorType as Type};
 use mgpipe_backend::{BlockSlot, Interface, Result, Stages, TextureSlot};
 
@@ -119,7 +119,7 @@ fn resource_slots(interface: &Interface) -> impl Iterator<Item = Slot> {
 }
 
 impl Layout {
-    /// Makes the Vulkan objects. After a failure, those that were made are still there to retire.
+    /// Makes the Vulkan objects. After a failure, those that were made are still there to destroy.
     pub(super) fn build(&mut self, device: &Device, interface: &Interface, pushes_constants: bool) -> Result {
         let has_constants = !interface.constant_stages.is_empty() && interface.constant_bytes != 0;
         self.slots = resource_slots(interface).collect();
@@ -176,9 +176,14 @@ impl Layout {
         (bindings, entries)
     }
 
-    pub(super) fn retire(&self, queue: &mut Queue) {
-        queue.retire(self.template);
-        queue.retire(self.raw);
-        queue.retire(self.set);
+    /// # Safety
+    /// Nothing uses the layout any more.
+    pub(super) unsafe fn destroy(&self, device: &Device) {
+        // SAFETY: passed on to the caller. Null objects are ignored.
+        unsafe {
+            device.destroy_descriptor_update_template(self.template, None);
+            device.destroy_pipeline_layout(self.raw, None);
+            device.destroy_descriptor_set_layout(self.set, None);
+        }
     }
 }

@@ -1,15 +1,7 @@
 //! Pipelines: linked from libraries where the device can, so that new blend or vertex state compiles no shader.
 
-use super::{Program, patch};
-use crate::{
-    Vulkan,
-    device::Device,
-    draw::VertexInput,
-    error::Checked,
-    record::{PassShape, Recorder},
-    tally::Count,
-    translate,
-};
+use super::{Shaders, patch};
+use crate::{device::Device, draw::StaticInput, error::Checked, record::PassShape, translate};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts};
 use mgpipe_backend::Result;
 use mgpipe_core::{
@@ -17,9 +9,7 @@ use mgpipe_core::{
     limits::VERTEX_ATTRIBUTES,
     state::{Blend, RenderState, StencilFace, Switches, Topology},
 };
-
-/// A program with more pipelines than this drops them all, and builds again those that are still wanted.
-const PIPELINES_PER_PROGRAM: usize = 2048;
+use std::collections::hash_map::Entry;
 
 const SHADERS: Parts = Parts::from_raw(Parts::PRE_RASTERIZATION_SHADERS.as_raw() | Parts::FRAGMENT_SHADER.as_raw());
 
@@ -46,70 +36,57 @@ pub(crate) struct PipelineKey {
 }
 
 /// The state that a key stands for.
-pub(crate) struct Recipe<'a> {
-    pub key: &'a PipelineKey,
-    pub state: &'a RenderState,
-    pub shape: &'a PassShape,
-    pub vertex_input: &'a VertexInput,
+pub(crate) struct Recipe {
+    pub key: PipelineKey,
+    pub state: RenderState,
+    pub shape: PassShape,
+    pub vertex_input: StaticInput,
 }
 
-impl Program {
-    #[inline]
-    pub fn pipeline(&self, key: &PipelineKey) -> Option<vk::Pipeline> {
-        self.pipelines.get(key).copied()
+impl Shaders {
+    pub(super) fn whole_pipeline(&self, recipe: &Recipe) -> Result<vk::Pipeline> {
+        let _turn = self.compiled();
+        self.compile(recipe, None)
     }
 
-    pub fn add_pipeline(
-        &mut self,
-        device: &Device,
-        recorder: &mut Recorder,
-        recipe: &Recipe<'_>,
-    ) -> Result<vk::Pipeline> {
-        if self.pipelines.len() >= PIPELINES_PER_PROGRAM {
-            self.retire_pipelines(&mut recorder.queue);
-        }
-        let has = &device.has;
-        for (count, happens) in [
-            (Count::Pipelines, true),
-            (Count::WholePipelines, !has.pipeline_libraries),
-            (Count::StaticState, !has.dynamic_state),
-            (Count::StaticVertexInput, !has.dynamic_vertex_input),
-        ] {
-            if happens {
-                recorder.tally.add(count);
-            }
-        }
-        let pipeline = if has.pipeline_libraries {
-            self.link(device, recorder, recipe)
-        } else {
-            self.compile(device, recipe, None)
-        }?;
-        self.pipelines.insert(*recipe.key, pipeline);
-        Ok(pipeline)
+    /// The compiled shaders that the pipeline for `recipe` is linked from.
+    pub(super) fn library(&self, recipe: &Recipe) -> Result<vk::Pipeline> {
+        self.compile_once(recipe.key.shading, || self.compile(recipe, Some(SHADERS)))
     }
 
-    fn link(&mut self, device: &Device, recorder: &mut Recorder, recipe: &Recipe<'_>) -> Result<vk::Pipeline> {
-        let shaders = match self.shader_libraries.get(&recipe.key.shading) {
-            Some(&library) => library,
-            None => {
-                let library = self.compile(device, recipe, Some(SHADERS))?;
-                recorder.tally.add(Count::ShaderLibraries);
-                self.shader_libraries.insert(recipe.key.shading, library);
-                library
-            }
-        };
-        let input = self.compile(device, recipe, Some(Parts::VERTEX_INPUT_INTERFACE))?;
-        self.interface_libraries.push(input);
-        let output = self.compile(device, recipe, Some(Parts::FRAGMENT_OUTPUT_INTERFACE))?;
-        self.interface_libraries.push(output);
-        let libraries = [input, shaders, output];
+    pub(super) fn compute_pipeline(&self) -> Result<vk::Pipeline> {
+        self.compile_once(ShadingKey::default(), || {
+            let specialization = vk::SpecializationInfo::default();
+            let info =
+                vk::ComputePipelineCreateInfo::default().stage(self.stages(&specialization)[0]).layout(self.layout.raw);
+            // SAFETY: the server has held the program to the device's limits.
+            let made = unsafe { self.device.create_compute_pipelines(self.cache.raw, &[info], None) };
+            made.map(|pipelines| pipelines[0]).map_err(|(_, error)| error).checked()
+        })
+    }
+
+    fn compile_once(&self, key: ShadingKey, compile: impl FnOnce() -> Result<vk::Pipeline>) -> Result<vk::Pipeline> {
+        Ok(match self.compiled().entry(key) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(place) => *place.insert(compile()?),
+        })
+    }
+
+    /// The libraries of inputs and outputs that it makes are added to `interfaces`.
+    pub(super) fn link(&self, recipe: &Recipe, interfaces: &mut Vec<vk::Pipeline>) -> Result<vk::Pipeline> {
+        let mut interface = |part| self.compile(recipe, Some(part)).inspect(|&library| interfaces.push(library));
+        let libraries = [
+            interface(Parts::VERTEX_INPUT_INTERFACE)?,
+            self.library(recipe)?,
+            interface(Parts::FRAGMENT_OUTPUT_INTERFACE)?,
+        ];
         let mut libraries = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
-        self.create(device, vk::GraphicsPipelineCreateInfo::default().layout(self.layout.raw).push_next(&mut libraries))
+        self.create(vk::GraphicsPipelineCreateInfo::default().layout(self.layout.raw).push_next(&mut libraries))
     }
 
-    fn create(&self, device: &Device, info: vk::GraphicsPipelineCreateInfo<'_>) -> Result<vk::Pipeline> {
+    fn create(&self, info: vk::GraphicsPipelineCreateInfo<'_>) -> Result<vk::Pipeline> {
         // SAFETY: the server has held the program and the state to the device's features.
-        let made = unsafe { device.create_graphics_pipelines(self.disk.raw, &[info], None) };
+        let made = unsafe { self.device.create_graphics_pipelines(self.cache.raw, &[info], None) };
         made.map(|pipelines| pipelines[0]).map_err(|(_, error)| error).checked()
     }
 
@@ -122,8 +99,8 @@ impl Program {
     }
 
     /// Makes a library of `parts`, or else a whole pipeline.
-    fn compile(&self, device: &Device, recipe: &Recipe<'_>, parts: Option<Parts>) -> Result<vk::Pipeline> {
-        let Recipe { key, state, shape, vertex_input } = *recipe;
+    fn compile(&self, recipe: &Recipe, parts: Option<Parts>) -> Result<vk::Pipeline> {
+        let (device, Recipe { key, state, shape, vertex_input }) = (&*self.device, recipe);
         let (has, on) = (&device.has, |switch| state.switches.contains(switch));
         let wants = |part| parts.is_none_or(|parts| parts.contains(part));
 
@@ -136,12 +113,12 @@ impl Program {
         let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(switches.as_flattened());
         let stages = self.stages(&specialization);
 
-        let (bindings, attributes, divisors) = vertex_input.as_static();
+        let StaticInput { bindings, attributes, divisors } = vertex_input;
         let mut divisor_state =
-            vk::PipelineVertexInputDivisorStateCreateInfoEXT::default().vertex_binding_divisors(&divisors);
+            vk::PipelineVertexInputDivisorStateCreateInfoEXT::default().vertex_binding_divisors(divisors);
         let mut input = vk::PipelineVertexInputStateCreateInfo::default();
         if !has.dynamic_vertex_input {
-            input = input.vertex_binding_descriptions(&bindings).vertex_attribute_descriptions(&attributes);
+            input = input.vertex_binding_descriptions(bindings).vertex_attribute_descriptions(attributes);
             if !divisors.is_empty() {
                 input = input.push_next(&mut divisor_state);
             }
@@ -208,7 +185,7 @@ impl Program {
         if parts.is_some() {
             info = info.flags(vk::PipelineCreateFlags::LIBRARY_KHR).push_next(&mut library);
         }
-        self.create(device, info)
+        self.create(info)
     }
 
     fn blends(
@@ -235,26 +212,6 @@ impl Program {
                 .unwrap_or_default()
         };
         (0..colors.len()).map(attachment).collect()
-    }
-}
-
-impl Vulkan {
-    pub(crate) fn compute_pipeline(&mut self, handle: Handle<kind::Program>) -> Result<vk::Pipeline> {
-        let (program, key) = (&mut self.programs[handle], PipelineKey::default());
-        if let Some(pipeline) = program.pipeline(&key) {
-            return Ok(pipeline);
-        }
-        let specialization = vk::SpecializationInfo::default();
-        let info = vk::ComputePipelineCreateInfo::default()
-            .stage(program.stages(&specialization)[0])
-            .layout(program.layout.raw);
-        // SAFETY: the server has held the program to the device's limits.
-        let made = unsafe { self.device.create_compute_pipelines(program.disk.raw, &[info], None) };
-        let pipeline = made.map_err(|(_, error)| error).checked()?[0];
-        program.pipelines.insert(key, pipeline);
-        self.unsaved_programs.push(handle);
-        self.recorder.tally.add(Count::Pipelines);
-        Ok(pipeline)
     }
 }
 

@@ -5,6 +5,7 @@ use crate::{device::Device, error::Checked};
 use ash::vk::{self, Handle as _};
 use mgpipe_backend::Result;
 use mgpipe_core::{Handle, kind, limits, state::Statistic};
+use std::sync::Arc;
 
 /// Sets in one descriptor pool. It has room for four descriptors of each type to a set, and for the largest set.
 const POOL_SETS: u32 = 256;
@@ -17,6 +18,8 @@ pub(crate) enum Garbage {
     Object(vk::ObjectType, u64),
     Memory(Allocation),
     Storage(Storage),
+    /// Objects that destroy themselves once the workers have let go of them too.
+    Shared(Arc<dyn Send + Sync>),
 }
 
 impl Garbage {
@@ -25,6 +28,7 @@ impl Garbage {
     pub unsafe fn destroy(self, device: &Device, memory: &mut Memory) {
         let (kind, raw) = match self {
             Self::Object(kind, raw) => (kind, raw),
+            Self::Shared(owner) => return drop(owner),
             Self::Memory(allocation) => return memory.free(allocation),
             // SAFETY: passed on to the caller.
             Self::Storage(storage) => return unsafe { memory.destroy(storage) },
@@ -40,17 +44,12 @@ impl Garbage {
         }
         destroy! {
             BUFFER_VIEW destroy_buffer_view
-            DESCRIPTOR_SET_LAYOUT destroy_descriptor_set_layout
-            DESCRIPTOR_UPDATE_TEMPLATE destroy_descriptor_update_template
             FRAMEBUFFER destroy_framebuffer
             IMAGE destroy_image
             IMAGE_VIEW destroy_image_view
             PIPELINE destroy_pipeline
-            PIPELINE_CACHE destroy_pipeline_cache
-            PIPELINE_LAYOUT destroy_pipeline_layout
             RENDER_PASS destroy_render_pass
             SAMPLER destroy_sampler
-            SHADER_MODULE destroy_shader_module
         }
     }
 }
@@ -96,6 +95,7 @@ pub(crate) struct Batch {
     command_buffers: Vec<vk::CommandBuffer>,
     used_command_buffers: usize,
     begun_command_buffers: usize,
+    ended_command_buffers: Vec<vk::CommandBuffer>,
     descriptor_pools: Vec<vk::DescriptorPool>,
     used_descriptor_pools: usize,
     query_pools: Vec<QueryPool>,
@@ -116,12 +116,22 @@ impl Batch {
         Ok(batch)
     }
 
-    /// The command buffers, in the order that they run.
+    /// The command buffers that have ended, in the order that they run.
     pub fn commands(&self) -> &[vk::CommandBuffer] {
-        &self.command_buffers[..self.used_command_buffers]
+        &self.ended_command_buffers
     }
 
-    /// Begins a command buffer that runs after all the earlier ones.
+    /// Ends a command buffer, which will run after those that ended before it.
+    ///
+    /// # Safety
+    /// It is one of this batch's, is recording, and holds no open pass.
+    pub unsafe fn end_commands(&mut self, device: &Device, commands: vk::CommandBuffer) -> Result {
+        // SAFETY: passed on to the caller.
+        unsafe { device.end_command_buffer(commands) }.checked()?;
+        self.ended_command_buffers.push(commands);
+        Ok(())
+    }
+
     pub fn begin_commands(&mut self, device: &Device) -> Result<vk::CommandBuffer> {
         self.used_command_buffers += 1;
         self.begin_ahead(device, self.used_command_buffers).inspect_err(|_| self.used_command_buffers -= 1)?;
@@ -228,6 +238,7 @@ impl Batch {
                 device.reset_descriptor_pool(pool, Default::default()).checked()?;
             }
             (self.used_command_buffers, self.begun_command_buffers) = (0, 0);
+            self.ended_command_buffers.clear();
             device.reset_command_pool(self.command_pool, Default::default()).checked()?;
             device.reset_fences(&[self.fence]).checked()
         }

@@ -211,6 +211,14 @@ impl Barriers {
         );
     }
 
+    /// Drops what is needless once the host has seen all earlier work finish: a fence makes its writes available, and
+    /// a submission makes them visible to the device, though not to the host.
+    pub fn skip_finished(&mut self) {
+        if self.images.is_empty() && !self.after.contains(Stage::HOST) {
+            (self.before, self.after, self.memory) = Default::default();
+        }
+    }
+
     fn add_stages(&mut self, dependency: Dependency) {
         self.before |= dependency.before.stages;
         self.after |= dependency.after.stages;
@@ -259,6 +267,26 @@ mod tests {
         assert!(history.pins(1, Usage::TARGET, NONE));
         assert!(!history.pins(1, Usage::SOURCE, NONE) && !history.pins(2, Usage::TARGET, NONE));
         assert_eq!(history.record(Usage::TARGET, NONE, None).unwrap().before.stages, Stage::VERTEX_INPUT);
+    }
+
+    #[test]
+    fn after_finished_work_only_the_host_and_layouts_need_a_barrier() {
+        let remains = |add: &dyn Fn(&mut Barriers)| {
+            let mut barriers = Barriers::default();
+            add(&mut barriers);
+            barriers.skip_finished();
+            !barriers.is_empty()
+        };
+        let before = |after| Dependency { before: Usage::TARGET, after };
+        assert!(!remains(&|barriers| barriers.add(before(Usage::VERTICES))));
+        assert!(remains(&|barriers| barriers.add(before(Usage::HOST))));
+        let (image, range) = Default::default();
+        assert!(remains(&|barriers| barriers.add_transition(
+            before(Usage::COLOR),
+            image,
+            range,
+            [NONE, Layout::GENERAL]
+        )));
     }
 
     #[test]

@@ -19,14 +19,13 @@ pub(crate) use batch::{QuerySlot, Segment};
 pub(crate) use hazard::{History, Usage};
 pub(crate) use heap::Allocation;
 pub(crate) use memory::{Memory, Storage};
-pub(crate) use pass::{Attachments, Capture, Counting, DEPTH, Load, Pass, PassShape, STENCIL};
+pub(crate) use pass::{Attachments, Capture, Counting, DEPTH, Load, Pass, PassShape, RenderPass, STENCIL};
 pub(crate) use place::Place;
 pub(crate) use queue::{Handover, Queue};
 pub(crate) use uploads::Upload;
 
 use crate::{
     device::Device,
-    error::Checked,
     tally::{Count, Tally},
 };
 use ash::vk;
@@ -74,6 +73,7 @@ impl Recorder {
 
     /// The command buffer for work outside render passes, with every barrier so far recorded in it.
     pub fn outside(&mut self) -> Result<vk::CommandBuffer> {
+        self.skip_needless_barriers();
         let commands = self.outside_unsettled()?;
         // SAFETY: this command buffer is recording, and holds no open pass. The uploads' barriers came before them.
         unsafe {
@@ -86,6 +86,24 @@ impl Recorder {
             }
         }
         Ok(commands)
+    }
+
+    fn skip_needless_barriers(&mut self) {
+        if self.outside.is_none() && self.queue.is_idle() {
+            self.barriers.skip_finished();
+        }
+    }
+
+    /// Ends the command buffer for work outside render passes, if there is any such work.
+    fn end_outside(&mut self) -> Result {
+        self.skip_needless_barriers();
+        if self.outside.is_none() && self.barriers.is_empty() {
+            return Ok(());
+        }
+        let commands = self.outside()?;
+        self.outside = None;
+        // SAFETY: the command buffer is recording, and holds no open pass.
+        unsafe { self.queue.current.end_commands(&self.device, commands) }
     }
 
     fn outside_unsettled(&mut self) -> Result<vk::CommandBuffer> {
@@ -142,6 +160,11 @@ impl Recorder {
         Ok(slot)
     }
 
+    /// Counts the draws of a verb that has several.
+    pub fn note_draws(&mut self, count: usize) {
+        self.verbs += count as u32;
+    }
+
     /// Comes before each verb, and submits a batch that has grown large.
     #[inline]
     pub fn pace(&mut self) -> Result {
@@ -167,10 +190,7 @@ impl Recorder {
             self.outside()?;
             self.barriers.add(hazard::Dependency { before: Usage::ANY_WRITE, after: Usage::HOST });
         }
-        let commands = self.outside()?;
-        self.outside = None;
-        // SAFETY: the command buffer is recording, and holds no open pass.
-        unsafe { self.device.end_command_buffer(commands) }.checked()?;
+        self.end_outside()?;
         self.tally.add(Count::Submits);
         self.queue.submit(handover)
     }
@@ -193,6 +213,6 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.render_passes.drain().for_each(|(_, render_pass)| self.queue.retire(render_pass));
+        self.render_passes.drain().for_each(|(_, render_pass)| self.queue.retire_shared(render_pass));
     }
 }

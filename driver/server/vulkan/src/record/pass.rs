@@ -10,12 +10,26 @@ use mgpipe_core::{
     limits::{COLOR_ATTACHMENTS, FEEDBACK_BUFFERS},
     resource::Aspects,
 };
+use std::{collections::hash_map::Entry, sync::Arc};
 
 /// Lists of attachments hold the colours, then depth and stencil. Lists of load operations part those two.
 pub(crate) const DEPTH: usize = COLOR_ATTACHMENTS;
 pub(crate) const STENCIL: usize = DEPTH + 1;
 
-pub(super) type RenderPasses = HashMap<PassShape, vk::RenderPass>;
+pub(super) type RenderPasses = HashMap<PassShape, Arc<RenderPass>>;
+
+/// A Vulkan render pass, which a worker that compiles against it may keep for longer than the recorder does.
+pub(crate) struct RenderPass {
+    pub raw: vk::RenderPass,
+    device: Arc<Device>,
+}
+
+impl Drop for RenderPass {
+    fn drop(&mut self) {
+        // SAFETY: the recorder keeps its share until the device is idle.
+        unsafe { self.device.destroy_render_pass(self.raw, None) }
+    }
+}
 
 /// What becomes of an attachment's contents as a pass begins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -119,7 +133,6 @@ impl Recorder {
         attachments: Attachments,
         shape: PassShape,
     ) -> Result<&mut Pass> {
-        self.outside_unsettled()?;
         Ok(self.pass.insert(Pass {
             framebuffer: *framebuffer,
             attachments,
@@ -139,7 +152,7 @@ impl Recorder {
     pub fn begin_pass(&mut self) -> Result<vk::CommandBuffer> {
         let pass = self.pass.as_mut().expect("a pass is open");
         if !pass.has_begun {
-            let render_pass = render_pass(&mut self.render_passes, &self.device, &pass.shape)?;
+            let render_pass = render_pass(&mut self.render_passes, &self.device, &pass.shape)?.raw;
             record_begin(&self.device, pass, render_pass);
             self.tally.add(Count::Passes);
         }
@@ -152,7 +165,7 @@ impl Recorder {
         if pass.shape.loads.contains(&Load::Clear) {
             self.begin_pass()?;
         }
-        let ahead = self.outside()?;
+        self.end_outside()?;
         if let Some(mut pass) = self.pass.take() {
             pass.stop_capture(&self.device);
             (0..ACTIVE_QUERIES).for_each(|index| pass.stop_counting(&self.device, index));
@@ -163,12 +176,12 @@ impl Recorder {
             self.outside = Some(pass.commands);
         }
         self.pass_number += 1;
-        // SAFETY: the command buffer is recording, and holds no open pass.
-        unsafe { self.device.end_command_buffer(ahead) }.checked()
+        Ok(())
     }
 
-    pub fn render_pass(&mut self, shape: &PassShape) -> Result<vk::RenderPass> {
-        render_pass(&mut self.render_passes, &self.device, shape)
+    /// The render pass that stands for all with the formats and samples of `shape`.
+    pub fn compatible_pass(&mut self, &PassShape { formats, samples, .. }: &PassShape) -> Result<&Arc<RenderPass>> {
+        render_pass(&mut self.render_passes, &self.device, &PassShape { formats, samples, ..PassShape::default() })
     }
 }
 
@@ -190,10 +203,20 @@ fn record_begin(device: &Device, pass: &mut Pass, render_pass: vk::RenderPass) {
     pass.has_begun = true;
 }
 
-fn render_pass(cache: &mut RenderPasses, device: &Device, shape: &PassShape) -> Result<vk::RenderPass> {
-    if let Some(&render_pass) = cache.get(shape) {
-        return Ok(render_pass);
-    }
+fn render_pass<'a>(
+    cache: &'a mut RenderPasses,
+    device: &Arc<Device>,
+    shape: &PassShape,
+) -> Result<&'a Arc<RenderPass>> {
+    Ok(match cache.entry(*shape) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(place) => {
+            place.insert(Arc::new(RenderPass { raw: create(device, shape)?, device: device.clone() }))
+        }
+    })
+}
+
+fn create(device: &Device, shape: &PassShape) -> Result<vk::RenderPass> {
     let operation = |index: usize| match shape.loads[index] {
         Load::Keep => vk::AttachmentLoadOp::LOAD,
         Load::Clear => vk::AttachmentLoadOp::CLEAR,
@@ -226,7 +249,5 @@ fn render_pass(cache: &mut RenderPasses, device: &Device, shape: &PassShape) -> 
     }
     let info = vk::RenderPassCreateInfo::default().attachments(&descriptions).subpasses(&subpass);
     // SAFETY: the server allows only formats and sample counts that can be attached.
-    let render_pass = unsafe { device.create_render_pass(&info, None) }.checked()?;
-    cache.insert(*shape, render_pass);
-    Ok(render_pass)
+    unsafe { device.create_render_pass(&info, None) }.checked()
 }

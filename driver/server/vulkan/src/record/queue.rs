@@ -20,7 +20,7 @@ const STAGING_BYTES: u32 = 256 << 10;
 /// A discrete GPU finishes a small batch sooner than the kernel can wake a thread, so a wait spins for this long.
 /// Other devices share their cores, or their power, with the host.
 const SPIN: Duration = Duration::from_micros(200);
-/// A caller that allows less than this expects more work, so the wait only spins, and gives up early.
+/// A caller that allows less than this has been polling, and now wants to sleep.
 const BRIEF_WAIT: Duration = Duration::from_millis(1);
 
 /// The semaphores around a batch that writes a swapchain image.
@@ -71,6 +71,16 @@ impl Queue {
     /// Destroys an object once all work so far has finished.
     pub fn retire<H: vk::Handle>(&mut self, object: H) {
         self.current.garbage.push(Garbage::Object(H::TYPE, object.as_raw()));
+    }
+
+    /// Keeps the owner of some objects until all work so far has finished.
+    pub fn retire_shared(&mut self, owner: Arc<dyn Send + Sync>) {
+        self.current.garbage.push(Garbage::Shared(owner));
+    }
+
+    /// Whether all commands so far are known to have finished, apart from any in buffers that are still open.
+    pub fn is_idle(&self) -> bool {
+        self.in_flight.is_empty() && self.current.commands().is_empty()
     }
 
     /// Frees memory once all work so far has finished.
@@ -216,16 +226,13 @@ fn wait(device: &Device, fence: vk::Fence, timeout: Duration) -> Result<bool> {
     if timeout.is_zero() {
         return is_signalled();
     }
-    if device.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU {
-        let (start, is_brief) = (Instant::now(), timeout < BRIEF_WAIT);
-        while start.elapsed() < if is_brief { timeout / 8 } else { SPIN } {
+    if device.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU && timeout >= BRIEF_WAIT {
+        let start = Instant::now();
+        while start.elapsed() < SPIN {
             if is_signalled()? {
                 return Ok(true);
             }
             std::hint::spin_loop();
-        }
-        if is_brief {
-            return Ok(false);
         }
     }
     // SAFETY: as above.

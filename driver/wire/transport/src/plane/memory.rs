@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use mgpipe_core::Bulk;
@@ -21,8 +21,15 @@ const EVENT_BYTES: usize = 2 << 20;
 pub const STAGING_BYTES: usize = 32 << 20;
 const SEGMENT_BYTES: usize = SIGNAL_BYTES + STAGING_BYTES + ring_size(COMMAND_BYTES) + ring_size(EVENT_BYTES);
 
+/// What a ring uses of its memory until a program shows that it needs more.
+const FIRST_LAP_BYTES: usize = 512 << 10;
+
 /// Some 40 µs: about what it costs to sleep and be woken.
 const SPINS: u32 = 1000;
+/// With this many processors, one that spins keeps no thread from running.
+const PLENTY_OF_PROCESSORS: usize = 8;
+/// Some 300 µs. There a sleeper's processor halts, and a virtual one is slow to start again for both threads.
+const LONG_SPINS: u32 = 8000;
 
 /// A ring with its doorbells. Having one for each direction of waiting spares a thread that waits for a fence from
 /// being woken by every release of room.
@@ -36,7 +43,7 @@ pub struct Lane {
 
 impl Lane {
     pub fn producer(&self) -> Producer<'static> {
-        Producer::new(self.ring).expect("the layout holds a ring here")
+        Producer::new(self.ring).expect("the layout holds a ring here").with_short_laps(FIRST_LAP_BYTES)
     }
 
     pub fn consumer(&self) -> Consumer<'static> {
@@ -128,7 +135,22 @@ impl Staging for Memory {
 
 /// A fresh waiter's patience. With one processor, the peer cannot run while this side spins.
 pub fn patience() -> Patience {
-    Patience::new(if std::thread::available_parallelism().is_ok_and(|count| count.get() > 1) { SPINS } else { 0 })
+    Patience::new(match processors() {
+        1 => 0,
+        PLENTY_OF_PROCESSORS.. => LONG_SPINS,
+        _ => SPINS,
+    })
+}
+
+/// Whether a thread may spin for some hundreds of microseconds without keeping another from running.
+pub fn has_spare_processors() -> bool {
+    processors() >= PLENTY_OF_PROCESSORS
+}
+
+fn processors() -> usize {
+    // Asking reads several files.
+    static COUNT: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *COUNT
 }
 
 pub struct Sleeper<'a> {
