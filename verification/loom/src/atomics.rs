@@ -49,7 +49,7 @@ macro_rules! atomics {
 atomics! {
     AtomicBool(bool): ;
     AtomicU32(u32): fetch_or fetch_add;
-    AtomicU64(u64): ;
+    AtomicU64(u64): fetch_add;
     AtomicUsize(usize): fetch_add fetch_sub;
 }
 

@@ -2,8 +2,6 @@
 
 use std::sync::LazyLock;
 
-use mgpipe_registry::Command;
-
 use crate::scan::expand;
 
 /// Commands that may stand between `glBegin` and `glEnd`. These are prefixes, as are all patterns here.
@@ -61,50 +59,15 @@ const FAILURES: &[(&str, &str)] = &[
     ("glClientWaitSync", "gl::WAIT_FAILED as Word"),
 ];
 
-/// Commands that a dispatch thread may run as they are. They answer nothing, and keep no pointer.
-const DEFERRED: &[&str] = &[
-    "gl{Enable,Disable}{$,i$,VertexAttribArray,ClientState}",
-    "gl{Blend,Stencil,DepthFunc,DepthMask,ColorMask,CullFace,FrontFace,PolygonOffset,PolygonMode,LineWidth,PointSize}",
-    "gl{Scissor$,DepthRange$,DepthRangef$,SampleCoverage,SampleMask,PrimitiveRestartIndex$,PatchParameteri}",
-    "glClear{$,Color,Depth,Stencil}",
-    "gl{UseProgram,UniformBlockBinding,ActiveTexture,ClientActiveTexture}",
-    "gl{,Program}Uniform{1,2,3,4,Matrix}",
-    "glBind{Texture,TextureUnit,Sampler,VertexArray,VertexBuffer,BufferBase,BufferRange,ImageTexture}$",
-    "glBind{Framebuffer,Renderbuffer,ProgramPipeline}$",
-    "gl{TexParameter,SamplerParameter,TexEnv,Fog}{i,f}$",
-    "glVertexAttrib{1,2,3,4,Divisor,Binding,Format}",
-    "gl{Load,Mult,Push,Pop}Matrix",
-    "gl{MatrixMode,LoadIdentity,Translate,Rotate,Scale,Color3,Color4,Normal3,AlphaFunc}",
-    "gl{BeginQuery,EndQuery,MemoryBarrier,DispatchCompute$}",
-    "gl{FramebufferTexture2D,BlitFramebuffer,GenerateMipmap}",
-    "glDelete{Buffers,Textures,VertexArrays,Sync}",
-];
-
-/// Commands that a dispatch thread may run under a rule of their own.
-const DEFERRED_BY_RULE: &[(&str, &str)] = &[
-    ("gl{,Named}BufferData$", "Bytes { size: 1, pointer: 2 }"),
-    ("gl{,Named}BufferSubData$", "Bytes { size: 2, pointer: 3 }"),
-    ("gl{VertexAttrib,VertexAttribI,Vertex,Normal,Color,TexCoord}Pointer$", "Offset(POINTER)"),
-    ("glDrawArrays{$,Instanced}", "Draw(None)"),
-    ("glDraw{,Range}Elements{$,Instanced,BaseVertex}", "Draw(Some(POINTER))"),
-    ("glBindBuffer$", "BindBuffer"),
-    ("glDrawBuffer$", "DrawBuffer"),
-    ("glDrawBuffers$", "DrawBuffers"),
-    ("glTexSubImage2D$", "SubImage"),
-    ("glViewport$", "Viewport"),
-    ("glFlush$", "Flush"),
-    ("glFenceSync$", "Fence"),
-];
-
 /// A set of commands, by prefix. A prefix that ends in `$` matches only the whole name.
-struct Class(Vec<String>);
+pub struct Class(Vec<String>);
 
 impl Class {
-    fn new(patterns: &[&str]) -> Self {
+    pub fn new(patterns: &[&str]) -> Self {
         Self(patterns.iter().flat_map(|pattern| expand(pattern)).collect())
     }
 
-    fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &str) -> bool {
         let terminated = format!("{name}$");
         self.0.iter().any(|prefix| terminated.starts_with(prefix))
     }
@@ -132,16 +95,4 @@ pub fn transfers_pixels(name: &str) -> bool {
 
 pub fn failure(name: &str) -> &'static str {
     FAILURES.iter().find(|(pattern, _)| Class::new(&[pattern]).has(name)).map_or("0", |failure| failure.1)
-}
-
-/// The variant of `Deferral` for a command that a dispatch thread may run.
-pub fn deferral(command: &Command) -> Option<String> {
-    static PLAIN: LazyLock<Class> = LazyLock::new(|| Class::new(DEFERRED));
-    static RULED: LazyLock<Vec<(Class, &str)>> =
-        LazyLock::new(|| DEFERRED_BY_RULE.iter().map(|&(pattern, rule)| (Class::new(&[pattern]), rule)).collect());
-    let pointer = command.parameters.iter().position(|parameter| parameter.ty.pointers > 0);
-    match RULED.iter().find(|(class, _)| class.has(command.name)) {
-        Some((_, rule)) => Some(rule.replace("POINTER", &pointer.unwrap_or_default().to_string())),
-        None => PLAIN.has(command.name).then(|| pointer.map_or("Always", |_| "Array").into()),
-    }
 }

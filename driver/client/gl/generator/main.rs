@@ -2,6 +2,7 @@
 
 mod arguments;
 mod classes;
+mod deferral;
 mod lengths;
 mod scan;
 
@@ -77,11 +78,14 @@ fn entries(functions: &[Function]) -> Result<Vec<Entry<'_>>> {
 
 /// The functions that applications call, and behind each the one that converts its arguments.
 fn c_functions(entries: &[Entry]) -> Result<String> {
-    let (mut outer, mut inner) = (String::new(), String::new());
+    let (mut outer, mut inner, mut rules) = (String::new(), String::new(), Vec::new());
     for (index, Entry { command, function, .. }) in entries.iter().enumerate() {
         let name = command.name;
         let (signature, words) = (arguments::signature(command), arguments::to_words(command));
-        let way = if classes::deferral(command).is_some() { "offer" } else { "call" };
+        let way = match deferral::rule(command, function) {
+            Some(rule) => format!("offer::<Rule{}, _>", place_in(&mut rules, rule)),
+            None => "call".into(),
+        };
         let result = arguments::from_word(command.returns, &format!("{way}({index}, &[{words}])"));
         let end = if arguments::returns_nothing(command) { ";" } else { "" };
         writeln!(outer, "pub unsafe extern \"C\" fn {name}{signature} {{ {result}{end} }}")?;
@@ -89,7 +93,21 @@ fn c_functions(entries: &[Entry]) -> Result<String> {
             arguments::invocation(command, function).map_err(|why| format!("{} as {name}: {why}", function.path))?;
         writeln!(inner, "pub unsafe fn {name}(ctx: &mut Context, w: &[Word]) -> Result<Word> {{ {body} }}")?;
     }
+    for (number, rule) in rules.iter().enumerate() {
+        writeln!(
+            outer,
+            "struct Rule{number}; impl Rule for Rule{number} {{ const DEFERRAL: Deferral = Deferral::{rule}; }}"
+        )?;
+    }
     Ok(format!("pub mod c {{ use super::*;\n{outer}}}\nmod run {{ use super::*;\n{inner}}}\n"))
+}
+
+/// The index of `item`, which is added if it is new.
+fn place_in(list: &mut Vec<String>, item: String) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
 }
 
 fn entry_table(entries: &[Entry]) -> Result<String> {
@@ -107,12 +125,10 @@ fn entry_table(entries: &[Entry]) -> Result<String> {
         let providers = Vec::from_iter(providers).join(" ");
         let (gates, failure) = (classes::gates(name), classes::failure(name));
         let (data, listing) = (lengths::data(entry.command, entry.function), classes::listing(name));
-        let deferral = classes::deferral(entry.command).unwrap_or("Never".into());
         writeln!(
             out,
             "Entry {{ name: {name:?}, address: Address(c::{name} as _), run: run::{name}, providers: {providers:?}, \
-             gates: {gates}, failure: {failure}, data: {data}, listing: Listing::{listing}, \
-             deferral: Deferral::{deferral} }},"
+             gates: {gates}, failure: {failure}, data: {data}, listing: Listing::{listing} }},"
         )?;
     }
     Ok(out + "];\n")

@@ -1,6 +1,6 @@
 //! The biased lock, as it passes from one thread to several.
 
-use mgpipe_pipe::{BiasedLock, ProcessBarrier};
+use mgpipe_pipe::{BiasedLock, ProcessBarrier, Thread};
 use std::{
     sync::atomic::{AtomicUsize, Ordering},
     thread,
@@ -43,6 +43,28 @@ fn a_second_thread_pays_one_barrier_and_no_update_is_lost() {
         add(100);
     });
     assert_eq!((*lock.lock(), BARRIERS.load(Ordering::Relaxed)), (211, 1));
+}
+
+#[test]
+fn a_thread_that_is_left_alone_becomes_the_owner() {
+    fn fence() {
+        std::sync::atomic::fence(Ordering::SeqCst);
+    }
+
+    // SAFETY: threads take their turns one after another, which orders more than a barrier would.
+    let lock = BiasedLock::new(0_u64, Some(unsafe { ProcessBarrier::new(fence) }));
+    let take_over = || {
+        let is_owner = || lock.lock_if_owner(Thread::current()).is_some();
+        assert!(!is_owner());
+        while !is_owner() {
+            *lock.lock() += 1;
+        }
+    };
+    take_over();
+    assert_eq!(*lock.lock(), 1);
+    thread::scope(|scope| drop(scope.spawn(take_over)));
+    take_over();
+    assert!(*lock.lock() > 1000, "the ownership passed after only a few turns");
 }
 
 #[test]

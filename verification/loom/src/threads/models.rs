@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use loom::cell::UnsafeCell;
-use loom::sync::atomic::AtomicBool;
 use loom::thread::{self, JoinHandle};
 
-use super::handover::{Contexts, Sender, pair};
+use super::handover::{Flushes, Sender, pair};
 use super::lock::{BiasedLock, Thread};
 use crate::mutation::{check_each_ordering, fails};
 use mgpipe_transport::os::ProcessBarrier;
@@ -74,6 +73,19 @@ fn a_third_thread_waits_for_the_second() {
     contend(2, 2, full_barrier);
 }
 
+/// The second thread becomes the owner, while the first may still think that it is.
+#[test]
+fn the_lock_changes_owners() {
+    explore(3, || {
+        let lock = owned_lock(full_barrier);
+        let shared = Arc::clone(&lock);
+        let other = thread::spawn(move || (0..3).for_each(|call| shared.lock().push(call)));
+        lock.lock().push(3);
+        other.join().unwrap();
+        assert_eq!(lock.lock().calls().len(), 4);
+    });
+}
+
 #[test]
 fn one_of_two_first_threads_becomes_the_owner() {
     explore(4, || {
@@ -88,12 +100,11 @@ fn one_of_two_first_threads_becomes_the_owner() {
 
 /// Starts a dispatch thread that gives each call to `run`.
 fn spawn_glthread(
-    contexts: &Arc<Contexts>,
+    flushes: &Arc<Flushes>,
     spares: usize,
     run: impl Fn(u32) + 'static,
 ) -> (Sender<Vec<u32>>, JoinHandle<()>) {
-    contexts.join(|| true);
-    let (sender, worker) = pair(contexts, vec![Vec::new(); spares]);
+    let (sender, worker) = pair(flushes, vec![Vec::new(); spares]);
     (sender, thread::spawn(move || worker.serve(|batch| batch.drain(..).for_each(&run))))
 }
 
@@ -107,7 +118,7 @@ fn calls_run_in_order_on_one_thread_at_a_time() {
         context.push(0);
         for call in 1..=3 {
             let mut batch = vec![call];
-            assert!(sender.send(&mut batch) && batch.is_empty());
+            assert!(sender.send(&mut batch, false) && batch.is_empty());
         }
         sender.wait_for_all();
         context.push(4);
@@ -117,30 +128,38 @@ fn calls_run_in_order_on_one_thread_at_a_time() {
     });
 }
 
-/// A program flushes, and then tells another thread, whose context may have been made at any moment.
-#[test]
-fn a_new_context_never_overtakes_a_flush() {
-    explore(2, || {
-        let (contexts, pipe) = (Arc::<Contexts>::default(), Arc::new(Log::default()));
-        let has_flushed = Arc::new(AtomicBool::new(false));
+/// A program flushes, and then tells another thread, which runs a call with `then`.
+fn flush_and_tell(then: fn(&Arc<Flushes>, Arc<Log>)) {
+    explore(2, move || {
+        let (flushes, pipe) = (Arc::<Flushes>::default(), Arc::new(Log::default()));
         let lent = Arc::clone(&pipe);
-        let (mut sender, glthread) = spawn_glthread(&contexts, 1, move |call| lent.push(call));
-        let is_told = Arc::clone(&has_flushed);
-        let newcomer = thread::spawn(move || {
-            contexts.join(|| {
-                thread::yield_now();
-                true
-            });
-            if is_told.load(Ordering::Acquire) {
-                assert_eq!(pipe.calls(), [1]);
-            }
-        });
-        if !sender.send(&mut vec![1]) {
-            sender.wait_for_all();
-        }
-        has_flushed.store(true, Ordering::Release);
+        let (mut sender, glthread) = spawn_glthread(&flushes, 1, move |call| lent.push(call));
+        assert!(sender.send(&mut vec![1], true));
+        // The other thread's part, which may as well be played here once it has been told.
+        then(&flushes, Arc::clone(&pipe));
         drop(sender);
-        [newcomer, glthread].into_iter().for_each(|thread| thread.join().unwrap());
+        glthread.join().unwrap();
+        assert_eq!(pipe.calls(), [1, 2]);
+    });
+}
+
+#[test]
+fn a_call_never_overtakes_another_contexts_flush() {
+    flush_and_tell(|flushes, pipe| {
+        if flushes.are_pending() {
+            flushes.wait(|| false);
+        }
+        pipe.push(2);
+    });
+}
+
+#[test]
+fn a_batch_never_overtakes_another_contexts_flush() {
+    flush_and_tell(|flushes, pipe| {
+        let (mut sender, glthread) = spawn_glthread(flushes, 1, move |call| pipe.push(call));
+        assert!(sender.send(&mut vec![2], false));
+        drop(sender);
+        glthread.join().unwrap();
     });
 }
 
@@ -153,7 +172,7 @@ fn the_dispatch_thread_takes_the_owners_place_in_the_lock() {
         let lent = Arc::clone(&lock);
         let (mut sender, glthread) = spawn_glthread(&Arc::default(), 1, move |call| lent.lock_as(program).push(call));
         let other = spawn_locker(&lock, 0);
-        assert!(sender.send(&mut vec![1]));
+        assert!(sender.send(&mut vec![1], false));
         sender.wait_for_all();
         lock.lock().push(2);
         drop(sender);
@@ -175,6 +194,7 @@ fn the_lock_needs_every_ordering() {
 
 #[test]
 fn the_hand_over_needs_every_ordering() {
-    let models: [(_, fn()); 1] = [("a_new_context_never_overtakes_a_flush", a_new_context_never_overtakes_a_flush)];
+    let models: [(_, fn()); 1] =
+        [("a_call_never_overtakes_another_contexts_flush", a_call_never_overtakes_another_contexts_flush)];
     check_each_ordering(&["driver/client/gl/src/connection/handover.rs"], &models);
 }

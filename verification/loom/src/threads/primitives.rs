@@ -21,6 +21,27 @@ pub fn sleep(_: Duration) {
     loom::thread::yield_now();
 }
 
+/// So few that the models see the lock change owners.
+pub fn cost_in_turns(action: impl FnOnce()) -> u64 {
+    action();
+    1
+}
+
+pub fn wait_until(is_done: impl Fn() -> bool) {
+    while !is_done() {
+        loom::thread::yield_now();
+    }
+}
+
+#[derive(Default)]
+pub struct Pause(());
+
+impl Pause {
+    pub fn receive<T>(&mut self, channel: &Receiver<T>) -> Option<T> {
+        receive(channel)
+    }
+}
+
 /// loom's own channel has no bound, and never tells a receiver that its sender has gone.
 struct Channel<T> {
     /// The values, and whether the sender has gone.

@@ -3,32 +3,43 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::primitives::{AtomicUsize, Receiver, SyncSender, fence, receive, sync_channel};
+use super::primitives::{AtomicU64, Pause, Receiver, SyncSender, receive, sync_channel, wait_until};
 
-/// A connection's contexts. Only a lone one has a dispatch thread, as another could overtake its flushes.
+/// The flushes and fences that a connection's contexts have deferred, which run in the order in which they were made.
+///
+/// A program that has flushed may tell another thread, and expects that thread's context to see all that came before.
+/// So no call runs until every flush that was deferred before it has. Only the program's own synchronisation says
+/// which those are, so `sent` needs no ordering.
 #[derive(Default)]
-pub struct Contexts {
-    contexts: AtomicUsize,
-    unfinished_batches: AtomicUsize,
+pub struct Flushes {
+    sent: AtomicU64,
+    run: AtomicU64,
 }
 
-impl Contexts {
-    pub fn has_one_context(&self) -> bool {
-        self.contexts.load(Ordering::Relaxed) == 1
+impl Flushes {
+    #[inline(always)]
+    pub fn are_pending(&self) -> bool {
+        !self.have_run(self.sent.load(Ordering::Relaxed))
     }
 
-    /// Adds a context, once every batch that has been sent has run. `pause` says whether to go on waiting for that.
-    pub fn join(&self, mut pause: impl FnMut() -> bool) {
-        self.contexts.fetch_add(1, Ordering::Relaxed);
-        // Pairs with `Sender::send`: either this sees the batch, or its sender sees this context and waits for it.
-        fence(Ordering::SeqCst);
+    /// Waits for those that have been sent so far, unless `is_futile`.
+    pub fn wait(&self, is_futile: impl Fn() -> bool) {
+        let sent = self.sent.load(Ordering::Relaxed);
+        wait_until(|| self.have_run(sent) || is_futile());
+    }
+
+    #[inline(always)]
+    fn have_run(&self, count: u64) -> bool {
         // Pairs with `Worker::serve`.
-        while self.unfinished_batches.load(Ordering::Acquire) != 0 && pause() {}
+        self.run.load(Ordering::Acquire) >= count
     }
+}
 
-    pub fn leave(&self) {
-        self.contexts.fetch_sub(1, Ordering::Relaxed);
-    }
+struct Order<Batch> {
+    batch: Batch,
+    /// How many flushes must run first.
+    after: u64,
+    ends_in_flush: bool,
 }
 
 /// The program's end. Dropping it ends [`Worker::serve`].
@@ -36,38 +47,35 @@ pub struct Sender<Batch> {
     spares: Vec<Batch>,
     /// How many spares there are while the dispatch thread has none.
     count: usize,
-    full: SyncSender<Batch>,
+    full: SyncSender<Order<Batch>>,
     empty: Receiver<Batch>,
-    contexts: Arc<Contexts>,
+    flushes: Arc<Flushes>,
 }
 
 /// The dispatch thread's end.
 pub struct Worker<Batch> {
-    full: Receiver<Batch>,
+    full: Receiver<Order<Batch>>,
     empty: SyncSender<Batch>,
-    contexts: Arc<Contexts>,
+    flushes: Arc<Flushes>,
 }
 
 /// Both ends. As many batches may be out as there are `spares`.
-pub fn pair<Batch>(contexts: &Arc<Contexts>, spares: Vec<Batch>) -> (Sender<Batch>, Worker<Batch>) {
+pub fn pair<Batch>(flushes: &Arc<Flushes>, spares: Vec<Batch>) -> (Sender<Batch>, Worker<Batch>) {
     let count = spares.len();
     let ((full, to_run), (emptied, empty)) = (sync_channel(count), sync_channel(count));
-    let worker = Worker { full: to_run, empty: emptied, contexts: Arc::clone(contexts) };
-    (Sender { spares, count, full, empty, contexts: Arc::clone(contexts) }, worker)
+    let worker = Worker { full: to_run, empty: emptied, flushes: Arc::clone(flushes) };
+    (Sender { spares, count, full, empty, flushes: Arc::clone(flushes) }, worker)
 }
 
 impl<Batch> Sender<Batch> {
-    /// Hands `batch` over, and leaves an empty one in its place. Gives `false` if the caller must now
-    /// [`wait_for_all`](Self::wait_for_all), and run whatever it still has.
-    pub fn send(&mut self, batch: &mut Batch) -> bool {
+    /// Hands `batch` over, and leaves an empty one in its place. Gives `false` if the dispatch thread has gone.
+    pub fn send(&mut self, batch: &mut Batch, ends_in_flush: bool) -> bool {
         // The batch that has come back last is the likeliest to be in a cache.
         self.spares.extend(self.empty.try_iter());
         let Some(next) = self.spares.pop().or_else(|| receive(&self.empty)) else { return false };
-        self.contexts.unfinished_batches.fetch_add(1, Ordering::Relaxed);
-        // Pairs with `Contexts::join`.
-        fence(Ordering::SeqCst);
-        let is_alone = self.contexts.has_one_context();
-        self.full.send(std::mem::replace(batch, next)).is_ok() && is_alone
+        let sent = &self.flushes.sent;
+        let after = if ends_in_flush { sent.fetch_add(1, Ordering::Relaxed) } else { sent.load(Ordering::Relaxed) };
+        self.full.send(Order { batch: std::mem::replace(batch, next), after, ends_in_flush }).is_ok()
     }
 
     /// Waits until every batch is back, and so the context is the caller's again.
@@ -83,10 +91,14 @@ impl<Batch> Sender<Batch> {
 impl<Batch> Worker<Batch> {
     /// Has `run` empty each batch, in order.
     pub fn serve(self, mut run: impl FnMut(&mut Batch)) {
-        while let Some(mut batch) = receive(&self.full) {
+        let mut pause = Pause::default();
+        while let Some(Order { mut batch, after, ends_in_flush }) = pause.receive(&self.full) {
+            wait_until(|| self.flushes.have_run(after));
             run(&mut batch);
-            // Pairs with `Contexts::join`.
-            self.contexts.unfinished_batches.fetch_sub(1, Ordering::Release);
+            if ends_in_flush {
+                // Pairs with `Flushes::have_run`.
+                self.flushes.run.store(after + 1, Ordering::Release);
+            }
             let _ = self.empty.send(batch);
         }
     }

@@ -27,7 +27,7 @@ use mgpipe_pipe::{
 
 use crate::api::dirty::Dirty;
 use crate::api::error::{Error::OutOfMemory, Result};
-use handover::Contexts;
+use handover::Flushes;
 pub use lock::ContextLock;
 use owned::DestructionQueue;
 pub use owned::{Destructible, Owned};
@@ -47,7 +47,7 @@ pub struct Device {
     /// The frames that the window system has yet to be given.
     pub presents: Arc<Presents>,
     pub(crate) threads: Option<Arc<dyn Threads>>,
-    pub(crate) contexts: Arc<Contexts>,
+    pub(crate) flushes: Arc<Flushes>,
 }
 
 /// A point in the order of a connection's work.
@@ -84,7 +84,7 @@ impl Device {
             capabilities: device.capabilities,
             presents: Arc::default(),
             threads,
-            contexts: Arc::default(),
+            flushes: Arc::default(),
         })
     }
 
@@ -93,6 +93,17 @@ impl Device {
         let mut connection = self.connection.lock();
         connection.lock_count += 1;
         connection
+    }
+
+    /// Whether a thread is waiting for the lock.
+    pub(crate) fn is_lock_wanted(&self) -> bool {
+        self.connection.is_wanted()
+    }
+
+    /// Waits for the [`Flushes`] that any context has deferred. The thread must not hold the lock.
+    pub(crate) fn wait_for_deferred_flushes(&self) {
+        // A forked child has no dispatch threads.
+        self.flushes.wait(|| self.threads.as_ref().is_none_or(|threads| threads.has_forked()));
     }
 
     /// Whether this is a forked child in which the lock is held, perhaps by a thread that stayed with the parent.

@@ -97,9 +97,11 @@ impl Context {
         self.connection.pipe.leave_thread();
     }
 
+    /// Counts a command that runs under a lock which was taken for several, as if it had taken its own.
     #[inline]
-    pub(crate) fn count_deferred_calls(&mut self, calls: u64) {
-        self.tracker.deferred_calls += calls;
+    pub(crate) fn count_deferred_call(&mut self) {
+        self.tracker.deferred_calls += 1;
+        self.connection.lock_count += 1;
     }
 
     /// Runs `wait` without the lock. `Send` keeps shared objects out of it, and the rule of [`Lock::Release`] applies.

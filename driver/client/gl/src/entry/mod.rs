@@ -42,7 +42,8 @@ use crate::api::{Word, gate};
 use crate::emit::compat;
 use crate::emit::context::{Context, Gates};
 use crate::glthread::CURRENT;
-use crate::glthread::rules::Deferral;
+use crate::glthread::rules::{self, Rule};
+use crate::state::debug::Delivery;
 use data::{Data, Listing};
 pub use generated::{COUNT, ENTRIES, c};
 use list::record;
@@ -54,6 +55,7 @@ mod generated {
     use super::*;
     use crate::api::pointer::{In, Out, Text, Texts, length, slice, slice_mut};
     use crate::api::value::{Params, Reply, Scalar, Shape, clear_values_of, values_of};
+    use crate::glthread::rules::{Arrays, Deferral};
     use crate::state::convert::{FromGl, finish};
     use mgpipe_registry::enums as gl;
     include!(concat!(env!("OUT_DIR"), "/entry_points.rs"));
@@ -75,7 +77,6 @@ pub struct Entry {
     failure: Word,
     pub data: Data,
     pub listing: Listing,
-    pub(crate) deferral: Deferral,
 }
 
 impl Entry {
@@ -122,12 +123,14 @@ pub unsafe fn call(index: usize, words: &[Word]) -> Word {
     }
 }
 
-/// As [`call`], but the command may run later.
+/// As [`call`], but the command may run later, by its rule.
 #[inline(never)]
-unsafe fn offer<const N: usize>(index: usize, words: &[Word; N]) -> Word {
+unsafe fn offer<R: Rule, const N: usize>(index: usize, words: &[Word; N]) -> Word {
     // SAFETY: as in `call`.
-    unsafe { CURRENT.get().as_ref().map_or(0, |threaded| threaded.offer(index, words)) }
+    unsafe { CURRENT.get().as_ref().map_or(0, |threaded| threaded.offer::<R, N>(index, words)) }
 }
+
+const PANICKED: Error = Error::OutOfMemory("an internal error interrupted the command");
 
 /// Runs a command from start to end: takes the lock, records any error, and delivers debug messages.
 ///
@@ -135,29 +138,72 @@ unsafe fn offer<const N: usize>(index: usize, words: &[Word; N]) -> Word {
 /// As for [`call`].
 #[inline(never)]
 pub unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) -> Word {
-    let entry = &ENTRIES[index];
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            if ctx.state.device.inbox.is_lost() { lost::run(ctx, index, words) } else { run_locked(ctx, index, words) }
+    // SAFETY: passed on to the caller.
+    let result = answer(ctx, index, |ctx| unsafe {
+        let device = &ctx.state.device;
+        if device.inbox.is_lost() || device.flushes.are_pending() {
+            run_with_care(ctx, index, words)
+        } else {
+            run_locked(ctx, index, words)
         }
-    }));
+    });
     ctx.unlock();
-    let result = match outcome {
-        Ok(Ok(result)) => result,
-        Ok(Err(error)) => refuse(ctx, entry, error),
-        Err(_) => refuse(ctx, entry, Error::OutOfMemory("an internal error interrupted the command")),
-    };
     if ctx.state.debug.has_undelivered() {
-        ctx.state.debug.take_delivery().run();
+        deliver_messages(ctx);
     }
     result
 }
 
+/// Runs deferred commands, all under one lock. Debug messages are left for the next command that is not deferred.
+///
+/// # Safety
+/// As for [`call`], of each command and its arguments.
+#[inline]
+pub unsafe fn run_deferred<'a>(ctx: &mut Context, calls: impl Iterator<Item = (usize, &'a [Word])>) {
+    if ctx.state.device.inbox.is_lost() {
+        return calls.for_each(|(index, words)| {
+            // SAFETY: passed on to the caller.
+            answer(ctx, index, |ctx| unsafe { lost::run(ctx, index, words) });
+            ctx.unlock();
+        });
+    }
+    ctx.lock();
+    for (index, words) in calls {
+        ctx.count_deferred_call();
+        // SAFETY: passed on to the caller.
+        answer(ctx, index, |ctx| unsafe { run(ctx, index, words) });
+    }
+    ctx.unlock_uncounted();
+}
+
+/// What the program gets from a command that may fail, or panic.
+#[inline(always)]
+fn answer(ctx: &mut Context, index: usize, command: impl FnOnce(&mut Context) -> Result<Word>) -> Word {
+    catch_unwind(AssertUnwindSafe(|| match &command(ctx) {
+        Ok(answer) => *answer,
+        Err(error) => refuse(ctx, index, error),
+    }))
+    .unwrap_or_else(|_| refuse(ctx, index, &PANICKED))
+}
+
 #[cold]
-fn refuse(ctx: &mut Context, entry: &Entry, error: Error) -> Word {
-    ctx.state.debug.record_error(entry.name, error);
-    entry.failure
+unsafe fn run_with_care(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
+    ctx.state.device.wait_for_deferred_flushes();
+    // SAFETY: passed on to the caller.
+    unsafe {
+        if ctx.state.device.inbox.is_lost() { lost::run(ctx, index, words) } else { run_locked(ctx, index, words) }
+    }
+}
+
+#[cold]
+fn deliver_messages(ctx: &mut Context) {
+    ctx.state.debug.take_undelivered().into_iter().for_each(Delivery::run);
+}
+
+#[cold]
+fn refuse(ctx: &mut Context, index: usize, error: &Error) -> Word {
+    ctx.state.debug.record_error(ENTRIES[index].name, *error);
+    ENTRIES[index].failure
 }
 
 #[inline(always)]
@@ -182,6 +228,9 @@ pub unsafe fn run(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Wor
 unsafe fn run_gated(ctx: &mut Context, index: usize, words: &[Word], gates: u8) -> Result<Word> {
     use Error::InvalidOperation;
     require(gates & gate::ABSENT == 0, InvalidOperation("this context's version and extensions lack the command"))?;
+    if gates & gate::COMPILING != 0 && rules::needs_caller(ENTRIES[index].name, words) {
+        ctx.state.shared.lists_need_caller.set(true);
+    }
     // SAFETY: passed on to the caller.
     if gates & gate::COMPILING != 0 && !unsafe { record::record(ctx, index, words) }? {
         return Ok(0);

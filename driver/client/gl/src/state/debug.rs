@@ -48,26 +48,25 @@ pub struct Debug {
     pub groups: Vec<(Message, Vec<(Filter, bool)>)>,
     pub log: VecDeque<Message>,
     /// Messages for the callback, which must not run under the connection's lock.
-    undelivered: Vec<Message>,
+    undelivered: Vec<Delivery>,
 }
 
-/// Messages on their way to the application's callback.
+/// A message on its way to the callback that the application had when it arose.
 pub struct Delivery {
     callback: usize,
     user_parameter: usize,
-    messages: Vec<Message>,
+    message: Message,
 }
 
 impl Delivery {
     pub fn run(self) {
         // SAFETY: the application passed this address to `glDebugMessageCallback` as a `GLDEBUGPROC`.
         let Some(callback) = (unsafe { std::mem::transmute::<usize, Option<Callback>>(self.callback) }) else { return };
-        for Message { source, kind, id, severity, mut text } in self.messages {
-            let length = text.len() as i32;
-            text.push(0);
-            // SAFETY: the text is terminated, and outlives the call.
-            unsafe { callback(source, kind, id, severity, length, text.as_ptr(), self.user_parameter as *const c_void) }
-        }
+        let Message { source, kind, id, severity, mut text } = self.message;
+        let length = text.len() as i32;
+        text.push(0);
+        // SAFETY: the text is terminated, and outlives the call.
+        unsafe { callback(source, kind, id, severity, length, text.as_ptr(), self.user_parameter as *const c_void) }
     }
 }
 
@@ -98,7 +97,7 @@ impl Debug {
         }
         message.text.truncate(MAX_MESSAGE_LENGTH - 1);
         if self.callback != 0 {
-            self.undelivered.push(message);
+            self.undelivered.push(Delivery { callback: self.callback, user_parameter: self.user_parameter, message });
         } else if self.log.len() < MAX_LOGGED_MESSAGES {
             self.log.push_back(message);
         }
@@ -114,9 +113,8 @@ impl Debug {
         !self.undelivered.is_empty()
     }
 
-    pub fn take_delivery(&mut self) -> Delivery {
-        let messages = std::mem::take(&mut self.undelivered);
-        Delivery { callback: self.callback, user_parameter: self.user_parameter, messages }
+    pub fn take_undelivered(&mut self) -> Vec<Delivery> {
+        std::mem::take(&mut self.undelivered)
     }
 
     /// The answers of `glGetPointerv`.

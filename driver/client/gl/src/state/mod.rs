@@ -25,6 +25,7 @@ pub mod vertex;
 pub mod viewport;
 pub mod window;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -77,6 +78,8 @@ pub struct Shared {
     pub framebuffers: framebuffer::Shared,
     pub programs: program::Shared,
     pub lists: compat::list::Shared,
+    /// Whether any list has had a command that only the program's own thread can run.
+    pub lists_need_caller: Cell<bool>,
 }
 
 /// All that GL's specification keeps for a context, and what is derived from it. It cannot reach the pipe.

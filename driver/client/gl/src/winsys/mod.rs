@@ -66,12 +66,10 @@ impl GlContext {
             return Err(ContextError::Mismatch);
         }
         glthread::catch_up();
-        glthread::add_context(device);
         let mut connection = ContextLock::new(Arc::clone(device));
         connection.acquire();
         let shared = share.map_or_else(Rc::default, |other| Rc::clone(&other.shared));
-        let context = Context::new(device, connection, request, version, shared, entry::gates, &CurrentThread)
-            .inspect_err(|_| device.contexts.leave());
+        let context = Context::new(device, connection, request, version, shared, entry::gates, &CurrentThread);
         let mut context = context.or(Err(ContextError::OutOfMemory))?;
         let shared = ManuallyDrop::new(Rc::clone(&context.state.shared));
         context.unlock();
@@ -95,7 +93,6 @@ impl Drop for GlContext {
         ctx.enter_thread();
         ctx.lock();
         drop((shared, threaded));
-        self.device.contexts.leave();
         self.device.lock().flush();
     }
 }
@@ -150,6 +147,7 @@ pub fn with_current<T: Send>(action: impl FnOnce(&mut Context) -> T + Send) -> O
     // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
     let ctx = unsafe { CURRENT.get().as_ref().map(|threaded| threaded.catch_up()) }
         .filter(|ctx| !ctx.state.device.inbox.is_inherited())?;
+    ctx.state.device.wait_for_deferred_flushes();
     ctx.lock();
     let locked = Locked(ctx);
     Some(action(locked.0))
