@@ -10,23 +10,25 @@ bitflags::bitflags! {
         const COLOR_OUTPUTS = 1 << 1;
         /// The program in use, or state that chooses its variant.
         const PROGRAM = 1 << 2;
+        /// Only which program is in use. That is cheaper to follow than [`Self::PROGRAM`], which includes it.
+        const PROGRAM_SWITCH = 1 << 3;
         /// Sampler uniforms, the bindings of texture units, or a texture or sampler that may be bound.
         /// These may choose another variant, which has its own constants.
-        const TEXTURES = 1 << 3;
+        const TEXTURES = 1 << 4;
         /// GL state that shaders see: the depth range, the point size, matrices, lights and so on.
-        const BUILT_INS = 1 << 4;
+        const BUILT_INS = 1 << 5;
         /// The values of uniforms.
-        const CONSTANTS = 1 << 5;
+        const CONSTANTS = 1 << 6;
         /// Block bindings, indexed buffer bindings, or a buffer's storage.
-        const BUFFER_BLOCKS = 1 << 6;
-        const RENDER_STATE = 1 << 7;
-        const DYNAMIC = 1 << 8;
-        const VIEWPORTS = 1 << 9;
-        const SCISSORS = 1 << 10;
+        const BUFFER_BLOCKS = 1 << 7;
+        const RENDER_STATE = 1 << 8;
+        const DYNAMIC = 1 << 9;
+        const VIEWPORTS = 1 << 10;
+        const SCISSORS = 1 << 11;
         /// The vertex array, current attributes, or a buffer's storage. A draw sends them, as it knows their range.
-        const VERTICES = 1 << 11;
+        const VERTICES = 1 << 12;
         /// Anything else that decides whether a draw is an error.
-        const CHECKS = 1 << 12;
+        const CHECKS = 1 << 13;
     }
 }
 

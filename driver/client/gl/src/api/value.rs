@@ -148,6 +148,12 @@ impl Reply {
     pub unsafe fn deliver(&mut self) {
         let Some(value) = self.value.get_mut() else { return };
         let address = &self.address;
+        if let (Scalar::I32, &mut Value::One(Number::Integer(integer))) = (self.scalar, &mut *value)
+            && let Ok(integer) = i32::try_from(integer)
+        {
+            // SAFETY: the result has one element.
+            return unsafe { Out::new(address, 1) }.set(integer);
+        }
         for (index, number) in (0..).map_while(|index| Some((index, value.get(index)?))) {
             let clamped = |high: i64| number.integer().clamp(i32::MIN.into(), high);
             let length = index + 1;

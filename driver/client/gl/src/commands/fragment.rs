@@ -164,16 +164,21 @@ fn change_outputs(state: &mut GlState, index: Option<usize>, change: impl Fn(&mu
 
 /// `factors` are the source's and the target's, for colour and then for alpha.
 fn set_factors(state: &mut GlState, index: Option<usize>, factors: [u32; 4]) -> Result {
+    if index.is_none() && state.color.common_factors == Some(factors) {
+        return Ok(());
+    }
     let [source, target, source_alpha, target_alpha] = factors.map(|factor| state.parse::<BlendFactor>(factor));
     let pairs = [(source?, target?), (source_alpha?, target_alpha?)];
     let saturates_target = pairs.iter().any(|pair| pair.1 == BlendFactor::SourceAlphaSaturate);
     require(!saturates_target || state.has(DUAL_SOURCE.or(ES_3_0)), InvalidEnum("this factor is only for the source"))?;
+    state.color.common_factors = index.is_none().then_some(factors);
     change_outputs(state, index, |Output { equations: [color, alpha], .. }| {
         [(color.source, color.target), (alpha.source, alpha.target)] = pairs;
     })
 }
 
 #[doc(alias = "glBlendFunc{,Separate}")]
+#[inline]
 pub fn blend_function(state: &mut GlState, factors: &[u32]) -> Result {
     set_factors(state, None, std::array::from_fn(|index| factors[index % factors.len()]))
 }

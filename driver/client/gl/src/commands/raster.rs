@@ -74,7 +74,7 @@ pub fn front_face(state: &mut GlState, winding: Winding) {
 pub fn polygon_mode(state: &mut GlState, faces: Faces, mode: PolygonMode) -> Result {
     require(faces == Faces::Both || state.has(COMPAT), InvalidEnum("the core profile has one mode for both faces"))?;
     for side in faces.sides() {
-        state.dirty.update(Dirty::RENDER_STATE, &mut state.polygon.modes[side], mode);
+        state.dirty.update(Dirty::PROGRAM | Dirty::RENDER_STATE, &mut state.polygon.modes[side], mode);
     }
     Ok(())
 }

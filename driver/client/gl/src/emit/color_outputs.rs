@@ -41,6 +41,9 @@ impl Wanted {
 }
 
 pub fn emit(ctx: &mut Context) -> Result {
+    if emit::blending::may_fail(&ctx.state) {
+        ctx.state.dirty |= Dirty::CHECKS;
+    }
     let target = framebuffer::facts(&ctx.state);
     let wanted = Wanted::new(&ctx.state, target);
     let is_plain = wanted.logic.is_none()

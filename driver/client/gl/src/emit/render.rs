@@ -3,6 +3,7 @@
 
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::*;
+use zerocopy::IntoBytes;
 
 use super::tracker;
 use crate::api::bits;
@@ -144,9 +145,20 @@ fn render_state(state: &GlState) -> RenderState {
 
 pub fn emit(ctx: &mut Context) -> Result {
     let state = render_state(&ctx.state);
+    let bound = ctx.tracker.pushed.render_state;
+    if ctx
+        .tracker
+        .last_render_state
+        .as_ref()
+        .is_some_and(|last| last.1 == bound && last.0.as_bytes() == state.as_bytes())
+    {
+        ctx.tracker.render_states.hits += 1;
+        return Ok(());
+    }
     let handle = ctx.tracker.render_states.find(&mut ctx.connection, &state, |connection, render_state| {
         connection.pipe.create_render_state(&calls::CreateRenderState { render_state, state });
     })?;
+    ctx.tracker.last_render_state = Some((state, handle));
     tracker::bind_render_state(ctx, handle);
     Ok(())
 }

@@ -22,6 +22,7 @@ const EMITTERS: &[(Dirty, Emitter)] = &[
     (Dirty::FRAMEBUFFER, framebuffer::emit),
     (Dirty::COLOR_OUTPUTS, color_outputs::emit),
     (Dirty::PROGRAM, program::bind::emit_program),
+    (Dirty::PROGRAM_SWITCH, program::bind::emit_switch),
     (Dirty::TEXTURES, texture::sampling::emit),
     (Dirty::BUILT_INS, program::bind::emit_built_ins),
     (Dirty::CONSTANTS, program::bind::emit_constants),
@@ -71,13 +72,23 @@ pub struct Tracker {
     pub pushed: Pushed,
     /// Each is a pipeline's worth of work to the server, and programs use some dozens.
     pub render_states: Cache<RenderState, kind::RenderState, 256>,
+    /// The one that GL's state last came to. Programs often switch something off and on again between two draws.
+    pub last_render_state: Option<(RenderState, Handle<kind::RenderState>)>,
     /// Since the statistics were last told.
     pub deferred_calls: u64,
 }
 
 /// Directs the pipe's `Context` calls at this context, and learns what others have changed under it.
-#[inline]
+#[inline(always)]
 pub fn activate(ctx: &mut Context) {
+    let (context, connection) = (ctx.handle.handle(), &*ctx.connection);
+    if connection.active_context != context || !connection.invalidated[context.slot() as usize].is_empty() {
+        follow_others(ctx);
+    }
+}
+
+#[inline(never)]
+fn follow_others(ctx: &mut Context) {
     let (context, connection) = (ctx.handle.handle(), &mut *ctx.connection);
     ctx.state.dirty |= std::mem::replace(&mut connection.invalidated[context.slot() as usize], Dirty::empty());
     if connection.active_context != context {
@@ -180,8 +191,16 @@ bindings! {
 }
 
 /// Brings the start of `pushed` level with `wanted`, and returns the run that differed.
-#[inline]
+#[inline(always)]
 fn changed<T: Copy + PartialEq>(pushed: &mut Vec<T>, wanted: &[T]) -> Option<std::ops::Range<usize>> {
+    match (&mut pushed[..], wanted) {
+        ([first, ..], &[only]) => (std::mem::replace(first, only) != only).then_some(0..1),
+        _ => changed_among_several(pushed, wanted),
+    }
+}
+
+#[inline(never)]
+fn changed_among_several<T: Copy + PartialEq>(pushed: &mut Vec<T>, wanted: &[T]) -> Option<std::ops::Range<usize>> {
     let differs = |index: &usize| pushed.get(*index) != Some(&wanted[*index]);
     let first = (0..wanted.len()).find(differs)?;
     let last = (first + 1..wanted.len()).rfind(differs).unwrap_or(first);

@@ -31,6 +31,8 @@ impl Output {
 #[derive(Clone)]
 pub struct Color {
     pub outputs: [Output; COLOR_ATTACHMENTS],
+    /// The arguments that gave all outputs their blend factors. Programs repeat them before each draw.
+    pub common_factors: Option<[u32; 4]>,
     pub blend_color: [f32; 4],
     pub logic_operation: LogicOperation,
     pub clear: [f32; 4],
@@ -44,6 +46,7 @@ impl Default for Color {
         Self {
             outputs: [Output { equations: [replace; 2], advanced: None, write_mask: ColorMask::all() };
                 COLOR_ATTACHMENTS],
+            common_factors: None,
             blend_color: [0.0; 4],
             logic_operation: LogicOperation::Copy,
             clear: [0.0; 4],

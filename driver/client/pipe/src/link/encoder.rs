@@ -132,10 +132,33 @@ impl Encoder {
         }
     }
 
+    /// Puts a record on the ring, unless there is none or it has no room.
     #[inline(always)]
-    fn write(&mut self, record: Outgoing, by_reference: bool) {
-        if by_reference || self.stream.is_some() || self.fork.has_forked() || record.push_to(&mut self.ring).is_err() {
+    fn write_in_place(&mut self, record: Outgoing) -> bool {
+        self.stream.is_none() && !self.fork.has_forked() && record.push_to(&mut self.ring).is_ok()
+    }
+
+    /// Counts a record that has been written, and publishes a batch that is due.
+    #[inline(always)]
+    fn gather(&mut self, record: Outgoing) {
+        self.gathered.add(record.header.length as usize);
+        if self.gathered.bytes >= BATCH_BYTES {
+            self.publish();
+        }
+    }
+
+    #[inline(never)]
+    fn send_any<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
+        let record = Outgoing::new(call, C::Tail::bytes(tail));
+        let by_reference = matches!(C::INFO.tail, TailShape::Bytes) && record.tail.len() > INLINE_BYTES;
+        if by_reference || !self.write_in_place(record) {
             self.write_slowly(record, by_reference);
+        }
+        self.gather(record);
+        if C::INFO.wait != Wait::Never {
+            self.publish();
+            // A program that never waits must not leave the server stalled behind its own events.
+            self.receiver.take_in();
         }
     }
 }
@@ -143,16 +166,13 @@ impl Encoder {
 impl Sink for Encoder {
     #[inline]
     fn send<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
+        // Most calls have no tail, or a list of one. Their length is then a constant, and writing them a few moves.
+        let usual_tail = const { if let TailShape::List(element) = C::INFO.tail { element.size() } else { 0 } };
         let record = Outgoing::new(call, C::Tail::bytes(tail));
-        self.write(record, matches!(C::INFO.tail, TailShape::Bytes) && record.tail.len() > INLINE_BYTES);
-        self.gathered.add(record.header.length as usize);
-        if C::INFO.wait != Wait::Never {
-            self.publish();
-            // A program that never waits must not leave the server stalled behind its own events.
-            self.receiver.take_in();
-        } else if self.gathered.bytes >= BATCH_BYTES {
-            self.publish();
+        if C::INFO.wait != Wait::Never || record.tail.len() != usual_tail || !self.write_in_place(record) {
+            return self.send_any(call, tail);
         }
+        self.gather(record);
     }
 }
 
@@ -188,7 +208,7 @@ impl Pipe for Encoder {
 
     fn end_frame(&mut self) {
         if !self.receiver.end.is_inherited() {
-            self.write(Outgoing::frame_mark(), false);
+            self.write_slowly(Outgoing::frame_mark(), false);
             if self.gathered.records != 0 {
                 self.publish();
             }

@@ -222,7 +222,7 @@ pub fn use_program(state: &mut GlState, name: u32) -> Result {
         InvalidOperation("the program is not linked"),
     )?;
     // Using a program again is how a context comes to see values that another has set.
-    state.dirty |= if program == state.programs.current { Dirty::CONSTANTS } else { Dirty::PROGRAM };
+    state.dirty |= if program == state.programs.current { Dirty::CONSTANTS } else { Dirty::PROGRAM_SWITCH };
     if let Some(previous) = std::mem::replace(&mut state.programs.current, program) {
         state.shared.programs.free_deleted_program(previous);
     }

@@ -22,7 +22,7 @@ macro_rules! components {
 
 components!(f32: Float, i32: Int, u32: Uint, f64: Double);
 
-#[inline]
+#[inline(always)]
 fn words<T: Component>(values: &[T]) -> &[u32] {
     <[u32]>::ref_from_bytes(values.as_bytes()).unwrap_or_default()
 }
@@ -112,7 +112,28 @@ fn store_other<T: Component>(
     Ok(dirty)
 }
 
-#[inline]
+/// Stores one whole element that needs no conversion, as most calls do. Gives `false` for anything else.
+#[inline(always)]
+fn store_as_given<T: Component>(state: &mut GlState, location: i32, shape: Shape, values: &[T]) -> bool {
+    let given = Numeric { scalar: T::SCALAR, columns: shape.columns, rows: shape.rows };
+    let has_no_gaps = shape.columns == 1 || given.column_size() == given.column_stride();
+    if T::SCALAR != Scalar::Double
+        && has_no_gaps
+        && values.len() == given.components() as usize
+        && let Some(program) = &state.programs.current
+        && let Some(executable) = &program.borrow().executable
+        && let Some(Target::Constant(declared, elements)) = executable.targets.get(location as usize)
+        && *declared == given
+    {
+        if executable.values.borrow_mut().write(elements.first, words(values)) {
+            state.dirty |= Dirty::CONSTANTS;
+        }
+        return true;
+    }
+    false
+}
+
+#[inline(never)]
 fn store_in_current<T: Component>(
     state: &mut GlState,
     location: i32,
@@ -137,13 +158,16 @@ fn store_in_current<T: Component>(
 }
 
 #[doc(alias = "glUniform{1,2,3,4}{f,i,ui,d}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn set<T: Component>(state: &mut GlState, location: i32, shape: Shape, values: &[T]) -> Result {
+    if store_as_given(state, location, shape, values) {
+        return Ok(());
+    }
     store_in_current(state, location, shape, false, values)
 }
 
 #[doc(alias = "glUniformMatrix{2,3,4,2x3,3x2,2x4,4x2,3x4,4x3}{f,d}v")]
-#[inline]
+#[inline(always)]
 pub fn set_matrix<T: Component>(
     state: &mut GlState,
     location: i32,
@@ -152,6 +176,9 @@ pub fn set_matrix<T: Component>(
     values: &[T],
 ) -> Result {
     require(!transpose || state.has(NOT_ES_2), InvalidValue("OpenGL ES 2.0 does not transpose"))?;
+    if !transpose && store_as_given(state, location, shape, values) {
+        return Ok(());
+    }
     store_in_current(state, location, shape, transpose, values)
 }
 

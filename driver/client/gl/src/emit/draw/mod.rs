@@ -21,11 +21,11 @@ use crate::state::draw::{Draw, set_primitive};
 use crate::state::vertex;
 
 /// A change to any of these may change which draws are errors, or need lowering.
-const DECIDES_RULES: Dirty = Dirty::FRAMEBUFFER.union(Dirty::PROGRAM).union(Dirty::RENDER_STATE).union(Dirty::CHECKS);
+const DECIDES_RULES: Dirty = Dirty::FRAMEBUFFER.union(Dirty::PROGRAM).union(Dirty::CHECKS);
 /// What the table of emitters brings up to date.
 const EMITTED: Dirty = Dirty::all().difference(Dirty::VERTICES).difference(Dirty::CHECKS);
 
-#[inline]
+#[inline(always)]
 fn bring_up_to_date(ctx: &mut Context) -> Result {
     tracker::activate(ctx);
     if ctx.state.dirty.intersects(DECIDES_RULES) {
@@ -36,27 +36,48 @@ fn bring_up_to_date(ctx: &mut Context) -> Result {
 }
 
 /// Makes every check that does not depend on a draw's vertices, and pushes the state.
-#[inline]
+#[inline(always)]
 pub fn prepare(ctx: &mut Context, mode: Mode) -> Result {
     vertex::require_array(&ctx.state)?;
     if ctx.state.draws.rules.is_plain {
         set_primitive(&mut ctx.state, mode.row().basic);
     }
     bring_up_to_date(ctx)?;
-    rules::check_mode(&ctx.state, mode)
+    if ctx.state.draws.rules.is_ready_for(mode) { Ok(()) } else { rules::check_mode(&ctx.state, mode) }
 }
 
-#[inline]
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
-    prepare(ctx, draw.mode)?;
-    if let Some((assembly, index_count)) = ready_assembly(ctx, draw)?
+    tracker::activate(ctx);
+    if (is_repeated(&ctx.state, draw) || make_ready(ctx, draw)?)
         && let [run] = draw.runs
+        && let Some((assembly, index_count)) = native_assembly(&ctx.state, draw)
         && let Some(range) = native_range(draw.index_type, index_count, run)
     {
         ctx.connection.pipe.draw(&draw.call(assembly), &[range]);
         program::storage::note_writes(&mut ctx.state);
         return Ok(());
     }
+    draw_lowered(ctx, draw)
+}
+
+/// Whether nothing has changed since the last draw, and this one passes the same checks.
+#[inline(always)]
+fn is_repeated(state: &GlState, draw: &Draw) -> bool {
+    state.dirty.is_empty()
+        && state.draws.rules.is_ready_for(draw.mode)
+        && !does_nothing(state, draw)
+        && state.shared.buffer_watch.mapped.get() == 0
+        && !state.device.settings.verify
+}
+
+#[inline(never)]
+fn make_ready(ctx: &mut Context, draw: &Draw) -> Result<bool> {
+    prepare(ctx, draw.mode)?;
+    bind_vertices(ctx, draw)
+}
+
+#[inline(never)]
+fn draw_lowered(ctx: &mut Context, draw: &Draw) -> Result {
     if does_nothing(&ctx.state, draw) {
         return Ok(());
     }
@@ -69,22 +90,27 @@ fn does_nothing(state: &GlState, draw: &Draw) -> bool {
 }
 
 /// After [`prepare`], makes the last checks and binds the vertices. Returns [`native_assembly`] if that is all it takes.
-#[inline(always)]
 fn ready_assembly(ctx: &mut Context, draw: &Draw) -> Result<Option<(Assembly, usize)>> {
+    Ok(if bind_vertices(ctx, draw)? { native_assembly(&ctx.state, draw) } else { None })
+}
+
+/// Gives `false` if the draw needs more than a record, whatever its indices are.
+#[inline(always)]
+fn bind_vertices(ctx: &mut Context, draw: &Draw) -> Result<bool> {
     if ctx.state.shared.buffer_watch.mapped.get() != 0 {
         rules::check_maps(&ctx.state.vertices.bound.borrow(), draw.index_type != IndexType::None)?;
     }
     let Some(inputs) = ctx.state.draws.rules.inputs.filter(|_| !does_nothing(&ctx.state, draw)) else {
-        return Ok(None);
+        return Ok(false);
     };
     if ctx.state.device.settings.verify {
+        rules::verify(&ctx.state)?;
         tracker::verify(ctx, inputs)?;
     }
-    let is_ready = ctx.state.draws.rules.is_plain
-        && ctx.state.draws.polygon_pass == Default::default()
-        && ctx.state.draws.primitive == draw.mode.row().basic
-        && (!ctx.state.dirty.contains(Dirty::VERTICES) || feed::bind(ctx, inputs)?);
-    Ok(if is_ready { native_assembly(&ctx.state, draw) } else { None })
+    let draws = &ctx.state.draws;
+    let is_plain = draws.rules.is_ready_for(draw.mode)
+        || draws.rules.is_plain && draws.polygon_pass == Default::default() && draws.primitive == draw.mode.row().basic;
+    Ok(is_plain && (!ctx.state.dirty.contains(Dirty::VERTICES) || feed::bind(ctx, inputs)?))
 }
 
 /// Sends a draw that has been lowered, in as many records as it takes.

@@ -7,31 +7,40 @@ use crate::api::bits;
 use crate::emit::blending;
 use crate::emit::prelude::*;
 use crate::state::draw::Rules;
-use crate::state::draw::primitive::Mode;
+use crate::state::draw::primitive::Mode::{
+    self, LineLoop, LineStrip, Lines, Points, TriangleFan, TriangleStrip, Triangles,
+};
 use crate::state::enable::Capability;
 use crate::state::raster::device_provokes_first;
 use crate::state::vertex::VertexArray;
-use crate::state::{feedback, framebuffer, program, query};
-
-fn check_blending(state: &GlState) -> Result {
-    let (target, outputs) = (framebuffer::facts(state), &state.color.outputs);
-    let blended = u32::from(state.enabled_mask(Capability::Blend)) & u32::from(target.colors);
-    let is_dual = || bits(blended).any(|index| outputs[index].uses_second_color());
-    require(
-        target.colors <= 1 || target.is_front_and_back || !is_dual(),
-        InvalidOperation("dual-source blending has one draw buffer"),
-    )
-}
+use crate::state::{feedback, program, query};
 
 /// Checks the state that has just been pushed, and works out the rules again.
 pub fn update(state: &mut GlState) -> Result {
-    check_blending(state)?;
     blending::check(state)?;
-    let program = program::interface(state).copied();
-    let inputs = program.map(|program| program.inputs);
-    if inputs != state.draws.rules.inputs {
+    let rules = derive(state);
+    if rules.inputs != state.draws.rules.inputs {
         state.dirty |= Dirty::VERTICES;
     }
+    state.draws.rules = rules;
+    state.dirty -= Dirty::CHECKS;
+    Ok(())
+}
+
+/// Fails if a setter should have had the rules worked out again, and has not.
+#[cold]
+pub fn verify(state: &GlState) -> Result {
+    if blending::check(state).is_ok() && derive(state) == state.draws.rules {
+        return Ok(());
+    }
+    tracing::error!("MGPIPE_VERIFY: the rules for draws differ from the rebuilt ones");
+    Err(InvalidOperation("MGPIPE_VERIFY found stale state"))
+}
+
+#[inline]
+fn derive(state: &GlState) -> Rules {
+    let program = program::interface(state);
+    let inputs = program.map(|program| program.inputs);
     let geometry = program.and_then(|program| program.geometry);
     let has_flat_varyings = program.is_some_and(|program| program.has_flat_varyings);
     let tessellation = program.and_then(|program| program.tessellation);
@@ -49,9 +58,22 @@ pub fn update(state: &mut GlState) -> Result {
         || pieces::outputs(state).is_some()
         || coverage::applies(state)
         || state.shared.buffer_watch.has_persistent());
-    state.draws.rules = Rules { inputs, is_plain, turns, reorders, geometry, tessellation };
-    state.dirty -= Dirty::CHECKS;
-    Ok(())
+    let ready_modes = match (state.draws.primitive, geometry, tessellation) {
+        _ if !is_plain || inputs.is_none() || state.draws.polygon_pass != Default::default() => 0,
+        (Topology::Triangles, None, None) => const { modes(&[Triangles, TriangleStrip, TriangleFan]) },
+        (Topology::Lines, None, None) => const { modes(&[Lines, LineStrip, LineLoop]) },
+        (Topology::Points, None, None) => const { modes(&[Points]) },
+        _ => 0,
+    };
+    Rules { inputs, is_plain, ready_modes, turns, reorders, geometry, tessellation }
+}
+
+/// A bit for each.
+const fn modes(list: &[Mode]) -> u16 {
+    match list {
+        [] => 0,
+        [first, rest @ ..] => 1 << *first as u8 | modes(rest),
+    }
 }
 
 #[cold]
@@ -63,7 +85,6 @@ pub fn check_maps(array: &VertexArray, is_indexed: bool) -> Result {
 }
 
 /// Checks that the shaders and transform feedback take primitives of this mode.
-#[inline(always)]
 pub fn check_mode(state: &GlState, mode: Mode) -> Result {
     let Rules { geometry, tessellation, .. } = state.draws.rules;
     require(tessellation.is_some() == (mode == Mode::Patches), InvalidOperation("patches go with tessellation"))?;

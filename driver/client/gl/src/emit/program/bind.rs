@@ -68,6 +68,31 @@ fn key(state: &GlState, output: Option<Topology>) -> Key {
 
 /// Binds the program's variant, and marks dirty what depends on it.
 pub fn emit_program(ctx: &mut Context) -> Result {
+    let epochs = &ctx.state.shared.programs.key_epochs;
+    epochs.set(epochs.get() + 1);
+    ctx.state.programs.key_epoch = epochs.get();
+    ctx.state.dirty -= Dirty::PROGRAM_SWITCH;
+    bind_in_use(ctx)
+}
+
+/// The same, when nothing but the program has changed. One that has been bound since anything else did needs no key.
+pub fn emit_switch(ctx: &mut Context) -> Result {
+    let programs = &mut ctx.state.programs;
+    let executable = programs.current.as_ref().and_then(|program| program.borrow().executable.clone());
+    // The last program must have been whole too, as fixed function keeps track of the stages that it supplies.
+    if let (Some(executable), [last]) = (executable, &mut programs.parts[..])
+        && let Some(choice) = &*executable.choice.borrow()
+        && (choice.stages, choice.key_epoch.get()) == (Stages::GRAPHICS, programs.key_epoch)
+    {
+        *last = (Rc::clone(&executable), Stages::GRAPHICS);
+        apply(ctx, choice);
+        return Ok(());
+    }
+    ctx.state.dirty |= Dirty::CHECKS;
+    bind_in_use(ctx)
+}
+
+fn bind_in_use(ctx: &mut Context) -> Result {
     let mut parts = std::mem::take(&mut ctx.state.programs.parts);
     let (stages, first) = if ctx.state.programs.computes {
         (Stage::Compute.into(), Stage::Compute)
@@ -80,6 +105,7 @@ pub fn emit_program(ctx: &mut Context) -> Result {
         .and_then(|()| bind(ctx, &parts, first));
     ctx.state.programs.parts = parts;
     if outcome.is_err() {
+        ctx.state.dirty |= Dirty::PROGRAM;
         ctx.state.programs.variant = None;
     }
     outcome
@@ -92,6 +118,7 @@ fn bind(ctx: &mut Context, parts: &[Part], first: Stage) -> Result {
         && choice.stages == *stages
         && choice.key == key(&ctx.state, choice.output)
     {
+        choice.key_epoch.set(ctx.state.programs.key_epoch);
         apply(ctx, choice);
         return Ok(());
     }
@@ -141,7 +168,8 @@ fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choi
     let mut dependents = Dirty::CONSTANTS;
     dependents.set(Dirty::BUILT_INS, !variant.built_ins.is_empty());
     dependents.set(Dirty::BUFFER_BLOCKS, has_blocks);
-    Ok(Choice { stages: parts[0].1, output, key, variant, samplers, images, has_storage, dependents })
+    let key_epoch = ctx.state.programs.key_epoch.into();
+    Ok(Choice { stages: parts[0].1, output, key, key_epoch, variant, samplers, images, has_storage, dependents })
 }
 
 #[inline]
@@ -225,16 +253,16 @@ pub fn emit_built_ins(ctx: &mut Context) -> Result {
 /// Sends the uniforms that have changed: all of them, if this variant has missed a change that another was sent.
 pub fn emit_constants(ctx: &mut Context) -> Result {
     let Some(variant) = &ctx.state.programs.variant else { return Ok(()) };
+    let (program, generations) = (variant.handle.handle(), &mut variant.sent.borrow_mut().generations);
     let mut base = 0;
-    for ((executable, _), sent) in ctx.state.programs.parts.iter().zip(&mut variant.sent.borrow_mut().generations) {
+    for ((executable, _), sent) in ctx.state.programs.parts.iter().zip(generations) {
         let values = &mut *executable.values.borrow_mut();
         let changed = std::mem::take(&mut values.changed);
         let stale = if *sent == values.generation { changed.clone() } else { 0..values.constants.len() };
         values.generation += u64::from(!changed.is_empty());
         *sent = values.generation;
         if !stale.is_empty() {
-            let call =
-                calls::WriteConstants { program: variant.handle.handle(), first_word: (base + stale.start) as u32 };
+            let call = calls::WriteConstants { program, first_word: (base + stale.start) as u32 };
             ctx.connection.pipe.write_constants(&call, &values.constants[stale]);
         }
         base += values.constants.len();

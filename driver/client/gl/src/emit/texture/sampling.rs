@@ -5,6 +5,7 @@ use std::any::Any;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use mgpipe_core::limits::TEXTURES;
 use mgpipe_core::resource::{Aspect, Channel, IDENTITY, Target, TextureShape, TextureUsage, TextureView};
 use mgpipe_core::state::TextureBinding;
 use mgpipe_core::{Format, state};
@@ -53,6 +54,30 @@ impl ViewCache {
 
 /// Binds what the program's samplers and images use.
 pub fn emit(ctx: &mut Context) -> Result {
+    let (state, mut bindings) = (&ctx.state, heapless::Vec::<_, TEXTURES>::new());
+    let mut add = |&slot: &Slot| plain_binding(state, slot).is_some_and(|binding| bindings.push(binding).is_ok());
+    if state.programs.images.is_empty()
+        && state.textures.emulations.slots.is_empty()
+        && state.textures.slots.iter().all(&mut add)
+    {
+        program::bind::require_emulations(ctx, &[])?;
+        tracker::set_textures(ctx, &bindings);
+        return Ok(());
+    }
+    resolve_all(ctx)
+}
+
+/// The binding that a slot's texture last had, if that still holds and asks nothing of the shader.
+#[inline(always)]
+fn plain_binding(state: &GlState, slot: Slot) -> Option<TextureBinding> {
+    match &state.textures.units[usize::from(slot.unit)].textures[slot.target as usize].borrow().sampled.last {
+        Some((key, binding, None)) if !slot.shadow && *key == BindingKey::new(state, slot) => Some(*binding),
+        _ => None,
+    }
+}
+
+#[inline(never)]
+fn resolve_all(ctx: &mut Context) -> Result {
     let mut bindings = std::mem::take(&mut ctx.state.textures.bindings);
     let mut emulations = std::mem::take(&mut ctx.state.textures.emulations);
     loop {
@@ -105,15 +130,7 @@ pub fn emulations(ctx: &mut Context, slots: &[Slot]) -> Result<Emulations> {
 #[inline]
 fn binding(ctx: &mut Context, slot: Slot, emulate: impl FnOnce(Emulated)) -> Result<TextureBinding> {
     let (texture, sampler) = bound(&ctx.state, slot.unit.into(), slot.target);
-    let evictions = ctx.state.shared.textures.objects.borrow().samplers.evictions();
-    let key = BindingKey {
-        sampler,
-        scalar: slot.scalar,
-        shadow: slot.shadow,
-        gathers: slot.gathers,
-        is_seamless: ctx.state.enabled(Capability::SeamlessCubeMaps),
-        evictions,
-    };
+    let key = BindingKey::new(&ctx.state, slot);
     if let Some((last_key, binding, emulated)) = &texture.borrow().sampled.last
         && *last_key == key
     {

@@ -60,12 +60,14 @@ impl<'a> Draw<'a> {
 }
 
 /// What the state at the last check allows.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Rules {
     /// `None` if there is no program, so that draws do nothing.
     pub inputs: Option<Inputs>,
     /// Whether the modes that the device has need nothing more than a record.
     pub is_plain: bool,
+    /// A bit for each [`Mode`] that is no error, and needs nothing more than a record with the state as it is pushed.
+    pub ready_modes: u16,
     /// Whether primitives must be turned for the device to take flat values from the right vertex.
     pub turns: bool,
     /// Whether a geometry shader or transform feedback would get a strip's or a fan's corners in the device's order.
@@ -76,6 +78,11 @@ pub struct Rules {
 }
 
 impl Rules {
+    #[inline]
+    pub fn is_ready_for(&self, mode: Mode) -> bool {
+        self.ready_modes >> mode as u8 & 1 != 0
+    }
+
     /// Whether shaders decide how many primitives there are, and of what vertices.
     pub fn amplifies(&self) -> bool {
         self.geometry.is_some() || self.tessellation.is_some()

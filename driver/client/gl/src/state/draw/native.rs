@@ -5,6 +5,7 @@ use mgpipe_core::state::{Assembly, DrawRange, IndexType};
 use super::indices::restart_index;
 use super::primitive::Mode;
 use super::{Draw, Run};
+use crate::state::enable::Capability;
 use crate::state::prelude::*;
 
 pub fn restarts_natively(state: &GlState, mode: Mode) -> bool {
@@ -19,7 +20,8 @@ pub fn native_assembly(state: &GlState, draw: &Draw) -> Option<(Assembly, usize)
     if draw.index_type == IndexType::None {
         return Some((assembly, usize::MAX));
     }
-    if let Some(index) = restart_index(state, draw.index_type) {
+    let may_restart = state.enabled(Capability::FixedPrimitiveRestart) || state.enabled(Capability::PrimitiveRestart);
+    if may_restart && let Some(index) = restart_index(state, draw.index_type) {
         let is_native = index.trailing_ones() == 8 * draw.index_type.bytes();
         assembly.restart = (is_native && restarts_natively(state, draw.mode)).then_some(true)?;
     }

@@ -65,7 +65,7 @@ pub struct Values {
 
 impl Values {
     /// Returns whether that changed anything.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, first: usize, words: &[u32]) -> bool {
         let (end, changed) = (first + words.len(), &self.changed);
         let stored = &mut self.constants[first..end];

@@ -47,6 +47,8 @@ pub struct Choice {
     /// What its last geometry or tessellation stage gives.
     pub output: Option<Topology>,
     pub key: Key,
+    /// The [`State::key_epoch`] in which the state was last found to give that key.
+    pub key_epoch: Cell<u64>,
     pub variant: Rc<Variant>,
     pub samplers: Vec<texture::sampling::Slot>,
     pub images: Vec<ImageSlot>,
@@ -66,6 +68,8 @@ pub struct Shared {
     pub programs: Names<Program>,
     /// How many executables there have been, which gives each its identity.
     executables: Cell<u64>,
+    /// The last [`State::key_epoch`] that any context has had.
+    pub key_epochs: Cell<u64>,
 }
 
 impl Shared {
@@ -104,6 +108,8 @@ pub struct State {
     /// Those of the program that was last emitted.
     pub parts: Vec<Part>,
     pub variant: Option<Rc<Variant>>,
+    /// Changes with any state that chooses a variant. No other context of the share group ever has the same.
+    pub key_epoch: u64,
     /// The last choice for several parts, which is kept only for its memory.
     pub mixed_choice: Rc<RefCell<Option<Choice>>>,
     pub has_storage: bool,
@@ -129,6 +135,7 @@ impl State {
             pipeline: None,
             parts: Vec::new(),
             variant: None,
+            key_epoch: 0,
             mixed_choice: Rc::default(),
             has_storage: false,
             computes: false,

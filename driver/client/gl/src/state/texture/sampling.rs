@@ -12,6 +12,7 @@ use super::object::Texture;
 use super::sampler::Sampler;
 use super::target::TextureTarget;
 use crate::connection::cache::Cache;
+use crate::state::enable::Capability;
 use crate::state::pixel::format::{Base, Scalar};
 use crate::state::pixel::surface::{Image, Storage};
 use crate::state::prelude::*;
@@ -79,12 +80,30 @@ pub struct View {
 /// All that a binding depends on, beyond the texture.
 #[derive(PartialEq)]
 pub struct BindingKey {
-    pub sampler: Sampler,
+    /// `None` for the texture's own, a change to which makes it forget its binding.
+    pub sampler: Option<Sampler>,
+    pub unit_bias: f32,
     pub scalar: Scalar,
     pub shadow: bool,
     pub gathers: bool,
     pub is_seamless: bool,
     pub evictions: u64,
+}
+
+impl BindingKey {
+    #[inline(always)]
+    pub fn new(state: &GlState, slot: Slot) -> Self {
+        let unit = &state.textures.units[usize::from(slot.unit)];
+        Self {
+            sampler: unit.sampler.as_ref().map(|sampler| *sampler.borrow()),
+            unit_bias: unit.lod_bias,
+            scalar: slot.scalar,
+            shadow: slot.shadow,
+            gathers: slot.gathers,
+            is_seamless: state.enabled(Capability::SeamlessCubeMaps),
+            evictions: state.shared.textures.objects.borrow().samplers.evictions(),
+        }
+    }
 }
 
 /// A texture's views, and the binding that it last had.
