@@ -115,6 +115,15 @@ fn threaded_dispatch_changes_nothing(setup: Setup) -> Result<(), Failed> {
     Ok(())
 }
 
+/// Each scenario makes 256 small draws.
+fn small_draws_are_merged(setup: Setup) -> Result<(), Failed> {
+    for scenario in ["lists_that_move_on_like_letters", "a_few_vertices_from_large_arrays"] {
+        let records = setup.run(scenario)?["records"].as_u64();
+        assert!(records.is_some_and(|records| records < 200), "{scenario} took {records:?} records");
+    }
+    Ok(())
+}
+
 /// Of a map of 4 MiB, the scenario changes 32 bytes twice.
 fn a_persistent_map_sends(setup: Setup, pushed: std::ops::Range<u64>, imports: u64) -> Result<(), Failed> {
     let stats = setup.run("a_large_map_changes_little")?;
@@ -137,6 +146,9 @@ fn main() {
         }
         trials
             .push(Trial::test(format!("{backend}::spawn::glthread"), move || threaded_dispatch_changes_nothing(spawn)));
+        trials.push(Trial::test(format!("{backend}::spawn::small_draws_are_merged"), move || {
+            small_draws_are_merged(spawn)
+        }));
         for setup in [spawn, Setup { topology: "tcp", ..spawn }] {
             let name = format!("{backend}::{}::steady_frames_make_no_round_trip", setup.topology);
             trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(setup)));

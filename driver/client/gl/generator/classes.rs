@@ -13,6 +13,12 @@ const PER_VERTEX: &[&str] = &[
     "gl{End,EdgeFlag,EdgeFlagv}$",
 ];
 
+/// The common ones among those, which do nothing but set a current value, or fail and change nothing.
+const SETS_ATTRIBUTE: &[&str] = &[
+    "gl{Vertex,Color,SecondaryColor,Normal,TexCoord,MultiTexCoord,VertexAttrib}{1,2,3,4}{f,d,i,s,ub}",
+    "glFogCoord{f,d}",
+];
+
 /// Commands that run at once even while a display list is being compiled.
 const NEVER_LISTED: &[&str] = &[
     "glGen{Buffers,Framebuffers,Lists,ProgramPipelines,Queries,Renderbuffers,Samplers,Textures,Transform,VertexArrays}",
@@ -86,6 +92,11 @@ pub fn listing(name: &str) -> &'static str {
     static ROWS: LazyLock<Vec<(Class, &str)>> =
         LazyLock::new(|| LISTINGS.iter().map(|&(patterns, listing)| (Class::new(patterns), listing)).collect());
     ROWS.iter().find(|(class, _)| class.has(name)).map_or("Command", |row| row.1)
+}
+
+pub fn sets_attribute(name: &str) -> bool {
+    static CLASS: LazyLock<Class> = LazyLock::new(|| Class::new(SETS_ATTRIBUTE));
+    CLASS.has(name)
 }
 
 pub fn transfers_pixels(name: &str) -> bool {

@@ -86,7 +86,11 @@ fn c_functions(entries: &[Entry]) -> Result<String> {
             Some(rule) => format!("offer::<Rule{}, _>", place_in(&mut rules, rule)),
             None => "call".into(),
         };
-        let result = arguments::from_word(command.returns, &format!("{way}({index}, &[{words}])"));
+        let mut result = arguments::from_word(command.returns, &format!("{way}({index}, &[{words}])"));
+        if classes::sets_attribute(name) {
+            result = format!("if set_in_primitive({index}, &[{words}], run::{name}) {{ return; }} {result}");
+            inner.push_str("#[inline(always)] ");
+        }
         let end = if arguments::returns_nothing(command) { ";" } else { "" };
         writeln!(outer, "pub unsafe extern \"C\" fn {name}{signature} {{ {result}{end} }}")?;
         let body =

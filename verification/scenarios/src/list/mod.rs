@@ -23,6 +23,7 @@ mod framebuffers;
 mod glx;
 mod linking;
 mod memory;
+mod merging;
 mod modern;
 mod ordering;
 mod persistent;
@@ -45,6 +46,7 @@ modules! {
     buffers,
     draws,
     compatibility,
+    merging,
     emulated,
     primitives,
     textures,

@@ -29,6 +29,9 @@ bitflags::bitflags! {
         const VERTICES = 1 << 12;
         /// Anything else that decides whether a draw is an error.
         const CHECKS = 1 << 13;
+        /// Only the model-view matrix, or only materials. [`Self::BUILT_INS`] includes both.
+        const MODEL_VIEW = 1 << 14;
+        const MATERIAL = 1 << 15;
     }
 }
 

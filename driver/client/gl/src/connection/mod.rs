@@ -7,6 +7,7 @@ pub mod cache;
 pub mod handover;
 mod lock;
 mod owned;
+pub mod pending;
 pub mod presents;
 pub mod primitives;
 pub mod settings;
@@ -22,7 +23,7 @@ use mgpipe_core::capabilities::{Capabilities, Features as Ability};
 use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::{Handle, calls, kind};
 use mgpipe_pipe::{
-    BiasedGuard, BiasedLock, Handles, Inbox, Link, Pipe, ProcessBarrier, SharedBlock, Threads, WaitReason, Waiter,
+    BiasedGuard, BiasedLock, Handles, Inbox, Link, ProcessBarrier, SharedBlock, Threads, WaitReason, Waiter,
 };
 
 use crate::api::dirty::Dirty;
@@ -31,6 +32,7 @@ use handover::Flushes;
 pub use lock::ContextLock;
 use owned::DestructionQueue;
 pub use owned::{Destructible, Owned};
+use pending::MergingPipe;
 use presents::Presents;
 use settings::{Policy, Settings};
 use transfer::TransferPool;
@@ -63,7 +65,7 @@ impl Device {
             device.capabilities.features |= Ability::DOUBLES;
         }
         let connection = Connection {
-            pipe,
+            pipe: MergingPipe::new(pipe),
             handles: Handles::default(),
             inbox: Arc::clone(&inbox),
             serial: 0,
@@ -130,7 +132,7 @@ impl Device {
 
 /// What the lock guards.
 pub struct Connection {
-    pub pipe: Box<dyn Pipe>,
+    pub pipe: MergingPipe,
     pub handles: Handles,
     inbox: Arc<Inbox>,
     serial: u64,

@@ -33,6 +33,8 @@ const EMITTERS: &[(Dirty, Emitter)] = &[
     (Dirty::SCISSORS, viewport::emit_scissors),
     (Dirty::VERTICES, left_to_the_draw),
     (Dirty::CHECKS, left_to_the_draw),
+    (Dirty::MODEL_VIEW, program::bind::emit_built_ins),
+    (Dirty::MATERIAL, program::bind::emit_built_ins),
 ];
 
 const _: () = {

@@ -130,6 +130,27 @@ unsafe fn offer<R: Rule, const N: usize>(index: usize, words: &[Word; N]) -> Wor
     unsafe { CURRENT.get().as_ref().map_or(0, |threaded| threaded.offer::<R, N>(index, words)) }
 }
 
+/// Runs a command that only sets a current value, if it comes between `glBegin` and `glEnd` and nothing is deferred. It
+/// then touches nothing that is shared, and needs no lock. Gives `false` if it must take the usual way.
+///
+/// # Safety
+/// As for [`call`].
+#[inline(always)]
+unsafe fn set_in_primitive(
+    index: usize,
+    words: &[Word],
+    run: unsafe fn(&mut Context, &[Word]) -> Result<Word>,
+) -> bool {
+    // SAFETY: as in `call`.
+    unsafe {
+        CURRENT.get().as_ref().and_then(|threaded| threaded.unless_deferring()).is_some_and(|ctx| {
+            ctx.state.open_gates & (gate::IN_PRIMITIVE | gate::COMPILING) == gate::IN_PRIMITIVE
+                && ctx.gates[index] & gate::ABSENT == 0
+                && run(ctx, words).is_ok()
+        })
+    }
+}
+
 const PANICKED: Error = Error::OutOfMemory("an internal error interrupted the command");
 
 /// Runs a command from start to end: takes the lock, records any error, and delivers debug messages.

@@ -122,6 +122,17 @@ impl ThreadedContext {
         }
     }
 
+    /// The context, if no call waits to run on it. This does not interrupt a run.
+    ///
+    /// # Safety
+    /// As for [`catch_up`](Self::catch_up).
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "the caller vouches for it")]
+    pub unsafe fn unless_deferring(&self) -> Option<&mut Context> {
+        // SAFETY: passed on to the caller. While nothing is deferred, the context is this thread's.
+        unsafe { (!self.marshal().is_deferring).then(|| &mut *self.context.get()) }
+    }
+
     /// # Safety
     /// As for [`catch_up`](Self::catch_up).
     #[inline(always)]

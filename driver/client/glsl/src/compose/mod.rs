@@ -83,6 +83,8 @@ pub struct Variant {
     /// The sampler slot of the first copy of a draw buffer.
     pub first_copy_slot: u32,
     pub reads_primitive_id: bool,
+    /// Whether the vertex stage asks which vertex or which draw it is in.
+    pub reads_vertex_id: bool,
     /// Whether it leaves out the program's transform feedback, which the device cannot do.
     pub omits_feedback: bool,
     /// The vertex stream that each feedback buffer takes.
@@ -171,6 +173,8 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
             .filter(|draft| draft.stage == Stage::Fragment)
             .flat_map(|draft| &draft.leaves)
             .any(|leaf| leaf.storage == Storage::Input && leaf.qualifiers.interpolation == Interpolation::Flat);
+    let numbers = [BuiltIn::VertexIndex, BuiltIn::BaseVertex, BuiltIn::DrawIndex];
+    let reads_vertex_id = numbers.into_iter().any(|number| split::built_in_input(&drafts[0], number).is_some());
     let coverage = CoverageTraits::of(&drafts);
     for draft in &mut drafts {
         coverage::drop_writes(draft, key.coverage);
@@ -199,6 +203,7 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         reads_facing,
         first_copy_slot,
         reads_primitive_id,
+        reads_vertex_id,
         omits_feedback,
         feedback_streams,
         record,

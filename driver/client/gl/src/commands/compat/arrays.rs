@@ -75,6 +75,8 @@ impl Row {
         self.attribute + if self.attribute == attribute::TEXTURE { state.compat.client.active_set } else { 0 }
     }
 
+    /// Inlined, so that each command has its own row as constants.
+    #[inline(always)]
     fn point(&self, state: &mut GlState, size: i32, ty: u32, stride: u32, at: usize) -> Result {
         let component = state.parse(ty)?;
         let suits = self.types.contains(&component) || (state.request.is_es1 && matches!(component, I8 | Fixed));

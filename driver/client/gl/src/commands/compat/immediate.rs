@@ -1,14 +1,15 @@
 //! `glBegin`, `glEnd`, and the commands between them.
 //!
 //! Vertices gather in one interleaved client array, which has the attributes that vary and no others. Primitives of
-//! one mode share a draw, which the entry points' [`gate::BATCHING`] sends before any other command.
+//! one mode form a batch, which the entry points' [`gate::BATCHING`] draws before any other command. Batches may
+//! then be [`merge`]d with their neighbours.
 
 use mgpipe_core::state::{VertexMode, VertexType};
 
 use crate::api::gate;
 use crate::commands::vertex::current::unpack;
 use crate::emit::compat::immediate::flush;
-use crate::emit::draw;
+use crate::emit::draw::merge;
 use crate::emit::prelude::*;
 use crate::state::compat::COORDINATE_SETS;
 use crate::state::compat::immediate::Immediate;
@@ -20,13 +21,14 @@ use crate::state::draw::primitive::Mode;
 use crate::state::vertex::convert::{Component, gather};
 use crate::state::vertex::{attribute, current};
 
-/// A batch is sent once it has this many values, so that the device can start on a long one.
-const BATCH_VALUES: usize = 1 << 15;
+/// A batch is drawn once it has this many vertices. One that can be merged stays small enough for that.
+const BATCH_VERTICES: usize = 1 << 13;
+const MERGED_BATCH_VERTICES: usize = merge::MOST_VERTICES / 2;
 
 /// Draws what must not see a change of material, as far as that makes whole primitives. For the rest, notes the change.
 pub fn before_material_change(ctx: &mut Context, side: usize, property: Property, value: Vector) {
     let Immediate { batch, material_changes, .. } = &mut ctx.state.compat.immediate;
-    let open = batch.vertices() - batch.open_run;
+    let open = batch.vertices.count - batch.open_run;
     let is_between_primitives = open == 0 || batch.mode.is_list() && open.is_multiple_of(batch.mode.row().first);
     let waits_for_end = ctx.state.open_gates & gate::IN_PRIMITIVE != 0 && !ctx.state.compat.shaders.has_fixed_vertices;
     let applies_now = is_between_primitives && material_changes.is_none() && !waits_for_end;
@@ -49,11 +51,12 @@ pub fn begin(ctx: &mut Context, mode: Mode) -> Result {
         return Ok(());
     }
     require(ctx.state.open_gates & gate::IN_PRIMITIVE == 0, InvalidOperation("glBegin is inside glBegin"))?;
-    if ctx.state.compat.immediate.batch.mode != mode || ctx.state.compat.immediate.batch.values.len() >= BATCH_VALUES {
+    let most = if ctx.state.draws.rules.merges { MERGED_BATCH_VERTICES } else { BATCH_VERTICES };
+    if ctx.state.compat.immediate.batch.mode != mode || ctx.state.compat.immediate.batch.vertices.count >= most {
         flush(ctx);
     }
     if ctx.state.open_gates & gate::BATCHING == 0 {
-        draw::prepare(ctx, mode)?;
+        merge::prepare(ctx, mode)?;
     }
     ctx.state.compat.immediate.batch.mode = mode;
     ctx.state.open_gates |= gate::IN_PRIMITIVE;
@@ -97,26 +100,31 @@ pub fn rectangle_between<T: Component>(ctx: &mut Context, first: &[T], second: &
 }
 
 #[doc(alias = "glVertex{2,3,4}{s,i,f,d}{,v}")]
+#[inline]
 pub fn position<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, 0, gather(values, VertexMode::Converted));
 }
 
 #[doc(alias = "glNormal3{b,s,i,f,d}{,v}")]
+#[inline]
 pub fn normal<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::NORMAL, gather(values, VertexMode::Normalized));
 }
 
 #[doc(alias = "glColor{3,4}{b,s,i,f,d,ub,us,ui}{,v}")]
+#[inline]
 pub fn color<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::COLOR, gather(values, VertexMode::Normalized));
 }
 
 #[doc(alias = "glSecondaryColor3{b,s,i,f,d,ub,us,ui}{,v}")]
+#[inline]
 pub fn secondary_color<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::SECONDARY_COLOR, gather(values, VertexMode::Normalized));
 }
 
 #[doc(alias = "glFogCoord{f,d}{,v}")]
+#[inline]
 pub fn fog_coordinate<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::FOG, gather(values, VertexMode::Converted));
 }
@@ -132,6 +140,7 @@ pub fn edge_flag(state: &mut GlState, values: &[u8]) {
 }
 
 #[doc(alias = "glTexCoord{1,2,3,4}{s,i,f,d}{,v}")]
+#[inline]
 pub fn coordinates<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::TEXTURE, gather(values, VertexMode::Converted));
 }
@@ -143,6 +152,7 @@ pub fn coordinate_set(unit: u32) -> Result<usize> {
 }
 
 #[doc(alias = "glMultiTexCoord{1,2,3,4}{s,i,f,d}{,v}")]
+#[inline]
 pub fn unit_coordinates<T: Component>(state: &mut GlState, unit: u32, values: &[T]) -> Result {
     current::set(state, attribute::TEXTURE + coordinate_set(unit)?, gather(values, VertexMode::Converted));
     Ok(())

@@ -126,7 +126,7 @@ fn set_property(ctx: &mut Context, side: usize, property: Property, value: Vecto
     if ctx.state.compat.lighting.materials[side][property as usize] != value {
         immediate::before_material_change(ctx, side, property, value);
         ctx.state.compat.lighting.materials[side][property as usize] = value;
-        ctx.state.dirty |= Dirty::BUILT_INS;
+        ctx.state.dirty |= Dirty::MATERIAL;
     }
 }
 

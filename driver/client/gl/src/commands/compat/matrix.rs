@@ -28,24 +28,32 @@ state_table! {
     }
 }
 
-fn current_stack(state: &mut GlState) -> Result<&mut Stack> {
-    state.dirty |= Dirty::BUILT_INS;
-    let unit = super::active_unit(state);
-    let matrices = &mut state.compat.matrices;
-    match state.compat.transform.mode {
-        Mode::ModelView => Ok(&mut matrices.model_view),
-        Mode::Projection => Ok(&mut matrices.projection),
-        Mode::Texture => matrices.texture.get_mut(unit).ok_or(InvalidOperation("the active unit has no matrix")),
+#[inline]
+fn current_stack(state: &mut GlState, changes_top: bool) -> Result<&mut Stack> {
+    let (unit, matrices) = (super::active_unit(state), &mut state.compat.matrices);
+    let (stack, dirty) = match state.compat.transform.mode {
+        Mode::ModelView => (Some(&mut matrices.model_view), Dirty::MODEL_VIEW),
+        Mode::Projection => (Some(&mut matrices.projection), Dirty::BUILT_INS),
+        Mode::Texture => (matrices.texture.get_mut(unit), Dirty::BUILT_INS),
+    };
+    if changes_top {
+        state.dirty |= dirty;
     }
+    stack.ok_or(InvalidOperation("the active unit has no matrix"))
 }
 
+/// Programs reset their texture matrices and projections far more often than they change them.
+#[inline]
 fn replace(state: &mut GlState, matrix: Matrix) -> Result {
-    current_stack(state)?.top = matrix;
+    if current_stack(state, false)?.top != matrix {
+        current_stack(state, true)?.top = matrix;
+    }
     Ok(())
 }
 
+#[inline]
 fn apply(state: &mut GlState, matrix: &Matrix) -> Result {
-    let stack = current_stack(state)?;
+    let stack = current_stack(state, true)?;
     stack.top = &stack.top * matrix;
     Ok(())
 }
@@ -61,7 +69,7 @@ pub fn set_mode(state: &mut GlState, mode: Mode) {
 
 #[doc(alias = "glPushMatrix")]
 pub fn push(state: &mut GlState) -> Result {
-    let stack = current_stack(state)?;
+    let stack = current_stack(state, false)?;
     require(stack.saved.len() + 1 < STACK_DEPTH, StackOverflow("the matrix stack is full"))?;
     stack.saved.push(stack.top);
     Ok(())
@@ -69,7 +77,7 @@ pub fn push(state: &mut GlState) -> Result {
 
 #[doc(alias = "glPopMatrix")]
 pub fn pop(state: &mut GlState) -> Result {
-    let stack = current_stack(state)?;
+    let stack = current_stack(state, true)?;
     stack.top = stack.saved.pop().ok_or(StackUnderflow("no matrix was pushed"))?;
     Ok(())
 }
@@ -101,7 +109,9 @@ pub fn multiply_transposed<T: Component>(state: &mut GlState, elements: &[T]) ->
 
 #[doc(alias = "glTranslate{f,d}")]
 pub fn translate(state: &mut GlState, x: f32, y: f32, z: f32) -> Result {
-    apply(state, &Matrix::translation([x, y, z]))
+    let top = &mut current_stack(state, true)?.top;
+    top.0[3] = &*top * [x, y, z, 1.0];
+    Ok(())
 }
 
 #[doc(alias = "glScale{f,d}")]

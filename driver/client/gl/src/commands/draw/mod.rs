@@ -47,7 +47,7 @@ fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     if ctx.state.compat.lists.is_capturing {
         return compat::arrays::as_vertices(ctx, draw);
     }
-    emit::draw::draw(ctx, draw)
+    if emit::draw::merge::arrays(ctx, draw)? { Ok(()) } else { emit::draw::draw(ctx, draw) }
 }
 
 #[doc(alias = "glDrawArrays")]

@@ -25,6 +25,7 @@ pub mod view;
 pub mod write;
 
 use crate::emit::prelude::*;
+use crate::state::compat::generate::stale_after_binding;
 use crate::state::framebuffer::detach;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::texture::object::Texture;
@@ -144,7 +145,7 @@ pub fn bind(state: &mut GlState, target: TextureTarget, name: u32) -> Result {
     };
     require(texture.borrow().target == target, InvalidOperation("the texture has another target"))?;
     state.textures.units[unit].textures[target as usize] = texture;
-    state.dirty |= state.textures.stale;
+    state.dirty |= stale_after_binding(state, unit);
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
 use crate::emit::{buffer, tracker, vertex};
 use crate::state::buffer::storage::Buffer;
-use crate::state::draw::indices::{RESTART, read_indices, restart_index};
+use crate::state::draw::indices::{RESTART, read_indices, restart_index, span};
 use crate::state::draw::native::{native_assembly, native_range, restarts_natively};
 use crate::state::draw::polygon::{self, PolygonPass};
 use crate::state::draw::primitive::{Mode, append_filled};
@@ -41,15 +41,6 @@ pub fn fetch_indices(ctx: &mut Context, draw: &Draw) -> Result {
     indices.map_or(Ok(()), |indices| buffer::download::fetch(ctx, &indices))
 }
 
-/// The vertices from the least to the greatest that these indices name.
-fn span(indices: &[u32], base_vertex: i32) -> Range<usize> {
-    // Adding one takes the restart index out of the way of the maximum, and keeps the loop free of branches.
-    let (least, end) =
-        indices.iter().fold((RESTART, 0), |(least, end), &it| (it.min(least), it.wrapping_add(1).max(end)));
-    let shift = |index: u32| (i64::from(index) + i64::from(base_vertex)).max(0) as usize;
-    shift(least)..shift(end)
-}
-
 /// Appends one run's indices, rewritten.
 fn rewrite(state: &GlState, draw: &Draw, how: Rewrite, base_vertex: i32, read: &[u32], written: &mut Vec<u32>) {
     if how == Rewrite::Widen {
@@ -61,6 +52,10 @@ fn rewrite(state: &GlState, draw: &Draw, how: Rewrite, base_vertex: i32, read: &
     // With no flat values to keep, vertices stay in the order that transform feedback expects.
     let turned_first = if state.draws.rules.turns { device_first } else { wants_first };
     for run in read.split(|&index| index == RESTART) {
+        if how == Rewrite::List && draw.mode.is_simple() && !(wants_first || turned_first) {
+            draw.mode.append_list(written, run.len(), |place| run[place]);
+            continue;
+        }
         if keeps_adjacency(state, draw.mode) {
             draw.mode.split(run, wants_first, |vertices, provoking| {
                 let (before, after) = vertices.split_at(if wants_first && vertices.len() == 6 { provoking } else { 0 });

@@ -1,9 +1,10 @@
 //! The draw verb. [`draw`] sends one record if the device can take the draw as it is, and otherwise leaves it to
-//! [`lower`] or [`postprocess`].
+//! [`lower`] or [`postprocess`]. Small draws from the CPU's memory are first offered to [`merge`].
 
 pub mod coverage;
 pub mod indirect;
 pub mod lower;
+pub mod merge;
 mod outline;
 pub mod pieces;
 pub mod postprocess;
@@ -15,6 +16,7 @@ use mgpipe_core::state::{Assembly, DrawRange, IndexType};
 use super::vertex::feed;
 use super::{program, tracker};
 use crate::emit::prelude::*;
+use crate::state::draw::merge::{Kind, set_kind};
 use crate::state::draw::native::{native_assembly, native_range};
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, set_primitive};
@@ -38,6 +40,12 @@ fn bring_up_to_date(ctx: &mut Context) -> Result {
 /// Makes every check that does not depend on a draw's vertices, and pushes the state.
 #[inline(always)]
 pub fn prepare(ctx: &mut Context, mode: Mode) -> Result {
+    set_kind(&mut ctx.state, Kind::Other);
+    push_and_check(ctx, mode)
+}
+
+#[inline(always)]
+fn push_and_check(ctx: &mut Context, mode: Mode) -> Result {
     vertex::require_array(&ctx.state)?;
     if ctx.state.draws.rules.is_plain {
         set_primitive(&mut ctx.state, mode.row().basic);

@@ -15,9 +15,9 @@ use crate::state::compat::generate;
 use crate::state::draw::polygon;
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
-use crate::state::program::executable::{Unit, Values, sampler_conflict};
-use crate::state::program::variant::{Variant, as_parts, provider, recent, topology};
-use crate::state::program::{Choice, ImageSlot, Part, gather, interface, limits};
+use crate::state::program::executable::{Executable, Unit, Values, sampler_conflict};
+use crate::state::program::variant::{Variant, as_parts, identities, provider, recent, topology};
+use crate::state::program::{Choice, ImageSlot, Part, gather, interface, is_in_use, limits};
 use crate::state::raster::{Origin, device_provokes_first};
 use crate::state::texture::sampling::Slot;
 use crate::state::viewport::{self, DepthMode};
@@ -111,11 +111,19 @@ fn bind_in_use(ctx: &mut Context) -> Result {
     outcome
 }
 
+/// The executable that keeps the choice for these parts: a lone one, or the first of fixed function's, whose samplers
+/// never change their units.
+#[inline]
+fn keeper<'a>(state: &GlState, parts: &'a [Part]) -> Option<&'a Executable> {
+    parts.first().filter(|_| parts.len() == 1 || !is_in_use(state)).map(|part| &*part.0)
+}
+
 #[inline]
 fn bind(ctx: &mut Context, parts: &[Part], first: Stage) -> Result {
-    if let [(executable, stages)] = parts
+    let keeper = keeper(&ctx.state, parts);
+    if let Some(executable) = keeper
         && let Some(choice) = &*executable.choice.borrow()
-        && choice.stages == *stages
+        && identities(parts).eq(choice.variant.parts.iter().copied())
         && choice.key == key(&ctx.state, choice.output)
     {
         choice.key_epoch.set(ctx.state.programs.key_epoch);
@@ -127,8 +135,8 @@ fn bind(ctx: &mut Context, parts: &[Part], first: Stage) -> Result {
         ctx.state.dirty |= Dirty::CHECKS;
         return Ok(());
     }
-    let kept =
-        if let [(executable, _)] = parts { &executable.choice } else { &Rc::clone(&ctx.state.programs.mixed_choice) };
+    let mixed = Rc::clone(&ctx.state.programs.mixed_choice);
+    let kept = keeper.map_or(&*mixed, |executable| &executable.choice);
     let choice = choose(ctx, parts, kept.take())?;
     apply(ctx, &choice);
     kept.replace(Some(choice));
@@ -207,7 +215,7 @@ pub fn require_emulations(ctx: &mut Context, emulations: &[(u8, Emulation)]) -> 
 /// The two variants differ only in how they sample, so all else that was chosen holds.
 fn replace_variant(ctx: &mut Context, old: &Rc<Variant>, emulations: &[(u8, Emulation)]) -> Result {
     let new = variant::find(&mut ctx.connection, &ctx.state.programs.parts, old.key, emulations)?;
-    if let [(executable, _)] = &ctx.state.programs.parts[..]
+    if let Some(executable) = keeper(&ctx.state, &ctx.state.programs.parts)
         && let Some(choice) = executable.choice.borrow_mut().as_mut().filter(|it| Rc::ptr_eq(&it.variant, old))
     {
         choice.dependents.set(Dirty::BUILT_INS, !new.built_ins.is_empty());
@@ -234,13 +242,13 @@ fn slots(
 
 /// Sends the GL state, such as the depth range, that the program reads and that has changed.
 pub fn emit_built_ins(ctx: &mut Context) -> Result {
-    let Some(variant) =
-        ctx.state.programs.variant.as_ref().filter(|variant| !variant.built_ins.is_empty()).map(Rc::clone)
-    else {
-        return Ok(());
-    };
+    let dirty = ctx.state.dirty;
+    ctx.state.dirty -= Dirty::MODEL_VIEW | Dirty::MATERIAL;
+    let Some(variant) = &ctx.state.programs.variant else { return Ok(()) };
     let (words, mut changed) = (&mut variant.sent.borrow_mut().built_ins, None);
-    variant.built_ins.iter().for_each(|built_in| built_in.refresh(&ctx.state, words, &mut changed));
+    for built_in in variant.built_ins.iter().filter(|built_in| built_in.causes.intersects(dirty)) {
+        built_in.refresh(&ctx.state, words, &mut changed);
+    }
     if let Some(changed) = changed {
         let first_word = (variant.first_built_in + changed.start) as u32;
         let call = calls::WriteConstants { program: variant.handle.handle(), first_word };

@@ -85,6 +85,7 @@ fn interface(parts: &[Part], composed: &mgpipe_glsl::Variant, split: Split) -> I
         reads_facing: composed.reads_facing,
         first_copy_slot: composed.first_copy_slot as u8,
         reads_primitive_id: composed.reads_primitive_id,
+        reads_vertex_id: composed.reads_vertex_id,
         omits_feedback: composed.omits_feedback,
         feedback_streams: composed.feedback_streams,
         coverage: composed.coverage,

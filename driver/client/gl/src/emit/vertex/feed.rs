@@ -4,7 +4,7 @@ use mgpipe_core::limits::VERTEX_ATTRIBUTES;
 use mgpipe_core::state::{VertexAttribute, VertexBuffer};
 use zerocopy::IntoBytes;
 
-use super::stream;
+use super::{decoded, stream};
 use crate::api::bits;
 use crate::api::pointer::client_memory;
 use crate::emit::buffer::download;
@@ -12,7 +12,7 @@ use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::state::vertex::convert::Bits;
 use crate::state::vertex::feed::{
-    Conditions, Extent, Inputs, LARGEST_ELEMENT, Layout, Resolved, Streamed, decode, wide_format,
+    Conditions, Extent, Feed, Inputs, LARGEST_ELEMENT, Layout, Resolved, Streamed, decode, wide_format,
 };
 use crate::state::vertex::{Arrays, VertexArray};
 
@@ -21,7 +21,7 @@ impl Resolved {
         self.indices.clone_from(&arrays.indices);
         self.buffers.clear();
         self.streamed.clear();
-        self.constants = inputs.all;
+        (self.constants, self.shared) = (inputs.all, 0);
         let mut layout = Layout::new();
         for attribute in bits(inputs.all).filter_map(|location| self.add_array(&ctx.state, arrays, inputs, location)) {
             layout.extend([attribute]);
@@ -37,12 +37,16 @@ impl Resolved {
             }));
             layout.sort_unstable_by_key(|attribute| attribute.location);
         }
-        self.layout = ctx.state.vertices.feed.layouts.find(&mut ctx.connection, &layout, |connection, handle| {
-            connection.pipe.create_vertex_layout(&calls::CreateVertexLayout { layout: handle }, &layout);
-        })?;
+        self.layout = find_layout(ctx, &layout)?;
         self.conditions = Some(conditions(ctx, inputs));
         Ok(())
     }
+}
+
+pub fn find_layout(ctx: &mut Context, attributes: &Layout) -> Result<Handle<kind::VertexLayout>> {
+    ctx.state.vertices.feed.layouts.find(&mut ctx.connection, attributes, |connection, layout| {
+        connection.pipe.create_vertex_layout(&calls::CreateVertexLayout { layout }, attributes);
+    })
 }
 
 #[inline]
@@ -65,16 +69,25 @@ pub fn bind(ctx: &mut Context, inputs: Inputs) -> Result<bool> {
         resolved.resolve(ctx, arrays, inputs)?;
     }
     tracker::bind_vertex_layout(ctx, resolved.layout);
-    if !resolved.streamed.is_empty() {
+    if !resolved.streamed.is_empty() && !find_decoded(resolved, arrays) {
         return Ok(false);
     }
     if resolved.constants != 0 {
-        ctx.state.vertices.feed.stream.reserve(&mut ctx.connection, 0, size_of::<[Bits; VERTEX_ATTRIBUTES]>())?;
-        send_constants(ctx, resolved);
+        send_constants(ctx, resolved)?;
     }
     tracker::set_vertex_buffers(ctx, &resolved.buffers);
-    ctx.state.dirty -= Dirty::VERTICES;
+    // A decoded copy goes stale without notice.
+    ctx.state.dirty.set(Dirty::VERTICES, !resolved.streamed.is_empty());
     Ok(true)
+}
+
+/// Points the slots that would be streamed at decoded copies. Says whether each has one.
+#[inline(never)]
+fn find_decoded(Resolved { streamed, buffers, .. }: &mut Resolved, arrays: &Arrays) -> bool {
+    streamed.iter().all(|&(slot, streamed)| {
+        let Streamed::Decoded { attribute, format, skip } = streamed else { return false };
+        decoded::find(arrays, attribute, format, skip).map(|copy| buffers[slot] = copy).is_some()
+    })
 }
 
 /// Binds the buffers again, so that a draw's first instance reads the elements of a later one.
@@ -107,7 +120,8 @@ pub fn verify(ctx: &mut Context, inputs: Inputs, is_pushed: bool) -> Result<Opti
     Ok((fresh.conditions == resolved.conditions && differs).then(|| format!("vertex array {}", object.name())))
 }
 
-fn send_constants(ctx: &mut Context, resolved: &mut Resolved) {
+/// Points the last slot at the current values, which are sent only if they differ from the last.
+fn send_constants(ctx: &mut Context, resolved: &mut Resolved) -> Result {
     let (inputs, current) =
         (resolved.conditions.map(|conditions| conditions.inputs).unwrap_or_default(), &ctx.state.vertices.current);
     let value = |location: usize| match (usize::from(inputs.attributes[location]), inputs.half(location)) {
@@ -116,12 +130,18 @@ fn send_constants(ctx: &mut Context, resolved: &mut Resolved) {
         }
         (index, None) => current.bits[index],
     };
-    let values: heapless::Vec<Bits, VERTEX_ATTRIBUTES> = bits(resolved.constants).map(value).collect();
-    if let Some(slot) = resolved.buffers.last_mut().filter(|_| !values.is_empty()) {
-        let stream = &mut ctx.state.vertices.feed.stream;
-        slot.offset = stream.append(&mut ctx.connection, values.as_bytes());
-        slot.buffer = stream.handle();
+    let Some(slot) = resolved.buffers.last_mut().filter(|_| resolved.constants != 0) else { return Ok(()) };
+    let Feed { stream, constants: sent, .. } = &mut ctx.state.vertices.feed;
+    let values = || bits(resolved.constants).map(value);
+    if sent.generation != stream.generation || !values().eq(sent.values.iter().copied()) {
+        stream.reserve(&mut ctx.connection, 0, size_of::<[Bits; VERTEX_ATTRIBUTES]>())?;
+        sent.values.clear();
+        sent.values.extend(values());
+        (sent.offset, sent.generation) =
+            (stream.append(&mut ctx.connection, sent.values.as_bytes()), stream.generation);
     }
+    (slot.buffer, slot.offset) = (stream.handle(), sent.offset);
+    Ok(())
 }
 
 /// Brings here the contents of the buffers behind these arrays, for [`decode`]. It may wait.
@@ -138,11 +158,11 @@ pub fn fetch(ctx: &mut Context, attributes: u32) -> Result {
 /// Elements keep their indices, and so `gl_VertexID` its meaning: the stream leaves room for those before the first.
 pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
     let object = ctx.state.vertices.bound.clone();
-    let decoded = |(_, streamed): &(usize, Streamed)| {
+    let bit = |(_, streamed): &(usize, Streamed)| {
         if let Streamed::Decoded { attribute, .. } = streamed { 1 << attribute } else { 0 }
     };
-    let decoded = object.borrow().resolved.streamed.iter().map(decoded).fold(0, |all, one| all | one);
-    fetch(ctx, decoded)?;
+    let attributes = object.borrow().resolved.streamed.iter().map(bit).fold(0, |all, one| all | one);
+    fetch(ctx, attributes)?;
     tracker::activate(ctx);
     let VertexArray { resolved, arrays } = &mut *object.borrow_mut();
 
@@ -165,6 +185,7 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
                 }
             }
             Streamed::Decoded { attribute, format, skip } => {
+                decoded::note_streamed(&mut ctx.connection, arrays, (attribute, format, skip), elements.len())?;
                 let divisor = arrays.binding_of(attribute).divisor.max(1) as usize;
                 let indices = (0..elements.len()).map(|index| elements.start + index / divisor);
                 feed.decoded.clear();
@@ -175,7 +196,7 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
         let offset = feed.stream.append(&mut ctx.connection, bytes) - (elements.start * stride) as u32;
         resolved.buffers[slot] = VertexBuffer { buffer: feed.stream.handle(), offset, stride: stride as u32 };
     }
-    send_constants(ctx, resolved);
+    send_constants(ctx, resolved)?;
     tracker::set_vertex_buffers(ctx, &resolved.buffers);
     Ok(())
 }

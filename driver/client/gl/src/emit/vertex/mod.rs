@@ -1,4 +1,5 @@
 //! Sends a draw's vertices.
 
+mod decoded;
 pub mod feed;
 pub mod stream;

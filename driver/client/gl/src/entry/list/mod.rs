@@ -28,7 +28,7 @@ fn execute(ctx: &mut Context, operation: &Operation) {
 
 #[doc(alias = "glCallList")]
 pub fn call(ctx: &mut Context, name: u32) {
-    let list = ctx.state.shared.lists.0.borrow().get(&name).cloned();
+    let list = ctx.state.shared.lists.operations.borrow().get(&name).cloned();
     let Some(list) = list.filter(|_| ctx.state.compat.lists.depth < NESTING) else { return };
     // An open list has taken this call, and must not take what it runs as well.
     let compiling = ctx.state.open_gates & gate::COMPILING;

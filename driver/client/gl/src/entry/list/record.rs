@@ -58,7 +58,8 @@ unsafe fn keep(ctx: &mut Context, entry: usize, words: &[Word]) -> Result<Option
     for (pointer, start) in starts {
         words[pointer] = start.map_or(0, |start| data[start..].as_ptr().expose_provenance() as Word);
     }
-    Ok(Some(Command { entry, words, _data: data, store }))
+    let sets_attributes = matches!(ENTRIES[entry].name, "glCallList" | "glCallLists" | "glPopAttrib");
+    Ok(Some(Command { entry, words, _data: data, store, sets_attributes }))
 }
 
 /// Adds a command to the open list. Returns whether it must run at once as well.

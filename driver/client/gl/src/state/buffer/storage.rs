@@ -10,6 +10,7 @@ use mgpipe_core::resource::{BufferRange, BufferUsage, WriteMode};
 use super::map::Mapping;
 use super::memory::Memory;
 use crate::state::prelude::*;
+use crate::state::vertex::feed::Decoded;
 
 gl_enum! {
     #[derive(Default)]
@@ -66,6 +67,8 @@ pub struct Buffer {
     pub is_known: Cell<bool>,
     /// Advances whenever the server's bytes may change, which makes a read that is under way stale.
     pub version: u64,
+    /// Its vertex arrays in formats that the device lacks.
+    pub decoded: Vec<Decoded>,
 }
 
 impl Buffer {

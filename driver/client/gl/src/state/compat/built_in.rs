@@ -34,9 +34,9 @@ fn texture_matrix(state: &GlState, unit: usize) -> Matrix {
     state.compat.matrices.texture[unit].top
 }
 
-/// What `GL_RESCALE_NORMAL` multiplies by.
-pub fn normal_scale(model_view: &Matrix) -> f32 {
-    let row = xyz(model_view.for_normals().0[2]);
+/// What `GL_RESCALE_NORMAL` multiplies by, given the matrix that transforms normals.
+pub fn normal_scale(normals: &Matrix) -> f32 {
+    let row = xyz(normals.0[2]);
     dot(row, row).sqrt().recip()
 }
 
@@ -57,6 +57,17 @@ pub fn scene_color(lighting: &Lighting, material: impl Fn(Property) -> Vector) -
 fn half_vector(light: &Light) -> Vector {
     let [x, y, z] = normalize(xyz(light.position));
     extend(normalize([x, y, z + 1.0]), 1.0)
+}
+
+/// Which of the bits that stand for a few built-ins concern the uniform of this name.
+pub fn causes(name: &str) -> Dirty {
+    if name.starts_with("gl_ModelView") || name.starts_with("gl_Normal") {
+        Dirty::MODEL_VIEW
+    } else if name.contains("Material.") || name.contains("Product.") {
+        Dirty::MATERIAL
+    } else {
+        Dirty::empty()
+    }
 }
 
 /// Where the uniform of this name, which has no indices, gets its value.
@@ -138,7 +149,7 @@ fn of_unit(name: &str) -> Option<Source> {
 fn other(name: &str) -> Option<Source> {
     Some(match name {
         "NormalMatrix" => |state, _| model_view(state, 0).for_normals().into(),
-        "NormalScale" => |state, _| scalar(normal_scale(&model_view(state, 0))),
+        "NormalScale" => |state, _| scalar(normal_scale(&model_view(state, 0).for_normals())),
         "ClipPlane" => |state, index| vector(state.compat.transform.clip_planes[index]),
         "ClipSpacePlane" => {
             |state, index| vector(projection(state, 0).transform_plane(state.compat.transform.clip_planes[index]))

@@ -3,7 +3,7 @@
 //! Ten more attributes would not fit beside the others, so such vertices are lit here, and drawn with their colours. A
 //! vertex shader sees the change only after `glEnd`, as section 12.2.2 of the compatibility profile allows.
 
-use super::immediate::Batch;
+use super::immediate::Vertices;
 use super::lighting::{Material, Property, tracks_color};
 use super::math::Vector;
 use super::software;
@@ -32,18 +32,18 @@ impl Changes {
         Self { first, later: Vec::new() }
     }
 
-    pub fn light(&self, state: &GlState, batch: &mut Batch) {
+    pub fn light(&self, state: &GlState, vertices: &mut Vertices) {
         let (sides, current) = (1 + usize::from(state.compat.lighting.two_sided), &state.vertices.current.bits);
         for &index in [attribute::NORMAL].iter().chain(COLORS[..sides].as_flattened()) {
-            if batch.attributes >> index & 1 == 0 {
-                batch.widen(index, current[index]);
+            if !vertices.has(index) {
+                vertices.widen(index, current[index]);
             }
         }
-        let [normal, color] = [attribute::NORMAL, attribute::COLOR].map(|index| batch.place(index));
-        let (targets, width) = (COLORS.map(|colors| colors.map(|index| batch.place(index))), batch.width());
+        let [normal, color] = [attribute::NORMAL, attribute::COLOR].map(|index| vertices.place(index));
+        let (targets, width) = (COLORS.map(|colors| colors.map(|index| vertices.place(index))), vertices.width());
         let (model_view, to_eye) = (&state.compat.matrices.model_view.top, software::normal_transform(state));
         let (mut materials, mut changes) = (self.first, self.later.iter().peekable());
-        for (vertex, values) in batch.values.chunks_mut(width).enumerate() {
+        for (vertex, values) in vertices.values.chunks_mut(width).enumerate() {
             while let Some(change) = changes.next_if(|change| change.vertex <= vertex) {
                 materials[change.side][change.property as usize] = change.value;
             }

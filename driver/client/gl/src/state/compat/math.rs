@@ -37,11 +37,6 @@ impl Matrix {
         Self([[x, 0.0, 0.0, 0.0], [0.0, y, 0.0, 0.0], [0.0, 0.0, z, 0.0], [0.0, 0.0, 0.0, 1.0]])
     }
 
-    pub fn translation(offset: [f32; 3]) -> Self {
-        let [x, y, z, _] = Self::IDENTITY.0;
-        Self([x, y, z, extend(offset, 1.0)])
-    }
-
     pub fn rotation(degrees: f32, axis: [f32; 3]) -> Self {
         if axis == [0.0; 3] {
             return Self::IDENTITY;
@@ -109,6 +104,7 @@ impl Matrix {
 impl Mul<Vector> for &Matrix {
     type Output = Vector;
 
+    #[inline(always)]
     fn mul(self, [x, y, z, w]: Vector) -> Vector {
         let [a, b, c, d] = &self.0;
         from_fn(|row| a[row] * x + b[row] * y + c[row] * z + d[row] * w)
@@ -118,8 +114,10 @@ impl Mul<Vector> for &Matrix {
 impl Mul<&Matrix> for &Matrix {
     type Output = Matrix;
 
+    #[inline]
     fn mul(self, other: &Matrix) -> Matrix {
-        Matrix(other.0.map(|column| self * column))
+        let [a, b, c, d] = other.0;
+        Matrix([self * a, self * b, self * c, self * d])
     }
 }
 
@@ -139,7 +137,7 @@ mod tests {
     #[test]
     fn the_inverse_undoes_a_matrix_and_agrees_with_the_normal_matrix() {
         let turned = &Matrix::rotation(90.0, [1.0, 2.0, 3.0]) * &Matrix::scale([2.0, 3.0, 4.0]);
-        let matrix = &Matrix::translation([5.0, 6.0, 7.0]) * &turned;
+        let matrix = Matrix([turned.0[0], turned.0[1], turned.0[2], [5.0, 6.0, 7.0, 1.0]]);
         assert_close(&(&matrix.inverse() * &matrix).elements(), &Matrix::IDENTITY.elements());
         assert_close(&matrix.for_normals().elements(), &turned.inverse().transpose().elements());
     }

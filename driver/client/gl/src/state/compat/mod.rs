@@ -11,6 +11,7 @@ pub mod list;
 pub mod material;
 pub mod math;
 pub mod matrix;
+pub mod palette;
 pub mod raster;
 pub mod render_mode;
 pub mod software;

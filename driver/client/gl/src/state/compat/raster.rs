@@ -75,6 +75,9 @@ pub struct Run {
     pub depth: f32,
 }
 
+/// What all fragments have from the raster position: the secondary colour, the distance, and the texture coordinates.
+pub type Common = [Vector; 2 + COORDINATE_SETS];
+
 /// What it takes to draw pixels as fragments.
 #[derive(Default)]
 pub struct Fragments {
@@ -82,6 +85,8 @@ pub struct Fragments {
     pub is_drawing: bool,
     pub stream: Stream,
     pub batch: Vec<Run>,
+    /// What the fragments of the pending draw share.
+    pub common: Common,
 }
 
 #[derive(Default)]

@@ -66,7 +66,7 @@ pub fn light(state: &GlState, eye: Vector, normal: [f32; 3], material: impl Fn(P
 pub fn normal_transform(state: &GlState) -> impl Fn(Vector) -> [f32; 3] {
     let model_view = &state.compat.matrices.model_view.top;
     let (matrix, normalizes) = (model_view.for_normals(), state.enabled(Capability::Normalize));
-    let scale = if state.enabled(Capability::RescaleNormal) { normal_scale(model_view) } else { 1.0 };
+    let scale = if state.enabled(Capability::RescaleNormal) { normal_scale(&matrix) } else { 1.0 };
     move |given| {
         let normal = xyz(&matrix * extend(xyz(given), 0.0));
         if normalizes { normalize(normal) } else { normal.map(|axis| axis * scale) }

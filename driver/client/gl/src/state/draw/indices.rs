@@ -1,5 +1,7 @@
 //! A draw's indices, as the CPU reads them.
 
+use std::ops::Range;
+
 use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::state::IndexType;
 
@@ -21,6 +23,15 @@ pub fn restart_index(state: &GlState, index_type: IndexType) -> Option<u32> {
         _ => Some(state.draws.restart_index)
             .filter(|&index| state.enabled(Capability::PrimitiveRestart) && index <= largest),
     }
+}
+
+/// The vertices from the least to the greatest that these indices name.
+pub fn span(indices: &[u32], base_vertex: i32) -> Range<usize> {
+    // Adding one takes the restart index out of the way of the maximum, and keeps the loop free of branches.
+    let (least, end) =
+        indices.iter().fold((RESTART, 0), |(least, end), &it| (it.min(least), it.wrapping_add(1).max(end)));
+    let shift = |index: u32| (i64::from(index) + i64::from(base_vertex)).max(0) as usize;
+    shift(least)..shift(end)
 }
 
 /// Replaces `indices` with a run's, of which some may be [`RESTART`]. The base vertex is not added.

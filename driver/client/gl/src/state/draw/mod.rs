@@ -2,6 +2,7 @@
 
 pub mod coverage;
 pub mod indices;
+pub mod merge;
 pub mod native;
 pub mod pieces;
 pub mod polygon;
@@ -66,6 +67,8 @@ pub struct Rules {
     pub inputs: Option<Inputs>,
     /// Whether the modes that the device has need nothing more than a record.
     pub is_plain: bool,
+    /// Whether nothing could tell that vertices and primitives have been numbered afresh, as parts of a longer list.
+    pub merges: bool,
     /// A bit for each [`Mode`] that is no error, and needs nothing more than a record with the state as it is pushed.
     pub ready_modes: u16,
     /// Whether primitives must be turned for the device to take flat values from the right vertex.
@@ -106,6 +109,7 @@ pub struct State {
     pub piece: pieces::Piece,
     pub target_copies: [Option<TargetCopy>; COLOR_ATTACHMENTS],
     pub postprocess: postprocess::State,
+    pub merge: merge::State,
     pub scratch: Scratch,
     /// Room for the runs of a multiple draw.
     pub runs: Vec<Run>,

@@ -88,12 +88,67 @@ impl Mode {
     }
 
     /// Whether its primitives share no vertex.
+    #[inline]
     pub fn is_list(self) -> bool {
         self.row().first == self.row().step
     }
 
     pub fn has_adjacency(self) -> bool {
         self.row().list != self.row().basic
+    }
+
+    /// Whether its primitives are only points, lines or polygons, with no further vertices for shaders.
+    #[inline]
+    pub fn is_simple(self) -> bool {
+        self.basic().is_some()
+    }
+
+    /// The mode of the list that [`Self::append_list`] makes of it, if it is simple.
+    #[inline]
+    pub fn basic(self) -> Option<Self> {
+        match self.row().list {
+            Topology::Points => Some(Self::Points),
+            Topology::Lines => Some(Self::Lines),
+            Topology::Triangles => Some(Self::Triangles),
+            _ => None,
+        }
+    }
+
+    /// Appends the points, lines or triangles of a simple mode's run, each with its provoking vertex last. It gives what
+    /// [`Self::split`] and [`append_filled`] would, several times as fast.
+    #[inline]
+    pub fn append_list(self, list: &mut Vec<u32>, count: usize, vertex: impl Fn(usize) -> u32) {
+        #[inline(always)]
+        fn repeat<const N: usize>(
+            list: &mut Vec<u32>,
+            times: usize,
+            places: impl Fn(usize) -> [usize; N],
+            vertex: impl Fn(usize) -> u32,
+        ) {
+            list.reserve(times * N);
+            for number in 0..times {
+                let places = places(number);
+                list.extend_from_slice(&std::array::from_fn::<_, N, _>(|corner| vertex(places[corner])));
+            }
+        }
+        let (lines, triangles) = (count.saturating_sub(1), count.saturating_sub(2));
+        match self {
+            Self::Points => list.extend((0..count).map(vertex)),
+            Self::Lines => list.extend((0..count / 2 * 2).map(vertex)),
+            Self::Triangles => list.extend((0..count / 3 * 3).map(vertex)),
+            Self::LineStrip => repeat(list, lines, |n| [n, n + 1], vertex),
+            Self::LineLoop if count >= 2 => repeat(list, count, |n| [n, if n == lines { 0 } else { n + 1 }], vertex),
+            Self::TriangleStrip => repeat(list, triangles, |n| [n + n % 2, n + 1 - n % 2, n + 2], vertex),
+            Self::TriangleFan => repeat(list, triangles, |n| [0, n + 1, n + 2], vertex),
+            Self::Polygon => repeat(list, triangles, |n| [n + 1, n + 2, 0], vertex),
+            Self::Quads => {
+                repeat(list, count / 4, |n| [4 * n, 4 * n + 1, 4 * n + 3, 4 * n + 1, 4 * n + 2, 4 * n + 3], vertex)
+            }
+            Self::QuadStrip => {
+                repeat(list, triangles / 2, |n| [2 * n + 2, 2 * n, 2 * n + 3, 2 * n, 2 * n + 1, 2 * n + 3], vertex)
+            }
+            _ => {}
+        }
     }
 
     /// How many points, lines or triangles a run of vertices makes.
@@ -183,6 +238,17 @@ mod tests {
         let mut all = Vec::new();
         Mode::TriangleStripAdjacency.split(&Vec::from_iter(1..=11), false, |vertices, _| all.push(vertices.to_vec()));
         assert_eq!(all, [[1, 2, 3, 7, 5, 4], [5, 1, 3, 6, 7, 9], [5, 3, 7, 10, 9, 8]]);
+    }
+
+    #[test]
+    fn the_quick_lists_agree_with_splitting() {
+        for mode in Mode::ALL.into_iter().filter(|mode| mode.is_simple()) {
+            for count in 0..10 {
+                let mut quick = Vec::new();
+                mode.append_list(&mut quick, count as usize, |place| place as u32);
+                assert_eq!(quick, list(mode, count, false, false), "{count} vertices of {mode:?}");
+            }
+        }
     }
 
     #[test]

@@ -88,6 +88,8 @@ sources! {
 /// One state constant of a variant.
 pub struct BuiltIn {
     source: Source,
+    /// The bits that may stand for a change to it.
+    pub causes: Dirty,
     /// In words, counted from the first built-in.
     first: usize,
     stride: usize,
@@ -101,6 +103,7 @@ impl BuiltIn {
         let stride = state.ty.array_stride() as usize / 4;
         Some(Self {
             source: source(&state.name).or_else(|| compat::built_in::resolve(&state.name))?,
+            causes: Dirty::BUILT_INS | compat::built_in::causes(&state.name),
             first: state.offset as usize / 4 - first_built_in,
             stride,
             length: stride - 4 + usize::from(state.ty.rows),

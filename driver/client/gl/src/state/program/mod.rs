@@ -160,6 +160,8 @@ pub struct Interface {
     /// Whether fragments depend on which way their polygon faces.
     pub reads_facing: bool,
     pub reads_primitive_id: bool,
+    /// Whether the vertex stage asks which vertex or which draw it is in.
+    pub reads_vertex_id: bool,
     /// Whether the device cannot do its transform feedback.
     pub omits_feedback: bool,
     /// The vertex stream that each feedback buffer takes.

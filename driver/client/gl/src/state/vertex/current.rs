@@ -7,8 +7,10 @@ use super::attribute;
 use super::convert::{Bits, missing};
 use crate::api::gate;
 use crate::state::compat::immediate;
+use crate::state::compat::list::Operation;
 use crate::state::enable::Capability;
 use crate::state::prelude::*;
+use crate::state::program;
 
 #[derive(Clone)]
 pub struct Current {
@@ -37,12 +39,16 @@ impl Current {
 }
 
 /// Sets any attribute.
-#[inline]
+#[inline(always)]
 pub fn set(state: &mut GlState, index: usize, bits: Bits) {
-    // A material that tracks the colour is a built-in uniform.
-    let is_material = index == attribute::COLOR && state.enabled(Capability::ColorMaterial);
-    let dirty = if is_material { Dirty::VERTICES | Dirty::BUILT_INS } else { Dirty::VERTICES };
-    if state.open_gates & (gate::IN_PRIMITIVE | gate::BATCHING) != 0 || state.compat.lists.is_capturing {
+    if state.compat.lists.is_capturing {
+        return state.compat.lists.append(Operation::Attribute(index as u8, bits));
+    }
+    // To a program, a material that tracks the colour is a built-in uniform.
+    let is_material =
+        index == attribute::COLOR && state.enabled(Capability::ColorMaterial) && program::is_in_use(state);
+    let dirty = if is_material { Dirty::VERTICES | Dirty::MATERIAL } else { Dirty::VERTICES };
+    if state.open_gates & (gate::IN_PRIMITIVE | gate::BATCHING) != 0 {
         state.dirty |= dirty;
         return immediate::set_attribute(state, index, bits);
     }

@@ -53,6 +53,31 @@ pub enum Streamed {
     Decoded { attribute: usize, format: VertexFormat, skip: usize },
 }
 
+/// Elements all through a buffer, the first of which is within a stride of its start.
+#[derive(Clone, Copy, PartialEq)]
+pub struct DecodedArray {
+    pub format: VertexFormat,
+    pub start: usize,
+    pub stride: usize,
+}
+
+impl DecodedArray {
+    /// How many start inside a buffer of this size.
+    pub fn elements(&self, size: usize) -> usize {
+        size.saturating_sub(self.start).div_ceil(self.stride)
+    }
+}
+
+/// An array of a buffer's that draws have had to decode.
+pub struct Decoded {
+    pub array: DecodedArray,
+    /// The buffer's, and how many elements have been streamed since the first draw that saw it.
+    pub version: u64,
+    pub streamed: usize,
+    /// All its elements, decoded.
+    pub copy: Option<Owned<kind::Buffer>>,
+}
+
 /// What a resolution depends on, besides the array.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Conditions {
@@ -72,6 +97,8 @@ pub struct Resolved {
     pub layout: Handle<kind::VertexLayout>,
     /// The locations that take their current value. They share the last slot.
     pub constants: u32,
+    /// The slots with a buffer of the program's and no divisor, which interleaved attributes share.
+    pub shared: u32,
     pub streamed: Vec<(usize, Streamed)>,
     pub buffers: heapless::Vec<VertexBuffer, VERTEX_ATTRIBUTES>,
     /// The slots that advance by instance, and their divisors.
@@ -89,6 +116,15 @@ pub struct Feed {
     pub layouts: Cache<Layout, kind::VertexLayout, 256>,
     pub stream: Stream,
     pub decoded: Vec<Bits>,
+    pub constants: SentConstants,
+}
+
+/// The current values that were last put in the stream, and where.
+#[derive(Default)]
+pub struct SentConstants {
+    pub values: Vec<Bits>,
+    pub offset: u32,
+    pub generation: u64,
 }
 
 /// The elements that a draw reads.
@@ -158,6 +194,24 @@ impl Resolved {
         (self.add_slot(buffer, Some(Streamed::Copied { address, width, stride, divisor })), offset as u16)
     }
 
+    /// The same for an attribute of `format` in a buffer.
+    fn add_stored(&mut self, wanted: VertexBuffer, format: VertexFormat, divisor: u32) -> (u8, u16) {
+        let within = |slot: usize| {
+            let known = self.buffers[slot];
+            let offset = wanted.offset.checked_sub(known.offset)?;
+            let fits = offset + format.bytes() <= wanted.stride.min(OFFSETS as u32) && offset.is_multiple_of(4);
+            (fits && (known.buffer, known.stride) == (wanted.buffer, wanted.stride))
+                .then_some((slot as u8, offset as u16))
+        };
+        if divisor != 0 {
+            return (self.add_slot(wanted, None), 0);
+        }
+        bits(self.shared).find_map(within).unwrap_or_else(|| {
+            self.shared |= 1 << self.buffers.len();
+            (self.add_slot(wanted, None), 0)
+        })
+    }
+
     /// Gives a slot to the array for `location`. `None` if there is no array, or no memory behind it.
     pub fn add_array(
         &mut self,
@@ -190,8 +244,8 @@ impl Resolved {
             let skip = inputs.half(location).unwrap_or(0) * size_of::<Bits>();
             attribute.buffer_slot = self.add_slot(buffer, Some(Streamed::Decoded { attribute: index, format, skip }));
         } else if let Some(buffer) = stored {
-            attribute.buffer_slot =
-                self.add_slot(VertexBuffer { buffer, offset: start as u32, stride: binding.stride }, None);
+            let wanted = VertexBuffer { buffer, offset: start as u32, stride: binding.stride };
+            (attribute.buffer_slot, attribute.offset) = self.add_stored(wanted, format, binding.divisor);
         } else {
             (attribute.buffer_slot, attribute.offset) =
                 self.add_client(arrays, start, format.bytes() as usize, binding);

@@ -4,6 +4,7 @@
 pub mod convert;
 pub mod current;
 pub mod feed;
+pub mod packing;
 pub mod stream;
 
 use mgpipe_core::limits::VERTEX_ATTRIBUTES;

@@ -9,6 +9,8 @@ pub struct Stream {
     pub capacity: usize,
     pub cursor: usize,
     pub discards: bool,
+    /// Advances whenever what has been appended is lost.
+    pub generation: u64,
 }
 
 impl Stream {

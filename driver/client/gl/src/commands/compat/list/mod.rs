@@ -2,11 +2,9 @@
 
 pub mod geometry;
 
-use std::rc::Rc;
-
 use crate::api::gate;
 use crate::emit::prelude::*;
-use crate::state::compat::list::{NESTING, Open, Operation};
+use crate::state::compat::list::{NESTING, Open};
 
 state_table! {
     pub fn get_value(state) {
@@ -19,26 +17,26 @@ state_table! {
 
 #[doc(alias = "glGenLists")]
 pub fn generate(state: &GlState, count: u32) -> u32 {
-    let mut lists = state.shared.lists.0.borrow_mut();
-    let after_last = lists.last_key_value().map_or(Some(1), |(&last, _)| last.checked_add(1));
-    let mut starts = after_last.into_iter().chain([1]).chain(lists.keys().filter_map(|name| name.checked_add(1)));
-    let is_free = |&first: &u32| first.checked_add(count).is_some_and(|end| lists.range(first..end).next().is_none());
+    let mut names = state.shared.lists.names.borrow_mut();
+    let after_last = names.last().map_or(Some(1), |last| last.checked_add(1));
+    let mut starts = after_last.into_iter().chain([1]).chain(names.iter().filter_map(|name| name.checked_add(1)));
+    let is_free = |&first: &u32| first.checked_add(count).is_some_and(|end| names.range(first..end).next().is_none());
     let Some(first) = starts.find(is_free).filter(|_| count > 0) else { return 0 };
-    let empty: Rc<[Operation]> = Rc::new([]);
-    lists.extend((first..first + count).map(|name| (name, Rc::clone(&empty))));
+    names.extend(first..first + count);
     first
 }
 
 #[doc(alias = "glIsList")]
 pub fn is_list(state: &GlState, name: u32) -> bool {
-    state.shared.lists.0.borrow().contains_key(&name)
+    state.shared.lists.names.borrow().contains(&name)
 }
 
 #[doc(alias = "glDeleteLists")]
 pub fn delete(state: &GlState, first: u32, count: u32) {
-    let mut lists = state.shared.lists.0.borrow_mut();
-    while let Some((&name, _)) = lists.range(first..).next().filter(|(name, _)| **name - first < count) {
-        lists.remove(&name);
+    let mut names = state.shared.lists.names.borrow_mut();
+    while let Some(&name) = names.range(first..).next().filter(|&name| name - first < count) {
+        names.remove(&name);
+        state.shared.lists.operations.borrow_mut().remove(&name);
     }
 }
 
@@ -57,7 +55,8 @@ pub fn close(ctx: &mut Context) -> Result {
     let open = ctx.state.compat.lists.open.take().ok_or(InvalidOperation("no list is open"))?;
     ctx.state.open_gates &= !gate::COMPILING;
     let operations = geometry::compile(ctx, open.operations)?;
-    ctx.state.shared.lists.0.borrow_mut().insert(open.name, operations.into());
+    ctx.state.shared.lists.names.borrow_mut().insert(open.name);
+    ctx.state.shared.lists.operations.borrow_mut().insert(open.name, operations.into());
     Ok(())
 }
 

@@ -5,12 +5,13 @@ use mgpipe_core::state::{Assembly, DrawRange, Topology, VertexAttribute, VertexB
 use mgpipe_glsl::Stage;
 use zerocopy::IntoBytes;
 
+use crate::connection::pending;
 use crate::emit::draw::pieces;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::emit::vertex::stream;
 use crate::state::compat::COORDINATE_SETS;
-use crate::state::compat::raster::{Fragments, Run};
+use crate::state::compat::raster::{Common, Fragments, Run};
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
 use crate::state::program::executable::Executable;
@@ -45,6 +46,8 @@ void main() {
 const CORNERS: u8 = 0;
 const RUNS: u8 = 1;
 const COMMON: u8 = 2;
+
+const SQUARE: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
 
 /// Each input's slot, offset, columns and rows.
 const INPUTS: [(&str, u8, u16, u16, u8); 8] = [
@@ -114,6 +117,38 @@ fn bounds(runs: &[Run], size: [u32; 2]) -> Rectangle {
     Rectangle { x, y, width: right.saturating_sub(x), height: top.saturating_sub(y) }
 }
 
+/// Adds a small batch to the pending draw, so that a line of `glBitmap`'s letters is one draw.
+fn merge(ctx: &mut Context, common: &Common) -> Result {
+    let (fragments, pending) = (&mut ctx.state.compat.raster.fragments, &ctx.connection.pipe.pending);
+    // No other pending draw is a strip.
+    let is_alike = pending.is_open && pending.topology == Topology::TriangleStrip && fragments.common == *common;
+    if !(is_alike && pending.has_room(fragments.batch.as_bytes().len())) {
+        ctx.connection.pipe.send_pending();
+        fragments.stream.reserve(&mut ctx.connection, 0, pending::BYTES)?;
+        fragments.common = *common;
+        let write = fragments.stream.next_write();
+        let slot = |skipped: usize, stride: usize| VertexBuffer {
+            buffer: write.buffer,
+            offset: write.offset + skipped as u32,
+            stride: stride as u32,
+        };
+        let (after_square, after_common) = (size_of_val(&SQUARE), size_of_val(&SQUARE) + size_of::<Common>());
+        let buffers = [slot(0, size_of::<[f32; 2]>()), slot(after_common, size_of::<Run>()), slot(after_square, 0)];
+        tracker::set_vertex_buffers(ctx, &buffers);
+        let pending = &mut ctx.connection.pipe.pending;
+        pending.open(Topology::TriangleStrip, write);
+        pending.instances = 0;
+        pending.indices.extend(0..SQUARE.len() as u32);
+        [SQUARE.as_bytes(), common.as_bytes()].iter().for_each(|it| pending.extend(it.len()).copy_from_slice(it));
+    }
+    let (Fragments { stream, batch, .. }, pending) =
+        (&mut ctx.state.compat.raster.fragments, &mut ctx.connection.pipe.pending);
+    pending.extend(batch.as_bytes().len()).copy_from_slice(batch.as_bytes());
+    pending.instances += batch.len() as u32;
+    stream.cursor = pending.end();
+    Ok(())
+}
+
 fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl Iterator<Item = Run>) -> Result {
     tracker::push(ctx, Dirty::all() - Dirty::VERTICES - Dirty::CHECKS)?;
     tracker::bind_vertex_layout(ctx, layout);
@@ -121,7 +156,6 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
     let mut common = [[position.distance; 4]; 2 + COORDINATE_SETS];
     common[0] = position.colors[1];
     common[2..].copy_from_slice(&position.coordinates);
-    let corners: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
     let (size, reads_target) = (framebuffer::facts(&ctx.state).size, pieces::outputs(&ctx.state).is_some());
     loop {
         let Fragments { stream, batch, .. } = &mut ctx.state.compat.raster.fragments;
@@ -130,8 +164,11 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
         if batch.is_empty() {
             return Ok(());
         }
+        if !reads_target && batch.as_bytes().len() <= pending::BYTES / 2 {
+            return merge(ctx, &common);
+        }
         let slots =
-            [(corners.as_bytes(), size_of::<[f32; 2]>()), (batch.as_bytes(), size_of::<Run>()), (common.as_bytes(), 0)];
+            [(SQUARE.as_bytes(), size_of::<[f32; 2]>()), (batch.as_bytes(), size_of::<Run>()), (common.as_bytes(), 0)];
         stream.reserve(&mut ctx.connection, 0, slots.iter().map(|slot| slot.0.len() + stream::ALIGNMENT).sum())?;
         let buffers = slots.map(|(bytes, stride)| {
             let offset = stream.append(&mut ctx.connection, bytes);
@@ -141,7 +178,7 @@ fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl It
             (Assembly { topology: Topology::TriangleStrip, ..Default::default() }, batch.len() as u32);
         let bounds = reads_target.then(|| bounds(batch, size));
         tracker::set_vertex_buffers(ctx, &buffers);
-        let range = DrawRange { count: corners.len() as u32, ..Default::default() };
+        let range = DrawRange { count: SQUARE.len() as u32, ..Default::default() };
         pieces::send_within(ctx, &calls::Draw { assembly, instances, first_instance: 0 }, &[range], bounds)?;
     }
 }

@@ -11,8 +11,8 @@ use foldhash::HashMap;
 use mgpipe_core::state::{Compare, Topology};
 use mgpipe_glsl::{AlphaTest, Key, Points, Stage};
 
-use super::COORDINATE_SETS;
 use super::lighting::ShadeModel;
+use super::{COORDINATE_SETS, palette};
 use crate::state::enable::Capability;
 use crate::state::fragment::{clamps, clamps_fragments};
 use crate::state::framebuffer;
@@ -44,6 +44,10 @@ pub struct State {
     fragment: Shaders<fragment::Key>,
     /// Whether the vertex stage in use is a generated one.
     pub has_fixed_vertices: bool,
+    /// What that stage takes from a palette, if it has one.
+    pub palette: Option<palette::Entry>,
+    /// What the last generated fragment stage was made to sample.
+    textures: [Option<Texture>; COORDINATE_SETS],
 }
 
 fn find<K: Copy + Eq + Hash + Display>(
@@ -84,6 +88,13 @@ fn texture(state: &GlState, unit: usize) -> Option<Texture> {
     Some(Texture { target, channels, is_shadow: shadow && target != gl::TEXTURE_CUBE_MAP })
 }
 
+/// What binding a texture to a unit has made stale. One like the last needs no other shader.
+#[inline]
+pub fn stale_after_binding(state: &GlState, unit: usize) -> Dirty {
+    let is_alike = || state.compat.shaders.textures.get(unit).is_none_or(|&last| last == texture(state, unit));
+    if state.textures.stale == Dirty::TEXTURES || is_alike() { Dirty::TEXTURES } else { state.textures.stale }
+}
+
 fn provides((executable, stages): &Part, stage: Stage) -> bool {
     stages.contains(stage) && executable.reflection().stages.contains(stage)
 }
@@ -106,10 +117,11 @@ pub fn complete(state: &mut GlState, parts: &mut Vec<Part>) -> Result {
     let has = |stage| parts.iter().any(|part| provides(part, stage));
     let (has_vertex, has_fragment) = (has(Stage::Vertex), has(Stage::Fragment));
     let mut wanted = vertex::Wanted::EVERYTHING;
-    state.compat.shaders.has_fixed_vertices = !has_vertex;
+    (state.compat.shaders.has_fixed_vertices, state.compat.shaders.palette) = (!has_vertex, None);
     state.textures.stale = if has_fragment { Dirty::TEXTURES } else { Dirty::TEXTURES | Dirty::PROGRAM };
     if !has_fragment {
-        let key = fragment::Key::new(state, std::array::from_fn(|unit| texture(state, unit)), has_vertex);
+        state.compat.shaders.textures = std::array::from_fn(|unit| texture(state, unit));
+        let key = fragment::Key::new(state, state.compat.shaders.textures, has_vertex);
         if parts.is_empty() {
             wanted = key.wanted();
         }
@@ -117,6 +129,7 @@ pub fn complete(state: &mut GlState, parts: &mut Vec<Part>) -> Result {
     }
     if !has_vertex {
         let key = vertex::Key::new(state, wanted);
+        state.compat.shaders.palette = key.palette();
         parts.insert(0, find(state, Stage::Vertex, key, |shaders| &mut shaders.vertex)?);
     }
     Ok(())

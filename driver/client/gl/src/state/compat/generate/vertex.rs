@@ -7,8 +7,10 @@ use mgpipe_core::state::Topology;
 use crate::api::bits;
 use crate::state::compat::fragment::{FogDistance, FogSource};
 use crate::state::compat::lighting::{self, ColorControl, Light, Property, tracks_color};
+use crate::state::compat::palette::{self, Entry};
 use crate::state::compat::texturing::Generation;
 use crate::state::compat::{COORDINATE_SETS, LIGHTS};
+use crate::state::draw::merge;
 use crate::state::enable::Capability;
 use crate::state::prelude::*;
 
@@ -47,6 +49,7 @@ pub struct Key {
     fog: Option<Option<FogDistance>>,
     clips: bool,
     attenuates_points: bool,
+    has_palette: bool,
 }
 
 /// The outputs that the next stage may read.
@@ -82,7 +85,7 @@ impl Key {
         let generated =
             |unit: usize| (wanted.coordinate_sets >> unit & 1 != 0).then(|| state.compat.units[unit].generated());
         let draws_points = state.draws.primitive == Topology::Points;
-        Self {
+        let key = Self {
             lighting: lighting::applies(state).then(|| lighting(state)),
             has_back_colors: state.compat.lighting.vertices_are_lit && state.compat.lighting.two_sided,
             normalizes: state.enabled(Capability::Normalize),
@@ -94,7 +97,29 @@ impl Key {
                 .then_some((state.compat.fog.source == FogSource::Depth).then_some(state.compat.fog.distance)),
             clips: state.enabled(Capability::ClipDistance),
             attenuates_points: draws_points && state.point.attenuation != [1.0, 0.0, 0.0],
+            has_palette: state.draws.merge.kind == merge::Kind::InPalette,
+        };
+        // What has no effect must not make another shader.
+        if key.uses_normal() { key } else { Self { normalizes: false, rescales: false, ..key } }
+    }
+
+    fn uses_normal(&self) -> bool {
+        self.lighting.is_some()
+            || self.generates(&[Generation::SphereMap, Generation::ReflectionMap, Generation::NormalMap])
+    }
+
+    /// Which matrices it reads.
+    fn matrices(&self) -> Entry {
+        let measures = self.fog.flatten().is_some() || self.clips || self.attenuates_points;
+        match self.uses_normal() {
+            true => Entry::Normal,
+            false if measures || self.generates(&[Generation::EyeLinear]) => Entry::Eye,
+            false => Entry::Position,
         }
+    }
+
+    pub fn palette(&self) -> Option<Entry> {
+        self.has_palette.then(|| self.matrices())
     }
 
     fn generates(&self, modes: &[Generation]) -> bool {
@@ -190,21 +215,24 @@ impl Display for Key {
             // As the largest attribute, it takes the locations after the position's.
             writeln!(out, "attribute mat2x4 back;")?;
         }
+        let [to_clip, to_eye, for_normals, normal_scale] = if self.has_palette {
+            writeln!(out, "{}", palette::declarations())?;
+            palette::EXPRESSIONS
+        } else {
+            ["gl_ModelViewProjectionMatrix", "gl_ModelViewMatrix", "gl_NormalMatrix", "gl_NormalScale"]
+        };
         // GL's versions of `normalize` and `pow` are defined at zero.
         writeln!(out, "vec3 unit(vec3 v) {{ return v * inversesqrt(max(dot(v, v), 1e-30)); }}")?;
         writeln!(out, "float power(float x, float y) {{ return y == 0.0 ? 1.0 : x > 0.0 ? pow(x, y) : 0.0; }}")?;
-        writeln!(out, "void main() {{\ngl_Position = gl_ModelViewProjectionMatrix * gl_Vertex;")?;
-        let uses_normal = self.lighting.is_some()
-            || self.generates(&[Generation::SphereMap, Generation::ReflectionMap, Generation::NormalMap]);
-        let uses_eye = uses_normal || self.generates(&[Generation::EyeLinear]) || self.fog.flatten().is_some();
-        if uses_eye || self.clips || self.attenuates_points {
-            writeln!(out, "vec4 eye = gl_ModelViewMatrix * gl_Vertex;")?;
+        writeln!(out, "void main() {{\ngl_Position = {to_clip} * gl_Vertex;")?;
+        if self.matrices() >= Entry::Eye {
+            writeln!(out, "vec4 eye = {to_eye} * gl_Vertex;")?;
         }
-        match (uses_normal, self.normalizes, self.rescales) {
+        match (self.uses_normal(), self.normalizes, self.rescales) {
             (false, _, _) => {}
-            (true, true, _) => writeln!(out, "vec3 normal = unit(gl_NormalMatrix * gl_Normal);")?,
-            (true, false, true) => writeln!(out, "vec3 normal = gl_NormalMatrix * gl_Normal * gl_NormalScale;")?,
-            (true, false, false) => writeln!(out, "vec3 normal = gl_NormalMatrix * gl_Normal;")?,
+            (true, true, _) => writeln!(out, "vec3 normal = unit({for_normals} * gl_Normal);")?,
+            (true, false, true) => writeln!(out, "vec3 normal = {for_normals} * gl_Normal * {normal_scale};")?,
+            (true, false, false) => writeln!(out, "vec3 normal = {for_normals} * gl_Normal;")?,
         }
         match self.lighting {
             Some(lighting) => lighting.write(out)?,
