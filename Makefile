@@ -13,7 +13,7 @@ PROFILE :=
 WITH_PROFILE := $(if $(PROFILE),"$(TARGET)/release/with-profile" $(PROFILE))
 
 .PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header messages \
-  profiles test-profiles field
+  profiles test-profiles field c-library install-c
 
 build:
 	@.ci/setup build
@@ -76,10 +76,18 @@ install: $(if $(wildcard $(MGPIPE)),,build)
 
 uninstall:
 	platform-linux/packaging/install --remove "$(PREFIX)" "$(DESTDIR)"
+	driver/wire/c/install --remove "$(PREFIX)" "$(DESTDIR)"
 
 deb: build
 	@.ci/setup deb
 	platform-linux/packaging/deb "$(TARGET)/release" "$(TARGET)"
+
+install-c: $(if $(wildcard $(TARGET)/release/libmgpipe_c.a),,c-library)
+	driver/wire/c/install "$(TARGET)/release" "$(PREFIX)" "$(DESTDIR)"
+
+c-library:
+	@.ci/setup build
+	cargo build --release --package mgpipe-c
 
 test-serving: build
 	@.ci/setup serving

@@ -203,7 +203,8 @@ macro_rules! catalogue {
                 }
 
                 $(const _: () = assert!(
-                    size_of::<$payload>().is_multiple_of(<$tail_type as $crate::record::Tail>::ALIGNMENT),
+                    $crate::record::ALIGNMENT >= <$tail_type as $crate::record::Tail>::ALIGNMENT
+                        && size_of::<$payload>().is_multiple_of(<$tail_type as $crate::record::Tail>::ALIGNMENT),
                     "the tail would be misaligned",
                 );)?
             )*

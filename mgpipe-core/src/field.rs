@@ -1,8 +1,8 @@
 //! The types that a record may hold.
 //!
 //! Every field has one layout on all targets, no padding, and a [`Shape`] that describes it to tools. Declare your
-//! own with [`record!`](crate::record!), [`choice!`](crate::choice!) and [`flags!`](crate::flags!); their expansions
-//! derive `zerocopy` 0.8's traits, so the declaring crate depends on it too.
+//! own with [`record!`](crate::record!), [`choice!`](crate::choice!) and [`flags!`](crate::flags!). Their expansions
+//! name this crate as `mgpipe_core`, and need no other.
 
 use core::fmt::Debug;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes};
@@ -28,6 +28,8 @@ pub enum Shape {
     Signed(usize),
     /// A 32-bit float.
     Float,
+    /// A 64-bit float.
+    Double,
     /// One byte, 0 or 1.
     Bool,
     /// This many zero bytes.
@@ -68,7 +70,7 @@ impl Shape {
             Self::Unsigned(size) | Self::Signed(size) | Self::Reserved(size) | Self::Flags { size, .. } => size,
             Self::Bool | Self::Choice { .. } => 1,
             Self::Float => 4,
-            Self::Handle(_) => 8,
+            Self::Double | Self::Handle(_) => 8,
             Self::Array(element, count) => element.size() * count,
             Self::Record { mut fields, .. } => {
                 let mut size = 0;
@@ -86,9 +88,12 @@ macro_rules! primitives {
     ($($type:ty => $shape:expr),*) => { $(impl Field for $type { const SHAPE: Shape = $shape; })* };
 }
 
+// `usize` and `isize` are left out, since two ends may disagree on their size.
 primitives! {
     u8 => Shape::Unsigned(1), u16 => Shape::Unsigned(2), u32 => Shape::Unsigned(4), u64 => Shape::Unsigned(8),
-    i32 => Shape::Signed(4), f32 => Shape::Float, bool => Shape::Bool
+    i8 => Shape::Signed(1), i16 => Shape::Signed(2), i32 => Shape::Signed(4), i64 => Shape::Signed(8),
+    u128 => Shape::Unsigned(16), i128 => Shape::Signed(16), f32 => Shape::Float, f64 => Shape::Double,
+    bool => Shape::Bool
 }
 
 impl<T: Field, const N: usize> Field for [T; N] {
@@ -135,7 +140,9 @@ macro_rules! record {
         pub struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)? }
     )*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq)]
-        #[derive(::zerocopy::TryFromBytes, ::zerocopy::IntoBytes, ::zerocopy::Immutable, ::zerocopy::KnownLayout)]
+        #[derive($crate::zerocopy::TryFromBytes, $crate::zerocopy::IntoBytes)]
+        #[derive($crate::zerocopy::Immutable, $crate::zerocopy::KnownLayout)]
+        #[zerocopy(crate = "mgpipe_core::zerocopy")]
         $(#[$meta])*
         #[repr(C)]
         #[allow(missing_docs, reason = "a field is documented where its name is not enough")]
@@ -144,7 +151,7 @@ macro_rules! record {
         impl Default for $name {
             #[inline]
             fn default() -> Self {
-                ::zerocopy::TryFromBytes::try_read_from_bytes(&[0; size_of::<Self>()])
+                $crate::zerocopy::TryFromBytes::try_read_from_bytes(&[0; size_of::<Self>()])
                     .unwrap_or_else(|_| unreachable!("zero is valid for every field"))
             }
         }
@@ -173,7 +180,9 @@ macro_rules! choice {
         pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident),+ $(,)? }
     )*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(::zerocopy::TryFromBytes, ::zerocopy::IntoBytes, ::zerocopy::Immutable, ::zerocopy::KnownLayout)]
+        #[derive($crate::zerocopy::TryFromBytes, $crate::zerocopy::IntoBytes)]
+        #[derive($crate::zerocopy::Immutable, $crate::zerocopy::KnownLayout)]
+        #[zerocopy(crate = "mgpipe_core::zerocopy")]
         $(#[$meta])*
         #[repr(u8)]
         #[allow(missing_docs, reason = "a variant is documented where its name is not enough")]
@@ -206,7 +215,9 @@ macro_rules! flags {
         pub struct $name:ident: $bits:ty { $($(#[doc = $doc:literal])* $flag:ident = $value:expr),+ $(,)? }
     )*) => {$(
         #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-        #[derive(::zerocopy::FromBytes, ::zerocopy::IntoBytes, ::zerocopy::Immutable, ::zerocopy::KnownLayout)]
+        #[derive($crate::zerocopy::FromBytes, $crate::zerocopy::IntoBytes)]
+        #[derive($crate::zerocopy::Immutable, $crate::zerocopy::KnownLayout)]
+        #[zerocopy(crate = "mgpipe_core::zerocopy")]
         $(#[$meta])*
         #[repr(transparent)]
         pub struct $name($bits);

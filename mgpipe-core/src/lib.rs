@@ -23,6 +23,9 @@
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
+// The macros name this crate, here as elsewhere.
+extern crate self as mgpipe_core;
+
 #[cfg(target_endian = "big")]
 compile_error!("records are little-endian, and are read in place");
 
@@ -46,6 +49,12 @@ pub mod text;
 pub use bulk::Bulk;
 pub use format::Format;
 pub use handle::Handle;
+// Both appear in this crate's own signatures.
+pub use {heapless, zerocopy};
 
 #[doc(hidden)]
 pub use bitflags as __bitflags;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -63,11 +63,15 @@ impl<'a> Line<'a> {
     }
 
     fn value(&self, out: &mut Formatter<'_>, shape: &Shape, bytes: &[u8]) -> fmt::Result {
-        let number = bytes.iter().take(8).rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
+        let number = bytes.iter().take(16).rev().fold(0, |number, &byte| number << 8 | u128::from(byte));
         match *shape {
             Shape::Unsigned(_) | Shape::Reserved(_) => write!(out, "{number}"),
-            Shape::Signed(size) => write!(out, "{}", (number << (64 - 8 * size)) as i64 >> (64 - 8 * size)),
+            Shape::Signed(size) => write!(out, "{}", (number << (128 - 8 * size)) as i128 >> (128 - 8 * size)),
             Shape::Float => match f32::from_bits(number as u32) {
+                float if float.is_finite() => write!(out, "{float}"),
+                float => self.word(out, float),
+            },
+            Shape::Double => match f64::from_bits(number as u64) {
                 float if float.is_finite() => write!(out, "{float}"),
                 float => self.word(out, float),
             },
@@ -79,7 +83,9 @@ impl<'a> Line<'a> {
                 None => write!(out, "{number}"),
             },
             Shape::Flags { bits, .. } => {
-                list(out, bits.iter().filter(|(_, mask)| number & mask != 0), |out, (name, _)| self.word(out, name))
+                list(out, bits.iter().filter(|(_, mask)| number as u64 & mask != 0), |out, (name, _)| {
+                    self.word(out, name)
+                })
             }
             Shape::Array(element, _) => self.elements(out, element, bytes),
             Shape::Record { .. } => {

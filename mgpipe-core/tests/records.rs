@@ -44,7 +44,7 @@ fn joined(parts: impl Strategy<Value = Vec<Vec<u8>>> + 'static) -> BoxedStrategy
 
 fn valid(shape: Shape) -> BoxedStrategy<Vec<u8>> {
     match shape {
-        Shape::Unsigned(_) | Shape::Signed(_) | Shape::Float => vec(any::<u8>(), shape.size()).boxed(),
+        Shape::Unsigned(_) | Shape::Signed(_) | Shape::Float | Shape::Double => vec(any::<u8>(), shape.size()).boxed(),
         Shape::Bool => vec(0..2u8, 1).boxed(),
         Shape::Reserved(size) => Just(vec![0; size]).boxed(),
         Shape::Handle(_) => (any::<u32>(), 1u32..).prop_map(|(slot, age)| [slot, age].as_bytes().to_vec()).boxed(),

@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering;
 
 use crate::layout::{Error, HEADER_SIZE, Parts, WRAP};
-use crate::memory::Region;
+use crate::memory::{Payload, Region};
 
 /// Each header says where the next is, so the processor cannot overlap their cache misses unless it is told to.
 const LOOK_AHEAD: usize = 1024;
@@ -147,8 +147,8 @@ impl Record<'_> {
 
     /// The payload's memory, for handing to code that copies from it.
     #[inline]
-    pub fn payload(&self) -> Region<'_> {
-        self.payload
+    pub fn payload(&self) -> Payload<'_> {
+        self.payload.into()
     }
 
     /// Copies out the bytes at `offset` in the payload.

@@ -27,6 +27,13 @@ pub struct Doorbell<'memory> {
     word: &'memory AtomicU32,
 }
 
+impl<'memory> From<&'memory AtomicU32> for Doorbell<'memory> {
+    /// Uses a word that began as zero.
+    fn from(word: &'memory AtomicU32) -> Self {
+        Self { word }
+    }
+}
+
 impl<'memory> Doorbell<'memory> {
     /// Uses the first four bytes of `region`, which began as zeros.
     ///

@@ -1,9 +1,9 @@
 //! A single-producer, single-consumer ring of variable-length records over shared memory.
 //!
 //! The crate needs neither `std` nor an allocator, and knows nothing of what its records mean. The caller supplies
-//! the memory, as a [`Region`], and a way to sleep, as a [`Parker`]. The two ends may be threads, processes or
-//! processors that do not trust each other: each stays memory-safe whatever the other writes, and reports nonsense
-//! as [`Error::Corrupt`].
+//! the memory, to [`split`] or as a shared [`Region`], and a way to sleep, as a [`Parker`]. The feature `futex` adds one
+//! for Linux. The two ends may be threads, processes or processors that do not trust each other: each stays
+//! memory-safe whatever the other writes, and reports nonsense as [`Error::Corrupt`].
 //!
 //! | Part | Job |
 //! |---|---|
@@ -15,12 +15,10 @@
 //! # Example
 //!
 //! ```
-//! use mgpipe_ring::{Consumer, Producer, Region, ring_size};
+//! use mgpipe_ring::{ring_size, split};
 //!
 //! let mut memory = [0u64; ring_size(1024) / 8];
-//! // SAFETY: `memory` outlives both ends, and nothing else uses it.
-//! let region = unsafe { Region::from_raw_parts(memory.as_mut_ptr().cast(), ring_size(1024)) };
-//! let (mut producer, mut consumer) = (Producer::new(region)?, Consumer::new(region)?);
+//! let (mut producer, mut consumer) = split(&mut memory)?;
 //!
 //! let mut reservation = producer.reserve(7, 8)?;
 //! reservation.write(0, b"eight by");
@@ -47,6 +45,8 @@
 mod arena;
 mod consumer;
 mod doorbell;
+#[cfg(feature = "futex")]
+mod futex;
 mod layout;
 #[allow(unsafe_code)]
 mod memory;
@@ -56,7 +56,13 @@ mod watermark;
 pub use arena::{Arena, Lease};
 pub use consumer::{Consumer, Record};
 pub use doorbell::{Doorbell, Parker, Patience};
+#[cfg(feature = "futex")]
+pub use futex::Futex;
 pub use layout::{CACHE_LINE, Error, HEADER_SIZE, ring_size};
-pub use memory::{Region, prefetch_to_write};
+pub use memory::{Payload, Region, prefetch_to_write, split};
 pub use producer::{Producer, Reservation};
 pub use watermark::Watermark;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

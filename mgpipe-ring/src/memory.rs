@@ -9,6 +9,20 @@ use core::sync::atomic::{Ordering, compiler_fence};
 pub(crate) use core::hint::spin_loop;
 pub(crate) use core::sync::atomic::{AtomicU32, fence};
 
+use crate::{Consumer, Error, Producer};
+
+/// Makes an empty ring in `memory`, which is [`ring_size`](crate::ring_size) bytes long, and gives its two ends.
+///
+/// # Errors
+///
+/// [`Error::Layout`].
+pub fn split(memory: &mut [u64]) -> Result<(Producer<'_>, Consumer<'_>), Error> {
+    memory.fill(0);
+    // SAFETY: the borrow lasts as long as the ends, which alone reach the memory. They lend it only as a `Payload`.
+    let region = unsafe { Region::from_raw_parts(memory.as_mut_ptr().cast(), size_of_val(memory)) };
+    Ok((Producer::new(region)?, Consumer::new(region)?))
+}
+
 /// A bounds-checked view of memory that someone else may write at any moment.
 ///
 /// It never lends a reference to its bytes: they are copied in and out, so what has been checked cannot change.
@@ -115,6 +129,62 @@ impl<'memory> Region<'memory> {
         let word = self.get(offset, size_of::<u32>())?.start.cast::<u32>();
         // SAFETY: the word is in bounds, aligned and mapped for `'memory`.
         word.is_aligned().then(|| unsafe { AtomicU32::from_ptr(word) })
+    }
+}
+
+/// One record's memory, for code that copies to or from it in place. Unlike a [`Region`] it stays on its thread, so safe
+/// code cannot race on it.
+///
+/// ```compile_fail
+/// fn share(payload: mgpipe_ring::Payload<'static>) {
+///     std::thread::spawn(move || payload.write(0, b"a"));
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Payload<'record>(Region<'record>, PhantomData<*mut u8>);
+
+impl<'record> From<Region<'record>> for Payload<'record> {
+    #[inline]
+    fn from(region: Region<'record>) -> Self {
+        Self(region, PhantomData)
+    }
+}
+
+impl Payload<'_> {
+    /// The size in bytes.
+    #[inline]
+    pub const fn len(&self) -> usize {
+        self.0.len
+    }
+
+    /// Whether the size is zero.
+    #[inline]
+    pub const fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The first byte's address.
+    #[inline]
+    pub const fn as_ptr(&self) -> *mut u8 {
+        self.0.start
+    }
+
+    /// As [`Region::get`].
+    #[inline]
+    pub fn get(&self, offset: usize, len: usize) -> Option<Self> {
+        self.0.get(offset, len).map(Self::from)
+    }
+
+    /// As [`Region::read`].
+    #[inline]
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) {
+        self.0.read(offset, bytes);
+    }
+
+    /// As [`Region::write`].
+    #[inline]
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        self.0.write(offset, bytes);
     }
 }
 

@@ -14,6 +14,13 @@ pub struct Watermark<'memory> {
     word: &'memory AtomicU32,
 }
 
+impl<'memory> From<&'memory AtomicU32> for Watermark<'memory> {
+    /// Uses a word that began as zero.
+    fn from(word: &'memory AtomicU32) -> Self {
+        Self { word }
+    }
+}
+
 impl<'memory> Watermark<'memory> {
     /// Uses the first four bytes of `region`, which began as zeros.
     ///

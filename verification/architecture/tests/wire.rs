@@ -23,6 +23,7 @@ impl Facts {
             Shape::Unsigned(size) => format!("u{}", 8 * size),
             Shape::Signed(size) => format!("i{}", 8 * size),
             Shape::Float => "f32".into(),
+            Shape::Double => "f64".into(),
             Shape::Bool => "bool".into(),
             Shape::Reserved(size) => format!("reserved[{size}]"),
             Shape::Handle(kind) => format!("handle<{kind}>"),

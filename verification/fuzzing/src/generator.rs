@@ -127,6 +127,7 @@ impl Generator {
         let value = match *leaf {
             Shape::Bool => choices.below(2) as u64,
             Shape::Float => choices.pick(&FLOATS).to_bits().into(),
+            Shape::Double => f64::from(choices.pick(&FLOATS)).to_bits(),
             Shape::Choice { variants, .. } => choices.below(variants.len()) as u64,
             Shape::Flags { bits, .. } => old ^ choices.pick(bits).1,
             Shape::Handle(kind) => match (choices.below(16), self.live.get(kind).filter(|live| !live.is_empty())) {

@@ -30,6 +30,15 @@ impl Memory {
 }
 
 #[derive(Clone, Copy, Debug)]
+pub struct Payload<'memory>(pub Region<'memory>);
+
+impl<'memory> From<Region<'memory>> for Payload<'memory> {
+    fn from(region: Region<'memory>) -> Self {
+        Self(region)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Region<'memory> {
     memory: &'memory Memory,
     start: usize,

@@ -8,34 +8,17 @@ use std::error::Error;
 use std::os::fd::AsRawFd;
 use std::process::Command;
 use std::ptr;
-use std::sync::atomic::AtomicU32;
+use std::time::Duration;
 
 use mgpipe_core::calls::Flush;
 use mgpipe_core::record::Payload;
-use mgpipe_ring::{Consumer, Doorbell, Parker, Patience, Region, ring_size};
+use mgpipe_ring::{Consumer, Doorbell, Futex, Patience, Region, ring_size};
 
 /// Where producer.c expects things.
 const RECORDS_BELL: usize = 0;
 const ROOM_BELL: usize = 128;
 const RING: usize = 256;
 const SIZE: usize = RING + ring_size(4096);
-
-/// Gives up on a producer that has been silent for five seconds.
-struct Futex;
-
-impl Parker for Futex {
-    fn park(&self, word: &AtomicU32, expected: u32) -> bool {
-        let timeout = libc::timespec { tv_sec: 5, tv_nsec: 0 };
-        // SAFETY: both pointers outlive the call.
-        let result = unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT, expected, &timeout) };
-        result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ETIMEDOUT)
-    }
-
-    fn unpark_all(&self, word: &AtomicU32) {
-        // SAFETY: the kernel uses the address only as a key.
-        unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAKE, i32::MAX) };
-    }
-}
 
 fn main() -> Result<(), Box<dyn Error>> {
     let producer = std::env::args_os().nth(1).ok_or("usage: consumer PRODUCER")?;
@@ -54,7 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (mut consumer, mut patience) = (Consumer::new(from(RING)?)?, Patience::new(100));
     let mut producer = Command::new(producer).stdin(file).spawn()?;
 
-    let mut count = 0;
+    let (futex, mut count) = (Futex::with_timeout(Duration::from_secs(5)), 0);
     loop {
         match consumer.pop() {
             Ok(Some(record)) if record.tag() == Flush::INFO.opcode.into() && record.payload_len() == 8 => {
@@ -66,8 +49,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             Ok(Some(_)) => return Err("the producer sent something other than a flush".into()),
             Ok(None) => {
                 consumer.release();
-                room.ring(&Futex);
-                let news = records.wait(&Futex, &mut patience, || consumer.is_ready().then_some(()));
+                room.ring(&futex);
+                let news = records.wait(&futex, &mut patience, || consumer.is_ready().then_some(()));
                 news.ok_or("the producer fell silent")?;
             }
             Err(mgpipe_ring::Error::Closed) => break,
