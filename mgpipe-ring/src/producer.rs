@@ -55,13 +55,19 @@ impl<'memory> Producer<'memory> {
         self.ring.max_payload()
     }
 
+    /// Whether [`reserve`](Self::reserve) is sure to succeed for `len` bytes, without a look at the consumer.
+    #[inline(always)]
+    pub fn has_room(&self, len: usize) -> bool {
+        len <= self.max_payload() && self.position + (HEADER_SIZE + len.next_multiple_of(8)) as u64 <= self.limit
+    }
+
     /// Sets aside a record for `len` bytes of payload, which is padded with zeros to a multiple of 8.
     ///
     /// # Errors
     ///
     /// [`Error::Full`], [`Error::TooLarge`], [`Error::Corrupt`], or [`Error::Closed`] in place of `Full` if the
     /// consumer has closed.
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&mut self, tag: u32, len: usize) -> Result<Reservation<'_>, Error> {
         if len > self.max_payload() {
             return Err(Error::TooLarge);
@@ -74,7 +80,11 @@ impl<'memory> Producer<'memory> {
         let record = self.ring.records.get(self.ring.offset(self.position), size).ok_or(Error::Corrupt)?;
         record.prefetch_to_write(LOOK_AHEAD);
         // The processor finds the pattern of a longer copy by itself.
-        (LINE..size.min(LOOK_AHEAD + LINE)).step_by(LINE).for_each(|line| record.prefetch_to_write(LOOK_AHEAD + line));
+        let mut line = LINE;
+        while line < size.min(LOOK_AHEAD + LINE) {
+            record.prefetch_to_write(LOOK_AHEAD + line);
+            line += LINE;
+        }
         if !len.is_multiple_of(8) {
             record.write(size - 8, &[0; 8]);
         }

@@ -132,10 +132,13 @@ impl Encoder {
         }
     }
 
-    /// Puts a record on the ring, unless there is none or it has no room.
+    /// Puts a record on the ring, if nothing else has to be done first.
     #[inline(always)]
     fn write_in_place(&mut self, record: Outgoing) -> bool {
-        self.stream.is_none() && !self.fork.has_forked() && record.push_to(&mut self.ring).is_ok()
+        self.stream.is_none()
+            && !self.fork.has_forked()
+            && self.ring.has_room(record.payload.len() + record.tail.len())
+            && record.push_to(&mut self.ring).is_ok()
     }
 
     /// Counts a record that has been written, and publishes a batch that is due.
