@@ -111,12 +111,13 @@ crate::catalogue! {
         /// Ends a query, and drops any result still to come.
         32 Destroy Never destroy_query DestroyQuery { query: Handle<Query> };
 
-        /// Makes a surface for a window, whose number only the server's shell interprets.
+        /// Makes a surface for a window that the server reaches by itself. It is declined: only release 0.1 had `PRESENT`.
         33 Create Never create_surface CreateSurface { surface: Handle<Surface>, window: u64 };
         /// Ends a surface.
         34 Destroy Never destroy_surface DestroySurface { surface: Handle<Surface> };
-        /// Shows level 0 of a single-sampled colour texture the right way up, with its bits unconverted by sRGB. The
-        /// texture's size, once rotated, is the window's. `interval` counts vertical blanks. A `flush` follows.
+        /// Writes level 0 of a single-sampled colour texture to a surface, the top row first, with its bits unconverted by
+        /// sRGB. Once rotated, it has the surface's size. It is there when the next flush has finished. Only the surface
+        /// of a window heeds `interval`.
         35 Verb Never present Present { surface: Handle<Surface>, texture: Handle<Texture>, interval: u8, rotation: Rotation, reserved: Reserved<2> };
 
         /// Makes a buffer whose bytes are those of the next *blob*: memory that the link has handed over, and that the client
@@ -125,6 +126,9 @@ crate::catalogue! {
         /// As `create_program`, for a program that is not needed yet. The server compiles it beside later calls, and any
         /// refusal of its modules comes only when it is bound or written to.
         60 Create Never prepare_program PrepareProgram { program: Handle<Program>, stage_bytes: [u32; 6], constant_bytes: u32 } + modules: Bytes;
+        /// Makes a surface whose pixels are the bytes of the next blob, in rows with nothing between them. The format is
+        /// `Rgba8Unorm` or `Bgra8Unorm`.
+        61 Create Never import_surface ImportSurface { surface: Handle<Surface>, size: [u32; 2], format: Format, reserved: Reserved<3> };
     }
 
     /// What each context has of its own: bindings, and the verbs that use them.

@@ -66,7 +66,7 @@ crate::flags! {
         TEXTURE_QUERIES = 1 << 43,
         /// Gathers with any component and offsets.
         EXTENDED_GATHER = 1 << 44,
-        /// The server can present to windows. Without it, the client reads frames back.
+        /// The server reaches windows by itself. Only those of release 0.1 offer it, and no later client uses it.
         PRESENT = 1 << 45,
         /// Buffers may live in memory that the client shares.
         IMPORTED_BUFFERS = 1 << 46,
@@ -95,6 +95,8 @@ crate::flags! {
         CLAMPED_BLIT = 1 << 57,
         /// The server has `prepare_program`.
         PREPARED_PROGRAMS = 1 << 58,
+        /// Surfaces may live in memory that the client shares. Without this, the client reads frames back.
+        SHARED_SURFACES = 1 << 59,
     }
 
     /// What a device can do with a format.

@@ -32,7 +32,7 @@ crate::catalogue! {
         4 Notice Progress query_result QueryResult { query: Handle<Query>, value: u64, ticket: u32, reserved: crate::field::Reserved<4> };
         /// A call did nothing, for this reason. The connection lives on.
         5 Notice Never refused Refused { refusal: Refusal } + reason: Bytes;
-        /// A surface's window is gone. Presents to it do nothing.
+        /// The window of a `create_surface` is gone. Presents to it do nothing.
         6 Notice Never surface_lost SurfaceLost { surface: Handle<Surface> };
         /// The connection is over, because of a fault or a lost device.
         7 Notice Progress lost Lost { by_fault: bool } + reason: Bytes;

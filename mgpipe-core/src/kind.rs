@@ -21,6 +21,6 @@ crate::kinds! {
     Query,
     /// A transform feedback operation.
     Feedback,
-    /// A window to present to.
+    /// One of a window's buffers, to present to.
     Surface,
 }

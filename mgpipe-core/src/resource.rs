@@ -51,6 +51,13 @@ crate::flags! {
     }
 }
 
+impl Rotation {
+    /// The width and height of a frame once it has turned.
+    pub fn turn(self, [width, height]: [u32; 2]) -> [u32; 2] {
+        if matches!(self, Self::Quarter | Self::ThreeQuarters) { [height, width] } else { [width, height] }
+    }
+}
+
 impl From<Aspect> for Aspects {
     fn from(aspect: Aspect) -> Self {
         Self::from_bits_retain(1 << aspect as u8)

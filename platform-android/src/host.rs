@@ -1,11 +1,10 @@
 //! The phone, as the shared shell code sees it.
 
 use crate::ndk::Ndk;
-use mgpipe_backend::{NativeDisplay, NativeWindow};
 use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, ProcessBarrier};
 use mgpipe_posix::{Library, Posix};
-use mgpipe_shell::{EglDriver, Host, Settings, Windows, log::Level};
+use mgpipe_shell::{EglDriver, Host, Settings, log::Level};
 use mgpipe_transport::os::{Channel, Os};
 use std::{
     env,
@@ -124,11 +123,5 @@ unsafe impl Host for AndroidHost {
 
     fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>> {
         Box::new(std::iter::once_with(system_egl))
-    }
-
-    /// A window's number is its address, which means something only in the app's own process.
-    fn windows(&self) -> Option<Windows> {
-        let resolver = |number: u64| NonNull::new(number as *mut c_void).map(NativeWindow::Android);
-        (!mgpipe_posix::is_server()).then(|| Windows { display: NativeDisplay::Android, resolver: Box::new(resolver) })
     }
 }

@@ -31,7 +31,7 @@ const EVERY_TOPOLOGY: &[&str] = &["monolith", "inproc", "spawn"];
 /// Its name, its body, the topologies that it runs in, what it disables, and how often it prints "drew".
 type Part = (&'static str, unsafe fn(), &'static [&'static str], &'static str, usize);
 
-const PARTS: [Part; 9] = [
+const PARTS: [Part; 10] = [
     ("gl_works_until_the_process_ends", draw_at_exit, EVERY_TOPOLOGY, "", 4),
     ("gl_works_until_a_thread_ends", draw_at_thread_exit, EVERY_TOPOLOGY, "", 2),
     ("the_server_is_no_child", have_no_child, &["spawn"], "", 1),
@@ -39,11 +39,14 @@ const PARTS: [Part; 9] = [
     ("our_threads_take_only_their_own_faults", check_masks, &["monolith", "inproc"], "", 1),
     ("a_resize_keeps_the_buffers", resize, &["spawn"], "", 1),
     ("a_window_may_be_resized_at_any_moment", resize_while_swapping, &["spawn"], "", 1),
-    ("without_dri3_frames_return_and_keep_their_interval", pace, &["monolith", "spawn"], "present_without_dri3", 1),
-    ("the_user_can_lift_the_swap_interval", swap_unpaced, &["spawn"], "present_without_dri3", 1),
+    ("frames_keep_their_interval", pace, &["monolith", "spawn"], "", 1),
+    ("the_user_can_lift_the_swap_interval", swap_unpaced, &["spawn"], "", 1),
+    ("a_window_can_go_while_its_frame_is_drawn", destroy_after_swapping, &["spawn"], "", 1),
 ];
 
-const DESTROY: Part = ("a_swapchain_is_built_before_its_window_can_go", destroy_after_swapping, &["spawn"], "", 1);
+/// What is disabled, and how often each frame is then copied.
+const COPIES: [(&str, u64); 3] = [("", 1), ("VK_EXT_external_memory_host", 1), ("present", 3)];
+const SWAP: Part = ("frames_are_copied_once_where_memory_is_shared", swap_five_times, EVERY_TOPOLOGY, "", 1);
 
 /// Compiles a shader too.
 extern "C" fn draw() {
@@ -221,6 +224,15 @@ unsafe fn pace() {
     assert_eq!(window.pixel(63, 63), GREEN);
 }
 
+unsafe fn swap_five_times() {
+    let window = Drawable::window(64, 64);
+    draw_in(&window);
+    draw();
+    (0..5).for_each(|_| swap());
+    gl::Finish();
+    assert_eq!(window.pixel(63, 63), GREEN);
+}
+
 /// If the interval held, these swaps would outlast [`HANG_SECONDS`].
 unsafe fn swap_unpaced() {
     // The driver reads it at the first swap, and no other thread has started.
@@ -251,7 +263,7 @@ fn play((name, _, _, disabled, draws): Part, backend: &str, topology: &str, disp
 fn main() {
     if let Ok(name) = env::var(PART) {
         unsafe { libc::alarm(HANG_SECONDS) };
-        return unsafe { PARTS.iter().chain([&DESTROY]).find(|part| part.0 == name).unwrap().1() };
+        return unsafe { PARTS.iter().chain([&SWAP]).find(|part| part.0 == name).unwrap().1() };
     }
     let trial = |part: Part, backend: &'static str| {
         Trial::test(format!("{}::{backend}", part.0), move || {
@@ -261,9 +273,15 @@ fn main() {
         })
     };
     let trials = PARTS.into_iter().flat_map(|part| ["gles", "vulkan"].map(|backend| trial(part, backend)));
-    let destroy = Trial::test(DESTROY.0, || {
-        assert_eq!(play(DESTROY, "vulkan", "spawn", &Xvfb::start().display)["vulkan.swapchains"], 1);
-        Ok(())
+    let copies = ["gles", "vulkan"].map(|backend| {
+        Trial::test(format!("{}::{backend}", SWAP.0), move || {
+            let x_server = Xvfb::start();
+            for (topology, (disabled, copies)) in SWAP.2.iter().flat_map(|it| COPIES.map(|copies| (it, copies))) {
+                let stats = play((SWAP.0, SWAP.1, SWAP.2, disabled, SWAP.4), backend, topology, &x_server.display);
+                assert_eq!(stats["frame_copies"], 5 * copies, "{topology}, without {disabled:?}");
+            }
+            Ok(())
+        })
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.chain([destroy]).collect()).exit();
+    libtest_mimic::run(&Arguments::from_args(), trials.chain(copies).collect()).exit();
 }

@@ -4,9 +4,9 @@ use crate::{
     BackendName, Choice, Host,
     preference::{self, Rank},
 };
-use mgpipe_backend::{Backend, Blob, Disabled, NativeDisplay, Options};
+use mgpipe_backend::{Backend, Blob, Disabled, Options};
 use mgpipe_receiver::{Opened, Opener};
-use mgpipe_server::{Server, WindowResolver};
+use mgpipe_server::Server;
 use mgpipe_transport::Request;
 use std::{
     ffi::{CStr, c_void},
@@ -19,26 +19,18 @@ const BLOB_ALIGNMENT: usize = 4096;
 /// One of the system's EGL drivers: it gives the address of any EGL or GL function, or null.
 pub type EglDriver = Box<dyn Fn(&CStr) -> *const c_void>;
 
-/// A server's own way to a program's windows.
-pub struct Windows {
-    /// What the back end presents through.
-    pub display: NativeDisplay,
-    /// Turns a client's numbers into that display's windows.
-    pub resolver: WindowResolver,
-}
-
 /// Opens one back end, or says why it cannot be used.
 pub fn open_backend(host: &dyn Host, name: BackendName, options: &Options) -> Result<Box<dyn Backend>, String> {
     match name {
         BackendName::Vulkan => {
             let hidden = std::iter::once_with(|| host.hidden_vulkan_driver()).flatten().map(Ok);
             first_success([host.vulkan()].into_iter().chain(hidden).map(|driver| {
-                // SAFETY: a `Host` vouches for the function and for the display.
+                // SAFETY: a `Host` vouches for the function.
                 unsafe { mgpipe_vulkan::open(driver?, options) }.map_err(|error| error.to_string())
             }))
         }
         BackendName::Gles => first_on_hardware(host.egl_drivers().map(|driver| {
-            // SAFETY: a `Host` vouches for the functions and for the display.
+            // SAFETY: a `Host` vouches for the functions.
             unsafe { mgpipe_gles::open(&driver?, options) }.map_err(|error| error.to_string())
         })),
     }
@@ -105,7 +97,7 @@ fn choose(host: &dyn Host, asked: Option<BackendName>, options: &Options) -> Res
     chosen(name, if name == Vulkan { vulkan } else { gles }, &reason)
 }
 
-/// The back end that this machine gives a program with no window, and the reason.
+/// The back end that this machine gives a program, and the reason.
 pub fn default_backend(host: &dyn Host) -> Result<(BackendName, String), String> {
     let options = Options { disabled: Disabled::parse(&host.settings().disabled), ..Options::default() };
     choose(host, None, &options).map(|chosen| (chosen.name, chosen.reason))
@@ -124,18 +116,12 @@ fn open_server(host: &dyn Host, request: &Request) -> Result<Opened, String> {
         .map(|name| BackendName::parse(name).map_err(|reason| format!("unknown back end: {reason}")))
         .transpose()?;
     let disabled = Disabled::parse(&request.disabled);
-    let windows = if disabled.hides("present") { None } else { host.windows() };
-    let (display, windows) = windows.map(|windows| (windows.display, windows.resolver)).unzip();
-    let options = Options {
-        disabled: disabled.clone(),
-        display,
-        cache_folder: host.cache_folder(),
-        trial_blob: trial_blob(host),
-    };
+    let options =
+        Options { disabled: disabled.clone(), cache_folder: host.cache_folder(), trial_blob: trial_blob(host) };
 
     let Chosen { name, backend, reason } = choose(host, asked, &options)?;
     tracing::info!("the back end is {name}, because {reason}");
-    let server = Server::new(backend, mgpipe_server::Settings { disabled, windows, ..Default::default() });
+    let server = Server::new(backend, mgpipe_server::Settings { disabled, ..Default::default() });
     Ok(Opened { backend: name.to_string(), server })
 }
 

@@ -10,7 +10,7 @@ pub mod log;
 mod preference;
 mod settings;
 
-pub use backends::{EglDriver, Windows, default_backend, open_backend, opener};
+pub use backends::{EglDriver, default_backend, open_backend, opener};
 pub use connect::{connect, serve};
 pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
 
@@ -23,7 +23,7 @@ use std::{ffi::c_void, path::PathBuf, ptr::NonNull, sync::Arc};
 ///
 /// # Safety
 ///
-/// The functions and displays that it gives are what they claim to be, and stay valid for as long as the process lives.
+/// The functions that it gives are what they claim to be, and stay valid for as long as the process lives.
 pub unsafe trait Host: Send + Sync {
     /// What the user has chosen.
     fn settings(&self) -> &Settings;
@@ -58,7 +58,4 @@ pub unsafe trait Host: Send + Sync {
 
     /// The system's EGL drivers, other than mgpipe, in the order to try them. Each is loaded when it is reached.
     fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>>;
-
-    /// A server's own way to the program's windows, if it has one.
-    fn windows(&self) -> Option<Windows>;
 }

@@ -1,10 +1,13 @@
 //! Android's one display, and its windows.
 
 use mgpipe_android::{AndroidHost, ndk, variable};
-use mgpipe_core::resource::Rotation;
+use mgpipe_core::{
+    Format,
+    resource::{Rectangle, Rotation},
+};
 use mgpipe_egl::{
     DisplayName, Error, Platforms,
-    winsys::{Frame, Gone, NativeDisplay, NativeDrawable, NativeVisual, ShowFrame},
+    winsys::{FrameMemory, Gone, NativeBuffer, NativeDisplay, NativeDrawable, NativeVisual, Output},
 };
 use mgpipe_gl::{Device, Settings};
 use mgpipe_registry::egl;
@@ -113,22 +116,25 @@ impl NativeDrawable for Window {
     }
 
     fn size(&self) -> Result<[u32; 2], Gone> {
-        let [width, height] = self.0.size().ok_or(Gone)?;
-        let is_sideways = matches!(self.rotation(), Rotation::Quarter | Rotation::ThreeQuarters);
-        Ok(if is_sideways { [height, width] } else { [width, height] })
+        Ok(self.rotation().turn(self.0.size().ok_or(Gone)?))
     }
 
     fn rotation(&self) -> Rotation {
         Rotation::ALL[QUARTER_TURNS.load(Ordering::Relaxed)]
     }
 
-    fn show(&self, frame: &Frame) -> Result<(), Gone> {
-        self.0.post(frame.rows_from_top()).ok_or(Gone)
+    fn open(self: Arc<Self>) -> Result<Arc<dyn Output>, Gone> {
+        Ok(self)
+    }
+}
+
+impl Output for Window {
+    fn format(&self) -> Format {
+        Format::Rgba8Unorm
     }
 
-    fn background(self: Arc<Self>) -> Option<ShowFrame> {
-        // The app's next swap finds out for itself that the window is gone.
-        Some(Box::new(move |frame| _ = self.show(frame)))
+    fn allows_thread(&self) -> bool {
+        true
     }
 
     /// The compositor takes one buffer from a window's queue at each blank, and locking the next waits for room.
@@ -136,7 +142,24 @@ impl NativeDrawable for Window {
         None
     }
 
-    fn contents(&self) -> Option<Frame> {
-        None
+    fn wrap_memory(self: Arc<Self>, memory: &FrameMemory) -> Result<Box<dyn NativeBuffer>, Gone> {
+        Ok(Box::new(Buffer { window: self, memory: memory.clone() }))
+    }
+}
+
+/// A frame that is copied into the window's next buffer.
+struct Buffer {
+    window: Arc<Window>,
+    memory: FrameMemory,
+}
+
+impl NativeBuffer for Buffer {
+    fn show(&self, interval: u8, _damage: &[Rectangle]) -> Result<(), Gone> {
+        let rows = || self.memory.bytes().as_chunks().0.chunks_exact(self.memory.size()[0] as usize);
+        (0..interval.max(1)).try_for_each(|_| self.window.0.post(rows())).ok_or(Gone)
+    }
+
+    fn is_copied(&self) -> bool {
+        true
     }
 }

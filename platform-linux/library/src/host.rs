@@ -1,11 +1,11 @@
 //! The Linux machine, as the shared shell code sees it.
 
-use crate::{endpoint::Endpoint, glvnd, gpus, x11};
+use crate::{endpoint::Endpoint, glvnd, gpus};
 use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, ProcessBarrier};
 use mgpipe_posix::{Library, Memfd, Posix};
 use mgpipe_remote::Peer;
-use mgpipe_shell::{EglDriver, Host, Settings, Windows, log::Level};
+use mgpipe_shell::{EglDriver, Host, Settings, log::Level};
 use mgpipe_transport::os::{Channel, Os};
 use std::{
     env,
@@ -18,6 +18,8 @@ use std::{
 
 /// The subcommand that a program starts its own server with.
 pub const SERVER_COMMAND: &str = "spawned-server";
+
+const DISPLAY_VARIABLES: [&str; 3] = ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"];
 
 /// Reads the settings from the environment, and starts the log.
 pub fn start() -> Result<Settings, String> {
@@ -40,21 +42,19 @@ pub fn library_folder() -> Option<PathBuf> {
 
 pub struct LinuxHost {
     settings: Settings,
-    /// The name of the X display whose windows a server may draw in.
-    display: Option<String>,
     os: Arc<Posix<Memfd>>,
 }
 
 impl LinuxHost {
-    pub fn new(settings: Settings, display: Option<String>) -> Arc<Self> {
-        Arc::new(Self { settings, display, os: Arc::new(Posix::new(Memfd)) })
+    pub fn new(settings: Settings) -> Arc<Self> {
+        Arc::new(Self { settings, os: Arc::new(Posix::new(Memfd)) })
     }
 
-    /// The machine as a listening server lends it: with no X access, and caches where no other peer will look.
+    /// The machine as a listening server lends it: with caches where no other peer will look.
     pub fn for_peer(settings: Settings, peer: Peer) -> Arc<Self> {
-        let caches = Self::new(settings.clone(), None).cache_folder();
+        let caches = Self::new(settings.clone()).cache_folder();
         let cache = caches.map_or("off".into(), |caches| caches.join("peers").join(peer.cache_name()));
-        Self::new(Settings { cache: Some(cache), ..settings }, None)
+        Self::new(Settings { cache: Some(cache), ..settings })
     }
 
     /// The executable that `mgpipe run` named, or the one beside the library, or the first on the path.
@@ -68,7 +68,7 @@ impl LinuxHost {
     }
 }
 
-// SAFETY: the functions come from the system's loaders, which stay loaded, and the X connection is never closed.
+// SAFETY: the functions come from the system's loaders, which stay loaded.
 unsafe impl Host for LinuxHost {
     fn settings(&self) -> &Settings {
         &self.settings
@@ -91,10 +91,10 @@ unsafe impl Host for LinuxHost {
     fn spawn_server(&self) -> Result<Box<dyn Channel>, String> {
         let program =
             self.server_program().ok_or("cannot find the mgpipe executable; set MGPIPE_SERVER to its path")?;
-        let arguments = [SERVER_COMMAND].into_iter().chain(self.display.as_deref()).map(OsString::from);
-        // Drivers connect to `DISPLAY` unasked, which never ends while the program holds a grab.
-        let variables = glvnd::variables_for_server().filter(|(name, _)| name != "DISPLAY" || self.display.is_some());
-        mgpipe_posix::spawn_server(&program, arguments, variables)
+        // Drivers connect to a display unasked, which never ends while the program holds a grab, or is that display.
+        let variables =
+            glvnd::variables_for_server().filter(|(name, _)| !DISPLAY_VARIABLES.iter().any(|it| name == it));
+        mgpipe_posix::spawn_server(&program, [OsString::from(SERVER_COMMAND)], variables)
             .map_err(|error| format!("cannot start the server {}: {error}", program.display()))
     }
 
@@ -127,10 +127,5 @@ unsafe impl Host for LinuxHost {
 
     fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>> {
         glvnd::egl_drivers()
-    }
-
-    fn windows(&self) -> Option<Windows> {
-        let windows = x11::server_windows(self.display.as_deref()?);
-        windows.inspect_err(|reason| tracing::info!("frames will return to the program: {reason}")).ok()
     }
 }

@@ -5,7 +5,7 @@
 //! | `endpoint` | the running servers that an address can name |
 //! | `glvnd` | its variables and interfaces, and the system's own vendor libraries |
 //! | `gpus` | whether the machine could have one |
-//! | `host` | the machine as a server sees it: its own drivers, and its own X connection |
+//! | `host` | the machine as a server sees it: its own drivers |
 //! | `screen` | a display as a program sees it: X11, or no window system |
 //! | `x11` | X connections, windows and pixmaps |
 

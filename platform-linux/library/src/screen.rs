@@ -29,15 +29,12 @@ pub struct Screen {
 
 impl Screen {
     pub fn open(x11: Option<Arc<XScreen>>, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
-        let host = LinuxHost::new(host::start()?, None);
+        let host = LinuxHost::new(host::start()?);
         Ok(Box::new(Self { sharing, host, x11 }))
     }
 
-    /// Connects to a new server, which is told of the X display only if it can use that without ever waiting for a grab.
     fn connect_anew(&self) -> Result<Arc<Device>, String> {
-        let settings = self.host.settings();
-        let screen = self.x11.as_ref().filter(|screen| settings.connect.is_none() && screen.admits_a_server());
-        connect(LinuxHost::new(settings.clone(), screen.and_then(|screen| screen.name.clone())))
+        connect(self.host.clone())
     }
 
     fn drawable(&self, name: usize, kind: x11::Kind) -> Result<Arc<dyn NativeDrawable>, Gone> {

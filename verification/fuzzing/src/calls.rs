@@ -8,7 +8,7 @@ use crate::{
     generator::{Generator, assemble},
     seeds::split_records,
 };
-use mgpipe_backend::{Disabled, NativeWindow};
+use mgpipe_backend::Disabled;
 use mgpipe_core::{
     calls::{self, CALLS, Dispatch, Draw, DrawIndirect},
     capabilities::Features,
@@ -22,11 +22,12 @@ use zerocopy::IntoBytes;
 /// Low enough to reach, and to keep an input's time and memory small.
 pub const QUOTAS: Quotas = Quotas { slots: 1 << 12, objects: 400, contexts: 4, memory_bytes: 16 << 20 };
 
-/// A server on the null back end, with windows.
+/// A server on the null back end, with a small blob for every import.
 pub fn null_server(features: Features, failures: u64, disabled: Disabled) -> Server {
     let backend = Box::new(Null::new(mgpipe_null::capabilities(features)).failing(failures));
-    let windows = |window| (window > 0).then_some(NativeWindow::X11 { window: 1, visual: 1 });
-    Server::new(backend, Settings { quotas: QUOTAS, disabled, windows: Some(Box::new(windows)) })
+    let mut server = Server::new(backend, Settings { quotas: QUOTAS, disabled });
+    server.accept_blobs(Box::new(|| Some(mgpipe_rig::blob())));
+    server
 }
 
 /// The null back end sees only what it was promised, whatever features it lacks and whichever of its calls fail.
@@ -46,7 +47,7 @@ pub fn backends(input: &[u8]) {
     let choices = &mut Choices(input.run());
     let (name, disabled) = (choices.pick(&mgpipe_rig::BACKENDS), Disabled::parse(choices.pick(&["", "all"])));
     let backend = mgpipe_rig::open(name, &disabled);
-    play(Server::new(backend, Settings { quotas: QUOTAS, disabled, windows: None }), choices, input.0, is_brief);
+    play(Server::new(backend, Settings { quotas: QUOTAS, disabled }), choices, input.0, is_brief);
 }
 
 /// Whether a software device would soon be done with this record. A client may ask for hours of work.

@@ -16,8 +16,6 @@ pub struct Profile {
     /// The properties of each memory type, and its heap.
     pub memory_types: &'static [(&'static [Flags], u32)],
     pub imports: Imports,
-    /// Whether it presents only through DRI3, which the X server is taken to lack, as Xvfb and `ssh -X` do.
-    pub needs_dri3: bool,
     /// What Vulkan lacks, as `MGPIPE_DISABLE` names it.
     pub vulkan_lacks: &'static [&'static str],
     pub es_version: &'static str,
@@ -58,7 +56,6 @@ pub const PROFILES: [Profile; 4] = [
             (&[VISIBLE, COHERENT, CACHED], 1),
         ],
         imports: Imports { files: false, memory_types: 1 << 3, bytes: u64::MAX },
-        needs_dri3: true,
         vulkan_lacks: &[
             "VK_FORMAT_D24_UNORM_S8_UINT",
             "VK_FORMAT_X8_D24_UNORM_PACK32",
@@ -79,7 +76,6 @@ pub const PROFILES: [Profile; 4] = [
         heaps: &[4096 * MIB],
         memory_types: &[(&[LOCAL, VISIBLE, COHERENT], 0), (&[LOCAL, VISIBLE, CACHED], 0)],
         imports: Imports { files: true, memory_types: 0b11, bytes: MIB },
-        needs_dri3: true,
         vulkan_lacks: &["shaderStorageImageMultisample"],
         es_version: "3.2",
         es_lacks: &[],
@@ -99,7 +95,6 @@ pub const PROFILES: [Profile; 4] = [
             (&[LOCAL, Flags::LAZILY_ALLOCATED], 0),
         ],
         imports: Imports { files: true, memory_types: 0b10, bytes: u64::MAX },
-        needs_dri3: false,
         vulkan_lacks: &[
             "fillModeNonSolid",
             "logicOp",
@@ -139,7 +134,6 @@ pub const PROFILES: [Profile; 4] = [
         heaps: &[1024 * MIB],
         memory_types: &[(&[LOCAL, VISIBLE, COHERENT], 0)],
         imports: Imports { files: false, memory_types: 0, bytes: 0 },
-        needs_dri3: true,
         vulkan_lacks: &[
             "multiDrawIndirect",
             "multiViewport",

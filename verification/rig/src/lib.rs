@@ -4,7 +4,7 @@ mod devices;
 
 pub use devices::{BACKENDS, open};
 
-use mgpipe_backend::Backend;
+use mgpipe_backend::{Backend, Blob};
 use mgpipe_core::{
     Format, Handle,
     calls::*,
@@ -18,6 +18,8 @@ use std::{
     collections::BTreeMap,
     iter,
     ops::{Deref, DerefMut},
+    ptr::NonNull,
+    sync::Arc,
     time::Duration,
 };
 
@@ -46,6 +48,17 @@ impl DerefMut for Rig {
 /// The shape of a single-sampled texture with one level and one layer.
 pub fn plane(format: Format, [width, height]: [u32; 2]) -> TextureShape {
     TextureShape { size: [width, height, 1], format, levels: 1, samples: 1, ..TextureShape::default() }
+}
+
+/// A page of zeroes, as a client might hand over.
+pub fn blob() -> Blob {
+    #[repr(align(4096))]
+    struct Page(#[expect(dead_code, reason = "it is reached by its address")] [u8; 4096]);
+
+    let mut page = Box::new(Page([0; _]));
+    let bytes = NonNull::slice_from_raw_parts(NonNull::from(&mut *page).cast(), size_of::<Page>());
+    // SAFETY: the box keeps the page where it is.
+    unsafe { Blob::new(bytes, None, Arc::new(page)) }
 }
 
 /// Compiles GLSL to the payload and the modules of a `create_program`, capturing the named outputs.

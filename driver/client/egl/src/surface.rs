@@ -165,6 +165,7 @@ pub fn query(display: Name, surface: Name, name: i32, value: Out<i32>) -> Result
         egl::CONFIG_ID => Some(surface.inner.config.id),
         egl::WIDTH => Some(surface.inner.size()[0] as i32),
         egl::HEIGHT => Some(surface.inner.size()[1] as i32),
+        egl::BUFFER_AGE_EXT => Some(drawn_to(&surface)?.buffer_age() as i32),
         egl::GL_COLORSPACE => Some(attributes.colorspace),
         egl::RENDER_BUFFER => Some(attributes.render_buffer),
         egl::SWAP_BEHAVIOR => Some(attributes.swap_behavior),
@@ -229,22 +230,26 @@ pub fn swap_interval(display: Name, interval: i32) -> Result {
     Ok(())
 }
 
-pub fn swap(display: Name, surface: Name) -> Result {
-    let surface = session(display)?.surfaces.get(surface)?;
+/// The surface, if it is the one that the calling thread draws to.
+fn drawn_to(surface: &Surface) -> Result<Arc<winsys::Surface>> {
     let draw = context::current().and_then(|binding| binding.draw);
-    Ok(draw.filter(|draw| Arc::ptr_eq(draw, &surface.inner)).ok_or(BadSurface)?.swap()?)
+    draw.filter(|draw| Arc::ptr_eq(draw, &surface.inner)).ok_or(BadSurface)
 }
 
-/// Damage is a hint, and the whole frame is shown.
+pub fn swap(display: Name, surface: Name) -> Result {
+    Ok(drawn_to(&*session(display)?.surfaces.get(surface)?)?.swap(&[])?)
+}
+
 pub fn swap_with_damage(display: Name, surface: Name, rectangles: In<i32>, count: i32) -> Result {
-    session(display)?.surfaces.get(surface)?;
+    let surface = session(display)?.surfaces.get(surface)?;
     require(count == 0 || (count > 0 && rectangles.get().is_some()), BadParameter)?;
-    swap(display, surface)
+    let damage: Vec<_> = rectangles.words().take(4 * count as usize).collect();
+    Ok(drawn_to(&surface)?.swap(damage.as_chunks().0)?)
 }
 
 pub fn copy_buffers(display: Name, surface: Name, pixmap: usize) -> Result {
     let session = session(display)?;
     let surface = session.surfaces.get(surface)?;
     let pixmap = session.display.native.pixmap(pixmap).or(Err(BadNativePixmap))?;
-    Ok(surface.inner.copy_to(&*pixmap)?)
+    Ok(surface.inner.copy_to(&pixmap)?)
 }

@@ -3,7 +3,7 @@
 use mgpipe_core::{
     Bulk, Handle,
     events::{self, Refusal, Severity},
-    kind::{Query, Surface},
+    kind::Query,
 };
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
@@ -15,7 +15,7 @@ use std::{
 
 /// Notices kept for a program that never asks. GL holds one flag an error, so later ones add nothing.
 const NOTICES: usize = 256;
-/// Distinct statistics, and lost surfaces remembered: far above what a real server reports.
+/// Distinct statistics: far above what a real server reports.
 const NAMES: usize = 1024;
 /// Text from the server is cut to this length.
 const TEXT_BYTES: usize = 2048;
@@ -76,7 +76,6 @@ struct Mail {
     /// The ticket of each query's latest run, and its result once that has come.
     queries: HashMap<Handle<Query>, (u32, Option<u64>)>,
     notices: VecDeque<Notice>,
-    lost_surfaces: VecDeque<Handle<Surface>>,
     counts: BTreeMap<String, u64>,
     loss: Option<Loss>,
 }
@@ -194,11 +193,6 @@ impl Inbox {
         notice
     }
 
-    /// Whether the server has said that this surface's window is gone.
-    pub fn is_surface_lost(&self, surface: Handle<Surface>) -> bool {
-        self.mail().lost_surfaces.contains(&surface)
-    }
-
     /// Shows `visit` the running total of each of the server's statistics, by name.
     pub fn visit_counts(&self, mut visit: impl FnMut(&str, u64)) {
         self.mail().counts.iter().for_each(|(name, &total)| visit(name, total));
@@ -268,10 +262,8 @@ impl events::Events for &Inbox {
         Ok(())
     }
 
-    fn surface_lost(&mut self, event: &events::SurfaceLost) -> Self::Outcome {
-        let surfaces = &mut self.mail().lost_surfaces;
-        surfaces.truncate(NAMES - 1);
-        surfaces.push_front(event.surface);
+    /// No client makes the kind of surface that can be lost.
+    fn surface_lost(&mut self, _: &events::SurfaceLost) -> Self::Outcome {
         Ok(())
     }
 

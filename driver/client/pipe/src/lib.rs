@@ -17,7 +17,10 @@ mod stats;
 pub use handles::{Handles, Minted};
 pub use inbox::{BadEvent, Inbox, Loss, Notice, PendingReply};
 pub use lock::{BiasedGuard, BiasedLock, Thread};
-pub use mgpipe_transport::{Device, os::ProcessBarrier};
+pub use mgpipe_transport::{
+    Device,
+    os::{ProcessBarrier, Segment},
+};
 pub use recording::{finish_recordings, record};
 
 use mgpipe_core::{Bulk, calls};
@@ -63,6 +66,11 @@ pub trait Pipe: calls::Handler<Outcome = ()> + Send {
     /// Hands the server zeroed memory, and sends `call` to make a buffer of it. The device must have imported buffers.
     /// If the link has no such memory to give, it sends nothing.
     fn share(&mut self, call: &calls::ImportBuffer) -> Option<SharedBlock>;
+
+    /// Hands the server a blob for the very next call to import, and says whether the link could. Not every kind can.
+    fn hand_over(&mut self, _blob: &Arc<dyn Segment>) -> bool {
+        false
+    }
 
     /// Adds to a named statistic of the front end's, such as `cache_hits`. Call it once a frame, not once a draw.
     fn count(&mut self, name: &'static str, amount: u64);
@@ -116,7 +124,7 @@ pub enum WaitReason {
 #[derive(Clone, Debug)]
 pub struct SharedBlock {
     bytes: NonNull<[u8]>,
-    owner: Arc<dyn Any + Send + Sync>,
+    _owner: Arc<dyn Any + Send + Sync>,
 }
 
 // SAFETY: no thread owns the memory, and this type only gives out its address.
@@ -126,17 +134,12 @@ impl SharedBlock {
     /// # Safety
     /// `bytes` start a page, and stay readable and writable while `owner` lives.
     pub unsafe fn new(bytes: NonNull<[u8]>, owner: Arc<dyn Any + Send + Sync>) -> Self {
-        Self { bytes, owner }
+        Self { bytes, _owner: owner }
     }
 
     /// The mapping, which the device reads and writes too.
     pub fn bytes(&self) -> NonNull<[u8]> {
         self.bytes
-    }
-
-    /// Whether no clone of it exists.
-    pub fn is_unique(&self) -> bool {
-        Arc::strong_count(&self.owner) == 1
     }
 }
 

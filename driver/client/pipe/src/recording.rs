@@ -19,7 +19,7 @@ use mgpipe_core::{
     state::{VertexFormat, VertexMode, VertexType},
 };
 
-use crate::{Link, Pipe, Priority, SharedBlock, StagedBlock};
+use crate::{Link, Pipe, Priority, Segment, SharedBlock, StagedBlock};
 
 /// How long an exiting process waits for a call to be recorded. It may be exiting from a signal's handler within it.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
@@ -191,6 +191,10 @@ impl Pipe for Recording {
 
     fn share(&mut self, _: &ImportBuffer) -> Option<SharedBlock> {
         None
+    }
+
+    fn hand_over(&mut self, blob: &Arc<dyn Segment>) -> bool {
+        self.pipe.hand_over(blob)
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

@@ -29,6 +29,12 @@ impl Blob {
         self.bytes
     }
 
+    /// The mapping, as room for pixels. The client may change them meanwhile, so no decision may rest on them.
+    pub fn pixels(&mut self) -> &mut [u8] {
+        // SAFETY: the owner keeps the bytes mapped, and any value is a valid byte. Clones only use their address.
+        unsafe { self.bytes.as_mut() }
+    }
+
     /// The `AHardwareBuffer` that holds the bytes, on Android.
     pub fn hardware_buffer(&self) -> Option<NonNull<c_void>> {
         self.hardware_buffer

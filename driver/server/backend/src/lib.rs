@@ -21,7 +21,7 @@ pub use blob::Blob;
 pub use compiler::{Compiled, Compiler};
 pub use counters::Counters;
 pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
-pub use options::{Disabled, DriverKind, NativeDisplay, NativeWindow, Options, WindowSystem};
+pub use options::{Disabled, Options};
 pub use slots::{BACKEND_SLOTS, INTERNAL_SLOTS, Slots};
 pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};
 pub use traits::{Robustness, Traits};
@@ -45,9 +45,6 @@ pub enum Failure {
     /// The device or the host has no room.
     #[error("out of memory")]
     OutOfMemory,
-    /// A surface's window is gone.
-    #[error("the window is gone")]
-    SurfaceLost,
     /// Nothing more will work.
     #[error("the device is lost: {0}")]
     DeviceLost(Cow<'static, str>),
@@ -141,11 +138,6 @@ pub trait Backend: Send {
     /// Draws append to the capture while it is their [`State::feedback`].
     fn create_feedback(&mut self, call: &CreateFeedback, program: Handle<kind::Program>, to: &[BufferRange]) -> Result;
     fn destroy_feedback(&mut self, feedback: Handle<kind::Feedback>);
-
-    fn create_surface(&mut self, surface: Handle<kind::Surface>, window: NativeWindow) -> Result;
-    fn destroy_surface(&mut self, surface: Handle<kind::Surface>);
-    /// The rotation is always `None`: the layer above has turned the frame.
-    fn present(&mut self, call: &Present) -> Result;
 
     /// The rectangle is non-empty and inside the framebuffer, which has every image named. Unlike the other verbs it
     /// takes no dirty bits and consumes none. Only a clear with partial masks may be unsupported.

@@ -54,6 +54,7 @@ impl Screen for Server {
         create_surface CreateSurface;
         destroy_surface DestroySurface;
         present Present;
+        import_surface ImportSurface;
         import_buffer ImportBuffer;
         prepare_program PrepareProgram + modules;
     }

@@ -5,7 +5,7 @@ use mgpipe_core::{
     Handle,
     events::{self, Refusal, Severity},
     field::Reserved,
-    kind::{Query, Surface},
+    kind::Query,
 };
 use std::collections::{HashSet, VecDeque};
 
@@ -21,7 +21,6 @@ pub enum Event {
     ReplyFailed { slot: u32 },
     QueryResult { query: Handle<Query>, value: u64, ticket: u32 },
     Refused { refusal: Refusal, reason: String },
-    SurfaceLost { surface: Handle<Surface> },
     Count { name: &'static str, amount: u64 },
     Log { severity: Severity, message: String },
 }
@@ -41,7 +40,6 @@ impl Event {
             Self::Refused { refusal, ref reason } => {
                 handler.refused(&events::Refused { refusal }, reason.as_bytes().into())
             }
-            Self::SurfaceLost { surface } => handler.surface_lost(&events::SurfaceLost { surface }),
             Self::Count { name, amount } => handler.count(&events::Count { amount }, name.as_bytes().into()),
             Self::Log { severity, ref message } => handler.log(&events::Log { severity }, message.as_bytes().into()),
         }

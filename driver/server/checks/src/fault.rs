@@ -74,7 +74,7 @@ impl From<Failure> for Box<Stop> {
     #[cold]
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Unsupported(_) | Failure::SurfaceLost => Stop::declined(failure),
+            Failure::Unsupported(_) => Stop::declined(failure),
             Failure::OutOfMemory => Stop::refused(Refusal::OutOfMemory, failure),
             Failure::DeviceLost(_) => Box::new(Stop::Lost(failure)),
         }

@@ -42,7 +42,7 @@ pub use objects::Quotas;
 
 use contexts::Current;
 use events::Outbox;
-use mgpipe_backend::{Backend, Disabled, WindowSystem};
+use mgpipe_backend::{Backend, Disabled};
 use mgpipe_core::capabilities::{Capabilities, Features};
 use mgpipe_core::{Handle, kind};
 use mgpipe_fallback::Fallback;
@@ -50,8 +50,7 @@ use objects::Objects;
 use progress::Progress;
 use std::{collections::VecDeque, time::Duration};
 
-/// Finds the window that a client's number names.
-pub type WindowResolver = Box<dyn WindowSystem>;
+const NEED_BLOBS: Features = Features::IMPORTED_BUFFERS.union(Features::SHARED_SURFACES);
 
 /// Gives the next blob that the client has handed over, if it comes.
 pub type BlobSource = Box<dyn FnMut() -> Option<Blob> + Send>;
@@ -61,10 +60,8 @@ pub type BlobSource = Box<dyn FnMut() -> Option<Blob> + Send>;
 pub struct Settings {
     /// The most that the client may hold.
     pub quotas: Quotas,
-    /// The direct transfers to pass over, so that their fallbacks run.
+    /// The direct transfers to pass over, so that their fallbacks run, and `present` to share no surfaces.
     pub disabled: Disabled,
-    /// The shell's windows. Without them the server cannot present.
-    pub windows: Option<WindowResolver>,
 }
 
 /// One connection's objects and device. Dropping it frees them all.
@@ -81,8 +78,8 @@ struct Session {
     compiling: VecDeque<Handle<kind::Program>>,
     progress: Progress,
     outbox: Outbox,
-    windows: Option<WindowResolver>,
-    unsynced: surfaces::Unsynced,
+    /// The features that are offered only if the link can carry what they need.
+    withheld: Features,
     blobs: Option<BlobSource>,
     /// Last, so that the others have cancelled their jobs.
     _workers: Workers,
@@ -102,11 +99,10 @@ impl Server {
     /// Serves one client with `backend`.
     pub fn new(backend: Box<dyn Backend>, settings: Settings) -> Self {
         let mut capabilities = backend.capabilities().clone();
-        capabilities.features.remove(Features::IMPORTED_BUFFERS);
+        let mut withheld = capabilities.features & Features::IMPORTED_BUFFERS;
+        withheld.set(Features::SHARED_SURFACES, !settings.disabled.hides("present"));
+        capabilities.features -= NEED_BLOBS | Features::PRESENT | Features::PRESENT_TRANSLUCENT;
         capabilities.features.set(Features::PREPARED_PROGRAMS, !settings.disabled.hides("prepared_programs"));
-        if settings.windows.is_none() {
-            capabilities.features.remove(Features::PRESENT);
-        }
         Self(Session {
             backend: Fallback::new(backend, &settings.disabled),
             capabilities,
@@ -116,20 +112,17 @@ impl Server {
             compiling: VecDeque::new(),
             progress: Progress::default(),
             outbox: Outbox::default(),
-            windows: settings.windows,
-            unsynced: surfaces::Unsynced::Nothing,
+            withheld,
             blobs: None,
             _workers: Workers,
             shares_copies: !settings.disabled.hides("parallel_copies"),
         })
     }
 
-    /// Says that the link can hand over blobs, which adds imported buffers to the capabilities if the device has them.
+    /// Says that the link can hand over blobs, which adds shared surfaces, and imported buffers if the device has them.
     pub fn accept_blobs(&mut self, source: BlobSource) {
-        if self.0.backend.capabilities().has(Features::IMPORTED_BUFFERS) {
-            self.0.capabilities.features.insert(Features::IMPORTED_BUFFERS);
-            self.0.blobs = Some(source);
-        }
+        self.0.capabilities.features |= self.0.withheld & NEED_BLOBS;
+        self.0.blobs = Some(source);
     }
 
     /// Whether the device draws with the host's processors.

@@ -42,7 +42,6 @@ impl Session {
         ensure!(serial > previous, "serial {serial} does not follow {previous}");
         // The client may wait for this serial, so a flush cannot merely be refused.
         self.backend.flush(serial).map_err(Stop::Lost)?;
-        self.sync_windows();
         self.progress.submitted = serial;
         self.adopt_compiled_programs()?;
         for (name, amount) in self.backend.counters().drain() {

@@ -1,94 +1,71 @@
-//! Windows, and presenting to them.
+//! Surfaces, which are the buffers of a client's windows, and presenting to them.
 
 use crate::{
-    Event, Session,
-    fault::{Checked, decline_unless, ensure},
+    Session,
+    fault::{Checked, Stop, decline_unless, ensure},
 };
-use mgpipe_backend::{Backend, Failure, NativeWindow};
 use mgpipe_core::{
-    Format, Handle,
+    Format,
     calls::*,
     capabilities::{Features, FormatUsage},
-    kind,
-    resource::{Aspects, Rotation, Target, TextureShape},
+    limits::BUFFER_BYTES,
+    resource::{Aspects, Target, TextureShape},
 };
 
-/// The back end holds a surface only while its window is there.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Surface {
-    Open { window: u64, latest: Option<FrameKind> },
-    Lost,
+pub(crate) struct Surface {
+    size: [u32; 2],
+    bytes: u64,
 }
 
-/// What a driver makes a window's buffers for: a frame's size and format, its rotation and its swap interval.
-type FrameKind = ([u32; 3], Format, Rotation, u8);
-
-/// The presents that the window system may not have taken in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unsynced {
-    Nothing,
-    /// One has come since the last flush.
-    Fresh,
-    Flushed,
+impl Surface {
+    fn new(size @ [width, height]: [u32; 2], format: Format) -> Checked<Self> {
+        ensure!(matches!(format, Format::Rgba8Unorm | Format::Bgra8Unorm), "a surface cannot have {format:?}");
+        let bytes = (u64::from(width) * u64::from(height)).saturating_mul(format.info().block_bytes.into());
+        ensure!(
+            (1..=BUFFER_BYTES.into()).contains(&bytes),
+            "a surface of {size:?} is outside 1 to {BUFFER_BYTES} bytes"
+        );
+        Ok(Self { size, bytes })
+    }
 }
 
 impl Session {
-    /// A flush that ends a frame does not wait for the window system. The next that ends none does, for `glFinish`.
-    pub(crate) fn sync_windows(&mut self) {
-        if self.unsynced == Unsynced::Flushed {
-            self.windows.iter_mut().for_each(|windows| windows.sync());
-        }
-        self.unsynced = if self.unsynced == Unsynced::Fresh { Unsynced::Flushed } else { Unsynced::Nothing };
+    pub(crate) fn create_surface(&mut self, call: &CreateSurface) -> Checked {
+        self.create(call.surface, |_| Err(Stop::declined("a server reaches no window by itself")))
     }
 
-    pub(crate) fn create_surface(&mut self, &CreateSurface { surface, window }: &CreateSurface) -> Checked {
-        self.create(surface, |session| {
-            session.need(Features::PRESENT)?;
-            let created = session.find_window(window).and_then(|found| session.backend.create_surface(surface, found));
-            let is_open = session.survives(surface, created)?;
-            Ok(if is_open { Surface::Open { window, latest: None } } else { Surface::Lost })
+    pub(crate) fn import_surface(&mut self, call: &ImportSurface) -> Checked {
+        let surface @ Surface { bytes, .. } = Surface::new(call.size, call.format)?;
+        // The blob is taken even if the surface is refused, since the next import must not get it.
+        let blob = self.blobs.as_mut().and_then(|next| next()).filter(|blob| blob.bytes().len() as u64 >= bytes);
+        self.create(call.surface, |session| {
+            session.need(Features::SHARED_SURFACES)?;
+            let blob = blob.ok_or_else(|| Stop::broken(format_args!("no blob of {bytes} bytes was handed over")))?;
+            session.with_memory(bytes, |session| {
+                session.backend.import_surface(call, blob);
+                Ok(())
+            })?;
+            Ok(surface)
         })
     }
 
-    fn find_window(&mut self, number: u64) -> mgpipe_backend::Result<NativeWindow> {
-        self.windows.as_mut().and_then(|windows| windows.find(number)).ok_or(Failure::SurfaceLost)
-    }
-
     pub(crate) fn destroy_surface(&mut self, &DestroySurface { surface }: &DestroySurface) -> Checked {
-        if let Some(Surface::Open { .. }) = self.objects.remove(surface)? {
+        if let Some(Surface { bytes, .. }) = self.objects.remove(surface)? {
+            self.objects.release_memory(bytes);
             self.backend.destroy_surface(surface);
         }
         Ok(())
     }
 
     pub(crate) fn present(&mut self, call: &Present) -> Checked {
-        let surface = *self.objects.surfaces.get(call.surface)?;
+        let room = self.objects.surfaces.get(call.surface)?.size;
         let TextureShape { target, size, format, samples, .. } = self.objects.textures.get(call.texture)?.shape;
         let is_frame = target == Target::Plane && samples == 1 && format.aspects() == Aspects::COLOR;
         ensure!(is_frame, "a {target:?} texture of {format:?} with {samples} samples is no frame");
+        let size = call.rotation.turn([size[0], size[1]]);
+        ensure!(size == room, "a frame of {size:?} does not fit a surface of {room:?}");
         decline_unless!(!format.is_integer(), "a window cannot show {format:?}");
         self.need_format(format, FormatUsage::ATTACHMENT)?;
-        let Surface::Open { window, latest } = surface else { return Ok(()) };
-        let kind = Some((size, format, call.rotation, call.interval));
-        *self.objects.surfaces.get_mut(call.surface)? = Surface::Open { window, latest: kind };
-        self.unsynced = Unsynced::Fresh;
-        // Drivers crash if they make buffers for a window that has gone.
-        let found = if kind == latest { Ok(()) } else { self.find_window(window).map(drop) };
-        let presented = found.and_then(|()| self.backend.present(call));
-        if !self.survives(call.surface, presented)? {
-            *self.objects.surfaces.get_mut(call.surface)? = Surface::Lost;
-            self.backend.destroy_surface(call.surface);
-        }
-        Ok(())
-    }
-
-    /// A window that has gone is no refusal: it has an event of its own.
-    fn survives(&mut self, surface: Handle<kind::Surface>, outcome: mgpipe_backend::Result) -> Checked<bool> {
-        if outcome == Err(Failure::SurfaceLost) {
-            self.outbox.push(Event::SurfaceLost { surface });
-            return Ok(false);
-        }
-        outcome?;
-        Ok(true)
+        Ok(self.backend.present(call)?)
     }
 }

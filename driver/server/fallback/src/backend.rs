@@ -1,7 +1,7 @@
 //! Which calls this layer takes over. The rest go straight through.
 
 use crate::{Fallback, robust};
-use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, NativeWindow, Result, State};
+use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -92,9 +92,13 @@ impl Backend for Fallback {
         self.generate_any(call)
     }
 
-    /// The frame may be rotated.
-    fn present(&mut self, call: &Present) -> Result {
-        self.present_rotated(call)
+    fn flush(&mut self, serial: u64) -> Result {
+        self.surfaces.flushed = serial;
+        self.inner.flush(serial)
+    }
+
+    fn progress(&mut self, timeout: Duration) -> Result<u64> {
+        self.inner.progress(timeout).inspect(|&serial| self.surfaces.finish(serial))
     }
 
     fn clear(&mut self, framebuffer: &Framebuffer, call: &Clear) -> Result {
@@ -120,8 +124,6 @@ impl Backend for Fallback {
         counters() -> &mut Counters;
         enter_thread() -> Result;
         leave_thread();
-        flush(serial: u64) -> Result;
-        progress(timeout: Duration) -> Result<u64>;
         create_buffer(call: &CreateBuffer) -> Result;
         import_buffer(call: &ImportBuffer, blob: Blob) -> Result;
         destroy_buffer(buffer: Handle<kind::Buffer>);
@@ -148,8 +150,6 @@ impl Backend for Fallback {
         query_result(query: Handle<kind::Query>) -> Result<u64>;
         create_feedback(call: &CreateFeedback, program: Handle<kind::Program>, to: &[BufferRange]) -> Result;
         destroy_feedback(feedback: Handle<kind::Feedback>);
-        create_surface(surface: Handle<kind::Surface>, window: NativeWindow) -> Result;
-        destroy_surface(surface: Handle<kind::Surface>);
         barrier(barriers: Barriers) -> Result;
     }
 }

@@ -4,7 +4,7 @@
 //! answer is [`Failure::Unsupported`]. It needs little: views of one level, nearest sampling, draws without vertex
 //! buffers, colour uploads, and reads of `Rgba32Uint`. Each route that it takes adds to a counter named `fallback.*`.
 //!
-//! It also adds to each program whatever robust access the device does not give.
+//! It also adds to each program whatever robust access the device does not give, and writes frames to surfaces.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -52,6 +52,7 @@ pub struct Fallback {
     direct: Direct,
     shapes: Slots<kind::Texture, TextureShape>,
     own: objects::Own,
+    surfaces: present::Surfaces,
     /// Whether this layer has drawn since the server last did, so that the server's dirty bits say too little.
     has_drawn: bool,
 }
@@ -61,7 +62,14 @@ impl Fallback {
     pub fn new(inner: Box<dyn Backend>, disabled: &Disabled) -> Self {
         let is_kept = |name| !disabled.names(name) && !disabled.names("direct_transfers");
         let direct = Direct::all().iter_names().filter(|&(name, _)| is_kept(name)).map(|(_, flag)| flag).collect();
-        Self { inner, direct, shapes: Slots::default(), own: objects::Own::default(), has_drawn: false }
+        Self {
+            inner,
+            direct,
+            shapes: Slots::default(),
+            own: objects::Own::default(),
+            surfaces: present::Surfaces::default(),
+            has_drawn: false,
+        }
     }
 
     /// Offers a transfer to the back end, and says whether that has done it.

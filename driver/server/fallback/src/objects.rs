@@ -25,7 +25,7 @@ const fn after<K>(count: usize) -> Handle<K> {
 const FIRST_TRANSIENT: u32 = INTERNAL_SLOTS + BACKEND_SLOTS;
 
 /// A source of handles for objects that come and go.
-struct Transient<K>(Minter<K, Vec<Handle<K>>>);
+pub(crate) struct Transient<K>(Minter<K, Vec<Handle<K>>>);
 
 impl<K> Default for Transient<K> {
     fn default() -> Self {
@@ -34,26 +34,25 @@ impl<K> Default for Transient<K> {
 }
 
 impl<K> Transient<K> {
-    fn mint(&mut self) -> Result<Handle<K>> {
+    pub fn mint(&mut self) -> Result<Handle<K>> {
         let handle = self.0.mint().ok_or(Failure::OutOfMemory)?;
         Ok(Handle::new(handle.slot() + FIRST_TRANSIENT, handle.generation()))
     }
 
-    fn release(&mut self, handle: Handle<K>) {
+    pub fn release(&mut self, handle: Handle<K>) {
         self.0.release(Handle::new(handle.slot() - FIRST_TRANSIENT, handle.generation()));
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Own {
+    pub buffers: Transient<kind::Buffer>,
     textures: Transient<kind::Texture>,
     views: Transient<kind::View>,
     programs: HashMap<Variant, Handle<kind::Program>>,
     render_states: HashMap<RenderState, Handle<kind::RenderState>>,
     has_sampler: bool,
     has_layout: bool,
-    /// The last rotated frame, kept for the next.
-    pub frame: Handle<kind::Texture>,
 }
 
 /// The shape of a scratch image.

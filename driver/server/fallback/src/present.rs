@@ -1,43 +1,151 @@
-//! Frames that must be turned on their way to the window, or that a device would decode from sRGB.
+//! Surfaces: the buffers of a client's windows, and the way that a frame takes to one.
+//!
+//! A frame must be flipped, and often needs blue first. A GPU does that with a draw, and then copies the result out. A
+//! software device would shade each pixel of that draw, so it copies the frame out as it is, and the rows are then
+//! rearranged where they lie.
 
 use crate::{
     Fallback,
     objects::{image, plane},
     pass::{Canvas, Lookup},
+    texels::bands,
 };
-use mgpipe_backend::{Failure, Result};
-use mgpipe_core::{calls::Present, resource::*};
-use std::mem;
+use mgpipe_backend::{Backend, Blob, Result, Slots};
+use mgpipe_core::{
+    Format, Handle,
+    calls::{CopyTextureToBuffer, ImportBuffer, ImportSurface, Present},
+    capabilities::Features,
+    kind,
+    resource::*,
+};
+use mgpipe_pixels::flip_frame;
+use std::collections::HashMap;
+
+const PIXEL_BYTES: u32 = 4;
+const SWAPPED: [Channel; 4] = [Channel::Blue, Channel::Green, Channel::Red, Channel::Alpha];
+
+#[derive(Default)]
+pub(crate) struct Surfaces {
+    live: Slots<kind::Surface, Surface>,
+    /// By size, the texture that frames are arranged in. Each goes with the last surface of its size.
+    arranged: HashMap<[u32; 2], Handle<kind::Texture>>,
+    /// The surfaces that the device is copying a frame to as it is, each with the last flush before that.
+    unflipped: Vec<(Handle<kind::Surface>, u64)>,
+    /// The serial of the latest flush.
+    pub flushed: u64,
+}
+
+#[derive(Clone)]
+struct Surface {
+    size: [u32; 2],
+    is_blue_first: bool,
+    blob: Blob,
+    /// The blob as the device has imported it, if it has.
+    buffer: Option<Handle<kind::Buffer>>,
+}
+
+impl Surface {
+    fn row_bytes(&self) -> usize {
+        (PIXEL_BYTES * self.size[0]) as usize
+    }
+
+    fn rows(&mut self, first: u32, count: u32) -> &mut [u8] {
+        let row_bytes = self.row_bytes();
+        &mut self.blob.pixels()[first as usize * row_bytes..][..count as usize * row_bytes]
+    }
+
+    fn flip_rows(&mut self, first: u32, count: u32) {
+        let (row_bytes, swaps) = (self.row_bytes(), self.is_blue_first);
+        flip_frame(self.rows(first, count), row_bytes, swaps);
+    }
+}
+
+impl Surfaces {
+    /// Rearranges the frames that the device has copied by the flush with this serial.
+    pub fn finish(&mut self, serial: u64) {
+        for (surface, _) in self.unflipped.extract_if(.., |&mut (_, after)| after < serial) {
+            let surface = &mut self.live[surface];
+            surface.flip_rows(0, surface.size[1]);
+        }
+    }
+}
 
 impl Fallback {
-    pub(crate) fn present_rotated(&mut self, call: &Present) -> Result {
+    /// Makes a surface. The blob has room for its pixels, which are no more than a buffer's largest size.
+    pub fn import_surface(&mut self, &ImportSurface { surface, size, format, .. }: &ImportSurface, blob: Blob) {
+        // Without an import, frames are read.
+        let buffer = self.has(Features::IMPORTED_BUFFERS).then(|| self.own.buffers.mint().ok()).flatten();
+        let buffer = buffer.filter(|&buffer| {
+            let call = ImportBuffer { buffer, size: PIXEL_BYTES * size[0] * size[1] };
+            self.inner.import_buffer(&call, blob.clone()).inspect_err(|_| self.own.buffers.release(buffer)).is_ok()
+        });
+        self.surfaces.live.insert(surface, Surface { size, is_blue_first: format == Format::Bgra8Unorm, blob, buffer });
+    }
+
+    /// Ends a surface.
+    pub fn destroy_surface(&mut self, handle: Handle<kind::Surface>) {
+        let Some(Surface { size, buffer, .. }) = self.surfaces.live.remove(handle) else { return };
+        self.surfaces.unflipped.retain(|&(surface, _)| surface != handle);
+        if let Some(buffer) = buffer {
+            self.inner.destroy_buffer(buffer);
+            self.own.buffers.release(buffer);
+        }
+        if self.surfaces.live.values_mut().all(|other| other.size != size)
+            && let Some(texture) = self.surfaces.arranged.remove(&size)
+        {
+            self.destroy_scratch(texture);
+        }
+    }
+
+    /// Writes a frame to a surface of its size.
+    pub fn present(&mut self, call: &Present) -> Result {
+        let mut surface = self.surfaces.live[call.surface].clone();
+        let [width, height] = surface.size;
+        let is_copied_as_is = self.inner.traits().is_software
+            && call.rotation == Rotation::None
+            && self.shapes[call.texture].format.linear() == Format::Rgba8Unorm;
+        let texture = if is_copied_as_is { call.texture } else { self.arrange(call, &surface)? };
+        let source = Region { texture, size: [width, height, 1], ..Region::default() };
+        self.count("frame_copies");
+        self.surfaces.unflipped.retain(|&(other, _)| other != call.surface);
+        match surface.buffer {
+            Some(buffer) => {
+                let row_bytes = PIXEL_BYTES * width;
+                let target = BufferImage { buffer, offset: 0, row_bytes, slice_bytes: row_bytes * height };
+                self.copy_texture_to_buffer(&CopyTextureToBuffer { source, target })?;
+                self.surfaces.unflipped.extend(is_copied_as_is.then_some((call.surface, self.surfaces.flushed)));
+                Ok(())
+            }
+            // Each band is rearranged while it is still in the processor's cache.
+            None if is_copied_as_is => bands(source).try_for_each(|band| {
+                let (first, count) = (height - band.origin[1] - band.size[1], band.size[1]);
+                self.read_texels(&band, surface.rows(first, count)).map(|()| surface.flip_rows(first, count))
+            }),
+            None => self.read_texels(&source, surface.rows(0, height)),
+        }
+    }
+
+    /// Draws the frame to a texture whose bytes are then those that the surface needs.
+    fn arrange(&mut self, call: &Present, surface: &Surface) -> Result<Handle<kind::Texture>> {
         let TextureShape { size: [across, up, _], format, .. } = self.shapes[call.texture];
-        let (right, top) = (across as f32, up as f32);
-        // The frame's corner that lands at the window's bottom left, and its directions along the window's edges.
-        let ([width, height], start, axes) = match call.rotation {
-            Rotation::None => match self.inner.present(call) {
-                Err(Failure::Unsupported(_)) if format.is_srgb() => {
-                    ([across, up], [0.0, 0.0], [[1.0, 0.0], [0.0, 1.0]])
-                }
-                outcome => return outcome,
-            },
-            Rotation::Quarter => ([up, across], [right, 0.0], [[0.0, 1.0], [-1.0, 0.0]]),
-            Rotation::Half => ([across, up], [right, top], [[-1.0, 0.0], [0.0, -1.0]]),
-            Rotation::ThreeQuarters => ([up, across], [0.0, top], [[0.0, -1.0], [1.0, 0.0]]),
+        let (right, top, [width, height]) = (across as f32, up as f32, surface.size);
+        // The frame's corner that lands at the window's top left, and its directions rightwards and downwards there.
+        let (start, axes) = match call.rotation {
+            Rotation::None => ([0.0, top], [[1.0, 0.0], [0.0, -1.0]]),
+            Rotation::Quarter => ([0.0, 0.0], [[0.0, 1.0], [1.0, 0.0]]),
+            Rotation::Half => ([right, 0.0], [[-1.0, 0.0], [0.0, 1.0]]),
+            Rotation::ThreeQuarters => ([right, top], [[0.0, -1.0], [-1.0, 0.0]]),
         };
         self.count("fallback.present");
-        let format = format.linear();
-        let shape = plane(format, [width, height], 1);
-        if self.shapes.get(self.own.frame) != Some(&shape) {
-            if let Some(old) = mem::take(&mut self.own.frame).non_null() {
-                self.destroy_scratch(old);
-            }
-            self.own.frame = self.create_scratch(shape)?;
-        }
-        let (texture, aspect) = (self.own.frame, Aspect::Color);
-        let lookup = Lookup { start, axes, ..Lookup::unscaled(image(call.texture, format, 0, 0), aspect, [0, 0]) };
+        let texture = match self.surfaces.arranged.get(&surface.size) {
+            Some(&texture) => texture,
+            None => self.create_scratch(plane(Format::Rgba8Unorm, surface.size, 1))?,
+        };
+        self.surfaces.arranged.insert(surface.size, texture);
+        let (aspect, swizzle) = (Aspect::Color, if surface.is_blue_first { SWAPPED } else { IDENTITY });
+        let source = Lookup::unscaled(image(call.texture, format.linear(), 0, 0), aspect, [0, 0]);
         let rectangle = Rectangle { x: 0, y: 0, width, height };
-        self.paint(Canvas { image: image(texture, format, 0, 0), aspect, rectangle }, &lookup)?;
-        self.inner.present(&Present { texture, rotation: Rotation::None, ..*call })
+        let canvas = Canvas { image: image(texture, Format::Rgba8Unorm, 0, 0), aspect, rectangle };
+        self.paint(canvas, &Lookup { start, axes, swizzle, ..source }).map(|()| texture)
     }
 }

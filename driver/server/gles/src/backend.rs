@@ -2,7 +2,7 @@
 
 use crate::{Gles, enums, feedback::Feedback, queries::Query};
 use mgpipe_backend::{
-    Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, NativeWindow, Result, Robustness, State, Traits,
+    Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, Result, Robustness, State, Traits,
 };
 use mgpipe_core::{
     Bulk, Handle,
@@ -210,18 +210,6 @@ impl Backend for Gles {
 
     fn destroy_feedback(&mut self, feedback: Handle<kind::Feedback>) {
         self.delete_feedback(feedback);
-    }
-
-    fn create_surface(&mut self, surface: Handle<kind::Surface>, window: NativeWindow) -> Result {
-        self.make_surface(surface, window)
-    }
-
-    fn destroy_surface(&mut self, surface: Handle<kind::Surface>) {
-        self.delete_surface(surface);
-    }
-
-    fn present(&mut self, call: &Present) -> Result {
-        self.show(call)
     }
 
     fn clear(&mut self, framebuffer: &Framebuffer, call: &Clear) -> Result {

@@ -93,10 +93,9 @@ const STAGES: [(Extensions, [u32; 6]); 6] = [
     ]),
 ];
 
-pub fn read(gl: &Gl, extensions: Extensions, can_present: bool) -> Capabilities {
+pub fn read(gl: &Gl, extensions: Extensions) -> Capabilities {
     let optional = OPTIONAL.iter().filter(|(_, needs)| extensions.contains(*needs));
-    let mut features = optional.fold(CORE, |features, &(feature, _)| features | feature);
-    features.set(Features::PRESENT | Features::PRESENT_TRANSLUCENT, can_present);
+    let features = optional.fold(CORE, |features, &(feature, _)| features | feature);
     Capabilities {
         features,
         limits: read_limits(gl, extensions),

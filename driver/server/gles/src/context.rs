@@ -7,8 +7,7 @@ use crate::{
     Gles,
     framebuffers::FramebufferCache,
     gl,
-    host::{Extensions, Gl, HostContext, HostSurface},
-    present::FrameCopy,
+    host::{Extensions, Gl, HostContext},
     thread::ThreadId,
 };
 use mgpipe_backend::{ACTIVE_QUERIES, Dirty, Failure, Result};
@@ -124,7 +123,6 @@ pub struct Context {
     pub host: HostContext,
     /// The thread that it is current on.
     thread: Option<ThreadId>,
-    pub surface: HostSurface,
     /// State that the back end changed for its own ends, and the next draw must set again.
     pub stale: Dirty,
     reset_checked: Option<Instant>,
@@ -135,7 +133,6 @@ pub struct Context {
     pub spare_queries: Vec<(u32, u32)>,
     /// The buffer for commands that the back end writes itself, or 0.
     pub command_buffer: u32,
-    pub frame_copy: Option<FrameCopy>,
 }
 
 impl Context {
@@ -144,7 +141,6 @@ impl Context {
         Self {
             host,
             thread: Some(ThreadId::current()),
-            surface: HostSurface::NONE,
             stale: Dirty::all(),
             reset_checked: None,
             shadow: Shadow::default(),
@@ -152,7 +148,6 @@ impl Context {
             framebuffers: FramebufferCache::default(),
             spare_queries: Vec::new(),
             command_buffer: 0,
-            frame_copy: None,
         }
     }
 
@@ -207,9 +202,7 @@ impl Gles {
                 self.counters.add("gles.shared_contexts", 1);
             }
         }
-        if mem::replace(&mut self.context.thread, thread).is_none()
-            && !self.display.make_current(self.context.host, HostSurface::NONE)
-        {
+        if mem::replace(&mut self.context.thread, thread).is_none() && !self.display.make_current(self.context.host) {
             return Err(Failure::DeviceLost("the host's context cannot be made current".into()));
         }
         if !self.other_contexts.is_empty() {
@@ -226,7 +219,7 @@ impl Gles {
         let thread = Some(ThreadId::current());
         let mut contexts = self.other_contexts.iter_mut().chain([&mut self.context]);
         if let Some(context) = contexts.find(|context| context.thread == thread) {
-            (context.thread, context.surface) = (None, HostSurface::NONE);
+            context.thread = None;
             self.display.release();
         }
     }

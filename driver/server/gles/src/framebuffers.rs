@@ -25,8 +25,8 @@ const CACHED: usize = 256;
 #[derive(Default)]
 pub struct FramebufferCache {
     objects: HashMap<Framebuffer, Object>,
-    /// What is bound for drawing, and for reading. `None` is the window.
-    bound: [Known<Option<Framebuffer>>; 2],
+    /// What is bound for drawing, and for reading.
+    bound: [Known<Framebuffer>; 2],
     has_orphans: bool,
 }
 
@@ -104,33 +104,20 @@ impl Gles {
         self.bind_framebuffer(role, &framebuffer_of(image))
     }
 
-    pub fn bind_window(&mut self) {
-        self.context.stale |= Dirty::FRAMEBUFFER;
-        if self.context.framebuffers.bound[Role::Draw as usize].change(None) {
-            self.gl.BindFramebuffer(gl::DRAW_FRAMEBUFFER, 0);
-        }
-    }
-
-    /// Binds for reading an object that is not in the cache.
-    pub fn bind_own_source(&mut self, name: u32) {
-        self.context.framebuffers.bound[Role::Read as usize] = Known::default();
-        self.gl.BindFramebuffer(gl::READ_FRAMEBUFFER, name);
-    }
-
     fn bind_framebuffer(&mut self, role: Role, framebuffer: &Framebuffer) -> Result {
         let mut key = *framebuffer;
         if images(framebuffer).next().is_some() {
             // The images say all that the host needs to know.
             (key.size, key.samples) = ([0; 2], 0);
         }
-        if self.context.framebuffers.bound[role as usize].get() == Some(&Some(key)) {
+        if self.context.framebuffers.bound[role as usize].get() == Some(&key) {
             return Ok(());
         }
         let object = match self.context.framebuffers.objects.get(&key) {
             Some(&object) => object,
             None => self.make_framebuffer(&key)?,
         };
-        self.context.framebuffers.bound[role as usize] = Known::new(Some(key));
+        self.context.framebuffers.bound[role as usize] = Known::new(key);
         self.gl.BindFramebuffer(role.target(), object.name);
         if role == Role::Draw
             && self.has(Extensions::SRGB_WRITE)
@@ -147,7 +134,7 @@ impl Gles {
         self.counters.add("gles.framebuffers_made", 1);
         if self.context.framebuffers.objects.len() >= CACHED {
             let source = self.context.framebuffers.bound[Role::Read as usize];
-            self.drop_framebuffers(|cached| source.get() != Some(&Some(*cached)));
+            self.drop_framebuffers(|cached| source.get() != Some(cached));
         }
         let is_linear_twin =
             |image: &Image| self.textures[image.texture].shape.format.is_srgb() && !image.format.is_srgb();
@@ -308,7 +295,7 @@ impl Gles {
 
     /// Spares a tiler from storing an image that it is drawing to. Any other image keeps its contents at no cost.
     pub fn invalidate(&mut self, call: &InvalidateImage) {
-        let Some(Some(bound)) = self.context.framebuffers.bound[Role::Draw as usize].get() else { return };
+        let Some(bound) = self.context.framebuffers.bound[Role::Draw as usize].get() else { return };
         let place = bound.colors.iter().chain([&bound.depth_stencil]).position(|image| *image == call.image);
         if let Some(index) = place.filter(|_| !call.aspects.is_empty()) {
             // SAFETY: there is one attachment, as stated.

@@ -17,7 +17,6 @@ mod framebuffers;
 mod gathering;
 mod host;
 mod linking;
-mod present;
 mod programs;
 mod progress;
 mod queries;
@@ -52,7 +51,7 @@ pub enum OpenError {
     #[error("the EGL driver has no {0}")]
     Missing(&'static str),
     /// No platform gave a display.
-    #[error("the EGL driver opens no display on X11, surfaceless or device platforms")]
+    #[error("the EGL driver opens no display on surfaceless or device platforms")]
     NoDisplay,
     /// The driver refused the context, with this EGL error.
     #[error("the EGL driver gives no OpenGL ES 3.1 context (error {0:#x})")]
@@ -65,7 +64,7 @@ pub enum OpenError {
 /// `loader` must give the functions of one EGL driver, which stays loaded for as long as the back end lives.
 pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Backend>, OpenError> {
     // SAFETY: the caller vouches for the loader.
-    let display = unsafe { Display::open(loader, options)? };
+    let display = unsafe { Display::open(loader)? };
     let context = Context::new(display.create_context(None)?);
     // SAFETY: as above, and a context is current.
     let (gl, extensions) = unsafe { Gl::load(loader, &options.disabled)? };
@@ -73,7 +72,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
     let external_buffers = unsafe { host::ExternalBuffers::load(loader, extensions) };
     let is_robust = extensions.contains(Extensions::ROBUSTNESS | Extensions::ROBUST_BEHAVIOR)
         && gl.integer(gl::CONTEXT_ROBUST_ACCESS) != 0;
-    let mut capabilities = capabilities::read(&gl, extensions, display.can_present);
+    let mut capabilities = capabilities::read(&gl, extensions);
     capabilities.features.set(Features::IMPORTED_BUFFERS, external_buffers.is_some());
     let mut backend = Box::new(Gles {
         device_name: gl.string(gl::RENDERER),
@@ -104,7 +103,6 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         programs: Slots::default(),
         queries: Slots::default(),
         feedbacks: Slots::default(),
-        surfaces: Slots::default(),
     });
     backend.prepare_context();
     if backend.external_buffers.is_some() && !options.trial_blob.clone().is_none_or(|blob| backend.imports(blob)) {
@@ -150,7 +148,6 @@ struct Gles {
     programs: Slots<kind::Program, programs::Program>,
     queries: Slots<kind::Query, queries::Query>,
     feedbacks: Slots<kind::Feedback, feedback::Feedback>,
-    surfaces: Slots<kind::Surface, present::Surface>,
 }
 
 impl Gles {
@@ -184,9 +181,6 @@ impl Drop for Gles {
     /// Every host object goes with the last context that shares it.
     fn drop(&mut self) {
         self.display.release();
-        for surface in self.surfaces.drain() {
-            self.display.destroy_surface(surface.host);
-        }
         for context in self.other_contexts.iter().chain([&self.context]) {
             self.display.destroy_context(context.host);
         }

@@ -5,8 +5,7 @@ use crate::{
     objects::{Feedback, Run, View},
 };
 use mgpipe_backend::{
-    Backend, Compiled, Compiler, Counters, Dirty, Failure, Framebuffer, NativeWindow, Program, Result, Robustness,
-    State, Traits,
+    Backend, Compiled, Compiler, Counters, Dirty, Framebuffer, Program, Result, Robustness, State, Traits,
 };
 use mgpipe_core::{
     Bulk, Format, Handle,
@@ -292,20 +291,6 @@ impl Backend for Null {
 
     fn destroy_feedback(&mut self, feedback: Handle<kind::Feedback>) {
         self.objects.feedbacks.remove(feedback);
-    }
-
-    fn create_surface(&mut self, surface: Handle<kind::Surface>, _: NativeWindow) -> Result {
-        self.outcome(Failure::SurfaceLost).map(|()| self.objects.surfaces.insert(surface, ()))
-    }
-
-    fn destroy_surface(&mut self, surface: Handle<kind::Surface>) {
-        self.objects.surfaces.remove(surface);
-    }
-
-    fn present(&mut self, call: &Present) -> Result {
-        assert!(self.objects.surfaces.optional(call.surface).is_some());
-        assert_eq!((self.objects.textures[call.texture].samples, call.rotation), (1, Rotation::None));
-        self.outcome(Failure::SurfaceLost)
     }
 
     fn clear(&mut self, framebuffer: &Framebuffer, call: &Clear) -> Result {

@@ -85,7 +85,6 @@ pub(crate) struct Objects {
     pub programs: Live<kind::Program, Interface>,
     pub queries: Live<kind::Query, Run>,
     pub feedbacks: Live<kind::Feedback, Feedback>,
-    pub surfaces: Live<kind::Surface, ()>,
 }
 
 impl Objects {

@@ -1,7 +1,7 @@
 //! The server's calls, each handed to the module that does it.
 
 use crate::{Vulkan, query::Query};
-use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, NativeWindow, Result, State};
+use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -39,7 +39,7 @@ impl Backend for Vulkan {
     fn leave_thread(&mut self) {}
 
     fn flush(&mut self, serial: u64) -> Result {
-        self.recorder.submit(None)?;
+        self.recorder.submit()?;
         self.recorder.queue.mark(serial);
         self.unsaved.save();
         self.device.instance.check_validation()
@@ -201,20 +201,6 @@ impl Backend for Vulkan {
 
     fn destroy_feedback(&mut self, feedback: Handle<kind::Feedback>) {
         self.remove_feedback(feedback);
-    }
-
-    fn create_surface(&mut self, surface: Handle<kind::Surface>, window: NativeWindow) -> Result {
-        self.add_surface(surface, window)
-    }
-
-    fn destroy_surface(&mut self, surface: Handle<kind::Surface>) {
-        if let Some(surface) = self.surfaces.remove(surface) {
-            surface.destroy(&self.device);
-        }
-    }
-
-    fn present(&mut self, call: &Present) -> Result {
-        self.present_frame(call)
     }
 
     fn clear(&mut self, framebuffer: &Framebuffer, call: &Clear) -> Result {

@@ -42,7 +42,6 @@ impl<T> Checked<T> for ash::prelude::VkResult<T> {
             vk::Result::ERROR_OUT_OF_HOST_MEMORY
             | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
             | vk::Result::ERROR_TOO_MANY_OBJECTS => Failure::OutOfMemory,
-            vk::Result::ERROR_SURFACE_LOST_KHR | vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR => Failure::SurfaceLost,
             vk::Result::ERROR_DEVICE_LOST => Failure::DeviceLost("Vulkan reports VK_ERROR_DEVICE_LOST".into()),
             other => Failure::unsupported(format!("the Vulkan driver refused with {other:?}")),
         })

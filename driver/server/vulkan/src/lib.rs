@@ -7,7 +7,7 @@
 //! | `resource` | buffers, textures, views, samplers and transfers |
 //! | `program` | patches shaders, and builds their layouts and pipelines |
 //! | `draw` | turns the bound state into commands |
-//! | `query`, `surface` | queries, and presentation |
+//! | `query` | queries |
 
 #![warn(missing_docs)]
 
@@ -19,7 +19,6 @@ mod program;
 mod query;
 mod record;
 mod resource;
-mod surface;
 mod tally;
 mod translate;
 
@@ -47,14 +46,11 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
         ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
     };
     let validate = std::env::var_os("MGPIPE_VULKAN_VALIDATE").is_some_and(|value| !value.is_empty() && value != "0");
-    let instance = device::Instance::new(entry, options.display, validate)?;
+    let instance = device::Instance::new(entry, validate)?;
     let device = Arc::new(device::Device::open(instance, &options.disabled)?);
     let mut capabilities = device.capabilities(&options.disabled);
     if options.trial_blob.clone().is_some_and(|blob| !device.imports(blob)) {
         capabilities.features.remove(mgpipe_core::capabilities::Features::IMPORTED_BUFFERS);
-    }
-    if options.display_for(|| device.driver_kind()).is_none() {
-        capabilities.features.remove(mgpipe_core::capabilities::Features::PRESENT);
     }
     Ok(Box::new(Vulkan {
         name: device::device_name(&device.properties),
@@ -71,7 +67,6 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
         programs: Slots::default(),
         queries: Slots::default(),
         feedbacks: Slots::default(),
-        surfaces: Slots::default(),
         framebuffers: HashMap::default(),
         state_names: Default::default(),
         custom_borders: 0,
@@ -98,7 +93,6 @@ struct Vulkan {
     programs: Slots<kind::Program, program::Program>,
     queries: Slots<kind::Query, query::Query>,
     feedbacks: Slots<kind::Feedback, draw::Feedback>,
-    surfaces: Slots<kind::Surface, surface::Surface>,
 
     framebuffers: HashMap<Framebuffer, record::Attachments>,
     state_names: draw::Names,
@@ -116,7 +110,6 @@ impl Drop for Vulkan {
         self.unsaved.save();
         self.forget_framebuffers(|_| true);
         let queue = &mut self.recorder.queue;
-        self.surfaces.drain().for_each(|surface| surface.destroy(&self.device));
         self.programs.drain().for_each(|program| program.retire(queue));
         self.samplers.drain().for_each(|sampler| queue.retire(sampler.raw));
         self.views.drain().for_each(|view| view.retire(queue));

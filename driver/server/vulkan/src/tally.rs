@@ -27,8 +27,6 @@ counts! {
     ShaderLibraries "vulkan.shader_libraries",
     CacheLoads "vulkan.pipeline_cache_loads",
     PassResolves "vulkan.resolves_by_render_pass",
-    Swapchains "vulkan.swapchains",
-    DroppedFrames "vulkan.dropped_frames",
     Mirrors "fallback.mirrored_buffers",
     StaticState "fallback.static_render_state",
     StaticVertexInput "fallback.static_vertex_input",

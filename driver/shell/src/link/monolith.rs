@@ -7,7 +7,9 @@ use mgpipe_core::calls::{Call, ImportBuffer, Sink};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::record::{Header, Tail, TailOf};
 use mgpipe_pipe::link::{Blobs, ClientEnd, ConnectError, Meter, Options, Staging, Tally, Way};
-use mgpipe_pipe::{BiasedLock, Link, Loss, Pipe, Priority, SharedBlock, StagedBlock, Thread, WaitReason, Waiter};
+use mgpipe_pipe::{
+    BiasedLock, Link, Loss, Pipe, Priority, Segment, SharedBlock, StagedBlock, Thread, WaitReason, Waiter,
+};
 use mgpipe_receiver::Opener;
 use mgpipe_server::{Fault, Server};
 
@@ -151,6 +153,10 @@ impl Pipe for Direct {
     fn share(&mut self, call: &ImportBuffer) -> Option<SharedBlock> {
         let end = Some(&self.shared.end).filter(|end| !end.is_inherited())?;
         self.blobs.share(&*end.memory.os, call.size).inspect(|_| self.send(call, ()))
+    }
+
+    fn hand_over(&mut self, blob: &Arc<dyn Segment>) -> bool {
+        !self.shared.end.is_inherited() && self.blobs.hand_over(blob)
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

@@ -11,9 +11,11 @@ pub mod blocks;
 mod bptc;
 mod conversion;
 mod eac;
+mod frame;
 mod layout;
 mod number;
 
 pub use conversion::{Conversion, Rows};
+pub use frame::flip_frame;
 pub use layout::{Component, Layout, Texel};
 pub use number::{Encoding, srgb};

@@ -105,6 +105,12 @@ impl Descriptor {
             Err(io::Error::new(io::ErrorKind::NotConnected, "the connection belongs to the parent process"))
         }
     }
+
+    /// Another descriptor of the same file, to give away.
+    pub fn duplicate(&self) -> io::Result<OwnedFd> {
+        // SAFETY: the number stays open as long as `self` does, but in a forked child, where there is none.
+        unsafe { BorrowedFd::borrow_raw(self.number()?) }.try_clone_to_owned()
+    }
 }
 
 /// Has forked children close a descriptor that something else owns, for as long as this lives.

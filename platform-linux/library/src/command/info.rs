@@ -27,7 +27,7 @@ fn describe(device: &Device) {
 /// The name of the back end that a program gets, and the reason.
 fn default_backend(settings: Settings) -> Result<(String, String), String> {
     let is_remote = settings.connect.is_some();
-    let host = LinuxHost::new(Settings { stats: None, capture: None, ..settings }, None);
+    let host = LinuxHost::new(Settings { stats: None, capture: None, ..settings });
     if is_remote {
         return Ok((mgpipe_shell::connect(host)?.device.backend, "the server prefers it".into()));
     }
@@ -42,7 +42,7 @@ impl Info {
             let trial = Settings { backend: Some(name), stats: None, capture: None, ..settings.clone() };
             // Each device is closed before the next is opened.
             println!("\n{name}");
-            let outcome = screen::connect(LinuxHost::new(trial, None)).map(|device| describe(&device));
+            let outcome = screen::connect(LinuxHost::new(trial)).map(|device| describe(&device));
             outcomes.push((name, outcome.inspect_err(|reason| println!("  {reason}"))));
         }
 

@@ -150,7 +150,7 @@ impl Replay {
             disabled: settings.disabled.clone(),
             ..Request::default()
         };
-        let mut opened = mgpipe_shell::opener(LinuxHost::new(settings, None))(&request)?;
+        let mut opened = mgpipe_shell::opener(LinuxHost::new(settings))(&request)?;
         opened.server.enter_thread().map_err(|fault| fault.to_string())?;
 
         let total = if io::stderr().is_terminal() { fs::metadata(capture).map_or(0, |file| file.len()) } else { 0 };

@@ -6,17 +6,13 @@ use mgpipe_shell::Settings;
 
 /// Serve the program whose socket is the standard input
 #[derive(clap::Args)]
-pub struct Spawned {
-    /// The X display that the program's windows are on
-    display: Option<String>,
-}
+pub struct Spawned {}
 
 impl Spawned {
     pub fn execute(self, settings: Settings) -> Outcome {
         // SAFETY: the command has opened nothing yet.
         let socket = unsafe { mgpipe_posix::become_server() }.map_err(|error| error.to_string())?;
-        let served =
-            mgpipe_shell::serve(LinuxHost::new(settings, self.display), Box::new(socket), mgpipe_posix::abandon);
+        let served = mgpipe_shell::serve(LinuxHost::new(settings), Box::new(socket), mgpipe_posix::abandon);
         // The program has been told of any failure, and one report is enough.
         std::process::exit(served.is_err().into())
     }

@@ -166,6 +166,11 @@ pub fn query(xlib: Display, id: Id, name: c_int, value: Out<u32>) -> Result {
         glx::PRESERVED_CONTENTS => Some(1),
         glx::LARGEST_PBUFFER => Some(drawable.is_largest.into()),
         glx::EVENT_MASK => Some(drawable.events.load(Ordering::Relaxed)),
+        glx::BACK_BUFFER_AGE_EXT => {
+            let draw = context::binding().and_then(|binding| binding.draw);
+            require(draw.is_some_and(|draw| Arc::ptr_eq(&draw, surface)), GlxBadDrawable)?;
+            Some(surface.buffer_age())
+        }
         glx::SWAP_INTERVAL_EXT => Some(surface.interval().into()),
         glx::MAX_SWAP_INTERVAL_EXT => Some(Surface::MAX_INTERVAL.into()),
         glx::TEXTURE_FORMAT_EXT => Some(drawable.texture_format as u32),
@@ -190,7 +195,7 @@ pub fn swap(xlib: Display, id: Id) -> Result {
     if matches!(surface.target, Target::Pbuffer(_)) {
         surface.keep_front();
     }
-    surface.swap().or(Err(Quiet))
+    surface.swap(&[]).or(Err(Quiet))
 }
 
 pub fn set_interval(xlib: Display, id: Id, interval: c_int) -> Result {

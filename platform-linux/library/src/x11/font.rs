@@ -76,6 +76,6 @@ impl Font<'_> {
         let byte = |pixels: &[[u8; 4]]| {
             pixels.iter().zip((0..8).rev()).fold(0, |byte, (pixel, bit)| byte | u8::from(pixel[0] != 0) << bit)
         };
-        Some(frame.rows_from_top().rev().flat_map(|row| row.chunks(8).map(byte)).collect())
+        Some(frame.rows().flat_map(|row| row.chunks(8).map(byte)).collect())
     }
 }

@@ -4,26 +4,27 @@
 
 mod drawable;
 mod font;
+mod output;
 mod pixels;
 mod second;
-mod server;
 pub mod xlib;
 
 pub use drawable::{Drawable, Kind};
 pub use font::Glyph;
-pub use server::server_windows;
 
-use mgpipe_egl::winsys::{NativeVisual, lock};
-use second::SecondConnection;
+use mgpipe_egl::winsys::NativeVisual;
 use std::{
     ffi::{CString, c_void},
     mem::ManuallyDrop,
     os::{
-        fd::{AsRawFd, FromRawFd},
+        fd::{AsRawFd, FromRawFd, RawFd},
         linux::net::SocketAddrExt,
-        unix::{ffi::OsStrExt, net::UnixStream},
+        unix::{
+            ffi::OsStrExt,
+            net::{SocketAddr, UnixStream},
+        },
     },
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 use x11rb::{
@@ -46,8 +47,6 @@ pub struct XScreen {
     pub number: usize,
     /// What another connection to the same screen is opened by, where that is known.
     pub name: Option<String>,
-    /// Our threads' pictures go this way, since the program's Xlib may not be ready for threads.
-    painter: Mutex<Option<Arc<SecondConnection>>>,
 }
 
 fn connect(name: &str) -> Result<(XCBConnection, usize), String> {
@@ -56,10 +55,15 @@ fn connect(name: &str) -> Result<(XCBConnection, usize), String> {
     opened.map_err(|error| format!("cannot open the X display {name:?}: {error}"))
 }
 
+/// What is at the other end of an open socket, if that is a Unix one.
+fn peer_address(socket: RawFd) -> Option<SocketAddr> {
+    // SAFETY: the stream only borrows the socket, and is never dropped.
+    ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(socket) }).peer_addr().ok()
+}
+
 /// The name of the local display at the other end of a connection.
 fn local_name(connection: &XCBConnection) -> Option<String> {
-    // SAFETY: the stream only borrows the connection's socket, and is never dropped.
-    let address = ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(connection.as_raw_fd()) }).peer_addr().ok()?;
+    let address = peer_address(connection.as_raw_fd())?;
     let path = address.as_abstract_name().or_else(|| Some(address.as_pathname()?.as_os_str().as_bytes()))?;
     Some(format!(":{}", str::from_utf8(path.strip_prefix(b"/tmp/.X11-unix/X")?).ok()?))
 }
@@ -73,7 +77,7 @@ impl XScreen {
         let with_screen =
             |(host, rest): (&str, &str)| format!("{host}:{}.{number}", rest.split('.').next().unwrap_or(rest));
         let name = name.as_deref().and_then(|name| name.rsplit_once(':')).map(with_screen);
-        Ok(Arc::new(Self { connection, number, name, painter: Mutex::default() }))
+        Ok(Arc::new(Self { connection, number, name }))
     }
 
     /// Connects to the display that `DISPLAY` names.
@@ -120,23 +124,6 @@ impl XScreen {
 
     pub fn root(&self) -> &xproto::Screen {
         &self.connection.setup().roots[self.number]
-    }
-
-    /// Whether a server could connect now, and go on through a grab. If not, the reason is logged.
-    pub fn admits_a_server(&self) -> bool {
-        SecondConnection::open(self)
-            .inspect_err(|why| tracing::info!("frames will return to the program: {why}"))
-            .is_ok()
-    }
-
-    fn painter(&self) -> Option<Arc<SecondConnection>> {
-        let mut painter = lock(&self.painter);
-        if painter.as_ref().is_none_or(|painter| painter.get().is_none()) {
-            let opened = SecondConnection::open(self);
-            *painter =
-                opened.inspect_err(|why| tracing::info!("swaps will wait for their frames: {why}")).ok().map(Arc::new);
-        }
-        painter.clone()
     }
 
     /// The time between vertical blanks, on the quickest monitor.

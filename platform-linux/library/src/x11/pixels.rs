@@ -1,6 +1,7 @@
 //! How an X server lays out pixels.
 
 use mgpipe_egl::winsys::Frame;
+use std::borrow::Cow;
 use x11rb::protocol::xproto::{ImageOrder, Screen, Setup, VisualClass};
 
 /// Blue, green, red and alpha bytes, which is what nearly every server has.
@@ -49,24 +50,26 @@ impl Layout {
         self.masks[..3] == USUAL_MASKS && self.pixel_bytes == 4 && !self.is_big_endian
     }
 
-    pub fn pack(&self, frame: &Frame, packed: &mut Vec<u8>) {
-        let [width, height] = frame.size().map(|side| side as usize);
-        packed.resize(self.stride(width) * height, 0);
-        for (source, target) in frame.rows_from_top().zip(packed.chunks_exact_mut(self.stride(width).max(1))) {
-            if self.is_usual() {
-                for (&[red, green, blue, alpha], stored) in source.iter().zip(target.as_chunks_mut().0) {
-                    *stored = [blue, green, red, alpha];
-                }
-                continue;
-            }
-            for (pixel, stored) in source.iter().zip(target.chunks_exact_mut(self.pixel_bytes)) {
-                let value = pixel
-                    .iter()
-                    .zip(self.masks)
-                    .fold(0, |value, (&byte, mask)| value | rescale(byte.into(), 0xff, mask));
+    /// Whether rows of this width are laid out as a frame's are: blue, green, red and alpha, with no padding.
+    pub fn is_as_frames(&self, width: usize) -> bool {
+        self.is_usual() && self.stride(width) == 4 * width
+    }
+
+    /// Gives rows of a frame this layout.
+    pub fn pack<'a>(&self, rows: &'a [u8], width: usize) -> Cow<'a, [u8]> {
+        if self.is_as_frames(width) {
+            return rows.into();
+        }
+        let rows = rows.as_chunks().0.chunks_exact(width);
+        let mut packed = vec![0; self.stride(width) * rows.len()];
+        for (source, target) in rows.zip(packed.chunks_exact_mut(self.stride(width))) {
+            for (&[blue, green, red, alpha], stored) in source.iter().zip(target.chunks_exact_mut(self.pixel_bytes)) {
+                let channels = [red, green, blue, alpha].into_iter().zip(self.masks);
+                let value = channels.fold(0, |value, (byte, mask)| value | rescale(byte.into(), 0xff, mask));
                 stored.iter_mut().enumerate().for_each(|(index, byte)| *byte = (value >> self.shift_of(index)) as u8);
             }
         }
+        packed.into()
     }
 
     pub fn unpack(&self, size: [u32; 2], packed: &[u8]) -> Option<Frame> {
@@ -110,9 +113,8 @@ mod tests {
             masks: [0xf800, 0x7e0, 0x1f, 0],
         };
         let frame = Frame::from_top([1, 2], |_, y| [[255, 0, 0, 255], [0, 255, 255, 255]][y]);
-        let mut packed = Vec::new();
-        layout.pack(&frame, &mut packed);
-        assert_eq!(packed, [0xf8, 0, 0, 0, 0x07, 0xff, 0, 0]);
-        assert!(layout.unpack([1, 2], &packed).unwrap().rows_from_top().eq(frame.rows_from_top()));
+        let packed = layout.pack(&[0, 0, 255, 255, 255, 255, 0, 255], 1);
+        assert_eq!(*packed, [0xf8, 0, 0, 0, 0x07, 0xff, 0, 0]);
+        assert_eq!(layout.unpack([1, 2], &packed), Some(frame));
     }
 }

@@ -8,8 +8,9 @@ use mgpipe_posix::{Hidden, checked};
 use std::{
     error::Error,
     io::{self, ErrorKind},
-    mem::ManuallyDrop,
+    ops::Deref,
     os::fd::{AsFd, AsRawFd},
+    sync::atomic::{AtomicUsize, Ordering},
 };
 use x11rb::{
     connection::Connection,
@@ -18,6 +19,8 @@ use x11rb::{
     rust_connection::{DefaultStream, RustConnection, Stream},
 };
 
+/// An X server may admit only 256 clients, so one program must not take many.
+const MOST_OPEN: usize = 16;
 /// An X server attends to a new client within a few passes over its clients, and each answer to the program is a pass.
 const PASSES: u32 = 32;
 /// The pause after each, for a relay such as `ssh`.
@@ -30,40 +33,48 @@ pub fn ignore_grabs(connection: &impl Connection) -> Result<(), String> {
     outcome.map_err(|reason| format!("the X server lacks XTEST, so a grab would stop a second connection: {reason}"))
 }
 
-/// A connection of the driver's own that no grab stops.
+/// How many are open.
+static OPEN: AtomicUsize = AtomicUsize::new(0);
+
+/// A connection of the driver's own that no grab stops. A forked child must neither use nor drop it.
 pub struct SecondConnection {
-    hidden: ManuallyDrop<Hidden>,
-    connection: ManuallyDrop<RustConnection>,
-    process: u32,
+    /// It goes before the connection does.
+    _hidden: Hidden,
+    connection: RustConnection,
 }
 
 impl SecondConnection {
     /// Call it on one of the program's threads.
     pub fn open(screen: &XScreen) -> Result<Self, String> {
+        if OPEN.load(Ordering::Relaxed) >= MOST_OPEN {
+            return Err(format!("{MOST_OPEN} windows already have an X connection each"));
+        }
         // A grab that is still on its way must not begin once the new connection has been answered.
         screen.sync();
         let connection = connect(screen).map_err(|error| error.to_string())?;
         ignore_grabs(&connection)?;
-        // SAFETY: the connection outlives it, and a forked child neither gets nor drops the connection.
-        let hidden = ManuallyDrop::new(unsafe { Hidden::new(connection.stream().as_fd()) });
-        Ok(Self { hidden, connection: ManuallyDrop::new(connection), process: std::process::id() })
+        OPEN.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: the connection outlives it, and a forked child forgets the swapchain that holds the connection.
+        Ok(Self { _hidden: unsafe { Hidden::new(connection.stream().as_fd()) }, connection })
     }
 
-    /// `None` in a forked child.
-    pub fn get(&self) -> Option<&RustConnection> {
-        (self.process == std::process::id()).then_some(&self.connection)
+    /// Whether it is a Unix socket, which alone can carry descriptors.
+    pub fn is_local(&self) -> bool {
+        super::peer_address(self.stream().as_raw_fd()).is_some()
+    }
+}
+
+impl Deref for SecondConnection {
+    type Target = RustConnection;
+
+    fn deref(&self) -> &RustConnection {
+        &self.connection
     }
 }
 
 impl Drop for SecondConnection {
     fn drop(&mut self) {
-        if self.get().is_some() {
-            // SAFETY: neither field is used again.
-            unsafe {
-                ManuallyDrop::drop(&mut self.hidden);
-                ManuallyDrop::drop(&mut self.connection);
-            }
-        }
+        OPEN.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

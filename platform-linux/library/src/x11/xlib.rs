@@ -2,12 +2,12 @@
 
 use mgpipe_posix::{Library, library_functions};
 use std::{
-    ffi::{CStr, CString, c_char, c_int, c_long, c_ulong, c_void},
-    ptr::{self, NonNull},
+    ffi::{CStr, c_char, c_int, c_long, c_ulong, c_void},
+    ptr,
     sync::LazyLock,
 };
 
-/// The address of an Xlib `Display` that is open. Most come from the program, which vouches for that.
+/// The address of an Xlib `Display` that is open. It comes from the program, which vouches for that.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Display(usize);
@@ -41,8 +41,6 @@ impl ErrorEvent {
 }
 
 type ErrorHandler = unsafe extern "C" fn(Display, &mut ErrorEvent) -> c_int;
-/// Turns an error on the wire into an event, and says whether to report it.
-type ErrorConverter = extern "C" fn(Display, usize, usize) -> c_int;
 pub type CloseHook = extern "C" fn(Display, usize) -> c_int;
 
 const VISUAL_ID_MASK: c_long = 1;
@@ -50,8 +48,6 @@ const VISUAL_SCREEN_MASK: c_long = 2;
 
 library_functions! {
     struct Xlib {
-        init_threads = c"XInitThreads": fn() -> c_int;
-        open_display = c"XOpenDisplay": fn(*const c_char) -> Display;
         display_string = c"XDisplayString": fn(Display) -> *const c_char;
         default_screen = c"XDefaultScreen": fn(Display) -> c_int;
         xcb_connection = c"XGetXCBConnection": fn(Display) -> *mut c_void;
@@ -59,7 +55,6 @@ library_functions! {
         next_request = c"XNextRequest": fn(Display) -> c_ulong;
         sync = c"XSync": fn(Display, c_int) -> c_int;
         set_error_handler = c"XSetErrorHandler": fn(Option<ErrorHandler>) -> ErrorHandler;
-        set_error_converter = c"XESetWireToError": fn(Display, c_int, ErrorConverter) -> usize;
         add_extension = c"XAddExtension": fn(Display) -> *const c_int;
         set_close_hook = c"XESetCloseDisplay": fn(Display, c_int, CloseHook) -> usize;
     }
@@ -85,25 +80,6 @@ impl Display {
     /// `address` is a `Display`, which stays open for as long as the result is used.
     pub unsafe fn at(address: usize) -> Self {
         Self(address)
-    }
-
-    /// Opens a display that is never closed, and whose errors never reach the program's handler, which would exit.
-    pub fn open_quietly(name: &str) -> Result<(Self, NonNull<c_void>), String> {
-        extern "C" fn never_report(_: Display, _: usize, _: usize) -> c_int {
-            0
-        }
-        let (xlib, c_name) = (xlib()?, CString::new(name).map_err(|error| error.to_string())?);
-        // SAFETY: the name is a C string, and the display is checked before it is used.
-        unsafe {
-            (xlib.init_threads)();
-            let display = (xlib.open_display)(c_name.as_ptr());
-            let address =
-                NonNull::new(display.0 as *mut c_void).ok_or_else(|| format!("cannot open the X display {name:?}"))?;
-            for code in 1..=u8::MAX {
-                (xlib.set_error_converter)(display, code.into(), never_report);
-            }
-            Ok((display, address))
-        }
     }
 
     pub fn parts(self) -> Result<Parts, String> {

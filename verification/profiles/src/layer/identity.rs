@@ -1,8 +1,8 @@
-//! What the device says that it is, and its refusal to present without DRI3.
+//! What the device says that it is.
 
-use super::{INSTANCES, PROFILE, find, memory::ATOM_BYTES, trace};
+use super::{INSTANCES, PROFILE, find, memory::ATOM_BYTES};
 use ash::vk;
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
 
 fn disguise(properties: &mut vk::PhysicalDeviceProperties) {
     (properties.vendor_id, properties.device_type) = (PROFILE.vendor, PROFILE.kind);
@@ -31,25 +31,4 @@ pub unsafe extern "system" fn properties2(physical: vk::PhysicalDevice, all: *mu
             (*core).driver_id = PROFILE.driver;
         }
     }
-}
-
-pub extern "system" fn presentation_support(_: vk::PhysicalDevice, _: u32, _: *mut c_void, _: u32) -> vk::Bool32 {
-    trace("refused to present without DRI3");
-    vk::FALSE
-}
-
-pub unsafe extern "system" fn surface_support(
-    _: vk::PhysicalDevice,
-    _: u32,
-    _: vk::SurfaceKHR,
-    is_supported: *mut vk::Bool32,
-) -> vk::Result {
-    trace("refused to present without DRI3");
-    // SAFETY: the command's contract.
-    unsafe { is_supported.write(vk::FALSE) };
-    vk::Result::SUCCESS
-}
-
-pub extern "system" fn create_swapchain(_: vk::Device, _: *const c_void, _: *const c_void, _: *mut u64) -> vk::Result {
-    vk::Result::ERROR_INITIALIZATION_FAILED
 }

@@ -179,12 +179,6 @@ fn instance_command(name: &[u8]) -> Option<*const ()> {
         b"vkGetPhysicalDeviceMemoryProperties2" | b"vkGetPhysicalDeviceMemoryProperties2KHR" => {
             memory::properties2 as _
         }
-        b"vkGetPhysicalDeviceSurfaceSupportKHR" if PROFILE.needs_dri3 => identity::surface_support as _,
-        b"vkGetPhysicalDeviceXcbPresentationSupportKHR" | b"vkGetPhysicalDeviceXlibPresentationSupportKHR"
-            if PROFILE.needs_dri3 =>
-        {
-            identity::presentation_support as _
-        }
         _ => return device_command(name),
     })
 }
@@ -204,7 +198,6 @@ fn device_command(name: &[u8]) -> Option<*const ()> {
         b"vkUnmapMemory" => memory::unmap as _,
         b"vkFlushMappedMemoryRanges" => memory::flush as _,
         b"vkInvalidateMappedMemoryRanges" => memory::invalidate as _,
-        b"vkCreateSwapchainKHR" if PROFILE.needs_dri3 => identity::create_swapchain as _,
         _ => return None,
     })
 }

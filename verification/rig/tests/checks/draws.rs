@@ -1,7 +1,6 @@
 //! What a draw needs, and what becomes of bindings.
 
 use crate::{assert_fault, assert_refused, rig, rig_without};
-use mgpipe_backend::NativeWindow;
 use mgpipe_core::{
     Format, Handle, calls::*, capabilities::Features, events::Refusal::Declined, kind, resource::*, state::*,
 };
@@ -176,40 +175,6 @@ fn a_result_comes_before_the_progress_that_covers_it() {
     rig.destroy_query(&DestroyQuery { query }).unwrap();
     rig.begin_query(&BeginQuery { query: rival }).unwrap();
     assert_eq!(rig.finish(), []);
-}
-
-#[test]
-fn a_frame_is_turned_by_a_draw_and_a_missing_window_is_told_once() {
-    let windows = |window| (window == 1).then_some(NativeWindow::X11 { window: 1, visual: 1 });
-    let settings = Settings { windows: Some(Box::new(windows)), ..Settings::default() };
-    let mut rig = Rig::new(Box::new(Null::new(mgpipe_null::capabilities(Features::all()))), settings);
-    let texture = rig.texture(plane(Format::Rgba8Unorm, [4, 2]));
-    for window in [1, 2] {
-        let surface = rig.mint();
-        rig.create_surface(&CreateSurface { surface, window }).unwrap();
-        for &rotation in Rotation::ALL {
-            rig.present(&Present { surface, texture, rotation, ..Default::default() }).unwrap();
-        }
-        assert_eq!(rig.events(), Vec::from_iter((window == 2).then_some(Event::SurfaceLost { surface })));
-    }
-    assert_eq!(rig.take_count("fallback.present"), 3);
-}
-
-#[test]
-fn no_buffers_are_made_for_a_window_that_has_gone() {
-    // It is there for the surface and for the first frame, and a frame of the same kind does not look for it.
-    let mut sightings = 0..2;
-    let windows = move |_: u64| sightings.next().map(|_| NativeWindow::X11 { window: 1, visual: 1 });
-    let settings = Settings { windows: Some(Box::new(windows)), ..Settings::default() };
-    let mut rig = Rig::new(Box::new(Null::new(mgpipe_null::capabilities(Features::all()))), settings);
-    let [small, large] = [4, 8].map(|width| rig.texture(plane(Format::Rgba8Unorm, [width, 2])));
-    let surface = rig.mint();
-    rig.create_surface(&CreateSurface { surface, window: 1 }).unwrap();
-    for texture in [small, small, large] {
-        rig.present(&Present { surface, texture, rotation: Rotation::Half, ..Default::default() }).unwrap();
-        assert_eq!(rig.events(), Vec::from_iter((texture == large).then_some(Event::SurfaceLost { surface })));
-    }
-    assert_eq!(rig.take_count("fallback.present"), 2);
 }
 
 #[test]

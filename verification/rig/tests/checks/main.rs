@@ -5,6 +5,7 @@ mod draws;
 mod faults;
 mod programs;
 mod quotas;
+mod surfaces;
 
 use mgpipe_core::{capabilities::Features, events::Refusal};
 use mgpipe_null::Null;

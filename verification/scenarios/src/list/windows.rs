@@ -14,7 +14,8 @@ crate::scenarios! {
     X11: a_swap_shows_the_frame_upright, a_resize_is_painted, a_translucent_window_is_painted,
         a_multisampled_window_is_resolved,
         a_closed_window_loses_only_its_surface, a_window_takes_a_second_surface, pixmaps_are_drawn_to_and_copied_to,
-        a_window_may_go_straight_after_any_swap, a_finished_frame_is_in_its_window;
+        a_window_may_go_straight_after_any_swap, a_finished_frame_is_in_its_window,
+        a_buffer_ages_until_its_window_is_resized, damage_is_added_to_what_the_window_lacks;
     X11 "GL_VERSION_3_3": an_srgb_window_encodes;
 }
 
@@ -204,6 +205,49 @@ unsafe fn a_finished_frame_is_in_its_window() {
         }
         assert_eq!(window.pixel(499, 499), color, "frame {frame}");
     }
+}
+
+unsafe fn a_buffer_ages_until_its_window_is_resized() {
+    const BUFFER_AGE: i32 = 0x313D;
+    let (window, session) = (Drawable::window(16, 16), Session::new(Api::Es3, &[]));
+    let surface = session.draw_in(&window, &[]);
+    let age = || {
+        let mut age = -1;
+        egl::QuerySurface(session.display, surface, BUFFER_AGE, &mut age);
+        age
+    };
+    for (color, side) in [(RED, 24), (GREEN, 32)] {
+        assert_eq!(age(), 0);
+        clear(color);
+        // With this many frames, a driver that takes turns with its buffers has come round.
+        (0..5).for_each(|_| swap());
+        assert_ne!(age(), 0);
+        expect_pixel(8, 8, color);
+        window.resize(side, side);
+    }
+    egl::MakeCurrent(session.display, null_mut(), null_mut(), session.context);
+    assert_eq!((age(), egl::GetError()), (-1, egl::BAD_SURFACE));
+    session.draw_to(surface);
+}
+
+unsafe fn damage_is_added_to_what_the_window_lacks() {
+    let (window, session) = (Drawable::window(32, 32), Session::new(Api::Es3, &[]));
+    let surface = session.draw_in(&window, &[]);
+    let swap_with_damage: extern "C" fn(*mut c_void, *mut c_void, &[i32; 4], i32) -> u32 =
+        std::mem::transmute(egl::GetProcAddress(c"eglSwapBuffersWithDamageKHR".as_ptr()));
+    let paint_corner = |color| {
+        clear(BLUE);
+        set_color(flat_program(), color);
+        draw_rectangle([-1.0, 0.0, 0.0, 1.0], 0.0);
+        assert!(swap_with_damage(session.display, surface, &[0, 16, 16, 16], 1) != 0);
+    };
+    paint_corner(RED);
+    paint_corner(GREEN);
+    expect_flag(&window, 32, 32);
+    // The X server forgets what another window has covered.
+    Drawable::window(32, 32).destroy_window();
+    paint_corner(GREEN);
+    expect_flag(&window, 32, 32);
 }
 
 unsafe fn a_window_takes_a_second_surface() {

@@ -1,10 +1,13 @@
 //! What every window-system API does, whatever it calls it. EGL and GLX add only handles, attributes and error codes.
 //!
+//! A window's frames go through a `swapchain` of `buffer`s, which the server writes and the shell's [`Output`] shows.
+//!
 //! # Locks
 //!
 //! An API's tables come first, then a [`Display`]'s device, then a [`Surface`]'s state, then the connection. None is
-//! held while a thread waits for present credit.
+//! held while a thread waits for present credit, or for its turn on the screen.
 
+mod buffer;
 mod config;
 mod context;
 mod display;
@@ -12,15 +15,15 @@ mod frame;
 mod native;
 mod pace;
 mod presenter;
-mod storage;
 mod surface;
 mod swapchain;
 
+pub use buffer::FrameMemory;
 pub use config::{Config, ConfigRequest, Criterion, Matching};
 pub use context::{Binding, Context, current, is_version, make_current, release_current};
 pub use display::Display;
 pub use frame::Frame;
-pub use native::{Gone, NativeDisplay, NativeDrawable, NativeVisual, ShowFrame};
+pub use native::{Gone, NativeBuffer, NativeDisplay, NativeDrawable, NativeVisual, Output};
 pub use surface::{Surface, Target};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,7 +1,10 @@
 //! What a shell supplies: a connection to a server, and its own windows.
 
-use super::Frame;
-use mgpipe_core::resource::Rotation;
+use super::{Frame, FrameMemory};
+use mgpipe_core::{
+    Format,
+    resource::{Rectangle, Rotation},
+};
 use mgpipe_gl::Device;
 use mgpipe_transport::os::Os;
 use std::{sync::Arc, time::Duration};
@@ -47,34 +50,60 @@ pub trait NativeDisplay: Send + Sync {
     fn sync(&self);
 }
 
-/// Does what [`NativeDrawable::show`] does, from a thread of the driver's.
-pub type ShowFrame = Box<dyn Fn(&Frame) + Send>;
-
-/// A native window or pixmap.
+/// A native window or pixmap. Only the program's threads use it.
 pub trait NativeDrawable: Send + Sync {
-    /// The number by which a server's shell knows it.
+    /// The number that the program knows it by.
     fn number(&self) -> u64;
 
-    /// Its size now, as the program draws it. This is called only on the program's threads.
+    /// Its size now, as the program draws it.
     fn size(&self) -> Result<[u32; 2], Gone>;
 
-    /// Whether the window system blends it by an alpha channel.
-    fn is_translucent(&self) -> bool {
+    /// How far frames must turn on their way to it.
+    fn rotation(&self) -> Rotation {
+        Rotation::None
+    }
+
+    /// Opens the way for frames to reach it.
+    fn open(self: Arc<Self>) -> Result<Arc<dyn Output>, Gone>;
+
+    /// What it holds, if that can be read.
+    fn contents(&self) -> Option<Frame> {
+        None
+    }
+}
+
+/// The way for frames to reach one window or pixmap.
+pub trait Output: Send + Sync {
+    /// The layout of its buffers' pixels: `Rgba8Unorm` or `Bgra8Unorm`.
+    fn format(&self) -> Format;
+
+    /// Whether a thread of the driver's may show a frame after its swap has returned. If not, the swap shows it.
+    fn allows_thread(&self) -> bool;
+
+    /// The time between its screen's vertical blanks. `None` while showing a buffer itself keeps to them.
+    fn refresh_period(&self) -> Option<Duration>;
+
+    /// Makes a buffer that shows whatever `memory` holds.
+    fn wrap_memory(self: Arc<Self>, memory: &FrameMemory) -> Result<Box<dyn NativeBuffer>, Gone>;
+
+    /// Learns which buffers the window system has let go of. If it `waits`, it allows a little time for one.
+    fn collect_releases(&self, _waits: bool) -> Result<(), Gone> {
+        Ok(())
+    }
+}
+
+/// A buffer that the window system knows of.
+pub trait NativeBuffer: Send + Sync {
+    /// Shows it for `interval` vertical blanks, and returns once the window system has been given it.
+    ///
+    /// `damage` is what differs from the buffer shown before, with rows counted from the top. None means everything.
+    fn show(&self, interval: u8, damage: &[Rectangle]) -> Result<(), Gone>;
+
+    /// Whether the window system may still read it.
+    fn is_held(&self) -> bool {
         false
     }
 
-    /// How far frames must turn on their way to it.
-    fn rotation(&self) -> Rotation;
-
-    /// Puts a frame in it, and returns once the window system has that. Only the program's threads call this.
-    fn show(&self, frame: &Frame) -> Result<(), Gone>;
-
-    /// A way to show frames that nothing the program does can hold up, if there is one.
-    fn background(self: Arc<Self>) -> Option<ShowFrame>;
-
-    /// The time between its screen's vertical blanks. `None` if showing a frame itself waits for one.
-    fn refresh_period(&self) -> Option<Duration>;
-
-    /// What it holds, if that can be read.
-    fn contents(&self) -> Option<Frame>;
+    /// Whether showing it copies its pixels, because the window system cannot read them where they are.
+    fn is_copied(&self) -> bool;
 }

@@ -3,18 +3,21 @@
 //! A surface outlives a connection. Its storage is made when a context first needs it, and again after a loss.
 
 use super::{
-    Config, Display, Error, NativeDrawable, context,
-    frame::{PendingFrame, Request},
-    lock,
-    storage::{Show, Storage},
+    Config, Display, Error, NativeDrawable, context, lock,
+    swapchain::{Credit, Show, Swapchain, Throttle},
 };
 use mgpipe_core::Format;
 use mgpipe_gl::{Device, Drawable, Owner, Side};
 use mgpipe_pipe::WaitReason;
 use std::sync::{
-    Arc, Mutex,
+    Arc, LazyLock, Mutex,
     atomic::{AtomicU8, AtomicUsize, Ordering},
 };
+
+/// Whether the user has turned off waiting for vertical blanks, in Mesa's way or in NVIDIA's.
+static IS_UNTHROTTLED: LazyLock<bool> = LazyLock::new(|| {
+    ["vblank_mode", "__GL_SYNC_TO_VBLANK"].iter().any(|name| std::env::var(name).is_ok_and(|value| value.trim() == "0"))
+});
 
 /// What a surface draws for.
 pub enum Target {
@@ -26,7 +29,7 @@ pub enum Target {
 
 /// Something that a context can draw to.
 pub struct Surface {
-    /// First, so that the server has let go of the window before the target does.
+    /// First, so that the last frame is shown before the target lets go of the window.
     state: Mutex<State>,
     pub display: Arc<Display>,
     pub config: Config,
@@ -39,6 +42,24 @@ pub struct Surface {
 struct State {
     size: [u32; 2],
     storage: Option<Storage>,
+}
+
+/// What a surface has on one connection.
+struct Storage {
+    /// Made for the first frame, as many windows never have one.
+    swapchain: Option<Swapchain>,
+    /// For a pbuffer, which has no swapchain.
+    credit: Credit,
+    drawable: Arc<Drawable>,
+    /// Whether a frame has been swapped at the present size.
+    has_swapped: bool,
+}
+
+impl State {
+    /// The storage, unless its connection is lost.
+    fn live(&mut self) -> Option<&mut Storage> {
+        self.storage.as_mut().filter(|storage| !storage.drawable.device().inbox.is_lost())
+    }
 }
 
 impl Surface {
@@ -87,9 +108,10 @@ impl Surface {
         let Target::Window(window) = &self.target else { return Ok(()) };
         let size = window.size()?;
         if std::mem::replace(&mut state.size, size) != size
-            && let Some(storage) = state.storage.as_ref().filter(|storage| storage.is_live())
+            && let Some(storage) = state.live()
         {
             storage.drawable.resize(size);
+            storage.has_swapped = false;
         }
         Ok(())
     }
@@ -105,15 +127,45 @@ impl Surface {
         self.follow_size(&mut state)?;
         let storage = match state.storage.take() {
             Some(storage) => storage,
-            None => Storage::new(self, device, state.size)?,
+            None => self.create_storage(device, state.size)?,
         };
         Ok(Arc::clone(&state.storage.insert(storage).drawable))
     }
 
+    fn create_storage(self: &Arc<Self>, device: &Arc<Device>, size: [u32; 2]) -> Result<Storage, Error> {
+        let drawable = Arc::new(Drawable::new(device, self.config.buffers, size).ok_or(Error::OutOfMemory)?);
+        if !matches!(self.target, Target::Pbuffer(_)) {
+            drawable.set_owner(Arc::<Self>::downgrade(self));
+        }
+        self.load_pixmap(&drawable);
+        Ok(Storage { swapchain: None, credit: Credit::default(), drawable, has_swapped: false })
+    }
+
+    /// A pixmap is its surface's colour buffer, so that starts with whatever the pixmap holds.
+    fn load_pixmap(&self, drawable: &Drawable) {
+        if let Target::Pixmap(pixmap) = &self.target
+            && let Some(frame) = pixmap.contents().filter(|frame| frame.size() == drawable.size())
+        {
+            drawable.show(Side::Front, |connection, texture| frame.write_to(connection, texture));
+        }
+    }
+
+    /// How many swaps ago the back buffer's contents were shown, or 0 if they never were. Swaps preserve them.
+    pub fn buffer_age(&self) -> u32 {
+        let mut state = lock(&self.state);
+        let _ = self.follow_size(&mut state);
+        let has_frame = state.live().is_some_and(|storage| storage.has_swapped);
+        (has_frame && matches!(self.target, Target::Window(_))).into()
+    }
+
     /// Shows the back buffer, takes the window's new size, and waits if the program is too far ahead of the device.
     /// On a surface with one buffer it only flushes.
-    pub fn swap(&self) -> Result<(), Error> {
-        self.show(if self.config.buffers.double_buffered { Show::Swap } else { Show::Front })
+    ///
+    /// `damage` is what has changed since the last swap: left, bottom, width and height. None means everything.
+    pub fn swap(&self, damage: &[[i32; 4]]) -> Result<(), Error> {
+        let interval = if *IS_UNTHROTTLED { 0 } else { self.interval() };
+        let is_swapped = self.config.buffers.double_buffered;
+        self.show(if is_swapped { Show::Swap { interval, damage } } else { Show::Side(Side::Front) })
     }
 
     /// Has swaps keep a front buffer from now on. A pbuffer has no window to read one from later.
@@ -129,10 +181,10 @@ impl Surface {
         }
         // Programs often destroy a window before they leave it.
         self.follow_size(&mut lock(&self.state))?;
-        self.show(Show::Front)
+        self.show(Show::Side(Side::Front))
     }
 
-    fn show(&self, what: Show) -> Result<(), Error> {
+    fn show(&self, what: Show<'_>) -> Result<(), Error> {
         if context::is_lost_on(self) {
             return Err(Error::Lost);
         }
@@ -142,43 +194,53 @@ impl Surface {
         if device.inbox.is_lost() {
             return Err(Error::Lost);
         }
-        let throttle = storage.send_frame(self, what)?;
+        let throttle = self.send(storage, what)?;
+        storage.has_swapped |= matches!(what, Show::Swap { .. });
         // Asking the window system now overlaps its answer with the device's work.
-        self.follow_size(&mut state)?;
-        state.storage.iter_mut().try_for_each(|storage| storage.repeat_after_resize(self))?;
+        let followed = self.follow_size(&mut state);
         drop(state);
-        throttle.wait(&device);
-        if device.inbox.is_lost() { Err(Error::Lost) } else { Ok(()) }
+        throttle.wait(&device).and(followed)
+    }
+
+    fn send(&self, storage: &mut Storage, what: Show<'_>) -> Result<Throttle, Error> {
+        let device = storage.drawable.device();
+        let (Target::Window(native) | Target::Pixmap(native)) = &self.target else {
+            let ((), fence) = what.send(&storage.drawable, |_, _| ());
+            return Ok(Throttle::behind(storage.credit.spend(device, fence)));
+        };
+        let swapchain = match &mut storage.swapchain {
+            Some(swapchain) => swapchain,
+            absent => absent.insert(Swapchain::new(self.display.native.os(), device, native)?),
+        };
+        swapchain.send(&storage.drawable, what)
     }
 
     /// Takes in what the window system has done to the target: a window's size, or a pixmap's contents.
     pub fn follow_native(&self) -> Result<(), Error> {
         let mut state = lock(&self.state);
-        state.storage.iter().filter(|storage| storage.is_live()).for_each(|storage| storage.load_pixmap(&self.target));
+        state.live().into_iter().for_each(|storage| self.load_pixmap(&storage.drawable));
         self.follow_size(&mut state)
     }
 
     /// Copies the colour buffer to a native pixmap of the same size.
-    pub fn copy_to(self: &Arc<Self>, pixmap: &dyn NativeDrawable) -> Result<(), Error> {
+    pub fn copy_to(self: &Arc<Self>, pixmap: &Arc<dyn NativeDrawable>) -> Result<(), Error> {
         let device = self.display.device();
         if device.inbox.is_lost() {
             return Err(Error::Lost);
         }
         let drawable = self.prepare(&device)?;
-        let size = drawable.size();
-        if self.config.buffers.color.linear() != Format::Rgba8Unorm || pixmap.size()? != size {
+        if self.config.buffers.color.linear() != Format::Rgba8Unorm || pixmap.size()? != drawable.size() {
             return Err(Error::Mismatch);
         }
-        let (request, fence) =
-            drawable.show(Side::Back, |connection, texture| Request::send(&drawable, connection, texture, size));
-        Ok(pixmap.show(&PendingFrame(request, fence).receive(&device, WaitReason::RoundTrip).ok_or(Error::Lost)?)?)
+        let mut swapchain = Swapchain::new(self.display.native.os(), &device, pixmap)?;
+        swapchain.send(&drawable, Show::Side(Side::Back))?.wait(&device)
     }
 }
 
 // GL has no way to report that a window is gone, which the next swap does.
 impl Owner for Surface {
     fn show_front(&self) {
-        let _ = self.show(Show::Front);
+        let _ = self.show(Show::Side(Side::Front));
     }
 
     fn follow_window(&self) {
@@ -186,6 +248,14 @@ impl Owner for Surface {
     }
 
     fn load_front(&self) {
-        lock(&self.state).storage.iter().filter(|it| it.is_live()).for_each(|storage| storage.load_front(&self.target));
+        let mut state = lock(&self.state);
+        let (Target::Window(window), Some(Storage { drawable, .. })) = (&self.target, state.live()) else { return };
+        let device = drawable.device();
+        let fence = device.lock().flush();
+        device.wait_for(fence, WaitReason::RoundTrip, None);
+        device.presents.wait_for(fence);
+        if let Some(frame) = window.contents().filter(|frame| frame.size() == drawable.size()) {
+            drawable.load_front(|connection, texture| frame.write_to(connection, texture));
+        }
     }
 }

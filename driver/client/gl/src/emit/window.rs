@@ -2,16 +2,12 @@
 
 use mgpipe_core::Format;
 use mgpipe_core::resource::{IDENTITY, Image, Rectangle, Target, TextureShape};
-use mgpipe_pipe::SharedBlock;
 
 use crate::connection::{Connection, Device};
 use crate::emit::prelude::*;
 use crate::state::framebuffer::attachment::Attachment;
 use crate::state::framebuffer::object::{FRONT, Framebuffer};
 use crate::state::window::{Owner, Side, Visual, Window};
-
-/// One for the frame being shown, one for the frame on its way, and one to spare.
-const TRANSFER_BUFFERS: usize = 3;
 
 /// How a command calls out to the window system. The layer that knows which context is current supplies it.
 pub trait WindowSystem {
@@ -132,7 +128,6 @@ impl Window {
             resolved: (visual.samples > 1).then(|| create(visual.color, 1)).transpose()?,
             depth_stencil: depth_stencil.map(|format| Ok((create(format, visual.samples)?, format))).transpose()?,
             accumulation: Vec::new(),
-            transfer_buffers: Vec::new(),
             owner: None,
             probed: size,
             texture: None,
@@ -204,20 +199,6 @@ impl Window {
         if let Some(front) = &self.front {
             self.copy(connection, &self.back, front);
         }
-    }
-
-    /// A shared buffer that is not in use, with room for a picture of four bytes a pixel.
-    pub fn transfer_buffer(
-        &mut self,
-        device: &Device,
-        connection: &mut Connection,
-    ) -> Option<(Handle<kind::Buffer>, SharedBlock)> {
-        let Self { transfer_buffers, size: [width, height], .. } = self;
-        if transfer_buffers.len() < TRANSFER_BUFFERS && !transfer_buffers.iter().any(|(_, block)| block.is_unique()) {
-            transfer_buffers.extend(connection.share_buffer(device, 4 * *width as usize * *height as usize));
-        }
-        let (buffer, block) = transfer_buffers.iter().find(|(_, block)| block.is_unique())?;
-        Some((buffer.handle(), block.clone()))
     }
 
     /// A single-sampled texture with the contents of one side.

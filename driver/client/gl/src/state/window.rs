@@ -4,7 +4,6 @@ use std::sync::Weak;
 
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
-use mgpipe_pipe::SharedBlock;
 
 use crate::connection::Device;
 use crate::state::prelude::*;
@@ -83,8 +82,6 @@ pub struct Window {
     pub depth_stencil: Option<(Owned<kind::Texture>, Format)>,
     /// The accumulation buffer, which is empty until it is first used.
     pub accumulation: Vec<[f32; 4]>,
-    /// Buffers in which frames come back, where the client shows them.
-    pub transfer_buffers: Vec<(Owned<kind::Buffer>, SharedBlock)>,
     pub owner: Option<Weak<dyn Owner>>,
     /// The last viewport size that made the owner look at its window.
     pub probed: [u32; 2],

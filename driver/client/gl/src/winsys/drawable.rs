@@ -3,8 +3,6 @@
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Weak};
 
-use mgpipe_pipe::SharedBlock;
-
 use super::with_current;
 use crate::connection::{Connection, Device, Fence};
 use crate::emit::prelude::*;
@@ -61,11 +59,6 @@ impl Drawable {
 
     pub fn set_owner(&self, owner: Weak<dyn Owner>) {
         self.window(&self.device.lock()).borrow_mut().owner = Some(owner);
-    }
-
-    /// A shared buffer with room for a picture of four bytes a pixel. It is the caller's until the block is dropped.
-    pub fn transfer_buffer(&self, connection: &mut Connection) -> Option<(Handle<kind::Buffer>, SharedBlock)> {
-        self.window(connection).borrow_mut().transfer_buffer(&self.device, connection)
     }
 
     /// Hands `send` a single-sampled texture of one side, to present or read, and then flushes.

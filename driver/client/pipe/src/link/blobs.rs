@@ -30,6 +30,14 @@ impl Blobs {
         Self { way, live: Arc::default() }
     }
 
+    /// Hands over a blob that the caller has made.
+    pub fn hand_over(&self, blob: &Arc<dyn Segment>) -> bool {
+        match &self.way {
+            Way::Queue(queue) => queue.push(blob.clone()).is_some(),
+            Way::Wire(wire) => wire.send(&control::Blob { length: blob.memory().len() as u32 }, Some(&**blob)).is_ok(),
+        }
+    }
+
     /// Makes a blob of at least `size` bytes, and hands it over.
     pub fn share(&self, os: &dyn Os, size: u32) -> Option<SharedBlock> {
         let length = (size as usize).next_multiple_of(BLOB_ALIGNMENT);

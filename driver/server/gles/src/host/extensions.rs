@@ -37,8 +37,6 @@ extensions! {
     DEPTH_CLAMP: EXT_depth_clamp;
     DUAL_SOURCE: EXT_blend_func_extended;
     EXTERNAL_BUFFER: EXT_external_buffer;
-    FLIPPED_FRAMEBUFFER: MESA_framebuffer_flip_y;
-    FLIPPED_READS: ANGLE_pack_reverse_row_order;
     FLOAT_BLEND: EXT_float_blend;
     FLOAT_LINEAR: OES_texture_float_linear;
     FRAMEBUFFER_FETCH: EXT_shader_framebuffer_fetch;

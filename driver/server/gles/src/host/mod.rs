@@ -5,7 +5,7 @@ mod extensions;
 mod external;
 mod gles;
 
-pub use egl::{Display, HostContext, HostSurface};
+pub use egl::{Display, HostContext};
 pub use extensions::Extensions;
 pub use external::ExternalBuffers;
 pub use gles::{Fence, Gl};

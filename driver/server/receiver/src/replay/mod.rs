@@ -6,11 +6,14 @@ pub use picture::{LastFrame, Picture};
 
 use mgpipe_capture::{Ending, ReadError, Reader};
 use mgpipe_core::{
-    calls::{self, CreateSurface, DestroySurface, Flush, Present, WriteBuffer},
+    calls::{self, CreateSurface, DestroySurface, Flush, ImportSurface, Present, WriteBuffer},
     record::{DecodeError, NoStaging, Payload, Record},
 };
 use mgpipe_server::{Event, Fault, Server};
 use std::{io::Read, time::Duration};
+
+/// What made and ended the buffers of the program's windows, which a replay lacks.
+const SURFACE_CALLS: &[u16] = &[CreateSurface::INFO.opcode, ImportSurface::INFO.opcode, DestroySurface::INFO.opcode];
 
 /// Why a replay stopped.
 #[derive(Debug, thiserror::Error)]
@@ -69,7 +72,7 @@ impl<'a, R: Read> Replay<'a, R> {
             }
             if opcode == Present::INFO.opcode {
                 self.summary.frames += 1;
-            } else if opcode != CreateSurface::INFO.opcode && opcode != DestroySurface::INFO.opcode {
+            } else if !SURFACE_CALLS.contains(&opcode) {
                 calls::decode(bytes, &NoStaging, self.server).map_err(malformed)?.map_err(fault)?;
             }
             self.take_events();

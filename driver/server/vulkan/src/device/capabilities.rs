@@ -82,9 +82,6 @@ impl Device {
             (Features::PRIMITIVES_GENERATED_QUERY, has.primitives_generated),
             (Features::TIMER_QUERY, self.timestamp_bits != 0),
             (Features::EXTENDED_GATHER, on(core.shader_image_gather_extended)),
-            (Features::PRESENT, has.swapchain),
-            // Mesa's software swapchains show nothing in an X window of depth 32, and report no error.
-            (Features::PRESENT_TRANSLUCENT, self.properties.device_type != vk::PhysicalDeviceType::CPU),
             (Features::IMPORTED_BUFFERS, has.host_import || has.hardware_buffer_import),
             (Features::QUICK_BUFFER_COPIES, self.properties.device_type == vk::PhysicalDeviceType::DISCRETE_GPU),
             (Features::STATISTICS_QUERY, on(core.pipeline_statistics_query)),

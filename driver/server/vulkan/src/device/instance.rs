@@ -1,8 +1,8 @@
 //! The Vulkan instance, the validation layer, and the choice of a device.
 
 use crate::error::{Checked, OpenError};
-use ash::{ext, khr, vk};
-use mgpipe_backend::{Failure, NativeDisplay, Result};
+use ash::{ext, vk};
+use mgpipe_backend::{Failure, Result};
 use std::{
     ffi::{CStr, c_void},
     sync::OnceLock,
@@ -23,15 +23,10 @@ const HARMLESS_WARNINGS: [&CStr; 4] = [
 pub(crate) struct Instance {
     pub entry: ash::Entry,
     pub raw: ash::Instance,
-    /// The window system, if the loader can present to it.
-    pub display: Option<NativeDisplay>,
     messenger: vk::DebugUtilsMessengerEXT,
     /// The validation layer's first message. It is boxed since the layer keeps its address.
     complaint: Box<OnceLock<String>>,
 }
-
-// SAFETY: only the display holds pointers, and it may be used from any thread.
-unsafe impl Sync for Instance {}
 
 /// A physical device that can run the back end.
 pub(crate) struct Candidate {
@@ -42,23 +37,8 @@ pub(crate) struct Candidate {
 }
 
 impl Instance {
-    pub fn new(
-        entry: ash::Entry,
-        display: Option<NativeDisplay>,
-        validate: bool,
-    ) -> std::result::Result<Self, OpenError> {
-        // SAFETY: the entry points are loaded.
-        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }
-            .during("vkEnumerateInstanceExtensionProperties")?;
-        let window_extension = display.map(|display| match display {
-            NativeDisplay::X11 { .. } => khr::xcb_surface::NAME,
-            NativeDisplay::Android => khr::android_surface::NAME,
-        });
-        let window_extension =
-            window_extension.filter(|&name| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name)));
-        let mut extensions: Vec<_> =
-            window_extension.iter().flat_map(|name| [khr::surface::NAME.as_ptr(), name.as_ptr()]).collect();
-
+    pub fn new(entry: ash::Entry, validate: bool) -> std::result::Result<Self, OpenError> {
+        let mut extensions = Vec::new();
         let application = vk::ApplicationInfo::default().engine_name(c"mgpipe").api_version(vk::API_VERSION_1_1);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         let layers = [VALIDATION_LAYER.as_ptr()];
@@ -74,13 +54,8 @@ impl Instance {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(OpenError::NoDevice),
             other => other.during("vkCreateInstance")?,
         };
-        let mut instance = Self {
-            entry,
-            raw,
-            display: window_extension.and(display),
-            messenger: vk::DebugUtilsMessengerEXT::null(),
-            complaint: Box::default(),
-        };
+        let mut instance =
+            Self { entry, raw, messenger: vk::DebugUtilsMessengerEXT::null(), complaint: Box::default() };
         if validate {
             instance.listen()?;
         }
@@ -152,7 +127,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        // SAFETY: the device and the surfaces, which keep this alive, are gone.
+        // SAFETY: the device, which keeps this alive, is gone.
         unsafe {
             if self.messenger != vk::DebugUtilsMessengerEXT::null() {
                 ext::debug_utils::Instance::new(&self.entry, &self.raw)

@@ -35,8 +35,6 @@ pub(crate) struct Device {
     pub indirect_count: khr::draw_indirect_count::Device,
     pub push_descriptor: khr::push_descriptor::Device,
     pub render_pass2: khr::create_renderpass2::Device,
-    pub swapchain: khr::swapchain::Device,
-    pub surface: khr::surface::Instance,
     pub instance: Instance,
 }
 
@@ -76,8 +74,6 @@ impl Device {
             indirect_count: khr::draw_indirect_count::Device::new(loader, &raw),
             push_descriptor: khr::push_descriptor::Device::new(loader, &raw),
             render_pass2: khr::create_renderpass2::Device::new(loader, &raw),
-            swapchain: khr::swapchain::Device::new(loader, &raw),
-            surface: khr::surface::Instance::new(&instance.entry, loader),
             raw,
             instance,
         })

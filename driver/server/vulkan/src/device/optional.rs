@@ -18,7 +18,6 @@ const ESSENTIAL: [&str; 5] =
 #[derive(Default)]
 pub(crate) struct Optional {
     pub core: vk::PhysicalDeviceFeatures,
-    pub swapchain: bool,
     pub draw_parameters: bool,
     /// Both of the first two extended dynamic state extensions.
     pub dynamic_state: bool,
@@ -100,7 +99,6 @@ impl<'a> Request<'a> {
     pub fn choose(&mut self) -> Optional {
         let mut has = Optional {
             core: self.core_features(),
-            swapchain: self.instance.display.is_some() && self.extension(khr::swapchain::NAME),
             draw_indirect_count: self.extension(khr::draw_indirect_count::NAME),
             format_list: self.extension(khr::image_format_list::NAME),
             mirror_clamp: self.extension(khr::sampler_mirror_clamp_to_edge::NAME),

@@ -2,7 +2,7 @@
 
 use super::{Allocation, Memory, Storage};
 use crate::{device::Device, error::Checked};
-use ash::vk::{self, Handle as _};
+use ash::vk;
 use mgpipe_backend::Result;
 use mgpipe_core::{Handle, kind, limits, state::Statistic};
 use std::sync::Arc;
@@ -99,8 +99,6 @@ pub(crate) struct Batch {
     descriptor_pools: Vec<vk::DescriptorPool>,
     used_descriptor_pools: usize,
     query_pools: Vec<QueryPool>,
-    /// Signalled when a swapchain image that this batch writes is free.
-    image_ready: vk::Semaphore,
 }
 
 impl Batch {
@@ -155,14 +153,6 @@ impl Batch {
         unsafe { device.begin_command_buffer(commands, &info) }.checked()?;
         self.begun_command_buffers += 1;
         Ok(())
-    }
-
-    pub fn image_ready(&mut self, device: &Device) -> Result<vk::Semaphore> {
-        if self.image_ready.is_null() {
-            // SAFETY: the description is valid.
-            self.image_ready = unsafe { device.create_semaphore(&Default::default(), None) }.checked()?;
-        }
-        Ok(self.image_ready)
     }
 
     pub fn allocate_set(&mut self, device: &Device, layout: vk::DescriptorSetLayout) -> Result<vk::DescriptorSet> {
@@ -252,7 +242,6 @@ impl Batch {
             self.query_pools.iter().for_each(|pool| device.destroy_query_pool(pool.raw, None));
             self.descriptor_pools.iter().for_each(|&pool| device.destroy_descriptor_pool(pool, None));
             device.destroy_command_pool(self.command_pool, None);
-            device.destroy_semaphore(self.image_ready, None);
             device.destroy_fence(self.fence, None);
         }
     }

@@ -41,7 +41,6 @@ impl Usage {
     pub const TARGET: Self = usage(&[Stage::TRANSFER], &[Access::TRANSFER_WRITE]);
     pub const HOST: Self = usage(&[Stage::HOST], &[Access::HOST_READ]);
     pub const ANY_WRITE: Self = usage(&[Stage::ALL_COMMANDS], &[Access::MEMORY_WRITE]);
-    pub const PRESENT: Self = usage(&[Stage::BOTTOM_OF_PIPE], &[]);
     pub const VERTICES: Self = usage(&[Stage::VERTEX_INPUT], &[Access::VERTEX_ATTRIBUTE_READ]);
     pub const INDICES: Self = usage(&[Stage::VERTEX_INPUT], &[Access::INDEX_READ]);
     pub const INDIRECT: Self = usage(&[Stage::DRAW_INDIRECT], &[Access::INDIRECT_COMMAND_READ]);

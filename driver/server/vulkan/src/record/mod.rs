@@ -21,7 +21,7 @@ pub(crate) use heap::Allocation;
 pub(crate) use memory::{Memory, Storage};
 pub(crate) use pass::{Attachments, Capture, Counting, DEPTH, Load, Pass, PassShape, RenderPass, STENCIL};
 pub(crate) use place::Place;
-pub(crate) use queue::{Handover, Queue};
+pub(crate) use queue::Queue;
 pub(crate) use uploads::Upload;
 
 use crate::{
@@ -172,14 +172,14 @@ impl Recorder {
         let holds_much = self.queue.held_bytes > BATCH_BYTES;
         if holds_much || self.verbs > BATCH_VERBS || self.queue.current.commands().len() > BATCH_COMMAND_BUFFERS {
             let previous = self.queue.current.number - 1;
-            self.submit(None)?;
+            self.submit()?;
             if holds_much { self.queue.wait_for(previous)? } else { self.queue.poll()? }
         }
         Ok(())
     }
 
     /// Submits everything recorded, if there is anything.
-    pub fn submit(&mut self, handover: Option<Handover>) -> Result {
+    pub fn submit(&mut self) -> Result {
         self.end_pass()?;
         self.verbs = 0;
         if self.outside.is_none() && self.barriers.is_empty() && self.queue.held_bytes == 0 {
@@ -192,13 +192,13 @@ impl Recorder {
         }
         self.end_outside()?;
         self.tally.add(Count::Submits);
-        self.queue.submit(handover)
+        self.queue.submit()
     }
 
     /// Waits until the batch `number` has finished, submitting it if need be.
     pub fn wait_for(&mut self, number: u64) -> Result {
         if number == self.queue.current.number {
-            self.submit(None)?;
+            self.submit()?;
         }
         self.queue.wait_for(number)?;
         self.device.instance.check_validation()
@@ -206,7 +206,7 @@ impl Recorder {
 
     /// Frees all the memory that only waits for the device, or for reuse.
     pub fn reclaim(&mut self) -> Result {
-        self.submit(None)?;
+        self.submit()?;
         self.queue.reclaim()
     }
 }

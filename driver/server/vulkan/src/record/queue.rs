@@ -23,13 +23,6 @@ const SPIN: Duration = Duration::from_micros(200);
 /// A caller that allows less than this has been polling, and now wants to sleep.
 const BRIEF_WAIT: Duration = Duration::from_millis(1);
 
-/// The semaphores around a batch that writes a swapchain image.
-#[derive(Clone, Copy)]
-pub(crate) struct Handover {
-    pub ready: vk::Semaphore,
-    pub written: vk::Semaphore,
-}
-
 pub(crate) struct Queue {
     /// The batch being recorded.
     pub current: Batch,
@@ -129,16 +122,11 @@ impl Queue {
     }
 
     /// Submits the current batch, whose command buffers have all ended, and starts another.
-    pub fn submit(&mut self, handover: Option<Handover>) -> Result {
+    pub fn submit(&mut self) -> Result {
         let mut next = self.spare.pop().map_or_else(|| Batch::new(&self.device), Ok)?;
         (next.number, next.serial) = (self.current.number + 1, 0);
         let batch = std::mem::replace(&mut self.current, next);
-        let (ready, written) = (handover.map(|handover| handover.ready), handover.map(|handover| handover.written));
-        let info = vk::SubmitInfo::default()
-            .wait_dst_stage_mask(&[vk::PipelineStageFlags::TRANSFER])
-            .wait_semaphores(ready.as_slice())
-            .command_buffers(batch.commands())
-            .signal_semaphores(written.as_slice());
+        let info = vk::SubmitInfo::default().command_buffers(batch.commands());
         self.memory.mirrors().for_each(|mirror| mirror.send());
         // SAFETY: the fence is unsignalled, and all that the commands use is kept until it is signalled.
         let submitted = unsafe { self.device.queue_submit(self.device.queue, &[info], batch.fence) };
