@@ -1,5 +1,13 @@
 //! Long runs of calls that answer nothing, which a driver may leave to another thread.
 
+use std::{
+    ffi::{c_char, c_void},
+    sync::{
+        Barrier,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
 use crate::{
     kit::*,
     rig::{Api, Rig},
@@ -8,7 +16,10 @@ use crate::{
 crate::scenarios! {
     Es3: memory_is_read_before_a_call_returns, client_arrays_are_read_at_the_draw, uploads_follow_the_unpack_state,
         the_first_error_of_a_run_is_kept, fences_in_a_run_are_real, a_program_keeps_its_own_units;
-    Bare: a_new_context_sees_a_flushed_run;
+    Es3: each_array_keeps_its_own_indices, a_refused_bind_changes_no_array, queries_follow_a_run,
+        messages_of_a_run_reach_the_callback, a_synchronous_callback_is_never_late;
+    Compatibility: a_client_array_can_come_back_into_use, nothing_is_bound_within_a_primitive;
+    Bare: a_new_context_sees_a_flushed_run, contexts_take_turns_by_flushing;
 }
 
 const SAMPLING: &str = "uniform sampler2D image; out vec4 result; void main() { result = texture(image, coordinate); }";
@@ -71,6 +82,175 @@ unsafe fn client_arrays_are_read_at_the_draw() {
     }
     std::hint::black_box(&indices);
     expect_pattern([0, 0, SIDE, SIDE], |x, _| shade(x));
+}
+
+/// A vertex array that has the corners of every column, and no indices.
+unsafe fn array_of_columns() -> u32 {
+    let array = generate(gl::GenVertexArrays);
+    gl::BindVertexArray(array);
+    buffer(gl::ARRAY_BUFFER, &(0..SIDE).map(column).collect::<Vec<_>>());
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    array
+}
+
+/// Draws a column by indices in the program's memory, which are gone when the call has returned.
+unsafe fn draw_by_own_indices(x: i32) {
+    let mut indices = [0, 1, 2, 3].map(|corner| 4 * x as u16 + corner);
+    gl::DrawElements(gl::TRIANGLE_STRIP, 4, gl::UNSIGNED_SHORT, indices.as_ptr().cast());
+    (&raw mut indices).write_volatile([0; 4]);
+}
+
+/// The offsets are large enough to pass for addresses.
+unsafe fn each_array_keeps_its_own_indices() {
+    const STEP: usize = 8 << 10;
+    let location = uniform(flat_program(), "color");
+    let (without, with) = (array_of_columns(), array_of_columns());
+    let index = |at: usize| (4 * (at / STEP) + at % 4) as u16;
+    let indices = buffer(gl::ELEMENT_ARRAY_BUFFER, &(0..SIDE as usize * STEP).map(index).collect::<Vec<_>>());
+    warm_up();
+    for x in 0..SIDE {
+        gl::Uniform4fv(location, 1, floats(shade(x)).as_ptr());
+        gl::BindVertexArray(if x % 2 == 0 { with } else { without });
+        match x {
+            40 => gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, 0),
+            44 => gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, indices),
+            50 => gl::DeleteBuffers(1, &indices),
+            _ => {}
+        }
+        if x % 2 == 0 && matches!(x, ..40 | 44..50) {
+            gl::DrawElements(gl::TRIANGLE_STRIP, 4, gl::UNSIGNED_SHORT, offset(2 * STEP * x as usize));
+        } else {
+            draw_by_own_indices(x);
+        }
+    }
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| shade(x));
+}
+
+unsafe fn a_refused_bind_changes_no_array() {
+    set_color(flat_program(), GREEN);
+    let deleted = array_of_columns();
+    buffer(gl::ELEMENT_ARRAY_BUFFER, &[0_u16; 4]);
+    let kept = array_of_columns();
+    warm_up();
+    gl::DeleteVertexArrays(1, &deleted);
+    gl::BindVertexArray(deleted);
+    assert_eq!(integer(gl::VERTEX_ARRAY_BINDING) as u32, kept);
+    (0..SIDE).for_each(|x| draw_by_own_indices(x));
+    expect_error(gl::INVALID_OPERATION);
+    expect_everywhere(GREEN);
+}
+
+unsafe fn queries_follow_a_run() {
+    let (programs, array) = ([flat_program(), flat_program()], array_of_columns());
+    let framebuffer = generate(gl::GenFramebuffers);
+    let expect = |name, value: u32| {
+        assert_eq!(integer(name) as u32, value, "{name:#x}");
+        warm_up();
+        assert_eq!(integer(name) as u32, value, "{name:#x}, later");
+    };
+    warm_up();
+    for (unit, program) in [gl::TEXTURE3, gl::TEXTURE0 - 1].into_iter().zip([programs[0], programs[1] + 100]) {
+        gl::ActiveTexture(unit);
+        expect(gl::ACTIVE_TEXTURE, gl::TEXTURE3);
+        gl::UseProgram(program);
+        expect(gl::CURRENT_PROGRAM, programs[0]);
+    }
+    for alignment in [2, 3] {
+        gl::PixelStorei(gl::UNPACK_ALIGNMENT, alignment);
+        expect(gl::UNPACK_ALIGNMENT, 2);
+    }
+    gl::BindBuffer(gl::ARRAY_BUFFER, 77);
+    expect(gl::ARRAY_BUFFER_BINDING, 77);
+    gl::DeleteBuffers(1, &77);
+    expect(gl::ARRAY_BUFFER_BINDING, 0);
+    gl::BindFramebuffer(gl::FRAMEBUFFER, framebuffer);
+    expect(gl::FRAMEBUFFER_BINDING, framebuffer);
+    gl::DeleteFramebuffers(1, &framebuffer);
+    expect(gl::FRAMEBUFFER_BINDING, 0);
+    gl::DeleteVertexArrays(1, &array);
+    expect(gl::VERTEX_ARRAY_BINDING, 0);
+    while gl::GetError() != gl::NO_ERROR {}
+}
+
+unsafe fn count_messages_in(count: &AtomicUsize) {
+    unsafe extern "C" fn note(_: u32, _: u32, _: u32, _: u32, _: i32, _: *const c_char, count: *mut c_void) {
+        (*count.cast::<AtomicUsize>()).fetch_add(1, Ordering::Relaxed);
+    }
+    gl::Enable(gl::DEBUG_OUTPUT);
+    gl::DebugMessageCallback(note as *mut c_void, std::ptr::from_ref(count).cast_mut().cast());
+}
+
+unsafe fn messages_of_a_run_reach_the_callback() {
+    let (first, second) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    for count in [&first, &second] {
+        count_messages_in(count);
+        warm_up();
+        gl::LineWidth(-1.0);
+        warm_up();
+    }
+    gl::Finish();
+    gl::Disable(gl::DEBUG_OUTPUT);
+    assert_eq!([first, second].map(AtomicUsize::into_inner), [1, 1]);
+    expect_error(gl::INVALID_VALUE);
+}
+
+unsafe fn a_synchronous_callback_is_never_late() {
+    let count = AtomicUsize::new(0);
+    count_messages_in(&count);
+    warm_up();
+    gl::Enable(gl::DEBUG_OUTPUT_SYNCHRONOUS);
+    for errors in 1..=2 {
+        gl::LineWidth(-1.0);
+        assert_eq!(count.load(Ordering::Relaxed), errors);
+        warm_up();
+    }
+    gl::Disable(gl::DEBUG_OUTPUT);
+    expect_error(gl::INVALID_VALUE);
+}
+
+/// The array is switched on in each way that there is.
+unsafe fn a_client_array_can_come_back_into_use() {
+    let mut corners = [0.0; 8];
+    gl::VertexPointer(2, gl::FLOAT, 0, (&raw const corners).cast());
+    gl::EnableClientState(gl::VERTEX_ARRAY);
+    (0..4).for_each(|_| gl::PushClientAttrib(gl::CLIENT_VERTEX_ARRAY_BIT));
+    let array = generate(gl::GenVertexArrays);
+    for x in 0..12 {
+        if x % 3 == 0 {
+            gl::BindVertexArray(array)
+        } else {
+            gl::DisableClientState(gl::VERTEX_ARRAY)
+        }
+        gl::Finish();
+        warm_up();
+        match x % 3 {
+            0 => gl::BindVertexArray(0),
+            1 => gl::EnableClientState(gl::VERTEX_ARRAY),
+            _ => gl::PopClientAttrib(),
+        }
+        gl::Color4ubv(shade(x).as_ptr());
+        (&raw mut corners).write_volatile(column(x));
+        gl::DrawArrays(gl::TRIANGLE_STRIP, 0, 4);
+        (&raw mut corners).write_volatile([0.0; 8]);
+    }
+    expect_pattern([0, 0, 12, SIDE], |x, _| shade(x));
+}
+
+unsafe fn nothing_is_bound_within_a_primitive() {
+    let stored = buffer(gl::ARRAY_BUFFER, &[0.0_f32; 8]);
+    gl::BindBuffer(gl::ARRAY_BUFFER, 0);
+    gl::EnableClientState(gl::VERTEX_ARRAY);
+    warm_up();
+    gl::Begin(gl::POINTS);
+    gl::BindBuffer(gl::ARRAY_BUFFER, stored);
+    gl::End();
+    let mut corners = column(0);
+    gl::VertexPointer(2, gl::FLOAT, 0, (&raw const corners).cast());
+    gl::DrawArrays(gl::TRIANGLE_STRIP, 0, 4);
+    (&raw mut corners).write_volatile([0.0; 8]);
+    expect_error(gl::INVALID_OPERATION);
+    expect_pixel(0, 0, WHITE);
 }
 
 /// Each column of a texture comes in one of four layouts.
@@ -140,6 +320,40 @@ unsafe fn a_program_keeps_its_own_units() {
         draw_everywhere();
         expect_everywhere(color);
     }
+}
+
+/// Two threads copy a texel back and forth, each time to the next place, with long runs in between.
+unsafe fn contexts_take_turns_by_flushing() {
+    const TURNS: i32 = 8;
+    let rig = Rig::new(Api::Es3);
+    let texture = texture_2d(TURNS + 1, 1, &std::array::from_fn::<_, { TURNS as usize + 1 }, _>(|x| shade(x as i32)));
+    gl::Finish();
+    let between_turns = Barrier::new(2);
+    let play = |first_turn| {
+        gl::BindFramebuffer(gl::FRAMEBUFFER, generate(gl::GenFramebuffers));
+        for turn in 0..TURNS {
+            if turn % 2 == first_turn {
+                gl::FramebufferTexture2D(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, texture, 0);
+                gl::BindTexture(gl::TEXTURE_2D, texture);
+                // The one whose copy comes early would overtake the one whose copy comes late.
+                (0..4 * first_turn).for_each(|_| warm_up());
+                gl::CopyTexSubImage2D(gl::TEXTURE_2D, 0, turn + 1, 0, turn, 0, 1, 1);
+                warm_up();
+                gl::Flush();
+            }
+            between_turns.wait();
+        }
+    };
+    let play_beside = |rig: &Rig| {
+        let _own = Rig::sharing(Api::Es3, rig.context);
+        play(1);
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| play_beside(&rig));
+        play(0);
+    });
+    gl::FramebufferTexture2D(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, texture, 0);
+    expect_rectangle([0, 0, TURNS + 1, 1], shade(0));
 }
 
 /// Many programs count on a flush alone to order their contexts.
