@@ -82,15 +82,16 @@ fn c_functions(entries: &[Entry]) -> Result<String> {
     for (index, Entry { command, function, .. }) in entries.iter().enumerate() {
         let name = command.name;
         let (signature, words) = (arguments::signature(command), arguments::to_words(command));
-        let way = match deferral::rule(command, function) {
-            Some(rule) => format!("offer::<Rule{}, _>", place_in(&mut rules, rule)),
-            None => "call".into(),
+        let rule = deferral::rule(command, function).map(|rule| place_in(&mut rules, rule));
+        let call = match rule {
+            Some(rule) if classes::sets_attribute(name) => {
+                inner.push_str("#[inline(always)] ");
+                format!("offer_attribute::<Rule{rule}, _>({index}, &[{words}], run::{name})")
+            }
+            Some(rule) => format!("offer::<Rule{rule}, _>({index}, &[{words}])"),
+            None => format!("call({index}, &[{words}])"),
         };
-        let mut result = arguments::from_word(command.returns, &format!("{way}({index}, &[{words}])"));
-        if classes::sets_attribute(name) {
-            result = format!("if set_in_primitive({index}, &[{words}], run::{name}) {{ return; }} {result}");
-            inner.push_str("#[inline(always)] ");
-        }
+        let result = arguments::from_word(command.returns, &call);
         let end = if arguments::returns_nothing(command) { ";" } else { "" };
         writeln!(outer, "pub unsafe extern \"C\" fn {name}{signature} {{ {result}{end} }}")?;
         let body =

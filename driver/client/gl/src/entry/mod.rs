@@ -130,24 +130,22 @@ unsafe fn offer<R: Rule, const N: usize>(index: usize, words: &[Word; N]) -> Wor
     unsafe { CURRENT.get().as_ref().map_or(0, |threaded| threaded.offer::<R, N>(index, words)) }
 }
 
-/// Runs a command that only sets a current value, if it comes between `glBegin` and `glEnd` and nothing is deferred. It
-/// then touches nothing that is shared, and needs no lock. Gives `false` if it must take the usual way.
-///
-/// # Safety
-/// As for [`call`].
+/// As [`offer`], for a command that only sets a current value. Between `glBegin` and `glEnd` that touches nothing that
+/// is shared, and so needs no lock.
 #[inline(always)]
-unsafe fn set_in_primitive(
+unsafe fn offer_attribute<R: Rule, const N: usize>(
     index: usize,
-    words: &[Word],
+    words: &[Word; N],
     run: unsafe fn(&mut Context, &[Word]) -> Result<Word>,
-) -> bool {
+) -> Word {
     // SAFETY: as in `call`.
     unsafe {
-        CURRENT.get().as_ref().and_then(|threaded| threaded.unless_deferring()).is_some_and(|ctx| {
-            ctx.state.open_gates & (gate::IN_PRIMITIVE | gate::COMPILING) == gate::IN_PRIMITIVE
-                && ctx.gates[index] & gate::ABSENT == 0
-                && run(ctx, words).is_ok()
-        })
+        let Some(threaded) = CURRENT.get().as_ref() else { return 0 };
+        let Some(ctx) = threaded.unless_deferring() else { return threaded.defer::<R, N>(index, words) };
+        let is_set = ctx.state.open_gates & (gate::IN_PRIMITIVE | gate::COMPILING) == gate::IN_PRIMITIVE
+            && ctx.gates[index] & gate::ABSENT == 0
+            && run(ctx, words).is_ok();
+        if is_set { 0 } else { offer::<R, N>(index, words) }
     }
 }
 

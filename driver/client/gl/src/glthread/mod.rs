@@ -184,10 +184,12 @@ impl ThreadedContext {
         }
     }
 
+    /// Defers a command, or else ends the run with it.
+    ///
     /// # Safety
     /// As for [`offer`](Self::offer), and calls are being deferred.
     #[inline(never)]
-    unsafe fn defer<R: Rule, const N: usize>(&self, index: usize, words: &[Word; N]) -> Word {
+    pub unsafe fn defer<R: Rule, const N: usize>(&self, index: usize, words: &[Word; N]) -> Word {
         // SAFETY: passed on to the caller.
         unsafe {
             let marshal = self.marshal();

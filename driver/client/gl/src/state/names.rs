@@ -109,7 +109,12 @@ struct Table<T> {
 impl<T> Table<T> {
     #[inline]
     fn slot(&self, name: u32) -> &Slot<T> {
-        if name < DENSE { self.dense.get(name as usize) } else { self.sparse.get(&name) }.unwrap_or(&Slot::Free)
+        if name < DENSE { self.dense.get(name as usize) } else { self.sparse_slot(name) }.unwrap_or(&Slot::Free)
+    }
+
+    #[cold]
+    fn sparse_slot(&self, name: u32) -> Option<&Slot<T>> {
+        self.sparse.get(&name)
     }
 
     fn replace(&mut self, name: u32, slot: Slot<T>) -> Slot<T> {
@@ -183,7 +188,12 @@ impl<T> Names<T> {
     /// The object for a bind, made if need be. None if `name` was never generated and `any_name` does not excuse that.
     #[inline]
     pub fn get_or_make(&self, name: u32, any_name: bool, make: impl FnOnce() -> T) -> Option<Object<T>> {
-        self.get(name).or_else(|| (name != 0 && (any_name || self.is_taken(name))).then(|| self.insert(name, make())))
+        self.get(name).or_else(|| if name == 0 { None } else { self.make(name, any_name, make) })
+    }
+
+    #[cold]
+    fn make(&self, name: u32, any_name: bool, make: impl FnOnce() -> T) -> Option<Object<T>> {
+        (any_name || self.is_taken(name)).then(|| self.insert(name, make()))
     }
 
     /// Whether `name` is reserved or has an object.

@@ -150,6 +150,12 @@ impl Encoder {
         }
     }
 
+    #[inline(always)]
+    fn send_in_place<C: Call>(&mut self, call: &C, tail: &[u8]) -> bool {
+        let record = Outgoing::new(call, tail.into());
+        self.write_in_place(record).then(|| self.gather(record)).is_some()
+    }
+
     #[inline(never)]
     fn send_any<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
         let record = Outgoing::new(call, C::Tail::bytes(tail));
@@ -169,13 +175,20 @@ impl Encoder {
 impl Sink for Encoder {
     #[inline]
     fn send<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
-        // Most calls have no tail, or a list of one. Their length is then a constant, and writing them a few moves.
-        let usual_tail = const { if let TailShape::List(element) = C::INFO.tail { element.size() } else { 0 } };
-        let record = Outgoing::new(call, C::Tail::bytes(tail));
-        if C::INFO.wait != Wait::Never || record.tail.len() != usual_tail || !self.write_in_place(record) {
-            return self.send_any(call, tail);
+        // Most calls have no tail, a list of one, or a vector or matrix of constants. Writing those takes a few moves.
+        let element = const { if let TailShape::List(element) = C::INFO.tail { element.size() } else { 0 } };
+        let (bytes, has_words) = (own_bytes(C::Tail::bytes(tail)), element == size_of::<u32>());
+        let is_sent = C::INFO.wait == Wait::Never
+            && match bytes.len() {
+                length if length == element => self.send_in_place(call, &bytes[..element]),
+                8 if has_words => self.send_in_place(call, &bytes[..8]),
+                16 if has_words => self.send_in_place(call, &bytes[..16]),
+                64 if has_words => self.send_in_place(call, &bytes[..64]),
+                _ => false,
+            };
+        if !is_sent {
+            self.send_any(call, tail);
         }
-        self.gather(record);
     }
 }
 

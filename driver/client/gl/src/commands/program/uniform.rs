@@ -116,10 +116,10 @@ fn store_other<T: Component>(
 #[inline(always)]
 fn store_as_given<T: Component>(state: &mut GlState, location: i32, shape: Shape, values: &[T]) -> bool {
     let given = Numeric { scalar: T::SCALAR, columns: shape.columns, rows: shape.rows };
-    let has_no_gaps = shape.columns == 1 || given.column_size() == given.column_stride();
+    let has_no_gaps = shape.columns == 1 || shape.rows == 4;
     if T::SCALAR != Scalar::Double
         && has_no_gaps
-        && values.len() == given.components() as usize
+        && values.len() == usize::from(shape.columns * shape.rows)
         && let Some(program) = &state.programs.current
         && let Some(executable) = &program.borrow().executable
         && let Some(Target::Constant(declared, elements)) = executable.targets.get(location as usize)

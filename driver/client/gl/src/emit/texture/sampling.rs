@@ -55,10 +55,10 @@ impl ViewCache {
 /// Binds what the program's samplers and images use.
 pub fn emit(ctx: &mut Context) -> Result {
     let (state, mut bindings) = (&ctx.state, heapless::Vec::<_, TEXTURES>::new());
-    let mut add = |&slot: &Slot| plain_binding(state, slot).is_some_and(|binding| bindings.push(binding).is_ok());
+    let add = |&slot: &Slot| plain_binding(state, slot).is_some_and(|binding| bindings.push(binding).is_ok());
     if state.programs.images.is_empty()
         && state.textures.emulations.slots.is_empty()
-        && state.textures.slots.iter().all(&mut add)
+        && state.textures.slots.iter().all(add)
     {
         program::bind::require_emulations(ctx, &[])?;
         tracker::set_textures(ctx, &bindings);
