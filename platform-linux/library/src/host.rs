@@ -94,8 +94,12 @@ unsafe impl Host for LinuxHost {
         // Drivers connect to a display unasked, which never ends while the program holds a grab, or is that display.
         let variables =
             glvnd::variables_for_server().filter(|(name, _)| !DISPLAY_VARIABLES.iter().any(|it| name == it));
-        mgpipe_posix::spawn_server(&program, [OsString::from(SERVER_COMMAND)], variables)
-            .map_err(|error| format!("cannot start the server {}: {error}", program.display()))
+        mgpipe_posix::spawn_server(
+            &program,
+            [OsString::from(SERVER_COMMAND)],
+            variables.chain(gpus::vulkan_exclusion()),
+        )
+        .map_err(|error| format!("cannot start the server {}: {error}", program.display()))
     }
 
     fn dial(&self, address: &str, options: &Options) -> Result<Link, String> {

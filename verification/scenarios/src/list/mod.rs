@@ -26,6 +26,7 @@ mod memory;
 mod merging;
 mod modern;
 mod ordering;
+mod parallel_compile;
 mod persistent;
 mod primitives;
 mod priority;
@@ -69,6 +70,7 @@ modules! {
     priority,
     programs,
     linking,
+    parallel_compile,
     contexts,
     windows,
     glx,

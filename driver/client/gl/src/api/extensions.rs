@@ -191,6 +191,8 @@ extensions! {
     ARB_shader_draw_parameters: GL_3_2 [DRAW_PARAMETERS];
     ARB_shader_group_vote: GL_3_2;
     ARB_shader_objects: DESKTOP;
+    ARB_parallel_shader_compile: DESKTOP;
+    KHR_parallel_shader_compile: ALL;
     ARB_shader_precision: GL_3_2 [DOUBLES];
     ARB_shader_storage_buffer_object: GL_3_2 [COMPUTE];
     ARB_shader_subroutine: GL_3_2;

@@ -1,13 +1,14 @@
 //! Flushes, and the end of a frame that is not presented.
 
 use super::compat::immediate;
-use super::tracker;
+use super::{program, tracker};
 use crate::connection::Fence;
 use crate::emit::prelude::*;
 
 /// Sends whatever the context has gathered.
 pub fn settle(ctx: &mut Context) {
     immediate::flush(ctx);
+    program::link::announce_finished(ctx);
 }
 
 /// Sends whatever the context has gathered, and has the device start on it.

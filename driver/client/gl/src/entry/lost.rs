@@ -38,6 +38,10 @@ unsafe fn refuse(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word
                 Out::new(&values, 1).set(gl::SIGNALED);
                 0
             }
+            ("glGetShaderiv" | "glGetProgramiv", &[_, name, value]) if name as u32 == gl::COMPLETION_STATUS_KHR => {
+                Out::new(&value, 1).set(1_u32);
+                0
+            }
             ("glGetQueryObjectiv" | "glGetQueryObjectuiv", &[_, name, value]) if polls_query(ctx, name) => {
                 Out::new(&value, 1).set(1_u32);
                 0

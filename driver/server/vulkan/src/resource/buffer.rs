@@ -167,6 +167,28 @@ fn copy(device: &Device, recorder: &mut Recorder, from: (vk::Buffer, u32), to: (
     Ok(())
 }
 
+/// Has `record` copy into a buffer, waits for that, and fills `bytes` from it.
+pub(super) fn read_back(
+    device: &Device,
+    recorder: &mut Recorder,
+    bytes: &mut [u8],
+    record: impl FnOnce(&Device, &mut Recorder, vk::Buffer) -> Result,
+) -> Result {
+    let mut storage = recorder.queue.take_storage(bytes.len() as u32, Place::Readback)?;
+    // The host has waited for every earlier use.
+    storage.history = Default::default();
+    let read = (|| {
+        recorder.use_storage(&mut storage, Usage::TARGET)?;
+        record(device, recorder, storage.raw)?;
+        recorder.use_storage(&mut storage, Usage::HOST)?;
+        recorder.wait_for(storage.batch)?;
+        storage.bytes(device, 0, bytes.len())?.copy_to(bytes);
+        Ok(())
+    })();
+    recorder.queue.release(storage);
+    read
+}
+
 impl Vulkan {
     /// Makes an object, and if there is no room for it, tries again once deleted objects are really gone.
     pub(crate) fn with_room(&mut self, create: impl Fn(&mut Self) -> Result) -> Result {
@@ -241,29 +263,9 @@ impl Vulkan {
         }
         recorder.use_storage(&mut buffer.storage, Usage::SOURCE)?;
         let (source, size) = ((buffer.storage.raw, range.offset), bytes.len() as u32);
-        self.read_back(bytes, |device, recorder, target| copy(device, recorder, source, (target, 0), size))
-    }
-
-    /// Has `record` copy into a buffer, waits for that, and fills `bytes` from it.
-    pub(super) fn read_back(
-        &mut self,
-        bytes: &mut [u8],
-        record: impl FnOnce(&Device, &mut Recorder, vk::Buffer) -> Result,
-    ) -> Result {
-        let recorder = &mut self.recorder;
-        let mut storage = recorder.queue.take_storage(bytes.len() as u32, Place::Readback)?;
-        // The host has waited for every earlier use.
-        storage.history = Default::default();
-        let read = (|| {
-            recorder.use_storage(&mut storage, Usage::TARGET)?;
-            record(&self.device, recorder, storage.raw)?;
-            recorder.use_storage(&mut storage, Usage::HOST)?;
-            recorder.wait_for(storage.batch)?;
-            storage.bytes(&self.device, 0, bytes.len())?.copy_to(bytes);
-            Ok(())
-        })();
-        recorder.queue.release(storage);
-        read
+        read_back(&self.device, recorder, bytes, |device, recorder, target| {
+            copy(device, recorder, source, (target, 0), size)
+        })
     }
 
     pub(crate) fn copy_between_buffers(&mut self, call: &CopyBuffer) -> Result {

@@ -1,6 +1,6 @@
 //! Copies of texels, bit for bit.
 
-use super::{Contents, texture::Located};
+use super::{Contents, buffer::read_back, texture::Located};
 use crate::{
     Vulkan,
     record::{Upload, Usage},
@@ -87,11 +87,20 @@ impl Vulkan {
         if bytes.is_empty() {
             return Ok(());
         }
+        let layout = self.textures[region.texture].levels[usize::from(region.level)].history.layout;
         let source = self.ready(region.into(), region.aspect.into(), Usage::SOURCE)?;
-        self.read_back(bytes, |device, recorder, target| {
+        let texture = &mut self.textures[region.texture];
+        read_back(&self.device, &mut self.recorder, bytes, |device, recorder, target| {
             let copy = [source.place.with_buffer(0)];
             // SAFETY: the command buffer is outside a pass, both sides are ready, and the buffer holds the region.
             unsafe { device.cmd_copy_image_to_buffer(recorder.outside()?, source.image, source.layout, target, &copy) };
+            // What was being drawn to will be again. Turned back now, it needs no barrier ahead of the next pass.
+            let usage = match layout {
+                vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL => Usage::COLOR,
+                vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL => Usage::DEPTH_STENCIL,
+                _ => return Ok(()),
+            };
+            texture.note(recorder, region.level, usage, layout, None);
             Ok(())
         })?;
         if region.aspect == Aspect::Depth && self.textures[region.texture].shape.format.info().depth_bits == 24 {

@@ -17,6 +17,9 @@ pub const FRAME_MARK: Header = Header::new(u16::MAX, 0, false);
 /// The longest record on a stream, where bulk data travels inside its record.
 pub const STREAM_RECORD_BYTES: usize = limits::RECORD_BYTES + limits::BULK_BYTES;
 
+/// Up to this length, moving a record a word at a time costs less than a call of `memcpy`.
+const SHORT_RECORD_BYTES: usize = 64;
+
 /// A record that has not been written yet.
 #[derive(Clone, Copy)]
 pub struct Outgoing<'a> {
@@ -91,7 +94,12 @@ impl Aligned {
         let bytes = self.first(length);
         let (header, payload) = bytes.split_at_mut(size_of::<Header>());
         header.copy_from_slice([length as u32, record.tag()].as_bytes());
-        record.read(0, payload);
+        if length <= SHORT_RECORD_BYTES {
+            let words = payload.as_chunks_mut::<8>().0.iter_mut();
+            words.enumerate().for_each(|(index, word)| record.read(8 * index, word));
+        } else {
+            record.read(0, payload);
+        }
         Ok(bytes)
     }
 }

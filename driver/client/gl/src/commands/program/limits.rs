@@ -7,7 +7,7 @@ use super::{
 };
 use crate::state::prelude::*;
 use crate::state::program::limits::of;
-use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, STORAGE_BLOCKS};
+use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, PARALLEL_COMPILE, STORAGE_BLOCKS};
 
 const ES_2_COMPATIBLE: Features = ES.or(ext::ARB_ES2_compatibility);
 
@@ -71,6 +71,7 @@ state_table! {
     fn program_state(state) {
         CURRENT_PROGRAM => name_of(&state.programs.current),
         PROGRAM_PIPELINE_BINDING if SEPARABLE => name_of(&state.programs.pipeline),
+        MAX_SHADER_COMPILER_THREADS_KHR if PARALLEL_COMPILE => state.programs.compiler_threads as i32,
         SHADER_COMPILER if ES_2_COMPATIBLE => true,
         NUM_SHADER_BINARY_FORMATS if ES_2_COMPATIBLE => state.has(ext::ARB_gl_spirv),
         NUM_SPIR_V_EXTENSIONS if ext::ARB_spirv_extensions => 0,

@@ -7,7 +7,7 @@ use mgpipe_glsl::{FeedbackMode, LinkOptions, Stage};
 use super::{SEPARABLE, shader, text};
 use crate::commands::feedback::uses_program;
 use crate::emit::prelude::*;
-use crate::emit::program::install;
+use crate::emit::program::link::{install, start, wait};
 use crate::state::feedback;
 use crate::state::program::executable::{Executable, sampler_conflict};
 use crate::state::program::limits;
@@ -18,8 +18,19 @@ pub const BINARY_FORMAT: u32 = 0x4d47_5042;
 
 gl_enum! { impl FeedbackMode ("unknown buffer mode") { Interleaved = INTERLEAVED_ATTRIBS, Separate = SEPARATE_ATTRIBS } }
 
+/// The program, with the outcome of its last link.
 #[inline]
 pub fn named(state: &GlState, name: u32) -> Result<Object<Program>> {
+    let program = find(state, name)?;
+    if program.borrow().linking.is_some() {
+        program.borrow_mut().finish_linking(state);
+    }
+    Ok(program)
+}
+
+/// The program, which may still be linking.
+#[inline]
+pub fn find(state: &GlState, name: u32) -> Result<Object<Program>> {
     let shared = &state.shared.programs;
     // Its last user may have been a context or a pipeline that has since been destroyed.
     let program = shared.programs.get(name).and_then(|program| shared.free_deleted_program(program));
@@ -41,7 +52,7 @@ pub fn create(state: &mut GlState) -> u32 {
 #[doc(alias = "glDeleteProgram")]
 pub fn delete(state: &mut GlState, name: u32) -> Result {
     if name != 0 {
-        let program = named(state, name)?;
+        let program = find(state, name)?;
         program.borrow_mut().is_deleted = true;
         state.shared.programs.free_deleted_program(program);
     }
@@ -50,7 +61,7 @@ pub fn delete(state: &mut GlState, name: u32) -> Result {
 
 #[doc(alias = "glIsProgram")]
 pub fn is_program(state: &GlState, name: u32) -> bool {
-    named(state, name).is_ok()
+    find(state, name).is_ok()
 }
 
 #[doc(alias = "glAttachShader")]
@@ -67,7 +78,7 @@ pub fn attach(state: &mut GlState, program: u32, shader: u32) -> Result {
 
 #[doc(alias = "glDetachShader")]
 pub fn detach(state: &mut GlState, program: u32, shader: u32) -> Result {
-    let (program, shader) = (named(state, program)?, shader::named(state, shader)?);
+    let (program, shader) = (find(state, program)?, shader::named(state, shader)?);
     let shaders = &mut program.borrow_mut().shaders;
     shaders.remove(
         shaders.iter().position(|other| *other == shader).ok_or(InvalidOperation("the shader is not attached"))?,
@@ -79,7 +90,7 @@ pub fn detach(state: &mut GlState, program: u32, shader: u32) -> Result {
 
 #[doc(alias = "glGetAttachedShaders")]
 pub fn get_attached(state: &GlState, name: u32, capacity: usize, count: Out<i32>, shaders: Out<u32>) -> Result {
-    let names: Vec<_> = named(state, name)?.borrow().shaders.iter().take(capacity).map(Object::name).collect();
+    let names: Vec<_> = find(state, name)?.borrow().shaders.iter().take(capacity).map(Object::name).collect();
     shaders.write(&names);
     count.set(names.len() as i32);
     Ok(())
@@ -164,13 +175,7 @@ pub fn require_no_capture(state: &GlState) -> Result {
 #[doc(alias = "glLinkProgram")]
 pub fn link(ctx: &mut Context, name: u32) -> Result {
     let program = relinkable(&ctx.state, name)?;
-    let shaders: Option<Vec<_>> =
-        program.borrow().shaders.iter().map(|shader| shader.borrow().compiled.clone()).collect();
-    let outcome = match shaders {
-        Some(shaders) => ctx.state.programs.compiler.link(&shaders, &program.borrow().options),
-        None => Err("ERROR: an attached shader has not been compiled\n".into()),
-    };
-    install(ctx, &program, outcome);
+    start(ctx, &program);
     Ok(())
 }
 
@@ -245,7 +250,8 @@ pub fn validate(state: &mut GlState, name: u32) -> Result {
 }
 
 #[doc(alias = "glGetProgramInfoLog")]
-pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
-    log.string(capacity, &length, &named(state, name)?.borrow().log);
+pub fn get_log(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
+    wait(ctx, &find(&ctx.state, name)?);
+    log.string(capacity, &length, &named(&ctx.state, name)?.borrow().log);
     Ok(())
 }

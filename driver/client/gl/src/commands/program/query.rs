@@ -1,14 +1,16 @@
 //! A program's parameters, and the queries of its resources that are older than [`super::resource`].
 
 use mgpipe_glsl::{Layout, Primitive, Spacing, Stage};
+use mgpipe_workers::Job;
 
 use super::interface::{Interface, List, Property};
 use super::{
     BINARIES, FEEDBACK, GEOMETRY, INVOCATIONS, SEPARABLE, TESSELLATION, UNIFORM_BLOCKS, link, resource,
     terminated_length, text,
 };
-use crate::state::prelude::*;
-use crate::state::program::{ATOMIC_COUNTERS, COMPUTE};
+use crate::emit::prelude::*;
+use crate::emit::program::link::{announce_finished, wait};
+use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, PARALLEL_COMPILE};
 
 /// The parameters of a uniform, of a uniform block and of a buffer of counters, as properties.
 const UNIFORM_PARAMETERS: &[(u32, u32)] = &[
@@ -67,7 +69,21 @@ fn attributes(state: &GlState, program: u32) -> Result<Option<List>> {
 }
 
 #[doc(alias = "glGetProgramiv")]
-pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer) -> Result {
+pub fn get_parameter(ctx: &mut Context, name: u32, parameter: u32, answer: Answer) -> Result {
+    let program = link::find(&ctx.state, name)?;
+    if parameter == gl::COMPLETION_STATUS_KHR && ctx.state.has(PARALLEL_COMPILE) {
+        answer.put(!program.borrow().linking.as_ref().is_some_and(Job::is_pending));
+    } else {
+        wait(ctx, &program);
+        // A reference would keep a program alive that has been deleted.
+        drop(program);
+        get_linked_parameter(&ctx.state, name, parameter, answer)?;
+    }
+    announce_finished(ctx);
+    Ok(())
+}
+
+fn get_linked_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer) -> Result {
     let program = link::named(state, name)?;
     let (program, list) = (program.borrow(), |interface| List::of(state, name, interface));
     let linked = program.linked();

@@ -3,9 +3,11 @@
 use std::rc::Rc;
 
 use mgpipe_glsl::{Stage, Stages};
+use mgpipe_workers::Job;
 
 use super::{terminated_length, text};
 use crate::emit::prelude::*;
+use crate::state::program::PARALLEL_COMPILE;
 use crate::state::program::shader::Shader;
 
 pub fn named(state: &GlState, name: u32) -> Result<Object<Shader>> {
@@ -57,31 +59,42 @@ pub fn set_source(state: &mut GlState, name: u32, count: usize, strings: Texts) 
 }
 
 #[doc(alias = "glCompileShader")]
-pub fn compile(ctx: &mut Context, name: u32) -> Result {
-    let shader = named(&ctx.state, name)?;
-    require(shader.borrow().binary.is_none(), InvalidOperation("the shader holds SPIR-V"))?;
-    let (stage, source) = (shader.borrow().stage, shader.borrow().source.clone());
-    let compiler = &*Rc::clone(&ctx.state.programs.compiler);
-    // Other threads may draw meanwhile.
-    let compiled = source.as_ref().map(|source| ctx.wait(|_| compiler.compile(stage, source)));
+pub fn compile(state: &mut GlState, name: u32) -> Result {
+    let shader = named(state, name)?;
     let shader = &mut *shader.borrow_mut();
-    if shader.source == source {
-        shader.compiled = compiled;
-    } else if let Some(newer) = &shader.source {
-        // One of them has replaced the source, and an old result must not overwrite what it has compiled.
-        shader.compiled = Some(compiler.compile(stage, newer));
-    }
+    require(shader.binary.is_none(), InvalidOperation("the shader holds SPIR-V"))?;
+    let (stage, source) = (shader.stage, shader.source.clone());
+    shader.compiled = source.map(|source| state.programs.start(move |compiler| compiler.compile(stage, &source)));
     Ok(())
 }
 
+#[doc(alias = "glMaxShaderCompilerThreadsKHR")]
+pub fn set_compiler_threads(state: &mut GlState, count: u32) {
+    state.programs.compiler_threads = count;
+}
+
+/// The shader, once its last compile has finished. Other threads may draw meanwhile.
+fn after_compiling(ctx: &mut Context, name: u32) -> Result<Object<Shader>> {
+    let compiled = named(&ctx.state, name)?.borrow().compiled.clone();
+    if let Some(compiled) = compiled {
+        ctx.wait(|_| compiled.wait());
+    }
+    named(&ctx.state, name)
+}
+
 #[doc(alias = "glGetShaderiv")]
-pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer) -> Result {
-    let shader = named(state, name)?;
+pub fn get_parameter(ctx: &mut Context, name: u32, parameter: u32, answer: Answer) -> Result {
+    let needs_outcome = matches!(parameter, gl::COMPILE_STATUS | gl::INFO_LOG_LENGTH);
+    let (shader, state) =
+        (if needs_outcome { after_compiling(ctx, name) } else { named(&ctx.state, name) }?, &ctx.state);
     let shader = shader.borrow();
     let value: Value = match parameter {
         gl::SHADER_TYPE => shader.stage.into(),
         gl::DELETE_STATUS => shader.is_deleted.into(),
-        gl::COMPILE_STATUS => shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()).into(),
+        gl::COMPILE_STATUS => shader.is_compiled().into(),
+        gl::COMPLETION_STATUS_KHR if state.has(PARALLEL_COMPILE) => {
+            (!shader.compiled.as_ref().is_some_and(Job::is_pending)).into()
+        }
         gl::SPIR_V_BINARY if state.has(ext::ARB_gl_spirv) => shader.binary.is_some().into(),
         gl::INFO_LOG_LENGTH => terminated_length(shader.log()).into(),
         gl::SHADER_SOURCE_LENGTH => shader.source.as_ref().map_or(0, |source| source.len() + 1).into(),
@@ -92,8 +105,8 @@ pub fn get_parameter(state: &GlState, name: u32, parameter: u32, answer: Answer)
 }
 
 #[doc(alias = "glGetShaderInfoLog")]
-pub fn get_log(state: &GlState, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
-    log.string(capacity, &length, named(state, name)?.borrow().log());
+pub fn get_log(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
+    log.string(capacity, &length, &after_compiling(ctx, name)?.borrow().log());
     Ok(())
 }
 
@@ -162,16 +175,9 @@ pub fn specialize(
     let shader = named(state, name)?;
     let shader = &mut *shader.borrow_mut();
     let binary = shader.binary.as_ref().ok_or(InvalidOperation("the shader holds no SPIR-V"))?;
-    require(
-        !shader.compiled.as_ref().is_some_and(|compiled| compiled.compiled()),
-        InvalidOperation("the shader is specialised already"),
-    )?;
+    require(!shader.is_compiled(), InvalidOperation("the shader is specialised already"))?;
     let constants: Vec<_> = numbers.slice(count)?.iter().copied().zip(values.slice(count)?.iter().copied()).collect();
-    let compiled = shader.compiled.insert(state.programs.compiler.specialize(
-        shader.stage,
-        binary,
-        &text(entry_point),
-        &constants,
-    ));
-    require(compiled.compiled(), InvalidValue("the module lacks the entry point or a constant, or is malformed"))
+    let compiled = state.programs.compiler.specialize(shader.stage, binary, &text(entry_point), &constants);
+    shader.compiled = Some(Job::finished(compiled));
+    require(shader.is_compiled(), InvalidValue("the module lacks the entry point or a constant, or is malformed"))
 }

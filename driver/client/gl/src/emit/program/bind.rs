@@ -23,7 +23,7 @@ use crate::state::texture::sampling::Slot;
 use crate::state::viewport::{self, DepthMode};
 
 #[inline]
-fn key(state: &GlState, output: Option<Topology>) -> Key {
+pub(super) fn key(state: &GlState, output: Option<Topology>) -> Key {
     let rasterised = output.unwrap_or(state.draws.primitive);
     let is_polygon = rasterised == Topology::Triangles;
     let points =

@@ -10,6 +10,7 @@ use zerocopy::IntoBytes;
 use crate::connection::Connection;
 use crate::state::prelude::*;
 use crate::state::program::built_ins::BuiltIn;
+use crate::state::program::link::Expected;
 use crate::state::program::variant::{Sent, Variant, as_parts, identities, provider, recent, topology};
 use crate::state::program::{Interface, Part};
 use crate::state::vertex::attribute;
@@ -28,20 +29,38 @@ pub fn find(
     if let Some(variant) = recent(parts, key, |variant| *variant.emulations == *emulations) {
         return Ok(variant);
     }
-    let variant = Rc::new(create(connection, parts, key, emulations)?);
+    let composed = compose(parts, key, emulations)?;
+    let variant = Rc::new(create(connection, parts, key, emulations, composed, false)?);
     let mut variants = parts[parts.len() - 1].0.variants.borrow_mut();
     variants.truncate(KEPT - 1);
     variants.insert(0, Rc::clone(&variant));
     Ok(variant)
 }
 
+/// Makes the first variant of a lone executable before any draw needs it. A failure is left for such a draw to meet.
+pub fn prepare(connection: &mut Connection, parts: &[Part; 1], Expected { key, composed }: Expected) {
+    let variant = create(connection, parts, key, &[], composed, true);
+    parts[0].0.variants.borrow_mut().extend(variant.map(Rc::new));
+}
+
 #[cold]
-fn create(connection: &mut Connection, parts: &[Part], key: Key, emulations: &[(u8, Emulation)]) -> Result<Variant> {
+fn compose(parts: &[Part], key: Key, emulations: &[(u8, Emulation)]) -> Result<mgpipe_glsl::Variant> {
     let sources: Vec<_> = as_parts(parts).collect();
-    let composed = mgpipe_glsl::compose_emulating(&sources, &key, emulations).map_err(|why| {
+    mgpipe_glsl::compose_emulating(&sources, &key, emulations).map_err(|why| {
         tracing::error!("a program could not be composed: {why}");
         InvalidOperation("the program's stages cannot be put together")
-    })?;
+    })
+}
+
+#[cold]
+fn create(
+    connection: &mut Connection,
+    parts: &[Part],
+    key: Key,
+    emulations: &[(u8, Emulation)],
+    composed: mgpipe_glsl::Variant,
+    is_early: bool,
+) -> Result<Variant> {
     if key.clips_in_shader {
         connection.pipe.count("fallback.clip_distances_in_shader", 1);
     }
@@ -55,8 +74,15 @@ fn create(connection: &mut Connection, parts: &[Part], key: Key, emulations: &[(
     }
     require(modules.len() <= BULK_BYTES, OutOfMemory("the program is too large"))?;
     let handle = connection.mint()?;
-    let call = calls::CreateProgram { program: handle.handle(), stage_bytes, constant_bytes: composed.constants_size };
-    connection.pipe.create_program(&call, (&modules[..]).into());
+    let (program, constant_bytes, modules) = (handle.handle(), composed.constants_size, (&modules[..]).into());
+    match is_early {
+        true => {
+            connection.pipe.prepare_program(&calls::PrepareProgram { program, stage_bytes, constant_bytes }, modules)
+        }
+        false => {
+            connection.pipe.create_program(&calls::CreateProgram { program, stage_bytes, constant_bytes }, modules)
+        }
+    }
 
     let first_built_in: usize = parts.iter().map(|(executable, _)| executable.reflection().constants.len() / 4).sum();
     let sent = Sent {

@@ -13,12 +13,15 @@ pub mod storage;
 pub mod variant;
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use mgpipe_cache::Cache;
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::state::Topology;
 use mgpipe_glsl::{Compiler, Key, Record, Stage, Stages};
+use mgpipe_workers::Job;
 
 use super::texture;
 use crate::connection::Device;
@@ -59,6 +62,7 @@ pub struct Choice {
 
 pub const COMPUTE: Features = ext::ARB_compute_shader.or(ES_3_1);
 pub const STORAGE_BLOCKS: Features = ext::ARB_shader_storage_buffer_object.or(ES_3_1);
+pub const PARALLEL_COMPILE: Features = ext::KHR_parallel_shader_compile.or(ext::ARB_parallel_shader_compile);
 pub const ATOMIC_COUNTERS: Features = ext::ARB_shader_atomic_counters.or(ES_3_1);
 
 /// A share group's shaders and programs. They have one namespace, whose names `programs` hands out.
@@ -66,6 +70,8 @@ pub const ATOMIC_COUNTERS: Features = ext::ARB_shader_atomic_counters.or(ES_3_1)
 pub struct Shared {
     pub shaders: Names<Shader>,
     pub programs: Names<Program>,
+    /// The names of those that the server has not been told of since they began to link, oldest first.
+    pub unannounced: RefCell<VecDeque<u32>>,
     /// How many executables there have been, which gives each its identity.
     executables: Cell<u64>,
     /// The last [`State::key_epoch`] that any context has had.
@@ -101,7 +107,9 @@ pub type Part = (Rc<Executable>, Stages);
 
 /// A context's programs in use.
 pub struct State {
-    pub compiler: Rc<Compiler>,
+    pub compiler: Arc<Compiler>,
+    /// The application's hint. All that matters is whether it is zero.
+    pub compiler_threads: u32,
     pub current: Option<Object<Program>>,
     pub pipelines: Names<Pipeline>,
     pub pipeline: Option<Object<Pipeline>>,
@@ -129,7 +137,8 @@ impl State {
             .as_ref()
             .map(|folder| Cache::new(folder.join("glsl"), Cache::DEFAULT_CAPACITY));
         Self {
-            compiler: Rc::new(Compiler::new(limits::options(device, api, version, features), cache)),
+            compiler: Arc::new(Compiler::new(limits::options(device, api, version, features), cache)),
+            compiler_threads: u32::MAX,
             current: None,
             pipelines: Names::default(),
             pipeline: None,
@@ -142,6 +151,15 @@ impl State {
             images: Vec::new(),
             zeros: None,
         }
+    }
+
+    /// Has the compiler do `work` on another thread, unless the application wants none used.
+    pub fn start<T: Send + 'static>(&self, work: impl FnOnce(&Compiler) -> T + Send + 'static) -> Job<T> {
+        if self.compiler_threads == 0 {
+            return Job::finished(work(&self.compiler));
+        }
+        let compiler = Arc::clone(&self.compiler);
+        Job::spawn(move || work(&compiler))
     }
 }
 
