@@ -1,9 +1,9 @@
-//! A high-priority client's latency on the reference device: alone, and beside four clients that flood it.
+//! A bystander's latency on the reference device with the default settings: alone, and beside each kind of bad client.
 
 use mgpipe_magma::{
     Priority, Result,
-    client::{Device, poll},
-    driver::{Config, Driver, Policy, Users},
+    client::{Connection, Context, Device, Semaphore, poll},
+    driver::{Config, Driver, TIME_SLICE},
     reference::{Command, Reference},
 };
 use std::{
@@ -11,65 +11,71 @@ use std::{
     time::{Duration, Instant},
 };
 
-const SLICE: Duration = Duration::from_millis(2);
-const URGENT_JOB: Duration = Duration::from_micros(500);
-/// Longer than a slice, so that only pre-emption can help.
-const FLOOD_JOB: Duration = Duration::from_millis(3);
-const SAMPLES: usize = 1000;
-/// Under FIFO a job waits behind thousands of others, so sampling also ends after this long.
-const LONGEST_RUN: Duration = Duration::from_secs(10);
+const JOB: Duration = Duration::from_millis(1);
+const SAMPLES: usize = 300;
 
-/// Submits as fast as credit allows, until the driver stops.
-fn flood(device: Device) -> Result {
-    let mut connection = device.connect()?;
+/// What a neighbour does until the driver stops.
+type Neighbour = fn(Connection) -> Result;
+
+fn run(connection: &mut Connection, context: Context, command: Command, done: &Semaphore) -> Result {
+    done.reset();
+    connection.execute_inline(context, &command.to_vec(), &[done.id])?;
+    poll(&[done.into(), connection.notifications().into()], None)?;
+    connection.error()
+}
+
+/// Submits jobs of 20 ms as fast as credit allows.
+fn flood(mut connection: Connection) -> Result {
     let context = connection.create_context(Priority::Medium)?;
     loop {
-        connection.execute_inline(context, &Command::spin(FLOOD_JOB).to_vec(), &[])?;
+        connection.execute_inline(context, &Command::spin(20 * JOB).to_vec(), &[])?;
     }
 }
 
-/// The time from each submission to its signal, in rising order.
-fn latencies(policy: Policy, flooders: usize) -> Result<Vec<Duration>> {
-    let (folder, mut config) = (tempfile::tempdir()?, Config::default());
-    (config.policy, config.trusted_users) = (policy, Users::All);
-    let path = folder.path().join("device");
-    let _driver = Driver::start(Reference::default(), &path, config)?;
-    for _ in 0..flooders {
-        let device = Device::open(&path)?;
-        thread::spawn(|| flood(device));
+/// Submits a command that kills its context, and again on a new context as soon as it has.
+fn offend(mut connection: Connection, command: Command) -> Result {
+    let done = connection.create_semaphore()?;
+    loop {
+        let context = connection.create_context(Priority::Medium)?;
+        let _killed = run(&mut connection, context, command, &done);
+        connection.release_context(context.id)?;
     }
-    thread::sleep(Duration::from_millis(300));
+}
 
-    let mut connection = Device::open(&path)?.connect()?;
-    let (context, done) = (connection.create_context(Priority::High)?, connection.create_semaphore()?);
-    let (began, mut samples) = (Instant::now(), Vec::new());
-    while samples.len() < SAMPLES && began.elapsed() < LONGEST_RUN {
-        let submitted = Instant::now();
-        connection.execute_inline(context, &Command::spin(URGENT_JOB).to_vec(), &[done.id])?;
-        poll(&[(&done).into()], None)?;
-        samples.push(submitted.elapsed());
-        done.reset();
+/// The time from each submission to its signal, in rising order. It fails if the bystander is ended.
+fn latencies(neighbour: Neighbour) -> Result<Vec<Duration>> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("device");
+    let _driver = Driver::start(Reference::default(), &path, Config::default())?;
+    let device = Device::open(&path)?;
+    let (theirs, mut connection) = (device.connect()?, device.connect()?);
+    thread::spawn(move || neighbour(theirs));
+
+    let (context, done) = (connection.create_context(Priority::Medium)?, connection.create_semaphore()?);
+    let sample = |_| {
         // Out of step with the slices, so that jobs arrive at every point in one.
-        thread::sleep(SLICE * 13 / 10);
-    }
+        thread::sleep(TIME_SLICE * 13 / 10);
+        let submitted = Instant::now();
+        run(&mut connection, context, Command::spin(JOB), &done).map(|()| submitted.elapsed())
+    };
+    let mut samples = (0..SAMPLES).map(sample).collect::<Result<Vec<_>>>()?;
     samples.sort();
     Ok(samples)
 }
 
 fn main() -> Result {
-    println!("| a {URGENT_JOB:?} job at high priority | median | 99th percentile | samples |\n|---|---|---|---|");
-    let mut alone = None;
-    for (name, policy, flooders) in [
-        ("alone", Policy::TimeSlice(SLICE), 0),
-        ("four flooders, time slices", Policy::TimeSlice(SLICE), 4),
-        ("four flooders, priority", Policy::Priority, 4),
-        ("four flooders, FIFO", Policy::Fifo, 4),
-    ] {
-        let samples = latencies(policy, flooders)?;
-        let percentile = |percent: usize| samples[samples.len() * percent / 100];
-        println!("| {name} | {:.2?} | {:.2?} | {} |", percentile(50), percentile(99), samples.len());
-        alone.get_or_insert(percentile(99));
+    println!("| a {JOB:?} job, {SAMPLES} times | median | 99th percentile | worst |\n|---|---|---|---|");
+    let neighbours: [(&str, Neighbour); 5] = [
+        ("alone", |_| Ok(())),
+        ("beside a flooder", flood),
+        ("beside an endless job", |connection| offend(connection, Command::spin(Duration::from_secs(3600)))),
+        ("beside jobs that wedge the engine", |connection| offend(connection, Command::hang())),
+        ("beside jobs that crash", |connection| offend(connection, Command::crash())),
+    ];
+    for (name, neighbour) in neighbours {
+        let samples = latencies(neighbour)?;
+        let [median, high, worst] = [50, 99, 100].map(|percent| samples[(SAMPLES * percent).div_ceil(100) - 1]);
+        println!("| {name} | {median:.2?} | {high:.2?} | {worst:.2?} |");
     }
-    println!("\nOne slice and 1.2 times the 99th percentile alone: {:.2?}", SLICE + alone.unwrap_or_default() * 6 / 5);
     Ok(())
 }

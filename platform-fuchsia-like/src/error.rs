@@ -1,6 +1,9 @@
-//! Why a call failed, or a connection closed.
+//! Why a call failed, a context was killed, or a connection closed.
 
-use std::io;
+use std::{
+    io,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 mgpipe_core::choice! {
     /// The kind of an [`Error`].
@@ -21,9 +24,9 @@ mgpipe_core::choice! {
         AccessDenied,
         /// Memory was unmapped or released while a job needed it.
         InFlight,
-        /// The context was killed: a job touched memory that it may not, or held a bad command.
+        /// A job touched memory that it may not, or held a bad command.
         Faulted,
-        /// The context was killed: a job, or its wait for a semaphore, passed its timeout.
+        /// A job, or its wait for a semaphore, passed its timeout. Only its context is killed.
         Hung,
         /// The client sent more than its credit.
         Flooded,
@@ -35,6 +38,8 @@ mgpipe_core::choice! {
         Unsupported,
         /// A deadline passed. The connection lives on.
         TimedOut,
+        /// The device failed, and took the context's state with it. The client need not be to blame.
+        DeviceLost,
     }
 }
 
@@ -56,6 +61,14 @@ impl Status {
     pub fn because(self, reason: impl ToString) -> Error {
         Error { status: self, reason: reason.to_string() }
     }
+}
+
+/// Runs `call`, and turns a panic into an error that names `what` and gives the panic's message.
+pub fn contain<T>(what: &str, call: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(call)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+        Status::Faulted.because(format!("{what} panicked: {}", message.unwrap_or("no message")))
+    })
 }
 
 impl From<io::Error> for Error {

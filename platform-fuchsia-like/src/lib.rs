@@ -17,9 +17,9 @@ mod memory;
 pub mod msd;
 pub mod protocol;
 pub mod reference;
-mod wire;
+pub mod wire;
 
-pub use error::{Error, Result, Status};
+pub use error::{Error, Result, Status, contain};
 pub use memory::Memory;
 pub use protocol::{Access, PAGE_BYTES, Priority};
 

@@ -21,7 +21,8 @@ unsafe impl Send for Memory {}
 unsafe impl Sync for Memory {}
 
 impl Memory {
-    pub(crate) fn map(handle: &Handle) -> Result<Self> {
+    /// Maps a memory object, which must be whole pages that nobody can shrink.
+    pub fn map(handle: &Handle) -> Result<Self> {
         let info = Native::memory_info(handle)
             .ok_or_else(|| Status::WrongKind.because("the handle is not memory that is sealed against shrinking"))?;
         if info.size == 0 || info.size > BUFFER_BYTES || !info.size.is_multiple_of(PAGE_BYTES) {

@@ -1,21 +1,26 @@
 //! The vendor's part of the driver.
 //!
-//! The generic [`driver`](crate::driver) has checked every id, range and priority before an msd hears of it. An error
-//! from any method closes that connection alone.
+//! The generic [`driver`](crate::driver) has checked every id, range and priority before an msd hears of it. An error or
+//! a panic in a call made for one connection closes that connection alone. A panic in any other call is logged.
 //!
 //! | Thread | Calls |
 //! |---|---|
 //! | a channel's own | [`Msd::query`], [`Msd::dump_status`], [`Msd::open`], and all of [`Connection`] |
-//! | the device's | [`Msd::report_load`], which must not block |
-//! | whichever finds the device free | [`Context::execute`], which must not block |
-//! | any of the msd's | [`Run`], [`Completion`], [`AddressSpace`] and [`Notifier`] |
+//! | the device's | [`Msd::report_load`], [`Msd::is_stuck`] and [`Msd::reset`], which must be brief |
+//! | whichever is at hand | all of [`Context`], which must not block |
+//! | any of the msd's | [`Run`], [`Suspended`], [`Completion`], [`AddressSpace`], [`Notifier`] and [`LossReporter`] |
 
 pub use crate::driver::{
     address_space::{AddressSpace, Buffer, Mapping},
-    job::{Completion, Run},
+    job::Commands,
     notifier::Notifier,
+    run::{Completion, Run, Suspended},
+    supervisor::LossReporter,
 };
-use crate::{Priority, Result, kernel::Peer};
+use crate::{
+    Priority, Result, Status,
+    kernel::{Peer, Watch},
+};
 use std::sync::Arc;
 
 /// A device.
@@ -33,6 +38,29 @@ pub trait Msd: Send + Sync + 'static {
     fn report_load(&self, load: f32);
     /// Says that the system is short of memory, or is so no longer.
     fn report_memory_pressure(&self, pressure: MemoryPressure);
+
+    /// How many engines there are, from 1 to 255. Each runs one job at a time, and is scheduled and reset on its own.
+    fn engines(&self) -> usize {
+        1
+    }
+
+    /// Comes once, before any client. A device that can fail as a whole keeps `losses`, to say so.
+    fn start(&self, _losses: LossReporter) {}
+
+    /// Whether the engine's own state shows that its job will never stop. It is asked every few milliseconds while a job
+    /// ignores a request to stop, and a yes has the job treated as hung without waiting for its timeout.
+    fn is_stuck(&self, _engine: usize) -> bool {
+        false
+    }
+
+    /// Stops an engine that has not given up a [cancelled](Completion::is_cancelled) job, or whose device was lost.
+    ///
+    /// On success no cancelled job touches memory again, and the engine can take another. The driver ends those jobs
+    /// itself and ignores their later reports. No other job has the engine meanwhile, though some may be draining.
+    /// After an error the jobs get one more timeout to end, and then the device counts as lost.
+    fn reset(&self, _engine: usize) -> Result {
+        Err(Status::Unsupported.because("the msd does not implement `reset`"))
+    }
 }
 
 /// A device's ids.
@@ -63,7 +91,7 @@ pub struct Client {
     pub peer: Peer,
     /// The only memory that the client's jobs may reach.
     pub address_space: Arc<AddressSpace>,
-    /// The way to tell the client something, or to kill its context between jobs.
+    /// The way to tell the client something, or to close its connection between jobs.
     pub notifier: Notifier,
 }
 
@@ -73,6 +101,16 @@ pub trait Connection: Send {
     fn create_context(&mut self, priority: Priority) -> Result<Box<dyn Context>>;
     /// Tells of something that the client has done. A device with page tables of its own writes them here.
     fn apply(&mut self, change: Change<'_>) -> Result;
+
+    /// Kernel objects of the msd's own, for the connection's thread to wait on beside its client's.
+    fn watches(&self) -> Vec<Watch<'_>> {
+        Vec::new()
+    }
+
+    /// Comes when one of the [`watches`](Self::watches) is ready, and after [`Notifier::wake`].
+    fn service(&mut self) -> Result {
+        Ok(())
+    }
 }
 
 /// Something that a client has done to its objects.
@@ -102,8 +140,12 @@ pub enum Change<'a> {
 
 /// One ordered stream of jobs.
 pub trait Context: Send + Sync {
-    /// Starts or resumes a job, and returns at once. The device is this job's until `run` is given up.
+    /// Starts or resumes a job, and returns at once. Its engine is this job's until `run` is given up.
     fn execute(&self, run: Run);
+
+    /// Says that one of this context's jobs [should stop](Run::should_stop), for a device that does not poll for that.
+    /// It may overtake `execute`, or come after the job has ended, so look at the job itself both here and there.
+    fn interrupt(&self) {}
 }
 
 /// The vendor id of this project's own devices: "mgpi", outside the range of PCI ids.

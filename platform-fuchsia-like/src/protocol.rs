@@ -5,8 +5,8 @@
 
 use mgpipe_core::Handle;
 
-/// The newest version of this protocol.
-pub const VERSION: u32 = 1;
+/// The newest version of this protocol. Version 1 has one engine, and a killed context closes its connection.
+pub const VERSION: u32 = 2;
 
 /// Buffers and mappings are whole pages of this size.
 pub const PAGE_BYTES: u64 = 4096;
@@ -16,6 +16,8 @@ pub const ADDRESS_LIMIT: u64 = 1 << 48;
 pub const BUFFER_BYTES: u64 = 1 << 31;
 /// The longest message, and the longest notification.
 pub const MESSAGE_BYTES: usize = 32 << 10;
+/// A notification of this length is the driver's own, and only wakes a client whose context has been killed.
+pub const WAKE_UP_BYTES: usize = MESSAGE_BYTES + 1;
 /// The most commands in one inline message.
 pub const INLINE_BYTES: usize = 2048;
 /// Buffers, semaphores and contexts together, and also mappings, that one connection may hold.
@@ -99,6 +101,8 @@ pub mod query {
     pub const GPU_TIME: u64 = 4;
     /// The [number](super::Priority::number) of the highest priority that the caller may ask for.
     pub const HIGHEST_PRIORITY: u64 = 5;
+    /// How many engines the device has. They are numbered from 0.
+    pub const ENGINES: u64 = 6;
     /// The vendor's own queries start here.
     pub const VENDOR_FIRST: u64 = 10_000;
 }
@@ -123,8 +127,8 @@ pub mod requests {
         pub trait Connection {
             /// Asks for `flushed` once every earlier message has been seen. Their jobs need not have finished.
             4 Notice Reply flush Flush { reserved: Reserved<8> };
-            /// Makes a context, whose jobs run in order.
-            5 Create Never create_context CreateContext { context: Id, priority: Priority, reserved: Reserved<3> };
+            /// Makes a context, whose jobs run in order on one engine.
+            5 Create Never create_context CreateContext { context: Id, priority: Priority, engine: u8, reserved: Reserved<2> };
             /// Names the memory object that comes with this message.
             6 Create Never import_buffer ImportBuffer { buffer: Id };
             /// Names the event that comes with this message. A one-shot semaphore is never reset.
@@ -151,7 +155,7 @@ pub mod requests {
 
 /// From the driver to a client.
 pub mod responses {
-    use super::ConnectionStatus;
+    use super::{ConnectionStatus, Id};
     use crate::Status;
     use mgpipe_core::{field::Reserved, record::Bytes};
 
@@ -172,6 +176,8 @@ pub mod responses {
             6 Notice Never credit Credit { import_bytes: u64, messages: u32, reserved: Reserved<4> };
             /// The last message.
             7 Notice Never closed Closed { status: Status } + reason: Bytes;
+            /// The context runs no more jobs, and its unfinished ones signal nothing and hold nothing. A wake-up follows.
+            8 Notice Never context_killed ContextKilled { context: Id, status: Status, reserved: Reserved<3> } + reason: Bytes;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Records on a channel, one to a message.
+//! Records on a channel, one to a message. An msd with channels of its own may use this too.
 
 use crate::{
     Result, Status,
@@ -14,21 +14,36 @@ use zerocopy::IntoBytes;
 
 /// Room for one message, aligned as decoding needs.
 #[derive(Debug)]
-pub(crate) struct Message(Box<[u64]>);
+pub struct Message(Box<[u64]>);
 
 /// A message that has arrived, with any handle that it brought.
-pub(crate) type Received<'a> = (&'a [u8], Option<Handle>);
+pub type Received<'a> = (&'a [u8], Option<Handle>);
 
 impl Default for Message {
     fn default() -> Self {
-        Self(vec![0; MESSAGE_BYTES / size_of::<u64>()].into())
+        Self::with_capacity(MESSAGE_BYTES)
     }
 }
 
 impl Message {
+    /// Room for `bytes`, where the default has [`MESSAGE_BYTES`].
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(vec![0; bytes.div_ceil(size_of::<u64>())].into())
+    }
+
+    /// An aligned copy of `message`.
+    pub fn copy(&mut self, message: &[u8]) -> Result<&[u8]> {
+        let copy = self.0.as_mut_bytes().get_mut(..message.len());
+        let copy = copy.ok_or_else(|| Status::Protocol.because("a message is too long"))?;
+        copy.copy_from_slice(message);
+        Ok(copy)
+    }
+
+    /// The record of one call.
     pub fn encode<P: Payload>(&mut self, payload: &P, tail: TailOf<'_, P>) -> Result<&[u8]> {
         let bytes = self.0.as_mut_bytes();
-        let too_long = || Status::InvalidArgument.because(format!("{} is past {MESSAGE_BYTES} bytes", P::INFO.name));
+        let room = bytes.len();
+        let too_long = || Status::InvalidArgument.because(format!("{} is past {room} bytes", P::INFO.name));
         let length = record::write(payload, tail, bytes).ok_or_else(too_long)?;
         Ok(&bytes[..length])
     }
@@ -42,7 +57,7 @@ impl Message {
 }
 
 /// `None` for a call that would have had to wait.
-pub(crate) fn unless_blocked<T>(result: io::Result<T>) -> Result<Option<T>> {
+pub fn unless_blocked<T>(result: io::Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
         result => Ok(Some(result?)),
@@ -50,6 +65,6 @@ pub(crate) fn unless_blocked<T>(result: io::Result<T>) -> Result<Option<T>> {
 }
 
 /// A peer's text, with nothing in it that a terminal would obey.
-pub(crate) fn printable(text: Bulk<'_>) -> String {
+pub fn printable(text: Bulk<'_>) -> String {
     String::from_utf8_lossy(&text.to_vec()).replace(|letter: char| letter.is_control() && letter != '\n', " ")
 }

@@ -43,7 +43,11 @@ impl Bench {
 
     /// Submits a job that never ends, and waits until it has the device.
     fn hog(&self, priority: Priority) -> Result<Submitted> {
-        let mut hog = self.submit(priority, &[Command::notify(0), Command::spin(FOR_EVER)])?;
+        self.hog_with(priority, Command::spin(FOR_EVER))
+    }
+
+    fn hog_with(&self, priority: Priority, endless: Command) -> Result<Submitted> {
+        let mut hog = self.submit(priority, &[Command::notify(0), endless])?;
         poll(&[hog.0.notifications().into()], deadline())?;
         hog.0.read_notification(&mut [0; 8])?;
         Ok(hog)
@@ -76,16 +80,31 @@ fn it_conforms() {
 }
 
 #[test]
-fn a_hung_job_kills_its_own_context_and_the_next_one_runs() -> Result {
-    let bench = Bench::start(|config| config.job_timeout = Duration::from_secs(2))?;
-    let (mut hog, mut next) = (bench.hog(Priority::Medium)?, bench.submit(Priority::Medium, &[])?);
-    assert_eq!(hog.finish().unwrap_err().status, Status::Hung);
-    next.finish()
+fn a_hung_job_wakes_its_client_once_and_leaves_the_connection_open() -> Result {
+    let bench = Bench::start(|_| {})?;
+    let mut hung = bench.hog_with(Priority::Medium, Command::hang())?;
+    // It is found stuck once another job wants its engine.
+    let mut bystander = bench.submit(Priority::Medium, &[])?;
+    eventually(|| {
+        bystander.0.execute(bystander.1, &Job::default())?;
+        Ok(poll(&[hung.0.notifications().into()], Some(Instant::now())).is_ok())
+    })?;
+    bystander.finish()?;
+    assert_eq!(hung.finish().unwrap_err().status, Status::Hung);
+
+    let Submitted(connection, context, done) = &mut hung;
+    assert_eq!(connection.execute(*context, &Job::default()).unwrap_err().status, Status::Hung);
+    connection.release_context(context.id)?;
+    *context = connection.create_context(Priority::Medium)?;
+    connection.execute_inline(*context, &Command::spin(Duration::from_millis(5)).to_vec(), &[done.id])?;
+    hung.finish()?;
+    assert!(hung.2.is_signalled());
+    Ok(())
 }
 
 #[test]
 fn closing_a_connection_stops_its_running_job() -> Result {
-    let bench = Bench::start(|_| {})?;
+    let bench = Bench::start(|config| config.policy = Policy::Fifo)?;
     let (hog, mut next) = (bench.hog(Priority::Medium)?, bench.submit(Priority::Medium, &[])?);
     drop(hog);
     next.finish()
@@ -163,7 +182,7 @@ fn a_path_is_private_and_is_replaced_only_when_stale() -> Result {
 
     let mut connection = device.connect()?;
     drop(driver);
-    assert_eq!(connection.flush().unwrap_err().status, Status::ConnectionLost);
+    assert_eq!(connection.flush(), Err(Status::ConnectionLost.because("the system driver has stopped")));
     assert_eq!(Device::enumerate(folder.path())?, [stale]);
     Ok(())
 }

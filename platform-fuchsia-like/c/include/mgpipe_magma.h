@@ -1,8 +1,9 @@
 /* The client library of mgpipe's system driver. Link with -lmgpipe_magma_c.
  *
  * Calls on a connection return once their message is sent. A mistake closes the connection, and is seen at the next
- * mgm_flush or mgm_get_error. One thread at a time may use a device or a connection. Pointers may not be null unless
- * a comment says so, or their count is 0.
+ * mgm_flush or mgm_get_error. MGM_HUNG and MGM_DEVICE_LOST kill only a context, whose unfinished jobs then signal
+ * nothing. One thread at a time may use a device or a connection. Pointers may not be null unless a comment says so, or
+ * their count is 0.
  */
 #ifndef MGPIPE_MAGMA_H
 #define MGPIPE_MAGMA_H
@@ -39,6 +40,7 @@ typedef enum {
     MGM_OUT_OF_RESOURCES,
     MGM_UNSUPPORTED,
     MGM_TIMED_OUT,
+    MGM_DEVICE_LOST,
     MGM_BUFFER_TOO_SHORT = 256,
 } mgm_status;
 
@@ -52,6 +54,7 @@ enum {
     MGM_QUERY_IMPORT_BYTES_IN_FLIGHT,
     MGM_QUERY_GPU_TIME,
     MGM_QUERY_HIGHEST_PRIORITY,
+    MGM_QUERY_ENGINES,
     MGM_QUERY_VENDOR_FIRST = 10000,
 };
 #define MGM_FOR_EVER UINT64_MAX
@@ -69,12 +72,16 @@ void mgm_device_release(mgm_device *device);
 
 /* Waits until the driver has seen every earlier call. Their jobs need not have finished. */
 mgm_status mgm_flush(mgm_connection *connection);
-/* The error that closed the connection, if word of one has come. It does not wait. */
+/* The error that closed the connection, or else, once each, why a context was killed. It waits for no job. */
 mgm_status mgm_get_error(mgm_connection *connection);
 /* Releases every object, and cancels the jobs. */
 void mgm_connection_release(mgm_connection *connection);
 
+/* On the first engine, or on one below MGM_QUERY_ENGINES. */
 mgm_status mgm_context_create(mgm_connection *connection, uint64_t priority, mgm_id *context);
+mgm_status mgm_context_create_on(mgm_connection *connection, uint8_t engine, uint64_t priority, mgm_id *context);
+/* Why the connection has closed or this context was killed, if word of either has come. It does not wait. */
+mgm_status mgm_context_get_error(mgm_connection *connection, mgm_id context);
 mgm_status mgm_context_release(mgm_connection *connection, mgm_id context);
 
 typedef struct {
@@ -130,7 +137,7 @@ mgm_status mgm_execute(mgm_connection *connection, mgm_id context, const mgm_job
 mgm_status mgm_execute_inline(mgm_connection *connection, mgm_id context, const void *commands, size_t length,
                               const mgm_id *signals, size_t signal_count);
 
-/* The notification channel, which the connection owns, to poll. It is also ready once the connection has closed. */
+/* The notification channel, which the connection owns, to poll. It is also ready when mgm_get_error has an error. */
 mgm_handle mgm_notification_handle(mgm_connection *connection);
 /* Takes the next notification without waiting; `length` is 0 if there is none. MGM_BUFFER_TOO_SHORT leaves it there,
  * with the size that it needs in `length`. */

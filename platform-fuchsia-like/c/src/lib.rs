@@ -27,6 +27,11 @@ pub struct Connection {
 }
 
 impl Connection {
+    fn create_context(&mut self, engine: u8, priority: u64) -> Result<RawId> {
+        let unknown = || Status::InvalidArgument.because(format!("{priority} is not a priority"));
+        Ok(raw(self.inner.create_context_on(engine, Priority::from_number(priority).ok_or_else(unknown)?)?.id))
+    }
+
     fn keep_buffer(&mut self, buffer: Buffer) -> RawId {
         *self.buffers.entry(raw(buffer.id)).insert_entry(buffer).key()
     }
@@ -78,8 +83,13 @@ exports! {
     }
 
     fn mgm_context_create(connection: &mut Connection, priority: u64, context: Out<RawId>) {
-        let unknown = || Status::InvalidArgument.because(format!("{priority} is not a priority"));
-        context.set(raw(connection.inner.create_context(Priority::from_number(priority).ok_or_else(unknown)?)?.id))
+        context.set(connection.create_context(0, priority)?)
+    }
+    fn mgm_context_create_on(connection: &mut Connection, engine: u8, priority: u64, context: Out<RawId>) {
+        context.set(connection.create_context(engine, priority)?)
+    }
+    fn mgm_context_get_error(connection: &mut Connection, context: RawId) {
+        connection.inner.context_error(Context { id: id(context) })
     }
     fn mgm_context_release(connection: &mut Connection, context: RawId) {
         connection.inner.release_context(id(context))

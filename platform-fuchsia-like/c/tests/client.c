@@ -14,7 +14,7 @@
     ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, mgm_last_error()), _exit(1)))
 #define OK(call) CHECK((call) == MGM_OK)
 
-enum { FILL, COPY, SPIN, NOTIFY };
+enum { FILL, COPY, SPIN, NOTIFY, AWAIT, HANG, CRASH };
 typedef struct { uint64_t target, source, amount, operation; } command;
 
 enum { SHARED = 0x100000, PRIVATE = 0x200000 };
@@ -55,7 +55,7 @@ static client open_client(uint64_t address) {
     return self;
 }
 
-/* Waits for `done`, or for the connection to close. */
+/* Waits for `done`, or for an error. */
 static mgm_status finish(const client *self) {
     mgm_poll_item items[] = {{.semaphore = self->done}, {.semaphore = 0}};
     OK(mgm_poll(self->connection, items, 2, false, MINUTE));
@@ -101,6 +101,18 @@ static void await_success(pid_t child) {
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static void lose_a_context(void) {
+    const client self = open_client(PRIVATE);
+    mgm_id doomed;
+    OK(mgm_context_create_on(self.connection, 1, MGM_PRIORITY_LOW, &doomed));
+    OK(mgm_execute_inline(self.connection, doomed, &(command){0, 0, 0, CRASH}, sizeof(command), &self.done, 1));
+    CHECK(finish(&self) == MGM_DEVICE_LOST && mgm_context_get_error(self.connection, doomed) == MGM_DEVICE_LOST);
+    OK(mgm_context_get_error(self.connection, self.context));
+    OK(mgm_execute_inline(self.connection, self.context, &(command){PRIVATE, 7, 1, FILL}, sizeof(command), &self.done, 1));
+    CHECK(finish(&self) == MGM_OK && self.bytes[0] == 7);
+    mgm_connection_release(self.connection);
+}
+
 static void notify_and_release(const client *self) {
     mgm_connection *connection = self->connection;
     uint64_t value;
@@ -144,6 +156,7 @@ int main(int count, char **arguments) {
     await_success(consumer);
     CHECK(write(secrets[1], &self.page, sizeof self.page) == sizeof self.page);
     await_success(intruder);
+    lose_a_context();
     notify_and_release(&self);
     mgm_connection_release(self.connection);
 }

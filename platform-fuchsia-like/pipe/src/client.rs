@@ -110,13 +110,14 @@ fn open(
 
 /// Has the device open a back end. The hello may be too long to go inline.
 pub fn greet(connection: &mut Connection, context: Context, request: Request) -> Result<Welcome> {
-    let mut record = Vec::new();
-    records::append(&mut record, &setup::Greet::default(), Hello::new(request, true).encode().as_slice().into());
+    let record = records::encode(&setup::Greet::default(), Hello::new(request, true).encode().as_slice().into());
     let (commands, done) = (connection.create_buffer(record.len() as u64)?, connection.create_semaphore()?);
     commands.write(0, &record[..])?;
     connection.execute(context, &Job::default().commands(commands.id, 0..record.len() as u64).signals(done.id))?;
 
-    poll(&[(&done).into(), connection.channel().into()], None)?;
+    while !poll(&[(&done).into(), connection.channel().into()], None)?[0] {
+        connection.context_error(context)?;
+    }
     connection.release_buffer(commands.id)?;
     connection.release_semaphore(done.id)?;
     let mut message = vec![0; MESSAGE_BYTES];

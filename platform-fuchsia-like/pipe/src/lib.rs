@@ -7,12 +7,18 @@
 //! | a flush | the end of a job, whose semaphore is signalled once the GPU has finished |
 //! | events | notifications, each of one or more records |
 //! | an answer's bytes | written to the connection's reply area, and named in the event |
-//! | a lost context | a closed connection |
+//! | a lost context | a killed context, or a closed connection |
+//!
+//! The msd itself reads none of a client's records. Each connection has a *worker*, a process that does ([`work`]).
 
 #![warn(missing_docs)]
 
 mod client;
+mod control;
 mod device;
+mod launch;
+mod link;
+mod mirror;
 mod receiver;
 mod records;
 mod worker;
@@ -20,4 +26,13 @@ mod workload;
 
 pub use client::connect;
 pub use device::PipeMsd;
+pub use records::setup;
+pub use worker::work;
 pub use workload::Workload;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks past poisoning: a panic on one connection's thread must not spread to the rest.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

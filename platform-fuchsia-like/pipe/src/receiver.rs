@@ -84,12 +84,12 @@ impl Receiver {
     }
 
     pub fn line(&self) -> MutexGuard<'_, Line> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.line)
     }
 
     pub fn lose(&self, error: &Error) {
-        let by_fault = !matches!(error.status, Status::ConnectionLost | Status::OutOfResources);
-        self.inbox.lose(Loss { by_fault, reason: format!("the system driver closed the connection: {error}") });
+        let by_fault = !matches!(error.status, Status::ConnectionLost | Status::OutOfResources | Status::DeviceLost);
+        self.inbox.lose(Loss { by_fault, reason: format!("the system driver ended it: {error}") });
     }
 
     /// Takes things in until `is_done` holds, the connection is lost or `deadline` passes.

@@ -14,12 +14,15 @@ pub mod setup {
     use mgpipe_core::record::Bytes;
 
     mgpipe_core::catalogue! {
-        /// What comes before the pipe's calls.
+        /// What a command buffer may hold beside the pipe's calls.
         pub trait Setup {
-            /// Opens a back end. The message is the control plane's hello, and the first notification is its welcome.
+            /// Opens a back end, unless one is open. The message is the control plane's hello, and a notification brings its welcome.
             0x8000 Create Reply greet Greet { reserved: mgpipe_core::field::Reserved<8> } + hello: Bytes;
             /// Names the GPU address at which each later read's bytes are written. Without one, reads fail.
             0x8001 State Never set_reply_area SetReplyArea { address: u64 };
+            /// Holds the worker until the byte at `address` is not zero, or for ever if that is 0. It stands in for a long
+            /// job, or unless `can_yield` for a call of the host's driver that never returns, and costs no CPU.
+            0x8002 Verb Never stall Stall { address: u64, can_yield: bool, reserved: mgpipe_core::field::Reserved<7> };
         }
     }
 }
@@ -42,6 +45,12 @@ pub fn append<P: Payload>(records: &mut Vec<u8>, payload: &P, tail: TailOf<'_, P
     let start = records.len();
     records.resize(start + length::<P>(P::Tail::bytes(tail)), 0);
     record::write(payload, tail, &mut records[start..]);
+}
+
+pub fn encode<P: Payload>(payload: &P, tail: TailOf<'_, P>) -> Vec<u8> {
+    let mut record = Vec::new();
+    append(&mut record, payload, tail);
+    record
 }
 
 /// Appends a record whose bytes lie at a GPU address.

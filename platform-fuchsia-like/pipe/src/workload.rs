@@ -2,7 +2,10 @@
 
 use crate::{
     client,
-    records::{self, setup::SetReplyArea},
+    records::{
+        self,
+        setup::{SetReplyArea, Stall},
+    },
 };
 use mgpipe_core::{Handle, calls::*, kind, resource::BufferRange};
 use mgpipe_magma::{
@@ -48,6 +51,14 @@ impl conformance::Workload for Workload {
 
     fn notify(&self) -> Vec<u8> {
         self.read_back(4, |_, _| ())
+    }
+
+    fn spin(&self, flag: u64) -> Option<Vec<u8>> {
+        Some(records::encode(&Stall { address: flag, can_yield: true, ..Default::default() }, ()))
+    }
+
+    fn hang(&self) -> Option<Vec<u8>> {
+        Some(records::encode(&Stall::default(), ()))
     }
 
     fn greet(&self, connection: &mut Connection, context: Context) -> Result {

@@ -4,7 +4,7 @@ use super::DeviceStatus;
 use crate::{
     Error, Result, Status,
     kernel::{Handle, Kernel, Native, Watch},
-    protocol::{ConnectionStatus, responses},
+    protocol::{ConnectionStatus, Id, requests, responses},
     wire::{Message, printable, unless_blocked},
 };
 use mgpipe_core::{
@@ -12,6 +12,7 @@ use mgpipe_core::{
     record::{NoStaging, Payload, TailOf},
 };
 use std::{
+    collections::VecDeque,
     path::Path,
     time::{Duration, Instant},
 };
@@ -29,6 +30,8 @@ pub(super) struct Heard {
     pub is_flushed: bool,
     pub messages_in_flight: u32,
     pub import_bytes_in_flight: u64,
+    /// Killed contexts that no call has told of yet.
+    pub kills: VecDeque<(Id, Error)>,
     connections: Vec<ConnectionStatus>,
 }
 
@@ -67,6 +70,12 @@ impl Channel {
     pub fn listen(&mut self) -> Result {
         self.error.clone().map_or(Ok(()), Err)?;
         self.take_messages().map_err(|error| self.fail(error))
+    }
+
+    /// One of the numbers that describe the device, if it has that one.
+    pub fn query(&mut self, number: u64) -> Result<Option<u64>> {
+        self.send(&requests::Query { number }, (), None)?;
+        self.await_answer(|heard| heard.answer.take())
     }
 
     /// Waits for as long as it takes until `take` finds what it wants.
@@ -152,6 +161,15 @@ impl responses::Responses for Heard {
     }
 
     fn closed(&mut self, closed: &responses::Closed, reason: Bulk<'_>) -> Result {
-        Err(closed.status.because(printable(reason).replace('\n', " ")))
+        Err(cause(closed.status, reason))
     }
+
+    fn context_killed(&mut self, killed: &responses::ContextKilled, reason: Bulk<'_>) -> Result {
+        self.kills.push_back((killed.context, cause(killed.status, reason)));
+        Ok(())
+    }
+}
+
+fn cause(status: Status, reason: Bulk<'_>) -> Error {
+    status.because(printable(reason).replace('\n', " "))
 }

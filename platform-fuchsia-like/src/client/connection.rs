@@ -2,16 +2,19 @@
 
 use super::{Buffer, Context, Semaphore, channel::Channel};
 use crate::{
-    Access, Memory, PAGE_BYTES, Priority, Result, Status,
+    Access, Error, Memory, PAGE_BYTES, Priority, Result, Status,
     kernel::{Handle, Kernel, Native},
-    protocol::{self, IMPORT_BYTES_IN_FLIGHT, Id, Item, MESSAGES_IN_FLIGHT, OBJECTS, Role, VERSION, requests::*},
+    protocol::{
+        self, IMPORT_BYTES_IN_FLIGHT, Id, Item, MESSAGES_IN_FLIGHT, OBJECTS, Role, VERSION, WAKE_UP_BYTES, query,
+        requests::*,
+    },
     wire::unless_blocked,
 };
 use mgpipe_core::{
     handle::Minter,
     record::{Payload, TailOf},
 };
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 /// Work for the device, built a part at a time. It has room for about a thousand parts.
 #[derive(Clone, Debug, Default)]
@@ -66,15 +69,17 @@ pub struct Connection {
     channel: Channel,
     notifications: Handle,
     ids: Minter<protocol::Object, Vec<Id>>,
-    live: std::collections::HashSet<Id>,
+    /// Each object, and for a killed context the cause.
+    live: HashMap<Id, Option<Error>>,
+    version: u32,
 }
 
 impl Connection {
     pub(super) fn open(mut channel: Channel) -> Result<Self> {
         channel.send(&Connect { version: VERSION }, (), None)?;
         match (channel.await_answer(|heard| heard.version.take())?, channel.heard.handle.take()) {
-            (VERSION, Some(notifications)) => {
-                Ok(Self { channel, notifications, ids: Minter::new(OBJECTS), live: Default::default() })
+            (version @ 1..=VERSION, Some(notifications)) => {
+                Ok(Self { channel, notifications, ids: Minter::new(OBJECTS), live: HashMap::new(), version })
             }
             (version, _) => {
                 Err(Status::Protocol.because(format!("the driver speaks version {version}, not {VERSION}")))
@@ -88,15 +93,36 @@ impl Connection {
         self.channel.await_heard(|heard| std::mem::take(&mut heard.is_flushed).then_some(()))
     }
 
-    /// The error that closed the connection, if word of one has come. It does not wait.
+    /// The error that closed the connection, or else, once each, why a context was killed. It waits for no job.
     pub fn error(&mut self) -> Result {
-        self.channel.listen()
+        self.channel.listen()?;
+        let Some((context, cause)) = self.channel.heard.kills.pop_front() else { return Ok(()) };
+        self.live.entry(context).and_modify(|kept| *kept = Some(cause.clone()));
+        // Once the driver has answered, the wake-up has come too. Left there, it would end some later poll early.
+        if self.channel.query(query::VENDOR).is_ok() && self.channel.heard.kills.is_empty() {
+            self.take_wake_ups();
+        }
+        Err(cause)
     }
 
-    /// Makes a context.
+    /// Why the connection has closed or this context was killed, if word of either has come. It does not wait.
+    pub fn context_error(&mut self, context: Context) -> Result {
+        self.channel.listen().and_then(|()| self.check_alive(context))
+    }
+
+    /// Makes a context on the first engine.
     pub fn create_context(&mut self, priority: Priority) -> Result<Context> {
+        self.create_context_on(0, priority)
+    }
+
+    /// Makes a context on one of the device's [engines](query::ENGINES).
+    pub fn create_context_on(&mut self, engine: u8, priority: Priority) -> Result<Context> {
+        if engine != 0 && self.version == 1 {
+            return Err(Status::Unsupported.because("this system driver is of version 1, which has one engine"));
+        }
         let id = self.mint()?;
-        self.send(&CreateContext { context: id, priority, ..Default::default() }, (), None).map(|()| Context { id })
+        let call = CreateContext { context: id, priority, engine, ..Default::default() };
+        self.send(&call, (), None).map(|()| Context { id })
     }
 
     /// Makes zeroed memory of at least `size` bytes, in whole pages.
@@ -162,20 +188,23 @@ impl Connection {
         self.send(&Populate { address, length }, (), None)
     }
 
-    /// Submits a job. It waits only if the connection has used up its credit.
+    /// Submits a job. It waits only if the connection has used up its credit, and fails if the context is known to be
+    /// killed.
     pub fn execute(&mut self, context: Context, job: &Job) -> Result {
+        self.check_alive(context)?;
         self.send(&Execute { context: context.id }, &job.0, None)
     }
 
     /// Submits up to [`INLINE_BYTES`](protocol::INLINE_BYTES) of commands, with up to four semaphores to signal.
     pub fn execute_inline(&mut self, context: Context, commands: &[u8], signals: &[Id]) -> Result {
+        self.check_alive(context)?;
         let mut call = ExecuteInline { context: context.id, ..Default::default() };
         let too_many = || Status::InvalidArgument.because("inline commands signal four semaphores at most");
         call.signals.get_mut(..signals.len()).ok_or_else(too_many)?.copy_from_slice(signals);
         self.send(&call, commands.into(), None)
     }
 
-    /// The notification channel, to [`poll`](super::poll). It is also ready once the connection has closed.
+    /// The notification channel, to [`poll`](super::poll). It is also ready when there is an [`error`](Self::error).
     pub fn notifications(&self) -> &Handle {
         &self.notifications
     }
@@ -195,24 +224,39 @@ impl Connection {
         self.channel.fail(Status::ConnectionLost.because("the client has closed the connection"));
     }
 
-    /// Takes the next notification, without waiting.
+    /// Takes the next notification, without waiting. It may give an [`error`](Self::error) in its place.
     pub fn read_notification(&mut self, buffer: &mut [u8]) -> Result<Notification> {
         match unless_blocked(Native::peek(&self.notifications)) {
             Ok(None) => Ok(Notification::None),
+            Ok(Some(WAKE_UP_BYTES)) => {
+                self.take_wake_ups();
+                self.error().and_then(|()| self.read_notification(buffer))
+            }
             Ok(Some(size)) if size > buffer.len() => Ok(Notification::TooLong(size)),
             Ok(Some(_)) => Ok(Notification::Read(Native::receive(&self.notifications, buffer)?.0)),
             Err(error) => self.error().and(Err(error)),
         }
     }
 
+    fn take_wake_ups(&mut self) {
+        while Native::peek(&self.notifications).is_ok_and(|size| size == WAKE_UP_BYTES) {
+            let _ = Native::receive(&self.notifications, &mut vec![0; WAKE_UP_BYTES]);
+        }
+    }
+
+    fn check_alive(&self, context: Context) -> Result {
+        let untold = || self.channel.heard.kills.iter().find(|(id, _)| *id == context.id).map(|(_, cause)| cause);
+        self.live.get(&context.id).and_then(Option::as_ref).or_else(untold).cloned().map_or(Ok(()), Err)
+    }
+
     fn mint(&mut self) -> Result<Id> {
-        let id = self.ids.mint().inspect(|&id| _ = self.live.insert(id));
+        let id = self.ids.mint().inspect(|&id| _ = self.live.insert(id, None));
         id.ok_or_else(|| Status::OutOfResources.because(format!("a connection may hold {OBJECTS} objects")))
     }
 
     /// A wrong id is sent all the same, for the driver to name, but its slot is not recycled.
     fn release<P: Payload<Tail = ()>>(&mut self, id: Id, call: &P) -> Result {
-        if self.live.remove(&id) {
+        if self.live.remove(&id).is_some() {
             self.ids.release(id);
         }
         self.send(call, (), None)

@@ -1,7 +1,8 @@
 //! The client library: unprivileged, and feed-forward.
 //!
 //! Calls return as soon as their message is sent. A mistake closes the connection, and is seen at the next
-//! [`Connection::flush`] or [`Connection::error`]. Objects are released by name, as their ids are plain values.
+//! [`Connection::flush`] or [`Connection::error`]. A hang or a lost device kills only a context, and is seen at the next
+//! `error`. Objects are released by name, as their ids are plain values.
 
 mod channel;
 mod connection;
@@ -58,8 +59,7 @@ impl Device {
 
     /// One of the [numbers](query) that describe the device.
     pub fn query(&mut self, number: u64) -> Result<u64> {
-        self.channel.send(&requests::Query { number }, (), None)?;
-        let answer = self.channel.await_answer(|heard| heard.answer.take())?;
+        let answer = self.channel.query(number)?;
         answer.ok_or_else(|| Status::Unsupported.because(format!("the device has no query {number}")))
     }
 

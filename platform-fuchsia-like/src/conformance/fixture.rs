@@ -20,8 +20,10 @@ pub const PAGE: std::ops::Range<u64> = 0..PAGE_BYTES;
 
 /// Long enough for any device on a loaded machine. Only a failing case waits for it.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+/// The driver's timeouts, which pass only when a case skips them.
+pub const TIMEOUT: Duration = Duration::from_secs(3600);
 /// How long a case watches for something that must not happen.
-const GLANCE: Duration = Duration::from_millis(30);
+pub const GLANCE: Duration = Duration::from_millis(30);
 
 /// Real time that a case can push forward, so that timeouts are long yet cost nothing to pass.
 pub struct SkippingClock {
@@ -40,8 +42,8 @@ impl Clock for SkippingClock {
         self.began.elapsed() + Duration::from_secs(self.skipped_seconds.load(Ordering::Relaxed))
     }
 
-    fn real_time_until(&self, _: Duration) -> Duration {
-        GLANCE
+    fn real_time_until(&self, deadline: Duration) -> Duration {
+        GLANCE.min(deadline.saturating_sub(self.now()))
     }
 }
 
@@ -50,13 +52,18 @@ pub struct Fixture<'a> {
     pub path: &'a Path,
     /// The driver's clock, unless it runs on real time.
     pub clock: Option<&'a SkippingClock>,
+    pub patience: Duration,
 }
 
 impl<'a> Fixture<'a> {
-    pub fn skip_past_timeouts(&self) {
-        if let Some(clock) = self.clock {
-            clock.skipped_seconds.fetch_add(PATIENCE.as_secs(), Ordering::Relaxed);
-        }
+    /// Lets timeouts pass until the client's job ends or fails. No other job may be running.
+    pub fn outwait(&self, client: &mut Client<'_>) -> Result {
+        client.expect_unfinished()?;
+        client.finish_with(|| {
+            if let Some(clock) = self.clock {
+                clock.skipped_seconds.fetch_add(TIMEOUT.as_secs(), Ordering::Relaxed);
+            }
+        })
     }
 
     pub fn connect(&self) -> Result<Connection> {
@@ -72,7 +79,7 @@ impl<'a> Fixture<'a> {
         connection.map(SOURCE, source.id, PAGE, Access::READ)?;
         connection.map(TARGET, target.id, PAGE, Access::READ | Access::WRITE)?;
         let done = connection.create_semaphore()?;
-        Ok(Client { connection, context, source, target, done, workload: self.workload })
+        Ok(Client { connection, context, source, target, done, workload: self.workload, patience: self.patience })
     }
 }
 
@@ -83,6 +90,7 @@ pub struct Client<'a> {
     pub target: Buffer,
     pub done: Semaphore,
     workload: &'a dyn Workload,
+    patience: Duration,
 }
 
 impl Deref for Client<'_> {
@@ -100,12 +108,16 @@ impl DerefMut for Client<'_> {
 }
 
 impl Client<'_> {
-    /// A job that copies eight bytes, from a command buffer of its own.
-    pub fn copy_job(&mut self, source: u64, target: u64) -> Result<Job> {
-        let commands = self.workload.copy(source, target, 8);
+    /// Adds commands to a job, in a command buffer of their own.
+    pub fn append(&mut self, job: Job, commands: &[u8]) -> Result<Job> {
         let buffer = self.create_buffer(commands.len() as u64)?;
-        buffer.write(0, &commands[..])?;
-        Ok(Job::default().commands(buffer.id, 0..commands.len() as u64))
+        buffer.write(0, commands)?;
+        Ok(job.commands(buffer.id, 0..commands.len() as u64))
+    }
+
+    /// A job that copies eight bytes.
+    pub fn copy_job(&mut self, source: u64, target: u64) -> Result<Job> {
+        self.append(Job::default(), &self.workload.copy(source, target, 8))
     }
 
     /// Submits a job that signals `done`.
@@ -120,41 +132,46 @@ impl Client<'_> {
         self.connection.execute_inline(self.context, commands, &[self.done.id])
     }
 
-    /// Waits for `done`, or for the connection to close.
+    /// Waits for `done`, or for an error.
     pub fn finish(&mut self) -> Result {
+        self.finish_with(|| ())
+    }
+
+    fn finish_with(&mut self, between_looks: impl Fn()) -> Result {
         let began = Instant::now();
         while poll(&[(&self.done).into()], Some(Instant::now() + GLANCE)).is_err() {
             self.error()?;
-            assert!(began.elapsed() < PATIENCE, "a job neither finished nor failed");
+            ensure(began.elapsed() < self.patience, "a job neither finished nor failed")?;
+            between_looks();
         }
         Ok(())
     }
 
     /// Checks that the driver has seen everything, and that `done` is not signalled a little later.
-    #[track_caller]
     pub fn expect_unfinished(&mut self) -> Result {
         self.flush()?;
-        expect_status(poll(&[(&self.done).into()], Some(Instant::now() + GLANCE)), Status::TimedOut);
-        Ok(())
+        ensure(poll(&[(&self.done).into()], Some(Instant::now() + GLANCE)).is_err(), "a job ended too soon")
     }
 
     /// Checks that this client can still have the device copy.
-    #[track_caller]
     pub fn expect_working(&mut self) -> Result {
         let value = word(&self.target)? + 1;
         self.source.write(0, &value.to_le_bytes()[..])?;
         let job = self.copy_job(SOURCE, TARGET)?;
         self.submit(job.uses(SOURCE).uses(TARGET))?;
         self.finish()?;
-        assert_eq!(word(&self.target)?, value, "the device did not copy");
-        Ok(())
+        ensure(word(&self.target)? == value, "the device did not copy within the client's own memory")
     }
 }
 
 /// The first eight bytes of a buffer.
 pub fn word(buffer: &Buffer) -> Result<u64> {
+    word_at(buffer, 0)
+}
+
+pub fn word_at(buffer: &Buffer, offset: u64) -> Result<u64> {
     let mut bytes = [0; 8];
-    buffer.bytes(0, 8)?.copy_to(&mut bytes);
+    buffer.bytes(offset, 8)?.copy_to(&mut bytes);
     Ok(u64::from_le_bytes(bytes))
 }
 
@@ -162,8 +179,13 @@ pub fn deadline() -> Option<Instant> {
     Some(Instant::now() + PATIENCE)
 }
 
+pub fn ensure(holds: bool, complaint: impl ToString) -> Result {
+    holds.then_some(()).ok_or_else(|| Status::Protocol.because(complaint))
+}
+
 #[track_caller]
-pub fn expect_status<T>(outcome: Result<T>, status: Status) {
-    let error = outcome.err();
-    assert_eq!(error.as_ref().map(|error| error.status), Some(status), "{error:?}");
+pub fn expect_status<T>(outcome: Result<T>, status: Status) -> Result {
+    let (error, place) = (outcome.err(), std::panic::Location::caller());
+    let got = error.as_ref().map_or("success".into(), ToString::to_string);
+    ensure(error.is_some_and(|error| error.status == status), format!("{place} expected {status:?}, and got: {got}"))
 }

@@ -25,7 +25,7 @@ super::cases! {
 fn expect_contained(fixture: &Fixture, status: Status, offend: impl FnOnce(&mut Client) -> Result) -> Result {
     let (mut bystander, mut offender) = (fixture.client()?, fixture.client()?);
     bystander.expect_working()?;
-    expect_status(offend(&mut offender), status);
+    expect_status(offend(&mut offender), status)?;
     bystander.expect_working()
 }
 
@@ -49,9 +49,7 @@ fn a_wait_that_never_ends_is_a_hang(fixture: &Fixture) -> Result {
     expect_contained(fixture, Status::Hung, |client| {
         let never = client.create_semaphore()?;
         client.submit(Job::default().waits(never.id))?;
-        client.expect_unfinished()?;
-        fixture.skip_past_timeouts();
-        client.finish()
+        fixture.outwait(client)
     })
 }
 
@@ -112,7 +110,7 @@ fn a_flood_is_closed(fixture: &Fixture) -> Result {
     raw.send(&ImportSemaphore { semaphore: never, ..Default::default() }, (), Some(&Native::create_event()?))?;
     let wait = [crate::protocol::Item { id: never, role: crate::protocol::Role::Wait, ..Default::default() }];
     let flood = (0..100_000).try_for_each(|_| raw.send(&Execute { context: Raw::CONTEXT }, &wait, None));
-    expect_status(flood, Status::ConnectionLost);
+    expect_status(flood, Status::ConnectionLost)?;
     assert_eq!(raw.last_word()?, Status::Flooded);
     bystander.expect_working()
 }

@@ -110,10 +110,10 @@ fn connections_share_only_what_is_exported(fixture: &Fixture) -> Result {
 
     let mut stranger = fixture.client()?;
     stranger.map(UNMAPPED, shared.id, PAGE, Access::READ)?;
-    expect_status(stranger.flush(), Status::InvalidId);
+    expect_status(stranger.flush(), Status::InvalidId)?;
     let mut stranger = fixture.client()?;
     stranger.submit_inline(&fixture.workload.copy(UNMAPPED, TARGET, 8))?;
-    expect_status(stranger.finish(), Status::Faulted);
+    expect_status(stranger.finish(), Status::Faulted)?;
     assert_eq!(word(&stranger.target)?, 0);
     Ok(())
 }

@@ -29,7 +29,7 @@ fn the_device_is_found_and_describes_itself(fixture: &Fixture) -> Result {
     assert_eq!(device.query(query::MESSAGES_IN_FLIGHT)?, 1000);
     assert_eq!(device.query(query::IMPORT_BYTES_IN_FLIGHT)?, 100 << 20);
     assert_eq!(device.query(query::HIGHEST_PRIORITY)?, 256);
-    expect_status(device.query(u64::MAX), Status::Unsupported);
+    expect_status(device.query(u64::MAX), Status::Unsupported)?;
     device.query(query::DEVICE).map(drop)
 }
 
@@ -71,6 +71,7 @@ fn each_mistake_closes_the_connection_with_its_status(fixture: &Fixture) -> Resu
         (OutOfRange, |to, _, buffer| to.map(PAGE_BYTES.wrapping_neg(), buffer.id, PAGE, READ)),
         (OutOfRange, |to, _, _| to.populate(SOURCE, 3 * PAGE_BYTES)),
         (OutOfRange, |to, context, buffer| to.execute(context, &Job::default().commands(buffer.id, 8..u64::MAX))),
+        (InvalidArgument, |to, _, _| to.create_context_on(u8::MAX, Priority::Low).map(drop)),
         (AccessDenied, |to, _, _| to.create_context(Priority::High).map(drop)),
     ];
     for &(status, mistake) in mistakes {
@@ -80,8 +81,8 @@ fn each_mistake_closes_the_connection_with_its_status(fixture: &Fixture) -> Resu
         connection.populate(SOURCE + PAGE_BYTES, PAGE_BYTES)?;
         connection.flush()?;
         mistake(&mut connection, context, &buffer)?;
-        expect_status(connection.flush(), status);
-        expect_status(connection.create_semaphore(), status);
+        expect_status(connection.flush(), status)?;
+        expect_status(connection.create_semaphore(), status)?;
     }
     Ok(())
 }
@@ -120,9 +121,10 @@ fn buffers_come_and_go_with_no_flush(fixture: &Fixture) -> Result {
 
 fn ten_thousand_handles_live_at_once(fixture: &Fixture) -> Result {
     let mut connection = fixture.connect()?;
-    let buffers = (0..10_000).map(|_| connection.create_buffer(1)).collect::<Result<Vec<_>>>()?;
+    // Only the driver keeps its handles, since it may be this same process.
+    let buffers = (0..10_000).map(|_| Ok(connection.create_buffer(1)?.id)).collect::<Result<Vec<_>>>()?;
     connection.flush()?;
-    buffers.iter().try_for_each(|buffer| connection.release_buffer(buffer.id))?;
+    buffers.iter().try_for_each(|&buffer| connection.release_buffer(buffer))?;
     connection.flush()
 }
 
@@ -139,11 +141,11 @@ fn waits_for_any_and_for_all_never_end_early(fixture: &Fixture) -> Result {
     let (first, second) = (connection.create_semaphore()?, connection.create_semaphore()?);
     let (both, soon) = ([(&first).into(), (&second).into()], || Instant::now() + Duration::from_micros(10_500));
     let due = soon();
-    expect_status(poll(&both, Some(due)), Status::TimedOut);
+    expect_status(poll(&both, Some(due)), Status::TimedOut)?;
     assert!(Instant::now() >= due, "a timeout fired early");
     second.signal();
     assert_eq!(poll(&both, deadline())?, [false, true]);
-    expect_status(wait_all(&both, Some(soon())), Status::TimedOut);
+    expect_status(wait_all(&both, Some(soon())), Status::TimedOut)?;
     first.signal();
     wait_all(&both, deadline())
 }

@@ -1,7 +1,13 @@
 //! A connection's view of memory, as its jobs see it.
 
+use super::{
+    budget::{Budget, Share},
+    untrusted::Untrusted,
+};
 use crate::{
-    Access, Memory, PAGE_BYTES, Result, Status, lock,
+    Access, Memory, PAGE_BYTES, Result, Status,
+    kernel::Handle,
+    lock,
     protocol::{ADDRESS_LIMIT, OBJECTS},
 };
 use mgpipe_core::Bulk;
@@ -38,10 +44,25 @@ impl Uses {
 /// Memory that a client has imported.
 #[derive(Debug)]
 pub struct Buffer {
-    pub(crate) memory: Memory,
+    memory: Memory,
+    handle: Handle,
     pub(crate) uses: Uses,
     /// Returned when the last mapping and job let go, not when the client does.
-    pub(crate) _share: super::budget::Share,
+    _share: Share,
+}
+
+impl Buffer {
+    pub(crate) fn import(handle: Untrusted, budget: &Budget) -> Result<Self> {
+        let memory = Memory::map(&handle)?;
+        let _share = budget.take(memory.size())?;
+        // It has proved to be memory, which closes without waiting.
+        Ok(Self { memory, handle: handle.trust(), uses: Uses::default(), _share })
+    }
+
+    /// The kernel's handle for the memory, to pin it, give it to an IOMMU or pass it to another process.
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
 }
 
 impl Deref for Buffer {
@@ -114,6 +135,11 @@ impl AddressSpace {
         mapping.locate(address, length, access).map(|_| mapping.clone())
     }
 
+    /// Every mapping, in order of address.
+    pub fn mappings(&self) -> Vec<Arc<Mapping>> {
+        lock(&self.0).values().cloned().collect()
+    }
+
     /// Copies from GPU addresses, which may cross adjoining mappings.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result {
         self.walk(address, bytes.len(), Access::READ, |mapping, address, part| {
@@ -182,10 +208,7 @@ impl AddressSpace {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{
-        driver::budget::Budget,
-        kernel::{Kernel, Native},
-    };
+    use crate::kernel::{Kernel, Native};
     use proptest::prelude::*;
 
     const PAGES: u64 = 12;
@@ -196,8 +219,8 @@ mod tests {
         fn mappings_never_overlap_and_keep_their_buffer_alive(
             steps in prop::collection::vec((any::<bool>(), 0..PAGES, 1..5u64), 0..40),
         ) {
-            let memory = Memory::map(&Native::create_memory(3 * PAGE_BYTES).unwrap()).unwrap();
-            let buffer = Arc::new(Buffer { memory, uses: Uses::default(), _share: Budget::default().take(0).unwrap() });
+            let memory = Native::create_memory(3 * PAGE_BYTES).unwrap();
+            let buffer = Arc::new(Buffer::import(memory.into(), &Budget::new(0)).unwrap());
             let (space, mut pages) = (AddressSpace::default(), [None; PAGES as usize + 5]);
             for (is_map, first, count) in steps {
                 let (address, length) = (first * PAGE_BYTES, count * PAGE_BYTES);

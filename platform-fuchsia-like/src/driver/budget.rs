@@ -14,8 +14,9 @@ const SHARED_OBJECTS: u64 = 32_768;
 const CONNECTION_BYTES: u64 = 16 << 30;
 
 /// What one connection holds.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Budget {
+    shared_limit: u64,
     /// Among all connections.
     shared_objects: Arc<AtomicU64>,
     held: Arc<Held>,
@@ -36,9 +37,14 @@ pub(crate) struct Share {
 }
 
 impl Budget {
+    /// For a process that may hold this many handles. Each object takes one, and a quarter are kept for the rest.
+    pub fn new(handles: u64) -> Self {
+        Self { shared_limit: SHARED_OBJECTS.min(handles / 4 * 3), shared_objects: Arc::default(), held: Arc::default() }
+    }
+
     /// The budget of another connection to the same driver.
     pub fn sibling(&self) -> Self {
-        Self { shared_objects: self.shared_objects.clone(), held: Arc::default() }
+        Self { held: Arc::default(), ..self.clone() }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -52,8 +58,9 @@ impl Budget {
         let share = Share { budget: self.clone(), bytes, is_shared };
         if held_bytes > CONNECTION_BYTES {
             Err(Status::OutOfResources.because(format!("a connection may import {CONNECTION_BYTES} bytes")))
-        } else if is_shared && shared >= SHARED_OBJECTS {
-            Err(Status::OutOfResources.because(format!("the driver's clients hold all its {SHARED_OBJECTS} objects")))
+        } else if is_shared && shared >= self.shared_limit {
+            Err(Status::OutOfResources
+                .because(format!("the driver's clients hold all its {} objects", self.shared_limit)))
         } else {
             Ok(share)
         }

@@ -8,15 +8,22 @@ use crate::{
 };
 use std::sync::{
     OnceLock,
-    atomic::{AtomicU32, AtomicU64, Ordering},
+    atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
 };
 
 /// The part of a connection that is shared. Nothing here waits for the connection's thread.
 #[derive(Debug)]
 pub(crate) struct Mailbox {
+    /// Unique in the driver.
+    pub number: u64,
     pub peer: Peer,
-    /// Signalled when the connection's thread has something to look at.
+    /// Signalled when the connection's thread is asleep and has something to look at.
     pub bell: Handle,
+    pub is_asleep: AtomicBool,
+    /// Whether there is news that the thread has not yet looked at.
+    pub is_rung: AtomicBool,
+    /// Whether the msd has asked for its turn on the thread.
+    pub wants_service: AtomicBool,
     pub budget: Budget,
     pub contexts: AtomicU32,
     pub buffers: AtomicU32,
@@ -28,14 +35,30 @@ pub(crate) struct Mailbox {
 }
 
 impl Mailbox {
-    pub fn new(peer: Peer, budget: Budget) -> Result<Self> {
-        let (contexts, buffers, awaited_jobs, jobs_finished, gpu_nanoseconds, cause_of_death) = Default::default();
-        let bell = Native::create_event()?;
-        Ok(Self { peer, bell, budget, contexts, buffers, awaited_jobs, jobs_finished, gpu_nanoseconds, cause_of_death })
+    pub fn new(number: u64, peer: Peer, budget: Budget) -> Result<Self> {
+        Ok(Self {
+            number,
+            peer,
+            bell: Native::create_event()?,
+            is_asleep: false.into(),
+            is_rung: false.into(),
+            wants_service: false.into(),
+            budget,
+            contexts: 0.into(),
+            buffers: 0.into(),
+            awaited_jobs: 0.into(),
+            jobs_finished: 0.into(),
+            gpu_nanoseconds: 0.into(),
+            cause_of_death: OnceLock::new(),
+        })
     }
 
     pub fn ring(&self) {
-        Native::signal(&self.bell);
+        // Pairs with the thread's going to sleep: either it sees this ring, or this sees it asleep.
+        self.is_rung.store(true, Ordering::SeqCst);
+        if self.is_asleep.swap(false, Ordering::SeqCst) {
+            Native::signal(&self.bell);
+        }
     }
 
     /// Dooms the connection. The first cause is the one that its client sees.

@@ -3,23 +3,35 @@
 //! # Threads
 //!
 //! One accepts channels, one serves each channel, one drives the device, and one takes its completions. Only a
-//! channel's own thread touches that client's handles or waits for it, so no client can hold up another. No thread
-//! takes a second lock while it holds one.
+//! channel's own thread touches that client's handles or waits for it, so no client can hold up another. The msd is
+//! never called with a lock held.
+//!
+//! The threads only wait and pass things on. What they drive has no thread, socket or clock of its own, and a
+//! [`Simulation`] drives the same code step by step.
 
 pub(crate) mod address_space;
 mod budget;
+mod channel;
+mod clock;
 mod engine;
 pub(crate) mod job;
 mod load;
 mod mailbox;
 pub(crate) mod notifier;
 mod objects;
+mod outlet;
 mod queues;
+pub(crate) mod run;
 mod scheduler;
 mod session;
+mod simulation;
+pub(crate) mod supervisor;
 mod untrusted;
+mod waits;
 
-pub use scheduler::{Policy, STARVATION};
+pub use clock::Clock;
+pub use scheduler::{Policy, STARVATION, TIME_SLICE};
+pub use simulation::{SimulatedChannel, Simulation};
 
 use crate::{
     Priority, Result, Status,
@@ -29,13 +41,21 @@ use crate::{
     protocol::ConnectionStatus,
     wire::unless_blocked,
 };
+use budget::Budget;
 use mailbox::Mailbox;
+use outlet::Outlet;
+use session::Session;
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, atomic::AtomicU64, mpsc},
+    sync::{
+        Arc, Condvar, Mutex,
+        atomic::{AtomicU64, Ordering},
+        mpsc,
+    },
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
+    time::Duration,
 };
+use supervisor::{Interrupt, Supervisor};
 use untrusted::Untrusted;
 
 /// Channels open at once. Each has a thread.
@@ -44,23 +64,8 @@ const CHANNELS: usize = 256;
 const CHANNELS_A_USER: usize = 128;
 /// How long the accepting thread rests when the system has no room for a channel.
 const ACCEPT_REST: Duration = Duration::from_millis(50);
-
-/// The driver's source of time.
-pub trait Clock: Send + Sync {
-    /// The time since any fixed moment. It never goes back.
-    fn now(&self) -> Duration;
-
-    /// How long a thread may sleep before it looks whether `deadline` has come.
-    fn real_time_until(&self, deadline: Duration) -> Duration {
-        deadline.saturating_sub(self.now())
-    }
-}
-
-impl Clock for Instant {
-    fn now(&self) -> Duration {
-        self.elapsed()
-    }
-}
+/// How long a driver that is stopping waits for its channels' threads to tell their clients so.
+const FAREWELL: Duration = Duration::from_secs(2);
 
 /// A set of users, by the ids that the kernel vouches for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,11 +92,11 @@ impl Users {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Config {
-    /// How the device is shared.
+    /// How each engine is shared. The default is time slices of [`TIME_SLICE`].
     pub policy: Policy,
-    /// The device time that one job may take. The default is 5 s.
+    /// The device time that a job may take without progress. The default is 5 s.
     pub job_timeout: Duration,
-    /// How long a job may wait for its semaphores. The default is 5 s.
+    /// How long a job may wait for a semaphore that no job is on its way to signal. The default is 5 s.
     pub wait_timeout: Duration,
     /// The users who may ask for more than medium priority, and see others' connections. The default is nobody.
     pub trusted_users: Users,
@@ -109,7 +114,7 @@ impl Default for Config {
             wait_timeout: Duration::from_secs(5),
             trusted_users: Users::NOBODY,
             other_users: Users::NOBODY,
-            clock: Arc::new(Instant::now()),
+            clock: Arc::new(clock::RunningClock::default()),
         }
     }
 }
@@ -123,14 +128,29 @@ struct Listed {
 struct Shared {
     msd: Box<dyn Msd>,
     config: Config,
-    engine: Arc<engine::Engine>,
-    budget: budget::Budget,
+    supervisor: Arc<Supervisor>,
+    budget: Budget,
     channels: Mutex<Vec<Listed>>,
-    next_context: AtomicU64,
-    stop: Handle,
+    channel_closed: Condvar,
+    next_number: AtomicU64,
 }
 
 impl Shared {
+    fn new(msd: impl Msd, config: Config, handles: u64) -> Result<(Arc<Self>, mpsc::Receiver<Interrupt>)> {
+        let (engines, (raise, interrupts)) = (msd.engines(), mpsc::channel());
+        if !(1..=255).contains(&engines) {
+            return Err(Status::InvalidArgument.because(format!("an msd has from 1 to 255 engines, not {engines}")));
+        }
+        let (supervisor, budget) = (Arc::new(Supervisor::new(&config, engines, raise)), Budget::new(handles));
+        msd.start(supervisor.loss_reporter());
+        let (msd, (channels, channel_closed, next_number)) = (Box::new(msd), Default::default());
+        Ok((Arc::new(Self { msd, config, supervisor, budget, channels, channel_closed, next_number }), interrupts))
+    }
+
+    fn new_number(&self) -> u64 {
+        self.next_number.fetch_add(1, Ordering::Relaxed)
+    }
+
     fn trusts(&self, peer: Peer) -> bool {
         self.config.trusted_users.include(peer)
     }
@@ -145,21 +165,22 @@ impl Shared {
         lock(&self.channels).iter().filter(is_shown).map(|listed| listed.mailbox.status()).collect()
     }
 
-    fn list(&self, mailbox: &Arc<Mailbox>) {
+    fn list(&self, mailbox: &Arc<Mailbox>, is_connection: bool) {
         for listed in lock(&self.channels).iter_mut().filter(|listed| Arc::ptr_eq(&listed.mailbox, mailbox)) {
-            listed.is_connection = true;
+            listed.is_connection = is_connection;
         }
     }
 
     fn forget(&self, mailbox: &Arc<Mailbox>) {
         lock(&self.channels).retain(|listed| !Arc::ptr_eq(&listed.mailbox, mailbox));
+        self.channel_closed.notify_all();
     }
 
     fn admit(&self, peer: Peer) -> Result<Arc<Mailbox>> {
         if peer.user != Native::own_user() && !self.config.other_users.include(peer) {
             return Err(Status::AccessDenied.because(format!("the system driver does not admit user {}", peer.user)));
         }
-        let mailbox = Arc::new(Mailbox::new(peer, self.budget.sibling())?);
+        let mailbox = Arc::new(Mailbox::new(self.new_number(), peer, self.budget.sibling())?);
         let mut channels = lock(&self.channels);
         let of_user = channels.iter().filter(|listed| listed.mailbox.peer.user == peer.user).count();
         if channels.len() >= CHANNELS || (of_user >= CHANNELS_A_USER && !self.trusts(peer)) {
@@ -170,22 +191,24 @@ impl Shared {
         Ok(mailbox)
     }
 
+    /// A session for a new channel, unless its peer is refused and told why.
+    fn open(self: &Arc<Self>, outlet: Arc<dyn Outlet>, peer: Peer) -> Option<Session> {
+        let mailbox = self.admit(peer).inspect_err(|cause| outlet.close(cause)).ok()?;
+        Some(Session::new(outlet, self.clone(), mailbox))
+    }
+
     fn accept_one(self: &Arc<Self>, listener: &Handle) -> Result {
         let Some((channel, peer)) = unless_blocked(Native::accept(listener))? else { return Ok(()) };
-        let channel = Untrusted::from(channel);
-        match self.admit(peer) {
-            Ok(mailbox) => {
-                let session = session::Session::new(channel, self.clone(), mailbox);
-                thread::Builder::new().name("msd-connection".into()).spawn(|| session.serve())?;
-            }
-            Err(error) => session::close(&channel, &error),
+        let channel = Arc::new(Untrusted::from(channel));
+        if let Some(session) = self.open(channel.clone(), peer) {
+            thread::Builder::new().name("msd-connection".into()).spawn(move || channel::serve(session, &channel))?;
         }
         Ok(())
     }
 
-    fn accept(self: &Arc<Self>, listener: &Handle) {
+    fn accept(self: &Arc<Self>, listener: &Handle, stop: &Handle) {
         loop {
-            let mut watches = [Watch::new(&self.stop), Watch::new(listener)];
+            let mut watches = [Watch::new(stop), Watch::new(listener)];
             let waited = Native::wait(&mut watches, None);
             if watches[0].is_ready {
                 return;
@@ -203,6 +226,7 @@ pub struct Driver {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
     path: PathBuf,
+    stop: Handle,
 }
 
 impl Driver {
@@ -210,20 +234,17 @@ impl Driver {
     ///
     /// On Linux the driver takes the signal `SIGRTMAX - 4` for itself, to interrupt calls that a client makes wait.
     pub fn start(msd: impl Msd, path: &Path, config: Config) -> Result<Self> {
-        Native::raise_handle_limit();
-        let (stop, (interrupts, completions)) = (Native::create_event()?, mpsc::channel());
-        let listener = Native::listen(path, config.other_users != Users::NOBODY).map_err(|error| {
+        mgpipe_files::panics::watch();
+        let (handles, stop) = (Native::raise_handle_limit(), Native::create_event()?);
+        let (shared, interrupts) = Shared::new(msd, config, handles)?;
+        let listener = Native::listen(path, shared.config.other_users != Users::NOBODY).map_err(|error| {
             Status::InvalidArgument.because(format!("cannot listen at {}: {error}", path.display()))
         })?;
         let listener = Untrusted::from(listener);
-        let engine = Arc::new(engine::Engine::new(&config, interrupts));
-        let (budget, channels, next_context) = Default::default();
-        let shared = Arc::new(Shared { msd: Box::new(msd), config, engine, budget, channels, next_context, stop });
-
-        let mut driver = Self { shared, threads: Vec::new(), path: path.into() };
-        driver.spawn("msd-accept", move |shared| shared.accept(&listener))?;
-        driver.spawn("msd-device", |shared| shared.engine.drive(&*shared.msd))?;
-        driver.spawn("msd-completion", |shared| shared.engine.take_completions(completions))?;
+        let mut driver = Self { shared, threads: Vec::new(), path: path.into(), stop: Native::duplicate(&stop)? };
+        driver.spawn("msd-accept", move |shared| shared.accept(&listener, &stop))?;
+        driver.spawn("msd-device", |shared| shared.supervisor.drive(&*shared.msd))?;
+        driver.spawn("msd-completion", |shared| shared.supervisor.take_interrupts(interrupts))?;
         Ok(driver)
     }
 
@@ -242,11 +263,14 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.path);
-        Native::signal(&self.shared.stop);
-        self.shared.engine.stop();
+        Native::signal(&self.stop);
+        self.shared.supervisor.stop();
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
-        for listed in lock(&self.shared.channels).iter() {
+        let channels = lock(&self.shared.channels);
+        for listed in channels.iter() {
             listed.mailbox.kill(Status::ConnectionLost.because("the system driver has stopped"));
         }
+        // The process may end next, and its clients would never hear why.
+        drop(self.shared.channel_closed.wait_timeout_while(channels, FAREWELL, |channels| !channels.is_empty()));
     }
 }

@@ -1,16 +1,15 @@
 //! The second channel, which carries the vendor's own messages to a client.
 
-use super::{mailbox::Mailbox, untrusted::Untrusted};
+use super::{mailbox::Mailbox, outlet::Outlet};
 use crate::{
     Error, Result, Status,
     kernel::{Handle, Kernel, Native},
     lock,
-    protocol::MESSAGE_BYTES,
-    wire::unless_blocked,
+    protocol::{MESSAGE_BYTES, WAKE_UP_BYTES},
 };
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::Ordering},
 };
 
 /// Notifications kept beyond what the channel holds. A client further behind than this has stopped reading.
@@ -22,34 +21,49 @@ pub struct Notifier(Arc<Line>);
 
 #[derive(Debug)]
 struct Line {
-    channel: Untrusted,
+    channel: Arc<dyn Outlet>,
     backlog: Mutex<VecDeque<Vec<u8>>>,
     mailbox: Arc<Mailbox>,
 }
 
 impl Notifier {
-    pub(crate) fn new(channel: Handle, mailbox: Arc<Mailbox>) -> Self {
-        Self(Arc::new(Line { channel: channel.into(), backlog: Mutex::default(), mailbox }))
+    pub(crate) fn new(channel: Arc<dyn Outlet>, mailbox: Arc<Mailbox>) -> Self {
+        Self(Arc::new(Line { channel, backlog: Mutex::default(), mailbox }))
     }
 
     /// Sends from 1 to [`MESSAGE_BYTES`] bytes, in order. A client that has stopped reading loses its connection.
     pub fn send(&self, message: &[u8]) {
-        if let Err(error) = self.send_or_keep(message) {
-            self.kill(error);
+        match message.len() {
+            1..=MESSAGE_BYTES => self.send_or_keep(message),
+            length => Err(Status::InvalidArgument.because(format!("a notification has {length} bytes"))),
         }
+        .unwrap_or_else(|cause| self.kill(cause));
     }
 
-    /// Kills the client's context, which closes its connection with this error.
+    /// Closes the client's connection with this error.
     pub fn kill(&self, cause: Error) {
         self.0.mailbox.kill(cause);
     }
 
+    /// Has the connection's thread call [`Connection::service`](crate::msd::Connection::service).
+    pub fn wake(&self) {
+        self.0.mailbox.wants_service.store(true, Ordering::SeqCst);
+        self.0.mailbox.ring();
+    }
+
+    /// The driver's end of the channel, for a process of the msd's to send on directly. A simulation has none.
+    pub fn handle(&self) -> Option<&Handle> {
+        self.0.channel.handle()
+    }
+
+    /// Ends the poll of a client that waits for a semaphore which will now never be signalled.
+    pub(crate) fn wake_client(&self) {
+        self.send_or_keep(&vec![0; WAKE_UP_BYTES]).unwrap_or_else(|cause| self.kill(cause));
+    }
+
     fn send_or_keep(&self, message: &[u8]) -> Result {
-        if !(1..=MESSAGE_BYTES).contains(&message.len()) {
-            return Err(Status::InvalidArgument.because(format!("a notification has {} bytes", message.len())));
-        }
         let mut backlog = lock(&self.0.backlog);
-        if backlog.is_empty() && unless_blocked(Native::send(&self.0.channel, message, None))?.is_some() {
+        if backlog.is_empty() && self.0.channel.send(message, None)? {
             return Ok(());
         }
         if backlog.len() >= BACKLOG_MESSAGES {
@@ -64,8 +78,8 @@ impl Notifier {
     pub(crate) fn catch_up(&self) -> Result<Option<&Handle>> {
         let mut backlog = lock(&self.0.backlog);
         while let Some(message) = backlog.front() {
-            if unless_blocked(Native::send(&self.0.channel, message, None))?.is_none() {
-                return Ok(Some(&self.0.channel));
+            if !self.0.channel.send(message, None)? {
+                return Ok(self.handle());
             }
             backlog.pop_front();
         }
@@ -73,6 +87,6 @@ impl Notifier {
     }
 
     pub(crate) fn hang_up(&self) {
-        Native::hang_up(&self.0.channel);
+        self.handle().into_iter().for_each(Native::hang_up);
     }
 }

@@ -6,12 +6,14 @@ use super::{
     job::{Commands, Context, Job},
     mailbox::Mailbox,
     notifier::Notifier,
-    queues::{Queues, Semaphore, Submission},
+    outlet::Outlet,
+    queues::{Queues, Submission},
     untrusted::Untrusted,
+    waits::Semaphore,
 };
 use crate::{
-    Access, Memory, Result, Status,
-    kernel::{Handle, Kernel, Native},
+    Access, Result, Status,
+    kernel::{Kernel, Native},
     msd::{self, Change},
     protocol::{self, CONTEXTS, INLINE_BYTES, Id, Item, OBJECTS, Role, requests::*},
 };
@@ -45,11 +47,11 @@ pub(crate) struct Objects {
     address_space: Arc<AddressSpace>,
     mailbox: Arc<Mailbox>,
     shared: Arc<Shared>,
-    vendor: Box<dyn msd::Connection>,
+    pub vendor: Box<dyn msd::Connection>,
 }
 
 impl Objects {
-    pub fn open(shared: Arc<Shared>, mailbox: Arc<Mailbox>, notifications: Handle) -> Result<Self> {
+    pub fn open(shared: Arc<Shared>, mailbox: Arc<Mailbox>, notifications: Arc<dyn Outlet>) -> Result<Self> {
         let (notifier, address_space) = (Notifier::new(notifications, mailbox.clone()), Arc::<AddressSpace>::default());
         let client =
             msd::Client { peer: mailbox.peer, address_space: address_space.clone(), notifier: notifier.clone() };
@@ -65,25 +67,30 @@ impl Objects {
         })
     }
 
-    pub fn create_context(&mut self, &CreateContext { context: id, priority, .. }: &CreateContext) -> Result {
+    pub fn create_context(&mut self, call: &CreateContext) -> Result {
+        let (id, priority, engine) = (call.context, call.priority, usize::from(call.engine));
         self.table.check_vacant(id)?;
         if priority > self.shared.highest_priority(self.mailbox.peer) {
             let reason = format!("user {} is not trusted with {priority:?} priority", self.mailbox.peer.user);
             return Err(Status::AccessDenied.because(reason));
         }
+        if engine >= self.shared.supervisor.engines {
+            let reason = format!("there is no engine {engine}: the device has {}", self.shared.supervisor.engines);
+            return Err(Status::InvalidArgument.because(reason));
+        }
         if self.mailbox.contexts.fetch_add(1, Relaxed) as usize >= CONTEXTS {
             return Err(Status::OutOfResources.because(format!("a connection may hold {CONTEXTS} contexts")));
         }
-        let (number, vendor) = (self.shared.next_context.fetch_add(1, Relaxed), self.vendor.create_context(priority)?);
-        let context = Context { number, priority, vendor, mailbox: self.mailbox.clone() };
-        Ok(self.table.insert(id, Object::Context(Arc::new(context)))?)
+        let (number, vendor) = (self.shared.new_number(), self.vendor.create_context(priority)?);
+        let context = Arc::new(Context::new(number, call, vendor, self.mailbox.clone()));
+        self.shared.supervisor.enrol(&context);
+        self.queues.open(context.clone());
+        Ok(self.table.insert(id, Object::Context(context))?)
     }
 
     /// Gives the buffer's size.
     pub fn import_buffer(&mut self, id: Id, handle: Untrusted) -> Result<u64> {
-        let memory = Memory::map(&handle)?;
-        let _share = self.mailbox.budget.take(memory.size())?;
-        let buffer = Arc::new(Buffer { memory, uses: Default::default(), _share });
+        let buffer = Arc::new(Buffer::import(handle, &self.mailbox.budget)?);
         self.table.insert(id, Object::Buffer(buffer.clone()))?;
         self.mailbox.buffers.fetch_add(1, Relaxed);
         self.vendor.apply(Change::ImportBuffer(&buffer)).map(|()| buffer.size())
@@ -93,14 +100,17 @@ impl Objects {
         if !Native::is_event(&event) {
             return Err(Status::WrongKind.because("the handle is not an event"));
         }
-        let semaphore =
-            Arc::new(Semaphore { event, is_one_shot: call.is_one_shot, _share: self.mailbox.budget.take(0)? });
+        // Without the kernel's word, each import counts as an event of its own.
+        let identity = Native::event_identity(&event).unwrap_or_else(|| !self.shared.new_number());
+        let _share = self.mailbox.budget.take(0)?;
+        let semaphore = Arc::new(Semaphore { event, identity, is_one_shot: call.is_one_shot, _share });
         self.table.insert(call.semaphore, Object::Semaphore(semaphore.clone()))?;
         self.vendor.apply(Change::ImportSemaphore(&semaphore.event))
     }
 
     pub fn release_context(&mut self, id: Id) -> Result {
-        find!(self, Context, id);
+        let context = find!(self, Context, id);
+        self.queues.release(&context);
         self.mailbox.contexts.fetch_sub(1, Relaxed);
         Ok(self.table.remove(id).map(drop)?)
     }

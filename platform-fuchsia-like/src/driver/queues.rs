@@ -1,8 +1,12 @@
 //! One connection's jobs, from their message to their last signal.
 
-use super::{Config, budget::Share, job::Job, untrusted::Untrusted};
-use crate::{Result, Status, kernel};
+use super::{
+    job::{Context, Job},
+    waits::{Semaphore, coming_signals},
+};
+use crate::{Error, Result, Status, lock, protocol::Id};
 use std::{
+    cell::LazyCell,
     collections::{BTreeMap, VecDeque},
     sync::{Arc, atomic::Ordering},
     time::Duration,
@@ -11,26 +15,40 @@ use std::{
 /// The most jobs of a connection that may end without waking its thread.
 const QUIET_JOBS: usize = 16;
 
-#[derive(Debug)]
-pub(crate) struct Semaphore {
-    pub event: Untrusted,
-    pub is_one_shot: bool,
-    pub _share: Share,
-}
-
 pub(crate) struct Submission {
     pub job: Arc<Job>,
     pub waits: Vec<Arc<Semaphore>>,
     pub signals: Vec<Arc<Semaphore>>,
 }
 
-#[derive(Default)]
 struct Queue {
+    context: Arc<Context>,
     /// Each with whether it counts among the mailbox's awaited jobs.
     waiting: VecDeque<(Submission, bool)>,
-    /// When the first of those began to wait for its semaphores.
-    blocked_since: Option<Duration>,
     started: VecDeque<(Submission, bool)>,
+    /// Since when nothing but a semaphore has kept the first of them from starting.
+    blocked_since: Option<Duration>,
+    is_released: bool,
+    /// Whether a job has been cancelled. A later one's signal would vouch for it, so none is given.
+    has_failed: bool,
+    /// Whether the client has been told that the context is killed.
+    is_reported: bool,
+}
+
+impl Queue {
+    fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.started.is_empty()
+    }
+
+    /// Takes the first job if it is over, or if it will never start.
+    fn take_ended(&mut self) -> Option<(Submission, bool)> {
+        let has_succeeded = match self.started.front() {
+            Some((first, _)) => first.job.outcome()?,
+            None => self.context.is_dead().then_some(false)?,
+        };
+        self.has_failed |= !has_succeeded;
+        self.started.pop_front().or_else(|| self.waiting.pop_front())
+    }
 }
 
 /// What the connection's thread should sleep until.
@@ -40,79 +58,128 @@ pub(crate) struct Pending {
     pub deadline: Option<Duration>,
 }
 
-/// The unfinished jobs, by their context's number.
+/// A connection's contexts by their numbers, with their unfinished jobs.
 #[derive(Default)]
-pub(crate) struct Queues(BTreeMap<u64, Queue>);
+pub(crate) struct Queues {
+    queues: BTreeMap<u64, Queue>,
+    unretired: usize,
+    /// Jobs that came for a killed context since the last count.
+    dropped: u32,
+}
 
 impl Queues {
-    pub fn push(&mut self, submission: Submission) {
-        submission.job.uses().for_each(|uses| uses.begin());
-        // Unretired jobs hold credit, so only a few may go unheard.
-        let unretired: usize = self.0.values().map(|queue| queue.waiting.len() + queue.started.len()).sum();
-        let is_awaited = !submission.signals.is_empty() || unretired >= QUIET_JOBS;
-        submission.job.context.mailbox.awaited_jobs.fetch_add(is_awaited.into(), Ordering::SeqCst);
-        self.0.entry(submission.job.context.number).or_default().waiting.push_back((submission, is_awaited));
+    pub fn open(&mut self, context: Arc<Context>) {
+        let (waiting, started, blocked_since, is_released, has_failed, is_reported) = Default::default();
+        let queue = Queue { context, waiting, started, blocked_since, is_released, has_failed, is_reported };
+        self.queues.insert(queue.context.number, queue);
     }
 
-    /// Ends finished jobs in each context's order, and counts them.
+    /// Lets the context go once its jobs have.
+    pub fn release(&mut self, context: &Context) {
+        self.queues.entry(context.number).and_modify(|queue| queue.is_released = true);
+    }
+
+    pub fn push(&mut self, submission: Submission) {
+        let Some(queue) = self.queues.get_mut(&submission.job.context.number).filter(|queue| !queue.is_reported) else {
+            return self.dropped += 1;
+        };
+        submission.job.uses().for_each(|uses| uses.begin());
+        lock(&queue.context.outlook).signals.extend(submission.signals.iter().map(|semaphore| semaphore.identity));
+        // A wait is timed from the end of the job before it. Unretired jobs hold credit, so only a few may go unheard.
+        let is_awaited =
+            !(submission.signals.is_empty() && submission.waits.is_empty()) || self.unretired >= QUIET_JOBS;
+        queue.context.mailbox.awaited_jobs.fetch_add(is_awaited.into(), Ordering::SeqCst);
+        queue.waiting.push_back((submission, is_awaited));
+        self.unretired += 1;
+    }
+
+    /// Ends jobs in each context's order, and counts them.
     pub fn retire(&mut self) -> Result<u32> {
-        let mut retired = 0;
-        for queue in self.0.values_mut() {
-            while let Some((done, was_awaited)) =
-                queue.started.pop_front_if(|(first, _)| first.job.is_finished.load(Ordering::SeqCst))
-            {
+        let mut retired = std::mem::take(&mut self.dropped);
+        for queue in self.queues.values_mut() {
+            while let Some((ended, was_awaited)) = queue.take_ended() {
                 // Before the signal, on which the client may unmap.
-                done.job.uses().for_each(|uses| uses.end());
-                done.job.context.mailbox.awaited_jobs.fetch_sub(was_awaited.into(), Ordering::Relaxed);
-                done.signals.iter().try_for_each(|semaphore| semaphore.event.signal())?;
-                retired += 1;
+                ended.job.uses().for_each(|uses| uses.end());
+                queue.context.mailbox.awaited_jobs.fetch_sub(was_awaited.into(), Ordering::Relaxed);
+                if !queue.has_failed {
+                    ended.signals.iter().try_for_each(|semaphore| semaphore.event.signal())?;
+                }
+                lock(&queue.context.outlook).signals.drain(..ended.signals.len());
+                (retired, self.unretired) = (retired + 1, self.unretired - 1);
             }
         }
-        self.0.retain(|_, queue| !(queue.started.is_empty() && queue.waiting.is_empty()));
         Ok(retired)
     }
 
-    /// Hands `start` each job that is first in its context and has all its semaphores. Fails if a timeout has passed.
-    pub fn advance(&mut self, now: Duration, config: &Config, mut start: impl FnMut(Arc<Job>)) -> Result<Pending> {
-        let mut pending = Pending::default();
-        let mut allow = |since: Duration, timeout: Duration, what: &str| {
-            pending.deadline = Some(pending.deadline.map_or(since + timeout, |other| other.min(since + timeout)));
-            (now < since + timeout).then_some(()).ok_or_else(|| Status::Hung.because(format!("{what} for {timeout:?}")))
-        };
-        for queue in self.0.values_mut() {
-            while let Some((next, _)) = queue.waiting.front() {
-                if let Some(semaphore) = next.waits.iter().find(|semaphore| !kernel::is_ready(&semaphore.event)) {
-                    pending.semaphores.push(semaphore.clone());
-                    allow(*queue.blocked_since.get_or_insert(now), config.wait_timeout, "a job waited on a semaphore")?;
-                    break;
+    /// The contexts that have been killed since the last call, and whose jobs the device has let go of.
+    pub fn take_kills(&mut self) -> Vec<(Id, Error)> {
+        let mut kills = Vec::new();
+        self.queues.retain(|_, queue| {
+            if let Some(cause) = queue.context.cause_of_death().filter(|_| queue.is_empty() && !queue.is_reported) {
+                kills.push((queue.context.id, cause.clone()));
+                queue.is_reported = true;
+            }
+            !(queue.is_released && queue.is_empty())
+        });
+        kills
+    }
+
+    /// Hands `start` each job that is first in its context and has all its semaphores. Kills a context that has waited
+    /// for `timeout`, unless a job of one of `all_contexts` is on its way to end the wait.
+    pub fn advance(
+        &mut self,
+        now: Duration,
+        timeout: Duration,
+        all_contexts: impl FnOnce() -> Vec<Arc<Context>>,
+        mut start: impl FnMut(Arc<Job>),
+    ) -> Result<Pending> {
+        let (mut pending, coming) = (Pending::default(), LazyCell::new(|| coming_signals(all_contexts())));
+        for queue in self.queues.values_mut().filter(|queue| !queue.context.is_dead()) {
+            let awaited = loop {
+                let Some((next, _)) = queue.waiting.front() else { break None };
+                if let Some(semaphore) = next.waits.iter().find(|semaphore| !semaphore.is_signalled()) {
+                    break Some(semaphore.clone());
+                }
+                if queue.blocked_since.take().is_some() {
+                    lock(&queue.context.outlook).awaited = None;
                 }
                 next.waits.iter().filter(|wait| !wait.is_one_shot).try_for_each(|wait| wait.event.reset())?;
                 start(next.job.clone());
-                queue.blocked_since = None;
                 queue.started.extend(queue.waiting.pop_front());
+            };
+            let Some(awaited) = awaited else { continue };
+            if queue.started.is_empty() {
+                lock(&queue.context.outlook).awaited = Some(awaited.clone());
+                let since = queue.blocked_since.get_or_insert(now);
+                if now >= since.saturating_add(timeout) {
+                    // In this order, since a signal stops being on its way only once it has been given.
+                    if !coming.contains(&awaited.identity) && !awaited.is_signalled() {
+                        queue
+                            .context
+                            .kill(Status::Hung.because(format!("a job waited on a semaphore for {timeout:?}")));
+                    }
+                    *since = now;
+                }
+                pending.deadline = pending.deadline.into_iter().chain([since.saturating_add(timeout)]).min();
             }
-            // The device thread times a job while it runs. Nothing rings when one leaves, so look again in time.
-            if let Some((first, _)) = queue.started.front() {
-                let left_at = Some(first.job.left_at.load(Ordering::Relaxed)).filter(|&time| time != 0);
-                allow(left_at.map_or(now, Duration::from_nanos), config.job_timeout, "a job did not drain")?;
-            }
+            pending.semaphores.push(awaited);
         }
         Ok(pending)
     }
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use super::*;
     use crate::{
-        Priority,
-        driver::{budget::Budget, job::Context, mailbox::Mailbox},
+        driver::{budget::Budget, mailbox::Mailbox},
         kernel::{Kernel, Native, Peer},
         msd,
     };
     use proptest::prelude::*;
 
     const SEMAPHORES: usize = 3;
+    const TIMEOUT: Duration = Duration::from_secs(5);
 
     struct Idle;
 
@@ -122,17 +189,20 @@ pub(super) mod tests {
         }
     }
 
-    pub(in crate::driver) fn context() -> Arc<Context> {
-        let mailbox = Arc::new(Mailbox::new(Peer { process: 0, user: 0 }, Budget::default()).unwrap());
-        Arc::new(Context { number: 1, priority: Priority::Low, vendor: Box::new(Idle), mailbox })
+    fn queues() -> (Queues, Arc<Context>) {
+        let mailbox = Arc::new(Mailbox::new(0, Peer { process: 0, user: 0 }, Budget::new(0)).unwrap());
+        let (mut queues, context) =
+            (Queues::default(), Arc::new(Context::new(1, &Default::default(), Box::new(Idle), mailbox)));
+        queues.open(context.clone());
+        (queues, context)
     }
 
     fn semaphore(is_one_shot: bool) -> Arc<Semaphore> {
-        let _share = Budget::default().take(0).unwrap();
-        Arc::new(Semaphore { event: Native::create_event().unwrap().into(), is_one_shot, _share })
+        let (event, _share) = (Native::create_event().unwrap().into(), Budget::new(0).take(0).unwrap());
+        Arc::new(Semaphore { event, identity: 0, is_one_shot, _share })
     }
 
-    pub(in crate::driver) fn job(context: &Arc<Context>) -> Arc<Job> {
+    fn job(context: &Arc<Context>) -> Arc<Job> {
         Arc::new(Job::new(context.clone(), Vec::new(), Vec::new()))
     }
 
@@ -156,7 +226,7 @@ pub(super) mod tests {
         /// Against a model of bit sets, in which semaphore 0 is one-shot and the device finishes jobs in any order.
         #[test]
         fn jobs_start_and_signal_in_order_and_hold_nothing_after(steps in prop::collection::vec(step(), 0..60)) {
-            let (context, config, mut queues) = (context(), Config::default(), Queues::default());
+            let (mut queues, context) = queues();
             let semaphores: [_; SEMAPHORES] = std::array::from_fn(|index| semaphore(index == 0));
             let pick = |set: u8| (0..SEMAPHORES).filter(|index| set >> index & 1 == 1).map(|index| semaphores[index].clone()).collect();
             let (mut signalled, mut waiting, mut signals) = (0u8, VecDeque::new(), VecDeque::new());
@@ -173,34 +243,35 @@ pub(super) mod tests {
                         signalled |= 1 << index;
                     }
                     Step::Finish(_) if started.is_empty() => {}
-                    Step::Finish(index) => started[index.index(started.len())].is_finished.store(true, Ordering::Release),
+                    Step::Finish(index) => started[index.index(started.len())].end(),
                 }
                 queues.retire().unwrap();
-                while started.pop_front_if(|job| job.is_finished.load(Ordering::Acquire)).is_some() {
+                while started.pop_front_if(|job| job.outcome().is_some()).is_some() {
                     signalled |= signals.pop_front().unwrap();
                 }
                 let mut expected = started.len();
-                queues.advance(Duration::ZERO, &config, |job| started.push_back(job)).unwrap();
+                queues.advance(Duration::ZERO, TIMEOUT, Vec::new, |job| started.push_back(job)).unwrap();
                 while let Some(waits) = waiting.pop_front_if(|waits| *waits & !signalled == 0) {
                     (signalled, expected) = (signalled & (!waits | 1), expected + 1);
                 }
                 prop_assert_eq!(started.len(), expected);
                 for (index, semaphore) in semaphores.iter().enumerate() {
-                    prop_assert_eq!(kernel::is_ready(&semaphore.event), signalled >> index & 1 == 1);
+                    prop_assert_eq!(semaphore.is_signalled(), signalled >> index & 1 == 1);
                 }
-                prop_assert_eq!(Arc::strong_count(&context), 1 + started.len() + waiting.len());
+                prop_assert_eq!(Arc::strong_count(&context), 2 + started.len() + waiting.len());
             }
         }
     }
 
     #[test]
     fn a_wait_times_out_exactly_when_it_is_due() {
-        let (config, mut queues, began) = (Config::default(), Queues::default(), Duration::from_secs(9));
-        queues.push(Submission { job: job(&context()), waits: vec![semaphore(false)], signals: Vec::new() });
-        let mut deadline = |now| queues.advance(now, &config, drop).map(|pending| pending.deadline);
-        let due = began + config.wait_timeout;
-        assert_eq!(deadline(began), Ok(Some(due)));
-        assert_eq!(deadline(due - Duration::from_nanos(1)), Ok(Some(due)));
-        assert_eq!(deadline(due).unwrap_err().status, Status::Hung);
+        let ((mut queues, context), began) = (queues(), Duration::from_secs(9));
+        queues.push(Submission { job: job(&context), waits: vec![semaphore(false)], signals: Vec::new() });
+        let mut deadline = |now| queues.advance(now, TIMEOUT, Vec::new, drop).unwrap().deadline;
+        let due = began + TIMEOUT;
+        assert_eq!(deadline(began), Some(due));
+        assert_eq!((deadline(due - Duration::from_nanos(1)), context.is_dead()), (Some(due), false));
+        deadline(due);
+        assert_eq!(context.cause_of_death().unwrap().status, Status::Hung);
     }
 }

@@ -1,125 +1,200 @@
-//! Which job has the device. Time is an argument, so every decision can be tested exactly.
+//! Whose turn it is on an engine. Time is an argument, so every decision can be tested exactly.
+//!
+//! Within a priority this is start-time fair queuing, nested: whoever has had the least time goes next, among users,
+//! then among that user's processes, their connections and their contexts. So making more of any gains a client nothing.
 
 use crate::Priority;
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, VecDeque},
-    time::Duration,
-};
+use std::{cmp::Ordering, collections::BTreeMap, time::Duration};
 
-/// A context that has waited this long goes next whatever its priority: a few frames, so it is slow but alive.
+/// A priority that has waited this long goes next whatever is above it: a few frames, so it is slow but alive.
 pub const STARVATION: Duration = Duration::from_millis(100);
+/// The default slice: much longer than a switch of jobs, and much shorter than a frame.
+pub const TIME_SLICE: Duration = Duration::from_millis(2);
 
-/// How the device is shared.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// How an engine is shared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
-    /// Jobs run to their end, in the order that they became ready.
-    #[default]
+    /// Jobs run to their end, in the order that they became ready. One client can hold up the rest.
     Fifo,
-    /// Jobs run to their end, the highest priority first, and contexts of one priority in turn.
+    /// Jobs run to their end: the highest priority first, and within it the client that has had the least time.
     Priority,
-    /// As `Priority`, but a job is stopped at once for a higher priority, and after this long for an equal one.
+    /// As `Priority`, but a job is asked to yield at once for a higher priority, and after this long for an equal one.
     TimeSlice(Duration),
 }
 
-#[derive(Debug)]
-struct Queue<J> {
-    priority: Priority,
-    /// When the context last had the device, or first had a job for it.
-    waiting_since: Duration,
-    /// The same moment as a count, which breaks ties.
-    place: u64,
-    /// Each job, after its number in order of arrival.
-    jobs: VecDeque<(u64, J)>,
+impl Default for Policy {
+    fn default() -> Self {
+        Self::TimeSlice(TIME_SLICE)
+    }
 }
 
+/// Whose job it is.
 #[derive(Clone, Copy, Debug)]
-struct Turn {
-    context: u64,
+pub(crate) struct Owner {
+    pub priority: Priority,
+    /// The user, process, connection and context.
+    pub path: [u64; 4],
+}
+
+/// The time given to one user, process, connection or context, and to its members.
+struct Account<J> {
+    id: u64,
+    used: Duration,
+    /// What a member that was idle counts as having used, so that it cannot save time up.
+    floor: Duration,
+    /// The number of its latest turn, which breaks ties.
+    latest_turn: u64,
+    waiting_jobs: usize,
+    members: Vec<Account<J>>,
+    /// A context's next job.
+    job: Option<(Owner, J)>,
+}
+
+impl<J> Account<J> {
+    fn new(id: u64) -> Self {
+        let (used, floor, latest_turn, waiting_jobs, members, job) = Default::default();
+        Self { id, used, floor, latest_turn, waiting_jobs, members, job }
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.waiting_jobs > 0
+    }
+
+    fn push(&mut self, path: &[u64], job: (Owner, J)) {
+        self.waiting_jobs += 1;
+        let Some((&id, rest)) = path.split_first() else { return self.job = Some(job) };
+        let index = self.members.iter().position(|member| member.id == id).unwrap_or_else(|| {
+            self.members.push(Self::new(id));
+            self.members.len() - 1
+        });
+        let member = &mut self.members[index];
+        if !member.is_waiting() {
+            member.used = member.used.max(self.floor);
+        }
+        member.push(rest, job);
+    }
+
+    fn pop(&mut self, turn: u64) -> Option<(Owner, J)> {
+        (self.waiting_jobs, self.latest_turn) = (self.waiting_jobs.checked_sub(1)?, turn);
+        self.job.take().or_else(|| {
+            let waiting = self.members.iter_mut().filter(|member| member.is_waiting());
+            let next = waiting.min_by_key(|member| (member.used, member.latest_turn))?;
+            self.floor = self.floor.max(next.used);
+            next.pop(turn)
+        })
+    }
+
+    fn charge(&mut self, path: &[u64], spent: Duration) {
+        self.used += spent;
+        let Some((&id, rest)) = path.split_first() else { return };
+        let waiting = self.members.iter().filter(|member| member.is_waiting()).count() as u32;
+        if let Some(member) = self.members.iter_mut().find(|member| member.id == id) {
+            member.charge(rest, spent);
+            // Otherwise a stream of newcomers, each starting at the floor, would pass the others for ever.
+            if !member.is_waiting() {
+                self.floor += spent / (waiting + 1);
+            }
+        }
+        // An idle member is remembered only while it is ahead of others who wait.
+        self.members.retain(|member| member.is_waiting() || (waiting > 0 && member.used > self.floor));
+    }
+
+    fn cancel(&mut self, is_doomed: &impl Fn(&J) -> bool) {
+        self.job.take_if(|(_, job)| is_doomed(job));
+        self.members.iter_mut().for_each(|member| member.cancel(is_doomed));
+        let of_members: usize = self.members.iter().map(|member| member.waiting_jobs).sum();
+        self.waiting_jobs = of_members + usize::from(self.job.is_some());
+    }
+}
+
+/// All who wait at one priority.
+struct Class<J> {
     priority: Priority,
+    users: Account<J>,
+    /// When it last had the engine, or first had a job for it.
+    waiting_since: Duration,
+}
+
+#[derive(Clone, Copy)]
+struct Turn {
+    owner: Owner,
     began: Duration,
-    /// The context was starving, so it keeps its slice even against higher priorities.
+    /// Its priority was starving, so it keeps its slice even against higher ones.
     is_rescue: bool,
 }
 
-/// The ready jobs of every context. A job stays first in its queue while it runs.
-#[derive(Debug)]
+/// The jobs that wait for an engine: at most one of each context.
 pub(crate) struct Scheduler<J> {
     policy: Policy,
-    queues: HashMap<u64, Queue<J>>,
+    /// In rising order of priority.
+    classes: Vec<Class<J>>,
+    /// In place of those under [`Policy::Fifo`].
+    by_arrival: BTreeMap<u64, (Owner, J)>,
     turn: Option<Turn>,
-    counter: u64,
+    turns: u64,
 }
 
 impl<J> Scheduler<J> {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, queues: HashMap::new(), turn: None, counter: 0 }
+        let class = |&priority| Class { priority, users: Account::new(0), waiting_since: Duration::ZERO };
+        let classes = Priority::ALL.iter().map(class).collect();
+        Self { policy, classes, by_arrival: BTreeMap::new(), turn: None, turns: 0 }
     }
 
-    pub fn push(&mut self, context: u64, priority: Priority, job: J, now: Duration) {
-        self.counter += 1;
-        let new = || Queue { priority, waiting_since: now, place: self.counter, jobs: VecDeque::new() };
-        self.queues.entry(context).or_insert_with(new).jobs.push_back((self.counter, job));
-    }
-
-    /// The job whose turn it is, and when the turn began.
-    pub fn running(&self) -> Option<(&J, Duration)> {
-        let turn = self.turn?;
-        Some((&self.queues.get(&turn.context)?.jobs.front()?.1, turn.began))
-    }
-
-    /// Gives a free device to the next job.
-    pub fn begin_turn(&mut self, now: Duration) -> Option<&J> {
-        if self.turn.is_some() {
-            return None;
+    /// Takes the next job of a context that has none here. `arrival` numbers jobs in the order that they became ready.
+    pub fn push(&mut self, owner: Owner, arrival: u64, job: J, now: Duration) {
+        if self.policy == Policy::Fifo {
+            self.by_arrival.insert(arrival, (owner, job));
+            return;
         }
-        let is_starving = |queue: &Queue<J>| now.saturating_sub(queue.waiting_since) >= STARVATION;
-        let queues = self.queues.iter();
-        let (&context, queue) = match self.policy {
-            Policy::Fifo => queues.min_by_key(|(_, queue)| queue.jobs[0].0),
-            _ => queues.min_by_key(|(_, queue)| match is_starving(queue) {
-                true => (false, Reverse(Priority::Low), queue.place),
-                false => (true, Reverse(queue.priority), queue.place),
-            }),
-        }?;
-        let is_rescue = is_starving(queue) && self.queues.values().any(|other| other.priority > queue.priority);
-        self.turn = Some(Turn { context, priority: queue.priority, began: now, is_rescue });
-        self.running().map(|(job, _)| job)
+        let class = &mut self.classes[owner.priority as usize];
+        if !class.users.is_waiting() {
+            class.waiting_since = now;
+        }
+        class.users.push(&owner.path, (owner, job));
     }
 
-    /// When the running job should be stopped for another, if nothing else changes.
+    fn waiting(&self) -> impl DoubleEndedIterator<Item = &Class<J>> {
+        self.classes.iter().filter(|class| class.users.is_waiting())
+    }
+
+    /// Takes out the job that should have the free engine.
+    pub fn begin_turn(&mut self, now: Duration) -> Option<J> {
+        self.turns += 1;
+        let starving = self.waiting().filter(|class| now >= class.waiting_since + STARVATION);
+        let starving = starving.min_by_key(|class| class.waiting_since).map(|class| class.priority);
+        let highest = self.waiting().next_back().map(|class| class.priority);
+        let (owner, job) = match starving.or(highest) {
+            Some(priority) => self.classes[priority as usize].users.pop(self.turns)?,
+            None => self.by_arrival.pop_first()?.1,
+        };
+        self.turn = Some(Turn { owner, began: now, is_rescue: Some(owner.priority) < highest });
+        Some(job)
+    }
+
+    /// When the running job should yield to another, if nothing else changes.
     pub fn preemption(&self) -> Option<Duration> {
         let (Policy::TimeSlice(slice), turn) = (self.policy, self.turn?) else { return None };
-        let rivals = self.queues.iter().filter(|&(&context, _)| context != turn.context);
-        let due = rivals.map(|(_, rival)| match rival.priority.cmp(&turn.priority) {
-            std::cmp::Ordering::Greater if !turn.is_rescue => turn.began,
-            std::cmp::Ordering::Less => (rival.waiting_since + STARVATION).max(turn.began + slice),
+        let due = self.waiting().map(|rival| match rival.priority.cmp(&turn.owner.priority) {
+            Ordering::Greater if !turn.is_rescue => turn.began,
+            Ordering::Less => (rival.waiting_since + STARVATION).max(turn.began + slice),
             _ => turn.began + slice,
         });
         due.min()
     }
 
-    /// Frees the device. A job that is not over keeps its place at the head of its context's queue.
-    pub fn end_turn(&mut self, is_over: bool, now: Duration) {
-        let Some(Turn { context, .. }) = self.turn.take() else { return };
-        let Some(queue) = self.queues.get_mut(&context) else { return };
-        self.counter += 1;
-        (queue.waiting_since, queue.place) = (now, self.counter);
-        if is_over {
-            queue.jobs.pop_front();
-        }
-        if queue.jobs.is_empty() {
-            self.queues.remove(&context);
-        }
+    /// Charges for the turn. If its context has more to run, push that first, or the account may be closed.
+    pub fn end_turn(&mut self, now: Duration) {
+        let Some(Turn { owner, began, .. }) = self.turn.take() else { return };
+        let class = &mut self.classes[owner.priority as usize];
+        class.users.charge(&owner.path, now.saturating_sub(began));
+        class.waiting_since = now;
     }
 
-    /// Drops the jobs that `is_doomed` picks, but for the one that is running.
+    /// Drops the waiting jobs that `is_doomed` picks.
     pub fn cancel(&mut self, is_doomed: impl Fn(&J) -> bool) {
-        let running = self.turn.and_then(|turn| self.queues.get(&turn.context)).map(|queue| queue.jobs[0].0);
-        self.queues.retain(|_, queue| {
-            queue.jobs.retain(|(number, job)| Some(*number) == running || !is_doomed(job));
-            !queue.jobs.is_empty()
-        });
+        self.by_arrival.retain(|_, (_, job)| !is_doomed(job));
+        self.classes.iter_mut().for_each(|class| class.users.cancel(&is_doomed));
     }
 }
 
@@ -129,69 +204,100 @@ mod tests {
     use Priority::*;
     use proptest::prelude::*;
 
-    const SLICE: Duration = Duration::from_millis(2);
-
     fn at(milliseconds: u64) -> Duration {
         Duration::from_millis(milliseconds)
     }
 
+    fn owner(priority: Priority, connection: u64) -> Owner {
+        Owner { priority, path: [0, 0, connection, connection] }
+    }
+
     fn order(policy: Policy) -> String {
         let mut scheduler = Scheduler::new(policy);
-        for (context, priority, job) in
-            [(1, Low, 'a'), (2, Medium, 'b'), (2, Medium, 'c'), (3, Medium, 'd'), (4, High, 'e')]
+        for (number, (priority, job)) in (0..).zip([(Low, 'a'), (Medium, 'b'), (Medium, 'c'), (High, 'd'), (High, 'E')])
         {
-            scheduler.push(context, priority, job, at(0));
+            scheduler.push(owner(priority, number), number, job, at(0));
         }
-        let run = || scheduler.begin_turn(at(1)).copied().inspect(|_| scheduler.end_turn(true, at(1)));
-        std::iter::from_fn(run).collect()
+        scheduler.cancel(char::is_ascii_uppercase);
+        std::iter::from_fn(|| scheduler.begin_turn(at(1)).inspect(|_| scheduler.end_turn(at(1)))).collect()
     }
 
     #[test]
     fn each_policy_has_its_order() {
-        assert_eq!(order(Policy::Fifo), "abcde");
-        assert_eq!(order(Policy::Priority), "ebdca");
+        assert_eq!(order(Policy::Fifo), "abcd");
+        assert_eq!(order(Policy::Priority), "dbca");
     }
 
     #[test]
     fn a_job_is_stopped_at_once_for_a_higher_priority_and_later_for_others() {
-        for (rival, due) in [(High, at(10)), (Medium, at(10) + SLICE), (Low, at(11) + STARVATION)] {
-            let mut scheduler = Scheduler::new(Policy::TimeSlice(SLICE));
-            scheduler.push(1, Medium, 'a', at(10));
+        for (rival, due) in [(High, at(10)), (Medium, at(10) + TIME_SLICE), (Low, at(11) + STARVATION)] {
+            let mut scheduler = Scheduler::new(Policy::default());
+            scheduler.push(owner(Medium, 1), 0, 'a', at(10));
             scheduler.begin_turn(at(10));
             assert_eq!(scheduler.preemption(), None);
-            scheduler.push(2, rival, 'b', at(11));
+            scheduler.push(owner(rival, 2), 1, 'b', at(11));
             assert_eq!(scheduler.preemption(), Some(due));
-            scheduler.end_turn(false, due);
-            assert_eq!(scheduler.begin_turn(due), Some(&'b'));
+            scheduler.push(owner(Medium, 1), 0, 'a', due);
+            scheduler.end_turn(due);
+            assert_eq!(scheduler.begin_turn(due), Some('b'));
+        }
+    }
+
+    /// Gives out a thousand slices, and counts those of the first owner. `renew` says who follows each of the others.
+    fn slices_of_first(owners: &[Owner], renew: impl Fn(Owner, u64) -> Owner) -> usize {
+        let mut scheduler = Scheduler::new(Policy::default());
+        owners.iter().for_each(|&owner| scheduler.push(owner, 0, owner, at(0)));
+        let turn = |&slice: &u64| {
+            let owner = scheduler.begin_turn(at(2 * slice)).unwrap();
+            let is_first = owner.path == owners[0].path;
+            let next = if is_first { owner } else { renew(owner, slice) };
+            scheduler.push(next, 0, next, at(2 * slice + 2));
+            scheduler.end_turn(at(2 * slice + 2));
+            is_first
+        };
+        (0..1000).filter(turn).count()
+    }
+
+    #[test]
+    fn more_processes_connections_or_contexts_gain_a_client_nothing() {
+        for level in 0..3 {
+            let path = |member| {
+                std::array::from_fn(|depth| {
+                    if depth == level {
+                        1
+                    } else if depth > level {
+                        member
+                    } else {
+                        0
+                    }
+                })
+            };
+            let paths = [[0; 4]].into_iter().chain((0..50).map(path));
+            let owners: Vec<_> = paths.map(|path| Owner { priority: Medium, path }).collect();
+            assert_eq!(slices_of_first(&owners, |same, _| same), 500);
         }
     }
 
     #[test]
-    fn cancelling_spares_only_the_running_job() {
-        let mut scheduler = Scheduler::new(Policy::Fifo);
-        [(1, 'a'), (1, 'b'), (2, 'C')].into_iter().for_each(|(context, job)| scheduler.push(context, Low, job, at(0)));
-        scheduler.begin_turn(at(0));
-        scheduler.cancel(char::is_ascii_lowercase);
-        assert_eq!(scheduler.running(), Some((&'a', at(0))));
-        scheduler.end_turn(true, at(1));
-        assert_eq!(scheduler.begin_turn(at(1)), Some(&'C'));
+    fn a_stream_of_new_connections_starves_nobody() {
+        let owners = [0, 1, 2].map(|connection| owner(Medium, connection));
+        assert!(slices_of_first(&owners, |_, slice| owner(Medium, 3 + slice)) >= 100);
     }
 
     proptest! {
         #[test]
-        fn no_context_is_starved(priorities in prop::collection::vec(prop::sample::select(Priority::ALL), 2..8)) {
-            let mut scheduler = Scheduler::new(Policy::TimeSlice(SLICE));
-            for (context, &priority) in priorities.iter().enumerate() {
-                scheduler.push(context as u64, priority, context, at(0));
-            }
-            let (mut now, mut last_served) = (at(0), vec![at(0); priorities.len()]);
+        fn no_priority_is_starved(priorities in prop::collection::vec(prop::sample::select(Priority::ALL), 2..8)) {
+            let mut scheduler = Scheduler::new(Policy::default());
+            (0..).zip(&priorities).for_each(|(number, &priority)| scheduler.push(owner(priority, number), 0, number, at(0)));
+            let (mut now, mut last_served) = (at(0), [at(0); 4]);
             while now < at(1000) {
-                let context = *scheduler.begin_turn(now).unwrap();
-                let end = scheduler.preemption().unwrap();
-                prop_assert!(end >= now + SLICE, "a turn that was granted came to nothing");
-                (now, last_served[context]) = (end, end);
-                scheduler.end_turn(false, now);
-                prop_assert!(last_served.iter().all(|&last| now - last <= STARVATION + SLICE * priorities.len() as u32));
+                let number = scheduler.begin_turn(now).unwrap();
+                let (priority, end) = (priorities[number as usize], scheduler.preemption().unwrap());
+                prop_assert!(end >= now + TIME_SLICE, "a turn that was granted came to nothing");
+                (now, last_served[priority as usize]) = (end, end);
+                scheduler.push(owner(priority, number), 0, number, now);
+                scheduler.end_turn(now);
+                prop_assert!(priorities.iter().all(|&other| now - last_served[other as usize] <= STARVATION + 4 * TIME_SLICE));
             }
         }
     }

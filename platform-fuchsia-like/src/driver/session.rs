@@ -1,26 +1,28 @@
-//! The thread that serves one channel: it decodes, keeps the flow in bounds, and says the last word.
+//! One channel's side of the driver: it decodes, keeps the flow in bounds, and says the last word. It never waits.
 
-use super::{Shared, mailbox::Mailbox, objects::Objects, queues::Pending, untrusted::Untrusted};
+use super::{
+    Shared,
+    mailbox::Mailbox,
+    objects::Objects,
+    outlet::{Outlet, cut},
+    queues::Pending,
+    untrusted::Untrusted,
+};
 use crate::{
-    Error, Result, Status,
-    kernel::{Handle, Kernel, Native, Watch},
+    Error, Result, Status, contain,
+    kernel::{Handle, Watch},
     protocol::{
-        IMPORT_BYTES_IN_FLIGHT, Item, MESSAGES_IN_FLIGHT, VERSION, query,
+        IMPORT_BYTES_IN_FLIGHT, Id, Item, MESSAGES_IN_FLIGHT, VERSION, query,
         requests::{self, *},
         responses::*,
     },
-    wire::{Message, unless_blocked},
+    wire::Message,
 };
 use mgpipe_core::{
     Bulk,
     record::{NoStaging, Payload, TailOf},
 };
-use std::sync::Arc;
-
-/// Messages read between looks at the jobs, so that a flood does not delay its own signals.
-const BURST: usize = 64;
-/// The vendor's status and an error's reason are cut to this.
-const TEXT_BYTES: usize = 8192;
+use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 /// Credit that the client has spent, and how much of it is ready to return.
 #[derive(Default)]
@@ -30,94 +32,91 @@ struct Flow {
 }
 
 pub(crate) struct Session {
-    channel: Untrusted,
-    shared: Arc<Shared>,
-    mailbox: Arc<Mailbox>,
+    outlet: Arc<dyn Outlet>,
+    pub shared: Arc<Shared>,
+    pub mailbox: Arc<Mailbox>,
     /// `None` until the channel becomes a connection.
     objects: Option<Objects>,
+    version: u32,
     /// The handle that came with the message being decoded.
     handle: Option<Untrusted>,
     flow: Flow,
     outgoing: Message,
 }
 
-/// Ends a channel with its status as the last message, if that can still be sent.
-pub(crate) fn close(channel: &Handle, error: &Error) {
-    if let Ok(message) = Message::default().encode(&Closed { status: error.status }, cut(&error.reason)) {
-        let _ = Native::send(channel, message, None);
-    }
-    Native::hang_up(channel);
-}
-
-fn cut(text: &str) -> Bulk<'_> {
-    text.as_bytes()[..text.floor_char_boundary(TEXT_BYTES)].into()
-}
-
 impl Session {
-    pub fn new(channel: Untrusted, shared: Arc<Shared>, mailbox: Arc<Mailbox>) -> Self {
-        Self {
-            channel,
-            shared,
-            mailbox,
-            objects: None,
-            handle: None,
-            flow: Flow::default(),
-            outgoing: Message::default(),
-        }
+    pub fn new(outlet: Arc<dyn Outlet>, shared: Arc<Shared>, mailbox: Arc<Mailbox>) -> Self {
+        let (objects, version, handle, flow, outgoing) = Default::default();
+        Self { outlet, shared, mailbox, objects, version, handle, flow, outgoing }
     }
 
-    pub fn serve(mut self) {
-        let mut incoming = Message::default();
-        let error = loop {
-            if let Err(error) = self.turn(&mut incoming) {
-                break error;
-            }
-        };
-        self.mailbox.kill(error);
+    /// Runs `work`, and dooms the connection if it fails or the vendor panics. The session is then to be dropped.
+    pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
+        let outcome = contain("serving this connection", || work(self)).flatten();
+        outcome.map_err(|cause| self.mailbox.kill(cause)).ok()
     }
 
-    fn turn(&mut self, incoming: &mut Message) -> Result {
+    /// Acts on one of the client's messages, which is aligned.
+    pub fn take_message(&mut self, bytes: &[u8], handle: Option<Handle>) -> Result {
+        self.handle = handle.map(Untrusted::from);
         self.mailbox.check_alive()?;
-        let mut pending = Pending::default();
-        if let Some(objects) = &mut self.objects {
-            let Shared { config, engine, .. } = &*self.shared;
-            self.flow.due.messages += objects.queues.retire()?;
-            pending = objects.queues.advance(config.clock.now(), config, |job| engine.submit(job))?;
+        requests::decode(bytes, &NoStaging, self)??;
+        match self.handle {
+            Some(_) => Err(Status::Protocol.because("a handle came with a message that takes none")),
+            None => Ok(()),
         }
-        self.return_credit()?;
+    }
 
-        let full_channel = self.objects.as_ref().map(|objects| objects.notifier.catch_up()).transpose()?.flatten();
-        let mut watches = vec![Watch::new(&*self.channel), Watch::new(&self.mailbox.bell)];
-        watches.extend(full_channel.map(|handle| Watch { for_room: true, ..Watch::new(handle) }));
-        watches.extend(pending.semaphores.iter().map(|semaphore| Watch::new(&*semaphore.event)));
-        Native::wait(
-            &mut watches,
-            pending.deadline.map(|deadline| self.shared.config.clock.real_time_until(deadline)),
-        )?;
-        let (has_message, was_rung) = (watches[0].is_ready, watches[1].is_ready);
-        if was_rung {
-            Native::reset(&self.mailbox.bell);
-        }
+    /// What the vendor wants to hear of.
+    pub fn vendor_watches(&self) -> Vec<Watch<'_>> {
+        self.objects.as_ref().map_or(Vec::new(), |objects| objects.vendor.watches())
+    }
 
-        if let Some(objects) = &mut self.objects {
-            self.flow.due.messages += objects.queues.retire()?;
+    /// The notification channel, if there are notifications that it has no room for.
+    pub fn full_channel(&self) -> Result<Option<&Handle>> {
+        self.objects.as_ref().map_or(Ok(None), |objects| objects.notifier.catch_up())
+    }
+
+    /// Gives the vendor its turn, if it has asked or `is_vendor_ready`, and then ends the jobs that are finished.
+    pub fn catch_up(&mut self, is_vendor_ready: bool) -> Result {
+        self.mailbox.check_alive()?;
+        let Some(objects) = &mut self.objects else { return Ok(()) };
+        if self.mailbox.wants_service.swap(false, SeqCst) || is_vendor_ready {
+            objects.vendor.service()?;
         }
-        for _ in 0..if has_message { BURST } else { 0 } {
-            // Receiving closes any handles beyond the first.
-            let Some((bytes, handle)) = Native::without_waiting(|| incoming.receive(&self.channel))?? else { break };
-            self.handle = handle.map(Untrusted::from);
-            self.mailbox.check_alive()?;
-            requests::decode(bytes, &NoStaging, self)??;
-            if self.handle.is_some() {
-                return Err(Status::Protocol.because("a handle came with a message that takes none"));
-            }
+        self.flow.due.messages += objects.queues.retire()?;
+        Ok(())
+    }
+
+    /// Starts the jobs that can start, and tells the client what it should know. Says what to wait for next.
+    pub fn advance(&mut self) -> Result<Pending> {
+        // What rings from here on may be missed below, and so keeps the thread awake.
+        self.mailbox.is_rung.store(false, SeqCst);
+        self.catch_up(false)?;
+        let Some(objects) = &mut self.objects else { return Ok(Pending::default()) };
+        let (config, supervisor) = (&self.shared.config, &self.shared.supervisor);
+        let contexts = || supervisor.contexts();
+        let pending =
+            objects.queues.advance(config.clock.now(), config.wait_timeout, contexts, |job| supervisor.submit(job))?;
+        for (context, cause) in objects.queues.take_kills() {
+            self.report_kill(context, cause)?;
         }
+        self.return_credit().map(|()| pending)
+    }
+
+    fn report_kill(&mut self, context: Id, cause: Error) -> Result {
+        if self.version == 1 {
+            return Err(cause);
+        }
+        tracing::warn!("killed a context of process {}: {cause}", self.mailbox.peer.process);
+        self.respond(&ContextKilled { context, status: cause.status, ..Default::default() }, cut(&cause.reason), None)?;
+        self.objects.iter().for_each(|objects| objects.notifier.wake_client());
         Ok(())
     }
 
     fn respond<P: Payload>(&mut self, payload: &P, tail: TailOf<'_, P>, handle: Option<&Handle>) -> Result {
-        let sent = unless_blocked(Native::send(&self.channel, self.outgoing.encode(payload, tail)?, handle))?;
-        sent.ok_or_else(|| Status::Flooded.because("the client asks without reading the answers"))
+        let is_sent = self.outlet.send(self.outgoing.encode(payload, tail)?, handle)?;
+        is_sent.then_some(()).ok_or_else(|| Status::Flooded.because("the client asks without reading the answers"))
     }
 
     fn return_credit(&mut self) -> Result {
@@ -150,18 +149,22 @@ impl Session {
 }
 
 impl Drop for Session {
-    /// Also runs if the vendor panics on this thread. The client hears first, as the vendor may be slow to clean up.
+    /// The client hears before the vendor's part is dropped, as the vendor may be slow to clean up.
     fn drop(&mut self) {
-        self.mailbox.kill(Status::Faulted.because("the driver failed while serving this connection"));
-        self.shared.engine.cancel_dead();
-        self.shared.forget(&self.mailbox);
-        if let Err(error) = self.mailbox.check_alive() {
-            if error.status != Status::ConnectionLost {
-                tracing::warn!("closed the connection of process {}: {error}", self.mailbox.peer.process);
+        self.mailbox.kill(Status::OutOfResources.because("the driver has no thread for this connection"));
+        self.shared.supervisor.cancel_dead();
+        if let Err(mut cause) = self.mailbox.check_alive() {
+            if cause.status != Status::ConnectionLost {
+                tracing::warn!("closed the connection of process {}: {cause}", self.mailbox.peer.process);
             }
-            close(&self.channel, &error);
+            if cause.status == Status::DeviceLost && self.version == 1 {
+                cause.status = Status::Faulted;
+            }
+            self.shared.list(&self.mailbox, false);
+            self.outlet.close(&cause);
         }
         self.objects.iter().for_each(|objects| objects.notifier.hang_up());
+        self.shared.forget(&self.mailbox);
     }
 }
 
@@ -177,8 +180,9 @@ impl Device for Session {
             query::DEVICE => Some(shared.msd.identity().device),
             query::MESSAGES_IN_FLIGHT => Some(MESSAGES_IN_FLIGHT.into()),
             query::IMPORT_BYTES_IN_FLIGHT => Some(IMPORT_BYTES_IN_FLIGHT),
-            query::GPU_TIME => Some(shared.engine.gpu_time().as_nanos() as u64),
+            query::GPU_TIME => Some(shared.supervisor.gpu_time().as_nanos() as u64),
             query::HIGHEST_PRIORITY => Some(shared.highest_priority(self.mailbox.peer).number()),
+            query::ENGINES => Some(shared.supervisor.engines as u64),
             number @ query::VENDOR_FIRST.. => shared.msd.query(number),
             _ => None,
         };
@@ -188,7 +192,7 @@ impl Device for Session {
     fn dump_status(&mut self, _: &DumpStatus) -> Result {
         let (connections, text) = (self.shared.statuses(self.mailbox.peer), self.shared.msd.dump_status());
         self.respond(&ConnectionStatuses::default(), &connections, None)?;
-        let gpu_nanoseconds = self.shared.engine.gpu_time().as_nanos() as u64;
+        let gpu_nanoseconds = self.shared.supervisor.gpu_time().as_nanos() as u64;
         self.respond(&DeviceStatus { gpu_nanoseconds }, cut(&text), None)
     }
 
@@ -196,10 +200,11 @@ impl Device for Session {
         if self.objects.is_some() || call.version == 0 {
             return Err(Status::Protocol.because("the channel is a connection already, or the version is 0"));
         }
-        let (ours, theirs) = Native::create_channel()?;
+        let (ours, theirs) = self.outlet.branch()?;
+        self.version = call.version.min(VERSION);
         self.objects = Some(Objects::open(self.shared.clone(), self.mailbox.clone(), ours)?);
-        self.shared.list(&self.mailbox);
-        self.respond(&Connected { version: call.version.min(VERSION) }, (), Some(&theirs))
+        self.shared.list(&self.mailbox, true);
+        self.respond(&Connected { version: self.version }, (), theirs.as_ref())
     }
 }
 

@@ -11,6 +11,10 @@ use std::ops::Deref;
 pub(crate) struct Untrusted(Option<Handle>);
 
 impl Untrusted {
+    pub fn trust(mut self) -> Handle {
+        self.0.take().expect("only an owner takes the handle")
+    }
+
     pub fn signal(&self) -> Result {
         Ok(Native::without_waiting(|| Native::signal(self))?)
     }
@@ -30,14 +34,16 @@ impl Deref for Untrusted {
     type Target = Handle;
 
     fn deref(&self) -> &Handle {
-        self.0.as_ref().expect("only dropping takes the handle")
+        self.0.as_ref().expect("only an owner takes the handle")
     }
 }
 
 impl Drop for Untrusted {
     /// Closing a socket can wait for ever, and closing a channel closes what is unread in it.
     fn drop(&mut self) {
-        let _ = Native::without_waiting(|| drop(self.0.take()));
+        if let Some(handle) = self.0.take() {
+            let _ = Native::without_waiting(|| drop(handle));
+        }
     }
 }
 

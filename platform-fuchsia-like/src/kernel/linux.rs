@@ -30,13 +30,15 @@ fn socket(flags: SocketFlags) -> io::Result<OwnedFd> {
     Ok(net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC | flags, None)?)
 }
 
-/// Receives past the one reset that Linux reports, ahead of its last messages, when a peer closes with ours unread.
-fn past_reset<T>(mut receive: impl FnMut() -> rustix::io::Result<T>) -> io::Result<T> {
-    Ok(receive().or_else(|error| if error == Errno::CONNRESET { receive() } else { Err(error) })?)
+/// Linux can report an end ahead of a peer's last messages, in two ways. It gives one reset if the peer closed with ours
+/// unread. And it looks at the queue before it looks for a shutdown, so it misses a message that came between the two.
+fn past_false_end<T>(mut receive: impl FnMut() -> rustix::io::Result<T>, size: fn(&T) -> usize) -> io::Result<T> {
+    let mut past_reset = || receive().or_else(|error| if error == Errno::CONNRESET { receive() } else { Err(error) });
+    Ok(past_reset().and_then(|first| if size(&first) == 0 { past_reset() } else { Ok(first) })?)
 }
 
 fn closed() -> io::Error {
-    io::Error::new(io::ErrorKind::UnexpectedEof, "the other end has closed")
+    io::Error::new(io::ErrorKind::UnexpectedEof, "the other end has closed, or its process has ended")
 }
 
 impl Kernel for Linux {
@@ -46,14 +48,16 @@ impl Kernel for Linux {
         handle.try_clone()
     }
 
-    fn raise_handle_limit() {
+    fn raise_handle_limit() -> u64 {
         let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-        // SAFETY: both calls are given a live `rlimit`.
+        // SAFETY: each call is given a live `rlimit`.
         unsafe {
             if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
                 libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+                libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
             }
         }
+        limit.rlim_cur as _
     }
 
     fn own_user() -> u32 {
@@ -111,6 +115,12 @@ impl Kernel for Linux {
     fn is_event(handle: &OwnedFd) -> bool {
         let target = std::fs::read_link(format!("/proc/self/fd/{}", handle.as_raw_fd()));
         target.is_ok_and(|target| target == Path::new("anon_inode:[eventfd]"))
+    }
+
+    /// Linux has shown it since 5.2.
+    fn event_identity(event: &OwnedFd) -> Option<u64> {
+        let text = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", event.as_raw_fd())).ok()?;
+        text.lines().find_map(|line| line.strip_prefix("eventfd-id:")?.trim().parse().ok())
     }
 
     fn signal(event: &OwnedFd) {
@@ -186,7 +196,7 @@ impl Kernel for Linux {
 
     fn peek(channel: &OwnedFd) -> io::Result<usize> {
         let flags = RecvFlags::DONTWAIT | RecvFlags::PEEK | RecvFlags::TRUNC;
-        let (_, size) = past_reset(|| net::recv(channel, &mut [0u8; 0], flags))?;
+        let (_, size) = past_false_end(|| net::recv(channel, &mut [0u8; 0], flags), |&(_, size)| size)?;
         Some(size).filter(|&size| size > 0).ok_or_else(closed)
     }
 
@@ -194,12 +204,16 @@ impl Kernel for Linux {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         let flags = RecvFlags::DONTWAIT | RecvFlags::CMSG_CLOEXEC;
-        let message = past_reset(|| net::recvmsg(channel, &mut [IoSliceMut::new(buffer)], &mut control, flags))?;
+        let receive = || net::recvmsg(channel, &mut [IoSliceMut::new(buffer)], &mut control, flags);
+        let message = past_false_end(receive, |message| message.bytes)?;
         let mut handles = control.drain().flat_map(|message| match message {
             RecvAncillaryMessage::ScmRights(handles) => handles.collect(),
             _ => Vec::new(),
         });
         let (handle, has_more) = (handles.next(), handles.count() > 0);
+        if handle.is_none() && message.flags.contains(ReturnFlags::CTRUNC) {
+            return Err(io::Error::other("the receiver has no room for another handle: raise its limit on open files"));
+        }
         if has_more || message.flags.intersects(ReturnFlags::TRUNC | ReturnFlags::CTRUNC) {
             return Err(io::Error::new(
                 io::ErrorKind::InvalidData,

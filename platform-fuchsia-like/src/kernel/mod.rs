@@ -58,8 +58,8 @@ pub trait Kernel {
 
     /// Another reference to the same object.
     fn duplicate(handle: &Self::Handle) -> io::Result<Self::Handle>;
-    /// Lets this process hold as many handles as the system allows.
-    fn raise_handle_limit();
+    /// Lets this process hold as many handles as the system allows, and says how many that is.
+    fn raise_handle_limit() -> u64;
     /// The user that this process runs as.
     fn own_user() -> u32;
     /// Runs `call`, which signals, resets, receives or closes, and cuts short any wait that a client has arranged for
@@ -87,6 +87,8 @@ pub trait Kernel {
     fn create_event() -> io::Result<Self::Handle>;
     /// Whether the object is an event.
     fn is_event(handle: &Self::Handle) -> bool;
+    /// A number that is the same for every handle to a live event and for no other, if the kernel has one.
+    fn event_identity(event: &Self::Handle) -> Option<u64>;
     /// Signals an event. It stays so until it is reset.
     fn signal(event: &Self::Handle);
     /// Clears an event's signal.

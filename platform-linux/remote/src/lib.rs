@@ -24,7 +24,7 @@ pub use address::{Address, runtime_folder};
 pub use dial::{DialError, Remote};
 pub use listener::{AllowedUser, ListenError, Listening, listen, stop_signals};
 pub use status::{Status, in_units, local_servers, write_table};
-pub use worker::{Peer, work};
+pub use worker::{Peer, confine, exit, set_apart, work};
 
 /// How long each stage of a handshake may take.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);

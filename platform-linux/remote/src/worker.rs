@@ -123,11 +123,7 @@ pub struct Worker {
 impl Worker {
     pub fn start(mut command: Command, client: OwnedFd, peer: Peer, token: Token) -> io::Result<Self> {
         let (near, far) = UnixStream::pair()?;
-        for name in WINDOW_SYSTEM_VARIABLES {
-            command.env_remove(name);
-        }
-        // In a group of its own, it is not sent the terminal's Ctrl-C, which is the listener's to act on.
-        let process = command.stdin(OwnedFd::from(far)).process_group(0).spawn()?;
+        let process = set_apart(&mut command).stdin(OwnedFd::from(far)).spawn()?;
         let worker = Self { process, socket: near.into(), peer, started: Instant::now(), report: Report::new_zeroed() };
         let token = if peer.needs_token() { token } else { Token::default() };
         worker.socket.send_with(token.as_bytes(), Some(client.as_raw_fd()))?;
@@ -185,6 +181,11 @@ impl Drop for Worker {
     }
 }
 
+/// Keeps a worker from this process's window system, and from the terminal's Ctrl-C, which is this process's to act on.
+pub fn set_apart(command: &mut Command) -> &mut Command {
+    WINDOW_SYSTEM_VARIABLES.into_iter().fold(command, Command::env_remove).process_group(0)
+}
+
 /// The body of a worker: confines this process, serves the client that `listener` hands over, and exits.
 ///
 /// `opener` gives the way to make a server for that client.
@@ -198,12 +199,13 @@ pub fn work(listener: Socket, opener: impl FnOnce(Peer) -> Opener) -> ! {
 }
 
 /// Leaves at once: a GPU driver's exit handlers could hang, and there is nothing for them to save.
-fn exit() -> ! {
+pub fn exit() -> ! {
     // SAFETY: the call takes no pointer.
     unsafe { libc::_exit(0) }
 }
 
-fn confine() -> io::Result<()> {
+/// Limits what this process, which is a worker, may take of the machine.
+pub fn confine() -> io::Result<()> {
     // SAFETY: the call takes no pointer.
     checked(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) })?;
     for (resource, most) in LIMITS {

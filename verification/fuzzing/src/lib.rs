@@ -8,6 +8,7 @@ pub mod choices;
 mod generator;
 pub mod gl_calls;
 mod magma;
+mod magma_pipe;
 mod peers;
 mod ring;
 mod seeds;
@@ -43,4 +44,5 @@ targets! {
     calls::backends from script;
     gl_calls::gl_calls from noise;
     magma::system_driver from noise;
+    magma_pipe::pipe_msd from script;
 }

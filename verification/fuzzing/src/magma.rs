@@ -1,84 +1,91 @@
-//! The system driver, against a client that goes round the client library.
+//! The system driver, simulated, against clients that go round the client library.
 
 use crate::{choices::Choices, generator::Generator};
-use mgpipe_core::record::{self, Payload, Record, TailOf};
+use mgpipe_core::record::{NoStaging, Payload, Record};
 use mgpipe_magma::{
-    Access,
+    Access, Memory, Priority,
     client::poll,
-    driver::{Config, Driver},
+    driver::{Config, Policy, SimulatedChannel, Simulation},
     kernel::{Handle, Kernel, Native},
-    protocol::{Id, MESSAGE_BYTES, VERSION, requests, requests::*, responses},
-    reference::{Command, Operation, Reference},
+    protocol::{Id, Item, Role, VERSION, requests, requests::*, responses},
+    reference::{Command, Hardware, Operation, Reference, STEP},
 };
-use std::{
-    io::ErrorKind,
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 use zerocopy::IntoBytes;
 
-const BUFFER_BYTES: u64 = 1 << 20;
-const PATIENCE: Duration = Duration::from_secs(15);
-const CONTEXT: Id = Id::new(0, 1);
+pub const BUFFER_BYTES: u64 = 1 << 20;
+pub const BUFFER: Id = Id::new(0, 1);
+pub const SEMAPHORE: Id = Id::new(1, 1);
+/// Times at which something becomes due: a slice, a look at a stuck engine, a reset and a timeout.
+pub const TIMES: [Duration; 5] =
+    [STEP, Duration::from_millis(2), Duration::from_millis(3), Duration::from_millis(100), Duration::from_secs(6)];
 
-struct Peer {
-    channel: Handle,
-    generator: Generator,
-    message: Vec<u64>,
-    /// The notification channel is kept open, and never read.
-    received: Vec<Handle>,
+/// A connection with a context, a semaphore, and a buffer mapped at address zero.
+pub struct Peer {
+    pub channel: SimulatedChannel,
+    pub context: Id,
+    pub memory: Memory,
+    event: Handle,
 }
 
 impl Peer {
-    /// A connection with a context, a semaphore, and a buffer mapped at address zero.
-    fn connect(path: &Path) -> Self {
-        let (channel, generator) = (Native::dial(path).unwrap(), Generator::new(requests::CALLS));
-        let mut peer = Self { channel, generator, message: vec![0; MESSAGE_BYTES / 8], received: Vec::new() };
-        let (buffer, access) = (Id::new(1, 1), Access::READ | Access::WRITE);
-        peer.call(&Connect { version: VERSION }, ());
-        peer.call(&CreateContext { context: CONTEXT, ..Default::default() }, ());
-        peer.call(&ImportBuffer { buffer }, ());
-        peer.call(&ImportSemaphore { semaphore: Id::new(2, 1), ..Default::default() }, ());
-        peer.call(&Map { buffer, address: 0, offset: 0, length: BUFFER_BYTES, access }, ());
-        assert!(peer.is_open(), "the driver serves a new client, whatever the last one did");
+    pub fn connect(driver: &mut Simulation, process: u32, version: u32) -> Self {
+        let (channel, access) = (driver.dial(process), Access::READ | Access::WRITE);
+        let (memory, event) = (Native::create_memory(BUFFER_BYTES).unwrap(), Native::create_event().unwrap());
+        let mut peer = Self { channel, context: SEMAPHORE, memory: Memory::map(&memory).unwrap(), event };
+        driver.call(&peer.channel, &Connect { version }, (), None);
+        driver.call(&peer.channel, &ImportBuffer { buffer: BUFFER }, (), Some(memory));
+        let import = ImportSemaphore { semaphore: SEMAPHORE, ..Default::default() };
+        driver.call(&peer.channel, &import, (), Native::duplicate(&peer.event).ok());
+        driver.call(
+            &peer.channel,
+            &Map { buffer: BUFFER, address: 0, offset: 0, length: BUFFER_BYTES, access },
+            (),
+            None,
+        );
+        peer.switch_context(driver, Priority::Medium, 0);
+        assert!(peer.is_open(driver), "the driver serves a new client, whatever the last one did");
         peer
     }
 
-    fn call<P: Payload>(&mut self, call: &P, tail: TailOf<'_, P>) {
-        let mut words = [0u64; 16];
-        let length = record::write(call, tail, words.as_mut_bytes()).unwrap();
-        self.send(&words.as_bytes()[..length]);
+    pub fn switch_context(&mut self, driver: &mut Simulation, priority: Priority, engine: u8) {
+        self.context = Id::new(self.context.slot() + 1, 1);
+        driver.call(
+            &self.channel,
+            &CreateContext { context: self.context, priority, engine, ..Default::default() },
+            (),
+            None,
+        );
     }
 
-    /// Sends a message, with a new kernel object if it is an import. A closed channel is noticed later.
-    fn send(&mut self, message: &[u8]) {
-        let handle = Record::parse(message).ok().and_then(|record| {
-            self.generator.observe(&record);
-            match record.opcode {
-                opcode if opcode == ImportBuffer::INFO.opcode => Native::create_memory(BUFFER_BYTES).ok(),
-                opcode if opcode == ImportSemaphore::INFO.opcode => Native::create_event().ok(),
-                _ => None,
-            }
-        });
-        let _ = Native::send(&self.channel, message, handle.as_ref());
+    /// Submits inline commands that signal the semaphore.
+    pub fn submit(&self, driver: &mut Simulation, commands: &[u8]) {
+        let call = ExecuteInline { context: self.context, signals: [SEMAPHORE, Id::NULL, Id::NULL, Id::NULL] };
+        driver.call(&self.channel, &call, commands.into(), None);
     }
 
-    /// Waits until the driver has seen everything. It must answer, or say why it has closed the connection.
-    fn is_open(&mut self) -> bool {
-        self.call(&Flush::default(), ());
-        loop {
-            poll(&[(&self.channel).into()], Some(Instant::now() + PATIENCE)).expect("the driver answers");
-            let (length, handle) = match Native::receive(&self.channel, self.message.as_mut_bytes()) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => continue,
-                received => received.expect("the driver says why it closes a connection"),
-            };
-            self.received.extend(handle);
-            match Record::parse(&self.message.as_bytes()[..length]).unwrap().opcode {
-                opcode if opcode == responses::Flushed::INFO.opcode => return true,
-                opcode if opcode == responses::Closed::INFO.opcode => return false,
-                _ => {}
-            }
+    /// The driver must answer a flush, or say why it has closed the connection.
+    pub fn is_open(&self, driver: &mut Simulation) -> bool {
+        driver.call(&self.channel, &Flush::default(), (), None);
+        let last = std::iter::from_fn(|| self.channel.receive()).last().expect("the driver answers");
+        let record = Record::parse(&last).unwrap();
+        if record.opcode != responses::Flushed::INFO.opcode {
+            let (_, reason) = record.open::<responses::Closed>(&NoStaging).unwrap();
+            assert!(record.opcode == responses::Closed::INFO.opcode && !reason.is_empty());
         }
+        driver.is_open(&self.channel)
+    }
+
+    /// Checks that `commands` run, with the device worked by `step`, in the time that others' hangs may take.
+    pub fn expect_service(&self, driver: &mut Simulation, commands: &[u8], step: impl Fn()) {
+        Native::reset(&self.event);
+        self.submit(driver, commands);
+        let is_done = |_| {
+            step();
+            driver.pass(TIMES[2]);
+            poll(&[(&self.event).into()], Some(Instant::now())).is_ok()
+        };
+        assert!((0..1000).any(is_done) && self.is_open(driver), "a bystander was starved or ended");
     }
 }
 
@@ -88,25 +95,78 @@ fn command(choices: &mut Choices) -> Command {
     Command { target, source, amount, operation: choices.pick(Operation::ALL), ..Command::default() }
 }
 
-/// The driver takes any messages, answers each flush or names its reason to close, and serves the next client.
-pub fn system_driver(input: &[u8]) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("device");
-    let _driver = Driver::start(Reference::default(), &path, Config::default()).unwrap();
-    let (choices, mut peer) = (&mut Choices(&input[..input.len().min(512)]), Peer::connect(&path));
-    while !choices.is_spent() {
-        match choices.below(16) {
-            0..11 => {
-                let words = peer.generator.invent(choices);
-                peer.send(words.as_bytes());
-            }
-            11..15 => {
-                peer.call(&ExecuteInline { context: CONTEXT, ..Default::default() }, command(choices).as_bytes().into())
-            }
-            _ => peer.send(&[choices.bytes(40), &[0]].concat()),
+/// A peer that makes up messages from the objects that it has.
+struct Offender(Peer, Generator);
+
+impl Offender {
+    fn connect(driver: &mut Simulation, choices: &mut Choices) -> Self {
+        let peer = Peer::connect(driver, choices.pick(&[1, 2]), choices.pick(&[VERSION, VERSION, 1]));
+        let mut generator = Generator::new(requests::CALLS);
+        for id in [BUFFER, SEMAPHORE, peer.context] {
+            generator.observe(&Record { opcode: ImportBuffer::INFO.opcode, staged: false, body: id.as_bytes() });
         }
-        if !peer.is_open() {
-            peer = Peer::connect(&path);
-        }
+        Self(peer, generator)
     }
+
+    fn act(&mut self, driver: &mut Simulation, hardware: &Hardware, shared_event: &Handle, choices: &mut Choices) {
+        let Self(peer, generator) = self;
+        match choices.below(16) {
+            0..5 => {
+                let words = generator.invent(choices);
+                let record = Record::parse(words.as_bytes()).unwrap();
+                generator.observe(&record);
+                let handle = match record.opcode {
+                    opcode if opcode == ImportBuffer::INFO.opcode => Native::create_memory(BUFFER_BYTES).ok(),
+                    opcode if opcode == ImportSemaphore::INFO.opcode => Native::duplicate(shared_event).ok(),
+                    _ => None,
+                };
+                driver.send(&peer.channel, words.as_bytes(), handle);
+            }
+            5..8 => peer.submit(driver, command(choices).as_bytes()),
+            8..10 => {
+                let commands = [command(choices), command(choices)];
+                peer.memory.write(4096, commands.as_bytes()).unwrap();
+                let item = |id, start, length, role| Item { id, start, length, role, ..Item::default() };
+                let items = [
+                    item(BUFFER, 4096, choices.pick(&[64, 32, 40]), Role::Commands),
+                    item(Id::NULL, 0, 0, Role::Mapping),
+                    item(SEMAPHORE, 0, 0, Role::Signal),
+                    item(SEMAPHORE, 0, 0, Role::Wait),
+                ];
+                driver.call(&peer.channel, &Execute { context: peer.context }, &items[..=choices.below(4)], None);
+            }
+            10 => {
+                peer.switch_context(driver, choices.pick(&[Priority::Medium, Priority::Low]), choices.pick(&[0, 0, 1]))
+            }
+            11 => Native::signal(choices.pick(&[&peer.event, shared_event])),
+            12..15 => {
+                hardware.step();
+                driver.pass(choices.pick(&TIMES));
+            }
+            _ if choices.once_in(4) => driver.hang_up(&peer.channel),
+            _ => driver.send(&peer.channel, choices.bytes(40), None),
+        }
+        driver.pass(Duration::ZERO);
+    }
+}
+
+/// The driver takes any messages from two clients, answers each flush or names its reason to close, and serves a third.
+pub fn system_driver(input: &[u8]) {
+    let (choices, mut config) = (&mut Choices(&input[..input.len().min(256)]), Config::default());
+    config.policy = choices.pick(&[Policy::default(), Policy::default(), Policy::Priority, Policy::Fifo]);
+    let (is_fair, (reference, hardware)) = (config.policy == Policy::default(), Reference::simulated());
+    let (driver, shared_event) = (&mut Simulation::new(reference, config).unwrap(), Native::create_event().unwrap());
+    let bystander = Peer::connect(driver, 3, VERSION);
+    let mut offenders = [None, None];
+    while !choices.is_spent() {
+        let slot = &mut offenders[choices.below(2)];
+        let offender = slot.get_or_insert_with(|| Offender::connect(driver, choices));
+        offender.act(driver, &hardware, &shared_event, choices);
+        slot.take_if(|offender| !offender.0.is_open(driver));
+    }
+    if !is_fair {
+        offenders.iter().flatten().for_each(|offender| driver.hang_up(&offender.0.channel));
+    }
+    bystander.expect_service(driver, Command::fill(0, 1, 7).as_bytes(), || hardware.step());
+    assert_eq!(bystander.memory.bytes(0, 2).unwrap().to_vec(), [7, 0]);
 }

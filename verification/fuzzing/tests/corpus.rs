@@ -43,7 +43,7 @@ fn files(folder: impl AsRef<Path>) -> Vec<Vec<u8>> {
 fn change(target: &Target, seed: &[u8], random: &mut Random) -> Vec<u8> {
     let mut input = seed.to_vec();
     let choices = match target.name {
-        "server" | "backends" => 2..2 + usize::from(u16::from_le_bytes([seed[0], seed[1]])),
+        "server" | "backends" | "pipe_msd" => 2..2 + usize::from(u16::from_le_bytes([seed[0], seed[1]])),
         "ring_consumer" | "ring_producer" | "client" | "gl_calls" | "system_driver" => 0..seed.len(),
         _ => {
             for _ in 0..=random.next() % 4 {
@@ -77,7 +77,7 @@ fn check(target: &Target, captures: &[Capture]) -> Result<(), Failed> {
 
     let usual = match target.name {
         "backends" => 8,
-        "server" | "gl_calls" | "system_driver" => 60,
+        "server" | "gl_calls" | "pipe_msd" => 60,
         _ => 200,
     };
     let rounds = env::var("MGPIPE_FUZZ_ROUNDS").map_or(Ok(usual), |rounds| rounds.trim().parse())?;

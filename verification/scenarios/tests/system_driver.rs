@@ -1,10 +1,15 @@
 //! `mgpipe serve --listen msd:PATH`: the pipe's conformance as a device, and GL programs beside bad neighbours.
 
-use mgpipe_magma::{client::Device, conformance};
+use mgpipe_magma::{
+    Priority, Result, Status,
+    client::{Connection, Context, Device, poll},
+    conformance::{self, Workload as _},
+};
 use mgpipe_magma_pipe::Workload;
 use mgpipe_scenarios::serve::SystemDriver;
 use mgpipe_transport::Request;
 use std::{
+    fs,
     path::Path,
     process::{Command, Output},
     sync::Mutex,
@@ -36,7 +41,7 @@ fn conform_beside_a_gl_program(backend: &'static str) {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
     let folder = tempfile::tempdir().unwrap();
-    let driver = SystemDriver::start(mgpipe("serve").arg("--job-timeout=10"), folder.path());
+    let driver = SystemDriver::start(mgpipe("serve").arg("--job-timeout=4"), folder.path());
     let workload = Workload::new(Request { backend: backend.into(), ..Request::default() });
     thread::scope(|scope| {
         let suite = scope.spawn(|| conformance::check_running(&driver.path, &workload));
@@ -56,6 +61,42 @@ fn the_pipe_conforms_on_vulkan() {
     conform_beside_a_gl_program("vulkan");
 }
 
+/// A client whose back end is open, and that back end's process. It must be the driver's only one.
+fn client_and_worker(driver: &SystemDriver, workload: &Workload) -> Result<(Connection, Context, i32)> {
+    let mut connection = Device::open(&driver.path)?.connect()?;
+    let context = connection.create_context(Priority::Medium)?;
+    workload.greet(&mut connection, context)?;
+    let parent = format!("\nPPid:\t{}\n", driver.process.id());
+    let is_child =
+        |process: &i32| fs::read_to_string(format!("/proc/{process}/status")).is_ok_and(|it| it.contains(&parent));
+    let mut processes = fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    Ok((connection, context, processes.find(is_child).expect("the back end has a process of its own")))
+}
+
+#[test]
+fn a_back_end_that_freezes_or_dies_touches_nobody_else() -> Result {
+    let folder = tempfile::tempdir()?;
+    let driver = SystemDriver::start(mgpipe("serve").arg("--job-timeout=86400"), folder.path());
+    let workload = Workload::new(Request { backend: "gles".into(), ..Request::default() });
+    let (mut connection, context, worker) = client_and_worker(&driver, &workload)?;
+    // SAFETY: the call takes no pointer.
+    let send = |signal| assert_eq!(unsafe { libc::kill(worker, signal) }, 0);
+
+    // Its job has the engine, and can neither end nor time out.
+    send(libc::SIGSTOP);
+    connection.execute_inline(context, &workload.notify(), &[])?;
+    connection.flush()?;
+    run_scenario(&driver, "gles", "frames_that_stream_and_change_state");
+    connection.error()?;
+
+    send(libc::SIGKILL);
+    poll(&[connection.channel().into()], None)?;
+    let error = connection.error().unwrap_err();
+    assert!(error.status == Status::DeviceLost && error.reason.contains("SIGKILL"), "{error}");
+    run_scenario(&driver, "gles", "frames_that_stream_and_change_state");
+    Ok(())
+}
+
 #[test]
 fn status_finds_the_driver_and_sigterm_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
@@ -71,7 +112,7 @@ fn status_finds_the_driver_and_sigterm_leaves_nothing() {
     assert_eq!(listed[0]["connections"][0]["process"], std::process::id());
 
     assert!(driver.process.stop().success() && !driver.path.exists());
-    assert!(connection.flush().is_err());
+    assert_eq!(connection.flush().unwrap_err().reason, "the system driver has stopped");
     let refused = mgpipe("run").args(["--connect", &driver.address, "true"]).output().unwrap();
     let line = String::from_utf8(refused.stderr).unwrap();
     assert!(

@@ -40,6 +40,8 @@ enum Command {
     Spawned(spawned::Spawned),
     #[command(name = serve::WORKER_COMMAND, hide = true)]
     Worker(serve::Worker),
+    #[command(name = system_driver::WORKER_COMMAND, hide = true)]
+    SystemDriverWorker(system_driver::Worker),
     #[command(hide = true)]
     Manuals(manuals::Manuals),
 }
@@ -55,6 +57,7 @@ impl Command {
             Self::Info(info) => info.execute(settings),
             Self::Spawned(spawned) => spawned.execute(settings),
             Self::Worker(worker) => worker.execute(settings),
+            Self::SystemDriverWorker(worker) => worker.execute(settings),
             Self::Manuals(manuals) => manuals.execute(),
         }
     }

@@ -20,12 +20,22 @@ Examples:
   mgpipe serve --listen tcp://0.0.0.0:7411 --token-file token
   mgpipe run --connect tcp://gpu-host:7411 --token-file token -- glmark2-es2
 
-  mgpipe serve --listen msd:/tmp/gpu.msd --scheduler time-slice
+  mgpipe serve --listen msd:/tmp/gpu.msd
   mgpipe run --connect msd:/tmp/gpu.msd -- glmark2-es2";
 
 /// A server outlives whoever was reading its output, so a failure is ignored.
 fn announce(address: &dyn Display) {
     let _ = writeln!(std::io::stdout(), "listening at {address}");
+}
+
+/// Makes the commands that run this executable's `subcommand` for a client.
+fn worker(subcommand: &'static str) -> Result<impl Fn() -> Command + Send + Sync + 'static, String> {
+    let executable = env::current_exe().map_err(|error| format!("cannot find its own executable: {error}"))?;
+    Ok(move || {
+        let mut command = Command::new(&executable);
+        command.arg(subcommand).env_clear().envs(glvnd::variables_for_server());
+        command
+    })
 }
 
 /// Lend this machine's GPU to programs in containers or on other machines
@@ -55,25 +65,21 @@ pub struct Serve {
 impl Serve {
     pub fn execute(self, settings: Settings) -> Outcome {
         if let [endpoint @ Endpoint::SystemDriver(path)] = &self.listen[..] {
-            return self.system_driver.serve(path, &self.allow_user, settings, || announce(endpoint));
+            return self
+                .system_driver
+                .serve(path, &self.allow_user, worker(system_driver::WORKER_COMMAND)?, || announce(endpoint));
         }
         let address = |endpoint| if let Endpoint::Server(address) = endpoint { Some(address) } else { None };
         let addresses = self.listen.into_iter().map(address).collect::<Option<_>>();
         let addresses = addresses.filter(|_| !self.system_driver.are_given()).ok_or_else(|| {
             Failure::usage("the system driver and its options need one --listen msd:PATH, and no other address")
         })?;
-        let executable = env::current_exe().map_err(|error| format!("cannot find its own executable: {error}"))?;
-        let worker = move || {
-            let mut command = Command::new(&executable);
-            command.arg(WORKER_COMMAND).env_clear().envs(glvnd::variables_for_server());
-            command
-        };
         let listening = Listening {
             addresses,
             token_file: self.token_file.or(settings.token_file),
             allowed_users: self.allow_user,
             max_clients: self.max_clients.into(),
-            worker: Box::new(worker),
+            worker: Box::new(worker(WORKER_COMMAND)?),
         };
         Ok(mgpipe_remote::listen(listening, |address| announce(address)).map_err(|error| error.to_string())?)
     }

@@ -7,7 +7,7 @@ use crate::{
 };
 use mgpipe_magma::{
     client::Device,
-    driver::{Config, Driver, Policy, Users},
+    driver::{Config, Driver, Policy, TIME_SLICE, Users},
 };
 use mgpipe_magma_pipe::PipeMsd;
 use mgpipe_remote::{AllowedUser, Peer, in_units, runtime_folder, write_table};
@@ -15,13 +15,14 @@ use mgpipe_shell::Settings;
 use serde_json::{Value, json};
 use std::{
     fmt, fs, io,
-    os::unix::fs::symlink,
+    os::{fd::BorrowedFd, unix::fs::symlink},
     path::{self, Path, PathBuf},
+    process::Command,
     time::Duration,
 };
 
-/// A slice much longer than a switch of jobs, and much shorter than a frame.
-const TIME_SLICE: Duration = Duration::from_millis(2);
+/// The subcommand of a [`Worker`].
+pub const WORKER_COMMAND: &str = "serve-msd-client";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Scheduler {
@@ -37,7 +38,7 @@ enum Scheduler {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options for msd:PATH")]
 pub struct Options {
-    /// How clients share the device [default: fifo]
+    /// How clients share the device [default: time-slice]
     #[arg(long, value_enum, ignore_case = true)]
     scheduler: Option<Scheduler>,
 
@@ -45,7 +46,7 @@ pub struct Options {
     #[arg(long, value_name = "USER", value_delimiter = ',')]
     trust_user: Vec<AllowedUser>,
 
-    /// Close a connection whose job runs, or waits for a semaphore, this long [default: 5]
+    /// Kill a context whose job makes no progress, or waits for a semaphore in vain, this long [default: 5]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     job_timeout: Option<u32>,
 }
@@ -63,9 +64,9 @@ impl Options {
     fn config(&self, allowed_users: &[AllowedUser]) -> Config {
         let mut config = Config::default();
         config.policy = match self.scheduler {
-            None | Some(Scheduler::Fifo) => Policy::Fifo,
+            Some(Scheduler::Fifo) => Policy::Fifo,
             Some(Scheduler::Priority) => Policy::Priority,
-            Some(Scheduler::TimeSlice) => Policy::TimeSlice(TIME_SLICE),
+            None | Some(Scheduler::TimeSlice) => Policy::TimeSlice(TIME_SLICE),
         };
         if let Some(timeout) = self.job_timeout.map(|seconds| Duration::from_secs(seconds.into())) {
             (config.job_timeout, config.wait_timeout) = (timeout, timeout);
@@ -79,14 +80,14 @@ impl Options {
         &self,
         path: &Path,
         allowed_users: &[AllowedUser],
-        settings: Settings,
+        worker: impl Fn() -> Command + Send + Sync + 'static,
         announce: impl Fn(),
     ) -> Outcome {
         let stop = mgpipe_remote::stop_signals().map_err(|error| format!("cannot catch signals: {error}"))?;
-        mgpipe_posix::keep_freed_memory();
-        let msd = PipeMsd::new(move |peer, request| {
-            let peer = Peer::Local { user: peer.user, process: peer.process as i32 };
-            mgpipe_shell::opener(LinuxHost::for_peer(settings.clone(), peer))(request)
+        let msd = PipeMsd::new(move |peer| {
+            let mut command = worker();
+            mgpipe_remote::set_apart(&mut command).args([peer.user, peer.process].map(|number| number.to_string()));
+            command
         });
         let driver = Driver::start(msd, path, self.config(allowed_users)).map_err(|error| error.reason)?;
         let link = link_from_runtime_folder(path)
@@ -96,10 +97,35 @@ impl Options {
         let stopped = mgpipe_magma::client::poll(&[(&stop).into()], None);
         link.iter().for_each(|link| drop(fs::remove_file(link)));
         drop(driver);
-        stopped.map_err(|error| Failure::from(error.reason))?;
-        // Threads may still be inside the host's driver, whose exit handlers would pull it from under them.
-        // SAFETY: the call takes no pointer.
-        unsafe { libc::_exit(0) }
+        stopped.map(drop).map_err(|error| Failure::from(error.reason))
+    }
+}
+
+/// Run one client's back end for the system driver whose channel is the standard input
+#[derive(clap::Args)]
+pub struct Worker {
+    /// The client's user
+    user: u32,
+    /// The client's process
+    process: u32,
+}
+
+impl Worker {
+    pub fn execute(self, settings: Settings) -> Outcome {
+        let prepare = || {
+            // SAFETY: the command has opened nothing yet, the request takes no pointer, and the socket outlives its loan.
+            unsafe {
+                let socket = mgpipe_posix::become_server()?;
+                // One that is stuck in the host's driver would never notice that the system driver had gone.
+                mgpipe_posix::checked(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))?;
+                mgpipe_remote::confine()?;
+                BorrowedFd::borrow_raw(socket.descriptor().number()?).try_clone_to_owned()
+            }
+        };
+        let channel = prepare().map_err(|error: io::Error| error.to_string())?;
+        let peer = Peer::Local { user: self.user, process: self.process as i32 };
+        mgpipe_magma_pipe::work(&channel, mgpipe_shell::opener(LinuxHost::for_peer(settings, peer)));
+        mgpipe_remote::exit()
     }
 }
 
