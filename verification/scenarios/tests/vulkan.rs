@@ -72,6 +72,12 @@ fn clears_fold_and_state_changes_compile_nothing() {
 }
 
 #[test]
+fn a_linked_program_reaches_the_server_ahead_of_its_draws() {
+    assert_ne!(run("state_changes", "")("prepared_programs"), 0);
+    assert_eq!(run("state_changes", "prepared_programs")("prepared_programs"), 0);
+}
+
+#[test]
 fn a_second_run_finds_its_pipelines_on_disk() {
     let cache = tempfile::tempdir().unwrap();
     let loads = [(); 2].map(|()| run_with_cache("built_ins", "", cache.path())("vulkan.pipeline_cache_loads"));

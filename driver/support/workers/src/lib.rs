@@ -8,7 +8,7 @@
 
 mod pool;
 
-pub use pool::{detach, settle, wait_until_idle};
+pub use pool::{detach, settle};
 
 use std::{
     mem,

@@ -120,24 +120,12 @@ pub fn detach(work: impl FnOnce() + Send + 'static) {
     POOL.get_or_init(Pool::new).add(Work::Detached(Box::new(work)));
 }
 
-/// Waits up to `limit` for the workers to run out of work.
-pub fn wait_until_idle(limit: Duration) {
-    if let Some(pool) = POOL.get()
-        && let Some(queue) = pool.queue()
-    {
-        drop(pool.is_idle.wait_timeout_while(queue, limit, |queue| queue.waiting.len() + queue.busy_threads != 0));
-    }
-}
-
 /// Comes before the host's driver is taken down. It leaves the jobs that have not begun to their owners, and waits for
 /// all other work.
 pub fn settle() {
-    let is_offered = |work: &Work| matches!(work, Work::Offered(_));
-    let dismissed = POOL.get().and_then(Pool::queue).map(|mut queue| {
-        let dismissed: VecDeque<_>;
-        (dismissed, queue.waiting) = queue.waiting.drain(..).partition(is_offered);
-        dismissed
-    });
-    dismissed.into_iter().flatten().for_each(Work::do_without_workers);
-    wait_until_idle(FAREWELL);
+    let Some((pool, mut queue)) = POOL.get().and_then(|pool| Some((pool, pool.queue()?))) else { return };
+    let offered: VecDeque<_>;
+    (offered, queue.waiting) = queue.waiting.drain(..).partition(|work| matches!(work, Work::Offered(_)));
+    drop(pool.is_idle.wait_timeout_while(queue, FAREWELL, |queue| queue.waiting.len() + queue.busy_threads != 0));
+    offered.into_iter().for_each(Work::do_without_workers);
 }

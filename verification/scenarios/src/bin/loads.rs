@@ -106,6 +106,8 @@ fn main() {
         frames(if load == "frames" { size / 2 } else { 8 }, frame);
         let figures = match load.as_str() {
             "idle" => {
+                // A compiler's thread ends after a second without work, and would take its time out of the sum.
+                std::thread::sleep(Duration::from_secs(2));
                 let (before, span) = (total(busy_seconds), Duration::from_secs(3));
                 std::thread::sleep(span);
                 [(total(busy_seconds) - before) / span.as_secs_f64(), 0.0]

@@ -106,7 +106,7 @@ pub fn get_parameter(ctx: &mut Context, name: u32, parameter: u32, answer: Answe
 
 #[doc(alias = "glGetShaderInfoLog")]
 pub fn get_log(ctx: &mut Context, name: u32, capacity: usize, length: Out<i32>, log: Out<u8>) -> Result {
-    log.string(capacity, &length, &after_compiling(ctx, name)?.borrow().log());
+    log.string(capacity, &length, after_compiling(ctx, name)?.borrow().log());
     Ok(())
 }
 

@@ -39,6 +39,7 @@ pub fn find(
 
 /// Makes the first variant of a lone executable before any draw needs it. A failure is left for such a draw to meet.
 pub fn prepare(connection: &mut Connection, parts: &[Part; 1], Expected { key, composed }: Expected) {
+    connection.pipe.count("prepared_programs", 1);
     let variant = create(connection, parts, key, &[], composed, true);
     parts[0].0.variants.borrow_mut().extend(variant.map(Rc::new));
 }
