@@ -107,7 +107,7 @@ pub enum Outcome {
     Deferred,
     /// It is in the batch and has this answer, and the program or another context may now wait for its effects.
     Flushed(Word),
-    /// It must run now. The shadow is as good as lost.
+    /// It must run now, and the shadow be taken again before another call is deferred.
     Declined,
 }
 
@@ -262,8 +262,8 @@ impl Deferral {
         match self {
             Self::BindArray | Self::PopClientAttributes => shadow.leave_array(state),
             Self::ElementBuffer | Self::Rebind { is_named: true } => shadow.doubt_array(words[0] as u32),
-            // SAFETY: passed on to the caller.
             Self::DeleteArrays => {
+                // SAFETY: passed on to the caller.
                 unsafe { names(words, 0) }.into_iter().flatten().for_each(|&name| shadow.doubt_array(name))
             }
             _ => {}
