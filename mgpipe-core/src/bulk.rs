@@ -1,6 +1,17 @@
 //! Bytes that another process may be rewriting.
 
-use core::{fmt, marker::PhantomData, ops::Range, ptr};
+use core::{
+    ffi::{c_int, c_void},
+    fmt,
+    marker::PhantomData,
+    ops::Range,
+    ptr,
+};
+
+unsafe extern "C" {
+    /// What comparing two slices compiles to.
+    fn memcmp(first: *const c_void, second: *const c_void, length: usize) -> c_int;
+}
 
 /// A run of bytes that can be copied but never borrowed.
 ///
@@ -46,6 +57,20 @@ impl<'a> Bulk<'a> {
     pub fn get(self, range: Range<usize>) -> Option<Self> {
         let length = range.end.checked_sub(range.start).filter(|_| range.end <= self.length)?;
         Some(Self { start: self.start.wrapping_add(range.start), length, memory: PhantomData })
+    }
+
+    /// A copy of the first byte.
+    #[inline]
+    pub fn first(self) -> Option<u8> {
+        // SAFETY: the bytes are readable by construction.
+        (!self.is_empty()).then(|| unsafe { self.start.read_volatile() })
+    }
+
+    /// Whether the bytes were these, as they were read.
+    #[inline]
+    pub fn equals(self, bytes: &[u8]) -> bool {
+        // SAFETY: both have that many readable bytes.
+        self.length == bytes.len() && unsafe { memcmp(self.start.cast(), bytes.as_ptr().cast(), self.length) == 0 }
     }
 
     /// Copies the bytes out.

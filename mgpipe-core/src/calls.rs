@@ -8,6 +8,7 @@
 
 use crate::{
     Format, Handle,
+    changes::Grain,
     field::Reserved,
     kind::{self, Buffer, Feedback, Program, Query, Surface, Texture, VertexLayout, View},
     record::Bytes,
@@ -129,6 +130,17 @@ crate::catalogue! {
         /// Makes a surface whose pixels are the bytes of the next blob, in rows with nothing between them. The format is
         /// `Rgba8Unorm` or `Bgra8Unorm`.
         61 Create Never import_surface ImportSurface { surface: Handle<Surface>, size: [u32; 2], format: Format, reserved: Reserved<3> };
+
+        /// Makes the next blob, which is zeroed and at least as large, the *mirror* of a buffer that has none. The client
+        /// may write there only if `is_written`, which needs a buffer that nothing has written.
+        62 Create Never mirror_buffer MirrorBuffer { buffer: Handle<Buffer>, is_written: bool, reserved: Reserved<3> };
+        /// Writes to a buffer, unsynchronised, what the client has changed in this range of its mirror.
+        63 Verb Never load_mirror LoadMirror { range: BufferRange, grain: Grain, reserved: Reserved<3> };
+        /// Writes to a buffer's mirror what verbs have changed in this range, by the time that the next flush has finished.
+        /// Later verbs' writes may show too.
+        64 Verb Never store_mirror StoreMirror { range: BufferRange };
+        /// Writes the result of a query that has ended to a buffer: in 4 or 8 bytes, and no greater than `largest`.
+        65 Verb Never write_query_result WriteQueryResult { query: Handle<Query>, range: BufferRange, largest: u64 };
     }
 
     /// What each context has of its own: bindings, and the verbs that use them.
@@ -207,6 +219,10 @@ crate::catalogue! {
         57 State Never bind_feedback BindFeedback { feedback: Handle<Feedback> };
         /// Ends a capture. It goes before its buffers and its program.
         58 Destroy Never destroy_feedback DestroyFeedback { feedback: Handle<Feedback> };
+
+        /// Makes draws do nothing if the result of a query that has ended is zero, or if `is_inverted` is not. Unless
+        /// `waits`, they may be drawn while the result is unknown. Null ends the condition.
+        66 State Never set_condition SetCondition { query: Handle<Query>, is_inverted: bool, waits: bool, reserved: Reserved<2> };
     }
 }
 

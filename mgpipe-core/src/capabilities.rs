@@ -97,6 +97,10 @@ crate::flags! {
         PREPARED_PROGRAMS = 1 << 58,
         /// Surfaces may live in memory that the client shares. Without this, the client reads frames back.
         SHARED_SURFACES = 1 << 59,
+        /// Buffers may have mirrors, in memory that the client shares.
+        MIRRORED_BUFFERS = 1 << 60,
+        /// The server makes draws depend on a query's result, and writes one to a buffer.
+        QUERY_VERBS = 1 << 61,
     }
 
     /// What a device can do with a format.

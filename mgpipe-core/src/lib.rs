@@ -33,6 +33,7 @@ mod bulk;
 pub mod calls;
 pub mod capabilities;
 pub mod catalogue;
+pub mod changes;
 pub mod cso;
 pub mod events;
 pub mod field;

@@ -55,11 +55,10 @@ impl Run {
 }
 
 #[test]
-fn maps_are_pushed_where_files_cannot_be_imported() {
+fn maps_are_left_to_the_server_where_files_cannot_be_imported() {
     let run = Run::of(mgpipe("amd"), &["persistent::"]);
     run.expect("profile: refused to import a file");
     assert_eq!((run.count("vulkan.imported_buffers"), run.count("fallback.mirrored_buffers")), (0, 0));
-    assert_ne!(run.count("pushed_map_bytes"), 0);
 }
 
 #[test]

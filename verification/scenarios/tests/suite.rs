@@ -134,6 +134,14 @@ fn a_persistent_map_sends(setup: Setup, pushed: std::ops::Range<u64>, imports: u
     Ok(())
 }
 
+/// Scenarios that wait for nothing just asked for, but for the pixels that they check.
+fn results_stay_off_the_programs_thread(setup: Setup) -> Result<(), Failed> {
+    for (scenario, checks) in [("a_ring_of_pack_buffers_keeps_each_frame", 0), ("conditions_hold_each_draw", 2)] {
+        assert_eq!(setup.run(scenario)?["round_trips"].as_u64().unwrap_or(0), checks, "round trips in {scenario}");
+    }
+    Ok(())
+}
+
 fn main() {
     let mut trials = Vec::new();
     for &backend in BACKENDS {
@@ -149,6 +157,8 @@ fn main() {
         trials.push(Trial::test(format!("{backend}::spawn::small_draws_are_merged"), move || {
             small_draws_are_merged(spawn)
         }));
+        let name = format!("{backend}::spawn::results_stay_off_the_programs_thread");
+        trials.push(Trial::test(name, move || results_stay_off_the_programs_thread(spawn)));
         for setup in [spawn, Setup { topology: "tcp", ..spawn }] {
             let name = format!("{backend}::{}::steady_frames_make_no_round_trip", setup.topology);
             trials.push(Trial::test(name, move || steady_frames_make_no_round_trip(setup)));
@@ -163,6 +173,14 @@ fn main() {
     for (name, backend, disabled, filter) in [
         ("late_point_size_hidden", "vulkan", "shaderTessellationAndGeometryPointSize", "primitives::"),
         ("generated_query_hidden", "vulkan", "VK_EXT_primitives_generated_query", "primitives::"),
+        ("imports_hidden", "vulkan", "VK_EXT_external_memory_host", "persistent::"),
+        (
+            "imports_and_conditions_hidden",
+            "vulkan",
+            "VK_EXT_external_memory_host,VK_EXT_conditional_rendering",
+            "readback::",
+        ),
+        ("conditions_hidden", "gles", "NV_conditional_render", "readback::"),
         ("copy_image_hidden", "gles", "OES_copy_image", "sample_counts::"),
     ] {
         let setup = Setup { disabled, ..Setup::spawn(backend) };

@@ -181,6 +181,11 @@ impl Inbox {
         self.mail().queries.remove(&query);
     }
 
+    /// Whether any notice has yet to be taken.
+    pub fn has_notices(&self) -> bool {
+        self.has_notices.load(Ordering::Relaxed)
+    }
+
     /// The oldest notice not yet taken. It is one load when there is none.
     #[inline]
     pub fn take_notice(&self) -> Option<Notice> {

@@ -72,6 +72,17 @@ pub trait Pipe: calls::Handler<Outcome = ()> + Send {
         false
     }
 
+    /// As [`share`](Self::share), for the mirror of a buffer of `size` bytes. A link need not have mirrors.
+    fn mirror(&mut self, _call: &calls::MirrorBuffer, _size: u32) -> Option<SharedBlock> {
+        None
+    }
+
+    /// Names the batch of calls that is being gathered, if there is one. The server starts on none of them while the
+    /// name stays the same, and then sees all that has been written to shared memory by now.
+    fn unpublished_batch(&self) -> Option<u64> {
+        None
+    }
+
     /// Adds to a named statistic of the front end's, such as `cache_hits`. Call it once a frame, not once a draw.
     fn count(&mut self, name: &'static str, amount: u64);
 
@@ -140,6 +151,13 @@ impl SharedBlock {
     /// The mapping, which the device reads and writes too.
     pub fn bytes(&self) -> NonNull<[u8]> {
         self.bytes
+    }
+
+    /// The bytes, to copy.
+    #[inline]
+    pub fn bulk(&self) -> Bulk<'_> {
+        // SAFETY: the owner keeps them mapped.
+        unsafe { Bulk::from_raw(self.bytes.as_ptr().cast(), self.bytes.len()) }
     }
 }
 

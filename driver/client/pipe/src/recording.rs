@@ -92,7 +92,7 @@ pub fn finish_recordings() {
 fn make_portable(capabilities: &mut Capabilities) {
     capabilities.features.remove(Features::INDEX_U8 | Features::LINE_LOOP | Features::LIST_RESTART);
     // What a program writes to shared memory passes through no call.
-    capabilities.features.remove(Features::IMPORTED_BUFFERS);
+    capabilities.features.remove(Features::IMPORTED_BUFFERS | Features::MIRRORED_BUFFERS);
     for &format in Format::ALL.iter().filter(|format| format.is_compressed()) {
         capabilities.formats[format as usize] = FormatSupport::default();
     }

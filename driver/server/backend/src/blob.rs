@@ -1,5 +1,7 @@
 //! Memory that a client shares with the device.
 
+use crate::copying;
+use mgpipe_core::Bulk;
 use std::{any::Any, ffi::c_void, ptr::NonNull, sync::Arc};
 
 /// Mapped memory that the client may write at any moment.
@@ -33,6 +35,24 @@ impl Blob {
     pub fn pixels(&mut self) -> &mut [u8] {
         // SAFETY: the owner keeps the bytes mapped, and any value is a valid byte. Clones only use their address.
         unsafe { self.bytes.as_mut() }
+    }
+
+    /// The bytes, to copy or compare.
+    pub fn bulk(&self) -> Bulk<'_> {
+        // SAFETY: the owner keeps them mapped.
+        unsafe { Bulk::from_raw(self.bytes.as_ptr().cast(), self.bytes.len()) }
+    }
+
+    /// Replaces bytes with others from elsewhere.
+    ///
+    /// # Panics
+    /// If they leave the blob, or overlap their target.
+    pub fn write(&self, offset: usize, bytes: Bulk<'_>) {
+        let target =
+            self.bulk().get(offset..offset.saturating_add(bytes.len())).expect("the server checks every range");
+        assert!(target.as_ptr().addr().abs_diff(bytes.as_ptr().addr()) >= bytes.len(), "a blob is copied onto itself");
+        // SAFETY: the target lies inside the mapping, which is writable, and apart from the source.
+        unsafe { copying::copy(bytes, target.as_ptr().cast_mut()) }
     }
 
     /// The `AHardwareBuffer` that holds the bytes, on Android.

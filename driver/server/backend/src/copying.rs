@@ -14,8 +14,8 @@ use std::{
 /// What a thread takes at a time: about as long as waking another.
 const CHUNK_BYTES: usize = 128 << 10;
 const SMALLEST_SHARED: usize = 4 * CHUNK_BYTES;
-/// With the server's own thread, enough to outrun the bus to a discrete GPU.
-const HELPERS: usize = 3;
+/// With the server's own thread, enough to keep up with the bus to a discrete GPU.
+const MOST_HELPERS: usize = 5;
 /// With fewer, helpers would take their time from the program or the host's driver.
 const FEWEST_PROCESSORS: usize = 8;
 
@@ -52,18 +52,22 @@ impl Job {
     }
 }
 
+fn processors() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
 fn start_helpers() -> Vec<Helper> {
     let start = |_| {
         let (helper, jobs) = mpsc::channel::<Arc<Job>>();
         let body = move || jobs.into_iter().for_each(|job| job.work());
         thread::Builder::new().name("mgpipe-copy".into()).spawn(body).ok().map(|_| helper)
     };
-    (0..HELPERS).filter_map(start).collect()
+    (0..(processors() / 3).clamp(1, MOST_HELPERS)).filter_map(start).collect()
 }
 
 /// Lets this thread's large copies use helpers, if there are processors to spare. They inherit its mask of signals.
 pub fn share_large_copies() {
-    IS_SHARING.set(thread::available_parallelism().is_ok_and(|count| count.get() >= FEWEST_PROCESSORS));
+    IS_SHARING.set(processors() >= FEWEST_PROCESSORS);
 }
 
 /// # Safety
@@ -78,6 +82,13 @@ pub unsafe fn copy(source: Bulk<'_>, target: *mut u8) {
             target.copy_from_nonoverlapping(source.as_ptr(), source.len());
         }
     }
+}
+
+/// As [`Bulk::copy_to`].
+pub fn copy_to_slice(source: Bulk<'_>, target: &mut [u8]) {
+    assert_eq!(target.len(), source.len(), "bulk data copied to a slice of another length");
+    // SAFETY: the slice is long enough, and a unique borrow cannot overlap the source.
+    unsafe { copy(source, target.as_mut_ptr()) }
 }
 
 /// # Safety

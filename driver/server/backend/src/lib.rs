@@ -90,7 +90,16 @@ pub trait Backend: Send {
     fn write_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) -> Result;
     /// Fills `bytes`, once earlier work that writes them has finished.
     fn read_buffer(&mut self, range: &BufferRange, bytes: &mut [u8]) -> Result;
+    /// As `read_buffer`, for a back end that can show `reader` the bytes where they are.
+    fn lend_buffer(&mut self, range: &BufferRange, reader: &mut dyn FnMut(Bulk<'_>)) -> Result {
+        let mut bytes = vec![0; range.size as usize];
+        self.read_buffer(range, &mut bytes).map(|()| reader(bytes.as_slice().into()))
+    }
     fn copy_buffer(&mut self, call: &CopyBuffer) -> Result;
+    /// Says whether the blob, if the client only reads it, has become the buffer's storage. If not, the server copies.
+    fn mirror_buffer(&mut self, _: &MirrorBuffer, _: &Blob) -> Result<bool> {
+        Ok(false)
+    }
 
     fn create_texture(&mut self, call: &CreateTexture) -> Result;
     fn destroy_texture(&mut self, texture: Handle<kind::Texture>);
@@ -132,8 +141,14 @@ pub trait Backend: Send {
     fn begin_query(&mut self, query: Handle<kind::Query>) -> Result;
     /// Ends a run, or takes a timestamp.
     fn end_query(&mut self, query: Handle<kind::Query>) -> Result;
-    /// The result of the latest run. It is asked for only once a flush after its end has finished.
+    /// The result of the latest run, which has ended. It waits, unless a flush after that has finished.
     fn query_result(&mut self, query: Handle<kind::Query>) -> Result<u64>;
+    /// Says whether the device will hold the next draw to a condition, whose query has ended. If not, the server decides.
+    fn begin_condition(&mut self, _: &SetCondition) -> Result<bool> {
+        Ok(false)
+    }
+    /// Follows that draw, even if it failed.
+    fn end_condition(&mut self) {}
 
     /// Draws append to the capture while it is their [`State::feedback`].
     fn create_feedback(&mut self, call: &CreateFeedback, program: Handle<kind::Program>, to: &[BufferRange]) -> Result;

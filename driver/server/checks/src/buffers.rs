@@ -4,6 +4,7 @@ use crate::{
     Session,
     contexts::forget_all,
     fault::{Checked, Stop, ensure},
+    mirrors::Mirror,
 };
 use mgpipe_backend::{Backend, Dirty, State};
 use mgpipe_core::{
@@ -19,6 +20,7 @@ pub(crate) struct Buffer {
     pub size: u32,
     /// The views and captures that must go first.
     pub dependents: u32,
+    pub mirror: Option<Box<Mirror>>,
 }
 
 /// Checks the size of one call's bulk data, or of one reply.
@@ -33,7 +35,7 @@ impl Session {
         ensure!((1..=BUFFER_BYTES).contains(&size), "a size of {size} is outside 1 to {BUFFER_BYTES}");
         self.create(call.buffer, |session| {
             session.with_memory(size.into(), |session| Ok(session.backend.create_buffer(call)?))?;
-            Ok(Buffer { size, dependents: 0 })
+            Ok(Buffer { size, dependents: 0, mirror: None })
         })
     }
 
@@ -46,21 +48,21 @@ impl Session {
             session.need(Features::IMPORTED_BUFFERS)?;
             let blob = blob.ok_or_else(|| Stop::broken(format_args!("no blob of {size} bytes was handed over")))?;
             session.with_memory(size.into(), |session| Ok(session.backend.import_buffer(call, blob)?))?;
-            Ok(Buffer { size, dependents: 0 })
+            Ok(Buffer { size, dependents: 0, mirror: None })
         })
     }
 
     pub(crate) fn destroy_buffer(&mut self, &DestroyBuffer { buffer }: &DestroyBuffer) -> Checked {
         let dependents = self.objects.buffers.find(buffer)?.map_or(0, |buffer| buffer.dependents);
         ensure!(dependents == 0, "{buffer:?} still has {dependents} views or captures");
-        let Some(Buffer { size, .. }) = self.objects.remove(buffer)? else { return Ok(()) };
+        let Some(Buffer { size, mirror, .. }) = self.objects.remove(buffer)? else { return Ok(()) };
         self.unbind(|context| {
             let State { vertex_buffers, uniform_buffers, storage_buffers, .. } = &mut context.state;
             forget_all(vertex_buffers, |slot| slot.buffer == buffer, Dirty::VERTEX_BUFFERS)
                 | forget_all(uniform_buffers, |slot| slot.buffer == buffer, Dirty::UNIFORM_BUFFERS)
                 | forget_all(storage_buffers, |slot| slot.buffer == buffer, Dirty::STORAGE_BUFFERS)
         });
-        self.objects.release_memory(size.into());
+        self.objects.release_memory(u64::from(size) + mirror.map_or(0, |mirror| mirror.bytes(size)));
         self.backend.destroy_buffer(buffer);
         Ok(())
     }

@@ -56,6 +56,10 @@ impl Screen for Server {
         present Present;
         import_surface ImportSurface;
         import_buffer ImportBuffer;
+        mirror_buffer MirrorBuffer;
+        load_mirror LoadMirror;
+        store_mirror StoreMirror;
+        write_query_result WriteQueryResult;
         prepare_program PrepareProgram + modules;
     }
 }
@@ -93,5 +97,6 @@ impl Context for Server {
         create_feedback CreateFeedback + ranges;
         bind_feedback BindFeedback;
         destroy_feedback DestroyFeedback;
+        set_condition SetCondition;
     }
 }

@@ -16,6 +16,7 @@ pub(crate) struct Context {
     pub state: State,
     /// The active query of elapsed time. The counters are in the state.
     pub timer: Handle<kind::Query>,
+    pub condition: SetCondition,
 }
 
 /// The current context, moved out of its table so that a call reaches it in one step. A blank one holds its place.

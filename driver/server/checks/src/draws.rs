@@ -79,10 +79,12 @@ impl Session {
 
     #[inline]
     pub(crate) fn issue_draw(&mut self, call: &Draw, ranges: &[DrawRange]) -> Checked {
-        let dirty = self.take_dirty();
-        self.backend.draw(&self.current.context.state, dirty, call, ranges)?;
-        self.current.dirty = Dirty::empty();
-        Ok(())
+        self.conditionally(|session| {
+            let dirty = session.take_dirty();
+            session.backend.draw(&session.current.context.state, dirty, call, ranges)?;
+            session.current.dirty = Dirty::empty();
+            Ok(())
+        })
     }
 
     pub(crate) fn draw_indirect(&mut self, call: &DrawIndirect) -> Checked {
@@ -100,10 +102,12 @@ impl Session {
             self.check_span(count_buffer, count_offset, 4)?;
             self.need(Features::DRAW_INDIRECT_COUNT)?;
         }
-        let dirty = self.take_dirty();
-        self.backend.draw_indirect(&self.current.context.state, dirty, call)?;
-        self.current.dirty = Dirty::empty();
-        Ok(())
+        self.conditionally(|session| {
+            let dirty = session.take_dirty();
+            session.backend.draw_indirect(&session.current.context.state, dirty, call)?;
+            session.current.dirty = Dirty::empty();
+            Ok(())
+        })
     }
 
     pub(crate) fn dispatch(&mut self, call: &Dispatch) -> Checked {

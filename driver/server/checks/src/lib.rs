@@ -24,10 +24,12 @@ mod events;
 mod fault;
 mod feedback;
 mod merging;
+mod mirrors;
 mod objects;
 mod programs;
 mod progress;
 mod queries;
+mod query_results;
 mod readiness;
 mod state_objects;
 mod surfaces;
@@ -50,7 +52,8 @@ use objects::Objects;
 use progress::Progress;
 use std::{collections::VecDeque, time::Duration};
 
-const NEED_BLOBS: Features = Features::IMPORTED_BUFFERS.union(Features::SHARED_SURFACES);
+const NEED_BLOBS: Features =
+    Features::IMPORTED_BUFFERS.union(Features::SHARED_SURFACES).union(Features::MIRRORED_BUFFERS);
 
 /// Gives the next blob that the client has handed over, if it comes.
 pub type BlobSource = Box<dyn FnMut() -> Option<Blob> + Send>;
@@ -81,9 +84,9 @@ struct Session {
     /// The features that are offered only if the link can carry what they need.
     withheld: Features,
     blobs: Option<BlobSource>,
+    shares_copies: bool,
     /// Last, so that the others have cancelled their jobs.
     _workers: Workers,
-    shares_copies: bool,
 }
 
 /// Waits as it is dropped for the workers to leave the host's driver, which the process may then take down.
@@ -101,8 +104,10 @@ impl Server {
         let mut capabilities = backend.capabilities().clone();
         let mut withheld = capabilities.features & Features::IMPORTED_BUFFERS;
         withheld.set(Features::SHARED_SURFACES, !settings.disabled.hides("present"));
+        withheld.set(Features::MIRRORED_BUFFERS, !settings.disabled.hides("buffer_mirrors"));
         capabilities.features -= NEED_BLOBS | Features::PRESENT | Features::PRESENT_TRANSLUCENT;
         capabilities.features.set(Features::PREPARED_PROGRAMS, !settings.disabled.hides("prepared_programs"));
+        capabilities.features.set(Features::QUERY_VERBS, !settings.disabled.hides("query_verbs"));
         Self(Session {
             backend: Fallback::new(backend, &settings.disabled),
             capabilities,
@@ -119,7 +124,7 @@ impl Server {
         })
     }
 
-    /// Says that the link can hand over blobs, which adds shared surfaces, and imported buffers if the device has them.
+    /// Says that the link can hand over blobs, which adds shared surfaces and mirrors, and imports if the device has them.
     pub fn accept_blobs(&mut self, source: BlobSource) {
         self.0.capabilities.features |= self.0.withheld & NEED_BLOBS;
         self.0.blobs = Some(source);

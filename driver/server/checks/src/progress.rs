@@ -5,14 +5,19 @@ use crate::{
     fault::{Checked, Stop, ensure},
 };
 use mgpipe_backend::{Backend, Failure};
-use mgpipe_core::{Handle, calls::Flush, kind::Query};
-use std::{collections::HashMap, time::Duration};
+use mgpipe_core::{Handle, calls::Flush, kind::Query, resource::BufferRange};
+use std::{
+    collections::{HashMap, VecDeque},
+    time::Duration,
+};
 
 #[derive(Default)]
 pub(crate) struct Progress {
     submitted: u64,
     finished: u64,
     awaited: HashMap<Handle<Query>, Awaited>,
+    /// The ranges to copy to mirrors, each with the last flush before it. The oldest is first.
+    stores: VecDeque<(u64, BufferRange)>,
 }
 
 /// A query's result that is still to be sent.
@@ -29,6 +34,17 @@ impl Progress {
 
     pub fn await_result(&mut self, query: Handle<Query>, ticket: u32) {
         self.awaited.insert(query, Awaited { ticket, after: self.submitted });
+    }
+
+    /// Gives how many now wait.
+    pub fn await_store(&mut self, range: BufferRange) -> usize {
+        self.stores.push_back((self.submitted, range));
+        self.stores.len()
+    }
+
+    /// The oldest store, if it came before the flush `serial`.
+    pub fn take_store(&mut self, serial: u64) -> Option<BufferRange> {
+        self.stores.pop_front_if(|(after, _)| *after < serial).map(|(_, range)| range)
     }
 
     pub fn drop_result(&mut self, query: Handle<Query>) {
@@ -64,7 +80,12 @@ impl Session {
                 Err(failure @ Failure::DeviceLost(_)) => return Err(Fault::device_loss(failure)),
                 result => result.unwrap_or(0),
             };
+            self.objects.queries.get_mut(query).into_iter().for_each(|query| query.result = Some(value));
             self.outbox.push(Event::QueryResult { query, value, ticket });
+        }
+        while let Some(range) = self.progress.take_store(serial) {
+            let stored: Checked = self.store_now(&range).map_err(Into::into);
+            stored.or_else(|stop| self.outbox.settle("store_mirror", *stop))?;
         }
         self.outbox.push(Event::Progress { serial });
         Ok(())

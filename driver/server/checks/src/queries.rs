@@ -22,12 +22,15 @@ pub(crate) struct Query {
     kind: QueryKind,
     stream: u8,
     run: Run,
+    /// That of the latest run, once it is known.
+    pub result: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Run {
     Idle,
     Active,
+    Ended,
     /// The client takes it to be active, but the back end refused to begin.
     Refused,
 }
@@ -75,12 +78,14 @@ impl Session {
                 "stream {stream} is past the device's {streams}"
             );
             session.backend.create_query(call)?;
-            Ok(Query { kind, stream, run: Run::Idle })
+            Ok(Query { kind, stream, run: Run::Idle, result: None })
         })
     }
 
     pub(crate) fn destroy_query(&mut self, &DestroyQuery { query }: &DestroyQuery) -> Checked {
-        let Some(Query { run, .. }) = self.objects.remove(query)? else { return Ok(()) };
+        let removed = self.objects.remove(query)?;
+        self.unbind(|context| forget(&mut context.condition.query, query, Dirty::empty()));
+        let Some(Query { run, .. }) = removed else { return Ok(()) };
         self.progress.drop_result(query);
         let mut ended = Ok(());
         if run == Run::Active {
@@ -102,7 +107,7 @@ impl Session {
             return Err(Stop::broken(format_args!("a query of {:?} cannot begin, or another is active", query.kind)));
         };
         self.progress.drop_result(handle);
-        query.run = Run::Refused;
+        (query.run, query.result) = (Run::Refused, None);
         self.backend.begin_query(handle)?;
         query.run = Run::Active;
         *place = handle;
@@ -131,8 +136,17 @@ impl Session {
             ensure!(*place == handle, "{handle:?} is not active in this context");
             *place = Handle::NULL;
         }
-        query.run = Run::Idle;
-        Ok(self.backend.end_query(handle)?)
+        let ended = self.backend.end_query(handle);
+        (query.run, query.result) = (if ended.is_ok() { Run::Ended } else { Run::Idle }, None);
+        Ok(ended?)
+    }
+
+    /// A query's result, if no wait is needed. One that has never run, or was refused, reads as zero.
+    pub(crate) fn known_result(&self, handle: Handle<kind::Query>) -> Checked<Option<u64>> {
+        ensure!(!handle.is_null(), "the query is null");
+        let Some(query) = self.objects.queries.find(handle)? else { return Ok(Some(0)) };
+        decline_unless!(query.run != Run::Active, "{handle:?} is active");
+        Ok(if query.run == Run::Ended { query.result } else { Some(0) })
     }
 
     /// Ends the active queries of a context that is going. No ticket asks for their results.

@@ -129,7 +129,9 @@ impl Backend for Fallback {
         destroy_buffer(buffer: Handle<kind::Buffer>);
         write_buffer(call: &WriteBuffer, bytes: Bulk<'_>) -> Result;
         read_buffer(range: &BufferRange, bytes: &mut [u8]) -> Result;
+        lend_buffer(range: &BufferRange, reader: &mut dyn FnMut(Bulk<'_>)) -> Result;
         copy_buffer(call: &CopyBuffer) -> Result;
+        mirror_buffer(call: &MirrorBuffer, blob: &Blob) -> Result<bool>;
         invalidate_image(call: &InvalidateImage);
         create_texture_view(call: &CreateTextureView) -> Result;
         create_buffer_view(call: &CreateBufferView) -> Result;
@@ -148,6 +150,8 @@ impl Backend for Fallback {
         begin_query(query: Handle<kind::Query>) -> Result;
         end_query(query: Handle<kind::Query>) -> Result;
         query_result(query: Handle<kind::Query>) -> Result<u64>;
+        begin_condition(condition: &SetCondition) -> Result<bool>;
+        end_condition();
         create_feedback(call: &CreateFeedback, program: Handle<kind::Program>, to: &[BufferRange]) -> Result;
         destroy_feedback(feedback: Handle<kind::Feedback>);
         barrier(barriers: Barriers) -> Result;

@@ -73,6 +73,18 @@ impl Backend for Gles {
         self.download_buffer(range, bytes)
     }
 
+    fn lend_buffer(&mut self, range: &BufferRange, reader: &mut dyn FnMut(Bulk<'_>)) -> Result {
+        self.show_buffer(range, reader)
+    }
+
+    fn mirror_buffer(&mut self, call: &MirrorBuffer, _: &Blob) -> Result<bool> {
+        // Now, since a view or a capture would keep the buffer where it is.
+        if call.is_written {
+            self.keep_mapped(call.buffer);
+        }
+        Ok(false)
+    }
+
     fn copy_buffer(&mut self, call: &CopyBuffer) -> Result {
         self.copy_between_buffers(call);
         Ok(())
@@ -202,6 +214,15 @@ impl Backend for Gles {
         self.read_query(query)
     }
 
+    fn begin_condition(&mut self, condition: &SetCondition) -> Result<bool> {
+        self.condition = self.host_condition(condition);
+        Ok(self.condition.is_some())
+    }
+
+    fn end_condition(&mut self) {
+        self.condition = None;
+    }
+
     fn create_feedback(&mut self, call: &CreateFeedback, _: Handle<kind::Program>, to: &[BufferRange]) -> Result {
         to.iter().for_each(|range| self.distrust_indices(range.buffer));
         self.feedbacks.insert(call.feedback, Feedback::new(call.topology, to));
@@ -227,6 +248,7 @@ impl Backend for Gles {
     }
 
     fn draw_indirect(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
+        let call = &self.read_count(call)?;
         if self.is_robust {
             self.draw_commands(state, dirty, call)
         } else {

@@ -25,7 +25,8 @@ const CORE: Features = Features::INDEX_U8
     .union(Features::CLAMPED_BLIT)
     .union(Features::SAMPLE_COUNT_QUERY)
     .union(Features::COMPUTE)
-    .union(Features::DRAW_INDIRECT);
+    .union(Features::DRAW_INDIRECT)
+    .union(Features::DRAW_INDIRECT_COUNT);
 
 /// Each optional feature, and all that it needs. A feature may have several rows.
 const OPTIONAL: &[(Features, Extensions)] = &[

@@ -6,11 +6,12 @@ use crate::{
     gl,
     host::{Extensions, Gl},
 };
-use mgpipe_backend::{Dirty, Failure, Result, State};
+use mgpipe_backend::{Dirty, Result, State};
 use mgpipe_core::{
     Handle,
     calls::{Dispatch, Draw, DrawIndirect},
     kind,
+    resource::BufferRange,
     state::{Assembly, DrawRange, IndexType, VertexAttribute, VertexMode},
 };
 use std::mem;
@@ -127,18 +128,28 @@ impl Gles {
         self.gl.DrawElementsIndirect(mode, kind, 0);
     }
 
-    pub fn draw_commands(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
-        if !call.count_buffer.is_null() {
-            return Err(Failure::unsupported("OpenGL ES cannot take a count of draws from a buffer"));
+    /// OpenGL ES cannot take the number of commands from a buffer, so this waits for it.
+    pub fn read_count(&mut self, call: &DrawIndirect) -> Result<DrawIndirect> {
+        let mut count = call.count;
+        if let Some(buffer) = call.count_buffer.non_null() {
+            self.counters.add("fallback.draw_count_reads", 1);
+            self.download_buffer(&BufferRange { buffer, offset: call.count_offset, size: 4 }, count.as_mut_bytes())?;
         }
-        let (commands, mode) = (self.use_buffer(call.buffer), call.assembly.topology.gl());
-        self.draw_with(state, dirty, &call.assembly, |Self { gl, .. }| {
+        Ok(DrawIndirect { count: count.min(call.count), count_buffer: Handle::NULL, ..*call })
+    }
+
+    pub fn draw_commands(&mut self, state: &State, dirty: Dirty, call: &DrawIndirect) -> Result {
+        let DrawIndirect { assembly, offset, stride, count, .. } = *call;
+        let (commands, mode) = (self.use_buffer(call.buffer), assembly.topology.gl());
+        let has_multiple = self.has(Extensions::MULTI_DRAW_INDIRECT) && count > 1;
+        self.draw_with(state, dirty, &assembly, |Self { gl, .. }| {
             gl.BindBuffer(gl::DRAW_INDIRECT_BUFFER, commands);
-            for offset in (0..call.count as usize).map(|index| call.offset as usize + index * call.stride as usize) {
-                match call.assembly.index_type {
-                    IndexType::None => gl.DrawArraysIndirect(mode, offset),
-                    kind => gl.DrawElementsIndirect(mode, kind.gl(), offset),
-                }
+            let offsets = (0..count as usize).map(|index| offset as usize + index * stride as usize);
+            match (assembly.index_type, has_multiple) {
+                (IndexType::None, true) => gl.MultiDrawArraysIndirect(mode, offset as usize, count, stride),
+                (kind, true) => gl.MultiDrawElementsIndirect(mode, kind.gl(), offset as usize, count, stride),
+                (IndexType::None, false) => offsets.for_each(|offset| gl.DrawArraysIndirect(mode, offset)),
+                (kind, false) => offsets.for_each(|offset| gl.DrawElementsIndirect(mode, kind.gl(), offset)),
             }
         })
     }
@@ -165,6 +176,9 @@ impl Gles {
     /// Binds `state`, and runs `issue`, which makes the host's draw calls.
     #[inline]
     fn draw_with(&mut self, state: &State, dirty: Dirty, assembly: &Assembly, issue: impl Fn(&mut Self)) -> Result {
+        if self.condition.is_some() {
+            return self.draw_on_condition(state, dirty, assembly, &issue);
+        }
         self.send_gathered();
         self.context.stale |= dirty;
         // Resources come first: zeroing a new texture disturbs the rest.
@@ -204,6 +218,26 @@ impl Gles {
         self.begin_pass(state.program, 0, state.feedback)?;
         issue(self);
         Ok(())
+    }
+
+    /// The condition covers only the draw calls, and not the clears and blits that binding may need.
+    #[cold]
+    fn draw_on_condition(
+        &mut self,
+        state: &State,
+        dirty: Dirty,
+        assembly: &Assembly,
+        issue: &dyn Fn(&mut Self),
+    ) -> Result {
+        let condition @ Some((query, mode)) = self.condition.take() else { return Ok(()) };
+        self.counters.add("gles.conditional_draws", 1);
+        let outcome = self.draw_with(state, dirty, assembly, |this| {
+            this.gl.BeginConditionalRender(query, mode);
+            issue(this);
+            this.gl.EndConditionalRender();
+        });
+        self.condition = condition;
+        outcome
     }
 
     /// Puts a program's variant in use, and runs `feedback` if it is not null.

@@ -94,6 +94,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         progress: progress::Progress::default(),
         counters: Counters::default(),
         mapped_pool: buffers::Pool::default(),
+        condition: None,
         buffers: Slots::default(),
         textures: Slots::default(),
         views: Slots::default(),
@@ -138,6 +139,8 @@ struct Gles {
     progress: progress::Progress,
     counters: Counters,
     mapped_pool: buffers::Pool,
+    /// The host's query on which the draw at hand depends, and the mode.
+    condition: Option<(u32, u32)>,
 
     buffers: Slots<kind::Buffer, buffers::Buffer>,
     textures: Slots<kind::Texture, textures::Texture>,

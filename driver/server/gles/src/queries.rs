@@ -4,10 +4,10 @@ use crate::{
     Gles,
     enums::ToGl,
     gl,
-    host::{Gl, HostContext},
+    host::{Extensions, Gl, HostContext},
 };
 use mgpipe_backend::{ACTIVE_QUERIES, Dirty, Failure, Result};
-use mgpipe_core::{Handle, kind, state::QueryKind};
+use mgpipe_core::{Handle, calls::SetCondition, kind, state::QueryKind};
 
 pub struct Query {
     pub kind: QueryKind,
@@ -77,11 +77,23 @@ impl Gles {
             Query { kind: QueryKind::Samples, total: 1.., tally: tally @ 1.., .. } => {
                 let mut count = [0; 4];
                 self.gl.BindBuffer(gl::COPY_READ_BUFFER, *tally);
-                self.gl.read_buffer(gl::COPY_READ_BUFFER, 0, &mut count)?;
+                self.gl.lend_buffer(gl::COPY_READ_BUFFER, 0, 4, |bytes| bytes.copy_to(&mut count))?;
                 Ok(u32::from_ne_bytes(count).into())
             }
             query => Ok(query.total),
         }
+    }
+
+    /// The host's query and mode for a condition, if the host can test it. OpenGL ES has no inverted modes.
+    pub fn host_condition(&self, condition: &SetCondition) -> Option<(u32, u32)> {
+        let Query { kind: QueryKind::Samples | QueryKind::AnySamples, segments, total: 0, .. } =
+            &self.queries[condition.query]
+        else {
+            return None;
+        };
+        let &[(owner, name)] = segments.as_slice() else { return None };
+        let can_test = self.has(Extensions::CONDITIONAL_RENDER) && owner == self.context.host && !condition.is_inverted;
+        can_test.then_some((name, if condition.waits { gl::QUERY_WAIT } else { gl::QUERY_NO_WAIT }))
     }
 
     /// The buffer in which a draw is about to count samples.

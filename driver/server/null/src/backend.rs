@@ -275,7 +275,7 @@ impl Backend for Null {
     }
 
     fn query_result(&mut self, query: Handle<kind::Query>) -> Result<u64> {
-        assert!(matches!(self.objects.queries[query], Run::Ended(after) if after < self.finished));
+        assert!(matches!(self.objects.queries[query], Run::Ended(_)));
         Ok(query.slot().into())
     }
 

@@ -75,6 +75,10 @@ impl Backend for Vulkan {
         self.copy_between_buffers(call)
     }
 
+    fn mirror_buffer(&mut self, call: &MirrorBuffer, blob: &Blob) -> Result<bool> {
+        self.move_to_mirror(call, blob)
+    }
+
     fn create_texture(&mut self, call: &CreateTexture) -> Result {
         self.with_room(|this| this.add_texture(call))
     }
@@ -180,7 +184,9 @@ impl Backend for Vulkan {
 
     fn destroy_query(&mut self, query: Handle<kind::Query>) {
         self.stop_counting(query);
-        self.queries.remove(query);
+        if let Some(mut query) = self.queries.remove(query) {
+            query.restart(&mut self.recorder);
+        }
     }
 
     fn begin_query(&mut self, query: Handle<kind::Query>) -> Result {
@@ -192,7 +198,15 @@ impl Backend for Vulkan {
     }
 
     fn query_result(&mut self, query: Handle<kind::Query>) -> Result<u64> {
-        Ok(self.result_of(query))
+        self.result_of(query)
+    }
+
+    fn begin_condition(&mut self, condition: &SetCondition) -> Result<bool> {
+        self.prepare_condition(condition)
+    }
+
+    fn end_condition(&mut self) {
+        self.stop_condition();
     }
 
     fn create_feedback(&mut self, call: &CreateFeedback, _: Handle<kind::Program>, to: &[BufferRange]) -> Result {

@@ -7,11 +7,12 @@
 //! | `resource` | buffers, textures, views, samplers and transfers |
 //! | `program` | patches shaders, and builds their layouts and pipelines |
 //! | `draw` | turns the bound state into commands |
-//! | `query` | queries |
+//! | `query`, `condition` | queries, and draws that depend on them |
 
 #![warn(missing_docs)]
 
 mod backend;
+mod condition;
 mod device;
 mod draw;
 mod error;
@@ -58,6 +59,7 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
         counters: Counters::default(),
         recorder: record::Recorder::new(device.clone())?,
         bound: Default::default(),
+        condition: None,
         buffers: Slots::default(),
         textures: Slots::default(),
         views: Slots::default(),
@@ -83,6 +85,7 @@ struct Vulkan {
     counters: Counters,
     recorder: record::Recorder,
     bound: draw::Bound,
+    condition: Option<condition::Condition>,
 
     buffers: Slots<kind::Buffer, resource::Buffer>,
     textures: Slots<kind::Texture, resource::Texture>,

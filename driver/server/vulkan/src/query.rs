@@ -2,7 +2,7 @@
 
 use crate::{
     Vulkan,
-    record::{Counting, QuerySlot, Segment},
+    record::{Counting, QuerySlot, Recorder, Segment, Storage},
 };
 use ash::vk;
 use mgpipe_backend::{FIRST_STATISTIC, Result, State};
@@ -15,18 +15,44 @@ pub(crate) struct Query {
     /// Counts the runs, so that an earlier one's segments are ignored.
     run: u32,
     total: u64,
+    /// The latest batch that measures the run.
+    pub batch: u64,
+    pub samples: Samples,
+    /// The run's count of samples, once a condition has needed it on the device.
+    pub predicate: Option<Storage>,
+}
+
+/// The Vulkan queries that count a run's samples.
+#[derive(Clone, Copy)]
+pub(crate) enum Samples {
+    None,
+    /// With the number of its render pass.
+    One(QuerySlot, u64),
+    Several,
 }
 
 impl Query {
     pub fn new(handle: Handle<kind::Query>, kind: QueryKind, stream: u8) -> Self {
-        Self { kind, stream: stream.into(), handle, run: 0, total: 0 }
+        Self {
+            kind,
+            stream: stream.into(),
+            handle,
+            run: 0,
+            total: 0,
+            batch: 0,
+            samples: Samples::None,
+            predicate: None,
+        }
     }
 
-    fn restart(&mut self) {
-        (self.run, self.total) = (self.run.wrapping_add(1), 0);
+    pub fn restart(&mut self, recorder: &mut Recorder) {
+        (self.run, self.total, self.batch, self.samples) = (self.run.wrapping_add(1), 0, 0, Samples::None);
+        self.predicate.take().into_iter().for_each(|predicate| recorder.queue.release(predicate));
     }
 
-    fn segment(&self, is_start: bool) -> Segment {
+    /// One more segment, which the current batch measures.
+    fn segment(&mut self, recorder: &Recorder, is_start: bool) -> Segment {
+        self.batch = recorder.queue.current.number;
         let kind = match self.kind {
             QueryKind::Samples | QueryKind::AnySamples => vk::QueryType::OCCLUSION,
             QueryKind::PrimitivesGenerated => vk::QueryType::PRIMITIVES_GENERATED_EXT,
@@ -44,13 +70,13 @@ impl Vulkan {
     pub(crate) fn start_run(&mut self, handle: Handle<kind::Query>) -> Result {
         self.stop_counting(handle);
         let query = &mut self.queries[handle];
-        query.restart();
+        query.restart(&mut self.recorder);
         if query.kind == QueryKind::TimeElapsed { self.write_timestamp(handle, true) } else { Ok(()) }
     }
 
     pub(crate) fn end_run(&mut self, handle: Handle<kind::Query>) -> Result {
         match self.queries[handle].kind {
-            QueryKind::Timestamp => self.queries[handle].restart(),
+            QueryKind::Timestamp => self.queries[handle].restart(&mut self.recorder),
             QueryKind::TimeElapsed => {}
             _ => {
                 self.stop_counting(handle);
@@ -63,7 +89,8 @@ impl Vulkan {
     fn write_timestamp(&mut self, handle: Handle<kind::Query>, is_start: bool) -> Result {
         self.recorder.pace()?;
         let commands = self.recorder.latest()?;
-        let slot = self.recorder.fresh_query(self.queries[handle].segment(is_start))?;
+        let segment = self.queries[handle].segment(&self.recorder, is_start);
+        let slot = self.recorder.fresh_query(segment)?;
         // SAFETY: the query was reset ahead of this command, and the queue has timestamps.
         unsafe {
             self.device.cmd_write_timestamp(commands, vk::PipelineStageFlags::BOTTOM_OF_PIPE, slot.pool, slot.index)
@@ -106,25 +133,32 @@ impl Vulkan {
         if let Some(pass) = &mut self.recorder.pass {
             pass.counting = counting;
         }
-        started
+        started.map(|()| self.start_condition(commands))
     }
 
     /// Begins one Vulkan query for all of the state's statistics, since only one may be active.
     pub(crate) fn start_statistics(&mut self, commands: vk::CommandBuffer, state: &State) -> Result<Option<QuerySlot>> {
-        let active = state.queries[FIRST_STATISTIC..].iter().filter(|query| !query.is_null());
-        let mut segments = active.map(|&query| self.queries[query].segment(false));
-        let Some(first) = segments.next() else { return Ok(None) };
-        let slot = self.recorder.fresh_query(first)?;
-        segments.for_each(|segment| self.recorder.queue.current.share_query(slot, segment));
+        let mut active = state.queries[FIRST_STATISTIC..].iter().filter(|query| !query.is_null());
+        let Some(&first) = active.next() else { return Ok(None) };
+        let segment = self.queries[first].segment(&self.recorder, false);
+        let slot = self.recorder.fresh_query(segment)?;
+        for &query in active {
+            let segment = self.queries[query].segment(&self.recorder, false);
+            self.recorder.queue.current.share_query(slot, segment);
+        }
         // SAFETY: the query was reset ahead of this command, and no other of its kind is active.
         unsafe { self.device.cmd_begin_query(commands, slot.pool, slot.index, Default::default()) };
         Ok(Some(slot))
     }
 
     fn start_counting(&mut self, commands: vk::CommandBuffer, handle: Handle<kind::Query>) -> Result<Counting> {
-        let query = &self.queries[handle];
-        let segment = query.segment(false);
+        let query = &mut self.queries[handle];
+        let segment = query.segment(&self.recorder, false);
         let slot = self.recorder.fresh_query(segment)?;
+        query.samples = match query.samples {
+            Samples::None if segment.kind == vk::QueryType::OCCLUSION => Samples::One(slot, self.recorder.pass_number),
+            _ => Samples::Several,
+        };
         let stream = Some(query.stream).filter(|_| segment.kind != vk::QueryType::OCCLUSION);
         let flags = if query.kind == QueryKind::Samples { vk::QueryControlFlags::PRECISE } else { Default::default() };
         // SAFETY: the query was reset ahead of the pass, and the server allows one of each kind and stream at a time.
@@ -150,10 +184,13 @@ impl Vulkan {
         }
     }
 
-    pub(crate) fn result_of(&mut self, handle: Handle<kind::Query>) -> u64 {
+    pub(crate) fn result_of(&mut self, handle: Handle<kind::Query>) -> Result<u64> {
+        if self.queries[handle].batch > self.recorder.queue.finished {
+            self.recorder.wait_for(self.queries[handle].batch)?;
+        }
         self.collect_segments();
         let Query { kind, total, .. } = self.queries[handle];
-        match kind {
+        Ok(match kind {
             QueryKind::AnySamples => total.min(1),
             QueryKind::TimeElapsed | QueryKind::Timestamp => {
                 let ticks = total & u64::MAX.unbounded_shr(u64::BITS - self.device.timestamp_bits);
@@ -162,6 +199,6 @@ impl Vulkan {
                 ((u128::from(ticks) * period) >> 24) as u64
             }
             _ => total,
-        }
+        })
     }
 }

@@ -20,6 +20,7 @@ counts! {
     Barriers "vulkan.barriers",
     FoldedClears "vulkan.clears_by_load",
     BufferRenames "vulkan.buffer_renames",
+    ConditionalDraws "vulkan.conditional_draws",
     Imports "vulkan.imported_buffers",
     StagedWrites "vulkan.staged_buffer_writes",
     UploadCommands "vulkan.texture_upload_commands",

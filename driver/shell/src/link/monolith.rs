@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use mgpipe_core::calls::{Call, ImportBuffer, Sink};
+use mgpipe_core::calls::{Call, ImportBuffer, MirrorBuffer, Sink};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::record::{Header, Tail, TailOf};
 use mgpipe_pipe::link::{Blobs, ClientEnd, ConnectError, Meter, Options, Staging, Tally, Way};
@@ -157,6 +157,11 @@ impl Pipe for Direct {
 
     fn hand_over(&mut self, blob: &Arc<dyn Segment>) -> bool {
         !self.shared.end.is_inherited() && self.blobs.hand_over(blob)
+    }
+
+    fn mirror(&mut self, call: &MirrorBuffer, size: u32) -> Option<SharedBlock> {
+        let end = Some(&self.shared.end).filter(|end| !end.is_inherited())?;
+        self.blobs.share(&*end.memory.os, size).inspect(|_| self.send(call, ()))
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

@@ -32,6 +32,7 @@ mod primitives;
 mod priority;
 mod programs;
 mod raster;
+mod readback;
 mod repeats;
 mod robust;
 mod runs;
@@ -63,6 +64,7 @@ modules! {
     runs,
     repeats,
     persistent,
+    readback,
     memory,
     robust,
     compute,

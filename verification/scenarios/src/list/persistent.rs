@@ -1,12 +1,17 @@
 //! Buffers that stay mapped while the device uses them.
 
+use super::buffers::column_strip;
 use crate::image_kit::*;
 use crate::kit::*;
 
 crate::scenarios! {
     Es3: each_draw_sees_its_own_vertices, the_device_writes_to_a_map, a_new_map_waits_for_earlier_writes,
-        a_large_map_changes_little, the_device_writes_to_a_large_map, many_maps_come_and_go;
+        a_large_map_changes_little, the_device_writes_to_a_large_map, many_maps_come_and_go,
+        one_ring_holds_vertices_indices_and_blocks, a_map_that_only_reads_follows_its_fences,
+        a_value_that_the_device_replaced_can_be_written_again, explicit_flushes_are_seen;
     Core "GL_ARB_buffer_storage": a_buffer_texture_sees_a_map;
+    Core "GL_ARB_multi_draw_indirect": indirect_draws_see_their_maps;
+    Core "GL_ARB_indirect_parameters": a_count_of_draws_comes_from_a_map;
 }
 
 const LASTING: u32 = gl::MAP_READ_BIT | gl::MAP_WRITE_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
@@ -107,4 +112,110 @@ unsafe fn a_buffer_texture_sees_a_map() {
         show("samplerBuffer", "texelFetch(image, 0)");
         expect_everywhere(color);
     }
+}
+
+/// A zeroed buffer of `length` elements, left bound and mapped with just this access.
+unsafe fn mapped_for<'a, T>(target: u32, length: usize, access: u32) -> &'a mut [T] {
+    let size = length * size_of::<T>();
+    gl::BindBuffer(target, generate(gl::GenBuffers));
+    gl::BufferStorageEXT(target, size as isize, vec![0_u8; size].as_ptr().cast(), access & LASTING);
+    std::slice::from_raw_parts_mut(gl::MapBufferRange(target, 0, size as isize, access).cast(), length)
+}
+
+/// Each draw's part is written just before it, and each lap writes the same places again.
+unsafe fn one_ring_holds_vertices_indices_and_blocks() {
+    #[derive(Clone, Copy)]
+    #[repr(C, align(256))]
+    struct Part {
+        color: [f32; 4],
+        indices: [u32; 4],
+        corners: [f32; 8],
+    }
+    fragment_program(
+        "layout(std140) uniform Block { highp vec4 tint; }; out highp vec4 color; void main() { color = tint; }",
+    );
+    let (name, ring) = mapped(gl::ARRAY_BUFFER, &[Part { color: [0.0; 4], indices: [0; 4], corners: [0.0; 8] }; 64]);
+    gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, name);
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    for lap in 0..3 {
+        let color = |x: i32| [RED, GREEN, BLUE][(x + lap) as usize % 3];
+        clear(WHITE);
+        for place in 0..SIDE as usize {
+            let (x, first) = ((place as i32 + lap) % SIDE, 32 * place as u32 + 4);
+            ring[place] =
+                Part { color: floats(color(x)), indices: [0, 1, 2, 3].map(|it| first + it), corners: column_strip(x) };
+            gl::BindBufferRange(gl::UNIFORM_BUFFER, 0, name, 256 * place as isize, 16);
+            gl::DrawElements(gl::TRIANGLE_STRIP, 4, gl::UNSIGNED_INT, offset(256 * place + 16));
+        }
+        expect_pattern([0, 0, SIDE, SIDE], |x, _| color(x));
+    }
+}
+
+unsafe fn a_map_that_only_reads_follows_its_fences() {
+    let pixels = mapped_for::<Color>(gl::PIXEL_PACK_BUFFER, 2, LASTING & !gl::MAP_WRITE_BIT);
+    let mut expected = [NOTHING; 2];
+    for (round, color) in [RED, GREEN, BLUE].into_iter().enumerate() {
+        clear(color);
+        gl::ReadPixels(0, 0, 1, 1, gl::RGBA, gl::UNSIGNED_BYTE, offset(round % 2 * 4).cast_mut());
+        await_fence();
+        expected[round % 2] = color;
+        assert_eq!(pixels, expected);
+    }
+}
+
+/// As a program does that resets a counter in each frame.
+unsafe fn a_value_that_the_device_replaced_can_be_written_again() {
+    let pixel = mapped_for::<Color>(gl::PIXEL_PACK_BUFFER, 1, LASTING & !gl::MAP_READ_BIT);
+    buffer(gl::COPY_WRITE_BUFFER, &[WHITE]);
+    clear(GREEN);
+    for _ in 0..2 {
+        pixel[0] = RED;
+        gl::CopyBufferSubData(gl::PIXEL_PACK_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, 4);
+        gl::ReadPixels(0, 0, 1, 1, gl::RGBA, gl::UNSIGNED_BYTE, offset(0).cast_mut());
+        await_fence();
+        assert_eq!(super::buffers::contents::<Color>(gl::COPY_WRITE_BUFFER, 1), [RED]);
+    }
+}
+
+unsafe fn explicit_flushes_are_seen() {
+    set_color(flat_program(), GREEN);
+    let access = gl::MAP_WRITE_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_FLUSH_EXPLICIT_BIT;
+    let strips = mapped_for::<[f32; 8]>(gl::ARRAY_BUFFER, SIDE as usize, access);
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    clear(RED);
+    for x in 0..SIDE {
+        strips[x as usize] = column_strip(x);
+        gl::FlushMappedBufferRange(gl::ARRAY_BUFFER, 32 * x as isize, 32);
+        gl::DrawArrays(gl::TRIANGLE_STRIP, 4 * x, 4);
+    }
+    expect_everywhere(GREEN);
+}
+
+/// Binds maps of strips and of commands, and fills them to draw the first eight even columns in green.
+unsafe fn fill_commands() {
+    set_color(flat_program(), GREEN);
+    gl::BindVertexArray(generate(gl::GenVertexArrays));
+    let strips = mapped(gl::ARRAY_BUFFER, &[[0.0; 8]; 8]).1;
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    let commands = mapped(gl::DRAW_INDIRECT_BUFFER, &[[0_u32; 4]; 8]).1;
+    for index in 0..8 {
+        (strips[index], commands[index]) = (column_strip(2 * index as i32), [4, 1, 4 * index as u32, 0]);
+    }
+    clear(RED);
+}
+
+unsafe fn indirect_draws_see_their_maps() {
+    fill_commands();
+    gl::MultiDrawArraysIndirect(gl::TRIANGLE_STRIP, offset(0), 8, 0);
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < 16 && x % 2 == 0 { GREEN } else { RED });
+}
+
+unsafe fn a_count_of_draws_comes_from_a_map() {
+    fill_commands();
+    mapped(gl::PARAMETER_BUFFER, &[0_u32; 2]).1[1] = 3;
+    gl::MultiDrawArraysIndirectCountARB(gl::TRIANGLE_STRIP, offset(0), 4, 8, 0);
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < 6 && x % 2 == 0 { GREEN } else { RED });
 }

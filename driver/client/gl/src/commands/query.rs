@@ -5,9 +5,10 @@ use mgpipe_core::state::QueryKind;
 use crate::api::value::Scalar;
 use crate::emit::buffer::storage;
 use crate::emit::prelude::*;
-use crate::emit::query::{activate, deactivate};
+use crate::emit::query::{activate, condition, deactivate};
 use crate::state::buffer;
 use crate::state::buffer::storage::Buffer;
+use crate::state::query::Condition;
 use crate::state::query::object::Query;
 use crate::state::query::target::{SAMPLES, Target};
 
@@ -22,12 +23,16 @@ fn validate_place(state: &GlState, target: Target, stream: usize) -> Result<usiz
 }
 
 /// The query that is to measure `target`, made on first use, and with no result.
-fn to_start(state: &mut GlState, name: u32, target: Target) -> Result<Object<Query>> {
+fn to_start(ctx: &mut Context, name: u32, target: Target) -> Result<Object<Query>> {
+    let state = &ctx.state;
     let query = state.queries.names.get_or_make(name, state.has(COMPAT), || Query::new(target));
     let query = query.ok_or(InvalidOperation("the name is not from glGenQueries"))?;
     require(query.borrow().target == target, InvalidOperation("the query has another target"))?;
     require(!state.queries.is_active(&query), InvalidOperation("the query is active"))?;
-    query.borrow_mut().reset(state);
+    if state.queries.unsettled.as_ref().is_some_and(|condition| condition.query == query) {
+        condition::settle(ctx);
+    }
+    query.borrow_mut().reset(&ctx.state);
     Ok(query)
 }
 
@@ -68,7 +73,7 @@ pub fn delete(ctx: &mut Context, names: &[u32]) -> Result {
 pub fn begin_indexed(ctx: &mut Context, target: Target, stream: usize, name: u32) -> Result {
     let place = validate_place(&ctx.state, target, stream)?;
     require(ctx.state.queries.active[place].is_none(), InvalidOperation("a query of this kind is active"))?;
-    let query = to_start(&mut ctx.state, name, target)?;
+    let query = to_start(ctx, name, target)?;
     activate(ctx, place, &query)
 }
 
@@ -96,7 +101,7 @@ pub fn end(ctx: &mut Context, target: Target) -> Result {
 #[doc(alias = "glQueryCounter")]
 pub fn counter(ctx: &mut Context, name: u32, target: Target) -> Result {
     require(target == Target::Timestamp, InvalidEnum("only a timestamp is a counter"))?;
-    let query = to_start(&mut ctx.state, name, target)?;
+    let query = to_start(ctx, name, target)?;
     query.borrow_mut().stamp(ctx)
 }
 
@@ -119,10 +124,14 @@ pub fn get_target(state: &GlState, target: Target, name: u32, answer: Answer) ->
     get_indexed_target(state, target, 0, name, answer)
 }
 
+fn finished(state: &GlState, name: u32) -> Result<Object<Query>> {
+    let query = state.queries.names.get(name).filter(|query| !state.queries.is_active(query));
+    query.ok_or(InvalidOperation("no finished query has this name"))
+}
+
 /// `None` for a result that has not come, and is not waited for.
 fn parameter(ctx: &mut Context, name: u32, parameter: u32) -> Result<Option<u64>> {
-    let query = ctx.state.queries.names.get(name).filter(|query| !ctx.state.queries.is_active(query));
-    let query = query.ok_or(InvalidOperation("no finished query has this name"))?;
+    let query = finished(&ctx.state, name)?;
     let mut query = query.borrow_mut();
     Ok(match parameter {
         gl::QUERY_RESULT => query.result(ctx, true),
@@ -141,7 +150,7 @@ pub fn get(ctx: &mut Context, name: u32, wanted: u32, answer: Answer) -> Result 
     parameter(ctx, name, wanted).map(|value| value.into_iter().for_each(|value| answer.put(value)))
 }
 
-/// The result passes through here on its way to the buffer, in which `answer` is an offset.
+/// `answer` is an offset in the buffer.
 #[doc(alias = "glGetQueryBufferObject{i,ui,i64,ui64}v")]
 pub fn get_into(ctx: &mut Context, name: u32, buffer: Object<Buffer>, wanted: u32, answer: Answer) -> Result {
     let (size, largest) = match answer.scalar {
@@ -153,19 +162,16 @@ pub fn get_into(ctx: &mut Context, name: u32, buffer: Object<Buffer>, wanted: u3
     let check =
         || require(buffer.borrow().is_usable(answer.address(), size), InvalidOperation("the result does not fit"));
     check()?;
+    let (query, bytes) = (finished(&ctx.state, name)?, answer.address()..answer.address() + size);
+    if wanted == gl::QUERY_RESULT && query.borrow().write_result(ctx, &mut buffer.borrow_mut(), bytes, largest) {
+        return Ok(());
+    }
     if let Some(value) = parameter(ctx, name, wanted)? {
         // Another thread may have changed the buffer during the wait.
         check()?;
         storage::write(ctx, &buffer, answer.address(), &value.min(largest).to_le_bytes()[..size]);
     }
     Ok(())
-}
-
-/// What conditional rendering depends on.
-struct Condition {
-    query: Object<Query>,
-    waits: bool,
-    inverted: bool,
 }
 
 fn validate_condition(state: &GlState, name: u32, mode: u32) -> Result<Condition> {
@@ -184,21 +190,20 @@ fn validate_condition(state: &GlState, name: u32, mode: u32) -> Result<Condition
         is_condition && !state.queries.is_active(&query),
         InvalidOperation("the query is active, or is no condition"),
     )?;
-    Ok(Condition { query, waits, inverted })
+    Ok(Condition { query, waits, is_inverted: inverted })
 }
 
-/// The condition is settled here and now, so every command can test it for free.
 #[doc(alias = "glBeginConditionalRender")]
 pub fn begin_conditional(ctx: &mut Context, name: u32, mode: u32) -> Result {
-    let Condition { query, waits, inverted } = validate_condition(&ctx.state, name, mode)?;
-    ctx.state.queries.discards = query.borrow_mut().result(ctx, waits).is_some_and(|value| (value == 0) != inverted);
+    condition::begin(ctx, validate_condition(&ctx.state, name, mode)?);
     ctx.state.queries.is_conditional = true;
     Ok(())
 }
 
 #[doc(alias = "glEndConditionalRender")]
-pub fn end_conditional(state: &mut GlState) -> Result {
-    require(state.queries.is_conditional, InvalidOperation("rendering is not conditional"))?;
-    (state.queries.is_conditional, state.queries.discards) = (false, false);
+pub fn end_conditional(ctx: &mut Context) -> Result {
+    require(ctx.state.queries.is_conditional, InvalidOperation("rendering is not conditional"))?;
+    condition::end(ctx);
+    ctx.state.queries.is_conditional = false;
     Ok(())
 }

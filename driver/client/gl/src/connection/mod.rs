@@ -174,6 +174,19 @@ impl Connection {
         Some((self.own(buffer), block))
     }
 
+    /// Memory for the mirror of a buffer whose storage has this size, if the link can have one.
+    pub(crate) fn mirror_buffer(
+        &mut self,
+        device: &Device,
+        buffer: Handle<kind::Buffer>,
+        size: usize,
+        is_written: bool,
+    ) -> Option<SharedBlock> {
+        let is_possible = device.capabilities.has(Ability::MIRRORED_BUFFERS) && !self.inbox.is_lost();
+        let call = calls::MirrorBuffer { buffer, is_written, ..Default::default() };
+        is_possible.then(|| self.pipe.mirror(&call, size as u32))?
+    }
+
     /// Submits all work so far.
     pub fn flush(&mut self) -> Fence {
         self.destroy_queued();

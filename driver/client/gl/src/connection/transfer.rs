@@ -13,6 +13,8 @@ use super::{Connection, Device, Fence, Owned};
 const SMALLEST: usize = 256 << 10;
 /// Three frames of a program that streams 8 MiB in each.
 const TOTAL_BYTES: usize = 24 << 20;
+/// A frame of 4K video. The pool has room for three of any size up to this.
+const LARGEST: usize = 32 << 20;
 
 pub struct TransferBuffer {
     buffer: Owned<kind::Buffer>,
@@ -25,22 +27,24 @@ pub struct TransferPool {
     idle: VecDeque<(Fence, TransferBuffer)>,
     /// The size of all that exist.
     bytes: usize,
+    /// The buffer through which large reads of pixels come, and its mirror. A read takes it while it waits.
+    pub for_reads: Option<(Owned<kind::Buffer>, SharedBlock)>,
 }
 
 /// A transfer buffer of at least `length` bytes, if that pays and there is one to spare. It never waits.
 pub fn take(connection: &mut Connection, device: &Device, length: usize) -> Option<TransferBuffer> {
     let size = length.next_power_of_two();
     if !device.capabilities.has(Ability::IMPORTED_BUFFERS | Ability::QUICK_BUFFER_COPIES)
-        || !(SMALLEST..=TOTAL_BYTES / 3).contains(&size)
+        || !(SMALLEST..=LARGEST).contains(&size)
     {
         return None;
     }
-    let TransferPool { idle, bytes } = &mut connection.transfer_buffers;
+    let TransferPool { idle, bytes, .. } = &mut connection.transfer_buffers;
     let fitting = idle.iter().position(|(_, transfer)| transfer.size() == size);
     if let Some(position) = fitting.filter(|&position| device.has_passed(idle[position].0)) {
         return idle.remove(position).map(|(_, transfer)| transfer);
     }
-    while *bytes + size > TOTAL_BYTES {
+    while *bytes + size > TOTAL_BYTES.max(3 * size) {
         *bytes -= idle.pop_front_if(|(fence, _)| device.has_passed(*fence))?.1.size();
     }
     let (buffer, block) = connection.share_buffer(device, size)?;

@@ -1,5 +1,6 @@
 //! Flushes, and the end of a frame that is not presented.
 
+use super::buffer::persistent;
 use super::compat::immediate;
 use super::{program, tracker};
 use crate::connection::Fence;
@@ -14,6 +15,7 @@ pub fn settle(ctx: &mut Context) {
 /// Sends whatever the context has gathered, and has the device start on it.
 pub fn submit(ctx: &mut Context) -> Fence {
     settle(ctx);
+    persistent::store_all(ctx);
     ctx.connection.flush()
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use mgpipe_core::calls::{Call, ImportBuffer, Sink};
+use mgpipe_core::calls::{Call, ImportBuffer, MirrorBuffer, Sink};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::record::{Tail, TailOf, TailShape};
@@ -39,6 +39,8 @@ pub struct Encoder {
     imports: VecDeque<u64>,
     /// What has been gathered since the last publishing.
     gathered: Tally,
+    /// How many have been published.
+    batches: u64,
     fork: ForkGuard,
     staging: Staging,
     patience: Patience,
@@ -60,6 +62,7 @@ impl Encoder {
             blobs,
             imports: VecDeque::new(),
             gathered: Tally::default(),
+            batches: 0,
             fork: end.fork,
             staging: Staging::new(end.memory.staging),
             patience: memory::patience(),
@@ -101,6 +104,19 @@ impl Encoder {
         result
     }
 
+    /// Hands the server a blob, and sends the call that takes it.
+    fn send_with_blob<C: Call<Tail = ()>>(&mut self, call: &C, size: u32) -> Option<SharedBlock> {
+        let blobs = self.blobs.as_ref().filter(|_| !self.receiver.end.is_inherited())?;
+        let released = self.ring.released().ok()?;
+        self.imports.retain(|&end| end > released);
+        let has_room = self.imports.len() < blobs::PENDING;
+        let block = has_room.then(|| blobs.share(&*self.receiver.end.memory.os, size))??;
+        self.send(call, ());
+        self.imports.push_back(self.ring.position());
+        self.publish();
+        Some(block)
+    }
+
     fn push(&mut self, record: Outgoing) -> Result<(), Error> {
         self.when_room(|ring, _| record.push_to(ring))
     }
@@ -123,6 +139,7 @@ impl Encoder {
         if end.is_inherited() {
             return;
         }
+        self.batches += 1;
         self.gathered.report(&end.meter);
         if let Some(stream) = &mut self.stream {
             // A failure also reaches the thread that reads the channel, which may have a fault to tell of first.
@@ -205,15 +222,15 @@ impl Pipe for Encoder {
     }
 
     fn share(&mut self, call: &ImportBuffer) -> Option<SharedBlock> {
-        let blobs = self.blobs.as_ref().filter(|_| !self.receiver.end.is_inherited())?;
-        let released = self.ring.released().ok()?;
-        self.imports.retain(|&end| end > released);
-        let has_room = self.imports.len() < blobs::PENDING;
-        let block = has_room.then(|| blobs.share(&*self.receiver.end.memory.os, call.size))??;
-        self.send(call, ());
-        self.imports.push_back(self.ring.position());
-        self.publish();
-        Some(block)
+        self.send_with_blob(call, call.size)
+    }
+
+    fn mirror(&mut self, call: &MirrorBuffer, size: u32) -> Option<SharedBlock> {
+        self.send_with_blob(call, size)
+    }
+
+    fn unpublished_batch(&self) -> Option<u64> {
+        Some(self.batches)
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

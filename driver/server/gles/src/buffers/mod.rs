@@ -6,7 +6,7 @@ mod mapped;
 pub use mapped::Pool;
 
 use crate::{Gles, enums::ToGl, gl, host::Gl};
-use mgpipe_backend::{Blob, Failure, Result};
+use mgpipe_backend::{Blob, Failure, Result, copying};
 use mgpipe_core::{
     Bulk, Handle,
     calls::{CopyBuffer, CreateBuffer, ImportBuffer, WriteBuffer},
@@ -163,7 +163,11 @@ impl Gles {
     }
 
     pub fn download_buffer(&mut self, range: &BufferRange, bytes: &mut [u8]) -> Result {
-        if bytes.is_empty() {
+        self.show_buffer(range, |own| copying::copy_to_slice(own, bytes))
+    }
+
+    pub fn show_buffer(&mut self, range: &BufferRange, reader: impl FnOnce(Bulk<'_>)) -> Result {
+        if range.size == 0 {
             return Ok(());
         }
         self.pause_feedback();
@@ -171,16 +175,16 @@ impl Gles {
         self.bind_for_writing(range.buffer);
         // Programs read what shaders stored with no barrier of their own, as desktop drivers let them.
         self.gl.MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
-        let (gl, offset, own, other) = (&self.gl, range.offset as usize, gl::COPY_WRITE_BUFFER, gl::COPY_READ_BUFFER);
+        let (gl, offset, own, other) = (&self.gl, range.offset, gl::COPY_WRITE_BUFFER, gl::COPY_READ_BUFFER);
         if self.buffers[range.buffer].mapping.is_none() {
-            return gl.read_buffer(own, offset, bytes);
+            return gl.lend_buffer(own, offset, range.size, reader);
         }
         // The lasting map is only for writing, and there can be no second.
         let copy = gl.generate(Gl::GenBuffers);
         gl.BindBuffer(other, copy);
         gl.allocate_buffer(other, range.size, gl::STREAM_READ);
-        gl.CopyBufferSubData(own, other, offset, 0, bytes.len());
-        let outcome = gl.read_buffer(other, 0, bytes);
+        gl.CopyBufferSubData(own, other, offset as usize, 0, range.size as usize);
+        let outcome = gl.lend_buffer(other, 0, range.size, reader);
         gl.delete(Gl::DeleteBuffers, copy);
         outcome
     }

@@ -32,6 +32,7 @@ extensions! {
     CLIP_CONTROL: EXT_clip_control;
     CLIP_DISTANCE: EXT_clip_cull_distance;
     COLOR_FLOAT: ES_VERSION_3_2 EXT_color_buffer_float;
+    CONDITIONAL_RENDER: NV_conditional_render;
     COPY_IMAGE: ES_VERSION_3_2 OES_copy_image EXT_copy_image;
     CUBE_ARRAY: ES_VERSION_3_2 OES_texture_cube_map_array EXT_texture_cube_map_array;
     DEPTH_CLAMP: EXT_depth_clamp;
@@ -49,6 +50,7 @@ extensions! {
     MULTISAMPLE_ARRAY: ES_VERSION_3_2 OES_texture_storage_multisample_2d_array;
     MULTISAMPLE_CONTROL: EXT_multisample_compatibility;
     MULTI_DRAW: EXT_multi_draw_arrays;
+    MULTI_DRAW_INDIRECT: EXT_multi_draw_indirect;
     NORM_16: EXT_texture_norm16;
     NO_PERSPECTIVE: NV_shader_noperspective_interpolation;
     OFFSET_CLAMP: EXT_polygon_offset_clamp;

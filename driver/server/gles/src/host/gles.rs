@@ -127,7 +127,6 @@ functions! {
     safe TexStorage2D(target: u32, levels: u32, format: u32, width: u32, height: u32);
     safe TexStorage2DMultisample(target: u32, samples: u32, format: u32, width: u32, height: u32, fixed: bool);
     safe TexStorage3D(target: u32, levels: u32, format: u32, width: u32, height: u32, depth: u32);
-    unsafe TexImage2D(target: u32, level: u32, internal: u32, width: u32, height: u32, border: u32, format: u32, kind: u32, bytes: *const u8);
     unsafe TexSubImage2D(target: u32, level: u32, x: u32, y: u32, width: u32, height: u32, format: u32, kind: u32, bytes: *const u8);
     unsafe TexSubImage3D(target: u32, level: u32, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, format: u32, kind: u32, bytes: *const u8);
     unsafe TransformFeedbackVaryings(program: u32, count: u32, names: *const *const c_char, mode: u32);
@@ -168,6 +167,8 @@ functions! {
     [BORDER_CLAMP] safe SamplerParameterIuiv(sampler: u32, name: u32, bits: &[u32; 4]);
     [BUFFER_STORAGE] unsafe BufferStorage(target: u32, size: usize, bytes: *const u8, flags: u32);
     [CLIP_CONTROL] safe ClipControl(origin: u32, depth: u32);
+    [CONDITIONAL_RENDER] safe BeginConditionalRender(query: u32, mode: u32);
+    [CONDITIONAL_RENDER] safe EndConditionalRender();
     [COPY_IMAGE] safe CopyImageSubData(source: u32, source_target: u32, source_level: u32, x: u32, y: u32, z: u32, to: u32, to_target: u32, to_level: u32, to_x: u32, to_y: u32, to_z: u32, width: u32, height: u32, depth: u32);
     [GEOMETRY_SHADER] safe FramebufferTexture(target: u32, attachment: u32, texture: u32, level: u32);
     [INDEXED_BLEND] safe BlendEquationSeparatei(index: u32, color: u32, alpha: u32);
@@ -178,6 +179,8 @@ functions! {
     [MULTISAMPLE_ARRAY] safe TexStorage3DMultisample(target: u32, samples: u32, format: u32, width: u32, height: u32, depth: u32, fixed: bool);
     [MULTI_DRAW] unsafe MultiDrawArrays(mode: u32, firsts: *const u32, counts: *const u32, draws: u32);
     [MULTI_DRAW] unsafe MultiDrawElements(mode: u32, counts: *const u32, kind: u32, offsets: *const usize, draws: u32);
+    [MULTI_DRAW_INDIRECT] safe MultiDrawArraysIndirect(mode: u32, offset: usize, count: u32, stride: u32);
+    [MULTI_DRAW_INDIRECT] safe MultiDrawElementsIndirect(mode: u32, kind: u32, offset: usize, count: u32, stride: u32);
     [OFFSET_CLAMP] safe PolygonOffsetClamp(factor: f32, units: f32, clamp: f32);
     [PARALLEL_COMPILE] safe MaxShaderCompilerThreads(count: u32);
     [POLYGON_MODE] safe PolygonMode(face: u32, mode: u32);
@@ -292,15 +295,21 @@ impl Gl {
             }
     }
 
-    /// Fills `bytes` from the buffer bound to `target`.
-    pub fn read_buffer(&self, target: u32, offset: usize, bytes: &mut [u8]) -> Result<(), Failure> {
-        let mapped = self.MapBufferRange(target, offset, bytes.len(), gl::MAP_READ_BIT);
+    /// Shows `reader` bytes of the buffer bound to `target`.
+    pub fn lend_buffer(
+        &self,
+        target: u32,
+        offset: u32,
+        size: u32,
+        reader: impl FnOnce(Bulk<'_>),
+    ) -> Result<(), Failure> {
+        let mapped = self.MapBufferRange(target, offset as usize, size as usize, gl::MAP_READ_BIT);
         if mapped.is_null() {
             return Err(Failure::OutOfMemory);
         }
-        // SAFETY: the map is as long as `bytes`, and is not used once unmapped.
+        // SAFETY: the map is this long, and is not used once unmapped.
         unsafe {
-            ptr::copy_nonoverlapping(mapped, bytes.as_mut_ptr(), bytes.len());
+            reader(Bulk::from_raw(mapped, size as usize));
             self.UnmapBuffer(target);
         }
         Ok(())

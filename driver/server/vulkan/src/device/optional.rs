@@ -31,6 +31,7 @@ pub(crate) struct Optional {
     pub vertex_divisor: bool,
     pub primitives_generated: bool,
     pub draw_indirect_count: bool,
+    pub conditional_rendering: bool,
     pub format_list: bool,
     pub mirror_clamp: bool,
     pub non_seamless_cube: bool,
@@ -134,6 +135,9 @@ impl<'a> Request<'a> {
             && extension!(self, ext::graphics_pipeline_library::NAME,
                 PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT: graphics_pipeline_library)
             .is_some();
+        has.conditional_rendering = extension!(self, ext::conditional_rendering::NAME,
+            PhysicalDeviceConditionalRenderingFeaturesEXT: conditional_rendering)
+        .is_some();
         has.hardware_buffer_import = self.offers(android::external_memory_android_hardware_buffer::NAME)
             && self.extension(ext::queue_family_foreign::NAME)
             && self.extension(android::external_memory_android_hardware_buffer::NAME);

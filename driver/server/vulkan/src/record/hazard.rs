@@ -44,6 +44,7 @@ impl Usage {
     pub const VERTICES: Self = usage(&[Stage::VERTEX_INPUT], &[Access::VERTEX_ATTRIBUTE_READ]);
     pub const INDICES: Self = usage(&[Stage::VERTEX_INPUT], &[Access::INDEX_READ]);
     pub const INDIRECT: Self = usage(&[Stage::DRAW_INDIRECT], &[Access::INDIRECT_COMMAND_READ]);
+    pub const PREDICATE: Self = usage(&[Stage::CONDITIONAL_RENDERING_EXT], &[Access::CONDITIONAL_RENDERING_READ_EXT]);
     pub const FEEDBACK: Self = usage(&[Stage::TRANSFORM_FEEDBACK_EXT], &[Access::TRANSFORM_FEEDBACK_WRITE_EXT]);
     pub const FEEDBACK_COUNTER: Self = usage(
         &[Stage::TRANSFORM_FEEDBACK_EXT, Stage::DRAW_INDIRECT],

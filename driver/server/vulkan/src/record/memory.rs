@@ -120,6 +120,9 @@ pub(super) fn buffer_usage(device: &Device) -> vk::BufferUsageFlags {
     let mut usage = Use::TRANSFER_SRC | Use::TRANSFER_DST | Use::VERTEX_BUFFER | Use::INDEX_BUFFER;
     usage |= Use::UNIFORM_BUFFER | Use::STORAGE_BUFFER | Use::INDIRECT_BUFFER;
     usage |= Use::UNIFORM_TEXEL_BUFFER | Use::STORAGE_TEXEL_BUFFER;
+    if device.has.conditional_rendering {
+        usage |= Use::CONDITIONAL_RENDERING_EXT;
+    }
     if device.has.feedback.is_some() {
         usage |= Use::TRANSFORM_FEEDBACK_BUFFER_EXT | Use::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
     }

@@ -165,6 +165,17 @@ impl Recorder {
         self.verbs += count as u32;
     }
 
+    /// Copies the count of a query that has ended, ahead of any open pass, to storage that is idle.
+    pub fn copy_query(&mut self, slot: QuerySlot, target: &mut Storage) -> Result {
+        // With no history there is no barrier, so that many copies can share the one that follows them.
+        target.history = History::default();
+        self.note_storage(target, Usage::TARGET, None);
+        let (commands, flags) = (self.outside_unsettled()?, vk::QueryResultFlags::WAIT);
+        // SAFETY: the command buffer is outside a pass, runs after the query's end, and the storage holds a word.
+        unsafe { self.device.cmd_copy_query_pool_results(commands, slot.pool, slot.index, 1, target.raw, 0, 4, flags) };
+        Ok(())
+    }
+
     /// Comes before each verb, and submits a batch that has grown large.
     #[inline]
     pub fn pace(&mut self) -> Result {

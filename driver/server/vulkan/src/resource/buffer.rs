@@ -10,7 +10,8 @@ use ash::vk;
 use mgpipe_backend::{Blob, Failure, Result};
 use mgpipe_core::{
     Bulk, Handle,
-    calls::{CopyBuffer, CreateBuffer, ImportBuffer, WriteBuffer},
+    calls::{CopyBuffer, CreateBuffer, ImportBuffer, MirrorBuffer, WriteBuffer},
+    capabilities::Features,
     kind,
     resource::{BufferRange, BufferUsage, WriteMode},
 };
@@ -86,10 +87,23 @@ impl Buffer {
         if !std::mem::replace(&mut fresh.is_clean, true) {
             fresh.zero(0, fresh.capacity);
         }
+        Ok(self.replace_storage(recorder, fresh))
+    }
+
+    fn replace_storage(&mut self, recorder: &mut Recorder, fresh: Storage) -> Storage {
         recorder.tally.add(Count::BufferRenames);
         self.renames = self.renames.wrapping_add(1);
         self.device_write_batch = 0;
-        Ok(std::mem::replace(&mut self.storage, fresh))
+        std::mem::replace(&mut self.storage, fresh)
+    }
+
+    /// Discards the contents for the device to replace, so that they cross the bus only once.
+    fn rename_for_device(&mut self, device: &Device, recorder: &mut Recorder) -> Result {
+        let fresh = recorder.queue.take_storage(self.size, Place::Device)?;
+        let old = self.replace_storage(recorder, fresh);
+        recorder.queue.release(old);
+        self.defined = 0;
+        if self.storage.is_clean { Ok(()) } else { self.zero(device, recorder) }
     }
 
     /// Renames the buffer, keeping what lies around `range`.
@@ -119,6 +133,9 @@ impl Buffer {
         if history.is_written_in(recorder.pass_number) {
             recorder.split_pass()?;
         }
+        if range.is_empty() && !self.storage.is_imported() {
+            return self.rename_for_device(device, recorder).map(|()| true);
+        }
         let is_idle = self.storage.batch <= recorder.queue.finished;
         let is_in_pass = history.is_used_in(recorder.pass_number);
         let is_unread = call.mode == WriteMode::Unsynchronized || range.start >= self.defined;
@@ -140,6 +157,9 @@ impl Buffer {
         // After a discard in place, unfinished draws may still read any of the old bytes.
         if replaces_all && (renames || is_idle) && !self.storage.is_imported() {
             self.defined = 0;
+        } else if call.mode == WriteMode::Discard && !is_idle {
+            // Later writes will say that no draw reads their bytes, and so must be made to queue.
+            self.expect_device_write(recorder, 0..self.size);
         }
         if range.is_empty() {
             return Ok(renames);
@@ -231,6 +251,28 @@ impl Vulkan {
         );
         self.recorder.has_imports = true;
         Ok(())
+    }
+
+    /// Moves a buffer into its mirror, if the device can import that, so that nothing is left to copy.
+    pub(crate) fn move_to_mirror(&mut self, call: &MirrorBuffer, blob: &Blob) -> Result<bool> {
+        let (buffer, recorder) = (&mut self.buffers[call.buffer], &mut self.recorder);
+        let can_move =
+            !call.is_written && self.capabilities.has(Features::IMPORTED_BUFFERS) && !buffer.storage.is_imported();
+        let Some(Ok(storage)) = can_move.then(|| Storage::import(&self.device, buffer.size, blob.clone())) else {
+            return Ok(false);
+        };
+        recorder.tally.add(Count::Imports);
+        recorder.has_imports = true;
+        self.bound.note_rename();
+        let (mut old, kept) = (buffer.replace_storage(recorder, storage), buffer.defined);
+        let mut carry = || {
+            recorder.use_storage(&mut old, Usage::SOURCE)?;
+            buffer.use_as_target(recorder, 0..kept)?;
+            copy(&self.device, recorder, (old.raw, 0), (buffer.storage.raw, 0), kept)
+        };
+        let carried = if kept == 0 { Ok(()) } else { carry() };
+        recorder.queue.release(old);
+        carried.map(|()| true)
     }
 
     pub(crate) fn remove_buffer(&mut self, buffer: Handle<kind::Buffer>) {

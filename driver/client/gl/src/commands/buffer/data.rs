@@ -67,7 +67,8 @@ pub fn immutable_storage_of(
 ) -> Result {
     validate_storage(&buffer.borrow(), size, flags)?;
     map::abandon(ctx, &buffer);
-    let is_shared = flags & gl::MAP_PERSISTENT_BIT != 0 && buffer.borrow_mut().share(ctx, size);
+    let is_shared =
+        flags & gl::MAP_PERSISTENT_BIT != 0 && buffer.borrow_mut().share(ctx, size, flags & gl::MAP_WRITE_BIT != 0)?;
     if !is_shared {
         let usage = if flags & MUTABLE_FLAGS != 0 { Usage::DynamicDraw } else { Usage::StaticDraw };
         buffer.borrow_mut().specify(ctx, size, usage)?;

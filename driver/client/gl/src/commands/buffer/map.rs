@@ -37,10 +37,11 @@ fn validate_map(buffer: &Buffer, part: Option<Range<usize>>, access: u32) -> Res
 }
 
 fn map_part(ctx: &mut Context, buffer: &Object<Buffer>, part: Option<Range<usize>>, access: u32) -> Result<*mut u8> {
-    validate_map(&buffer.borrow(), part.clone(), access)?;
-    map::await_contents(ctx, buffer, access)?;
-    // Another thread may have changed the buffer during the wait.
-    let range = validate_map(&buffer.borrow(), part, access)?;
+    let mut range = validate_map(&buffer.borrow(), part.clone(), access)?;
+    if map::await_contents(ctx, buffer, &range, access)? {
+        // Another thread may have changed the buffer during the wait.
+        range = validate_map(&buffer.borrow(), part, access)?;
+    }
     map::map(ctx, buffer, range, access)
 }
 

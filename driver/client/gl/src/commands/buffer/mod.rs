@@ -15,10 +15,6 @@ use crate::state::buffer::{
 use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, STORAGE_BLOCKS};
 
 pub fn set_binding(state: &mut GlState, target: Target, buffer: Option<Object<Buffer>>) {
-    use Target::*;
-    if let (Storage | AtomicCounter | DispatchIndirect, Some(buffer)) = (target, &buffer) {
-        buffer.borrow_mut().is_read_anywhere = true;
-    }
     match target {
         Target::ElementArray => state.vertices.bound.borrow_mut().set_indices(buffer),
         _ => state.buffers.general[target as usize] = buffer,

@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
-use mgpipe_pipe::WaitReason;
+use mgpipe_core::Bulk;
+use mgpipe_pipe::SharedBlock;
 
+use super::mirror;
 use super::storage::pieces;
 use crate::emit::context::Lock;
 use crate::emit::prelude::*;
@@ -30,16 +32,27 @@ pub(super) fn fetch_with(ctx: &mut Context, object: &Object<Buffer>, lock: Lock)
     let (size, is_shared) = (buffer.size(), buffer.is_shared());
     drop(buffer);
     if is_shared {
-        await_device(ctx, object, lock);
-    } else if let Some(pieces) = download(ctx, object, 0..size, lock)? {
+        mirror::await_bytes(ctx, object, &(0..size), lock);
+        let mut buffer = object.borrow_mut();
+        if buffer.is_shared() {
+            buffer.contents = Contents::Copied;
+        }
+    } else if let Some(block) = mirrored(ctx, object, &(0..size), lock) {
+        let mut buffer = object.borrow_mut();
+        let fresh = block.bulk().get(0..buffer.size());
+        install(&mut buffer, fresh)?;
+    } else if object.borrow().size() == size
+        && let Some(pieces) = download(ctx, object, 0..size, lock)?
+    {
         // A lost device has nothing to say of what the program has put in a map.
-        install(&mut object.borrow_mut(), if ctx.state.device.inbox.is_lost() { &[] } else { &pieces })?;
+        let pieces = pieces.iter().filter(|_| !ctx.state.device.inbox.is_lost());
+        install(&mut object.borrow_mut(), pieces.map(|piece| piece.as_slice().into()))?;
     }
     if lock == Lock::Release { fetch_with(ctx, object, Lock::Keep) } else { Ok(()) }
 }
 
 /// Puts the server's bytes in the copy, which stays where it is, since the program may have it mapped.
-fn install(buffer: &mut Buffer, pieces: &[Vec<u8>]) -> Result {
+fn install<'a>(buffer: &mut Buffer, pieces: impl IntoIterator<Item = Bulk<'a>>) -> Result {
     if buffer.contents != Contents::Remote {
         // Another thread has done so, and may be writing there through a map.
         return Ok(());
@@ -49,7 +62,7 @@ fn install(buffer: &mut Buffer, pieces: &[Vec<u8>]) -> Result {
     for fresh in pieces {
         match buffer.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
             None => buffer.copy.write(start, fresh),
-            Some(sent) => merge(&mut buffer.copy, start, &mut sent[start..][..fresh.len()], fresh),
+            Some(sent) => merge(&mut buffer.copy, start, &mut sent[start..][..fresh.len()], &fresh.to_vec()),
         }
         start += fresh.len();
     }
@@ -61,19 +74,18 @@ fn merge(copy: &mut Memory, offset: usize, known: &mut [u8], fresh: &[u8]) {
     let mut end = 0;
     while let Some(start) = (end..fresh.len()).find(|&at| known[at] != fresh[at]) {
         end = (start..fresh.len()).find(|&at| known[at] == fresh[at]).unwrap_or(fresh.len());
-        copy.write(offset + start, &fresh[start..end]);
+        copy.write(offset + start, fresh[start..end].into());
     }
     known.copy_from_slice(fresh);
 }
 
-/// Waits until the device has done all that it has so far been asked to do with a shared buffer.
-pub(super) fn await_device(ctx: &mut Context, object: &Object<Buffer>, lock: Lock) {
-    let (version, fence) = (object.borrow().version, ctx.connection.flush());
-    ctx.wait_with(lock, |device| device.wait_for(fence, WaitReason::RoundTrip, None));
-    let mut buffer = object.borrow_mut();
-    if buffer.version == version {
-        buffer.contents = Contents::Copied;
-    }
+/// The buffer's mirror, if it has one, once that holds these bytes.
+fn mirrored(ctx: &mut Context, object: &Object<Buffer>, run: &Range<usize>, lock: Lock) -> Option<SharedBlock> {
+    object.borrow_mut().is_read_back = true;
+    let version = object.borrow().version;
+    let has_bytes = mirror::await_bytes(ctx, object, run, lock);
+    let buffer = object.borrow();
+    buffer.mirror.as_ref().filter(|_| has_bytes && buffer.version == version).map(|mirror| mirror.block.clone())
 }
 
 /// The server's bytes, in pieces. `None` if another thread has changed the buffer meanwhile.
@@ -100,8 +112,15 @@ pub fn read_with(ctx: &mut Context, object: &Object<Buffer>, offset: usize, targ
     const OUTSIDE: Error = InvalidValue("the range leaves the buffer");
     let (run, buffer) = (offset..offset + target.len(), object.borrow());
     require(run.end <= buffer.size(), OUTSIDE)?;
-    let is_small_part = buffer.contents == Contents::Remote && !buffer.is_watched() && run.len() < buffer.size() / 2;
+    let is_remote = buffer.contents == Contents::Remote && !buffer.is_pushed();
+    let is_small_part = is_remote && !buffer.is_shared() && run.len() < buffer.size() / 2;
     drop(buffer);
+    if is_remote && let Some(block) = mirrored(ctx, object, &run, lock) {
+        block.bulk().get(run).ok_or(OUTSIDE)?.copy_to(target);
+        return Ok(());
+    }
+    // Another thread may have changed the buffer during the wait.
+    require(run.end <= object.borrow().size(), OUTSIDE)?;
     if !is_small_part {
         fetch_with(ctx, object, lock)?;
         object.borrow().bulk(run).ok_or(OUTSIDE)?.copy_to(target);

@@ -2,5 +2,6 @@
 
 pub mod download;
 pub mod map;
+pub mod mirror;
 pub mod persistent;
 pub mod storage;

@@ -7,14 +7,20 @@ use mgpipe_core::Bulk;
 use mgpipe_core::limits::{BUFFER_BYTES, BULK_BYTES};
 use mgpipe_core::resource::{BufferUsage, WriteMode};
 
-use super::persistent;
+use super::{mirror, persistent};
 use crate::connection::Connection;
 use crate::emit::prelude::*;
 use crate::state::buffer::memory::Memory;
+use crate::state::buffer::mirror::{Kind, Mirror};
 use crate::state::buffer::storage::{Buffer, Contents, Usage};
 
 /// A static buffer larger than this is not copied until something reads it, as that would double a game's models.
 const LARGEST_STATIC_COPY: usize = 1 << 20;
+/// Nor is another buffer that is refilled with more than this at a time, as that would double the time of each upload.
+const LARGEST_COPIED_WRITE: usize = 64 << 10;
+/// A write of over half the most that a call carries goes in pieces of this size. The server then takes each from the
+/// cache while the next is staged, and the staging area does not fill.
+const PIPELINED_BYTES: usize = 1 << 20;
 
 impl Buffer {
     /// Gives it a size, and undefined contents.
@@ -27,7 +33,7 @@ impl Buffer {
         if replaced {
             let capacity = if refilled && size > 0 { size.next_power_of_two() } else { size };
             self.storage = (size > 0).then(|| create(&mut ctx.connection, capacity, usage.into())).transpose()?;
-            (self.capacity, self.copy) = (capacity, Memory::default());
+            (self.capacity, self.copy, self.mirror) = (capacity, Memory::default(), None);
             ctx.state.shared.buffer_watch.epoch.update(|epoch| epoch + 1);
         }
         if replaced || size != self.size {
@@ -38,34 +44,62 @@ impl Buffer {
         Ok(())
     }
 
-    /// Gives it zeroed storage that is its copy too. Says whether the link and the device could do that.
-    pub fn share(&mut self, ctx: &mut Context, size: usize) -> bool {
-        let Some((storage, block)) = ctx.connection.share_buffer(&ctx.state.device, size) else { return false };
+    /// Gives it zeroed storage whose mirror is its copy too. Says whether the link could do that.
+    pub fn share(&mut self, ctx: &mut Context, size: usize, is_written: bool) -> Result<bool> {
+        let (device, connection) = (&ctx.state.device, &mut *ctx.connection);
+        let (storage, block, kind) = if let Some((storage, block)) = connection.share_buffer(device, size) {
+            (storage, block, Kind::Imported)
+        } else if ctx.state.can(Ability::MIRRORED_BUFFERS) && size <= BUFFER_BYTES as usize {
+            let (usage, kind) =
+                if is_written { (BufferUsage::Stream, Kind::Written) } else { (BufferUsage::Readback, Kind::Read) };
+            let storage = create(connection, size, usage)?;
+            let Some(block) = connection.mirror_buffer(device, storage.handle(), size, is_written) else {
+                return Ok(false);
+            };
+            (storage, block, kind)
+        } else {
+            return Ok(false);
+        };
+        self.version += 1;
+        self.mirror = Some(Mirror::new(block.clone(), kind, Some(self.version)));
         (self.storage, self.copy, self.contents) = (Some(storage), Memory::Shared(block), Contents::Copied);
         (self.size, self.capacity, self.discards, self.is_known) = (size, size, false, Cell::new(false));
-        self.version += 1;
         ctx.state.shared.buffer_watch.epoch.update(|epoch| epoch + 1);
         ctx.connection.invalidate(Dirty::VERTICES | Dirty::BUFFER_BLOCKS | Dirty::TEXTURES);
-        true
+        Ok(true)
+    }
+
+    fn write_shared(&mut self, connection: &mut Connection, offset: usize, bytes: &[u8]) {
+        let range = offset..offset + bytes.len();
+        if self.may_be_busy() || self.mirror_is(Kind::Read) {
+            persistent::send_changes(connection, self, range);
+            self.written_by_device();
+            send(connection, self.handle(), offset, WriteMode::Ordered, bytes.into());
+        } else {
+            self.copy.write(offset, bytes.into());
+            mirror::load(connection, self, range);
+        }
+    }
+
+    /// Whether a write of `length` bytes to undefined contents should start a copy of them.
+    fn is_worth_copying(&self, length: usize) -> bool {
+        let is_static = self.usage == Usage::StaticDraw;
+        self.needs_copy || if is_static { self.size <= LARGEST_STATIC_COPY } else { length <= LARGEST_COPIED_WRITE }
     }
 
     /// Replaces bytes, which lie inside the buffer.
     pub fn write(&mut self, connection: &mut Connection, offset: usize, bytes: &[u8]) {
-        if self.may_be_busy() {
-            self.written_by_device();
-            return send(connection, self.handle(), offset, WriteMode::Ordered, bytes.into());
-        } else if self.is_shared() {
-            return self.copy.write(offset, bytes);
+        if self.is_shared() {
+            return self.write_shared(connection, offset, bytes);
         }
         if bytes.len() == self.size {
             self.invalidate();
         }
-        let worth_copying = self.needs_copy || self.size <= LARGEST_STATIC_COPY || self.usage != Usage::StaticDraw;
-        if self.contents == Contents::Undefined && !(worth_copying && self.start_copy().is_ok()) {
+        if self.contents == Contents::Undefined && !(self.is_worth_copying(bytes.len()) && self.start_copy().is_ok()) {
             self.contents = Contents::Remote;
         }
         if self.contents == Contents::Copied || self.is_persistent() {
-            self.copy.write(offset, bytes);
+            self.copy.write(offset, bytes.into());
         }
         if let Some(sent) = self.mapping.as_mut().and_then(|mapping| mapping.sent.as_mut()) {
             sent[offset..][..bytes.len()].copy_from_slice(bytes);
@@ -96,7 +130,8 @@ pub fn send(
     mut mode: WriteMode,
     bytes: Bulk,
 ) {
-    for piece in pieces(0..bytes.len()) {
+    let step = if bytes.len() > BULK_BYTES / 2 { PIPELINED_BYTES } else { BULK_BYTES };
+    for piece in (0..bytes.len()).step_by(step).map(|start| start..bytes.len().min(start + step)) {
         let call = calls::WriteBuffer { buffer, offset: (offset + piece.start) as u32, mode, ..Default::default() };
         connection.pipe.write_buffer(&call, bytes.get(piece).unwrap_or(bytes));
         if mode == WriteMode::Discard {
@@ -123,7 +158,10 @@ pub fn copy(ctx: &mut Context, source: &Object<Buffer>, target: &Object<Buffer>,
         return write(ctx, target, to, &bytes);
     }
     persistent::send_changes(&mut ctx.connection, &mut source.borrow_mut(), from..from + size);
+    persistent::send_changes(&mut ctx.connection, &mut target.borrow_mut(), to..to + size);
     let (range, handle) = (source.borrow().range(from, size), target.borrow().handle());
     ctx.connection.pipe.copy_buffer(&calls::CopyBuffer { source: range, target: handle, target_offset: to as u32 });
-    target.borrow_mut().written_by_device();
+    let mut target = target.borrow_mut();
+    let is_for_reading = BufferUsage::from(target.usage) == BufferUsage::Readback;
+    mirror::send_ahead(ctx, &mut target, to..to + size, is_for_reading);
 }

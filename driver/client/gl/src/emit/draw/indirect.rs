@@ -1,11 +1,13 @@
 //! Draws whose parameters are in memory. Those that need lowering are read here, and drawn one by one.
 
+use std::borrow::Cow;
+
 use mgpipe_core::state::IndexType;
 use zerocopy::IntoBytes;
 
 use super::{prepare, ready_assembly};
 use crate::api::pointer::client_memory;
-use crate::emit::buffer::download;
+use crate::emit::buffer::{download, persistent};
 use crate::emit::prelude::*;
 use crate::emit::program::storage;
 use crate::state::buffer::storage::Buffer;
@@ -31,6 +33,7 @@ pub fn command_size(index_type: IndexType) -> usize {
 pub fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Indirect) -> Result {
     let Indirect { source, start, mut count, stride, counter } = commands;
     let (is_indexed, size) = (index_type != IndexType::None, command_size(index_type));
+    let span = |count: usize| count.checked_sub(1).map_or(0, |last| last * stride + size);
     prepare(ctx, mode)?;
 
     let shape = Draw { index_type, ..Draw::arrays(mode, &[]) };
@@ -38,6 +41,13 @@ pub fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Indi
     if let Some(source) = source.as_ref().filter(|_| ctx.state.can(needs) && count > 0 && stride >= size)
         && let Some((assembly, _)) = ready_assembly(ctx, &shape)?
     {
+        if ctx.state.draws.rules.watches {
+            persistent::send_to_any_draw(ctx, index_type);
+            persistent::send_changes(&mut ctx.connection, &mut source.borrow_mut(), start..start + span(count));
+            for (counter, offset) in counter.iter() {
+                persistent::send_changes(&mut ctx.connection, &mut counter.borrow_mut(), *offset..offset + 4);
+            }
+        }
         let (count_buffer, count_offset) =
             counter.map_or((Handle::NULL, 0), |it| (it.0.borrow().handle(), it.1 as u32));
         let (buffer, offset, stride, count) = (source.borrow().handle(), start as u32, stride as u32, count as u32);
@@ -52,16 +62,18 @@ pub fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Indi
         download::read(ctx, &counter, offset, limit.as_mut_bytes())?;
         count = count.min(limit as usize);
     }
-    (0..count).map(|index| start + index * stride).try_for_each(|at| {
-        let mut words = [0_u32; 5];
-        match &source {
-            Some(source) => download::read(ctx, source, at, &mut words.as_mut_bytes()[..size])?,
-            None => {
-                // SAFETY: with no buffer bound, the draw in progress has its command at this address.
-                let command = unsafe { client_memory(at, size) };
-                words.as_mut_bytes()[..command.len()].copy_from_slice(command);
-            }
+    let bytes = match &source {
+        Some(source) => {
+            let mut bytes = vec![0; span(count)];
+            download::read(ctx, source, start, &mut bytes)?;
+            Cow::Owned(bytes)
         }
+        // SAFETY: with no buffer bound, the draw in progress has its commands at this address.
+        None => Cow::Borrowed(unsafe { client_memory(start, span(count)) }),
+    };
+    (0..count).map_while(|index| bytes.get(index * stride..index * stride + size)).try_for_each(|command| {
+        let mut words = [0_u32; 5];
+        words.as_mut_bytes()[..size].copy_from_slice(command);
         let [count, instances, first, fourth, fifth] = words;
         let (base_vertex, first_instance) = if is_indexed { (fourth as i32, fifth) } else { (0, fourth) };
         let start = first.min(i32::MAX as u32) as usize * index_type.bytes().max(1) as usize;

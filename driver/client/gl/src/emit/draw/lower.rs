@@ -7,12 +7,9 @@ use mgpipe_core::state::{Assembly, DrawRange, IndexType, PolygonMode};
 use zerocopy::IntoBytes;
 
 use super::{bring_up_to_date, coverage, outline, pieces, send};
-use crate::api::bits;
 use crate::emit;
-use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
 use crate::emit::{buffer, tracker, vertex};
-use crate::state::buffer::storage::Buffer;
 use crate::state::draw::indices::{RESTART, read_indices, restart_index, span};
 use crate::state::draw::native::{native_assembly, native_range, restarts_natively};
 use crate::state::draw::polygon::{self, PolygonPass};
@@ -154,23 +151,13 @@ fn stream_indices(ctx: &mut Context, draw: &Draw, how: Rewrite, scratch: &mut Sc
     Ok(Assembly { index_buffer, topology, index_type: IndexType::U32, restart, ..Default::default() })
 }
 
-/// Sends what the application has changed, through persistent maps, of all that a draw reads.
-fn send_mapped_changes(ctx: &mut Context, draw: &Draw, extent: &Extent) {
-    persistent::send_to_shaders(ctx);
-    let array = ctx.state.vertices.bound.borrow();
-    let mut send = |buffer: &Option<Object<Buffer>>, start: usize, length: usize| {
-        let range = start..start.saturating_add(length);
-        buffer.iter().for_each(|it| persistent::send_changes(&mut ctx.connection, &mut it.borrow_mut(), range.clone()));
-    };
-    for run in draw.runs {
-        send(&array.arrays().indices, run.start, run.count as usize * draw.index_type.bytes() as usize);
-    }
-    for index in bits(array.arrays().enabled) {
-        let (attribute, binding) = (array.arrays().attributes[index], array.arrays().binding_of(index));
-        let (elements, stride) = (extent.elements(binding.divisor), binding.stride as usize);
-        let start = binding.offset.saturating_add(elements.start * stride + usize::from(attribute.relative_offset));
-        send(&binding.buffer, start, elements.len().saturating_sub(1) * stride + attribute.format.bytes() as usize);
-    }
+/// The vertices from the least to the greatest that an indexed draw names. It may wait.
+pub fn indexed_vertices(ctx: &mut Context, draw: &Draw) -> Result<Range<usize>> {
+    fetch_indices(ctx, draw)?;
+    let mut scratch = std::mem::take(&mut ctx.state.draws.scratch);
+    let survey = survey(&ctx.state, draw, None, true, &mut scratch);
+    ctx.state.draws.scratch = scratch;
+    Ok(survey?.vertices.unwrap_or_default())
 }
 
 fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scratch: &mut Scratch) -> Result {
@@ -178,9 +165,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     let is_fed = !ctx.state.dirty.contains(Dirty::VERTICES) || vertex::feed::bind(ctx, inputs)?;
     let how = outline.map(Rewrite::Outline).or_else(|| choose_rewrite(&ctx.state, draw));
     let counts = feedback::is_capturing(&ctx.state) || query::counts_primitives(&ctx.state);
-    let watches = ctx.state.shared.buffer_watch.has_persistent();
     let scans = !is_fed
-        || watches
         || coverage::reads_indices(&ctx.state)
         || counts && restart_index(&ctx.state, draw.index_type).is_some();
     let reads = how.is_some() || scans && draw.index_type != IndexType::None;
@@ -198,9 +183,6 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     };
     let first_instance = draw.first_instance as usize;
     let extent = Extent { vertices, instances: first_instance..first_instance + draw.instances as usize };
-    if watches {
-        send_mapped_changes(ctx, draw, &extent);
-    }
     let primitives = primitives.saturating_mul(draw.instances as usize);
     emit::feedback::capture(ctx, draw, primitives, ctx.state.draws.rules.amplifies())?;
     if !ctx.state.draws.rules.amplifies() {

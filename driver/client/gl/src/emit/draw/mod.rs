@@ -13,6 +13,8 @@ mod target_copy;
 
 use mgpipe_core::state::{Assembly, DrawRange, IndexType};
 
+use super::buffer::persistent;
+use super::query::condition;
 use super::vertex::feed;
 use super::{program, tracker};
 use crate::emit::prelude::*;
@@ -34,7 +36,16 @@ fn bring_up_to_date(ctx: &mut Context) -> Result {
         ctx.state.dirty |= Dirty::CHECKS;
     }
     tracker::emit(ctx, EMITTED)?;
-    if ctx.state.dirty.contains(Dirty::CHECKS) { rules::update(&mut ctx.state) } else { Ok(()) }
+    if ctx.state.dirty.contains(Dirty::CHECKS) { update_rules(ctx) } else { Ok(()) }
+}
+
+fn update_rules(ctx: &mut Context) -> Result {
+    rules::update(&mut ctx.state)?;
+    // Such a draw may count or capture here, where the server's verdict is not known.
+    if !ctx.state.draws.rules.is_plain {
+        condition::settle(ctx);
+    }
+    Ok(())
 }
 
 /// Makes every check that does not depend on a draw's vertices, and pushes the state.
@@ -51,7 +62,13 @@ fn push_and_check(ctx: &mut Context, mode: Mode) -> Result {
         set_primitive(&mut ctx.state, mode.row().basic);
     }
     bring_up_to_date(ctx)?;
-    if ctx.state.draws.rules.is_ready_for(mode) { Ok(()) } else { rules::check_mode(&ctx.state, mode) }
+    if ctx.state.draws.rules.is_ready_for(mode) {
+        return Ok(());
+    }
+    if ctx.state.draws.rules.watches {
+        persistent::send_to_shaders(ctx);
+    }
+    rules::check_mode(&ctx.state, mode)
 }
 
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
@@ -81,6 +98,9 @@ fn is_repeated(state: &GlState, draw: &Draw) -> bool {
 #[inline(never)]
 fn make_ready(ctx: &mut Context, draw: &Draw) -> Result<bool> {
     prepare(ctx, draw.mode)?;
+    if ctx.state.draws.rules.watches {
+        persistent::send_to_draw(ctx, draw)?;
+    }
     bind_vertices(ctx, draw)
 }
 

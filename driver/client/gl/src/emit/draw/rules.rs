@@ -56,21 +56,21 @@ fn derive(state: &GlState) -> Rules {
         || feedback::is_capturing(state)
         || query::counts_primitives(state)
         || pieces::outputs(state).is_some()
-        || coverage::applies(state)
-        || state.shared.buffer_watch.has_persistent());
+        || coverage::applies(state));
+    let watches = state.shared.buffer_watch.has_watched();
     let merges = is_plain
         && geometry.is_none()
         && tessellation.is_none()
         && program.is_some_and(|it| !(it.reads_vertex_id || it.reads_primitive_id) && it.inputs.doubles == 0)
         && !state.queries.watches_primitives();
     let ready_modes = match (state.draws.primitive, geometry, tessellation) {
-        _ if !is_plain || inputs.is_none() || state.draws.polygon_pass != Default::default() => 0,
+        _ if !is_plain || watches || inputs.is_none() || state.draws.polygon_pass != Default::default() => 0,
         (Topology::Triangles, None, None) => const { modes(&[Triangles, TriangleStrip, TriangleFan]) },
         (Topology::Lines, None, None) => const { modes(&[Lines, LineStrip, LineLoop]) },
         (Topology::Points, None, None) => const { modes(&[Points]) },
         _ => 0,
     };
-    Rules { inputs, is_plain, merges, ready_modes, turns, reorders, geometry, tessellation }
+    Rules { inputs, is_plain, merges, watches, ready_modes, turns, reorders, geometry, tessellation }
 }
 
 /// A bit for each.

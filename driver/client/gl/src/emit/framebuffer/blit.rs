@@ -4,6 +4,7 @@ use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::resource::{Aspects, Filter, Rectangle};
 
 use crate::emit::prelude::*;
+use crate::emit::query::condition;
 use crate::state::enable::Capability;
 use crate::state::framebuffer::object::{DEPTH, aspect_at};
 use crate::state::pixel::surface::{Block, Surface};
@@ -40,6 +41,7 @@ impl Blits {
     }
 
     pub fn send(&self, ctx: &mut Context) {
+        condition::settle(ctx);
         if ctx.state.queries.discards {
             return;
         }

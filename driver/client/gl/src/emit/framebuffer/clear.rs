@@ -6,6 +6,7 @@ use mgpipe_core::state::ColorMask;
 
 use crate::api::bits;
 use crate::emit::prelude::*;
+use crate::emit::query::condition;
 use crate::emit::tracker;
 use crate::state::enable::Capability;
 use crate::state::framebuffer::facts;
@@ -37,6 +38,7 @@ fn color_for(state: &GlState, output: usize, color: [u32; 4]) -> [u32; 4] {
 
 pub fn send(ctx: &mut Context, values: Values) -> Result {
     tracker::push(ctx, Dirty::FRAMEBUFFER)?;
+    condition::settle(ctx);
     let facts = *facts(&ctx.state);
     let rectangle = scissor(&ctx.state, 0).clipped(facts.size);
     if rectangle.is_empty()

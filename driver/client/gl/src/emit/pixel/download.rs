@@ -1,14 +1,15 @@
 //! From a surface to a program's pixels. All but a copy into a pixel buffer wait for the GPU.
 
-use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::format::Numeric;
 use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::resource::{Aspect, Channel, IDENTITY};
+use mgpipe_core::{Bulk, Format};
 use mgpipe_pixels::{Component, Conversion, Layout, Rows, Texel, blocks};
 
 use super::surface::each_aspect;
-use super::{read_ahead, upload};
+use super::{mirrored, read_ahead, upload};
+use crate::emit::buffer::{mirror, persistent};
 use crate::emit::context::Lock;
 use crate::emit::prelude::*;
 use crate::state::pixel::client::{Class, Client};
@@ -65,6 +66,21 @@ pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &P
 
     // The surface keeps its storage alive, and only a copy goes on to use other objects.
     let lock = if reader == Reader::Copy { Lock::Keep } else { Lock::Release };
+    let (start, length) = (pixels.at.start(), pixels.at.end() - pixels.at.start());
+    if is_plain
+        && client.class.aspects() == Aspect::Color.into()
+        && pixels.at.is_tight()
+        && !surface.stored.is_compressed()
+    {
+        let swizzle = surface.simplified(reader.swizzle(base, Aspect::Color));
+        let copy =
+            |ctx: &mut Context, texels: Bulk| pixels.memory.write(ctx, start, length, true, |to| texels.copy_to(to));
+        if Conversion::new(Layout::of(surface.stored, Aspect::Color), client.layout, swizzle).is_copy()
+            && let Some(outcome) = mirrored::read(ctx, &surface, block, lock, copy)
+        {
+            return outcome;
+        }
+    }
     let mut parts = [None, None];
     for (part, aspect) in parts.iter_mut().zip(each_aspect(client.class.aspects())) {
         let texels = match reads_framebuffer && client.class != Class::DepthStencil {
@@ -101,7 +117,7 @@ pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &P
             }
         }
     };
-    pixels.memory.write(ctx, pixels.at.start(), pixels.at.end() - pixels.at.start(), pixels.at.is_tight(), |target| {
+    pixels.memory.write(ctx, start, length, pixels.at.is_tight(), |target| {
         if !pixels.at.is_bitmap() {
             return convert(target, pixels.at);
         }
@@ -135,8 +151,10 @@ fn into_buffer(ctx: &mut Context, surface: &Surface, block: Block, pixels: &Pixe
     } else {
         return Ok(false);
     };
+    let (mut buffer, range) = (buffer.borrow_mut(), pixels.range_from(&target));
+    persistent::send_changes(&mut ctx.connection, &mut buffer, range.clone());
     ctx.connection.pipe.copy_texture_to_buffer(&calls::CopyTextureToBuffer { source, target });
-    buffer.borrow_mut().written_by_device();
+    mirror::send_ahead(ctx, &mut buffer, range, true);
     Ok(true)
 }
 
@@ -149,6 +167,11 @@ pub fn texels(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect
 pub fn texels_with(ctx: &mut Context, surface: &Surface, block: Block, aspect: Aspect, lock: Lock) -> Result<Vec<u8>> {
     if surface.stored.is_compressed() {
         return decompress(ctx, surface, block);
+    }
+    if aspect == Aspect::Color
+        && let Some(texels) = mirrored::read(ctx, surface, block, lock, |_, texels| texels.to_vec())
+    {
+        return Ok(texels);
     }
     let mut texels = Vec::new();
     for piece in block.pieces(surface.stored, aspect, BULK_BYTES) {

@@ -2,6 +2,7 @@
 
 pub mod download;
 pub mod memory;
+mod mirrored;
 pub mod read_ahead;
 pub mod surface;
 pub mod upload;

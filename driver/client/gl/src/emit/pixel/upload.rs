@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use mgpipe_core::Format;
+use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::format::Numeric;
 use mgpipe_core::limits::BULK_BYTES;
-use mgpipe_core::resource::{Aspect, IDENTITY};
+use mgpipe_core::resource::{Aspect, Channel, IDENTITY};
 use mgpipe_pixels::{Conversion, Layout, Rows, Texel, blocks};
 
 use super::surface::each_aspect;
+use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
 use crate::state::buffer;
 use crate::state::pixel::Verbatim;
@@ -17,17 +19,13 @@ use crate::state::pixel::surface::{Block, Surface, byte_size};
 
 /// Pixels are converted this many bytes at a time, so that the scratch memory stays small and in the cache.
 const PIECE_BYTES: usize = 1 << 20;
+/// Less than this is converted here sooner than a scratch image is made.
+const SMALLEST_BLITTED: usize = 256 << 10;
 
 /// Writes `pixels` at `origin`, which the caller has checked. It may wait, if they are in a buffer.
 pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &Pixels) -> Result {
     let block = Block { origin, size: pixels.at.size };
-    if let Some((_, source)) = pixels.in_buffer()
-        && surface.format.base.is_color()
-        && !surface.format.is_compressed()
-        && Converter::new(&ctx.state, surface, Aspect::Color, &pixels.at).is_copy()
-    {
-        let target = surface.region(block, Aspect::Color);
-        ctx.connection.pipe.copy_buffer_to_texture(&calls::CopyBufferToTexture { source, target });
+    if surface.format.base.is_color() && !surface.format.is_compressed() && from_buffer(ctx, surface, block, pixels)? {
         return Ok(());
     }
     let (bytes, at) = pixels.read(ctx)?;
@@ -50,6 +48,38 @@ pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &P
         ctx.state.pixels.scratch = scratch;
     }
     Ok(())
+}
+
+/// Has the GPU take colour from a pixel buffer, if it can: directly, or through a blit that swaps red and blue.
+fn from_buffer(ctx: &mut Context, surface: &Surface, block: Block, pixels: &Pixels) -> Result<bool> {
+    const SWAPPED: [Channel; 4] = [Channel::Blue, Channel::Green, Channel::Red, Channel::Alpha];
+    let Some((buffer, source)) = pixels.in_buffer() else { return Ok(false) };
+    let converter = Converter::new(&ctx.state, surface, Aspect::Color, &pixels.at);
+    let (range, [width, height, depth]) = (pixels.range_from(&source), block.size);
+    let swaps = || {
+        converter.is_plain()
+            && range.len() >= SMALLEST_BLITTED
+            && depth == 1
+            && surface.stored.linear() == Format::Rgba8Unorm
+            && surface.can(&ctx.state, FormatUsage::ATTACHMENT)
+            && Conversion::new(pixels.at.client.layout, Layout::of(Format::Rgba8Unorm, Aspect::Color), SWAPPED)
+                .is_copy()
+    };
+    let scratch = match converter.is_copy() {
+        true => None,
+        false if swaps() => Some(Surface::scratch(ctx, surface.format, Format::Rgba8Unorm, [width, height])?),
+        false => return Ok(false),
+    };
+    persistent::send_changes(&mut ctx.connection, &mut buffer.borrow_mut(), range);
+    let whole = Block::whole(block.size);
+    let target = scratch.as_ref().map_or(surface.region(block, Aspect::Color), |it| it.region(whole, Aspect::Color));
+    ctx.connection.pipe.copy_buffer_to_texture(&calls::CopyBufferToTexture { source, target });
+    if let Some(scratch) = scratch {
+        let [x, y, z] = block.origin;
+        let blit = scratch.blit_to(whole, &surface.clone().advanced(z), [x, y], false);
+        ctx.connection.pipe.blit(&calls::Blit { swizzle: SWAPPED, ..blit });
+    }
+    Ok(true)
 }
 
 /// Notes pixels that suit a surface, for [`verbatim`].

@@ -3,6 +3,7 @@
 use super::storage;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
+use crate::emit::query::condition;
 use crate::emit::tracker;
 use crate::state::buffer::storage::Buffer;
 
@@ -32,6 +33,7 @@ fn send(ctx: &mut Context, call: &calls::Dispatch) -> Result {
     ctx.state.dirty |= Dirty::PROGRAM;
     outcome?;
     require(ctx.state.programs.variant.is_some(), InvalidOperation("no compute program is in use"))?;
+    condition::settle(ctx);
     if !ctx.state.queries.discards && (!call.buffer.is_null() || !call.groups.contains(&0)) {
         persistent::send_to_shaders(ctx);
         ctx.connection.pipe.dispatch(call);

@@ -1,5 +1,6 @@
 //! Runs the device's queries. Its counts of primitives, which several GL queries may share, are kept here.
 
+pub mod condition;
 pub mod object;
 pub mod suspend;
 

@@ -1,17 +1,16 @@
 //! Begins and ends the parts of a query, and reads its result.
 
+use std::ops::Range;
+
 use mgpipe_core::state::QueryKind;
 use mgpipe_pipe::WaitReason;
 
-use crate::connection::Device;
+use crate::emit::buffer::persistent;
 use crate::emit::context::Lock;
 use crate::emit::prelude::*;
-use crate::emit::{sync, tracker};
+use crate::emit::tracker;
+use crate::state::buffer::storage::Buffer;
 use crate::state::query::object::Query;
-use crate::state::query::target::Target;
-
-/// The samples reported where a device can only tell that there were some. Programs compare them with thresholds.
-const SOME_SAMPLES: u64 = i32::MAX as u64;
 
 pub fn create(ctx: &mut Context, kind: QueryKind, stream: usize) -> Result<Owned<kind::Query>> {
     let query = ctx.connection.mint()?;
@@ -29,6 +28,7 @@ pub fn end(ctx: &mut Context, query: &Owned<kind::Query>) {
     tracker::activate(ctx);
     let ticket = ctx.state.device.inbox.expect_query(query.handle());
     ctx.connection.pipe.end_query(&calls::EndQuery { query: query.handle(), ticket });
+    ctx.state.queries.last_end = Some(ctx.connection.next_fence());
 }
 
 impl Query {
@@ -66,38 +66,33 @@ impl Query {
     }
 
     pub fn result_with(&mut self, ctx: &mut Context, waits: bool, lock: Lock) -> Option<u64> {
-        let (parts, mut sum) = (&self.parts, self.counted);
-        for (part, is_subtracted) in parts {
-            let value = part_value(ctx, part.handle(), &mut self.flushed, waits, lock)?;
-            sum = if *is_subtracted { sum.wrapping_sub(value) } else { sum.wrapping_add(value) };
+        if let Some(result) = self.known(&ctx.state) {
+            return Some(result);
         }
-        Some(match self.target {
-            Target::Samples if !ctx.state.can(Ability::SAMPLE_COUNT_QUERY) => sum.min(1) * SOME_SAMPLES,
-            Target::AnySamples | Target::MaybeAnySamples | Target::StreamOverflow | Target::AnyOverflow => sum.min(1),
-            _ => sum,
-        })
+        if !std::mem::replace(&mut self.flushed, true)
+            && ctx.state.queries.last_end == Some(ctx.connection.next_fence())
+        {
+            ctx.connection.flush();
+        }
+        for part in self.parts.iter().map(|(part, _)| part.handle()) {
+            ctx.wait_with(lock, |device| {
+                let has_come = || device.inbox.query_value(part).is_some();
+                device.waiter.poll();
+                if waits && !has_come() {
+                    device.waiter.wait(WaitReason::RoundTrip, None, &has_come);
+                }
+            });
+        }
+        self.known(&ctx.state)
     }
-}
 
-/// The value of one of the device's queries, as for [`Query::result`]. A lost device counts nothing.
-fn part_value(
-    ctx: &mut Context,
-    part: Handle<kind::Query>,
-    flushed: &mut bool,
-    waits: bool,
-    lock: Lock,
-) -> Option<u64> {
-    let value = |device: &Device| device.inbox.query_value(part);
-    value(&ctx.state.device).or_else(|| {
-        if !std::mem::replace(flushed, true) {
-            sync::submit(ctx);
-        }
-        ctx.wait_with(lock, |device| {
-            device.waiter.poll();
-            if waits && value(device).is_none() {
-                device.waiter.wait(WaitReason::RoundTrip, None, &|| value(device).is_some());
-            }
-            value(device).or(device.inbox.is_lost().then_some(0))
-        })
-    })
+    /// Has the server write the result, at most `largest`, to bytes of a buffer. Says whether that was needed and possible.
+    pub fn write_result(&self, ctx: &mut Context, buffer: &mut Buffer, bytes: Range<usize>, largest: u64) -> bool {
+        let Some(query) = self.sole_part(&ctx.state).filter(|_| self.known(&ctx.state).is_none()) else { return false };
+        persistent::send_changes(&mut ctx.connection, buffer, bytes.clone());
+        let range = buffer.range(bytes.start, bytes.len());
+        ctx.connection.pipe.write_query_result(&calls::WriteQueryResult { query, range, largest });
+        buffer.written_by_device();
+        true
+    }
 }

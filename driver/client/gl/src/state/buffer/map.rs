@@ -14,9 +14,11 @@ pub const PERSISTENCE: u32 = gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
 
 pub enum Backing {
     Copy,
+    /// For reading what the device has written.
+    Mirror,
     TransferBuffer(TransferBuffer),
     Staged(StagedBlock),
-    /// In place of staging memory, when the link has none to spare.
+    /// For a small map, and in place of staging memory when the link has none to spare.
     Private(Memory),
 }
 
@@ -25,7 +27,7 @@ pub struct Mapping {
     pub access: u32,
     pub backing: Backing,
     pub pointer: *mut u8,
-    /// For a persistent map that is written, what the server is known to have.
+    /// For a persistent map of private memory that is written, what the server is known to have.
     pub sent: Option<Box<[u8]>>,
 }
 

@@ -3,7 +3,6 @@
 //! While it is mapped persistently, the application's other threads and the device may write it at any moment. So it
 //! is copied and compared through its address, and a reference to it is made only when nothing else can write it.
 
-use std::ffi::{c_int, c_void};
 use std::ops::Range;
 
 use mgpipe_core::Bulk;
@@ -14,11 +13,6 @@ use crate::state::prelude::*;
 /// `GL_MIN_MAP_BUFFER_ALIGNMENT`.
 pub const ALIGNMENT: usize = 64;
 
-unsafe extern "C" {
-    /// What comparing two slices compiles to.
-    fn memcmp(first: *const c_void, second: *const c_void, length: usize) -> c_int;
-}
-
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct Line([u8; ALIGNMENT]);
@@ -26,7 +20,7 @@ pub struct Line([u8; ALIGNMENT]);
 /// Bytes that are aligned for a map.
 pub enum Memory {
     Private(Vec<Line>),
-    /// The device's own, whose size is fixed.
+    /// The buffer's mirror, whose size is fixed.
     Shared(SharedBlock),
 }
 
@@ -51,7 +45,7 @@ impl Memory {
     pub fn bulk(&self, range: Range<usize>) -> Bulk<'_> {
         let (start, length) = match self {
             Self::Private(lines) => (lines.as_ptr().cast(), lines.len() * ALIGNMENT),
-            Self::Shared(block) => (block.bytes().as_ptr().cast_const().cast(), block.bytes().len()),
+            Self::Shared(block) => (block.bulk().as_ptr(), block.bulk().len()),
         };
         // SAFETY: the vector or the block keeps them mapped.
         unsafe { Bulk::from_raw(start, length) }.get(range).expect("the range lies inside the memory")
@@ -69,17 +63,9 @@ impl Memory {
     }
 
     #[inline]
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) {
+    pub fn write(&mut self, offset: usize, bytes: Bulk) {
         // SAFETY: the range has been checked. The two may overlap, as a program can upload from its own map.
         unsafe { self.address(offset..offset + bytes.len()).copy_from(bytes.as_ptr(), bytes.len()) }
-    }
-
-    /// Whether it holds `bytes` at `offset`.
-    #[inline]
-    pub fn holds(&self, offset: usize, bytes: &[u8]) -> bool {
-        let own = self.bulk(offset..offset + bytes.len());
-        // SAFETY: both have that many readable bytes.
-        unsafe { memcmp(own.as_ptr().cast(), bytes.as_ptr().cast(), bytes.len()) == 0 }
     }
 
     /// The first `length` bytes.

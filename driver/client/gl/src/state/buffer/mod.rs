@@ -2,6 +2,7 @@
 
 pub mod map;
 pub mod memory;
+pub mod mirror;
 pub mod storage;
 
 use std::cell::{Cell, RefCell};
@@ -46,17 +47,19 @@ gl_enum! {
 pub struct Watch {
     /// How many of the share group's buffers are mapped in a way that forbids their use.
     pub mapped: Cell<usize>,
-    /// Those that are mapped persistently.
+    /// Those that are mapped persistently, in memory that the device has not imported.
     pub persistent: RefCell<Vec<Object<Buffer>>>,
     /// Advances whenever one of them gets another handle.
     pub epoch: Cell<u64>,
+    /// The memory of the last small map, for the next.
+    pub spare_map: Cell<memory::Memory>,
 }
 
 impl Watch {
-    /// Whether any buffer of the share group is mapped persistently.
+    /// Whether any buffer of the share group [is watched](Buffer::is_watched).
     #[inline]
-    pub fn has_persistent(&self) -> bool {
-        !self.persistent.borrow().is_empty()
+    pub fn has_watched(&self) -> bool {
+        self.persistent.borrow().iter().any(|buffer| buffer.borrow().is_watched())
     }
 }
 

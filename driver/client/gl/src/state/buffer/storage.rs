@@ -9,6 +9,7 @@ use mgpipe_core::resource::{BufferRange, BufferUsage, WriteMode};
 
 use super::map::Mapping;
 use super::memory::Memory;
+use super::mirror::{Kind, Mirror};
 use crate::state::prelude::*;
 use crate::state::vertex::feed::Decoded;
 
@@ -54,8 +55,11 @@ pub struct Buffer {
     pub usage: Usage,
     /// The flags of `glBufferStorage`, once that has made its storage immutable.
     pub immutable_flags: Option<u32>,
-    /// Whether shaders may read it without a draw knowing where.
+    /// Whether shaders may read it through a texture, without a draw knowing where.
     pub is_read_anywhere: bool,
+    /// Whether the program has read what the device wrote there.
+    pub is_read_back: bool,
+    pub mirror: Option<Box<Mirror>>,
     pub contents: Contents,
     pub copy: Memory,
     /// Whether to keep the copy at any cost, since it has been needed before.
@@ -113,14 +117,27 @@ impl Buffer {
         self.mapping.as_ref().is_some_and(|mapping| mapping.access & gl::MAP_PERSISTENT_BIT != 0)
     }
 
-    /// Whether the copy is the device's own storage.
+    /// Whether the copy is the mirror, as it is for persistent maps wherever the link shares memory.
     pub fn is_shared(&self) -> bool {
         matches!(self.copy, Memory::Shared(_))
     }
 
-    /// Whether the application may have written bytes that the server lacks.
-    pub fn is_watched(&self) -> bool {
+    #[inline]
+    pub fn mirror_is(&self, kind: Kind) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| mirror.kind == kind)
+    }
+
+    /// Whether it is mapped persistently, in memory that the server cannot see.
+    pub fn is_pushed(&self) -> bool {
         self.is_persistent() && !self.is_shared()
+    }
+
+    /// Whether the application may have written bytes that the device lacks, with no call to say so.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        const WRITES: u32 = gl::MAP_PERSISTENT_BIT | gl::MAP_WRITE_BIT;
+        self.mapping.as_ref().is_some_and(|mapping| mapping.access & WRITES == WRITES && !mapping.flushes_explicitly())
+            && !self.mirror_is(Kind::Imported)
     }
 
     /// Whether the device may still be using bytes that the application can reach.

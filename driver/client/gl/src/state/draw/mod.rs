@@ -69,6 +69,8 @@ pub struct Rules {
     pub is_plain: bool,
     /// Whether nothing could tell that vertices and primitives have been numbered afresh, as parts of a longer list.
     pub merges: bool,
+    /// Whether any persistent map's changes must be sent before a draw can read them.
+    pub watches: bool,
     /// A bit for each [`Mode`] that is no error, and needs nothing more than a record with the state as it is pushed.
     pub ready_modes: u16,
     /// Whether primitives must be turned for the device to take flat values from the right vertex.

@@ -119,10 +119,15 @@ impl Pixels<'_> {
         Self { memory: self.memory.clone(), at: self.at.part(origin, size) }
     }
 
+    /// The bytes that they span in their buffer, given their place there.
+    pub fn range_from(&self, place: &BufferImage) -> std::ops::Range<usize> {
+        place.offset as usize..place.offset as usize + self.at.end().saturating_sub(self.at.start())
+    }
+
     /// The buffer that holds them and their place in it, if the GPU can copy them.
     pub fn in_buffer(&self) -> Option<(&Object<Buffer>, BufferImage)> {
         let Memory::Buffer(buffer, offset) = &self.memory else { return None };
-        if buffer.borrow().is_watched() {
+        if buffer.borrow().is_pushed() {
             return None;
         }
         let (Placement { size, row_bytes, slice_bytes, .. }, pixel_bytes) = (self.at, self.at.client.layout.bytes());

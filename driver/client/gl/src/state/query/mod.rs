@@ -4,6 +4,7 @@ pub mod group;
 pub mod object;
 pub mod target;
 
+use crate::connection::Fence;
 use crate::state::prelude::*;
 use object::Query;
 use target::{GENERATED, PLACES, STREAMS, Target};
@@ -22,6 +23,17 @@ pub struct State {
     pub is_conditional: bool,
     /// Whether conditional rendering drops draws, clears and blits.
     pub discards: bool,
+    /// The condition, while it is left to the server.
+    pub unsettled: Option<Condition>,
+    /// The flush that will bring the result of the last query to end.
+    pub last_end: Option<Fence>,
+}
+
+/// What conditional rendering depends on.
+pub struct Condition {
+    pub query: Object<Query>,
+    pub waits: bool,
+    pub is_inverted: bool,
 }
 
 impl State {

@@ -8,6 +8,7 @@ use crate::commands::framebuffer::read::Source;
 use crate::emit::compat::raster::accumulation::write_colors;
 use crate::emit::pixel::download::Held;
 use crate::emit::prelude::*;
+use crate::emit::query::condition;
 use crate::emit::tracker;
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
@@ -63,6 +64,7 @@ fn validate_framebuffers(state: &GlState) -> Result {
 pub fn accumulate(ctx: &mut Context, operation: Operation, factor: f32) -> Result {
     validate_framebuffers(&ctx.state)?;
     tracker::push(ctx, Dirty::FRAMEBUFFER)?;
+    condition::settle(ctx);
     let area = area(&ctx.state);
     if area.is_empty()
         || ctx.state.enabled(Capability::RasterizerDiscard)

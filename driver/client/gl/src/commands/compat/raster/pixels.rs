@@ -13,6 +13,7 @@ use crate::emit::compat::raster::pixels::{blit, write_stencil};
 use crate::emit::pixel::download::Held;
 use crate::emit::pixel::upload;
 use crate::emit::prelude::*;
+use crate::emit::query::condition;
 use crate::emit::tracker;
 use crate::state::compat::generate;
 use crate::state::compat::raster::{Grid, Run};
@@ -37,7 +38,9 @@ const FRAGMENT_OPERATIONS: [Capability; 8] = [
 ];
 
 /// Whether drawing at the raster position makes fragments. The framebuffer has been checked.
-fn is_drawn(state: &mut GlState, token: u32) -> bool {
+fn is_drawn(ctx: &mut Context, token: u32) -> bool {
+    condition::settle(ctx);
+    let state = &mut ctx.state;
     state.compat.raster.position.is_valid
         && !report(&mut state.compat, token)
         && !state.enabled(Capability::RasterizerDiscard)
@@ -64,7 +67,7 @@ pub fn bitmap(
         data,
     )?;
     let position = ctx.state.compat.raster.position;
-    if let Some(pixels) = is_drawn(&mut ctx.state, gl::BITMAP_TOKEN).then_some(pixels).flatten() {
+    if let Some(pixels) = is_drawn(ctx, gl::BITMAP_TOKEN).then_some(pixels).flatten() {
         // A position that was meant to be whole may fall a rounding error short.
         let origin = [position.window[0] - x, position.window[1] - y].map(|at| (at + 1e-4).floor());
         let (grid, mask) = (Grid { origin, zoom: [1.0; 2] }, pixels.read(ctx)?.0);
@@ -167,9 +170,7 @@ pub fn draw_pixels(ctx: &mut Context, width: u32, height: u32, format: u32, ty: 
     let client = Client::parse(&ctx.state, format, ty)?;
     validate_target(ctx, client.class)?;
     match Pixels::unpack(&ctx.state, client, [width, height, 1], 2, data)? {
-        Some(pixels) if is_drawn(&mut ctx.state, gl::DRAW_PIXEL_TOKEN) => {
-            draw(ctx, &pixels, Grid::zoomed(&ctx.state, [0; 3]))
-        }
+        Some(pixels) if is_drawn(ctx, gl::DRAW_PIXEL_TOKEN) => draw(ctx, &pixels, Grid::zoomed(&ctx.state, [0; 3])),
         _ => Ok(()),
     }
 }
@@ -186,7 +187,7 @@ pub fn copy_pixels(ctx: &mut Context, x: i32, y: i32, width: u32, height: u32, b
     validate_target(ctx, class)?;
     let source = Source::new(ctx, class.aspects())?;
     require(!source.surface.format.is_integer(), InvalidOperation("integer pixels cannot be drawn"))?;
-    let clipped = source.clip([x, y], [width, height]).filter(|_| is_drawn(&mut ctx.state, gl::COPY_PIXEL_TOKEN));
+    let clipped = source.clip([x, y], [width, height]).filter(|_| is_drawn(ctx, gl::COPY_PIXEL_TOKEN));
     let Some((block, skipped)) = clipped else { return Ok(()) };
     let (surface, grid) = (&source.surface, Grid::zoomed(&ctx.state, skipped));
     let Some(targets) = blit_targets(ctx, class, grid)?.filter(|_| !ctx.state.pixels.operations.affect(class)) else {
