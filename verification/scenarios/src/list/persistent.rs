@@ -125,26 +125,33 @@ unsafe fn mapped_for<'a, T>(target: u32, length: usize, access: u32) -> &'a mut 
 /// Each draw's part is written just before it, and each lap writes the same places again.
 unsafe fn one_ring_holds_vertices_indices_and_blocks() {
     #[derive(Clone, Copy)]
-    #[repr(C, align(256))]
+    #[repr(C)]
     struct Part {
         color: [f32; 4],
         indices: [u32; 4],
         corners: [f32; 8],
+        /// Up to the largest alignment that a block may need.
+        padding: [u8; 192],
     }
     fragment_program(
         "layout(std140) uniform Block { highp vec4 tint; }; out highp vec4 color; void main() { color = tint; }",
     );
-    let (name, ring) = mapped(gl::ARRAY_BUFFER, &[Part { color: [0.0; 4], indices: [0; 4], corners: [0.0; 8] }; 64]);
+    let blank = Part { color: [0.0; 4], indices: [0; 4], corners: [0.0; 8], padding: [0; _] };
+    let (name, ring) = mapped(gl::ARRAY_BUFFER, &[blank; SIDE as usize]);
     gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, name);
     gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
     gl::EnableVertexAttribArray(0);
     for lap in 0..3 {
         let color = |x: i32| [RED, GREEN, BLUE][(x + lap) as usize % 3];
         clear(WHITE);
-        for place in 0..SIDE as usize {
+        for (place, part) in ring.iter_mut().enumerate() {
             let (x, first) = ((place as i32 + lap) % SIDE, 32 * place as u32 + 4);
-            ring[place] =
-                Part { color: floats(color(x)), indices: [0, 1, 2, 3].map(|it| first + it), corners: column_strip(x) };
+            *part = Part {
+                color: floats(color(x)),
+                indices: [0, 1, 2, 3].map(|it| first + it),
+                corners: column_strip(x),
+                ..blank
+            };
             gl::BindBufferRange(gl::UNIFORM_BUFFER, 0, name, 256 * place as isize, 16);
             gl::DrawElements(gl::TRIANGLE_STRIP, 4, gl::UNSIGNED_INT, offset(256 * place + 16));
         }
