@@ -100,31 +100,31 @@ pub fn rectangle_between<T: Component>(ctx: &mut Context, first: &[T], second: &
 }
 
 #[doc(alias = "glVertex{2,3,4}{s,i,f,d}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn position<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, 0, gather(values, VertexMode::Converted));
 }
 
 #[doc(alias = "glNormal3{b,s,i,f,d}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn normal<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::NORMAL, gather(values, VertexMode::Normalized));
 }
 
 #[doc(alias = "glColor{3,4}{b,s,i,f,d,ub,us,ui}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn color<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::COLOR, gather(values, VertexMode::Normalized));
 }
 
 #[doc(alias = "glSecondaryColor3{b,s,i,f,d,ub,us,ui}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn secondary_color<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::SECONDARY_COLOR, gather(values, VertexMode::Normalized));
 }
 
 #[doc(alias = "glFogCoord{f,d}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn fog_coordinate<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::FOG, gather(values, VertexMode::Converted));
 }
@@ -140,7 +140,7 @@ pub fn edge_flag(state: &mut GlState, values: &[u8]) {
 }
 
 #[doc(alias = "glTexCoord{1,2,3,4}{s,i,f,d}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn coordinates<T: Component>(state: &mut GlState, values: &[T]) {
     current::set(state, attribute::TEXTURE, gather(values, VertexMode::Converted));
 }
@@ -152,7 +152,7 @@ pub fn coordinate_set(unit: u32) -> Result<usize> {
 }
 
 #[doc(alias = "glMultiTexCoord{1,2,3,4}{s,i,f,d}{,v}")]
-#[inline]
+#[inline(always)]
 pub fn unit_coordinates<T: Component>(state: &mut GlState, unit: u32, values: &[T]) -> Result {
     current::set(state, attribute::TEXTURE + coordinate_set(unit)?, gather(values, VertexMode::Converted));
     Ok(())

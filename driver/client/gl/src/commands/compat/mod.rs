@@ -1,7 +1,7 @@
 //! The compatibility profile, as a layer that lowers onto what the core profile uses.
 //!
 //! Fixed function becomes [generated shaders](crate::state::compat::generate) that read the same
-//! [built-in uniforms](crate::state::compat::built_in) as a program's. `glBegin` and `glEnd` gather client arrays
+//! [built-in uniforms](crate::state::compat::built_in) as a program's. `glBegin` and `glEnd` gather vertices
 //! ([`immediate`]), and display lists keep calls or buffers ([`list`]). Where the results are needed here, vertices are
 //! transformed [on the CPU](crate::state::compat::software).
 

@@ -15,7 +15,7 @@ pub(super) fn value(current: &Current, index: usize) -> Value {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn set_generic(state: &mut GlState, index: usize, bits: Bits, is_integer: bool) -> Result {
     set(state, generic(index)?, bits);
     let integers = &mut state.vertices.current.integers;
@@ -25,6 +25,7 @@ fn set_generic(state: &mut GlState, index: usize, bits: Bits, is_integer: bool) 
 
 #[doc(alias = "glVertexAttrib{1,2,3,4}{s,f,d}{,v}")]
 #[doc(alias = "glVertexAttrib4{b,i,ub,us,ui}v")]
+#[inline(always)]
 pub fn set_real<T: Component>(state: &mut GlState, index: usize, values: &[T]) -> Result {
     set_generic(state, index, gather(values, VertexMode::Converted), false)
 }
