@@ -2,6 +2,8 @@
 //!
 //! Blocks and texels are tightly packed, and an image's last blocks may overhang it.
 
+mod astc;
+
 use half::f16;
 use mgpipe_core::Format::{self, *};
 
@@ -29,39 +31,40 @@ pub const fn decoded(format: Format) -> Format {
 }
 
 /// The pieces of one block's rows that lie inside an image: each as a range of the image's texels, and its row.
-fn rows_of_block(block: usize, [width, height]: [usize; 2]) -> impl Iterator<Item = (std::ops::Range<usize>, usize)> {
-    let across = width.div_ceil(SIDE);
-    let (x, y) = (block % across * SIDE, block / across * SIDE);
-    (y..height.min(y + SIDE)).map(move |row| (row * width + x..row * width + width.min(x + SIDE), row - y))
+fn rows_of_block(
+    block: usize,
+    [across, down]: [usize; 2],
+    [width, height]: [usize; 2],
+) -> impl Iterator<Item = (std::ops::Range<usize>, usize)> {
+    let columns = width.div_ceil(across);
+    let (x, y) = (block % columns * across, block / columns * down);
+    (y..height.min(y + down)).map(move |row| (row * width + x..row * width + width.min(x + across), row - y))
 }
 
 /// Decodes one image of this width and height into texels of the [`decoded`] format.
 pub fn decode(format: Format, blocks: &[u8], size: [usize; 2], texels: &mut [u8]) {
     if format.is_astc() {
-        return decode_astc(format.info().block, blocks, size, texels);
+        return decode_astc(format, blocks, size, texels);
     }
     let bytes = decoded(format).info().block_bytes as usize;
     for (index, block) in blocks.chunks_exact(format.info().block_bytes as usize).enumerate() {
         let mut square = [0; TEXELS * TEXEL_BYTES];
         decode_block(format.linear(), block, &mut square[..TEXELS * bytes]);
-        for (range, row) in rows_of_block(index, size) {
+        for (range, row) in rows_of_block(index, [SIDE; 2], size) {
             let length = range.len() * bytes;
             texels[range.start * bytes..][..length].copy_from_slice(&square[row * SIDE * bytes..][..length]);
         }
     }
 }
 
-fn decode_astc([across, down]: [u32; 2], blocks: &[u8], [width, height]: [usize; 2], texels: &mut [u8]) {
-    let (footprint, columns) = (astc_decode::Footprint::new(across, down), width.div_ceil(across as usize));
-    for (index, block) in blocks.as_chunks().0.iter().enumerate() {
-        let (left, bottom) = (index % columns * across as usize, index / columns * down as usize);
-        // A block that is illegal, or of high dynamic range, comes out in the specification's error colour.
-        astc_decode::astc_decode_block(block, footprint, |x, y, color| {
-            let (x, y) = (left + x as usize, bottom + y as usize);
-            if x < width && y < height {
-                texels.as_chunks_mut().0[y * width + x] = color;
-            }
-        });
+fn decode_astc(format: Format, blocks: &[u8], size: [usize; 2], texels: &mut [u8]) {
+    let footprint @ [across, down] = format.info().block.map(|side| side as usize);
+    let (mut decoded, texels) = ([[0; 4]; astc::MOST_TEXELS], texels.as_chunks_mut().0);
+    for (index, &block) in blocks.as_chunks().0.iter().enumerate() {
+        astc::decode(block, format.info().block, format.is_srgb(), &mut decoded[..across * down]);
+        for (range, row) in rows_of_block(index, footprint, size) {
+            texels[range.clone()].copy_from_slice(&decoded[row * across..][..range.len()]);
+        }
     }
 }
 
@@ -130,7 +133,7 @@ fn is_bptc(format: Format) -> bool {
 fn encode_bptc(format: Format, texels: &[u8], size: [usize; 2], blocks: &mut [u8]) {
     let bytes = decoded(format).info().block_bytes as usize;
     for (index, block) in blocks.chunks_exact_mut(16).enumerate() {
-        let inside = rows_of_block(index, size).flat_map(|(range, row)| (row * SIDE..).zip(range));
+        let inside = rows_of_block(index, [SIDE; 2], size).flat_map(|(range, row)| (row * SIDE..).zip(range));
         let mut square = [None; TEXELS];
         inside.for_each(|(place, texel)| square[place] = Some(&texels[texel * bytes..][..bytes]));
         let square = square.map(|texel| texel.or(square[0]).unwrap_or(&[0; TEXEL_BYTES]));
@@ -164,7 +167,7 @@ pub fn encode(format: Format, texels: &[u8], size: [usize; 2], blocks: &mut [u8]
     let parameters = texpresso::Params { algorithm: texpresso::Algorithm::RangeFit, ..Default::default() };
     for (index, block) in blocks.chunks_exact_mut(encoder.block_size()).enumerate() {
         let (mut square, mut present) = ([[0, 0, 0, u8::MAX]; TEXELS], 0);
-        for (range, row) in rows_of_block(index, size) {
+        for (range, row) in rows_of_block(index, [SIDE; 2], size) {
             for (place, texel) in (row * SIDE..).zip(range) {
                 let source = &texels[texel * bytes..][..channels];
                 square[place].iter_mut().zip(source).for_each(|(channel, value)| *channel = value ^ bias);
