@@ -3,7 +3,7 @@
 //! Varyings lose their locations and match by name, which leaves the host free to pack them.
 
 use super::{
-    constants,
+    blocks, constants,
     module::{Module, Numeric, Variable},
 };
 use crate::gl;
@@ -179,7 +179,7 @@ pub fn name_all(module: &mut Module, producer: Option<Stage>, constants_binding:
             module.name(variable.id, format!("resource{stage:?}{}", variable.id));
             let block = module.innermost(variable.ty);
             if !module.members(block).is_empty() {
-                module.name(block, format!("Block{stage:?}{block}"));
+                module.name(block, blocks::name(stage, block));
             }
             if constants::is_block(module, &variable) {
                 module.undecorate(|target, kind| (target, kind) == (variable.id, Decoration::Binding));

@@ -1,5 +1,6 @@
 //! From the pipe's SPIR-V to ESSL.
 
+mod blocks;
 mod constants;
 mod images;
 mod interface;
@@ -90,6 +91,7 @@ impl Translator {
             let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
             let mut source = self.cached_source(&module.assemble(), counters)?;
+            blocks::declare_padded(&module, &mut source);
             traits.has_unformatted_images |= images::declare_formats(&mut source, &variant.image_formats);
             if let Some((declarations, code)) = gathering.filter(|(_, code)| !code.is_empty()) {
                 variant::wrap(&mut source, &declarations, &code, "");
