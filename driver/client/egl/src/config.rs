@@ -6,7 +6,8 @@ use crate::{
     error::{Error::*, Result, one_of, require},
     winsys::{Config, ConfigRequest, Criterion, Display, Matching::*, Surface},
 };
-use mgpipe_gl::{Api, Device};
+use mgpipe_core::Format;
+use mgpipe_gl::{Api, Device, Visual};
 use mgpipe_registry::egl;
 use std::cmp::Reverse;
 
@@ -25,6 +26,7 @@ const CRITERIA: &[Criterion] = &[
     (egl::BIND_TO_TEXTURE_RGB, Exact, ANY),
     (egl::BIND_TO_TEXTURE_RGBA, Exact, ANY),
     (egl::COLOR_BUFFER_TYPE, Exact, egl::RGB_BUFFER),
+    (egl::COLOR_COMPONENT_TYPE_EXT, Exact, egl::COLOR_COMPONENT_TYPE_FIXED_EXT),
     (egl::CONFIG_CAVEAT, Exact, ANY),
     (egl::CONFIG_ID, Exact, ANY),
     (egl::CONFORMANT, Mask, 0),
@@ -52,7 +54,7 @@ const CRITERIA: &[Criterion] = &[
 ];
 
 /// Each framebuffer appears with the usual opaque visual, and again with the usual translucent one if it has alpha.
-/// Where there are windows, every config suits one, since programs take that for granted.
+/// Where there are windows, every config suits one, since programs take that for granted. Elsewhere, some have floats.
 pub fn list(display: &Display) -> impl Iterator<Item = Config> {
     let (device, visuals) = (display.device(), display.native.visuals());
     let mut pairs = Vec::new();
@@ -61,6 +63,11 @@ pub fn list(display: &Display) -> impl Iterator<Item = Config> {
         let paired = Config::candidates(&device)
             .map(|buffers| (buffers, visual.filter(|visual| Config::suits(&buffers, visual))));
         pairs.extend(paired.filter(|(_, visual)| visual.is_some() || (visuals.is_empty() && !is_translucent)));
+    }
+    if visuals.is_empty() {
+        let plain = Config::candidates(&device).filter(|buffers| buffers.has_alpha);
+        let floats = plain.map(|buffers| Visual { color: Format::Rgba16Float, ..buffers });
+        pairs.extend(floats.filter(|buffers| buffers.is_supported(&device)).map(|buffers| (buffers, None)));
     }
     pairs.into_iter().zip(1..).map(|((buffers, visual), id)| Config { id, buffers, visual })
 }
@@ -98,6 +105,10 @@ fn attribute(session: &Session, config: &Config, name: i32) -> Option<i32> {
         egl::SAMPLES => config.samples(),
         egl::SAMPLE_BUFFERS => (config.samples() > 0).into(),
         egl::COLOR_BUFFER_TYPE => egl::RGB_BUFFER,
+        egl::COLOR_COMPONENT_TYPE_EXT if config.buffers.color == Format::Rgba16Float => {
+            egl::COLOR_COMPONENT_TYPE_FLOAT_EXT
+        }
+        egl::COLOR_COMPONENT_TYPE_EXT => egl::COLOR_COMPONENT_TYPE_FIXED_EXT,
         egl::RENDERABLE_TYPE => session.renderable,
         egl::CONFORMANT => session.renderable & !egl::OPENGL_ES_BIT,
         egl::SURFACE_TYPE => surface_types(session, config),
@@ -137,6 +148,9 @@ fn check(&(name, value): &(i32, i32)) -> Result {
         egl::LEVEL | egl::MATCH_NATIVE_PIXMAP => return require(value != ANY, BadAttribute),
         egl::BIND_TO_TEXTURE_RGB | egl::BIND_TO_TEXTURE_RGBA | egl::NATIVE_RENDERABLE => &[ANY, egl::FALSE, egl::TRUE],
         egl::COLOR_BUFFER_TYPE => &[ANY, egl::RGB_BUFFER, egl::LUMINANCE_BUFFER],
+        egl::COLOR_COMPONENT_TYPE_EXT => {
+            &[ANY, egl::COLOR_COMPONENT_TYPE_FIXED_EXT, egl::COLOR_COMPONENT_TYPE_FLOAT_EXT]
+        }
         egl::CONFIG_CAVEAT => &[ANY, egl::NONE, egl::SLOW_CONFIG, egl::NON_CONFORMANT_CONFIG],
         egl::TRANSPARENT_TYPE => &[ANY, egl::NONE, egl::TRANSPARENT_RGB],
         _ => return require(value >= ANY, BadAttribute),
@@ -161,7 +175,14 @@ pub fn choose(display: Name, attributes: In<i32>, configs: Out<Name>, room: i32,
     chosen.sort_by_key(|(_, config)| {
         let (bits, buffers) = (config.color_bits(), config.buffers);
         let colors = (Reverse(request.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
-        (colors, buffers.samples, buffers.depth_bits, buffers.stencil_bits, config.id)
+        (
+            buffers.color == Format::Rgba16Float,
+            colors,
+            buffers.samples,
+            buffers.depth_bits,
+            buffers.stencil_bits,
+            config.id,
+        )
     });
     deliver(chosen.into_iter().map(|(name, _)| *name), configs, room, count)
 }

@@ -93,7 +93,13 @@ pub fn create(display: Name, config: Name, share: Name, attributes: In<i32>) -> 
     let session = session(display)?;
     let config = config.non_null().map(|config| session.config(config)).transpose()?;
     let share = session.contexts.optional(share)?;
-    let (request, priority) = parse_request(API.get() == egl::OPENGL_ES_API, attributes)?;
+    let (mut request, priority) = parse_request(API.get() == egl::OPENGL_ES_API, attributes)?;
+    // Of the versions after 3.1, only the core profile may answer a request for it.
+    if (request.api, request.version) == (Api::Core, (3, 1))
+        && session.display.device().version(Api::Core) > Some((3, 1))
+    {
+        request.version = (3, 2);
+    }
     let context = winsys::Context::new(&session.display, config, request, priority, share.as_deref())?;
     Ok(session.contexts.add(context))
 }

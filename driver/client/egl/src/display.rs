@@ -17,7 +17,7 @@ use std::{
 
 const VERSION: &CStr = c"1.5 mgpipe";
 
-const EXTENSIONS: &CStr = c"EGL_EXT_buffer_age EGL_EXT_create_context_robustness \
+const EXTENSIONS: &CStr = c"EGL_EXT_buffer_age EGL_EXT_create_context_robustness EGL_EXT_pixel_format_float \
     EGL_EXT_swap_buffers_with_damage EGL_IMG_context_priority \
     EGL_KHR_config_attribs EGL_KHR_create_context EGL_KHR_create_context_no_error EGL_KHR_fence_sync \
     EGL_KHR_get_all_proc_addresses EGL_KHR_gl_colorspace EGL_KHR_gl_renderbuffer_image \

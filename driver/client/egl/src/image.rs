@@ -1,4 +1,4 @@
-//! Images, made from 2D textures and renderbuffers.
+//! Images, made from 2D textures, the faces of cube maps, and renderbuffers.
 
 use crate::{
     abi::{In, Name, Word},
@@ -23,7 +23,10 @@ pub fn create(display: Name, context: Name, target: i32, buffer: usize, attribut
     }
     let object = buffer.try_into().or(Err(BadParameter))?;
     let source = match target {
-        egl::GL_TEXTURE_2D => ImageSource::Texture(object, level),
+        egl::GL_TEXTURE_2D => ImageSource::Texture(object, level, None),
+        egl::GL_TEXTURE_CUBE_MAP_POSITIVE_X..=egl::GL_TEXTURE_CUBE_MAP_NEGATIVE_Z => {
+            ImageSource::Texture(object, level, Some((target - egl::GL_TEXTURE_CUBE_MAP_POSITIVE_X) as u8))
+        }
         egl::GL_RENDERBUFFER => ImageSource::Renderbuffer(object),
         _ => return Err(BadParameter),
     };

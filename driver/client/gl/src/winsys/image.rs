@@ -19,8 +19,8 @@ use crate::state::window::Side;
 /// What an EGL image is made from.
 #[derive(Clone, Copy, Debug)]
 pub enum ImageSource {
-    /// A 2D texture, and one of its levels.
-    Texture(u32, u8),
+    /// A texture, one of its levels, and a face if it is a cube map.
+    Texture(u32, u8, Option<u8>),
     Renderbuffer(u32),
 }
 
@@ -55,7 +55,7 @@ impl GlContext {
 
     /// Shares an image of this context's share group with every context of the connection.
     pub fn share_image(&self, source: ImageSource, number: usize) -> std::result::Result<SharedImage, ImageError> {
-        if let ImageSource::Texture(name, _) = source {
+        if let ImageSource::Texture(name, ..) = source {
             // A level must be in its final place, or sampling would later move it away from its siblings.
             with_current(|ctx| {
                 let texture = self.shared_by(&ctx.state)?.textures.textures.get(name)?;
@@ -66,13 +66,17 @@ impl GlContext {
         let mut connection = self.device.lock();
         let is_shareable = |image: &Image| image.surface.is_some() && image.samples == 0;
         let image = match source {
-            ImageSource::Texture(name, level) => {
+            ImageSource::Texture(name, level, face) => {
                 let texture = self.shared.textures.textures.get(name).ok_or(ImageError::Object)?;
                 let mut texture = texture.borrow_mut();
-                if texture.target != TextureTarget::Plane || texture.surface(0, 0).is_none() {
+                let target = if face.is_some() { TextureTarget::Cube } else { TextureTarget::Plane };
+                // A face is sampled through a view.
+                let can_view = face.is_none() || self.device.capabilities.has(Ability::TEXTURE_VIEW);
+                if texture.target != target || !texture.is_level_whole(0) || !can_view {
                     return Err(ImageError::Object);
                 }
-                let image = texture.image(level, 0).cloned().filter(is_shareable).ok_or(ImageError::Level)?;
+                let image =
+                    texture.image(level, face.unwrap_or(0)).cloned().filter(is_shareable).ok_or(ImageError::Level)?;
                 texture.is_sibling = true;
                 image
             }
