@@ -39,6 +39,7 @@ const AMENDED: &[(&str, &[&str], &str)] = &[
     ("glCompressedTextureSubImage1D", &["data"], "imageSize"),
     ("glCompressedTextureSubImage2D", &["data"], "imageSize"),
     ("glCompressedTextureSubImage3D", &["data"], "imageSize"),
+    ("glDepthRangeArrayfvOES", &["v"], "count*2"),
     ("glDepthRangeArrayv", &["v"], "count*2"),
     ("glGetActiveUniformsiv", &["params"], "uniformCount"),
     ("glGetNamedBufferPointerv", &["params"], "1"),

@@ -19,6 +19,8 @@ mod coverage;
 mod desktop_images;
 mod draws;
 mod emulated;
+mod es_rules;
+mod extensions;
 mod framebuffers;
 mod glx;
 mod linking;
@@ -69,6 +71,8 @@ modules! {
     robust,
     compute,
     modern,
+    extensions,
+    es_rules,
     priority,
     programs,
     linking,

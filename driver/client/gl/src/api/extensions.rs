@@ -50,6 +50,7 @@ extensions! {
     EXT_robustness: ES;
     KHR_debug: ALL;
     KHR_no_error: ALL;
+    KHR_robust_buffer_access_behavior: ALL;
     KHR_robustness: ALL;
 
     // Buffers.
@@ -110,12 +111,14 @@ extensions! {
     EXT_blend_minmax: COMPAT | ES;
     EXT_blend_subtract: COMPAT;
     EXT_clip_control: ES;
+    EXT_depth_clamp: ES [DEPTH_CLAMP];
     EXT_draw_buffers2: DESKTOP [INDEPENDENT_BLEND];
     EXT_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];
     EXT_polygon_offset_clamp: ALL [DEPTH_BIAS_CLAMP];
     EXT_provoking_vertex: DESKTOP;
     EXT_stencil_wrap: COMPAT;
     KHR_blend_equation_advanced: ES_3_0;
+    KHR_blend_equation_advanced_coherent: ES_3_0;
     NV_blend_square: COMPAT;
     NV_depth_clamp: DESKTOP [DEPTH_CLAMP];
     OES_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];
@@ -132,6 +135,7 @@ extensions! {
     ARB_transform_feedback3: GL_3_2 if caps.limits.feedback_streams >= 1;
     ARB_transform_feedback_instanced: GL_3_1;
     ARB_transform_feedback_overflow_query: GL_3_0 [PRIMITIVES_GENERATED_QUERY];
+    EXT_disjoint_timer_query: ES [TIMER_QUERY];
     EXT_occlusion_query_boolean: ES;
     EXT_timer_query: DESKTOP;
     EXT_transform_feedback: GL_3_0;
@@ -296,6 +300,7 @@ extensions! {
     EXT_texture_filter_anisotropic: ALL if caps.limits.anisotropy >= 2.0;
     EXT_texture_format_BGRA8888: ES;
     EXT_texture_integer: GL_3_0;
+    EXT_texture_mirror_clamp_to_edge: ES [MIRROR_CLAMP_TO_EDGE];
     EXT_texture_norm16: ES_3_0 if caps.supports(Format::Rgba16Unorm, FormatUsage::ATTACHMENT);
     EXT_texture_object: COMPAT;
     EXT_texture_rectangle: COMPAT;
@@ -304,11 +309,14 @@ extensions! {
     EXT_texture_snorm: DESKTOP;
     EXT_texture_sRGB: DESKTOP;
     EXT_texture_sRGB_decode: ALL [SRGB_DECODE_CONTROL];
+    EXT_texture_sRGB_R8: ES_3_0 | GL_3_0;
+    EXT_texture_sRGB_RG8: ES_3_0 | GL_3_0;
     EXT_texture_storage: ES;
     EXT_texture_swizzle: DESKTOP;
     EXT_texture_type_2_10_10_10_REV: ES;
     EXT_unpack_subimage: ES;
     KHR_texture_compression_astc_ldr: ALL;
+    KHR_texture_compression_astc_sliced_3d: ALL;
     NV_pack_subimage: ES;
     NV_texture_barrier: DESKTOP [TEXTURE_BARRIER];
     NV_texture_rectangle: COMPAT;
@@ -327,6 +335,7 @@ extensions! {
     OES_texture_npot: ES;
     OES_texture_stencil8: ES_3_0;
     OES_texture_storage_multisample_2d_array: ES_3_2;
+    OES_texture_view: ES_3_1 [TEXTURE_VIEW];
     SGIS_generate_mipmap: COMPAT;
     SGIS_texture_edge_clamp: COMPAT;
     SGIS_texture_lod: COMPAT;
@@ -351,6 +360,8 @@ extensions! {
     EXT_framebuffer_sRGB: DESKTOP [SRGB_WRITE_CONTROL];
     EXT_packed_depth_stencil: DESKTOP;
     EXT_read_format_bgra: ES;
+    EXT_sRGB_write_control: ES_3_0 [SRGB_WRITE_CONTROL];
+    NV_fbo_color_attachments: ES;
     NV_read_buffer: ES;
     NV_read_depth: ES;
     NV_read_depth_stencil: ES;
@@ -360,7 +371,9 @@ extensions! {
     OES_depth24: ES;
     OES_fbo_render_mipmap: ES;
     OES_packed_depth_stencil: ES;
+    OES_required_internalformat: ES;
     OES_rgb8_rgba8: ES;
+    OES_stencil8: ES;
     OES_surfaceless_context: ES;
 }
 

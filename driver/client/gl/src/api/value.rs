@@ -27,12 +27,15 @@ pub enum Number {
     Float(f64),
     /// A colour, normal or depth: as an integer, 1.0 is the greatest `i32`.
     Normalized(f64),
+    /// Bits, which a signed integer takes as they are.
+    Mask(u32),
 }
 
 impl Number {
     pub fn integer(self) -> i64 {
         match self {
             Self::Integer(value) => value,
+            Self::Mask(bits) => bits.cast_signed().into(),
             Self::Float(value) => value.round() as i64,
             Self::Normalized(value) => (value.clamp(-1.0, 1.0) * f64::from(i32::MAX)).round() as i64,
         }
@@ -41,6 +44,7 @@ impl Number {
     pub fn float(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
+            Self::Mask(bits) => bits.into(),
             Self::Float(value) | Self::Normalized(value) => value,
         }
     }
@@ -68,6 +72,10 @@ impl Value {
     /// Up to four colour components, normal coordinates or depths.
     pub fn normalized(values: &[f32]) -> Self {
         Self::few(values.iter().map(|&value| Number::Normalized(value.into())))
+    }
+
+    pub fn mask(bits: u32) -> Self {
+        Self::One(Number::Mask(bits))
     }
 
     pub fn floats(values: &[f32]) -> Self {
@@ -185,7 +193,7 @@ impl Answer<'_> {
         self.reply.address as usize
     }
 
-    /// An integer above `i32::MAX` is clamped for a 32-bit query, so a bit mask must be passed as an `i32`.
+    /// An integer above `i32::MAX` is clamped for a 32-bit query, so a bit mask must be a [`Value::mask`].
     pub fn put(self, value: impl Into<Value>) {
         self.reply.value.set(Some(value.into()));
     }

@@ -103,15 +103,15 @@ state_table! {
         STENCIL_CLEAR_VALUE => state.stencil.clear,
         STENCIL_FUNC => stencil_side(state, 0).compare,
         STENCIL_REF => stencil_side(state, 0).reference.clamp(0, 255),
-        STENCIL_VALUE_MASK => stencil_side(state, 0).compare_mask as i32,
-        STENCIL_WRITEMASK => stencil_side(state, 0).write_mask as i32,
+        STENCIL_VALUE_MASK => Value::mask(stencil_side(state, 0).compare_mask),
+        STENCIL_WRITEMASK => Value::mask(stencil_side(state, 0).write_mask),
         STENCIL_FAIL => stencil_side(state, 0).operations[0],
         STENCIL_PASS_DEPTH_FAIL => stencil_side(state, 0).operations[1],
         STENCIL_PASS_DEPTH_PASS => stencil_side(state, 0).operations[2],
         STENCIL_BACK_FUNC => stencil_side(state, 1).compare,
         STENCIL_BACK_REF => stencil_side(state, 1).reference.clamp(0, 255),
-        STENCIL_BACK_VALUE_MASK => stencil_side(state, 1).compare_mask as i32,
-        STENCIL_BACK_WRITEMASK => stencil_side(state, 1).write_mask as i32,
+        STENCIL_BACK_VALUE_MASK => Value::mask(stencil_side(state, 1).compare_mask),
+        STENCIL_BACK_WRITEMASK => Value::mask(stencil_side(state, 1).write_mask),
         STENCIL_BACK_FAIL => stencil_side(state, 1).operations[0],
         STENCIL_BACK_PASS_DEPTH_FAIL => stencil_side(state, 1).operations[1],
         STENCIL_BACK_PASS_DEPTH_PASS => stencil_side(state, 1).operations[2],
@@ -145,7 +145,7 @@ pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
 
 pub fn get_indexed_value(state: &GlState, name: u32, index: usize) -> Option<Option<Value>> {
     if name == gl::SAMPLE_MASK_VALUE && state.has(GL_3_2.or(ES_3_1)) {
-        return Some((index == 0).then(|| (state.multisample.mask as i32).into()));
+        return Some((index == 0).then(|| Value::mask(state.multisample.mask)));
     }
     output_state(state, name, index).filter(|_| state.has(INDEXED_BLEND))
 }
@@ -320,5 +320,9 @@ pub fn sample_mask(state: &mut GlState, word: u32, mask: u32) -> Result {
 
 #[doc(alias = "glMinSampleShading")]
 pub fn sample_shading(state: &mut GlState, share: f32) {
-    state.dirty.update(Dirty::RENDER_STATE, &mut state.multisample.shaded_share, share.clamp(0.0, 1.0));
+    state.dirty.update(
+        Dirty::PROGRAM | Dirty::RENDER_STATE,
+        &mut state.multisample.shaded_share,
+        share.clamp(0.0, 1.0),
+    );
 }

@@ -58,6 +58,8 @@ state_table! {
         },
         NUM_SHADING_LANGUAGE_VERSIONS if GL_4_3 => state.strings.languages.len(),
         CONTEXT_RELEASE_BEHAVIOR if GL_4_5 => gl::CONTEXT_RELEASE_BEHAVIOR_FLUSH,
+        // The pipe has one clock, whose rate does not change.
+        GPU_DISJOINT_EXT if ext::EXT_disjoint_timer_query => false,
         MAX_SERVER_WAIT_TIMEOUT if NOT_ES_2 => 0,
     }
 }

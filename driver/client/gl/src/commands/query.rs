@@ -110,7 +110,9 @@ pub fn get_indexed_target(state: &GlState, target: Target, stream: usize, name: 
     let active = if target == Target::Timestamp { None } else { active(state, target, stream)? };
     answer.put(match (name, target.kind(state)) {
         (gl::CURRENT_QUERY, _) => name_of(&active),
-        (gl::QUERY_COUNTER_BITS, _) if state.has(ES) => return Err(InvalidEnum("ES does not tell a counter's size")),
+        (gl::QUERY_COUNTER_BITS, _) if !state.has(DESKTOP.or(ext::EXT_disjoint_timer_query)) => {
+            return Err(InvalidEnum("ES does not tell a counter's size"));
+        }
         (gl::QUERY_COUNTER_BITS, Some(QueryKind::AnySamples)) => u32::from(target != Target::Samples),
         (gl::QUERY_COUNTER_BITS, None) if target != Target::PrimitivesGenerated => 0,
         (gl::QUERY_COUNTER_BITS, _) => 64,

@@ -141,14 +141,28 @@ pub fn set_scissor_array(state: &mut GlState, first: usize, length: usize, value
     indices(state, first, length).and_then(|_| set_scissors(state, first, values.slice(4 * length)?))
 }
 
-#[doc(alias = "glDepthRangeIndexed")]
-pub fn set_depth_ranges(state: &mut GlState, first: usize, values: &[f64]) -> Result {
+fn set_depth_ranges<T: Copy + Into<f64>>(state: &mut GlState, first: usize, values: &[T]) -> Result {
     let indices = indices(state, first, values.len() / 2)?;
     for (view, range) in state.view.viewports[indices].iter_mut().zip(values.as_chunks().0) {
-        let [near, far] = range.map(|depth| unit_depth(depth as f32));
+        let [near, far] = range.map(|depth| unit_depth(depth.into() as f32));
         state.dirty.update(Dirty::VIEWPORTS | Dirty::BUILT_INS, view, Viewport { near, far, ..*view });
     }
     Ok(())
+}
+
+#[doc(alias = "glDepthRangeIndexed")]
+pub fn set_indexed_depth_range(state: &mut GlState, index: usize, range: &[f64]) -> Result {
+    set_depth_ranges(state, index, range)
+}
+
+#[doc(alias = "glDepthRangeIndexedfOES")]
+pub fn set_indexed_float_depth_range(state: &mut GlState, index: usize, range: &[f32]) -> Result {
+    set_depth_ranges(state, index, range)
+}
+
+#[doc(alias = "glDepthRangeArrayfvOES")]
+pub fn set_float_depth_range_array(state: &mut GlState, first: usize, length: usize, values: In<f32>) -> Result {
+    indices(state, first, length).and_then(|_| set_depth_ranges(state, first, values.slice(2 * length)?))
 }
 
 #[doc(alias = "glDepthRangeArrayv")]

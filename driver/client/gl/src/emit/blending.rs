@@ -29,7 +29,8 @@ pub fn check(state: &GlState) -> Result {
         InvalidOperation("blending 32-bit floats needs EXT_float_blend"),
     )?;
     let Some(equation) = blended().find_map(|index| state.color.outputs[index].advanced) else { return Ok(()) };
-    require(colors == 1, InvalidOperation("an advanced blend equation has one draw buffer"))?;
+    let has_one_buffer = colors == 1 && state.framebuffers.draw.borrow().outputs[1..].iter().all(Option::is_none);
+    require(has_one_buffer, InvalidOperation("an advanced blend equation has one draw buffer"))?;
     let supported = program::interface(state).map_or(u16::MAX, |program| program.blend_support);
     require(supported >> equation as u8 & 1 != 0, InvalidOperation("the shader does not support the blend equation"))
 }

@@ -113,6 +113,7 @@ fn plan(ctx: &mut Context, wanted: &Wanted) -> Result<Option<Plan>> {
         is_layered: target.layers > 0,
         samples: target.samples,
         has_sample_shading: ctx.state.can(Ability::SAMPLE_SHADING),
+        is_coherent: ctx.state.enabled(Capability::CoherentBlending),
     };
     let has_share = buffers.iter().any(Option::is_some) || shader.repeats_first || alpha_to_one;
     Ok((has_share || logic != Logic::Device).then_some(Plan { shader, logic }))

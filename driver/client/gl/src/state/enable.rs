@@ -11,6 +11,7 @@ pub struct Row {
 }
 
 const FEEDBACK: Features = GL_3_0.or(ES_3_0);
+const COHERENT_BLENDING: Features = ext::KHR_blend_equation_advanced_coherent;
 const SAMPLE_MASKS: Features = GL_3_2.or(ES_3_1);
 
 /// A row is `variant[consecutive names] = name if features => dirty bits, group`.
@@ -54,11 +55,12 @@ capabilities! {
     Normalize = NORMALIZE if COMPAT => [PROGRAM] TRANSFORM_BIT;
     RescaleNormal = RESCALE_NORMAL if COMPAT => [PROGRAM] TRANSFORM_BIT;
     ClipDistance[8] = CLIP_DISTANCE0 if DESKTOP => [PROGRAM] TRANSFORM_BIT;
-    DepthClamp = DEPTH_CLAMP if GL_3_2.or(ext::ARB_depth_clamp) => [RENDER_STATE] TRANSFORM_BIT;
+    DepthClamp = DEPTH_CLAMP if GL_3_2.or(ext::ARB_depth_clamp).or(ext::EXT_depth_clamp) => [RENDER_STATE] TRANSFORM_BIT;
+    CoherentBlending = BLEND_ADVANCED_COHERENT_KHR if COHERENT_BLENDING => [COLOR_OUTPUTS] COLOR_BUFFER_BIT;
     Dither = DITHER if ALL => [] COLOR_BUFFER_BIT;
     ColorLogicOperation = COLOR_LOGIC_OP if DESKTOP => [COLOR_OUTPUTS, RENDER_STATE] COLOR_BUFFER_BIT;
     IndexLogicOperation = INDEX_LOGIC_OP if COMPAT => [] COLOR_BUFFER_BIT;
-    FramebufferSrgb = FRAMEBUFFER_SRGB if DESKTOP => [FRAMEBUFFER] COLOR_BUFFER_BIT;
+    FramebufferSrgb = FRAMEBUFFER_SRGB if DESKTOP.or(ext::EXT_sRGB_write_control) => [FRAMEBUFFER] COLOR_BUFFER_BIT;
     PolygonOffsetLine = POLYGON_OFFSET_LINE if DESKTOP => [RENDER_STATE] POLYGON_BIT;
     PolygonOffsetPoint = POLYGON_OFFSET_POINT if DESKTOP => [RENDER_STATE] POLYGON_BIT;
     PolygonSmooth = POLYGON_SMOOTH if DESKTOP => [CHECKS] POLYGON_BIT;
@@ -73,7 +75,7 @@ capabilities! {
     AlphaToCoverage = SAMPLE_ALPHA_TO_COVERAGE if ALL => [COLOR_OUTPUTS, RENDER_STATE] MULTISAMPLE_BIT;
     AlphaToOne = SAMPLE_ALPHA_TO_ONE if DESKTOP => [COLOR_OUTPUTS, RENDER_STATE] MULTISAMPLE_BIT;
     SampleCoverage = SAMPLE_COVERAGE if ALL => [RENDER_STATE] MULTISAMPLE_BIT;
-    SampleShading = SAMPLE_SHADING if SAMPLE_SHADING => [RENDER_STATE] MULTISAMPLE_BIT;
+    SampleShading = SAMPLE_SHADING if SAMPLE_SHADING => [PROGRAM, RENDER_STATE] MULTISAMPLE_BIT;
     SampleMask = SAMPLE_MASK if SAMPLE_MASKS => [RENDER_STATE] MULTISAMPLE_BIT;
     SeamlessCubeMaps = TEXTURE_CUBE_MAP_SEAMLESS if DESKTOP => [TEXTURES] ENABLE_BIT;
     RasterizerDiscard = RASTERIZER_DISCARD if FEEDBACK => [COLOR_OUTPUTS, RENDER_STATE, CHECKS];
@@ -91,13 +93,14 @@ capabilities! {
 pub struct Enables(pub [u16; ROWS.len()]);
 
 impl Enables {
-    pub fn new(api: Api) -> Self {
+    pub fn new(features: Features) -> Self {
         let mut enables = Self([0; ROWS.len()]);
         enables.set(Capability::Dither, true);
         enables.set(Capability::Multisample, true);
-        // ES has these always, and no name for them.
+        enables.set(Capability::CoherentBlending, features.meets(COHERENT_BLENDING));
+        // ES starts with these, and has no name of its own for them.
         for capability in [Capability::ProgramPointSize, Capability::FramebufferSrgb, Capability::SeamlessCubeMaps] {
-            enables.set(capability, api == Api::Es);
+            enables.set(capability, features.meets(ES));
         }
         enables
     }

@@ -157,7 +157,7 @@ impl GlState {
             framebuffers: Default::default(),
             programs: program::State::new(device, api, version, features),
             compat: Default::default(),
-            enables: enable::Enables::new(api),
+            enables: enable::Enables::new(features),
             color: Default::default(),
             depth: Default::default(),
             stencil: Default::default(),

@@ -30,6 +30,10 @@ pub fn specialise(draft: &mut Draft, lowered: Option<&Lowered>, producer: &Draft
         draft.before(stipple);
     }
     COLORS.into_iter().for_each(|names| color_input(draft, producer, names, key));
+    let inputs = draft.leaves.iter_mut().filter(|leaf| key.interpolates_per_sample && leaf.is_generic(Storage::Input));
+    for input in inputs.filter(|input| input.qualifiers.interpolation != Interpolation::Flat && !input.interpolated) {
+        (input.qualifiers.centroid, input.qualifiers.sample) = (false, true);
+    }
     let share = coverage::measure(draft, key.coverage);
     draft.after(|draft| {
         let colors = (0..draft.leaves.len()).filter(|&leaf| draft.leaves[leaf].is_generic(Storage::Output));

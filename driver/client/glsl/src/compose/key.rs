@@ -55,6 +55,8 @@ pub struct Key {
     pub patch_vertices: u8,
     /// GL then ignores a fragment's `gl_SampleMask`, which devices do not.
     pub is_single_sampled: bool,
+    /// Sample shading then moves each input to its sample, which Vulkan does only for those that ask.
+    pub interpolates_per_sample: bool,
     /// Negates each position's y, once feedback has captured it.
     pub flips_y: bool,
     /// Stretches each position's z from 0 to w over -w to w, likewise.

@@ -1,5 +1,7 @@
 //! Uniform and storage blocks: their agreement between stages, their layout and their slots.
 
+use std::collections::BTreeMap;
+
 use super::matching::{agree, same_element};
 use super::names::{listed_name, member_name};
 use super::{Allocation, Linker};
@@ -126,12 +128,13 @@ impl Lister<'_> {
     }
 }
 
-fn check_agreement(first: &Field, other: &Field, name: &str) -> Result {
+/// Only ES minds the matrix order of members that are no matrices.
+fn check_agreement(first: &Field, other: &Field, name: &str, is_es: bool) -> Result {
     let layout = |field: &Field, block: &Field| {
         let qualifiers = field.qualifiers.within(block.qualifiers);
         let has_matrix =
             field.any(&|field| matches!(field.element, Element::Basic(Basic::Numeric(Numeric { columns: 2.., .. }))));
-        (has_matrix && qualifiers.row_major == Some(true), qualifiers.offset, qualifiers.memory)
+        ((has_matrix || is_es) && qualifiers.row_major == Some(true), qualifiers.offset, qualifiers.memory)
     };
     let same_layout =
         first.members().iter().zip(other.members()).all(|(left, right)| layout(left, first) == layout(right, other));
@@ -144,6 +147,19 @@ fn check_agreement(first: &Field, other: &Field, name: &str) -> Result {
             && agree(first.qualifiers.binding, other.qualifiers.binding),
         "block '{name}' is declared differently in two stages"
     );
+    Ok(())
+}
+
+/// The members of blocks that have no instance name are globals, which all stages share.
+fn check_global_names<'a>(blocks: impl Iterator<Item = &'a Declaration>) -> Result {
+    let mut owners = BTreeMap::new();
+    for block in blocks.filter(|block| block.field.name.is_empty()) {
+        for Field { name, .. } in block.field.members().iter().filter(|member| !member.name.is_empty()) {
+            if let Some(other) = owners.insert(name, block.name()) {
+                return Err(format!("'{name}' is a member of both block '{other}' and block '{}'", block.name()));
+            }
+        }
+    }
     Ok(())
 }
 
@@ -164,7 +180,7 @@ impl Linker<'_> {
                 let users = if used { stage.stage.into() } else { Stages::NONE };
                 match blocks.iter_mut().find(|(first, _)| first.name() == name) {
                     Some((first, stages)) => {
-                        check_agreement(&first.field, &declaration.field, name)?;
+                        check_agreement(&first.field, &declaration.field, name, self.version.is_es())?;
                         let binding = &mut first.field.qualifiers.binding;
                         *binding = binding.or(declaration.field.qualifiers.binding);
                         *stages |= users;
@@ -173,6 +189,7 @@ impl Linker<'_> {
                 }
             }
         }
+        check_global_names(blocks.iter().map(|(block, _)| block))?;
         // A block with a known layout is active even if no code uses it.
         blocks.retain(|(block, stages)| !stages.is_empty() || block.field.qualifiers.packing != Packing::Packed);
         blocks.iter().try_for_each(|(block, stages)| self.block(block, *stages))

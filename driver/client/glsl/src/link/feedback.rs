@@ -93,7 +93,7 @@ pub fn plan(stage: Option<&Lowered>, link: &LinkOptions, options: &Options) -> R
 fn from_names(stage: &Lowered, link: &LinkOptions, options: &Options) -> Result<Plan> {
     let mut outputs = Vec::new();
     for variable in stage.variables(Storage::Output) {
-        outputs.extend(resources(variable, false)?);
+        outputs.extend(resources(variable)?);
     }
     let separate = link.feedback_mode == FeedbackMode::Separate;
     let has_markers = !separate && (options.desktop_version >= 400 || options.has("GL_ARB_transform_feedback3"));
@@ -137,7 +137,7 @@ fn from_layout(stage: &Lowered) -> Result<Plan> {
         let field = &variable.field;
         let is_block = matches!(field.element, Element::Block(_));
         // Each element of an array of blocks goes to a buffer of its own.
-        let resources = resources(variable, false)?;
+        let resources = resources(variable)?;
         let blocks = if is_block { crate::front::declaration::element_count(&field.dimensions) } else { 1 };
         for (element, resources) in (0..).zip(resources.chunks(resources.len().div_ceil(blocks as usize).max(1))) {
             let (mut next, mut member) = (None, "");

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::LinkOptions;
 use super::names::resources;
-use crate::front::declaration::Storage;
+use crate::front::declaration::{Storage, Variable as Declaration};
 use crate::lower::leaf::Leaf;
 use crate::lower::{Lowered, varying_locations};
 use crate::{Attribute, Conventional, Limits, Options, Place, Result, Stage, Variable, ensure};
@@ -151,20 +151,37 @@ pub fn check_varying_locations(stage: &Lowered, limits: &Limits) -> Result {
     Ok(())
 }
 
+/// An array of blocks is listed as one block. Any other array is listed whole, even if its elements are vertices.
+fn as_listed(stage: &Lowered, declaration: &Declaration) -> Declaration {
+    let mut listed = declaration.clone();
+    if declaration.field.block().is_some() {
+        listed.field.dimensions.clear();
+    } else if stage.is_per_vertex(declaration) {
+        let mut leaves = stage.leaves.iter().filter(|leaf| leaf.storage == declaration.storage);
+        listed.field.dimensions[0] = leaves.find_map(|leaf| leaf.vertices).unwrap_or(1);
+    }
+    listed
+}
+
 /// The active inputs or outputs of a stage.
 pub fn list(stage: &Lowered, storage: Storage) -> Result<Vec<Variable>> {
     let mut variables: Vec<Variable> = Vec::new();
     for declaration in stage.variables(storage) {
-        for resource in resources(declaration, stage.is_per_vertex(declaration))? {
+        for resource in resources(&as_listed(stage, declaration))? {
             let Some(leaf) = stage.leaf(storage, &resource.leaf).filter(|leaf| leaf.is_used()) else { continue };
             let is_attribute = (stage.stage, storage) == (Stage::Vertex, Storage::Input);
             let stride = if is_attribute { leaf.numeric().columns.into() } else { varying_locations(resource.basic) };
             let qualifiers = leaf.qualifiers;
-            let location =
-                qualifiers.location.filter(|_| !leaf.is_reserved()).map(|first| first + resource.first * stride);
+            // Each vertex has the same locations.
+            let element = resource.first % leaf.elements();
+            let location = qualifiers.location.filter(|_| !leaf.is_reserved()).map(|first| first + element * stride);
             let (component, index) = (qualifiers.component.unwrap_or(0), qualifiers.index.unwrap_or(0));
             let place = Place::Interface { stride, component, index, patch: qualifiers.patch };
-            let (name, ty, array_size) = (resource.listed_name(), resource.basic, resource.size);
+            let (mut name, ty, array_size) = (resource.listed_name(), resource.basic, resource.size);
+            // `gl_in` and `gl_out` are instance names, so their members go by the block's name too.
+            if leaf.is_reserved() && declaration.field.block().is_some() && !declaration.field.name.is_empty() {
+                name = format!("{}.{name}", declaration.name());
+            }
             if !leaf.is_reserved() || variables.iter().all(|variable| variable.name != name) {
                 variables.push(Variable { name, ty, array_size, stages: stage.stage.into(), location, place });
             }

@@ -37,14 +37,13 @@ pub fn member_name(outer: &str, member: &str) -> String {
     if outer.is_empty() { member.to_owned() } else { member_path(outer, member) }
 }
 
-/// `per_vertex` leaves the outermost array out.
-pub fn resources(variable: &Variable, per_vertex: bool) -> Result<Vec<Resource>> {
+pub fn resources(variable: &Variable) -> Result<Vec<Resource>> {
     let field = &variable.field;
     ensure!(field.total(&|_| 1) <= MAX_VALUES, "'{}' is too large", variable.name());
     let name = if field.name.is_empty() { "" } else { variable.name() };
     let at = Cursor { name: name.to_owned(), leaf: variable.name().to_owned(), index: 0, qualifiers: field.qualifiers };
     let mut resources = Vec::new();
-    walk(field, &field.dimensions[usize::from(per_vertex)..], at, &mut resources);
+    walk(field, &field.dimensions, at, &mut resources);
     Ok(resources)
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::matching::{agree, same_element};
 use super::names::{Resource, listed_name, resources};
 use super::{Allocation, Linker};
-use crate::front::declaration::{Field, Storage, Variable as Declaration};
+use crate::front::declaration::{Field, Packing, Storage, Variable as Declaration};
 use crate::front::subroutines;
 use crate::front::version::Version;
 use crate::lower::leaf::{Class, Leaf};
@@ -81,7 +81,7 @@ impl Linker<'_> {
     }
 
     fn uniform(&mut self, declaration: &Declaration, users: &BTreeMap<&str, Stages>) -> Result {
-        let resources = resources(declaration, false)?;
+        let resources = resources(declaration)?;
         let qualifiers = declaration.field.qualifiers;
         // The last resource of each leaf tells its length.
         let counts: BTreeMap<_, _> =
@@ -274,7 +274,15 @@ impl Linker<'_> {
         for stage in self.stages {
             // Indexed by class, with the buffers of counters last.
             let mut counts = [0u32; 7];
-            for leaf in stage.leaves.iter().filter(|leaf| leaf.is_used()) {
+            // ES counts every block with a known layout as active. Desktop programs often declare more than they use.
+            let is_active = |leaf: &&Leaf| {
+                let mut declarations = stage.variables(leaf.storage);
+                let is_kept = |block: &Declaration| {
+                    block.name() == leaf.name && block.field.qualifiers.packing != Packing::Packed
+                };
+                leaf.is_used() || (self.version.is_es() && leaf.basic.is_none() && declarations.any(is_kept))
+            };
+            for leaf in stage.leaves.iter().filter(is_active) {
                 let Some(class) = leaf.class() else { continue };
                 let size = if class == Class::Constant { Leaf::words } else { Leaf::elements };
                 counts[class as usize] = counts[class as usize].saturating_add(size(leaf));

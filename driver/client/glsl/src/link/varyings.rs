@@ -1,7 +1,7 @@
 //! The link checks between one stage's outputs and the next one's inputs.
 
 use super::matching::{agree, same_element};
-use crate::front::declaration::{Field, Interpolation, Qualifiers, Storage, Variable};
+use crate::front::declaration::{Element, Field, Interpolation, Qualifiers, Storage, Variable};
 use crate::front::version::Version;
 use crate::lower::Lowered;
 use crate::lower::leaf::Leaf;
@@ -132,9 +132,30 @@ pub fn match_exactly(producer: &Lowered, consumer: &Lowered) -> bool {
     let is_fed = |input: &Leaf| {
         source(&producer.leaves, input).is_some_and(|output| facts(&producer.leaves[output]) == facts(input))
     };
+    // Leaves show neither the order of members nor the names of structures.
+    let has_same_members = |input: &Variable| {
+        let is_counterpart = |output: &&Variable| match input.field.qualifiers.location {
+            None => output.name() == input.name() && !input.name().starts_with("gl_"),
+            at => {
+                output.field.qualifiers.location == at && output.field.qualifiers.patch == input.field.qualifiers.patch
+            }
+        };
+        producer.variables(Storage::Output).find(is_counterpart).is_none_or(|output| {
+            same_structure_name(&output.field, &input.field)
+                && same_element(&output.field, &input.field, &same_structure_name)
+        })
+    };
     let inputs = declared(consumer, Storage::Input);
     inputs.len() == declared(producer, Storage::Output).len()
         && inputs.iter().all(|&input| is_fed(&consumer.leaves[input]))
+        && consumer.variables(Storage::Input).all(has_same_members)
+}
+
+fn same_structure_name(left: &Field, right: &Field) -> bool {
+    match (&left.element, &right.element) {
+        (Element::Struct(left), Element::Struct(right)) => left.name == right.name,
+        _ => true,
+    }
 }
 
 fn dimensions<'a>(stage: &Lowered, variable: &'a Variable) -> &'a [u32] {

@@ -155,6 +155,13 @@ impl Device {
         if self.has.core.multi_viewport == vk::TRUE { self.limits().max_viewports.min(VIEWPORTS as u32) } else { 1 }
     }
 
+    fn point_sizes(&self) -> [f32; 2] {
+        let [least, greatest] = self.limits().point_size_range;
+        // lavapipe starts at zero, which GL takes for no size.
+        let least = if least > 0.0 { least } else { 1.0 };
+        if self.has.core.large_points == vk::TRUE { [least, greatest] } else { [1.0; 2] }
+    }
+
     pub fn line_widths(&self) -> [f32; 2] {
         if self.has.core.wide_lines == vk::TRUE { self.limits().line_width_range } else { [1.0; 2] }
     }
@@ -203,7 +210,7 @@ impl Device {
             shared_memory_bytes: limits.max_compute_shared_memory_size,
             texel_offset: [limits.min_texel_offset, limits.max_texel_offset as i32],
             gather_offset: [limits.min_texel_gather_offset, limits.max_texel_gather_offset as i32],
-            point_size: if core.large_points == vk::TRUE { limits.point_size_range } else { [1.0; 2] },
+            point_size: self.point_sizes(),
             line_width: self.line_widths(),
             anisotropy: if core.sampler_anisotropy == vk::TRUE { limits.max_sampler_anisotropy } else { 1.0 },
             lod_bias: limits.max_sampler_lod_bias,

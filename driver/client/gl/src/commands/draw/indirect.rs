@@ -3,11 +3,13 @@
 use mgpipe_core::state::IndexType;
 
 use super::Indices;
+use crate::api::bits;
 use crate::emit::draw::indirect::{self, Indirect, command_size};
 use crate::emit::prelude::*;
 use crate::state::buffer::storage::Buffer;
 use crate::state::buffer::{self, Target};
 use crate::state::draw::primitive::Mode;
+use crate::state::feedback;
 
 /// Where the commands are: an offset in the bound buffer, or in the compatibility profile an address.
 #[derive(Clone, Copy)]
@@ -26,6 +28,15 @@ fn readable(state: &GlState, target: Target, offset: usize, size: usize) -> Resu
     Ok(buffer)
 }
 
+/// ES lets an indirect draw read only buffers. Until 3.2, it must also know how much feedback a draw captures.
+fn validate_for_es(state: &GlState) -> Result {
+    let array = state.vertices.bound.borrow();
+    let has_buffers = bits(array.arrays().enabled).all(|index| array.arrays().binding_of(index).buffer.is_some());
+    require(state.vertices.bound.name() != 0, InvalidOperation("no vertex array is bound"))?;
+    require(has_buffers, InvalidOperation("an enabled array has no buffer"))?;
+    require(state.has(ES_3_2) || !feedback::is_capturing(state), InvalidOperation("transform feedback is active"))
+}
+
 fn validate_commands(state: &GlState, index_type: IndexType, commands: Commands) -> Result<Indirect> {
     let Commands { start, count, stride, count_offset } = commands;
     let is_indexed = index_type != IndexType::None;
@@ -34,6 +45,9 @@ fn validate_commands(state: &GlState, index_type: IndexType, commands: Commands)
     let stride = if stride == 0 { size } else { stride };
     let has_indices = !is_indexed || buffer::binding(state, Target::ElementArray).is_some();
     require(has_indices, InvalidOperation("no index buffer is bound"))?;
+    if state.has(ES) {
+        validate_for_es(state)?;
+    }
     let span = count.checked_sub(1).map_or(0, |last| last * stride + size);
     let is_client =
         state.has(COMPAT) && count_offset.is_none() && buffer::binding(state, Target::DrawIndirect).is_none();

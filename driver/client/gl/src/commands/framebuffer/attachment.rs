@@ -60,7 +60,7 @@ fn of_texture(
     require(!matches!(target, TextureTarget::Buffer), InvalidOperation("a buffer texture cannot be attached"))?;
     let (layer, level) = (layer(target)?, target.level(state, level)?);
     require(
-        immutable_levels == 0 || level < immutable_levels || state.has(ES),
+        immutable_levels == 0 || level < immutable_levels || !state.has(DESKTOP.or(ES_3_1)),
         InvalidValue("the texture has no such level"),
     )?;
     Ok(Some(Attachment::Texture(texture, level, layer)))

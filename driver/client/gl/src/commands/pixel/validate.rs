@@ -26,7 +26,9 @@ impl Client {
         } else {
             uncompressed_name(state, requested)
         };
-        let format = InternalFormat::of_textures(state, name).ok_or(InvalidValue("unknown internal format"))?;
+        let format = InternalFormat::of_textures(state, name)
+            .filter(|it| !(it.is_compressed() && state.has(ES) && !can_encode(it.natural)));
+        let format = format.ok_or(InvalidValue("unknown internal format"))?;
         self.check_upload(state, format)?;
         Ok(format)
     }

@@ -8,7 +8,7 @@ use crate::state::program::COMPUTE;
 use crate::state::program::executable::sampler_conflict;
 use crate::state::program::link::{Program, check_on_device};
 use crate::state::program::pipeline::Pipeline;
-use crate::state::program::variant::as_parts;
+use crate::state::program::variant::{as_parts, provider};
 
 /// By stage.
 const STAGE_BITS: [(u32, Features); 6] = [
@@ -118,6 +118,10 @@ pub fn validate(state: &mut GlState, name: u32) -> Result {
     let mut outcome = pipeline.gather(state.has(ES), Stages::ALL, &mut parts);
     if parts.is_empty() {
         outcome = outcome.and(Err("the pipeline has no program"));
+    } else if state.has(ES) && provider(&parts, Stage::Vertex).is_some() != provider(&parts, Stage::Fragment).is_some()
+    {
+        // A draw is no error then, though its results are undefined.
+        outcome = outcome.and(Err("the pipeline needs a vertex and a fragment stage"));
     } else if sampler_conflict(parts.iter().map(|(executable, _)| &**executable), false).is_some() {
         outcome = Err("samplers of two types use one texture unit");
     }

@@ -17,7 +17,8 @@ pub fn check_format(target: TextureTarget, format: &InternalFormat) -> Result {
     use TextureTarget::*;
     if format.is_compressed() {
         require(!matches!(target, Line | Rectangle), InvalidEnum("this target cannot be compressed"))?;
-        let has_volumes = (Format::Bc6UnsignedFloat..=Format::Bc7Srgb).contains(&format.natural);
+        let has_volumes =
+            (Format::Bc6UnsignedFloat..=Format::Bc7Srgb).contains(&format.natural) || format.natural.is_astc();
         let has_arrays = format.name != gl::ETC1_RGB8_OES;
         let suits = matches!(target, Plane | Cube)
             || (target == Volume && has_volumes)

@@ -112,7 +112,7 @@ pub fn delete(state: &mut GlState, names: &[u32]) {
             state.dirty |= state.textures.stale;
         }
         for unit in state.textures.image_units.iter_mut().filter(|unit| unit.holds(&texture)) {
-            *unit = Default::default();
+            *unit = crate::state::texture::image_unit::Unit::empty(state.features);
             state.dirty |= Dirty::TEXTURES;
         }
         detach(state, |attachment| attachment.is_of(&texture));

@@ -17,7 +17,7 @@ use crate::state::texture::target;
 use crate::state::texture::target::{ImageTarget, TextureTarget};
 
 const STENCIL_TEXTURING: Features = ext::ARB_stencil_texturing.or(ES_3_1);
-const VIEWS: Features = ext::ARB_texture_view;
+const VIEWS: Features = ext::ARB_texture_view.or(ext::OES_texture_view);
 const STENCIL_MODES: [u32; 2] = [gl::DEPTH_COMPONENT, gl::STENCIL_INDEX];
 
 gl_enum! {
@@ -205,6 +205,9 @@ pub fn get_level(state: &GlState, texture: &Texture, at: ImageTarget, level: i32
     let (face, level) = (at.face.ok_or(ImageTarget::UNSUITED)?, at.target.level(state, level)?);
     if let Some(value) = texture.buffer.parameter(name).filter(|_| state.has(target::BUFFERS)) {
         return Ok(value);
+    }
+    if (at.target, name) == (TextureTarget::Buffer, gl::TEXTURE_INTERNAL_FORMAT) {
+        return Ok(texture.buffer.format_name(state.api).into());
     }
     let of_buffer = (at.target == TextureTarget::Buffer).then(|| texture.buffer.image(state)).flatten();
     let image = match at.is_proxy {

@@ -2,6 +2,7 @@
 
 use mgpipe_core::resource::Aspect;
 
+use super::definition::check_format;
 use super::validate;
 use super::validate::{compressed_format, padded};
 use crate::emit::pixel::upload;
@@ -46,8 +47,14 @@ impl SubImage {
         length: usize,
         data: In<u8>,
     ) -> Result {
-        let format = compressed_format(&ctx.state, format)?;
-        require(format == self.format, InvalidOperation("the image has another format"))?;
+        if ctx.state.has(DESKTOP) {
+            compressed_format(&ctx.state, format)?;
+        }
+        require(
+            format == self.format.name && self.format.is_compressed(),
+            InvalidOperation("the image has another format"),
+        )?;
+        let format = self.format;
         require(format.name != gl::ETC1_RGB8_OES, InvalidOperation("an ETC1 image can only be replaced whole"))?;
         self.write_blocks(ctx, Blocks::unpack(&ctx.state, format.natural, padded(size, 1), N, length, data)?.as_ref())
     }
@@ -150,5 +157,8 @@ pub fn compressed_sub_image_3d(
     data: In<u8>,
 ) -> Result {
     let size = [width, height, depth];
+    if let (Ok(_), Ok(format)) = (at.real_face(3), compressed_format(&ctx.state, format)) {
+        check_format(at.target, format)?;
+    }
     validate::bound_sub_image(&ctx.state, at, level, [x, y, z], size)?.unpack_blocks(ctx, size, format, length, data)
 }

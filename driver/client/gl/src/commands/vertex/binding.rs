@@ -9,7 +9,7 @@ use crate::commands::buffer::{bind_each, to_bind};
 use crate::emit::prelude::*;
 use crate::state::buffer;
 use crate::state::convert::FromGl;
-use crate::state::vertex::{Arrays, Attribute, VertexArray, attribute, require_array};
+use crate::state::vertex::{Arrays, Attribute, VertexArray, attribute};
 
 pub(super) const BINDINGS: Features = ext::ARB_vertex_attrib_binding.or(ES_3_1);
 const MAX_RELATIVE_OFFSET: u32 = 2047;
@@ -18,7 +18,8 @@ const MAX_STRIDE: u32 = 2048;
 type Array = Object<VertexArray>;
 
 fn bound(state: &GlState) -> Result<Array> {
-    require_array(state).map(|()| state.vertices.bound.clone())
+    require(state.vertices.bound.name() != 0 || state.has(COMPAT), InvalidOperation("no vertex array is bound"))?;
+    Ok(state.vertices.bound.clone())
 }
 
 fn change(state: &mut GlState, array: &Array, change: impl FnOnce(&mut Arrays)) -> Result {
@@ -60,6 +61,8 @@ pub fn create(state: &mut GlState, names: &mut [u32]) {
 pub fn set_buffer_of(state: &mut GlState, array: Array, index: usize, name: u32, offset: usize, stride: u32) -> Result {
     generic(index)?;
     check_stride(stride)?;
+    let is_known = name == 0 || state.shared.buffers.is_taken(name) || state.has(COMPAT);
+    require(is_known, InvalidOperation("the name is not from glGenBuffers"))?;
     let buffer = to_bind(state, name)?;
     // With no buffer, an offset must not pass for an address.
     let offset = if buffer.is_some() { offset } else { 0 };

@@ -54,8 +54,15 @@ pub fn point(
 ) -> Result {
     let buffer = validate_pointer(state, stride, at)?;
     state.vertices.has_had_client_arrays |= buffer.is_none() && at != 0;
-    let attribute =
-        Attribute { format, normalized, long: false, given_stride: stride, relative_offset: 0, binding: index as u8 };
+    let attribute = Attribute {
+        format,
+        normalized,
+        long: false,
+        given_stride: stride,
+        given_pointer: at,
+        relative_offset: 0,
+        binding: index as u8,
+    };
     let stride = if stride == 0 { format.bytes() } else { stride };
     let mut array = state.vertices.bound.borrow_mut();
     let binding = Binding { buffer, offset: at, stride, divisor: array.arrays().bindings[index].divisor };
@@ -172,7 +179,7 @@ pub fn get(state: &GlState, index: usize, name: u32, answer: Answer) -> Result {
 }
 
 pub fn address(state: &GlState, index: usize) -> usize {
-    state.vertices.bound.borrow().arrays().binding_of(index).offset
+    state.vertices.bound.borrow().arrays().attributes[index].given_pointer
 }
 
 #[doc(alias = "glGetVertexAttribPointerv")]

@@ -35,6 +35,9 @@ pub(super) fn key(state: &GlState, output: Option<Topology>) -> Key {
     let clip = viewport::clip(state);
     let mut key = Key {
         is_single_sampled: framebuffer::facts(state).samples <= 1 || !state.enabled(Capability::Multisample),
+        interpolates_per_sample: state.enabled(Capability::SampleShading)
+            && state.enabled(Capability::Multisample)
+            && state.multisample.shaded_share * f32::from(framebuffer::facts(state).samples) > 1.0,
         flips_y: clip.is_flipped,
         stretches_z: clip.depth == DepthMode::FromZero && !state.can(Ability::DEPTH_ZERO_TO_ONE),
         points,

@@ -71,7 +71,7 @@ pub fn emit(ctx: &mut Context) -> Result {
     let (mut views, length) = ([Handle::NULL; IMAGES], ctx.state.programs.images.len().min(IMAGES));
     for (index, bound) in views[..length].iter_mut().enumerate() {
         let slot = Slot::new(ctx.state.programs.images[index].unit, ctx.state.programs.images[index].texture);
-        let unit = unit(&ctx.state, slot.unit.into()).cloned().unwrap_or_default();
+        let unit = unit(&ctx.state, slot.unit.into()).cloned().unwrap_or(Unit::empty(ctx.state.features));
         *bound = match view(ctx, &unit, slot)? {
             Some(view) => view,
             None => sampling::fallback_view(ctx, slot, TextureUsage::STORAGE)?,

@@ -5,7 +5,7 @@ use mgpipe_core::resource::Target;
 
 use super::object::Extent;
 use super::renderbuffer::Renderbuffer;
-use crate::state::pixel::format::InternalFormat;
+use crate::state::pixel::format::{InternalFormat, Part};
 use crate::state::pixel::surface::Image;
 use crate::state::prelude::*;
 use crate::state::texture::object::Texture;
@@ -95,6 +95,18 @@ impl Attachment {
     /// Whether it is what a window shows.
     pub fn is_visible(&self) -> bool {
         matches!(self, Self::Window(window, WindowBuffer::Color(side)) if *side == Side::Front || !window.borrow().visual.double_buffered)
+    }
+
+    /// ES draws above a mutable texture's base level only if its mipmaps are complete, and to 10 or 32 bits a channel
+    /// only if the format is sized.
+    pub fn suits_es(&self) -> bool {
+        let Self::Texture(texture, level, layer) = self else { return true };
+        let texture = texture.borrow();
+        let lacks_size =
+            |image: &Image| image.requested != image.format.name && matches!(image.format.bits(Part::Red), 10 | 32);
+        let is_complete = || texture.chain().is_some_and(|levels| texture.has_levels(levels));
+        (texture.immutable_levels > 0 || *level <= texture.base_level() || is_complete())
+            && !texture.image(*level, face_and_layer(&texture, *layer).0).is_some_and(lacks_size)
     }
 
     /// None if there is no such image, or it has no texels.

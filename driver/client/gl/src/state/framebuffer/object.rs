@@ -127,10 +127,12 @@ impl Framebuffer {
         for (point, attachment) in self.attachments.iter().enumerate() {
             let Some(attachment) = attachment else { continue };
             let is_drawable = |attached: &Attached| {
-                let is_allowed = self.is_default || state.has(attached.format.attachments);
+                let is_allowed = self.is_default
+                    || (state.has(attached.format.attachments) && (state.has(DESKTOP) || attachment.suits_es()));
                 is_allowed && attached.format.base.aspects().contains(aspect_at(point))
             };
-            let why = "an attached image is missing, or has a format that cannot be drawn to there";
+            let why =
+                "an attached image is missing, or its texture is incomplete, or its format cannot be drawn to there";
             let attached = attachment
                 .describe()
                 .filter(is_drawable)

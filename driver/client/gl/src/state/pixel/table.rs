@@ -11,6 +11,8 @@ const NORM_16: Features = DESKTOP.or(ext::EXT_texture_norm16);
 const FLOAT: Features = DESKTOP.or(ext::EXT_color_buffer_float);
 const RGB_HALF: Features = DESKTOP.or(ext::EXT_color_buffer_half_float);
 const HALF: Features = FLOAT.or(RGB_HALF);
+const SRGB_R: Features = ext::EXT_texture_sRGB_R8;
+const SRGB_RG: Features = ext::EXT_texture_sRGB_RG8;
 const STENCIL: Features = ext::ARB_texture_stencil8.or(ext::OES_texture_stencil8);
 const S3TC: Features = ext::EXT_texture_compression_s3tc;
 const RGTC: Features = GL_3_0.or(ext::EXT_texture_compression_rgtc);
@@ -55,6 +57,8 @@ pub static SIZED: &[InternalFormat] = formats! { true:
     RGBA12                                    Rgba           Rgba16Unorm          DESKTOP  DESKTOP;
     SRGB8_ALPHA8                              Rgba           Rgba8Srgb            ALL      ALL;
     SRGB8                                     Rgb            Rgba8Srgb            ALL      DESKTOP;
+    SR8_EXT                                   Red            Rgba8Srgb            SRGB_R   NEVER;
+    SRG8_EXT                                  Rg             Rgba8Srgb            SRGB_RG  NEVER;
     RGB10                                     Rgb            Rgb10A2Unorm         ALL      DESKTOP;
     RGB16                                     Rgb            Rgba16Unorm          NORM_16  DESKTOP;
     // Signed normalised.
@@ -324,6 +328,8 @@ pub static PAIRINGS: &[Pairing] = pairings! {
         DEPTH24_STENCIL8        DEPTH_STENCIL   UNSIGNED_INT_24_8;
     }
     false {
+        SR8_EXT                 RED             UNSIGNED_BYTE;
+        SRG8_EXT                RG              UNSIGNED_BYTE;
         SRGB8                   RGB             UNSIGNED_BYTE;
         SRGB8_ALPHA8            RGBA            UNSIGNED_BYTE;
         R11F_G11F_B10F          RGB             UNSIGNED_INT_10F_11F_11F_REV HALF_FLOAT FLOAT;

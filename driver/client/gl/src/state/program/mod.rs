@@ -41,7 +41,9 @@ pub fn gather(state: &GlState, wanted: Stages, parts: &mut Vec<Part>) -> Result 
         Some(program) => parts.extend(program.borrow().executable.clone().map(|executable| (executable, wanted))),
         None => pipeline::gather(state, wanted, parts)?,
     }
-    Ok(())
+    let has = |stage| variant::provider(parts, stage).is_some();
+    let has_one_stage = || wanted.contains(Stage::TessControl) && has(Stage::TessControl) != has(Stage::TessEvaluation);
+    require(!(state.has(ES) && has_one_stage()), InvalidOperation("the program has one tessellation stage"))
 }
 
 /// All that binding some parts comes to under one key. A lone executable keeps its last, for the next switch to it.

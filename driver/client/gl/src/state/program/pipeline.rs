@@ -43,7 +43,6 @@ impl Pipeline {
         let follows_vertex = [Stage::TessControl, Stage::TessEvaluation, Stage::Geometry].into_iter().any(has);
         check(has(Stage::Vertex) || !follows_vertex, "the pipeline has no vertex stage")?;
         if is_es && wanted.contains(Stage::Vertex) {
-            check(has(Stage::Vertex) == has(Stage::Fragment), "the pipeline needs a vertex and a fragment stage")?;
             check(has(Stage::TessControl) == has(Stage::TessEvaluation), "the pipeline has one tessellation stage")?;
             let mut pairs = as_parts(parts).zip(as_parts(parts).skip(1));
             check(

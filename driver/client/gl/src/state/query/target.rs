@@ -8,7 +8,7 @@ use super::stream_count;
 use crate::state::prelude::*;
 
 pub const STREAMS: usize = 4;
-const TIMERS: Features = ext::ARB_timer_query.or(GL_3_3);
+const TIMERS: Features = ext::ARB_timer_query.or(GL_3_3).or(ext::EXT_disjoint_timer_query);
 const OVERFLOW: Features = ext::ARB_transform_feedback_overflow_query.or(GL_4_6);
 const STATISTIC: Features = ext::ARB_pipeline_statistics_query.or(GL_4_6);
 

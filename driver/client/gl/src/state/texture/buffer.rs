@@ -57,7 +57,7 @@ impl Source {
 
     /// What the queries of a level describe.
     pub fn image(&self, state: &GlState) -> Option<Image> {
-        let (format, stored) = self.format.or_else(|| Some((InternalFormat::named(gl::R8)?, Format::R8Unorm)))?;
+        let (format, stored) = self.format.filter(|_| self.bytes.buffer.is_some())?;
         Some(Image::new([self.texels(state, stored), 1, 1], format.name, format))
     }
 

@@ -22,13 +22,12 @@ pub struct Unit {
     pub format: u32,
 }
 
-impl Default for Unit {
-    fn default() -> Self {
-        Self { texture: None, level: 0, is_layered: false, layer: 0, access: Access::Read, format: gl::R8 }
-    }
-}
-
 impl Unit {
+    pub fn empty(features: Features) -> Self {
+        let format = if features.meets(ES) { gl::R32UI } else { gl::R8 };
+        Self { texture: None, level: 0, is_layered: false, layer: 0, access: Access::Read, format }
+    }
+
     pub fn holds(&self, texture: &Object<Texture>) -> bool {
         self.texture.as_ref() == Some(texture)
     }

@@ -74,7 +74,7 @@ impl State {
         Self {
             units: vec![defaults.clone(); TEXTURES],
             active: 0,
-            image_units: vec![image_unit::Unit::default(); IMAGES],
+            image_units: vec![image_unit::Unit::empty(features); IMAGES],
             moves: 0,
             slots: Vec::new(),
             stale: Dirty::TEXTURES,

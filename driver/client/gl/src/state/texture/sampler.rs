@@ -22,7 +22,7 @@ gl_enum! {
         MirroredRepeat = MIRRORED_REPEAT,
         ClampToEdge = CLAMP_TO_EDGE,
         ClampToBorder = CLAMP_TO_BORDER if BORDERS,
-        MirrorClampToEdge = MIRROR_CLAMP_TO_EDGE if ext::ARB_texture_mirror_clamp_to_edge,
+        MirrorClampToEdge = MIRROR_CLAMP_TO_EDGE if ext::ARB_texture_mirror_clamp_to_edge.or(ext::EXT_texture_mirror_clamp_to_edge),
         Clamp = CLAMP if COMPAT,
     }
 }

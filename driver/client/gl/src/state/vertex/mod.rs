@@ -47,10 +47,11 @@ pub const fn floats(count: u8) -> VertexFormat {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Attribute {
     pub format: VertexFormat,
-    /// The flag and the stride as they were given, for queries.
+    /// The flags, the stride and the pointer as they were given, for queries.
     pub normalized: bool,
     pub long: bool,
     pub given_stride: u32,
+    pub given_pointer: usize,
     pub relative_offset: u16,
     pub binding: u8,
 }
@@ -87,6 +88,7 @@ impl Default for Arrays {
                 normalized: false,
                 long: false,
                 given_stride: 0,
+                given_pointer: 0,
                 relative_offset: 0,
                 binding: index as u8,
             }

@@ -81,6 +81,8 @@ pub struct ColorOutputs {
     pub samples: u8,
     /// Without it, a draw that tells samples apart is made once for each, which `gl_PieceSample` names.
     pub has_sample_shading: bool,
+    /// The advanced equations need no barrier between primitives that overlap.
+    pub is_coherent: bool,
 }
 
 impl ColorOutputs {
@@ -92,10 +94,10 @@ impl ColorOutputs {
         self.buffers.into_iter().enumerate().filter_map(read)
     }
 
-    /// Whether each primitive must see what those before it wrote. GL promises that of all but the advanced equations.
+    /// Whether each primitive must see what those before it wrote. Only the advanced equations may do without.
     pub fn is_ordered(&self) -> bool {
         let mut operations = self.buffers.iter().flatten().map(|&(_, operation)| operation);
-        operations.any(|operation| operation.reads_target() && !matches!(operation, ColorOperation::Advanced(_)))
+        operations.any(|it| it.reads_target() && (self.is_coherent || !matches!(it, ColorOperation::Advanced(_))))
     }
 
     /// How often a draw is made, each time to one sample if that is more than once.

@@ -1,0 +1,220 @@
+//! Extensions that no version of the API has taken in.
+
+use crate::image_kit::*;
+use crate::kit::*;
+use crate::rig::{self, Api, Rig};
+use std::ptr::{null, null_mut};
+
+crate::scenarios! {
+    Es3: astc_rounds_srgb_in_its_own_way, astc_fills_a_volume_by_slices, srgb_has_one_and_two_channels,
+        overlapping_primitives_blend_coherently, an_advanced_equation_refuses_a_second_draw_buffer;
+    Es3 "GL_EXT_depth_clamp": depth_is_clamped_in_place_of_clipping;
+    Es3 "GL_EXT_disjoint_timer_query": timestamps_advance;
+    Es3 "GL_EXT_sRGB_write_control": srgb_encoding_can_be_turned_off;
+    Es3 "GL_OES_texture_view": a_view_shows_one_layer, a_cube_face_is_an_egl_image;
+    Es3 "GL_OES_sample_shading": sample_shading_interpolates_at_each_sample;
+    Bare "GL_EXT_color_buffer_half_float": a_pbuffer_holds_floats;
+    Core: a_request_for_3_1_gets_no_later_compatibility_profile;
+}
+
+#[track_caller]
+unsafe fn expect_extension(name: &str) {
+    let names = (0..integer(gl::NUM_EXTENSIONS) as u32).map(|index| gl::GetStringi(gl::EXTENSIONS, index));
+    let mut names = names.map(|name| std::ffi::CStr::from_ptr(name.cast()));
+    assert!(names.any(|offered| offered.to_bytes() == name.as_bytes()), "{name} is not offered");
+}
+
+/// An ASTC block of one colour.
+fn constant_block(color: Color) -> u128 {
+    let channels = color.iter().rfold(0, |bits, &channel| bits << 16 | (u128::from(channel) * 257));
+    channels << 64 | 0xffff_ffff_ffff_fdfc
+}
+
+unsafe fn astc_rounds_srgb_in_its_own_way() {
+    // A grid of 4 by 4 weights of two bits, each a third of the way between two luminances.
+    let block = |low: u128, high: u128| 0x42 | low << 17 | high << 25 | 0xaaaa_aaaa << 96;
+    bare_texture(gl::TEXTURE_2D);
+    for (format, low, high, expected) in [
+        // sRGB widens 250 and 252 to 250.5 and 252.5, so this texel is 251.16, and then 246 once it is linear.
+        (gl::COMPRESSED_SRGB8_ALPHA8_ASTC_4x4, 250, 252, 246),
+        (gl::COMPRESSED_SRGB8_ALPHA8_ASTC_4x4, 200, 255, 179),
+        (gl::COMPRESSED_RGBA_ASTC_4x4, 0, 192, 63),
+    ] {
+        gl::CompressedTexImage2D(gl::TEXTURE_2D, 0, format, 4, 4, 0, 16, [block(low, high)].as_ptr().cast());
+        show_2d();
+        expect_everywhere([expected, expected, expected, 255]);
+    }
+}
+
+unsafe fn astc_fills_a_volume_by_slices() {
+    expect_extension("GL_KHR_texture_compression_astc_sliced_3d");
+    let blocks = [RED, GREEN].map(constant_block);
+    bare_texture(gl::TEXTURE_3D);
+    gl::CompressedTexImage3D(gl::TEXTURE_3D, 0, gl::COMPRESSED_RGBA_ASTC_5x4, 5, 4, 2, 0, 32, blocks.as_ptr().cast());
+    show("sampler3D", "texture(image, vec3(0.5, 0.5, coordinate.x))");
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { RED } else { GREEN });
+}
+
+unsafe fn srgb_has_one_and_two_channels() {
+    bare_texture(gl::TEXTURE_2D);
+    for (internal, format, green) in [(gl::SR8_EXT, gl::RED, 0), (gl::SRG8_EXT, gl::RG, 255)] {
+        image_2d(gl::TEXTURE_2D, 0, [internal, format, gl::UNSIGNED_BYTE], [1, 1], &[188_u8, 255]);
+        show_2d();
+        expect_everywhere([128, green, 0, 255]);
+    }
+}
+
+/// A program, in use, whose half grey is multiplied into the framebuffer.
+unsafe fn multiply_by_half() {
+    let version = if string(gl::VERSION).starts_with("OpenGL ES") { "300 es" } else { "330" };
+    let head = format!("#version {version}\n#extension GL_KHR_blend_equation_advanced : enable\n");
+    program(
+        &format!(
+            "{head}void main() {{ gl_Position = vec4(gl_VertexID % 3 == 1 ? 3 : -1, gl_VertexID % 3 == 2 ? 3 : -1, 0, 1); }}"
+        ),
+        &format!(
+            "{head}layout(blend_support_multiply) out; out highp vec4 result; void main() {{ result = vec4(0.5, 0.5, 0.5, 1); }}"
+        ),
+    );
+    gl::BindVertexArray(generate(gl::GenVertexArrays));
+    gl::Enable(gl::BLEND);
+    gl::BlendEquation(gl::MULTIPLY);
+}
+
+unsafe fn overlapping_primitives_blend_coherently() {
+    assert_eq!(integer(gl::BLEND_ADVANCED_COHERENT_KHR), 1);
+    clear(WHITE);
+    multiply_by_half();
+    gl::DrawArrays(gl::TRIANGLES, 0, 6);
+    expect_everywhere([64, 64, 64, 255]);
+}
+
+unsafe fn an_advanced_equation_refuses_a_second_draw_buffer() {
+    framebuffer(&[(gl::COLOR_ATTACHMENT0, gl::RGBA8)], 0, [4, 4]);
+    multiply_by_half();
+    gl::DrawArrays(gl::TRIANGLES, 0, 3);
+    expect_error(gl::NO_ERROR);
+    gl::DrawBuffers(2, [gl::COLOR_ATTACHMENT0, gl::COLOR_ATTACHMENT1].as_ptr());
+    gl::DrawArrays(gl::TRIANGLES, 0, 3);
+    expect_error(gl::INVALID_OPERATION);
+}
+
+unsafe fn depth_is_clamped_in_place_of_clipping() {
+    set_color(flat_program(), GREEN);
+    clear(BLUE);
+    draw_rectangle([-1.0, -1.0, 0.0, 1.0], 2.0);
+    gl::Enable(gl::DEPTH_CLAMP);
+    draw_rectangle([0.0, -1.0, 1.0, 1.0], 2.0);
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { BLUE } else { GREEN });
+}
+
+unsafe fn timestamps_advance() {
+    let mut bits = 0;
+    gl::GetQueryivEXT(gl::TIME_ELAPSED_EXT, gl::QUERY_COUNTER_BITS_EXT, &mut bits);
+    assert!(bits >= 30, "the counter has {bits} bits");
+    let [before, after] = [RED, GREEN].map(|color| {
+        let (query, mut time) = (generate(gl::GenQueriesEXT), 0);
+        clear(color);
+        gl::QueryCounterEXT(query, gl::TIMESTAMP_EXT);
+        gl::GetQueryObjectui64vEXT(query, gl::QUERY_RESULT_EXT, &mut time);
+        time
+    });
+    assert!(before < after || integer(gl::GPU_DISJOINT_EXT) != 0, "time went from {before} to {after}");
+    assert_eq!(integer(gl::GPU_DISJOINT_EXT), 0);
+}
+
+unsafe fn srgb_encoding_can_be_turned_off() {
+    framebuffer(&[(gl::COLOR_ATTACHMENT0, gl::SRGB8_ALPHA8)], 0, [SIDE, SIDE]);
+    set_color(flat_program(), [128, 0, 0, 255]);
+    draw_everywhere();
+    expect_everywhere([188, 0, 0, 255]);
+    gl::Disable(gl::FRAMEBUFFER_SRGB_EXT);
+    draw_everywhere();
+    expect_everywhere([128, 0, 0, 255]);
+}
+
+unsafe fn a_view_shows_one_layer() {
+    let (array, view) = (bare_texture(gl::TEXTURE_2D_ARRAY), generate(gl::GenTextures));
+    gl::TexStorage3D(gl::TEXTURE_2D_ARRAY, 1, gl::RGBA8, 1, 1, 2);
+    gl::TexSubImage3D(
+        gl::TEXTURE_2D_ARRAY,
+        0,
+        0,
+        0,
+        0,
+        1,
+        1,
+        2,
+        gl::RGBA,
+        gl::UNSIGNED_BYTE,
+        [RED, GREEN].as_ptr().cast(),
+    );
+    gl::TextureViewOES(view, gl::TEXTURE_2D, array, gl::RGBA8, 0, 1, 1, 1);
+    gl::BindTexture(gl::TEXTURE_2D, view);
+    show_2d();
+    expect_everywhere(GREEN);
+}
+
+unsafe fn a_cube_face_is_an_egl_image() {
+    let cube = bare_texture(gl::TEXTURE_CUBE_MAP) as usize;
+    for face in gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z {
+        flat_image(face, 0, 2, if face == gl::TEXTURE_CUBE_MAP_NEGATIVE_Y { GREEN } else { RED });
+    }
+    let (display, context) = (egl::GetCurrentDisplay(), egl::GetCurrentContext());
+    let image =
+        egl::CreateImage(display, context, egl::GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, offset(cube).cast_mut(), null());
+    assert!(!image.is_null(), "eglCreateImage: {:#x}", egl::GetError());
+    bare_texture(gl::TEXTURE_2D);
+    gl::EGLImageTargetTexture2DOES(gl::TEXTURE_2D, image);
+    show_2d();
+    expect_everywhere(GREEN);
+    egl::DestroyImage(display, image);
+}
+
+unsafe fn sample_shading_interpolates_at_each_sample() {
+    let head = "#version 320 es\nprecision highp float;\n";
+    let is_off_centre = format!("abs(fract(x * {}.0) - 0.5) > 0.05", SIDE / 2);
+    program(
+        &format!("{head}in vec4 position; out float x; void main() {{ gl_Position = position; x = position.x; }}"),
+        &format!("{head}in float x; out vec4 result; void main() {{ result = vec4(0, {is_off_centre}, 0, 1); }}"),
+    );
+    framebuffer(&[(gl::COLOR_ATTACHMENT0, gl::RGBA8)], 4, [SIDE, SIDE]);
+    gl::Enable(gl::SAMPLE_SHADING);
+    gl::MinSampleShading(1.0);
+    draw_everywhere();
+    gl::BindFramebuffer(gl::DRAW_FRAMEBUFFER, 0);
+    gl::BlitFramebuffer(0, 0, SIDE, SIDE, 0, 0, SIDE, SIDE, gl::COLOR_BUFFER_BIT, gl::NEAREST);
+    gl::BindFramebuffer(gl::FRAMEBUFFER, 0);
+    expect_everywhere(GREEN);
+}
+
+unsafe fn a_pbuffer_holds_floats() {
+    let (display, mut config, mut count) = (rig::display(), null_mut(), 0);
+    let wanted = [
+        egl::SURFACE_TYPE,
+        egl::PBUFFER_BIT,
+        egl::COLOR_COMPONENT_TYPE_EXT,
+        egl::COLOR_COMPONENT_TYPE_FLOAT_EXT,
+        egl::NONE,
+    ];
+    egl::ChooseConfig(display, wanted.as_ptr(), &mut config, 1, &mut count);
+    assert_eq!(count, 1, "no config has floats");
+    let surface = egl::CreatePbufferSurface(display, config, [egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE].as_ptr());
+    let rig = Rig { display, config, surface, context: rig::context(display, config, Api::Es3, null_mut()) };
+    rig.make_current();
+    gl::ClearBufferfv(gl::COLOR, 0, [2.5, -1.0, 0.25, 1.0].as_ptr());
+    assert_eq!(read_as::<[f32; 4]>([0, 0, 1, 1], gl::RGBA, gl::FLOAT), [[2.5, -1.0, 0.25, 1.0]]);
+    expect_error(gl::NO_ERROR);
+}
+
+unsafe fn a_request_for_3_1_gets_no_later_compatibility_profile() {
+    let (display, own, surface) =
+        (egl::GetCurrentDisplay(), egl::GetCurrentContext(), egl::GetCurrentSurface(egl::DRAW));
+    let version = [egl::CONTEXT_MAJOR_VERSION, 3, egl::CONTEXT_MINOR_VERSION, 1, egl::NONE];
+    let context = egl::CreateContext(display, rig::config(display, egl::PBUFFER_BIT), null_mut(), version.as_ptr());
+    assert!(egl::MakeCurrent(display, surface, surface, context) != 0);
+    let is_later = [gl::MAJOR_VERSION, gl::MINOR_VERSION].map(|name| integer(name)) > [3, 1];
+    assert!(!is_later || integer(gl::CONTEXT_PROFILE_MASK) as u32 == gl::CONTEXT_CORE_PROFILE_BIT);
+    egl::MakeCurrent(display, surface, surface, own);
+    egl::DestroyContext(display, context);
+}
