@@ -1,8 +1,11 @@
-//! The layouts of blocks, which ESSL names where SPIR-V has offsets and strides.
+//! Blocks as ESSL needs them: with named layouts, and around the arrays that it cannot otherwise pass on.
 
-use super::module::Module;
+use super::module::{Module, Variable};
 use mgpipe_core::state::Stage;
-use rspirv::spirv::{Decoration, Op, Word};
+use rspirv::{
+    dr::{Instruction, Operand},
+    spirv::{Decoration, Op, StorageClass, Word},
+};
 
 /// The name of the block whose type is `block`.
 pub fn name(stage: Stage, block: Word) -> String {
@@ -26,6 +29,42 @@ pub fn declare_padded(module: &Module, source: &mut String) {
         let Some(end) = source.find(&format!(" buffer {}\n", name(module.stage, block))) else { continue };
         let start = source[..end].rfind('\n').unwrap_or(0);
         source.replace_range(start..end, &source[start..end].replace("std430", "std140"));
+    }
+}
+
+/// Puts in a block each array that a control stage gives for each vertex, since ESSL allows no arrays of arrays there.
+pub fn wrap_vertex_arrays(module: &mut Module) {
+    let class = match module.stage {
+        Stage::TessellationControl => StorageClass::Output,
+        Stage::TessellationEvaluation => StorageClass::Input,
+        _ => return,
+    };
+    for variable in module.variables().into_iter().filter(|variable| variable.class == class) {
+        let Some((array, _)) = module.array(variable.ty).filter(|&(inner, _)| module.array(inner).is_some()) else {
+            continue;
+        };
+        let Some(location) = module.decoration(variable.id, Decoration::Location) else { continue };
+        let component = module.decoration(variable.id, Decoration::Component).unwrap_or(0);
+        let Some(vertices) = module.global(variable.ty).map(|outer| outer.operands[1].clone()) else { continue };
+
+        let block = module.add_type(Op::TypeStruct, vec![Operand::IdRef(array)]);
+        module.name(block, format!("Controlled{location}_{component}"));
+        let decoration = vec![Operand::IdRef(block), Decoration::Block.into()];
+        module.code.annotations.push(Instruction::new(Op::Decorate, None, None, decoration));
+        let ty = module.add_type(Op::TypeArray, vec![Operand::IdRef(block), vertices]);
+        module.undeclare(variable.id);
+        module.declare(Variable { ty, ..variable });
+        module.code.entry_points[0].operands.push(Operand::IdRef(variable.id));
+
+        let (int, member) =
+            (module.add_type(Op::TypeInt, [32, 1].map(Operand::LiteralBit32).into()), module.fresh_id());
+        let zero = Instruction::new(Op::Constant, Some(int), Some(member), vec![Operand::LiteralBit32(0)]);
+        module.code.types_global_values.push(zero);
+        for chain in module.instructions().filter(|instruction| instruction.class.opcode == Op::AccessChain) {
+            if chain.operands.len() > 1 && chain.operands[0] == Operand::IdRef(variable.id) {
+                chain.operands.insert(2, Operand::IdRef(member));
+            }
+        }
     }
 }
 

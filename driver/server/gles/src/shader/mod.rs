@@ -90,6 +90,7 @@ impl Translator {
             traits.asks_of_textures |= sampling::rewrite(&mut module, variant.biases_levels);
             let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
+            blocks::wrap_vertex_arrays(&mut module);
             let mut source = self.cached_source(&module.assemble(), counters)?;
             blocks::declare_padded(&module, &mut source);
             traits.has_unformatted_images |= images::declare_formats(&mut source, &variant.image_formats);
