@@ -46,11 +46,11 @@ fn no_crate_depends_on_one_above_or_across_the_pipe() {
 #[test]
 fn only_the_client_compiles_glsl() {
     let workspace = workspace();
-    let compiles = |package: &&Package| package.dependencies.iter().any(|dependency| dependency.name == "glslang-sys");
+    let compiles = |package: &&Package| package.dependencies.iter().any(|dependency| dependency.name == "mgpipe-glsl");
     let compilers: Vec<_> =
         workspace.packages.iter().filter(|it| is_in(&workspace, it, "driver")).filter(compiles).collect();
     assert!(!compilers.is_empty(), "the compiler has another name");
     for package in compilers {
-        assert!(is_in(&workspace, package, "driver/client"), "{} depends on glslang", package.name);
+        assert!(is_in(&workspace, package, "driver/client"), "{} depends on the compiler", package.name);
     }
 }

@@ -1,4 +1,4 @@
-//! Compiling: the step that needs glslang, and whose results the disk cache keeps.
+//! Compiling: the step from source text, whose results the disk cache keeps.
 
 use std::sync::Arc;
 
@@ -6,13 +6,12 @@ use mgpipe_cache::Cache;
 use mgpipe_core::capabilities::Capabilities;
 use serde::{Deserialize, Serialize};
 
-use crate::front::version::{Profile, Version};
-use crate::front::{Sources, Translation, precompiled};
+use crate::front::{self, precompiled};
 use crate::link::{self, LinkOptions, Program};
 use crate::lower::{self, Lowered};
 use crate::{Options, Part, Result, Stage, binary, device, ensure};
 
-/// glslang recurses as deeply as expressions nest, and the application's stack may be small. Only pages in use cost memory.
+/// The front end recurses as deeply as expressions nest, and the application's stack may be small. Only pages in use cost memory.
 const STACK_SIZE: usize = 256 << 20;
 const MAX_SOURCE_SIZE: usize = 4 << 20;
 
@@ -75,14 +74,7 @@ impl Compiler {
     /// Takes one entry point of a SPIR-V module, with these numbers and values for its specialisation constants.
     pub fn specialize(&self, stage: Stage, binary: &[u8], entry_point: &str, constants: &[(u32, u32)]) -> Shader {
         let lowered = on_large_stack(|| {
-            let Translation { interface, words } = precompiled::translate(stage, binary, entry_point, constants)?;
-            lower::lower(
-                stage,
-                Version { number: 460, profile: Profile::Core },
-                interface,
-                &words?,
-                &self.options.limits,
-            )
+            lower::lower(stage, precompiled::translate(stage, binary, entry_point, constants)?, &self.options.limits)
         });
         let outcome = match lowered.flatten() {
             Ok(lowered) => Outcome { compiled: true, log: String::new(), lowered: Ok(lowered) },
@@ -96,7 +88,7 @@ impl Compiler {
         let precompiled = shaders.iter().filter(|shader| shader.source.is_none()).count();
         ensure!(
             [0, shaders.len()].contains(&precompiled),
-            "ERROR: SPIR-V and GLSL shaders cannot be linked together\n"
+            "error: SPIR-V and GLSL shaders cannot be linked together\n"
         );
         let stages = Stage::ALL.into_iter().filter_map(|stage| self.link_stage(stage, shaders).transpose());
         let mut program = stages
@@ -168,18 +160,16 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
 
 fn translate(stage: Stage, sources: &[&[u8]], options: &Options) -> Outcome {
     let mut log = String::new();
-    let compiled = Sources::preprocess(stage, sources, options).and_then(|sources| {
-        log = sources.warnings();
-        let Translation { interface, words } = sources.translate(options)?;
-        Ok(words.and_then(|words| lower::lower(stage, sources.version(), interface, &words, &options.limits)))
-    });
-    match compiled {
-        Ok(lowered) => Outcome { compiled: true, log, lowered },
+    match front::translate(stage, sources, options, &mut log) {
+        Ok(linked) => {
+            let lowered = linked.and_then(|translation| lower::lower(stage, translation, &options.limits));
+            Outcome { compiled: true, log, lowered }
+        }
         Err(why) => Outcome::refused(log + &as_log(why)),
     }
 }
 
-/// glslang's messages are lines of a log already; ours are bare sentences.
+/// A message that names its place is a line of a log already. The others are bare sentences.
 fn as_log(message: String) -> String {
-    if message.ends_with('\n') { message } else { format!("ERROR: {message}\n") }
+    if message.ends_with('\n') { message } else { format!("error: {message}\n") }
 }

@@ -1,14 +1,25 @@
 //! A SPIR-V module that is being rewritten: finds or makes types and constants, and gathers new instructions.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{Block, Function, Instruction, Module, ModuleHeader, Operand};
 use rspirv::spirv::{
-    Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, ImageOperands, Op, StorageClass, Word,
+    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl, GlslStd450Op,
+    ImageOperands, MemoryModel, Op, StorageClass, Word,
 };
 
-use crate::{Numeric, Result, Scalar};
+use crate::{Numeric, Result, Scalar, Stage};
+
+/// Indexed by [`Stage`].
+pub const EXECUTION_MODELS: [ExecutionModel; 6] = [
+    ExecutionModel::Vertex,
+    ExecutionModel::TessellationControl,
+    ExecutionModel::TessellationEvaluation,
+    ExecutionModel::Geometry,
+    ExecutionModel::Fragment,
+    ExecutionModel::GLCompute,
+];
 
 pub fn ids(ids: &[Word]) -> Vec<Operand> {
     ids.iter().copied().map(Operand::IdRef).collect()
@@ -76,16 +87,37 @@ pub struct Editor {
     pub code: Vec<Instruction>,
     bound: Word,
     /// Where each type, constant and global variable is defined.
-    positions: HashMap<Word, usize>,
-    interned: HashMap<(Op, Option<Word>, Vec<Operand>), Word>,
+    positions: foldhash::HashMap<Word, usize>,
+    interned: foldhash::HashMap<(Op, Option<Word>, Vec<Operand>), Word>,
+    numerics: foldhash::HashMap<Numeric, Word>,
 }
 
 impl Editor {
     pub fn new(module: Module) -> Self {
         let bound = module.header.as_ref().map_or(1, |header| header.bound);
-        let mut editor = Self { module, code: Vec::new(), bound, positions: HashMap::new(), interned: HashMap::new() };
+        let (positions, interned, numerics) = Default::default();
+        let mut editor = Self { module, code: Vec::new(), bound, positions, interned, numerics };
         editor.index();
         editor
+    }
+
+    /// An empty module, which still needs its entry point.
+    pub fn for_stage(stage: Stage) -> Self {
+        let mut editor = Self::new(Module::new());
+        editor.require(Capability::Shader);
+        match stage {
+            Stage::TessControl | Stage::TessEvaluation => editor.require(Capability::Tessellation),
+            Stage::Geometry => editor.require(Capability::Geometry),
+            _ => {}
+        }
+        let memory_model = vec![AddressingModel::Logical.into(), MemoryModel::GLSL450.into()];
+        editor.module.memory_model = Some(Instruction::new(Op::MemoryModel, None, None, memory_model));
+        editor
+    }
+
+    pub fn set_entry_point(&mut self, stage: Stage, function: Word) {
+        let operands = vec![EXECUTION_MODELS[stage as usize].into(), Operand::IdRef(function), "main".into()];
+        self.module.entry_points = vec![Instruction::new(Op::EntryPoint, None, None, operands)];
     }
 
     pub fn parse(words: &[u32]) -> Result<Self> {
@@ -96,9 +128,11 @@ impl Editor {
 
     /// Must follow any direct change to the module's globals.
     pub fn index(&mut self) {
-        let decorated: HashSet<_> = self.module.annotations.iter().map(|annotation| annotation.id(0)).collect();
+        let decorated: foldhash::HashSet<_> =
+            self.module.annotations.iter().map(|annotation| annotation.id(0)).collect();
         self.positions.clear();
         self.interned.clear();
+        self.numerics.clear();
         for (position, global) in self.module.types_global_values.iter().enumerate() {
             self.positions.insert(global.result(), position);
             if !decorated.contains(&global.result()) && global.op() != Op::Variable {
@@ -114,6 +148,11 @@ impl Editor {
         header.set_version(1, 0);
         self.module.header = Some(header);
         self.module.assemble()
+    }
+
+    /// One more than the highest id.
+    pub fn bound(&self) -> Word {
+        self.bound
     }
 
     pub fn fresh(&mut self) -> Word {
@@ -166,7 +205,10 @@ impl Editor {
         id
     }
 
-    pub fn numeric(&mut self, Numeric { scalar, columns, rows }: Numeric) -> Word {
+    pub fn numeric(&mut self, numeric @ Numeric { scalar, columns, rows }: Numeric) -> Word {
+        if let Some(&ty) = self.numerics.get(&numeric) {
+            return ty;
+        }
         let (op, literals): (_, &[u32]) = match scalar {
             Scalar::Float => (Op::TypeFloat, &[32]),
             Scalar::Double => (Op::TypeFloat, &[64]),
@@ -183,6 +225,7 @@ impl Editor {
                 ty = self.intern(op, None, vec![Operand::IdRef(ty), Operand::LiteralBit32(count.into())]);
             }
         }
+        self.numerics.insert(numeric, ty);
         ty
     }
 
@@ -257,9 +300,10 @@ impl Editor {
         self.module.entry_points[0].id(1)
     }
 
-    pub fn add_mode(&mut self, mode: ExecutionMode, value: Option<u32>) {
-        let operands =
-            [Operand::IdRef(self.entry_point()), mode.into()].into_iter().chain(value.map(Operand::LiteralBit32));
+    pub fn add_mode(&mut self, mode: ExecutionMode, values: impl IntoIterator<Item = u32>) {
+        let operands = [Operand::IdRef(self.entry_point()), mode.into()]
+            .into_iter()
+            .chain(values.into_iter().map(Operand::LiteralBit32));
         self.module.execution_modes.push(Instruction::new(Op::ExecutionMode, None, None, operands.collect()));
     }
 
@@ -310,6 +354,12 @@ impl Editor {
 
     /// Calls a function of GLSL's standard library.
     pub fn library(&mut self, function: GlslStd450Op, numeric: Numeric, arguments: &[Word]) -> Word {
+        let ty = self.numeric(numeric);
+        self.extended(function, ty, arguments)
+    }
+
+    /// The same, with a result of any type.
+    pub fn extended(&mut self, function: GlslStd450Op, ty: Word, arguments: &[Word]) -> Word {
         if self.module.ext_inst_imports.is_empty() {
             let import = Instruction::new(Op::ExtInstImport, None, Some(self.fresh()), vec!["GLSL.std.450".into()]);
             self.module.ext_inst_imports.push(import);
@@ -317,7 +367,7 @@ impl Editor {
         let mut operands = ids(&[self.module.ext_inst_imports[0].result()]);
         operands.push(Operand::LiteralExtInstInteger(function as u32));
         operands.extend(ids(arguments));
-        let (result, ty) = (self.fresh(), self.numeric(numeric));
+        let result = self.fresh();
         self.emit_as(result, Op::ExtInst, ty, operands)
     }
 
@@ -338,26 +388,28 @@ impl Editor {
     /// Adds a function without parameters or result. Each label in `body` starts a block.
     pub fn add_function(&mut self, body: Vec<Instruction>) -> Word {
         let (id, void, entry) = (self.fresh(), self.void(), self.fresh());
-        let ty = self.intern(Op::TypeFunction, None, ids(&[void]));
         self.label(entry);
         self.code.extend(body);
         self.statement(Op::Return, Vec::new());
+        let code = std::mem::take(&mut self.code);
+        self.define_function(id, void, Vec::new(), code);
+        id
+    }
+
+    /// Each label in `code` starts a block.
+    pub fn define_function(&mut self, id: Word, result: Word, parameters: Vec<Instruction>, code: Vec<Instruction>) {
         let mut blocks: Vec<Block> = Vec::new();
-        for instruction in self.code.drain(..) {
+        for instruction in code {
             match blocks.last_mut() {
                 Some(block) if instruction.op() != Op::Label => block.instructions.push(instruction),
                 _ => blocks.push(Block { label: Some(instruction), instructions: Vec::new() }),
             }
         }
-        let def = Instruction::new(
-            Op::Function,
-            Some(void),
-            Some(id),
-            vec![FunctionControl::NONE.into(), Operand::IdRef(ty)],
-        );
+        let signature: Vec<_> = [result].into_iter().chain(parameters.iter().map(Operands::ty)).collect();
+        let ty = Operand::IdRef(self.intern(Op::TypeFunction, None, ids(&signature)));
+        let def = Instruction::new(Op::Function, Some(result), Some(id), vec![FunctionControl::NONE.into(), ty]);
         let end = Instruction::new(Op::FunctionEnd, None, None, Vec::new());
-        self.module.functions.push(Function { def: Some(def), end: Some(end), parameters: Vec::new(), blocks });
-        id
+        self.module.functions.push(Function { def: Some(def), end: Some(end), parameters, blocks });
     }
 
     /// Removes the globals that neither code nor the entry point needs, and the decorations of all that is gone.

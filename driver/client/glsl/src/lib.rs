@@ -1,6 +1,6 @@
 //! The shader compiler: GLSL in, the pipe's SPIR-V and GL's reflection out. docs/shaders.md describes the route.
 //!
-//! 1. [`Compiler::compile`] preprocesses a shader, has glslang translate it (`front`), and splits its interface into
+//! 1. [`Compiler::compile`] translates a shader to SPIR-V (`front`), and splits its interface into
 //!    plain variables called leaves (`lower`).
 //! 2. [`Compiler::link`] makes GL's link checks and gives each resource its place (`link`).
 //! 3. [`compose`] joins the stages of one or more programs and specialises them for a [`Key`].

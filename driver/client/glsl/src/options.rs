@@ -129,8 +129,8 @@ impl Default for Limits {
             clip_distances: 8,
             cull_distances: 8,
             texel_offsets: (-8, 7),
-            // glslang takes location 4095 for none.
-            uniform_locations: 4095,
+            // Enough for each stage to fill its components with scalars.
+            uniform_locations: 32768,
             constant_bytes: 65536,
             uniform_block_size: 65536,
             uniform_buffer_bindings: 84,

@@ -25,6 +25,8 @@ pub struct Reflection {
     pub locations: Vec<Location>,
     /// The first contents of the program's part of the constants block; a multiple of 16 bytes.
     pub constants: Vec<u8>,
+    /// Its arrays of short vectors have no gaps, since std140 would waste too much of the block on them.
+    pub has_packed_arrays: bool,
     pub sampler_slots: Vec<TextureSlot>,
     pub image_slots: Vec<TextureSlot>,
     /// Indices into `uniform_blocks`.
@@ -65,6 +67,16 @@ impl BlendEquation {
 }
 
 impl Reflection {
+    /// Bytes from one column of a constant to the next, or from one element to the next if it has one column.
+    pub fn column_stride(&self, numeric: Numeric) -> u32 {
+        if self.has_packed_arrays && numeric.can_be_packed() { numeric.column_size() } else { numeric.column_stride() }
+    }
+
+    /// Bytes from one element of an array of constants to the next.
+    pub fn array_stride(&self, numeric: Numeric) -> u32 {
+        self.column_stride(numeric) * u32::from(numeric.columns)
+    }
+
     /// The resources of a program made from SPIR-V have no names.
     pub(crate) fn forget_names(&mut self) {
         let variables = [&mut self.inputs, &mut self.outputs, &mut self.uniforms, &mut self.buffer_variables];
@@ -96,7 +108,7 @@ pub enum Place {
         index: u32,
         patch: bool,
     },
-    /// In the constants block, with the strides that [`Numeric`] gives. A bool is an integer there.
+    /// In the constants block, with the strides that [`Reflection`] gives. A bool is an integer there.
     Constant {
         offset: u32,
     },

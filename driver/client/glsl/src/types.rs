@@ -47,10 +47,6 @@ impl Stages {
     pub fn iter(self) -> impl Iterator<Item = Stage> {
         Stage::ALL.into_iter().filter(move |&stage| self.contains(stage))
     }
-
-    pub(crate) fn bits(self) -> u8 {
-        self.0
-    }
 }
 
 impl From<Stage> for Stages {
@@ -72,7 +68,6 @@ impl FromIterator<Stage> for Stages {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum Scalar {
     Float,
     Int,
@@ -124,6 +119,11 @@ impl Numeric {
     /// Bytes from one array element to the next in std140.
     pub const fn array_stride(self) -> u32 {
         self.column_stride() * self.columns as u32
+    }
+
+    /// Whether an array of these may go without std140's gaps, in a program that needs the room.
+    pub(crate) const fn can_be_packed(self) -> bool {
+        self.columns == 1 && self.rows < 4 && self.scalar.size() == 4
     }
 
     /// 32-bit words when tightly packed.

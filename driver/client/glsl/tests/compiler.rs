@@ -193,7 +193,8 @@ fn the_preprocessor_follows_the_specification() {
     let names: Vec<_> = link(&[(Vertex, source)]).reflection.uniforms.into_iter().map(|uniform| uniform.name).collect();
     assert_eq!(names, ["name", "SELF", "uint"]);
     assert!(
-        refusal(Vertex, "#version 330\n#line 40 7\n\nvoid main() { missing; }").starts_with("ERROR: 7:41: 'missing'")
+        refusal(Vertex, "#version 330\n#line 40 7\n\nvoid main() { missing; }")
+            .starts_with("7:41(15): error: 'missing'")
     );
 }
 

@@ -23,6 +23,7 @@ mod es_rules;
 mod extensions;
 mod framebuffers;
 mod glx;
+mod language;
 mod linking;
 mod memory;
 mod merging;
@@ -75,6 +76,7 @@ modules! {
     es_rules,
     priority,
     programs,
+    language,
     linking,
     parallel_compile,
     contexts,

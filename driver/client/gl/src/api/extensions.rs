@@ -217,11 +217,13 @@ extensions! {
     EXT_geometry_shader: ES_3_2;
     EXT_gpu_shader5: ES_3_2;
     EXT_primitive_bounding_box: ES_3_2;
+    EXT_shader_implicit_conversions: ES_3_1;
     EXT_shader_integer_mix: GL_3_0 | ES_3_0;
     EXT_shader_io_blocks: ES_3_2;
     EXT_shader_texture_lod: ES;
     EXT_tessellation_point_size: ES_3_2;
     EXT_tessellation_shader: ES_3_2;
+    NV_shader_noperspective_interpolation: ES_3_0 [NO_PERSPECTIVE];
     OES_fragment_precision_high: ES;
     OES_geometry_point_size: ES_3_2;
     OES_geometry_shader: ES_3_2;

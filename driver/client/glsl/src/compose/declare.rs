@@ -8,9 +8,9 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageC
 use super::draft::Draft;
 use super::resources::{Constant, Resources, slots};
 use crate::editor::{Editor, Operands, ids, substitute};
-use crate::front::declaration::{Interpolation, Storage};
+use crate::front::declaration::{Interpolation, MEMORY_DECORATIONS, Storage};
 use crate::lower::leaf::{Class, Leaf};
-use crate::{Numeric, Scalar, Stage};
+use crate::{Basic, Numeric, Scalar, Stage};
 
 /// What takes a leaf's place at the head of its access chains.
 struct Home {
@@ -60,6 +60,12 @@ pub fn finish(mut draft: Draft, resources: &Resources) -> Vec<u32> {
     editor.assemble()
 }
 
+fn relax(editor: &mut Editor, leaf: &Leaf) {
+    if leaf.qualifiers.precision.is_relaxed() {
+        editor.decorate(leaf.id, Decoration::RelaxedPrecision, None);
+    }
+}
+
 fn interface(editor: &mut Editor, stage: Stage, leaf: &Leaf) -> Home {
     let class = match leaf.storage {
         Storage::Input => StorageClass::Input,
@@ -69,6 +75,7 @@ fn interface(editor: &mut Editor, stage: Stage, leaf: &Leaf) -> Home {
     let ty = editor.array(leaf.element_type, leaf.count);
     let ty = editor.array(ty, leaf.vertices);
     editor.variable(leaf.id, class, ty);
+    relax(editor, leaf);
     if class == StorageClass::Private {
         return Home::own(leaf, class);
     }
@@ -132,14 +139,11 @@ fn descriptor(editor: &mut Editor, leaf: &Leaf, class: Class, (slot, count): (u3
     let ty = editor.array(leaf.element_type, count);
     editor.variable(leaf.id, storage_class, ty);
     bind(editor, leaf.id, class, slot);
-    let memory = [
-        Decoration::Coherent,
-        Decoration::Volatile,
-        Decoration::Restrict,
-        Decoration::NonWritable,
-        Decoration::NonReadable,
-    ];
-    for (bit, decoration) in memory.into_iter().enumerate() {
+    // Emulated comparisons fetch depths, which need all their bits.
+    if !matches!(leaf.basic, Some(Basic::Sampler(texture)) if texture.shadow) {
+        relax(editor, leaf);
+    }
+    for (bit, decoration) in MEMORY_DECORATIONS.into_iter().enumerate() {
         if class == Class::Image && leaf.qualifiers.memory >> bit & 1 != 0 {
             editor.decorate(leaf.id, decoration, None);
         }

@@ -1,9 +1,7 @@
 //! One stage while it is being specialised: its leaves, and the code that is added around the shader's own.
 
-use rspirv::dr::{Instruction, Module, Operand};
-use rspirv::spirv::{
-    AddressingModel, BuiltIn, Capability, ExecutionModel, GlslStd450Op, MemoryModel, Op, StorageClass, Word,
-};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{BuiltIn, GlslStd450Op, Op, StorageClass, Word};
 
 use crate::editor::{Editor, Operands, ids};
 use crate::front::declaration::Storage;
@@ -53,35 +51,15 @@ impl Draft {
     }
 
     pub fn new(lowered: &Lowered, part: usize) -> Result<Self> {
-        let leaves = lowered.leaves.iter().filter(|leaf| leaf.is_used()).cloned().collect();
+        let leaves = lowered.leaves.iter().filter(|leaf| leaf.is_used()).map(Leaf::trimmed).collect();
         Ok(Self::with(lowered.stage, part, Editor::parse(&lowered.words)?, leaves))
     }
 
     /// A vertex, control, geometry or fragment stage that does nothing.
     pub fn empty(stage: Stage) -> Self {
-        let mut editor = Editor::new(Module::new());
-        editor.require(Capability::Shader);
-        let model = match stage {
-            Stage::Vertex => ExecutionModel::Vertex,
-            Stage::TessControl => {
-                editor.require(Capability::Tessellation);
-                ExecutionModel::TessellationControl
-            }
-            Stage::Geometry => {
-                editor.require(Capability::Geometry);
-                ExecutionModel::Geometry
-            }
-            _ => ExecutionModel::Fragment,
-        };
-        let main = Operand::IdRef(editor.add_function(Vec::new()));
-        let memory_model = vec![AddressingModel::Logical.into(), MemoryModel::GLSL450.into()];
-        editor.module.memory_model = Some(Instruction::new(Op::MemoryModel, None, None, memory_model));
-        editor.module.entry_points.push(Instruction::new(
-            Op::EntryPoint,
-            None,
-            None,
-            vec![model.into(), main, "main".into()],
-        ));
+        let mut editor = Editor::for_stage(stage);
+        let main = editor.add_function(Vec::new());
+        editor.set_entry_point(stage, main);
         Self::with(stage, 0, editor, Vec::new())
     }
 

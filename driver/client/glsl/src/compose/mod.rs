@@ -7,6 +7,7 @@ mod declare;
 mod draft;
 mod fragment;
 mod key;
+mod packed;
 mod pieces;
 mod provoking;
 mod resources;
@@ -179,6 +180,7 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
     for draft in &mut drafts {
         coverage::drop_writes(draft, key.coverage);
         counters::index_buffers(draft);
+        packed::gather_elements(draft, parts);
         if find(draft.stage).is_some_and(|(lowered, _)| lowered.interface.has_shadow_vectors) {
             shadows::select_components(draft, parts);
         }

@@ -12,7 +12,7 @@ use crate::front::declaration::Storage;
 use crate::lower::leaf::Class;
 use crate::{Basic, Numeric};
 
-/// glslang repeats the comparison's result in all four components. For each sampler slot, the state constant
+/// The front end repeats the comparison's result in all four components. For each sampler slot, the state constant
 /// `gl_ShadowComponents` says what each should be instead: 1 for the result, 0 for zero, and -1 for one.
 pub fn select_components(draft: &mut Draft, parts: &[Part]) {
     let shadows =

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Word};
 
 use super::draft::{At, Draft};
-use crate::front::declaration::{Interpolation, Qualifiers, Storage};
+use crate::front::declaration::{Interpolation, Precision, Qualifiers, Storage};
 use crate::link::feedback::Capture;
 use crate::link::varyings::source;
 use crate::{Numeric, Scalar, Stage};
@@ -155,8 +155,9 @@ fn feed(producer: &mut Draft, consumer: &mut Draft, input: usize, wires: &[Wire]
         },
         false => Qualifiers { patch: wanted.patch, ..Qualifiers::default() },
     };
-    input.qualifiers = shared;
-    output.qualifiers = Qualifiers { invariant: output.qualifiers.invariant, ..shared };
+    let Qualifiers { invariant, precision, .. } = output.qualifiers;
+    input.qualifiers = Qualifiers { precision: wanted.precision, ..shared };
+    output.qualifiers = Qualifiers { invariant, precision, ..shared };
     index
 }
 
@@ -184,7 +185,8 @@ fn pack(producer: &mut Draft, consumer: &mut Draft, wires: Vec<Wire>) -> Vec<Wir
             producer.add(Storage::Output, "", numeric, Some(count)),
             consumer.add(Storage::Input, "", numeric, Some(count)),
         );
-        let first = consumer.leaves[wires[0].1].clone();
+        let mut first = consumer.leaves[wires[0].1].clone();
+        first.qualifiers.precision = Precision::Highp;
         (consumer.leaves[input].qualifiers, consumer.leaves[input].vertices) = (first.qualifiers, first.vertices);
         let invariant = wires.iter().any(|wire| producer.leaves[wire.0].qualifiers.invariant);
         producer.leaves[output].qualifiers = Qualifiers { invariant, ..first.qualifiers };

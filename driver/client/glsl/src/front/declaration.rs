@@ -1,5 +1,6 @@
-//! A stage's interface as the shader declared it. shim/describe.h writes it.
+//! A stage's interface as the shader declared it.
 
+use rspirv::spirv::Decoration;
 use serde::{Deserialize, Serialize};
 
 use super::subroutines::Subroutines;
@@ -12,20 +13,24 @@ pub struct Interface {
     pub has_feedback_layout: bool,
     pub feedback_strides: Vec<u32>,
     /// The shader has `#pragma STDGL invariant(all)`.
-    #[serde(default)]
     pub all_invariant: bool,
     /// The shader calls `shadow2D` or its kin, whose results are vectors.
-    #[serde(default)]
     pub has_shadow_vectors: bool,
     /// A bit for each advanced blend equation that the shader supports.
-    #[serde(default)]
     pub blend_support: u16,
     /// As an input, and as an output.
-    #[serde(default)]
-    pub redeclares_per_vertex: [bool; 2],
-    #[serde(default)]
+    pub per_vertex: [PerVertex; 2],
     pub subroutines: Subroutines,
     pub variables: Vec<Variable>,
+}
+
+/// What a stage does with the built-in block `gl_PerVertex`.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct PerVertex {
+    /// A bit for each member that it has.
+    pub members: u32,
+    pub is_redeclared: bool,
+    pub is_used: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -42,9 +47,11 @@ pub enum Storage {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
     pub storage: Storage,
-    /// Some function names it, even one that is never called.
+    /// Code names it. For an input, an output or a block, only code that can run counts.
     pub used: bool,
     pub implicitly_sized: bool,
+    /// How much of a uniform's outermost array code can reach.
+    pub reached_length: u32,
     /// The scalars of a uniform's initialiser in declaration order; floats are given as the bits of doubles.
     pub initial: Vec<u64>,
     pub field: Field,
@@ -64,8 +71,17 @@ pub struct Field {
     pub name: String,
     /// Array sizes, outermost first; 0 if it is known only at run time.
     pub dimensions: Vec<u32>,
+    pub strides: Strides,
     pub qualifiers: Qualifiers,
     pub element: Element,
+}
+
+/// What a member of a block in SPIR-V states, where GLSL has rules.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Strides {
+    /// One for each dimension, or none.
+    pub arrays: Vec<u32>,
+    pub matrix: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,15 +136,19 @@ impl Field {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Precision {
     #[default]
-    #[serde(rename = "")]
     Unspecified,
     Lowp,
     Mediump,
     Highp,
+}
+
+impl Precision {
+    pub fn is_relaxed(self) -> bool {
+        matches!(self, Self::Lowp | Self::Mediump)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -141,7 +161,6 @@ pub enum Interpolation {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum Packing {
     #[default]
     None,
@@ -150,6 +169,19 @@ pub enum Packing {
     Std140,
     Std430,
 }
+
+impl Packing {
+    pub const ALL: [Self; 5] = [Self::None, Self::Shared, Self::Packed, Self::Std140, Self::Std430];
+}
+
+/// What each bit of [`Qualifiers::memory`] stands for.
+pub const MEMORY_DECORATIONS: [Decoration; 5] = [
+    Decoration::Coherent,
+    Decoration::Volatile,
+    Decoration::Restrict,
+    Decoration::NonWritable,
+    Decoration::NonReadable,
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Qualifiers {
@@ -162,7 +194,7 @@ pub struct Qualifiers {
     pub invariant: bool,
     /// From bit 0: coherent, volatile, restrict, readonly, writeonly.
     pub memory: u8,
-    /// glslang's number for an image's format; only compared.
+    /// SPIR-V's number for an image's format.
     pub format: u8,
     pub row_major: Option<bool>,
     pub location: Option<u32>,
@@ -170,6 +202,7 @@ pub struct Qualifiers {
     pub index: Option<u32>,
     pub binding: Option<u32>,
     pub offset: Option<u32>,
+    pub align: Option<u32>,
     pub stream: Option<u32>,
     pub feedback_buffer: Option<u32>,
     pub feedback_offset: Option<u32>,

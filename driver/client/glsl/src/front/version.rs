@@ -4,8 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::token::Token;
-use crate::{Options, Result, Stage, Stages, ensure};
+use crate::{Options, Result};
 
 const DESKTOP_VERSIONS: [u16; 13] = [110, 120, 130, 140, 150, 330, 400, 410, 420, 430, 440, 450, 460];
 const ES_VERSIONS: [u16; 4] = [100, 300, 310, 320];
@@ -34,8 +33,7 @@ impl Version {
     }
 
     /// `words` follow `#version`.
-    pub fn parse(words: &[Token], options: &Options) -> Result<Self> {
-        let words: Vec<&str> = words.iter().map(|token| &*token.text).collect();
+    pub fn parse(words: &[&str], options: &Options) -> Result<Self> {
         let number: u16 = words.first().and_then(|word| word.parse().ok()).unwrap_or(0);
         let profile = match (number, words.get(1..).unwrap_or_default()) {
             (100, []) | (300.., ["es"]) => Some(Profile::Es),
@@ -62,21 +60,6 @@ impl Version {
     pub fn at_least(self, desktop: u16, es: u16) -> bool {
         let first = if self.is_es() { es } else { desktop };
         first != 0 && self.number >= first
-    }
-
-    /// The stages that glslang has built-ins for.
-    pub fn stages(self) -> Stages {
-        let exists = |stage: &Stage| match stage {
-            Stage::Vertex | Stage::Fragment => true,
-            Stage::Compute => self.at_least(420, 310),
-            _ => self.at_least(150, 310),
-        };
-        Stage::ALL.into_iter().filter(exists).collect()
-    }
-
-    pub fn require(self, stage: Stage) -> Result {
-        ensure!(self.stages().contains(stage), "{self} has no {stage} shaders");
-        Ok(())
     }
 }
 

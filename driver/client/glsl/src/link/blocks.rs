@@ -6,72 +6,9 @@ use super::matching::{agree, same_element};
 use super::names::{listed_name, member_name};
 use super::{Allocation, Linker};
 use crate::front::declaration::{Element, Field, Packing, Storage, Variable as Declaration, element_count};
+use crate::front::layout::Rules;
 use crate::lower::leaf::Class;
 use crate::{Basic, Block, Member, Numeric, Place, Result, Stages, StorageSlot, Variable, ensure};
-
-/// The rules of std140 or std430, with the matrix order in force.
-#[derive(Clone, Copy)]
-struct Rules {
-    std430: bool,
-    row_major: bool,
-}
-
-/// Sizes saturate, so that a block that is too large is seen to be.
-impl Rules {
-    fn of(self, field: &Field) -> Self {
-        Self { row_major: field.qualifiers.row_major.unwrap_or(self.row_major), ..self }
-    }
-
-    /// The alignment of an array or a structure whose parts have this one.
-    fn widen(self, alignment: u64) -> u64 {
-        if self.std430 { alignment } else { alignment.max(16) }
-    }
-
-    /// The bytes from one vector of a matrix to the next, and the number of them.
-    fn matrix(self, Numeric { scalar, columns, rows }: Numeric) -> (u64, u64) {
-        let (length, count) = if self.row_major { (columns, rows) } else { (rows, columns) };
-        (self.widen(Numeric::vector(scalar, length).column_size().next_power_of_two().into()), count.into())
-    }
-
-    /// The alignment and size of a field's element within these dimensions.
-    fn measure(self, field: &Field, dimensions: &[u32]) -> (u64, u64) {
-        let (alignment, size) = match field.element {
-            Element::Basic(Basic::Numeric(numeric)) if numeric.columns > 1 => {
-                let (stride, count) = self.matrix(numeric);
-                (stride, stride * count)
-            }
-            Element::Basic(basic) => {
-                let size = u64::from(basic.numeric().map_or(4, Numeric::column_size));
-                (size.next_power_of_two(), size)
-            }
-            _ => {
-                let (alignment, end, _) = self.members(field);
-                (alignment, end.next_multiple_of(alignment))
-            }
-        };
-        if dimensions.is_empty() {
-            return (alignment, size);
-        }
-        let alignment = self.widen(alignment);
-        (alignment, size.next_multiple_of(alignment).saturating_mul(element_count(dimensions).into()).min(1 << 40))
-    }
-
-    /// An aggregate's alignment, the end of its last member, and each member's offset.
-    fn members(self, field: &Field) -> (u64, u64, Vec<u64>) {
-        let (mut widest, mut end, mut offsets) = (1, 0u64, Vec::new());
-        for member in field.members() {
-            let (alignment, size) = self.of(member).measure(member, &member.dimensions);
-            let offset = member.qualifiers.offset.map_or(end, u64::from).next_multiple_of(alignment);
-            (widest, end) = (widest.max(alignment), offset + size);
-            offsets.push(offset);
-        }
-        (self.widen(widest), end, offsets)
-    }
-
-    fn stride(self, field: &Field, dimensions: &[u32]) -> u32 {
-        dimensions.first().map_or(0, |&length| (self.measure(field, dimensions).1 / u64::from(length.max(1))) as u32)
-    }
-}
 
 /// Lists the members of one block.
 struct Lister<'a> {
@@ -84,12 +21,11 @@ impl Lister<'_> {
         let stride = rules.stride(field, dimensions);
         match (&field.element, dimensions) {
             (&Element::Basic(ty), [] | [_]) => {
-                let matrix = ty.numeric().filter(|numeric| numeric.columns > 1);
-                let matrix_stride = matrix.map_or(0, |matrix| rules.matrix(matrix).0 as u32);
+                let matrix_stride = rules.matrix_stride(field);
                 let place = Place::Block(Member {
                     array_stride: stride,
-                    matrix_stride,
-                    row_major: matrix.is_some() && rules.row_major,
+                    matrix_stride: matrix_stride.unwrap_or(0),
+                    row_major: matrix_stride.is_some() && rules.row_major,
                     ..at
                 });
                 let array_size = dimensions.first().copied();
@@ -134,7 +70,8 @@ fn check_agreement(first: &Field, other: &Field, name: &str, is_es: bool) -> Res
         let qualifiers = field.qualifiers.within(block.qualifiers);
         let has_matrix =
             field.any(&|field| matches!(field.element, Element::Basic(Basic::Numeric(Numeric { columns: 2.., .. }))));
-        ((has_matrix || is_es) && qualifiers.row_major == Some(true), qualifiers.offset, qualifiers.memory)
+        let is_row_major = (has_matrix || is_es) && qualifiers.row_major == Some(true);
+        (is_row_major, qualifiers.offset, qualifiers.align, qualifiers.memory)
     };
     let same_layout =
         first.members().iter().zip(other.members()).all(|(left, right)| layout(left, first) == layout(right, other));
@@ -213,7 +150,7 @@ impl Linker<'_> {
                 limits.uniform_buffer_bindings,
             ),
         };
-        let rules = Rules { std430: field.qualifiers.packing == Packing::Std430, row_major: false }.of(field);
+        let rules = Rules::of_block(field);
         let size = rules.members(field).1.next_multiple_of(16);
         let count = element_count(&field.dimensions);
         ensure!(size <= max_size.into(), "block '{name}' has {size} bytes; the limit is {max_size}");

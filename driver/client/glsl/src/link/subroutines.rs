@@ -1,7 +1,7 @@
 //! Indices for subroutines, and locations and first values for their uniforms.
 
 use super::Linker;
-use crate::{Place, Result, Stage, SubroutineUniform, Variable, ensure};
+use crate::{Numeric, Place, Result, Stage, SubroutineUniform, Variable, ensure};
 
 impl Linker<'_> {
     pub(super) fn add_subroutine_uniform(&mut self, stage: Stage, variable: Variable) {
@@ -11,6 +11,7 @@ impl Linker<'_> {
     }
 
     pub(super) fn subroutines(&mut self) -> Result {
+        let stride = self.reflection.array_stride(Numeric::UINT) as usize;
         for stage in self.stages {
             let (declared, listed) =
                 (&stage.interface.subroutines, &mut self.reflection.subroutines[stage.stage as usize]);
@@ -45,7 +46,7 @@ impl Linker<'_> {
                     (part.variable.location, part.compatible, next) =
                         (Some(first as u32), compatible.clone(), next.map(|_| first + elements));
                     if let (Place::Constant { offset }, Some(index)) = (part.variable.place, compatible.first()) {
-                        let elements = self.reflection.constants[offset as usize..].chunks_mut(16).take(elements);
+                        let elements = self.reflection.constants[offset as usize..].chunks_mut(stride).take(elements);
                         elements.for_each(|element| element[..4].copy_from_slice(&index.to_ne_bytes()));
                     }
                 }

@@ -43,12 +43,27 @@ fn merge(first: &mut Declaration, other: &Declaration, version: Version) -> Resu
         ensure!(holds, "uniform '{name}' is declared with different {what}");
     }
     first.used |= other.used;
+    first.reached_length = first.reached_length.max(other.reached_length);
     first.implicitly_sized &= other.implicitly_sized;
     first.initial = initial(first).or(initial(other)).unwrap_or_default();
     first.field.dimensions = first.field.dimensions.clone().max(other.field.dimensions.clone());
     first.field.qualifiers.location = left.location.or(right.location);
     first.field.qualifiers.binding = left.binding.or(right.binding);
     Ok(())
+}
+
+/// Ends an array at the last element that code reaches, unless the shader has given the others a meaning.
+fn trim(declaration: &mut Declaration) {
+    let Field { name, qualifiers, dimensions, .. } = &mut declaration.field;
+    let is_fixed = qualifiers.location.or(qualifiers.binding).is_some() || subroutines::reveal(name).is_some();
+    if let Some(length) = dimensions.first_mut().filter(|_| !is_fixed && declaration.initial.is_empty()) {
+        *length = declaration.reached_length.clamp(1, *length);
+    }
+}
+
+/// The bytes that packing would save on an element of an array.
+fn gap(basic: Basic) -> u32 {
+    basic.numeric().filter(|numeric| numeric.can_be_packed()).map_or(0, |it| it.column_stride() - it.column_size())
 }
 
 impl Linker<'_> {
@@ -62,6 +77,13 @@ impl Linker<'_> {
                 first => merge(&mut declarations[first], declaration, self.version)?,
             }
         }
+        declarations.iter_mut().for_each(trim);
+        let gaps = declarations
+            .iter()
+            .filter(|it| it.reached_length > 0)
+            .map(|it| it.field.total(&gap))
+            .fold(0, u32::saturating_add);
+        self.reflection.has_packed_arrays = gaps > self.limits.constant_bytes / 8;
         let mut users: BTreeMap<&str, Stages> = BTreeMap::new();
         for stage in self.stages {
             for leaf in stage.used_leaves(Storage::Uniform).filter(|leaf| leaf.basic.is_some()) {
@@ -126,35 +148,41 @@ impl Linker<'_> {
         &mut self,
         resource: &Resource,
         count: u32,
-        allocate: impl FnOnce(&mut Self, Option<u32>) -> Result<u32>,
+        allocate: impl FnOnce(&mut Self, &mut Allocation) -> Result,
     ) -> Result<u32> {
         let key = (Class::of(resource.basic), resource.leaf.clone());
         if let Some(allocation) = self.allocations.get(&key) {
             return Ok(allocation.base);
         }
         let count = (resource.size.is_some() || resource.name != resource.leaf).then_some(count);
-        let base = allocate(self, count)?;
-        self.allocations.insert(key, Allocation { base, count, numeric: resource.basic.numeric() });
-        Ok(base)
+        let mut allocation = Allocation { base: 0, count, numeric: resource.basic.numeric() };
+        allocate(self, &mut allocation)?;
+        self.allocations.insert(key, allocation);
+        Ok(allocation.base)
     }
 
     fn constant(&mut self, resource: &Resource, numeric: Numeric, count: u32, values: &[u64]) -> Result<Place> {
-        let base = self.home(resource, count, |linker, count| {
+        let stride = self.reflection.column_stride(numeric);
+        let base = self.home(resource, count, |linker, home| {
+            if home.count.is_some() && stride < numeric.column_stride() {
+                (home.numeric, home.count) =
+                    (Some(Numeric::vector(numeric.scalar, 4)), Some((count * stride).div_ceil(16)));
+            }
             let (constants, limit) = (&mut linker.reflection.constants, linker.limits.constant_bytes);
-            let (alignment, size) = numeric.std140(count);
-            let base = (constants.len() as u32).next_multiple_of(alignment);
-            ensure!(base.saturating_add(size) <= limit, "the uniforms need more than {limit} bytes");
-            constants.resize((base + size) as usize, 0);
-            Ok(base)
+            let (alignment, size) = home.numeric.unwrap_or(numeric).std140(home.count);
+            home.base = (constants.len() as u32).next_multiple_of(alignment);
+            ensure!(home.base.saturating_add(size) <= limit, "the uniforms need more than {limit} bytes");
+            constants.resize((home.base + size) as usize, 0);
+            Ok(())
         })?;
-        let offset = base + resource.first * numeric.array_stride();
+        let offset = base + resource.first * self.reflection.array_stride(numeric);
         for (column, values) in (0..).zip(values.chunks(numeric.rows.into())) {
             let bytes = values.iter().flat_map(|&bits| match numeric.scalar {
                 Scalar::Double => bits.to_ne_bytes().to_vec(),
                 Scalar::Float => (f64::from_bits(bits) as f32).to_ne_bytes().to_vec(),
                 _ => (bits as u32).to_ne_bytes().to_vec(),
             });
-            let target = &mut self.reflection.constants[(offset + column * numeric.column_stride()) as usize..];
+            let target = &mut self.reflection.constants[(offset + column * stride) as usize..];
             target.iter_mut().zip(bytes).for_each(|(target, byte)| *target = byte);
         }
         Ok(Place::Constant { offset })
@@ -166,10 +194,11 @@ impl Linker<'_> {
             Basic::Sampler(texture) => (texture, self.limits.combined.samplers),
             _ => unreachable!("the resource is a sampler or an image"),
         };
-        let first = self.home(resource, count, |linker, _| {
+        let first = self.home(resource, count, |linker, home| {
             let slots = linker.texture_slots(resource.basic);
+            home.base = slots.len() as u32;
             slots.extend((0..count).map(|_| TextureSlot { texture, unit: 0 }));
-            Ok(slots.len() as u32 - count)
+            Ok(())
         })? + resource.first;
         if let Some(unit) = unit {
             ensure!(unit + resource.elements() <= units, "the binding of '{}' is too large", resource.name);
@@ -285,7 +314,7 @@ impl Linker<'_> {
             for leaf in stage.leaves.iter().filter(is_active) {
                 let Some(class) = leaf.class() else { continue };
                 let size = if class == Class::Constant { Leaf::words } else { Leaf::elements };
-                counts[class as usize] = counts[class as usize].saturating_add(size(leaf));
+                counts[class as usize] = counts[class as usize].saturating_add(size(&leaf.trimmed()));
             }
             counts[6] =
                 self.reflection.atomic_buffers.iter().filter(|buffer| buffer.stages.contains(stage.stage)).count()

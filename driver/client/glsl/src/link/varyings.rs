@@ -84,18 +84,11 @@ pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, separable
 /// Stages that both use the built-in block must redeclare it alike, if either redeclares it. In a separable program
 /// both must.
 fn check_per_vertex(producer: &Lowered, consumer: &Lowered, separable: bool) -> Result {
-    fn members(stage: &Lowered, storage: Storage) -> Option<Vec<&str>> {
-        let block = stage.variables(storage).find(|variable| variable.used && variable.name() == "gl_PerVertex")?;
-        let mut names: Vec<_> = block.field.members().iter().map(|member| &*member.name).collect();
-        names.sort_unstable();
-        Some(names)
-    }
-    let redeclared = [producer.interface.redeclares_per_vertex[1], consumer.interface.redeclares_per_vertex[0]];
-    let (written, read) = (members(producer, Storage::Output), members(consumer, Storage::Input));
-    let is_shared = written.is_some() && read.is_some();
+    let (written, read) = (producer.interface.per_vertex[1], consumer.interface.per_vertex[0]);
+    let (is_shared, redeclared) = (written.is_used && read.is_used, [written.is_redeclared, read.is_redeclared]);
     ensure!(!separable || !is_shared || redeclared == [true; 2], "a separable program must redeclare gl_PerVertex");
     ensure!(
-        redeclared == [false; 2] || agree(written, read),
+        !is_shared || redeclared == [false; 2] || written.members == read.members,
         "the {} and {} shaders declare gl_PerVertex differently",
         producer.stage,
         consumer.stage
@@ -193,7 +186,7 @@ fn check_size(producer: &Lowered, consumer: &Lowered, limits: &Limits) -> Result
         let inputs = consumer
             .used_leaves(Storage::Input)
             .filter(|leaf| leaf.built_in.is_none() && leaf.qualifiers.patch == patch);
-        inputs.fold(0, |sum: u32, leaf| sum.saturating_add(leaf.words()))
+        inputs.fold(0, |sum: u32, leaf| sum.saturating_add(leaf.trimmed().words()))
     };
     let (from, to) = (producer.stage, consumer.stage);
     for (needed, limit) in

@@ -7,7 +7,7 @@
 //! A lowered module leaves its leaves undeclared, and reaches each one only through an access chain of the form
 //! `leaf [vertex] [element] [indices within]`. So a later step can give a leaf any home, or lengthen its array.
 
-use rspirv::spirv::Word;
+use rspirv::spirv::{BuiltIn, Word};
 use serde::{Deserialize, Serialize};
 
 use crate::front::declaration::{Qualifiers, Storage};
@@ -88,6 +88,16 @@ impl Leaf {
         self.count.unwrap_or(1)
     }
 
+    /// Without the elements that no code reaches, if it is a uniform or a varying.
+    pub fn trimmed(&self) -> Self {
+        // Attributes and colours have been given their locations, and each element has its own.
+        let is_placed = self.qualifiers.location.is_some() || self.is_reserved() || self.basic.is_none();
+        Self {
+            count: self.count.map(|count| if is_placed { count } else { self.extent.clamp(1, count) }),
+            ..self.clone()
+        }
+    }
+
     /// The type of an input, an output or a constant.
     pub fn numeric(&self) -> Numeric {
         self.basic.and_then(Basic::numeric).expect("the leaf is not opaque")
@@ -119,6 +129,55 @@ impl Leaf {
             _ => None,
         }
     }
+}
+
+/// The variables that are built-ins of SPIR-V too. Those with two rows become the first.
+const BUILT_INS: &[(&str, BuiltIn)] = &[
+    ("gl_BaseInstance", BuiltIn::BaseInstance),
+    ("gl_BaseVertex", BuiltIn::BaseVertex),
+    ("gl_ClipDistance", BuiltIn::ClipDistance),
+    ("gl_CullDistance", BuiltIn::CullDistance),
+    ("gl_DrawID", BuiltIn::DrawIndex),
+    ("gl_FragCoord", BuiltIn::FragCoord),
+    ("gl_FragDepth", BuiltIn::FragDepth),
+    ("gl_FragStencilRefARB", BuiltIn::FragStencilRefEXT),
+    ("gl_FrontFacing", BuiltIn::FrontFacing),
+    ("gl_GlobalInvocationID", BuiltIn::GlobalInvocationId),
+    ("gl_HelperInvocation", BuiltIn::HelperInvocation),
+    ("gl_InstanceID", BuiltIn::InstanceIndex),
+    ("gl_InstanceID", BuiltIn::InstanceId),
+    ("gl_InvocationID", BuiltIn::InvocationId),
+    ("gl_Layer", BuiltIn::Layer),
+    ("gl_LocalInvocationID", BuiltIn::LocalInvocationId),
+    ("gl_LocalInvocationIndex", BuiltIn::LocalInvocationIndex),
+    ("gl_NumWorkGroups", BuiltIn::NumWorkgroups),
+    ("gl_PatchVerticesIn", BuiltIn::PatchVertices),
+    ("gl_PointCoord", BuiltIn::PointCoord),
+    ("gl_PointSize", BuiltIn::PointSize),
+    ("gl_Position", BuiltIn::Position),
+    ("gl_PrimitiveID", BuiltIn::PrimitiveId),
+    ("gl_PrimitiveIDIn", BuiltIn::PrimitiveId),
+    ("gl_SampleID", BuiltIn::SampleId),
+    ("gl_SampleMask", BuiltIn::SampleMask),
+    ("gl_SampleMaskIn", BuiltIn::SampleMask),
+    ("gl_SamplePosition", BuiltIn::SamplePosition),
+    ("gl_TessCoord", BuiltIn::TessCoord),
+    ("gl_TessLevelInner", BuiltIn::TessLevelInner),
+    ("gl_TessLevelOuter", BuiltIn::TessLevelOuter),
+    ("gl_VertexID", BuiltIn::VertexIndex),
+    ("gl_VertexID", BuiltIn::VertexId),
+    ("gl_ViewportIndex", BuiltIn::ViewportIndex),
+    ("gl_WorkGroupID", BuiltIn::WorkgroupId),
+];
+
+pub fn built_in_name(built_in: BuiltIn) -> Option<&'static str> {
+    BUILT_INS.iter().find(|row| row.1 == built_in).map(|row| row.0)
+}
+
+/// Point sizes and distances are left out: they pass between stages as varyings, and composing writes the real ones.
+pub fn built_in_named(name: &str) -> Option<BuiltIn> {
+    let built_in = BUILT_INS.iter().find(|row| row.0 == name).map(|row| row.1);
+    built_in.filter(|built_in| !matches!(built_in, BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance))
 }
 
 /// The path of a member of the variable or block whose path is `outer`.

@@ -1,4 +1,4 @@
-//! The passes that need to see only one stage: from glslang's SPIR-V to a module whose interface is a list of leaves.
+//! The passes that need to see only one stage: from a module as it was declared to one whose interface is a list of leaves.
 
 mod indexing;
 pub mod leaf;
@@ -7,15 +7,16 @@ mod split;
 mod textures;
 
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Capability, Decoration, ExecutionMode, MemorySemantics, Op, Word};
+use rspirv::spirv::{Capability, Decoration, ExecutionMode, MemorySemantics, Op};
 use serde::{Deserialize, Serialize};
 
 use self::leaf::Leaf;
 pub use self::shape::varying_locations;
-use crate::editor::{Editor, Operands, ids};
-use crate::front::declaration::{Interface, Storage, Variable};
+use crate::editor::{Editor, Operands};
+use crate::front::Translation;
+use crate::front::declaration::{Interface, MEMORY_DECORATIONS, Storage, Variable};
 use crate::front::version::Version;
-use crate::{Layout, Limits, Primitive, Result, Scalar, Spacing, Stage};
+use crate::{Layout, Limits, Primitive, Result, Spacing, Stage};
 
 /// What only the removed declarations needed. Composing requires some of them again.
 const DROPPED_CAPABILITIES: [Capability; 12] = [
@@ -78,8 +79,8 @@ fn is_per_vertex(stage: Stage, variable: &Variable) -> bool {
     arrayed && !variable.field.dimensions.is_empty() && !variable.field.any(&|field| field.qualifiers.patch)
 }
 
-pub fn lower(stage: Stage, version: Version, interface: Interface, words: &[u32], limits: &Limits) -> Result<Lowered> {
-    let mut editor = Editor::parse(words)?;
+pub fn lower(stage: Stage, translation: Translation, limits: &Limits) -> Result<Lowered> {
+    let Translation { version, mut interface, mut editor, roots } = translation;
     let layout = layout(stage, &editor.module.execution_modes);
     let origin_upper_left = take_mode(&mut editor, ExecutionMode::OriginUpperLeft);
     let pixel_center_integer = take_mode(&mut editor, ExecutionMode::PixelCenterInteger);
@@ -87,13 +88,9 @@ pub fn lower(stage: Stage, version: Version, interface: Interface, words: &[u32]
     take_mode(&mut editor, ExecutionMode::Xfb);
 
     textures::lower(&mut editor);
-    editor.rewrite(|editor, instruction| match instruction.op() {
-        Op::MemoryBarrier | Op::ControlBarrier => order_counters_as_buffers(editor, instruction),
-        Op::Select => {
-            select(editor, instruction.result(), instruction.ty(), [0, 1, 2].map(|index| instruction.id(index)))
-        }
-        _ => editor.code.push(instruction),
-    });
+    if editor.module.capabilities.iter().any(|capability| capability.operands[0] == Capability::AtomicStorage.into()) {
+        editor.rewrite(order_counters_as_buffers);
+    }
     let vertices = |variable: &Variable| {
         is_per_vertex(stage, variable).then(|| match (stage, variable.storage) {
             (Stage::Geometry, _) => layout.input.map_or(1, Primitive::vertices),
@@ -101,10 +98,16 @@ pub fn lower(stage: Stage, version: Version, interface: Interface, words: &[u32]
             _ => limits.patch_vertices,
         })
     };
-    let shapes = shape::shapes(&mut editor, &interface.variables, vertices)?;
+    let shapes = shape::shapes(&mut editor, &interface.variables, &roots, vertices)?;
+    let owners = shapes.owners.clone();
     let mut leaves = split::split(&mut editor, shapes)?;
-    indexing::lower(&mut editor, &leaves)?;
-    strip(&mut editor);
+    indexing::lower(&mut editor, &leaves, interface.has_shadow_vectors)?;
+    strip(&mut editor, version);
+    for (leaf, owner) in leaves.iter().zip(owners) {
+        let variable = &mut interface.variables[owner];
+        let each = leaf.elements() / variable.field.dimensions.first().map_or(1, |&length| length.max(1));
+        variable.reached_length = variable.reached_length.max(leaf.extent.div_ceil(each.max(1)));
+    }
     // Built-in arrays are as long as the limits allow, and most shaders use one element or two.
     for leaf in leaves.iter_mut().filter(|leaf| is_trimmed(leaf)) {
         leaf.count = leaf.count.map(|count| leaf.extent.clamp(1, count));
@@ -160,33 +163,11 @@ fn layout(stage: Stage, modes: &[Instruction]) -> Layout {
     layout
 }
 
-/// SPIR-V 1.0 selects only scalars and vectors, and glslang sometimes selects an array.
-fn select(editor: &mut Editor, result: Word, ty: Word, [condition, first, second]: [Word; 3]) {
-    let definition = editor.definition(ty);
-    let parts = match definition.op() {
-        Op::TypeArray => vec![definition.id(0); editor.constant_value(definition.id(1)).unwrap_or(0) as usize],
-        Op::TypeMatrix => vec![definition.id(0); definition.literal(1) as usize],
-        Op::TypeStruct => (0..definition.operands.len()).map(|member| definition.id(member)).collect(),
-        _ => {
-            editor.emit_as(result, Op::Select, ty, ids(&[condition, first, second]));
-            return;
-        }
-    };
-    let select_part = |(index, ty)| {
-        let [first, second] = [first, second].map(|whole| editor.indexed(Op::CompositeExtract, ty, &[whole], &[index]));
-        let (part, width) = (editor.fresh(), editor.width(ty));
-        let condition = editor.vector(Scalar::Bool, &vec![condition; width.into()]);
-        select(editor, part, ty, [condition, first, second]);
-        part
-    };
-    let parts: Vec<_> = (0..).zip(parts).map(select_part).collect();
-    editor.emit_as(result, Op::CompositeConstruct, ty, ids(&parts));
-}
-
 /// Atomic counters live in storage blocks, so a barrier for the one becomes a barrier for the other.
 fn order_counters_as_buffers(editor: &mut Editor, mut instruction: Instruction) {
     let (counters, buffers) = (MemorySemantics::ATOMIC_COUNTER_MEMORY.bits(), MemorySemantics::UNIFORM_MEMORY.bits());
-    if let Some(Operand::IdMemorySemantics(id)) = instruction.operands.last_mut()
+    if matches!(instruction.op(), Op::MemoryBarrier | Op::ControlBarrier)
+        && let Some(Operand::IdMemorySemantics(id)) = instruction.operands.last_mut()
         && let Some(semantics) = editor.constant_value(*id).filter(|semantics| semantics & counters != 0)
     {
         *id = editor.uint(semantics & !counters | buffers);
@@ -194,8 +175,8 @@ fn order_counters_as_buffers(editor: &mut Editor, mut instruction: Instruction) 
     editor.code.push(instruction);
 }
 
-/// Removes names, and what spoke of the old interface. Precision goes too: all arithmetic is done at full precision.
-fn strip(editor: &mut Editor) {
+/// Removes names, and what spoke of the old interface. Only in ES does precision mean anything.
+fn strip(editor: &mut Editor, version: Version) {
     use Decoration::*;
     let module = &mut editor.module;
     module.debug_names.clear();
@@ -209,10 +190,11 @@ fn strip(editor: &mut Editor) {
     module.extensions.retain(|extension| !lowered.contains(&extension.operands[0]));
     module.capabilities.retain(|capability| capability.operands[0] != Capability::AtomicStorageOps.into());
     let kept = [Block, BufferBlock, Offset, ArrayStride, MatrixStride, RowMajor, ColMajor, NoContraction];
-    let memory = [Coherent, Volatile, Restrict, NonWritable, NonReadable];
     module.annotations.retain(|annotation| {
         let member = annotation.op() == Op::MemberDecorate;
         let decoration = annotation.operands[1 + usize::from(member)].unwrap_decoration();
-        kept.contains(&decoration) || (member && memory.contains(&decoration))
+        kept.contains(&decoration)
+            || (member && MEMORY_DECORATIONS.contains(&decoration))
+            || (decoration == RelaxedPrecision && version.is_es())
     });
 }

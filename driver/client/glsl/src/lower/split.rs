@@ -3,8 +3,7 @@
 //! A pointer into such a variable is only followed here, and never emitted until something is done with it. A function
 //! that takes one (a sampler, or a structure that holds one) is copied for each thing that it is given.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::HashMap;
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
@@ -44,25 +43,30 @@ struct Splitter<'a> {
     pointers: HashMap<Word, Pointer>,
     copies: HashMap<Signature, Word>,
     queue: Vec<(Signature, Word)>,
-    precise: HashSet<Word>,
+    /// Those without operands, which a copy of an instruction needs too.
+    decorations: HashMap<Word, Vec<Decoration>>,
     spent: usize,
 }
 
-pub fn split(editor: &mut Editor, Shapes { nodes, mut leaves, roots }: Shapes) -> Result<Vec<Leaf>> {
+pub fn split(editor: &mut Editor, Shapes { nodes, mut leaves, roots, .. }: Shapes) -> Result<Vec<Leaf>> {
     let functions = std::mem::take(&mut editor.module.functions);
     let originals: HashMap<_, _> =
         functions.iter().filter_map(|function| Some((function.def_id()?, function))).collect();
-    let is_precise = |annotation: &&Instruction| annotation.operands.contains(&Decoration::NoContraction.into());
-    let precise = editor.module.annotations.iter().filter(is_precise).map(|annotation| annotation.id(0)).collect();
+    let mut decorations: HashMap<_, Vec<_>> = HashMap::default();
+    for annotation in &editor.module.annotations {
+        if let [Operand::IdRef(id), Operand::Decoration(decoration)] = annotation.operands[..] {
+            decorations.entry(id).or_default().push(decoration);
+        }
+    }
     let main = editor.entry_point();
     let mut splitter = Splitter {
         editor,
         nodes: &nodes,
         leaves: &mut leaves,
-        pointers: HashMap::new(),
-        copies: HashMap::new(),
+        pointers: HashMap::default(),
+        copies: HashMap::default(),
         queue: vec![((main, Vec::new()), main)],
-        precise,
+        decorations,
         spent: 0,
     };
     for (&variable, &node) in &roots {
@@ -121,11 +125,11 @@ impl Splitter<'_> {
 
     /// Gives a copy of a function ids of its own.
     fn rename(&mut self, function: &mut Function, id: Word) {
-        let mut renamed = HashMap::new();
+        let mut renamed = std::collections::HashMap::new();
         for result in function.all_inst_iter_mut().filter_map(|instruction| instruction.result_id.as_mut()) {
             let new = if renamed.is_empty() { id } else { self.editor.fresh() };
-            if self.precise.contains(result) {
-                self.editor.decorate(new, Decoration::NoContraction, None);
+            for &decoration in self.decorations.get(result).into_iter().flatten() {
+                self.editor.decorate(new, decoration, None);
             }
             renamed.insert(std::mem::replace(result, new), new);
         }
@@ -140,11 +144,11 @@ impl Splitter<'_> {
         match (instruction.op(), instruction.operands.first().and_then(|operand| self.pointer(operand))) {
             (Op::AccessChain, Some(base)) => {
                 let indices = (1..instruction.operands.len()).map(|index| instruction.id(index));
-                let pointer = indices.fold(base, |pointer, index| self.step(pointer, index));
-                self.pointers.insert(
-                    instruction.result(),
-                    Pointer { pointee: self.editor.pointee(instruction.ty()), ..pointer },
-                );
+                let mut pointer = indices.fold(base, |pointer, index| self.step(pointer, index));
+                if !pointer.within.is_empty() {
+                    pointer.pointee = self.editor.pointee(instruction.ty());
+                }
+                self.pointers.insert(instruction.result(), pointer);
             }
             (Op::Load, Some(pointer)) => self.load(&pointer, instruction.result())?,
             (Op::Store, Some(pointer)) => self.store(&pointer, instruction.id(1))?,

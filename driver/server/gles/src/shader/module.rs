@@ -67,11 +67,10 @@ fn plain_derivatives(code: &mut dr::Module) {
 }
 
 impl Module {
-    /// Drops the names, which are a client's text, and the hints of low precision, which stages must agree on.
+    /// Drops the names, which are a client's text.
     pub fn parse(module: &mgpipe_backend::Module) -> Result<Self> {
         let mut code = dr::load_words(&module.words).map_err(|error| Failure::unsupported(error.to_string()))?;
         code.debug_names.clear();
-        code.annotations.retain(|annotation| !annotation.operands.contains(&Decoration::RelaxedPrecision.into()));
         plain_derivatives(&mut code);
         let globals = code.types_global_values.iter().enumerate();
         let places = globals.filter_map(|(place, global)| Some((global.result_id?, place))).collect();

@@ -5,16 +5,13 @@
 
 use std::rc::Rc;
 
-use mgpipe_glsl::{Place, Stage, Stages, SubroutineUniform};
+use mgpipe_glsl::{Numeric, Place, Stage, Stages, SubroutineUniform};
 
 use super::interface::{Interface, List, Property};
 use super::{link, text};
 use crate::state::prelude::*;
 use crate::state::program;
 use crate::state::program::executable::Executable;
-
-/// Words from one element of an array of integers to the next.
-const STRIDE: usize = 4;
 
 fn in_use(state: &GlState, stage: Stage) -> Result<Rc<Executable>> {
     let mut parts = Vec::new();
@@ -27,11 +24,12 @@ fn in_use(state: &GlState, stage: Stage) -> Result<Rc<Executable>> {
 
 /// Each location that is in use, with its uniform and the word of the constants that holds its choice.
 fn locations(executable: &Executable, stage: Stage) -> impl Iterator<Item = (usize, &SubroutineUniform, usize)> {
-    executable.reflection().subroutines[stage as usize].uniforms.iter().flat_map(|uniform| {
+    let stride = executable.reflection().array_stride(Numeric::UINT) as usize / 4;
+    executable.reflection().subroutines[stage as usize].uniforms.iter().flat_map(move |uniform| {
         let (first, elements) =
             (uniform.variable.location.unwrap_or(0) as usize, uniform.variable.array_size.unwrap_or(1) as usize);
         let word = if let Place::Constant { offset } = uniform.variable.place { offset as usize / 4 } else { 0 };
-        (0..elements).map(move |element| (first + element, uniform, word + element * STRIDE))
+        (0..elements).map(move |element| (first + element, uniform, word + element * stride))
     })
 }
 

@@ -61,10 +61,10 @@ fn store<T: Component>(
         (numeric.columns, numeric.rows) == (shape.columns, shape.rows) && (numeric.scalar == T::SCALAR || is_bool),
         WRONG_TYPE,
     )?;
-    let (values, stride) = (elements.take(values, columns * rows)?, numeric.column_stride() as usize / 4);
+    let (values, stride) = (elements.take(values, columns * rows)?, executable.reflection().column_stride(numeric));
     let stored = &mut *executable.values.borrow_mut();
     let mut changed = false;
-    if !is_bool && !transpose && (values.len() == rows || numeric.column_size() == numeric.column_stride()) {
+    if !is_bool && !transpose && (values.len() == rows || numeric.column_size() == stride) {
         changed = stored.write(elements.first, words(values));
     } else {
         for column in 0..values.len() / rows {
@@ -73,7 +73,7 @@ fn store<T: Component>(
             let vector: [T; 4] = std::array::from_fn(|row| if row < rows { value(row) } else { T::default() });
             let truths = vector.map(|component| u32::from(component != T::default()));
             changed |= stored.write(
-                elements.first + column * stride,
+                elements.first + column * stride as usize / 4,
                 if is_bool { &truths[..rows] } else { words(&vector[..rows]) },
             );
         }

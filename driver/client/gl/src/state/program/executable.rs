@@ -92,7 +92,7 @@ fn target(reflection: &Reflection, location: Location) -> Target {
     };
     match (uniform.ty, uniform.place) {
         (Basic::Numeric(numeric), Place::Constant { offset }) => {
-            Target::Constant(numeric, elements((offset + element * numeric.array_stride()) / 4))
+            Target::Constant(numeric, elements((offset + element * reflection.array_stride(numeric)) / 4))
         }
         (Basic::Sampler(_), Place::Slot(slot)) => Target::Sampler(elements(slot + element)),
         (Basic::Image(_), Place::Slot(slot)) => Target::Image(elements(slot + element)),
