@@ -5,6 +5,8 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
+# `cts` runs one case in this many.
+EVERY ?= 1
 CONTROL := driver/wire/transport/src/control
 PRINT_MESSAGES := cargo run --quiet --manifest-path verification/schema/Cargo.toml --target-dir "$(TARGET)/schema" \
   -- $(CONTROL)/control.fbs
@@ -13,7 +15,7 @@ PROFILE :=
 WITH_PROFILE := $(if $(PROFILE),"$(TARGET)/release/with-profile" $(PROFILE))
 
 .PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header messages \
-  profiles test-profiles field c-library install-c
+  profiles test-profiles field cts c-library install-c
 
 build:
 	@.ci/setup build
@@ -53,6 +55,12 @@ bench: build
 conformance: build $(if $(PROFILE),profiles)
 	@.ci/setup conformance
 	verification/conformance/check "$(MGPIPE)" --results "$(TARGET)/conformance/$(PROFILE)" $(PROFILE:%=--profile %)
+
+cts: build
+	@test -n "$(CTS)" || { echo "name a checkout of VK-GL-CTS: make cts CTS=FOLDER" >&2; exit 2; }
+	@.ci/setup cts
+	verification/cts/build "$(CTS)" "$(TARGET)/cts"
+	verification/cts/check "$(MGPIPE)" "$(CTS)" "$(TARGET)/cts/bin/glcts" --every $(EVERY) --results "$(TARGET)/cts"
 
 test-profiles: profiles
 	@.ci/setup test demo conformance
