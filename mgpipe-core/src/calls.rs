@@ -141,6 +141,15 @@ crate::catalogue! {
         64 Verb Never store_mirror StoreMirror { range: BufferRange };
         /// Writes the result of a query that has ended to a buffer: in 4 or 8 bytes, and no greater than `largest`.
         65 Verb Never write_query_result WriteQueryResult { query: Handle<Query>, range: BufferRange, largest: u64 };
+        /// Makes a surface in the device's own memory, laid out by one of the DRM format modifiers, for the GPU whose node has
+        /// the number `device` (0 if unknown) to read. The answer is an [`ImageLayout`], with a dma-buf handed back beside it.
+        /// If the device has no such layout the reply fails, and the handle is as one whose creation was refused.
+        67 Create Reply export_surface ExportSurface {
+            surface: Handle<Surface>, device: u64, size: [u32; 2], reply: u32, format: Format, reserved: Reserved<3>,
+        } + modifiers: [u64];
+        /// Submits all earlier work. The answer has no bytes, and a sync file for that work is handed back beside it. The
+        /// reply fails if the device has none to give, as it may when it has finished.
+        68 Verb Reply export_fence ExportFence { reply: u32 };
     }
 
     /// What each context has of its own: bindings, and the verbs that use them.

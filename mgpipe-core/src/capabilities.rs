@@ -101,6 +101,8 @@ crate::flags! {
         MIRRORED_BUFFERS = 1 << 60,
         /// The server makes draws depend on a query's result, and writes one to a buffer.
         QUERY_VERBS = 1 << 61,
+        /// Surfaces may be exported as dma-bufs, and fences as sync files.
+        EXPORTED_SURFACES = 1 << 62,
     }
 
     /// What a device can do with a format.

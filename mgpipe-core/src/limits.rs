@@ -34,3 +34,5 @@ pub const STORAGE_BUFFERS: usize = 48;
 pub const IMAGES: usize = 32;
 /// Buffers that one transform feedback operation writes.
 pub const FEEDBACK_BUFFERS: usize = 4;
+/// The format modifiers that one export may choose from.
+pub const MODIFIERS: usize = 256;

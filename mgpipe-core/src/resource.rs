@@ -64,6 +64,11 @@ impl From<Aspect> for Aspects {
     }
 }
 
+/// `DRM_FORMAT_MOD_LINEAR`.
+pub const LINEAR_MODIFIER: u64 = 0;
+/// `DRM_FORMAT_MOD_INVALID`: the layout is whatever the kernel driver has on record for the buffer.
+pub const IMPLICIT_MODIFIER: u64 = (1 << 56) - 1;
+
 /// The swizzle that changes nothing.
 pub const IDENTITY: [Channel; 4] = [Channel::Red, Channel::Green, Channel::Blue, Channel::Alpha];
 
@@ -118,6 +123,19 @@ crate::record! {
     #[derive(Eq, Hash)]
     pub struct Rectangle { x: u32, y: u32, width: u32, height: u32 }
 
+    /// Where an image's texels lie in a dma-buf.
+    pub struct ImageLayout {
+        /// DRM's format modifier.
+        modifier: u64,
+        /// From 1 to 4. A modifier may add planes of its own, such as for compression.
+        planes: u32,
+        offsets: [u32; 4],
+        strides: [u32; 4],
+        /// Whether readers that use this device's driver wait for the fences that the dma-buf carries.
+        heeds_fences: bool,
+        reserved: Reserved<3>,
+    }
+
     /// A texture as a shader sees it.
     #[derive(Eq, Hash)]
     pub struct TextureView {
@@ -133,6 +151,18 @@ crate::record! {
         first_level: u8,
         levels: u8,
         reserved: Reserved<3>,
+    }
+}
+
+impl ImageLayout {
+    /// The layout in a reply, unless that is impossible.
+    pub fn read(bytes: &[u8]) -> Option<Self> {
+        zerocopy::TryFromBytes::try_read_from_bytes(bytes).ok().filter(|layout: &Self| (1..=4).contains(&layout.planes))
+    }
+
+    /// Its bytes in a reply.
+    pub fn bytes(&self) -> &[u8] {
+        zerocopy::IntoBytes::as_bytes(self)
     }
 }
 

@@ -123,7 +123,7 @@ impl NativeDrawable for Window {
         Rotation::ALL[QUARTER_TURNS.load(Ordering::Relaxed)]
     }
 
-    fn open(self: Arc<Self>) -> Result<Arc<dyn Output>, Gone> {
+    fn open(self: Arc<Self>, _is_translucent: bool) -> Result<Arc<dyn Output>, Gone> {
         Ok(self)
     }
 }

@@ -2,14 +2,17 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `dma_buf` | the fences of a window's buffers |
 //! | `endpoint` | the running servers that an address can name |
 //! | `glvnd` | its variables and interfaces, and the system's own vendor libraries |
 //! | `gpus` | whether the machine could have one |
 //! | `host` | the machine as a server sees it: its own drivers |
-//! | `screen` | a display as a program sees it: X11, or no window system |
+//! | `screen` | a display as a program sees it: X11, Wayland, or no window system |
+//! | `wayland` | compositors, and their windows |
 //! | `x11` | X connections, windows and pixmaps |
 
 mod command;
+mod dma_buf;
 mod egl;
 mod endpoint;
 mod glvnd;
@@ -17,4 +20,5 @@ mod glx;
 mod gpus;
 mod host;
 mod screen;
+mod wayland;
 mod x11;

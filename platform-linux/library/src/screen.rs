@@ -1,10 +1,11 @@
-//! A display as a program sees it: one screen of an X server, or no window system at all.
+//! A display as a program sees it: one screen of an X server, a Wayland compositor, or no window system at all.
 
 use crate::{
     host::{self, LinuxHost},
+    wayland::Compositor,
     x11::{self, XScreen},
 };
-use mgpipe_egl::winsys::{Gone, NativeDisplay, NativeDrawable, NativeVisual, lock};
+use mgpipe_egl::winsys::{DisplayTraits, Gone, NativeDisplay, NativeDrawable, NativeVisual, lock};
 use mgpipe_gl::Device;
 use mgpipe_shell::{Host, Settings, Topology};
 use mgpipe_transport::os::Os;
@@ -21,24 +22,30 @@ pub enum Sharing {
     ByName,
 }
 
+pub enum WindowSystem {
+    None,
+    X11(Arc<XScreen>),
+    Wayland(Compositor),
+}
+
 pub struct Screen {
     sharing: Sharing,
     host: Arc<LinuxHost>,
-    x11: Option<Arc<XScreen>>,
+    windows: WindowSystem,
 }
 
 impl Screen {
-    pub fn open(x11: Option<Arc<XScreen>>, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
+    pub fn open(windows: WindowSystem, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
         let host = LinuxHost::new(host::start()?);
-        Ok(Box::new(Self { sharing, host, x11 }))
+        Ok(Box::new(Self { sharing, host, windows }))
     }
 
-    fn connect_anew(&self) -> Result<Arc<Device>, String> {
-        connect(self.host.clone())
+    fn x11(&self) -> Option<&Arc<XScreen>> {
+        if let WindowSystem::X11(screen) = &self.windows { Some(screen) } else { None }
     }
 
     fn drawable(&self, name: usize, kind: x11::Kind) -> Result<Arc<dyn NativeDrawable>, Gone> {
-        Ok(Arc::new(x11::Drawable::find(self.x11.as_ref().ok_or(Gone)?, name.try_into().or(Err(Gone))?, kind)?))
+        Ok(Arc::new(x11::Drawable::find(self.x11().ok_or(Gone)?, name.try_into().or(Err(Gone))?, kind)?))
     }
 }
 
@@ -65,23 +72,30 @@ impl NativeDisplay for Screen {
 
     fn connect(&self) -> Result<Arc<Device>, String> {
         static SHARED: Mutex<BTreeMap<String, Weak<Device>>> = Mutex::new(BTreeMap::new());
-        let name = self.x11.as_ref().and_then(|screen| screen.name.clone()).filter(|_| self.sharing == Sharing::ByName);
-        let Some(name) = name else { return self.connect_anew() };
+        let name = self.x11().and_then(|screen| screen.name.clone()).filter(|_| self.sharing == Sharing::ByName);
+        let Some(name) = name else { return connect(self.host.clone()) };
         let mut shared = lock(&SHARED);
         let live = shared.get(&name).and_then(Weak::upgrade).filter(|device| !device.inbox.is_lost());
-        live.map_or_else(|| self.connect_anew(), Ok).inspect(|device| drop(shared.insert(name, Arc::downgrade(device))))
+        live.map_or_else(|| connect(self.host.clone()), Ok)
+            .inspect(|device| drop(shared.insert(name, Arc::downgrade(device))))
     }
 
     fn visuals(&self) -> Vec<NativeVisual> {
-        self.x11.as_ref().map(|screen| screen.visuals()).unwrap_or_default()
+        match &self.windows {
+            WindowSystem::None => Vec::new(),
+            WindowSystem::X11(screen) => screen.visuals(),
+            WindowSystem::Wayland(_) => Compositor::visuals(),
+        }
     }
 
     fn window(&self, name: usize) -> Result<Arc<dyn NativeDrawable>, Gone> {
-        self.drawable(name, x11::Kind::Window)
+        let WindowSystem::Wayland(compositor) = &self.windows else { return self.drawable(name, x11::Kind::Window) };
+        // SAFETY: the program has passed it to EGL as a native window.
+        Ok(unsafe { compositor.window(name) }?)
     }
 
     fn has_pixmaps(&self) -> bool {
-        self.x11.is_some()
+        self.x11().is_some()
     }
 
     fn pixmap(&self, name: usize) -> Result<Arc<dyn NativeDrawable>, Gone> {
@@ -89,6 +103,19 @@ impl NativeDisplay for Screen {
     }
 
     fn sync(&self) {
-        self.x11.iter().for_each(|screen| screen.sync());
+        self.x11().inspect(|screen| screen.sync());
+    }
+
+    fn traits(&self) -> DisplayTraits {
+        match self.windows {
+            WindowSystem::Wayland(_) => DisplayTraits { blends_any_alpha: true, longest_interval: 1 },
+            _ => DisplayTraits::default(),
+        }
+    }
+
+    fn terminate(&self) {
+        if let WindowSystem::Wayland(compositor) = &self.windows {
+            compositor.terminate();
+        }
     }
 }

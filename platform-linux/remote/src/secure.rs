@@ -2,12 +2,13 @@
 //!
 //! Each end proves the token to the other. The session's keys are new, so a token that leaks later opens no recording.
 
+use std::any::Any;
 use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use mgpipe_transport::os::{Channel, Handle, Segment};
+use mgpipe_transport::os::{Channel, Handle};
 use mgpipe_transport::starts_packet;
 use snow::{HandshakeState, StatelessTransportState};
 
@@ -113,7 +114,7 @@ impl Channel for Encrypted {
         false
     }
 
-    fn send(&self, bytes: &[u8], _: Option<&dyn Segment>) -> io::Result<()> {
+    fn send(&self, bytes: &[u8], _: Option<&dyn Any>) -> io::Result<()> {
         let Sending { count, message } = &mut *self.sending.lock().unwrap_or_else(PoisonError::into_inner);
         for piece in bytes.chunks(MESSAGE_BYTES - TAG_BYTES) {
             let length = self.noise.write_message(*count, piece, &mut message[LENGTH_BYTES..]).map_err(forgery)?;

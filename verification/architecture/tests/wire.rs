@@ -7,6 +7,7 @@ use mgpipe_core::{
     events,
     field::{Field, Shape},
     record::{Staged, TailShape},
+    resource::ImageLayout,
 };
 use std::{collections::BTreeSet, env, fs};
 
@@ -75,7 +76,9 @@ fn the_wire_format_only_grows() {
     let mut facts = Facts::default();
     facts.catalogue("call", calls::CALLS);
     facts.catalogue("event", events::CALLS);
-    for shape in [Staged::SHAPE, Features::SHAPE, Limits::SHAPE, FormatSupport::SHAPE, VertexFormats::SHAPE] {
+    for shape in
+        [Staged::SHAPE, ImageLayout::SHAPE, Features::SHAPE, Limits::SHAPE, FormatSupport::SHAPE, VertexFormats::SHAPE]
+    {
         facts.shape(shape);
     }
 

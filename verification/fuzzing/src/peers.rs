@@ -9,10 +9,11 @@ use mgpipe_posix::{Memfd, Posix};
 use mgpipe_receiver::{Hosting, Opened};
 use mgpipe_shell::link::Route;
 use mgpipe_transport::control::{Heartbeat, Hello, Message, Welcome};
-use mgpipe_transport::os::{self, Channel, Os, Segment};
+use mgpipe_transport::os::{self, Channel, Os};
 use mgpipe_transport::plane::packet::RECORDS;
 use mgpipe_transport::{Request, VERSIONS};
 use std::{
+    any::Any,
     collections::VecDeque,
     io::{self, Read},
     sync::{Arc, Mutex},
@@ -28,7 +29,7 @@ impl Channel for Script {
         false
     }
 
-    fn send(&self, _: &[u8], _: Option<&dyn Segment>) -> io::Result<()> {
+    fn send(&self, _: &[u8], _: Option<&dyn Any>) -> io::Result<()> {
         Ok(())
     }
 

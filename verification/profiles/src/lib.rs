@@ -5,7 +5,7 @@
 mod layer;
 mod profiles;
 
-pub use profiles::{Imports, PROFILES, Profile};
+pub use profiles::{Exports, GPU_NODES, Imports, PROFILES, Profile, TILED_MODIFIER};
 
 use std::{env, fs, io, path::PathBuf, process::Command};
 

@@ -16,12 +16,28 @@ pub struct Profile {
     /// The properties of each memory type, and its heap.
     pub memory_types: &'static [(&'static [Flags], u32)],
     pub imports: Imports,
+    pub exports: Exports,
     /// What Vulkan lacks, as `MGPIPE_DISABLE` names it.
     pub vulkan_lacks: &'static [&'static str],
     pub es_version: &'static str,
     /// What OpenGL ES lacks, as Mesa names it.
     pub es_lacks: &'static [&'static str],
 }
+
+/// The dma-bufs that Vulkan can make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exports {
+    Nothing,
+    /// Only linear ones, as on Radeons before Vega, which have no format modifiers.
+    Linear,
+    /// Linear ones, and those of [`TILED_MODIFIER`].
+    Modifiers,
+}
+
+/// `I915_FORMAT_MOD_Y_TILED_CCS`, which has two planes.
+pub const TILED_MODIFIER: u64 = 1 << 56 | 4;
+/// The major and minor numbers of a GPU's primary node and of its render node.
+pub const GPU_NODES: [(u32, u32); 2] = [(226, 0), (226, 128)];
 
 /// What `VK_EXT_external_memory_host` takes.
 pub struct Imports {
@@ -56,6 +72,7 @@ pub const PROFILES: [Profile; 4] = [
             (&[VISIBLE, COHERENT, CACHED], 1),
         ],
         imports: Imports { files: false, memory_types: 1 << 3, bytes: u64::MAX },
+        exports: Exports::Linear,
         vulkan_lacks: &[
             "VK_FORMAT_D24_UNORM_S8_UINT",
             "VK_FORMAT_X8_D24_UNORM_PACK32",
@@ -76,6 +93,7 @@ pub const PROFILES: [Profile; 4] = [
         heaps: &[4096 * MIB],
         memory_types: &[(&[LOCAL, VISIBLE, COHERENT], 0), (&[LOCAL, VISIBLE, CACHED], 0)],
         imports: Imports { files: true, memory_types: 0b11, bytes: MIB },
+        exports: Exports::Modifiers,
         vulkan_lacks: &["shaderStorageImageMultisample"],
         es_version: "3.2",
         es_lacks: &[],
@@ -95,6 +113,7 @@ pub const PROFILES: [Profile; 4] = [
             (&[LOCAL, Flags::LAZILY_ALLOCATED], 0),
         ],
         imports: Imports { files: true, memory_types: 0b10, bytes: u64::MAX },
+        exports: Exports::Nothing,
         vulkan_lacks: &[
             "fillModeNonSolid",
             "logicOp",
@@ -134,6 +153,7 @@ pub const PROFILES: [Profile; 4] = [
         heaps: &[1024 * MIB],
         memory_types: &[(&[LOCAL, VISIBLE, COHERENT], 0)],
         imports: Imports { files: false, memory_types: 0, bytes: 0 },
+        exports: Exports::Modifiers,
         vulkan_lacks: &[
             "multiDrawIndirect",
             "multiViewport",

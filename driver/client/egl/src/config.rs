@@ -4,7 +4,7 @@ use crate::{
     abi::{In, Name, Out},
     display::{Session, session},
     error::{Error::*, Result, one_of, require},
-    winsys::{Config, ConfigRequest, Criterion, Display, Matching::*, Surface},
+    winsys::{Config, ConfigRequest, Criterion, Display, Matching::*},
 };
 use mgpipe_core::Format;
 use mgpipe_gl::{Api, Device, Visual};
@@ -54,13 +54,17 @@ const CRITERIA: &[Criterion] = &[
 ];
 
 /// Each framebuffer appears with the usual opaque visual, and again with the usual translucent one if it has alpha.
+/// Where alpha alone makes a window translucent, it appears only with that.
 /// Where there are windows, every config suits one, since programs take that for granted. Elsewhere, some have floats.
 pub fn list(display: &Display) -> impl Iterator<Item = Config> {
     let (device, visuals) = (display.device(), display.native.visuals());
     let mut pairs = Vec::new();
     for is_translucent in [false, true] {
         let visual = visuals.iter().copied().find(|visual| visual.is_translucent == is_translucent);
+        let is_listed =
+            |buffers: &Visual| !display.native.traits().blends_any_alpha || buffers.has_alpha == is_translucent;
         let paired = Config::candidates(&device)
+            .filter(is_listed)
             .map(|buffers| (buffers, visual.filter(|visual| Config::suits(&buffers, visual))));
         pairs.extend(paired.filter(|(_, visual)| visual.is_some() || (visuals.is_empty() && !is_translucent)));
     }
@@ -117,7 +121,7 @@ fn attribute(session: &Session, config: &Config, name: i32) -> Option<i32> {
         egl::NATIVE_VISUAL_TYPE => config.visual.map_or(egl::NONE, |visual| visual.class),
         egl::MAX_PBUFFER_WIDTH | egl::MAX_PBUFFER_HEIGHT => largest_side(),
         egl::MAX_PBUFFER_PIXELS => largest_side().pow(2),
-        egl::MAX_SWAP_INTERVAL => Surface::MAX_INTERVAL.into(),
+        egl::MAX_SWAP_INTERVAL => session.display.native.traits().longest_interval.into(),
         egl::BIND_TO_TEXTURE_RGB | egl::BIND_TO_TEXTURE_RGBA => (config.samples() == 0).into(),
         egl::CONFIG_CAVEAT | egl::TRANSPARENT_TYPE => egl::NONE,
         egl::LUMINANCE_SIZE | egl::ALPHA_MASK_SIZE | egl::LEVEL | egl::MIN_SWAP_INTERVAL => 0,

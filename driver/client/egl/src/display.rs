@@ -11,13 +11,13 @@ use crate::{
 use mgpipe_gl::SharedImage;
 use mgpipe_registry::egl;
 use std::{
-    ffi::CStr,
+    ffi::{CStr, CString},
     sync::{Arc, Mutex, OnceLock},
 };
 
 const VERSION: &CStr = c"1.5 mgpipe";
 
-const EXTENSIONS: &CStr = c"EGL_EXT_buffer_age EGL_EXT_create_context_robustness EGL_EXT_pixel_format_float \
+const EXTENSIONS: &str = "EGL_EXT_buffer_age EGL_EXT_create_context_robustness EGL_EXT_pixel_format_float \
     EGL_EXT_swap_buffers_with_damage EGL_IMG_context_priority \
     EGL_KHR_config_attribs EGL_KHR_create_context EGL_KHR_create_context_no_error EGL_KHR_fence_sync \
     EGL_KHR_get_all_proc_addresses EGL_KHR_gl_colorspace EGL_KHR_gl_renderbuffer_image \
@@ -73,6 +73,8 @@ pub fn platforms() -> &'static dyn Platforms {
 pub struct Display {
     pub handle: Name,
     pub name: DisplayName,
+    /// It is kept here, since a program may hold the string for good.
+    extensions: OnceLock<CString>,
     session: Mutex<Option<Arc<Session>>>,
 }
 
@@ -138,6 +140,12 @@ pub fn session(handle: Name) -> Result<Arc<Session>> {
 }
 
 impl Session {
+    fn extensions(&self) -> CString {
+        let optional = [(self.display.native.traits().blends_any_alpha, "EGL_EXT_present_opaque")];
+        let names = optional.into_iter().filter_map(|(is_offered, name)| is_offered.then_some(name));
+        CString::new([EXTENSIONS].into_iter().chain(names).collect::<Vec<_>>().join(" ")).unwrap_or_default()
+    }
+
     pub fn config(&self, name: Name) -> Result<Config> {
         self.configs.get(&name).copied().ok_or(BadConfig)
     }
@@ -154,7 +162,12 @@ fn display_for(mut name: DisplayName) -> Result<Name> {
         return Ok(known.handle);
     }
     let handle = Name::unique();
-    displays.push(Box::leak(Box::new(Display { handle, name, session: Mutex::default() })));
+    displays.push(Box::leak(Box::new(Display {
+        handle,
+        name,
+        extensions: OnceLock::new(),
+        session: Mutex::default(),
+    })));
     Ok(handle)
 }
 
@@ -191,7 +204,7 @@ pub fn initialize(handle: Name, major: Out<i32>, minor: Out<i32>) -> Result {
 
 pub fn terminate(handle: Name) -> Result {
     let ended = lock(&find(handle)?.session).take();
-    drop(ended);
+    ended.inspect(|session| session.display.native.terminate());
     Ok(())
 }
 
@@ -201,11 +214,12 @@ pub fn query_string(handle: Name, name: i32) -> Result<&'static CStr> {
         (Name::NULL, egl::VERSION) => return Ok(VERSION),
         _ => {}
     }
-    let has_desktop_gl = session(handle)?.renderable & egl::OPENGL_BIT != 0;
+    let session = session(handle)?;
+    let has_desktop_gl = session.renderable & egl::OPENGL_BIT != 0;
     match name {
         egl::VENDOR => Ok(c"mgpipe"),
         egl::VERSION => Ok(VERSION),
-        egl::EXTENSIONS => Ok(EXTENSIONS),
+        egl::EXTENSIONS => Ok(session.owner.extensions.get_or_init(|| session.extensions())),
         egl::CLIENT_APIS if has_desktop_gl => Ok(c"OpenGL OpenGL_ES"),
         egl::CLIENT_APIS => Ok(c"OpenGL_ES"),
         _ => Err(BadParameter),

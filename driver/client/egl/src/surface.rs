@@ -11,6 +11,9 @@ use mgpipe_gl::Drawable;
 use mgpipe_registry::egl;
 use std::sync::{Arc, Mutex};
 
+/// `EGL_EXT_present_opaque` is newer than the registry that we build from.
+const PRESENT_OPAQUE: i32 = 0x31DF;
+
 pub struct Surface {
     pub inner: Arc<winsys::Surface>,
     /// The native window or pixmap, which may have only one surface.
@@ -30,11 +33,13 @@ struct Attributes {
     texture_target: i32,
     mipmap_texture: bool,
     mipmap_level: i32,
+    /// `None` where the extension is not offered.
+    is_opaque: Option<bool>,
 }
 
 impl Attributes {
     /// `kind` is the surface's bit of `EGL_SURFACE_TYPE`.
-    fn parse(kind: i32, list: In<impl Word>) -> Result<Self> {
+    fn parse(session: &Session, kind: i32, list: In<impl Word>) -> Result<Self> {
         let mut chosen = Self {
             size: [0; 2],
             largest: false,
@@ -45,6 +50,7 @@ impl Attributes {
             texture_target: egl::NO_TEXTURE,
             mipmap_texture: false,
             mipmap_level: 0,
+            is_opaque: session.display.native.traits().blends_any_alpha.then_some(false),
         };
         for (name, value) in list.pairs(egl::NONE) {
             match (name, kind) {
@@ -55,6 +61,9 @@ impl Attributes {
                 (egl::VG_ALPHA_FORMAT, _) => require(value == egl::VG_ALPHA_FORMAT_NONPRE, BadMatch)?,
                 (egl::RENDER_BUFFER, egl::WINDOW_BIT) => {
                     chosen.render_buffer = one_of(value, &[egl::BACK_BUFFER, egl::SINGLE_BUFFER])?
+                }
+                (PRESENT_OPAQUE, egl::WINDOW_BIT) if chosen.is_opaque.is_some() => {
+                    chosen.is_opaque = Some(boolean(value)?)
                 }
                 (egl::WIDTH, egl::PBUFFER_BIT) => chosen.size[0] = value,
                 (egl::HEIGHT, egl::PBUFFER_BIT) => chosen.size[1] = value,
@@ -78,7 +87,10 @@ impl Attributes {
 fn describe(session: &Session, config: Name, kind: i32, list: In<impl Word>) -> Result<(Config, Attributes)> {
     let mut config = session.config(config)?;
     require(config::surface_types(session, &config) & kind != 0, BadMatch)?;
-    let attributes = Attributes::parse(kind, list)?;
+    let attributes = Attributes::parse(session, kind, list)?;
+    if attributes.is_opaque == Some(true) {
+        config.visual.iter_mut().for_each(|visual| visual.is_translucent = false);
+    }
     // A window's single buffer is only a request, which is not honoured.
     config.buffers.double_buffered = kind != egl::PIXMAP_BIT;
     if attributes.colorspace == egl::GL_COLORSPACE_SRGB {
@@ -122,6 +134,7 @@ pub fn create_pixmap(display: Name, config: Name, pixmap: usize, list: In<impl W
 }
 
 pub fn create_platform_pixmap(display: Name, config: Name, pixmap: usize, list: In<impl Word>) -> Result<Name> {
+    require(session(display)?.owner.name.platform != egl::PLATFORM_WAYLAND_KHR, BadParameter)?;
     create_pixmap(display, config, native_drawable(display, pixmap)?, list)
 }
 
@@ -166,6 +179,7 @@ pub fn query(display: Name, surface: Name, name: i32, value: Out<i32>) -> Result
         egl::WIDTH => Some(surface.inner.size()[0] as i32),
         egl::HEIGHT => Some(surface.inner.size()[1] as i32),
         egl::BUFFER_AGE_EXT => Some(drawn_to(&surface)?.buffer_age() as i32),
+        PRESENT_OPAQUE => Some(attributes.is_opaque.ok_or(BadAttribute)?.into()),
         egl::GL_COLORSPACE => Some(attributes.colorspace),
         egl::RENDER_BUFFER => Some(attributes.render_buffer),
         egl::SWAP_BEHAVIOR => Some(attributes.swap_behavior),

@@ -5,6 +5,7 @@ use mgpipe_core::{
     events::{self, Refusal, Severity},
     kind::Query,
 };
+use mgpipe_transport::os;
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     sync::{
@@ -40,7 +41,7 @@ pub struct Loss {
 
 /// An event that no honest server sends. The link ends the connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the server answered reply slot {0} with bytes that were not asked for")]
+#[error("the server answered reply slot {0} with what was not asked for")]
 pub struct BadEvent(pub u32);
 
 /// A reply slot that awaits its answer. [`Inbox::take_reply`] frees it.
@@ -68,6 +69,14 @@ struct Answer {
     bytes: Vec<u8>,
     length: usize,
     failed: bool,
+    /// Present if something is to be handed back beside the bytes.
+    handle: Option<Option<os::Handle>>,
+}
+
+impl Answer {
+    fn is_whole(&self) -> bool {
+        self.bytes.len() == self.length && !matches!(self.handle, Some(None))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -143,24 +152,46 @@ impl Inbox {
 
     /// Takes a reply slot for an answer of `length` bytes.
     pub fn expect_reply(&self, length: usize) -> PendingReply {
+        self.expect(length, None)
+    }
+
+    /// The same, for an answer that has a descriptor beside it.
+    pub fn expect_reply_and_handle(&self, length: usize) -> PendingReply {
+        self.expect(length, Some(None))
+    }
+
+    /// Takes in what the server has handed back for a reply slot.
+    pub fn deliver_handle(&self, slot: u32, handle: os::Handle) -> Result<(), BadEvent> {
+        let mut mail = self.mail();
+        let place = mail.answer(slot)?.handle.as_mut().filter(|place| place.is_none()).ok_or(BadEvent(slot))?;
+        *place = Some(handle);
+        Ok(())
+    }
+
+    fn expect(&self, length: usize, handle: Option<Option<os::Handle>>) -> PendingReply {
         let answers = &mut self.mail().answers;
         let slot = answers.iter().position(Option::is_none).unwrap_or_else(|| {
             answers.push(None);
             answers.len() - 1
         });
-        answers[slot] = Some(Answer { bytes: Vec::with_capacity(length), length, failed: false });
+        answers[slot] = Some(Answer { bytes: Vec::with_capacity(length), length, failed: false, handle });
         PendingReply { slot: slot as u32, length }
     }
 
     /// Whether the answer is whole, or has failed.
     pub fn is_answered(&self, reply: &PendingReply) -> bool {
-        self.mail().answer(reply.slot).is_ok_and(|answer| answer.failed || answer.bytes.len() == answer.length)
+        self.mail().answer(reply.slot).is_ok_and(|answer| answer.failed || answer.is_whole())
     }
 
     /// Frees the slot of a reply that is answered, or whose connection is lost. Gives the bytes if they all came.
     pub fn take_reply(&self, reply: PendingReply) -> Option<Vec<u8>> {
+        self.take_reply_and_handle(reply).map(|(bytes, _)| bytes)
+    }
+
+    /// The same, with what was handed back beside the bytes.
+    pub fn take_reply_and_handle(&self, reply: PendingReply) -> Option<(Vec<u8>, Option<os::Handle>)> {
         let answer = self.mail().answers.get_mut(reply.slot as usize)?.take()?;
-        (!answer.failed && answer.bytes.len() == answer.length).then_some(answer.bytes)
+        (!answer.failed && answer.is_whole()).then(|| (answer.bytes, answer.handle.flatten()))
     }
 
     /// Forgets a query's result, and gives the ticket for the `end_query` that brings the next.

@@ -12,6 +12,7 @@ mod blob;
 mod compiler;
 pub mod copying;
 mod counters;
+mod export;
 mod options;
 mod slots;
 mod state;
@@ -20,6 +21,7 @@ mod traits;
 pub use blob::Blob;
 pub use compiler::{Compiled, Compiler};
 pub use counters::Counters;
+pub use export::{Export, ExportedTexture, Reader};
 pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use options::{Disabled, Options};
 pub use slots::{BACKEND_SLOTS, INTERNAL_SLOTS, Slots};
@@ -72,6 +74,8 @@ pub trait Backend: Send {
     fn traits(&self) -> Traits;
     /// Statistics since they were last drained: upload shapes, cache hits, and each fallback taken.
     fn counters(&mut self) -> &mut Counters;
+    /// Present if the device has `EXPORTED_SURFACES`.
+    fn exporter(&mut self) -> Option<&mut dyn Export>;
 
     /// Comes before the first call on a thread, and whenever the last call came from another.
     fn enter_thread(&mut self) -> Result;

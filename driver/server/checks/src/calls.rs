@@ -54,6 +54,8 @@ impl Screen for Server {
         create_surface CreateSurface;
         destroy_surface DestroySurface;
         present Present;
+        export_surface ExportSurface + modifiers;
+        export_fence ExportFence;
         import_surface ImportSurface;
         import_buffer ImportBuffer;
         mirror_buffer MirrorBuffer;

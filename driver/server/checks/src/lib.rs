@@ -58,6 +58,9 @@ const NEED_BLOBS: Features =
 /// Gives the next blob that the client has handed over, if it comes.
 pub type BlobSource = Box<dyn FnMut() -> Option<Blob> + Send>;
 
+/// Hands the client a descriptor, for a reply slot, and says whether that worked.
+pub type DescriptorSink = Box<dyn FnMut(u32, std::os::fd::OwnedFd) -> bool + Send>;
+
 /// What a shell chooses for one connection.
 #[derive(Default)]
 pub struct Settings {
@@ -84,6 +87,7 @@ struct Session {
     /// The features that are offered only if the link can carry what they need.
     withheld: Features,
     blobs: Option<BlobSource>,
+    descriptors: Option<DescriptorSink>,
     shares_copies: bool,
     /// Last, so that the others have cancelled their jobs.
     _workers: Workers,
@@ -102,10 +106,14 @@ impl Server {
     /// Serves one client with `backend`.
     pub fn new(backend: Box<dyn Backend>, settings: Settings) -> Self {
         let mut capabilities = backend.capabilities().clone();
-        let mut withheld = capabilities.features & Features::IMPORTED_BUFFERS;
-        withheld.set(Features::SHARED_SURFACES, !settings.disabled.hides("present"));
+        let mut withheld = capabilities.features & (Features::IMPORTED_BUFFERS | Features::EXPORTED_SURFACES);
+        withheld |= Features::SHARED_SURFACES;
+        if settings.disabled.hides("present") {
+            withheld -= Features::SHARED_SURFACES | Features::EXPORTED_SURFACES;
+        }
         withheld.set(Features::MIRRORED_BUFFERS, !settings.disabled.hides("buffer_mirrors"));
-        capabilities.features -= NEED_BLOBS | Features::PRESENT | Features::PRESENT_TRANSLUCENT;
+        capabilities.features -=
+            NEED_BLOBS | Features::EXPORTED_SURFACES | Features::PRESENT | Features::PRESENT_TRANSLUCENT;
         capabilities.features.set(Features::PREPARED_PROGRAMS, !settings.disabled.hides("prepared_programs"));
         capabilities.features.set(Features::QUERY_VERBS, !settings.disabled.hides("query_verbs"));
         Self(Session {
@@ -119,6 +127,7 @@ impl Server {
             outbox: Outbox::default(),
             withheld,
             blobs: None,
+            descriptors: None,
             _workers: Workers,
             shares_copies: !settings.disabled.hides("parallel_copies"),
         })
@@ -133,6 +142,12 @@ impl Server {
     /// Whether the device draws with the host's processors.
     pub fn is_software(&self) -> bool {
         self.0.backend.traits().is_software
+    }
+
+    /// Says that the link can hand descriptors back, which adds exported surfaces if the device has them.
+    pub fn return_descriptors(&mut self, sink: DescriptorSink) {
+        self.0.capabilities.features |= self.0.withheld & Features::EXPORTED_SURFACES;
+        self.0.descriptors = Some(sink);
     }
 
     /// The host driver's name for the device.

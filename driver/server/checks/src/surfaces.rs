@@ -1,16 +1,18 @@
 //! Surfaces, which are the buffers of a client's windows, and presenting to them.
 
 use crate::{
-    Session,
+    Event, Session,
     fault::{Checked, Stop, decline_unless, ensure},
 };
 use mgpipe_core::{
     Format,
     calls::*,
     capabilities::{Features, FormatUsage},
-    limits::BUFFER_BYTES,
+    events::Severity,
+    limits::{BUFFER_BYTES, MODIFIERS},
     resource::{Aspects, Target, TextureShape},
 };
+use std::os::fd::OwnedFd;
 
 pub(crate) struct Surface {
     size: [u32; 2],
@@ -47,6 +49,55 @@ impl Session {
             })?;
             Ok(surface)
         })
+    }
+
+    pub(crate) fn export_surface(&mut self, call: &ExportSurface, modifiers: &[u64]) -> Checked {
+        let surface @ Surface { bytes, size } = Surface::new(call.size, call.format)?;
+        ensure!(modifiers.len() <= MODIFIERS, "{} modifiers are past the limit of {MODIFIERS}", modifiers.len());
+        let mut exported = None;
+        let created = self.create(call.surface, |session| {
+            session.need(Features::EXPORTED_SURFACES)?;
+            let largest = session.capabilities.limits.texture_size;
+            decline_unless!(
+                size.iter().all(|&side| side <= largest),
+                "{size:?} is past the device's limit of {largest}"
+            );
+            session.with_memory(bytes, |session| {
+                exported = Some(session.backend.export_surface(call, modifiers)?);
+                Ok(())
+            })?;
+            Ok(surface)
+        });
+        match created.map(|()| exported.expect("a surface that was made was exported")) {
+            Ok((descriptor, layout)) => self.hand_back(call.reply, descriptor, layout.bytes().into()),
+            Err(stop) => self.fail_export(call.reply, stop),
+        }
+    }
+
+    pub(crate) fn export_fence(&mut self, &ExportFence { reply }: &ExportFence) -> Checked {
+        match self.need(Features::EXPORTED_SURFACES).and_then(|()| Ok(self.backend.export_fence()?)) {
+            Ok(descriptor) => self.hand_back(reply, descriptor, Vec::new()),
+            Err(stop) => self.fail_export(reply, stop),
+        }
+    }
+
+    fn hand_back(&mut self, slot: u32, descriptor: OwnedFd, bytes: Vec<u8>) -> Checked {
+        if !self.descriptors.as_mut().is_some_and(|sink| sink(slot, descriptor)) {
+            return self.fail_export(slot, Stop::declined("the link could not carry a descriptor"));
+        }
+        // With no bytes to wait for, the client may have freed the slot already.
+        if !bytes.is_empty() {
+            self.outbox.push(Event::Reply { slot, bytes });
+        }
+        Ok(())
+    }
+
+    /// The client has other ways to show a frame, so this is no refusal that its program should hear of.
+    fn fail_export(&mut self, slot: u32, stop: Box<Stop>) -> Checked {
+        let Stop::Refused(_, reason) = *stop else { return Err(stop) };
+        self.outbox.push(Event::Log { severity: Severity::Debug, message: format!("nothing is exported: {reason}") });
+        self.outbox.push(Event::ReplyFailed { slot });
+        Ok(())
     }
 
     pub(crate) fn destroy_surface(&mut self, &DestroySurface { surface }: &DestroySurface) -> Checked {

@@ -1,7 +1,7 @@
 //! Which calls this layer takes over. The rest go straight through.
 
 use crate::{Fallback, robust};
-use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, Result, State};
+use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Export, Framebuffer, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -122,6 +122,7 @@ impl Backend for Fallback {
 
     forward! {
         counters() -> &mut Counters;
+        exporter() -> Option<&mut dyn Export>;
         enter_thread() -> Result;
         leave_thread();
         create_buffer(call: &CreateBuffer) -> Result;

@@ -47,7 +47,7 @@ impl<K> Transient<K> {
 #[derive(Default)]
 pub(crate) struct Own {
     pub buffers: Transient<kind::Buffer>,
-    textures: Transient<kind::Texture>,
+    pub textures: Transient<kind::Texture>,
     views: Transient<kind::View>,
     programs: HashMap<Variant, Handle<kind::Program>>,
     render_states: HashMap<RenderState, Handle<kind::RenderState>>,

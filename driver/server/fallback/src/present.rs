@@ -1,25 +1,26 @@
 //! Surfaces: the buffers of a client's windows, and the way that a frame takes to one.
 //!
-//! A frame must be flipped, and often needs blue first. A GPU does that with a draw, and then copies the result out. A
-//! software device would shade each pixel of that draw, so it copies the frame out as it is, and the rows are then
-//! rearranged where they lie.
+//! A frame must be flipped, and often needs blue first. A blit to a dma-buf does both. For shared memory a GPU does them
+//! with a draw, and copies the result out. A software device would shade each pixel of that draw, so it copies the frame
+//! out as it is, and the rows are then rearranged where they lie.
 
 use crate::{
-    Fallback,
+    Direct, Fallback,
+    blit::unscaled,
     objects::{image, plane},
     pass::{Canvas, Lookup},
     texels::bands,
 };
-use mgpipe_backend::{Backend, Blob, Result, Slots};
+use mgpipe_backend::{Backend, Blob, Export, Failure, Reader, Result, Slots};
 use mgpipe_core::{
     Format, Handle,
-    calls::{CopyTextureToBuffer, ImportBuffer, ImportSurface, Present},
+    calls::{Blit, CopyTextureToBuffer, CreateTexture, ExportSurface, ImportBuffer, ImportSurface, Present},
     capabilities::Features,
     kind,
     resource::*,
 };
 use mgpipe_pixels::flip_frame;
-use std::collections::HashMap;
+use std::{collections::HashMap, os::fd::OwnedFd};
 
 const PIXEL_BYTES: u32 = 4;
 const SWAPPED: [Channel; 4] = [Channel::Blue, Channel::Green, Channel::Red, Channel::Alpha];
@@ -36,7 +37,25 @@ pub(crate) struct Surfaces {
 }
 
 #[derive(Clone)]
-struct Surface {
+enum Surface {
+    Shared(Shared),
+    /// A dma-buf, which one blit fills.
+    Exported {
+        image: Image,
+        size: [u32; 2],
+    },
+}
+
+impl Surface {
+    fn size(&self) -> [u32; 2] {
+        let (Self::Shared(Shared { size, .. }) | Self::Exported { size, .. }) = self;
+        *size
+    }
+}
+
+/// A surface in the client's memory.
+#[derive(Clone)]
+struct Shared {
     size: [u32; 2],
     is_blue_first: bool,
     blob: Blob,
@@ -44,7 +63,7 @@ struct Surface {
     buffer: Option<Handle<kind::Buffer>>,
 }
 
-impl Surface {
+impl Shared {
     fn row_bytes(&self) -> usize {
         (PIXEL_BYTES * self.size[0]) as usize
     }
@@ -64,8 +83,9 @@ impl Surfaces {
     /// Rearranges the frames that the device has copied by the flush with this serial.
     pub fn finish(&mut self, serial: u64) {
         for (surface, _) in self.unflipped.extract_if(.., |&mut (_, after)| after < serial) {
-            let surface = &mut self.live[surface];
-            surface.flip_rows(0, surface.size[1]);
+            if let Surface::Shared(surface) = &mut self.live[surface] {
+                surface.flip_rows(0, surface.size[1]);
+            }
         }
     }
 }
@@ -79,18 +99,44 @@ impl Fallback {
             let call = ImportBuffer { buffer, size: PIXEL_BYTES * size[0] * size[1] };
             self.inner.import_buffer(&call, blob.clone()).inspect_err(|_| self.own.buffers.release(buffer)).is_ok()
         });
-        self.surfaces.live.insert(surface, Surface { size, is_blue_first: format == Format::Bgra8Unorm, blob, buffer });
+        let shared = Shared { size, is_blue_first: format == Format::Bgra8Unorm, blob, buffer };
+        self.surfaces.live.insert(surface, Surface::Shared(shared));
+    }
+
+    fn export(&mut self) -> Result<&mut dyn Export> {
+        self.inner.exporter().ok_or(Failure::unsupported("the device exports nothing"))
+    }
+
+    /// Makes a surface that is no larger than a texture may be, and gives its dma-buf.
+    pub fn export_surface(&mut self, call: &ExportSurface, modifiers: &[u64]) -> Result<(OwnedFd, ImageLayout)> {
+        let (texture, reader) = (self.own.textures.mint()?, Reader { device: call.device, modifiers });
+        let creation = CreateTexture { texture, shape: plane(call.format, call.size, 1) };
+        let exported = self.export().and_then(|export| export.export_texture(&creation, &reader));
+        let exported = exported.inspect_err(|_| self.own.textures.release(texture))?;
+        let image = image(texture, exported.format, 0, 0);
+        self.surfaces.live.insert(call.surface, Surface::Exported { image, size: call.size });
+        Ok((exported.descriptor, exported.layout))
+    }
+
+    /// Submits all earlier work, and gives a sync file for it.
+    pub fn export_fence(&mut self) -> Result<OwnedFd> {
+        self.export()?.export_fence()
     }
 
     /// Ends a surface.
     pub fn destroy_surface(&mut self, handle: Handle<kind::Surface>) {
-        let Some(Surface { size, buffer, .. }) = self.surfaces.live.remove(handle) else { return };
+        let Some(surface) = self.surfaces.live.remove(handle) else { return };
+        let size = surface.size();
         self.surfaces.unflipped.retain(|&(surface, _)| surface != handle);
-        if let Some(buffer) = buffer {
-            self.inner.destroy_buffer(buffer);
-            self.own.buffers.release(buffer);
+        match surface {
+            Surface::Shared(Shared { buffer: None, .. }) => {}
+            Surface::Shared(Shared { buffer: Some(buffer), .. }) => {
+                self.inner.destroy_buffer(buffer);
+                self.own.buffers.release(buffer);
+            }
+            Surface::Exported { image, .. } => self.destroy_scratch(image.texture),
         }
-        if self.surfaces.live.values_mut().all(|other| other.size != size)
+        if self.surfaces.live.values_mut().all(|other| other.size() != size)
             && let Some(texture) = self.surfaces.arranged.remove(&size)
         {
             self.destroy_scratch(texture);
@@ -99,14 +145,36 @@ impl Fallback {
 
     /// Writes a frame to a surface of its size.
     pub fn present(&mut self, call: &Present) -> Result {
-        let mut surface = self.surfaces.live[call.surface].clone();
+        self.count("frame_copies");
+        match self.surfaces.live[call.surface].clone() {
+            Surface::Shared(surface) => self.copy_frame(call, surface),
+            Surface::Exported { image, size } => self.blit_frame(call, image, size),
+        }
+    }
+
+    fn blit_frame(&mut self, call: &Present, target: Image, size @ [width, height]: [u32; 2]) -> Result {
+        let format = self.shapes[call.texture].format;
+        let blit_from = |texture, format| unscaled(image(texture, format, 0, 0), [0, 0], target, [0, 0], size);
+        let flipped = Blit { source_corners: [0, height as i32, width as i32, 0], ..blit_from(call.texture, format) };
+        // A blit neither turns a frame nor leaves sRGB alone.
+        let is_blitted = call.rotation == Rotation::None
+            && !format.is_srgb()
+            && self.try_direct(Direct::DIRECT_BLIT, |inner| inner.blit(&flipped))?;
+        if !is_blitted {
+            let arranged = self.arrange(call, size, IDENTITY)?;
+            self.inner.blit(&blit_from(arranged, Format::Rgba8Unorm))?;
+        }
+        self.export()?.release_texture(target.texture)
+    }
+
+    fn copy_frame(&mut self, call: &Present, mut surface: Shared) -> Result {
         let [width, height] = surface.size;
         let is_copied_as_is = self.inner.traits().is_software
             && call.rotation == Rotation::None
             && self.shapes[call.texture].format.linear() == Format::Rgba8Unorm;
-        let texture = if is_copied_as_is { call.texture } else { self.arrange(call, &surface)? };
+        let swizzle = if surface.is_blue_first { SWAPPED } else { IDENTITY };
+        let texture = if is_copied_as_is { call.texture } else { self.arrange(call, surface.size, swizzle)? };
         let source = Region { texture, size: [width, height, 1], ..Region::default() };
-        self.count("frame_copies");
         self.surfaces.unflipped.retain(|&(other, _)| other != call.surface);
         match surface.buffer {
             Some(buffer) => {
@@ -126,9 +194,9 @@ impl Fallback {
     }
 
     /// Draws the frame to a texture whose bytes are then those that the surface needs.
-    fn arrange(&mut self, call: &Present, surface: &Surface) -> Result<Handle<kind::Texture>> {
+    fn arrange(&mut self, call: &Present, size: [u32; 2], swizzle: [Channel; 4]) -> Result<Handle<kind::Texture>> {
         let TextureShape { size: [across, up, _], format, .. } = self.shapes[call.texture];
-        let (right, top, [width, height]) = (across as f32, up as f32, surface.size);
+        let (right, top, [width, height]) = (across as f32, up as f32, size);
         // The frame's corner that lands at the window's top left, and its directions rightwards and downwards there.
         let (start, axes) = match call.rotation {
             Rotation::None => ([0.0, top], [[1.0, 0.0], [0.0, -1.0]]),
@@ -137,12 +205,12 @@ impl Fallback {
             Rotation::ThreeQuarters => ([right, top], [[0.0, -1.0], [-1.0, 0.0]]),
         };
         self.count("fallback.present");
-        let texture = match self.surfaces.arranged.get(&surface.size) {
+        let texture = match self.surfaces.arranged.get(&size) {
             Some(&texture) => texture,
-            None => self.create_scratch(plane(Format::Rgba8Unorm, surface.size, 1))?,
+            None => self.create_scratch(plane(Format::Rgba8Unorm, size, 1))?,
         };
-        self.surfaces.arranged.insert(surface.size, texture);
-        let (aspect, swizzle) = (Aspect::Color, if surface.is_blue_first { SWAPPED } else { IDENTITY });
+        self.surfaces.arranged.insert(size, texture);
+        let aspect = Aspect::Color;
         let source = Lookup::unscaled(image(call.texture, format.linear(), 0, 0), aspect, [0, 0]);
         let rectangle = Rectangle { x: 0, y: 0, width, height };
         let canvas = Canvas { image: image(texture, Format::Rgba8Unorm, 0, 0), aspect, rectangle };

@@ -2,7 +2,7 @@
 
 use crate::{Gles, enums, feedback::Feedback, queries::Query};
 use mgpipe_backend::{
-    Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, Result, Robustness, State, Traits,
+    Backend, Blob, Compiled, Compiler, Counters, Dirty, Export, Framebuffer, Result, Robustness, State, Traits,
 };
 use mgpipe_core::{
     Bulk, Handle,
@@ -27,6 +27,10 @@ impl Backend for Gles {
         // Every OpenGL ES 3.1 ignores what lies outside an image.
         let robustness = if self.is_robust { Robustness::all() } else { Robustness::IMAGES };
         Traits { is_software: self.is_software(), robustness }
+    }
+
+    fn exporter(&mut self) -> Option<&mut dyn Export> {
+        self.exports.is_some().then_some(self)
     }
 
     fn counters(&mut self) -> &mut Counters {

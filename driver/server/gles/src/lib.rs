@@ -11,6 +11,7 @@ mod counting;
 mod draw;
 mod emulation;
 mod enums;
+mod export;
 mod feedback;
 mod formats;
 mod framebuffers;
@@ -83,6 +84,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         extensions,
         is_robust,
         external_buffers,
+        exports: None,
         capabilities,
         display,
         context,
@@ -106,6 +108,12 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         feedbacks: Slots::default(),
     });
     backend.prepare_context();
+    // A software device's frames are in the host's memory anyway.
+    if !backend.is_software() {
+        // SAFETY: as above.
+        backend.exports = unsafe { host::Exports::load(loader, &backend.display, &options.disabled) };
+        backend.capabilities.features.set(Features::EXPORTED_SURFACES, backend.exports.is_some());
+    }
     if backend.external_buffers.is_some() && !options.trial_blob.clone().is_none_or(|blob| backend.imports(blob)) {
         backend.capabilities.features.remove(Features::IMPORTED_BUFFERS);
     }
@@ -119,6 +127,7 @@ struct Gles {
     /// Whether the host keeps vertex fetches and shaders inside their buffers and textures.
     is_robust: bool,
     external_buffers: Option<host::ExternalBuffers>,
+    exports: Option<host::Exports>,
     capabilities: Capabilities,
     device_name: String,
     display: Display,

@@ -36,8 +36,8 @@ pub enum Texels<'a> {
 }
 
 impl Gles {
-    pub fn make_texture(&mut self, call: &CreateTexture) -> Result {
-        let shape = call.shape;
+    /// Makes a texture that has no storage yet, binds it for transfers, and gives the host's name for it.
+    pub fn name_texture(&mut self, handle: Handle<kind::Texture>, shape: TextureShape) -> u32 {
         let target = texture_target(shape.target, shape.samples);
         let texture = Texture {
             name: self.gl.generate(Gl::GenTextures),
@@ -47,8 +47,15 @@ impl Gles {
             claimed_in: 0,
             undefined_levels: (1 << shape.levels) - 1,
         };
-        self.textures.insert(call.texture, texture);
-        self.bind_for_transfer(call.texture);
+        self.textures.insert(handle, texture);
+        self.bind_for_transfer(handle);
+        self.textures[handle].name
+    }
+
+    pub fn make_texture(&mut self, call: &CreateTexture) -> Result {
+        let shape = call.shape;
+        self.name_texture(call.texture, shape);
+        let target = self.textures[call.texture].target;
 
         let (gl, format, [width, height, depth]) = (&self.gl, formats::host(shape.format).internal, shape.size);
         let (levels, samples) = (shape.levels.into(), shape.samples.into());

@@ -5,7 +5,7 @@ use crate::{
     objects::{Feedback, Run, View},
 };
 use mgpipe_backend::{
-    Backend, Compiled, Compiler, Counters, Dirty, Framebuffer, Program, Result, Robustness, State, Traits,
+    Backend, Compiled, Compiler, Counters, Dirty, Export, Framebuffer, Program, Result, Robustness, State, Traits,
 };
 use mgpipe_core::{
     Bulk, Format, Handle,
@@ -29,6 +29,10 @@ impl Backend for Null {
 
     fn traits(&self) -> Traits {
         Traits { is_software: true, robustness: Robustness::empty() }
+    }
+
+    fn exporter(&mut self) -> Option<&mut dyn Export> {
+        None
     }
 
     fn counters(&mut self) -> &mut Counters {

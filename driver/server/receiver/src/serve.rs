@@ -8,7 +8,9 @@ use std::time::Duration;
 use mgpipe_core::record::DecodeError;
 use mgpipe_server::{Blob, Server};
 use mgpipe_transport::Device;
-use mgpipe_transport::control::{Fault, HEARTBEAT_INTERVAL, Heartbeat, Hello, Refuse, Request, VERSIONS, Welcome};
+use mgpipe_transport::control::{
+    Descriptor, Fault, HEARTBEAT_INTERVAL, Heartbeat, Hello, Refuse, Request, VERSIONS, Welcome,
+};
 use mgpipe_transport::os::{Channel, Os};
 use mgpipe_transport::plane::blobs::BlobQueue;
 use mgpipe_transport::plane::memory::Memory;
@@ -195,7 +197,7 @@ struct Shared {
 /// Answers the client's hello. Gives the server, and the client's memory if that is to be the data plane.
 fn greet(
     os: &Arc<dyn Os>,
-    wire: &Wire,
+    wire: &Arc<Wire>,
     reader: &mut PacketReader,
     open: Opener,
 ) -> Result<(Server, Option<Shared>), Stop> {
@@ -216,7 +218,13 @@ fn greet(
         None => Err("the client's segment did not arrive".into()),
     };
     let mut opened = open(&hello.into_request()).map_err(|reason| refuse(Refuse::BACKEND, reason))?;
-    let memory = memory.map(|memory| Shared { memory, blobs: opened.accept_blobs() });
+    let memory = memory.map(|memory| {
+        let wire = wire.clone();
+        opened
+            .server
+            .return_descriptors(Box::new(move |reply, file| wire.send(&Descriptor { reply }, Some(&file)).is_ok()));
+        Shared { memory, blobs: opened.accept_blobs() }
+    });
     let welcome = Welcome {
         shares_memory: memory.is_ok(),
         why_not_shared: memory.as_ref().err().cloned().unwrap_or_default(),

@@ -1,7 +1,7 @@
 //! The server's calls, each handed to the module that does it.
 
 use crate::{Vulkan, query::Query};
-use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Framebuffer, Result, State};
+use mgpipe_backend::{Backend, Blob, Compiled, Compiler, Counters, Dirty, Export, Framebuffer, Result, State};
 use mgpipe_core::{
     Bulk, Handle,
     calls::*,
@@ -24,6 +24,10 @@ impl Backend for Vulkan {
     fn traits(&self) -> mgpipe_backend::Traits {
         let is_software = self.device.properties.device_type == ash::vk::PhysicalDeviceType::CPU;
         mgpipe_backend::Traits { is_software, robustness: self.device.has.robustness }
+    }
+
+    fn exporter(&mut self) -> Option<&mut dyn Export> {
+        self.device.has.dma_buf_export.then_some(self)
     }
 
     fn counters(&mut self) -> &mut Counters {

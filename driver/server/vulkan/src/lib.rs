@@ -29,7 +29,11 @@ use ash::vk;
 use foldhash::HashMap;
 use mgpipe_backend::{Backend, Counters, Framebuffer, Options, Slots};
 use mgpipe_cache::Cache;
-use mgpipe_core::{capabilities::Capabilities, kind, state::VertexAttribute};
+use mgpipe_core::{
+    capabilities::{Capabilities, Features},
+    kind,
+    state::VertexAttribute,
+};
 use std::{ffi::c_void, ptr::NonNull, sync::Arc};
 
 /// Opens the best Vulkan device: a real GPU, if there is one.
@@ -50,8 +54,9 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
     let instance = device::Instance::new(entry, validate)?;
     let device = Arc::new(device::Device::open(instance, &options.disabled)?);
     let mut capabilities = device.capabilities(&options.disabled);
+    capabilities.features.set(Features::EXPORTED_SURFACES, device.has.dma_buf_export);
     if options.trial_blob.clone().is_some_and(|blob| !device.imports(blob)) {
-        capabilities.features.remove(mgpipe_core::capabilities::Features::IMPORTED_BUFFERS);
+        capabilities.features.remove(Features::IMPORTED_BUFFERS);
     }
     Ok(Box::new(Vulkan {
         name: device::device_name(&device.properties),
@@ -72,6 +77,7 @@ pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -
         framebuffers: HashMap::default(),
         state_names: Default::default(),
         custom_borders: 0,
+        exported_semaphore: None,
         disk_cache: options.cache_folder.clone().map(|folder| Cache::new(folder, Cache::DEFAULT_CAPACITY)),
         unsaved: Default::default(),
         forecast: Default::default(),
@@ -101,6 +107,8 @@ struct Vulkan {
     state_names: draw::Names,
     /// The samplers that have a border colour of their own.
     custom_borders: u32,
+    /// What sync files are made of.
+    exported_semaphore: Option<vk::Semaphore>,
     disk_cache: Option<Cache>,
     unsaved: program::Unsaved,
     forecast: program::Forecast,
@@ -114,6 +122,7 @@ impl Drop for Vulkan {
         self.forget_framebuffers(|_| true);
         let queue = &mut self.recorder.queue;
         self.programs.drain().for_each(|program| program.retire(queue));
+        self.exported_semaphore.into_iter().for_each(|semaphore| queue.retire(semaphore));
         self.samplers.drain().for_each(|sampler| queue.retire(sampler.raw));
         self.views.drain().for_each(|view| view.retire(queue));
         self.textures.drain().for_each(|texture| texture.retire(queue));

@@ -27,7 +27,10 @@ pub fn connect(end: ClientEnd, open: Opener, request: Request) -> Result<Link, C
             Ok(opened) => opened,
             Err(reason) => return drop(welcome.send(Err(reason))),
         };
-        let blobs = opened.accept_blobs();
+        let (blobs, receiver) = (opened.accept_blobs(), client.clone());
+        opened
+            .server
+            .return_descriptors(Box::new(move |slot, file| receiver.deliver_handle(slot, Box::new(file)).is_ok()));
         let _ = welcome.send(Ok((opened.device("inproc"), blobs)));
         let serve = || serve_memory(opened.server, &client.end.memory, &activity);
         match catch_unwind(AssertUnwindSafe(serve)) {

@@ -21,6 +21,8 @@ const TURN: Duration = Duration::from_micros(50);
 pub fn connect(end: ClientEnd, open: Opener, options: &Options) -> Result<Link, ConnectError> {
     let mut opened = open(&options.request).map_err(ConnectError::Backend)?;
     let blobs = Blobs::new(Way::Queue(opened.accept_blobs()));
+    let inbox = end.inbox.clone();
+    opened.server.return_descriptors(Box::new(move |slot, file| inbox.deliver_handle(slot, Box::new(file)).is_ok()));
     let device = opened.device("monolith");
     opened.server.leave_thread();
     let slot = Slot { server: Some(opened.server), thread: None };

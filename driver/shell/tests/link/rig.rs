@@ -1,5 +1,6 @@
 //! A connection of each kind, with the server on a thread.
 
+use std::any::Any;
 use std::io;
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
@@ -19,7 +20,7 @@ use mgpipe_posix::{Memfd, Posix, Socket};
 use mgpipe_receiver::{Hosting, Opened, Opener, ServeError};
 use mgpipe_server::{Server, Settings};
 use mgpipe_shell::link::Route;
-use mgpipe_transport::os::{self, Channel, Os, Segment};
+use mgpipe_transport::os::{self, Channel, Os};
 
 pub type Serving = JoinHandle<Result<(), ServeError>>;
 
@@ -75,7 +76,7 @@ impl Channel for Tapped {
         self.kind != Kind::Stream
     }
 
-    fn send(&self, bytes: &[u8], segment: Option<&dyn Segment>) -> io::Result<()> {
+    fn send(&self, bytes: &[u8], handle: Option<&dyn Any>) -> io::Result<()> {
         self.tap.sent.fetch_add(bytes.len(), Ordering::Relaxed);
         if let Some(segment) = segment {
             self.tap.segment.store(segment.memory().as_ptr().cast(), Ordering::Relaxed);

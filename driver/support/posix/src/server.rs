@@ -8,8 +8,9 @@ use crate::{
     Descriptor, Socket, checked,
     launch::{Launched, launch},
 };
-use mgpipe_transport::os::{Channel, Handle, Segment};
+use mgpipe_transport::os::{Channel, Handle};
 use std::{
+    any::Any,
     ffi::{CString, OsString},
     fs::File,
     io,
@@ -125,8 +126,8 @@ impl Channel for Spawned {
         true
     }
 
-    fn send(&self, bytes: &[u8], segment: Option<&dyn Segment>) -> io::Result<()> {
-        self.socket.send(bytes, segment)
+    fn send(&self, bytes: &[u8], handle: Option<&dyn Any>) -> io::Result<()> {
+        self.socket.send(bytes, handle)
     }
 
     fn receive(&self, buffer: &mut [u8], handles: &mut Vec<Handle>, timeout: Option<Duration>) -> io::Result<usize> {

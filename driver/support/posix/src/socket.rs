@@ -1,7 +1,7 @@
-//! A stream socket as a link's channel. A Unix one also carries segments, as descriptors.
+//! A stream socket as a link's channel. A Unix one also carries descriptors.
 
 use crate::{Descriptor, retried};
-use mgpipe_transport::os::{Channel, Handle, Segment};
+use mgpipe_transport::os::{Channel, Handle};
 use rustix::{
     cmsg_space,
     io::{Errno, retry_on_intr},
@@ -11,11 +11,12 @@ use rustix::{
     },
 };
 use std::{
+    any::Any,
     io::{self, IoSlice, IoSliceMut},
     mem::MaybeUninit,
     net::TcpStream,
     os::{
-        fd::{BorrowedFd, OwnedFd, RawFd},
+        fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd},
         unix::net::UnixStream,
     },
     time::{Duration, Instant},
@@ -90,12 +91,14 @@ impl Channel for Socket {
         self.is_unix
     }
 
-    fn send(&self, bytes: &[u8], segment: Option<&dyn Segment>) -> io::Result<()> {
-        let descriptor_of = |segment: &dyn Segment| match segment.handle().downcast_ref::<Descriptor>() {
-            Some(descriptor) if self.is_unix => descriptor.number(),
-            _ => Err(io::Error::new(io::ErrorKind::Unsupported, "this socket cannot carry the segment")),
+    fn send(&self, bytes: &[u8], handle: Option<&dyn Any>) -> io::Result<()> {
+        let number_of = |handle: &dyn Any| match (handle.downcast_ref::<Descriptor>(), handle.downcast_ref::<OwnedFd>())
+        {
+            (Some(descriptor), _) if self.is_unix => descriptor.number(),
+            (_, Some(descriptor)) if self.is_unix => Ok(descriptor.as_raw_fd()),
+            _ => Err(io::Error::new(io::ErrorKind::Unsupported, "this socket cannot carry the handle")),
         };
-        self.send_with(bytes, segment.map(descriptor_of).transpose()?)
+        self.send_with(bytes, handle.map(number_of).transpose()?)
     }
 
     fn receive(&self, buffer: &mut [u8], handles: &mut Vec<Handle>, timeout: Option<Duration>) -> io::Result<usize> {
@@ -138,7 +141,7 @@ mod tests {
     fn a_segment_crosses_with_its_bytes() {
         let (os, (near, far)) = (Posix::new(Memfd), pair());
         let sent = os.create_segment("test", 4096).unwrap();
-        near.send(b"hello", Some(&*sent)).unwrap();
+        near.send(b"hello", Some(sent.handle())).unwrap();
         let (mut buffer, mut handles) = ([0; 16], Vec::new());
         assert_eq!(far.receive(&mut buffer, &mut handles, None).unwrap(), 5);
         let received = os.map_segment(handles.pop().unwrap(), 4096).unwrap();

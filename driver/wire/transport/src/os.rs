@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU32;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-/// A segment as it arrives over a [`Channel`], not yet mapped: on Unix, an `OwnedFd`.
+/// A segment, a dma-buf or a fence as it arrives over a [`Channel`]: on Unix, an `OwnedFd`.
 pub type Handle = Box<dyn Any + Send>;
 
 /// The operating system, as both ends of a link see it.
@@ -109,11 +109,12 @@ pub unsafe trait Segment: Send + Sync {
 ///
 /// Interrupted system calls are retried, and a dead peer raises no signal.
 pub trait Channel: Send + Sync {
-    /// Whether segments can be handed over.
+    /// Whether segments, and other handles, can be handed over.
     fn carries_segments(&self) -> bool;
 
-    /// Sends all of `bytes`, which is not empty. `segment` arrives no later than the first byte.
-    fn send(&self, bytes: &[u8], segment: Option<&dyn Segment>) -> io::Result<()>;
+    /// Sends all of `bytes`, which is not empty. `handle`, which is a segment's or the inside of a [`Handle`], arrives no
+    /// later than the first byte.
+    fn send(&self, bytes: &[u8], handle: Option<&dyn Any>) -> io::Result<()>;
 
     /// Waits for at least one byte and gives their count, or 0 once either end has hung up. Segments that came with
     /// them are added to `handles`. Fails with [`io::ErrorKind::TimedOut`] if `timeout` passes first.

@@ -1,7 +1,8 @@
-//! EGL's platforms on Linux: X11 through Xlib or XCB, surfaceless, and device.
+//! EGL's platforms on Linux: Wayland, X11 through Xlib or XCB, surfaceless, and device.
 
 use crate::{
-    screen::{Screen, Sharing},
+    screen::{Screen, Sharing, WindowSystem},
+    wayland::Compositor,
     x11::{XScreen, xlib::Display},
 };
 use mgpipe_egl::{DEVICE, DisplayName, Error, Platforms, winsys::NativeDisplay};
@@ -12,8 +13,20 @@ use std::ffi::{CStr, c_ulong, c_void};
 const PLATFORM_XCB: i32 = 0x31DC;
 const PLATFORM_XCB_SCREEN: i32 = 0x31DE;
 
-pub const PLATFORM_EXTENSIONS: &CStr =
-    c"EGL_EXT_platform_device EGL_EXT_platform_x11 EGL_EXT_platform_xcb EGL_KHR_platform_x11 EGL_MESA_platform_surfaceless";
+pub const PLATFORM_EXTENSIONS: &CStr = c"EGL_EXT_platform_device EGL_EXT_platform_wayland EGL_EXT_platform_x11 \
+    EGL_EXT_platform_xcb EGL_KHR_platform_wayland EGL_KHR_platform_x11 EGL_MESA_platform_surfaceless";
+
+/// Why a platform, or a native display of one, is refused.
+fn refusal(platform: i32) -> String {
+    match platform {
+        egl::PLATFORM_GBM_KHR => "the GBM platform is refused: mgpipe draws only for X11, Wayland or no window".into(),
+        egl::PLATFORM_SURFACELESS_MESA => {
+            "the surfaceless platform is refused: it takes only the default display".into()
+        }
+        egl::PLATFORM_DEVICE_EXT => "the device platform is refused: the device is not one of mgpipe's".into(),
+        _ => format!("the EGL platform {platform:#x} is refused: mgpipe has Wayland, X11, XCB, surfaceless and device"),
+    }
+}
 
 pub struct Linux;
 
@@ -24,17 +37,22 @@ impl Platforms for Linux {
     }
 
     fn default_platform(&self) -> i32 {
-        let has_x11 = std::env::var_os("DISPLAY").is_some_and(|name| !name.is_empty());
-        if has_x11 { egl::PLATFORM_X11_KHR } else { egl::PLATFORM_SURFACELESS_MESA }
+        // A program can have no window on a Wayland connection that it did not make, so X11 comes first.
+        let named = [("DISPLAY", egl::PLATFORM_X11_KHR), ("WAYLAND_DISPLAY", egl::PLATFORM_WAYLAND_KHR)];
+        let is_set = |&(variable, _): &(&str, i32)| std::env::var_os(variable).is_some_and(|name| !name.is_empty());
+        named.into_iter().find(is_set).map_or(egl::PLATFORM_SURFACELESS_MESA, |(_, platform)| platform)
     }
 
     fn check(&self, name: &DisplayName) -> Result<(), Error> {
         let screen_attribute = match (name.platform, name.native) {
             (egl::PLATFORM_X11_KHR, _) => Some(egl::PLATFORM_X11_SCREEN_KHR),
             (PLATFORM_XCB, _) => Some(PLATFORM_XCB_SCREEN),
-            (egl::PLATFORM_SURFACELESS_MESA, 0) => None,
+            (egl::PLATFORM_WAYLAND_KHR, _) | (egl::PLATFORM_SURFACELESS_MESA, 0) => None,
             (egl::PLATFORM_DEVICE_EXT, device) if device == DEVICE.0 => None,
-            _ => return Err(Error::BadParameter),
+            (platform, _) => {
+                tracing::warn!("{}", refusal(platform));
+                return Err(Error::BadParameter);
+            }
         };
         let is_known = |&(attribute, value): &(i32, i32)| Some(attribute) == screen_attribute && value >= 0;
         if name.attributes.iter().all(is_known) { Ok(()) } else { Err(Error::BadAttribute) }
@@ -42,15 +60,19 @@ impl Platforms for Linux {
 
     unsafe fn open(&self, name: &DisplayName) -> Result<Box<dyn NativeDisplay>, String> {
         let (native, screen) = (name.native as *mut c_void, name.attributes.last().map(|&(_, screen)| screen as usize));
-        let x11 = match (name.platform, name.native) {
-            (egl::PLATFORM_X11_KHR | PLATFORM_XCB, 0) => Some(XScreen::open_default(screen)?),
+        let windows = match (name.platform, name.native) {
+            (egl::PLATFORM_X11_KHR | PLATFORM_XCB, 0) => WindowSystem::X11(XScreen::open_default(screen)?),
             // SAFETY: passed on to the caller.
-            (egl::PLATFORM_X11_KHR, _) => Some(unsafe { XScreen::from_xlib(Display::at(name.native), screen) }?),
+            (egl::PLATFORM_X11_KHR, _) => {
+                WindowSystem::X11(unsafe { XScreen::from_xlib(Display::at(name.native), screen) }?)
+            }
             // SAFETY: passed on to the caller.
-            (PLATFORM_XCB, _) => Some(unsafe { XScreen::from_xcb(native, screen.unwrap_or(0), None) }?),
-            _ => None,
+            (PLATFORM_XCB, _) => WindowSystem::X11(unsafe { XScreen::from_xcb(native, screen.unwrap_or(0), None) }?),
+            // SAFETY: passed on to the caller.
+            (egl::PLATFORM_WAYLAND_KHR, _) => WindowSystem::Wayland(unsafe { Compositor::open(name.native) }?),
+            _ => WindowSystem::None,
         };
-        Screen::open(x11, Sharing::Never)
+        Screen::open(windows, Sharing::Never)
     }
 
     unsafe fn drawable(&self, name: &DisplayName, argument: usize) -> usize {
@@ -59,6 +81,7 @@ impl Platforms for Linux {
             egl::PLATFORM_X11_KHR => unsafe { (argument as *const c_ulong).read_unaligned() as usize },
             // SAFETY: on this one, as XCB does.
             PLATFORM_XCB => unsafe { (argument as *const u32).read_unaligned() as usize },
+            egl::PLATFORM_WAYLAND_KHR => argument,
             _ => 0,
         }
     }

@@ -7,7 +7,7 @@ use super::{
     error::{Error::*, Result},
 };
 use crate::{
-    screen::{Screen as NativeScreen, Sharing},
+    screen::{Screen as NativeScreen, Sharing, WindowSystem},
     x11::{XScreen, xlib::Display},
 };
 use mgpipe_egl::{
@@ -56,7 +56,7 @@ fn open(xlib: Display, number: c_int) -> Option<Arc<Screen>> {
     let report = |reason: &String| tracing::error!("{reason}");
     // SAFETY: `on_close` forgets the screen before its display is closed.
     let x11 = unsafe { XScreen::from_xlib(xlib, Some(number.try_into().ok()?)) }.inspect_err(report).ok()?;
-    let native = NativeScreen::open(Some(Arc::clone(&x11)), Sharing::ByName).inspect_err(report).ok()?;
+    let native = NativeScreen::open(WindowSystem::X11(Arc::clone(&x11)), Sharing::ByName).inspect_err(report).ok()?;
     let display = winsys::Display::open(native).ok()?;
     let configs = config::list(&display).into_iter().map(|config| (Name::unique(), config)).collect();
     let renderer = CString::new(display.device().renderer.clone()).unwrap_or_default();

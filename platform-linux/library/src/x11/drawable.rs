@@ -47,7 +47,7 @@ impl NativeDrawable for Drawable {
         Ok([geometry.width, geometry.height].map(u32::from))
     }
 
-    fn open(self: Arc<Self>) -> Result<Arc<dyn Output>, Gone> {
+    fn open(self: Arc<Self>, _is_translucent: bool) -> Result<Arc<dyn Output>, Gone> {
         Ok(Arc::new(XOutput::open(self)?))
     }
 

@@ -6,13 +6,14 @@ mod drawable;
 mod font;
 mod output;
 mod pixels;
+mod present;
 mod second;
 pub mod xlib;
 
 pub use drawable::{Drawable, Kind};
 pub use font::Glyph;
 
-use mgpipe_egl::winsys::NativeVisual;
+use mgpipe_egl::winsys::{NativeVisual, USUAL_REFRESH};
 use std::{
     ffi::{CString, c_void},
     mem::ManuallyDrop,
@@ -36,9 +37,6 @@ use x11rb::{
     wrapper::ConnectionExt as _,
     xcb_ffi::{XCBConnection, load_libxcb},
 };
-
-/// For a screen that does not say, such as Xvfb's: 60 Hz.
-const USUAL_REFRESH: Duration = Duration::from_nanos(16_666_667);
 
 /// One screen of an X server, as a program reaches it.
 pub struct XScreen {

@@ -3,13 +3,22 @@
 //! A window's frames go through a connection of its own, since the program's Xlib may not be ready for threads. Where
 //! there can be none, each swap sends its pixels through the program's, and leaves nothing there to be freed later.
 
-use super::{Drawable, Kind, second::SecondConnection};
+use super::{
+    Drawable, Kind,
+    present::{Direct, await_news},
+    second::SecondConnection,
+};
+use crate::dma_buf::Fences;
 use mgpipe_core::{Format, resource::Rectangle};
-use mgpipe_egl::winsys::{FrameMemory, Gone, NativeBuffer, Output, lock};
+use mgpipe_egl::winsys::{DmaBuf, DmaBufNeeds, FrameMemory, Gone, NativeBuffer, Output, lock};
 use mgpipe_posix::Descriptor;
 use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
+    os::fd::{AsFd, BorrowedFd},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
 };
 use x11rb::{
     connection::Connection,
@@ -19,7 +28,7 @@ use x11rb::{
         shm::{self, ConnectionExt as _},
         xproto::{
             ChangeWindowAttributesAux, ConnectionExt as _, CreateGCAux, EventMask, Gcontext, GcontextWrapper,
-            ImageFormat,
+            ImageFormat, Pixmap,
         },
     },
     rust_connection::RustConnection,
@@ -27,6 +36,8 @@ use x11rb::{
 
 /// Room for what comes before the pixels in a `PutImage` request.
 const PUT_IMAGE_HEADER: usize = 32;
+/// Longer than any swap interval. An X server may take a second to present to a window that is on no screen.
+const PRESENT_PATIENCE: Duration = Duration::from_millis(250);
 
 pub struct XOutput {
     drawable: Arc<Drawable>,
@@ -43,6 +54,10 @@ struct Own {
     shares_memory: bool,
     /// The size of the latest frame, while the window still holds all of that.
     intact: Mutex<Option<[u32; 2]>>,
+    /// It is looked for only if the device can export dma-bufs.
+    direct: OnceLock<Option<Direct>>,
+    /// Whether the latest buffer to be made was a dma-buf.
+    is_direct: AtomicBool,
 }
 
 impl Own {
@@ -55,7 +70,14 @@ impl Own {
         let version = || connection.shm_query_version().ok()?.reply().ok();
         let shares_memory =
             connection.is_local() && version().is_some_and(|it| (it.major_version, it.minor_version) >= (1, 2));
-        Ok(Self { connection, context, shares_memory, intact: Mutex::default() })
+        Ok(Self {
+            connection,
+            context,
+            shares_memory,
+            intact: Mutex::default(),
+            direct: OnceLock::new(),
+            is_direct: false.into(),
+        })
     }
 
     fn attach(&self, memory: &FrameMemory) -> Option<shm::Seg> {
@@ -65,10 +87,23 @@ impl Own {
         Some(segment)
     }
 
-    /// Takes in the events so far, and says whether the window has lost pixels.
-    fn was_exposed(&self) -> bool {
-        let events = std::iter::from_fn(|| self.connection.poll_for_event().ok()?);
-        events.filter(|event| matches!(event, Event::Expose(_))).count() != 0
+    /// Takes in the events so far.
+    fn listen(&self) {
+        // It is held throughout, so that events are heard in their order.
+        let mut intact = lock(&self.intact);
+        while let Ok(Some(event)) = self.connection.poll_for_event() {
+            match event {
+                // A window keeps nothing that was covered.
+                Event::Expose(_) => *intact = None,
+                event => self.direct.get().into_iter().flatten().for_each(|direct| direct.hear(&event)),
+            }
+        }
+    }
+
+    /// Notes that the window is about to hold a whole frame of this size, and says whether it holds one already.
+    fn renew(&self, size: [u32; 2]) -> bool {
+        self.listen();
+        lock(&self.intact).replace(size) == Some(size)
     }
 }
 
@@ -82,6 +117,10 @@ impl XOutput {
         let own = connection.map(|connection| Own::new(connection, drawable.id)).transpose().or(Err(Gone))?;
         Ok(Self { refresh_period: Some(drawable.screen.refresh_period()), drawable, own })
     }
+
+    fn direct(&self) -> Option<(&Own, &Direct)> {
+        self.own.as_ref().and_then(|own| Some((own, own.direct.get()?.as_ref()?)))
+    }
 }
 
 impl Output for XOutput {
@@ -94,13 +133,80 @@ impl Output for XOutput {
     }
 
     fn refresh_period(&self) -> Option<Duration> {
-        self.refresh_period
+        self.refresh_period.filter(|_| !self.own.as_ref().is_some_and(|own| own.is_direct.load(Ordering::Relaxed)))
+    }
+
+    fn dma_buf_needs(&self) -> Option<Arc<DmaBufNeeds>> {
+        let own = self.own.as_ref()?;
+        own.direct.get_or_init(|| Direct::open(&own.connection, &self.drawable)).as_ref()?.needs(&own.connection)
+    }
+
+    fn wrap_dma_buf(self: Arc<Self>, dma_buf: &DmaBuf) -> Option<Box<dyn NativeBuffer>> {
+        let ((own, direct), fences) = (self.direct()?, Fences::of(dma_buf.descriptor.as_fd()).ok()?);
+        let pixmap = direct.import(&own.connection, dma_buf)?;
+        own.is_direct.store(true, Ordering::Relaxed);
+        Some(Box::new(DirectPixmap { output: self, pixmap, size: dma_buf.size, fences }))
+    }
+
+    fn collect_releases(&self, waits: bool) -> Result<(), Gone> {
+        let Some((own, _)) = self.direct() else { return Ok(()) };
+        if waits {
+            await_news(&own.connection);
+            // A window that has gone releases nothing.
+            own.connection.get_geometry(self.drawable.id).or(Err(Gone))?.reply().or(Err(Gone))?;
+        }
+        own.listen();
+        Ok(())
     }
 
     fn wrap_memory(self: Arc<Self>, memory: &FrameMemory) -> Result<Box<dyn NativeBuffer>, Gone> {
+        self.own.iter().for_each(|own| own.is_direct.store(false, Ordering::Relaxed));
         let can_be_read = self.drawable.layout.is_as_frames(memory.size()[0] as usize);
         let segment = self.own.as_ref().filter(|_| can_be_read).and_then(|own| own.attach(memory));
         Ok(Box::new(Image { output: self, memory: memory.clone(), segment }))
+    }
+}
+
+/// A dma-buf, which the X server reads where it is, and may scan out.
+struct DirectPixmap {
+    output: Arc<XOutput>,
+    pixmap: Pixmap,
+    size: [u32; 2],
+    fences: Fences,
+}
+
+impl NativeBuffer for DirectPixmap {
+    fn show(&self, interval: u8, damage: &[Rectangle]) -> Result<(), Gone> {
+        let (own, direct) = self.output.direct().ok_or(Gone)?;
+        let damage = if own.renew(self.size) { damage } else { &[] };
+        direct.present(&own.connection, self.pixmap, interval, damage).or(Err(Gone))?;
+        let start = Instant::now();
+        own.listen();
+        while interval != 0 && !direct.is_complete() && start.elapsed() < PRESENT_PATIENCE {
+            await_news(&own.connection);
+            own.listen();
+        }
+        Ok(())
+    }
+
+    fn add_fence(&self, fence: BorrowedFd<'_>) -> bool {
+        self.fences.add_writer(fence)
+    }
+
+    fn is_held(&self) -> bool {
+        self.output.direct().is_some_and(|(_, direct)| direct.is_held(self.pixmap)) || self.fences.are_pending()
+    }
+
+    fn is_copied(&self) -> bool {
+        false
+    }
+}
+
+impl Drop for DirectPixmap {
+    fn drop(&mut self) {
+        if let Some(own) = &self.output.own {
+            let _ = own.connection.free_pixmap(self.pixmap).map(|request| request.ignore_error());
+        }
     }
 }
 
@@ -167,15 +273,13 @@ impl Image {
     }
 
     fn show_through(&self, own: &Own, damage: &[Rectangle]) -> Result<(), ReplyOrIdError> {
-        let size = Some(self.memory.size());
-        if std::mem::replace(&mut *lock(&own.intact), size) == size && !damage.is_empty() {
+        if own.renew(self.memory.size()) && !damage.is_empty() {
             self.put(own, damage)?;
-            // A window keeps nothing that was covered. The put's answer came after the news of that.
-            if !own.was_exposed() {
+            // Any exposure before the put has been heard of by the time of its answer.
+            if own.renew(self.memory.size()) {
                 return Ok(());
             }
         }
-        own.was_exposed();
         self.put(own, &[self.whole()])
     }
 }

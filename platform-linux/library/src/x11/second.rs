@@ -4,13 +4,15 @@
 //! answered, so while it waits it watches whether the X server goes on answering the program.
 
 use super::XScreen;
-use mgpipe_posix::{Hidden, checked};
+use crate::dma_buf::is_ready;
+use mgpipe_posix::Hidden;
 use std::{
     error::Error,
     io::{self, ErrorKind},
     ops::Deref,
     os::fd::{AsFd, AsRawFd},
     sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
 };
 use x11rb::{
     connection::Connection,
@@ -24,7 +26,7 @@ const MOST_OPEN: usize = 16;
 /// An X server attends to a new client within a few passes over its clients, and each answer to the program is a pass.
 const PASSES: u32 = 32;
 /// The pause after each, for a relay such as `ssh`.
-const PAUSE_MILLISECONDS: i32 = 1;
+const PAUSE: Duration = Duration::from_millis(1);
 
 /// Lets a connection go on through other clients' grabs.
 pub fn ignore_grabs(connection: &impl Connection) -> Result<(), String> {
@@ -100,14 +102,11 @@ fn connect(screen: &XScreen) -> Result<RustConnection, Box<dyn Error>> {
 }
 
 fn await_answer(stream: &DefaultStream, screen: &XScreen) -> Result<(), Box<dyn Error>> {
-    let mut request = libc::pollfd { fd: stream.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     for _ in 0..PASSES {
-        // SAFETY: the call is given one valid request.
-        match checked(unsafe { libc::poll(&mut request, 1, PAUSE_MILLISECONDS) }) {
-            Ok(1..) => return Ok(()),
-            // A signal only shortens the pause.
-            _ => screen.sync(),
+        if is_ready(stream.as_raw_fd(), libc::POLLIN, PAUSE) {
+            return Ok(());
         }
+        screen.sync();
     }
     Err("the program holds a grab of the X server".into())
 }

@@ -27,6 +27,9 @@ pub unsafe extern "system" fn properties2(physical: vk::PhysicalDevice, all: *mu
         if let Some(driver) = find::<vk::PhysicalDeviceDriverProperties>((*all).p_next) {
             (*driver).driver_id = PROFILE.driver;
         }
+        if let Some(drm) = find::<vk::PhysicalDeviceDrmPropertiesEXT>((*all).p_next) {
+            super::export::describe_nodes(&mut *drm);
+        }
         if let Some(core) = find::<vk::PhysicalDeviceVulkan12Properties>((*all).p_next) {
             (*core).driver_id = PROFILE.driver;
         }

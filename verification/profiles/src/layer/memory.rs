@@ -3,7 +3,7 @@
 //! Where a type is not coherent, the host maps a copy, which stands for its caches. Only a flush or an invalidation
 //! carries bytes between that and the device.
 
-use super::{DEVICES, PROFILE, find, trace};
+use super::{DEVICES, PROFILE, export::Pages, find, trace};
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use std::{collections::HashMap, ffi::c_void, fs, ptr, slice};
 
@@ -23,9 +23,15 @@ struct Allocation {
     device: usize,
     /// What `host` points to, if that is neither the device's memory nor imported.
     _cache: Vec<u8>,
+    /// Present if it can be exported.
+    pages: Option<Pages>,
 }
 
 impl Allocations {
+    pub fn pages(&self, memory: vk::DeviceMemory) -> &Pages {
+        self.0[&memory].pages.as_ref().expect("the memory was allocated for export")
+    }
+
     fn bytes(&self, is_counted: impl Fn(&Allocation) -> bool) -> u64 {
         self.0.values().filter(|it| is_counted(it)).map(|it| it.size).sum()
     }
@@ -152,7 +158,15 @@ pub unsafe extern "system" fn allocate(
         let mut allocations = state.allocations.lock().unwrap();
         let import = find::<vk::ImportMemoryHostPointerInfoEXT>(info.p_next).map(|it| (*it).p_host_pointer as usize);
         admit(&allocations, info.memory_type_index, size, import)?;
-        let p_next = if import.is_some() && !is_coherent { ptr::null() } else { info.p_next };
+        let pages = find::<vk::ExportMemoryAllocateInfo>(info.p_next).map(|_| Pages::new(size));
+        let by_address = vk::ImportMemoryHostPointerInfoEXT::default()
+            .handle_type(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT)
+            .host_pointer(pages.as_ref().map_or(0, |pages| pages.address) as *mut c_void);
+        let p_next = match pages {
+            Some(_) => (&raw const by_address).cast(),
+            None if import.is_some() && !is_coherent => ptr::null(),
+            None => info.p_next,
+        };
         let memory =
             state.next.allocate_memory(&vk::MemoryAllocateInfo { p_next, memory_type_index: 0, ..*info }, allocator)?;
         let device = state.next.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())? as usize;
@@ -160,7 +174,7 @@ pub unsafe extern "system" fn allocate(
         let mut cache = vec![0; if has_cache { (size + ATOM_BYTES) as usize } else { 0 }];
         let cached = has_cache.then(|| (cache.as_mut_ptr() as usize).next_multiple_of(ATOM_BYTES as usize));
         let (host, is_imported) = (import.or(cached).unwrap_or(device), import.is_some());
-        allocations.0.insert(memory, Allocation { flags, heap, size, is_imported, host, device, _cache: cache });
+        allocations.0.insert(memory, Allocation { flags, heap, size, is_imported, host, device, _cache: cache, pages });
         made.write(memory);
         Ok(())
     };
@@ -175,7 +189,7 @@ pub unsafe extern "system" fn free(
     // SAFETY: the command's contract.
     unsafe {
         let state = DEVICES.get(device);
-        state.allocations.lock().unwrap().0.remove(&it);
+        let _pages_outlast_it = state.allocations.lock().unwrap().0.remove(&it);
         state.next.free_memory(it, allocator);
     }
 }

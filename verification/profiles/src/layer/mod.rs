@@ -2,6 +2,7 @@
 //!
 //! Each command has the contract of the Vulkan command that it stands for. A broken rule panics, which aborts.
 
+mod export;
 mod identity;
 mod memory;
 
@@ -198,7 +199,7 @@ fn device_command(name: &[u8]) -> Option<*const ()> {
         b"vkUnmapMemory" => memory::unmap as _,
         b"vkFlushMappedMemoryRanges" => memory::flush as _,
         b"vkInvalidateMappedMemoryRanges" => memory::invalidate as _,
-        _ => return None,
+        _ => return export::command(name),
     })
 }
 
@@ -216,9 +217,9 @@ unsafe extern "system" fn instance_lookup(instance: vk::Instance, name: *const c
 unsafe extern "system" fn device_lookup(device: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
     // SAFETY: as above.
     unsafe {
-        let below = (DEVICES.get(device).lookup)(device, name)?;
-        let own = device_command(CStr::from_ptr(name).to_bytes());
-        own.map_or(Some(below), |own| transmute::<*const (), vk::PFN_vkVoidFunction>(own))
+        let (below, name) = ((DEVICES.get(device).lookup)(device, name), CStr::from_ptr(name).to_bytes());
+        let own = device_command(name).filter(|_| below.is_some() || export::command(name).is_some());
+        own.map_or(below, |own| transmute::<*const (), vk::PFN_vkVoidFunction>(own))
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::{assert_fault, assert_refused, rig};
 use mgpipe_core::{Format, calls::*, events::Refusal::Declined, resource::Rotation};
 use mgpipe_rig::{Rig, blob, plane};
+use mgpipe_server::Event;
 
 fn sharing_rig() -> Rig {
     let mut rig = rig();
@@ -33,6 +34,21 @@ fn a_frame_must_have_the_size_of_its_surface_once_turned() {
     rig.present(&Present { surface, texture, rotation: Rotation::Quarter, ..Default::default() }).unwrap();
     assert_eq!(rig.take_count("frame_copies"), 1);
     assert_fault(rig.present(&Present { surface, texture, ..Default::default() }), "[4, 2] does not fit");
+}
+
+#[test]
+fn an_export_that_fails_is_no_refusal() {
+    let mut rig = sharing_rig();
+    rig.return_descriptors(Box::new(|_, _| unreachable!("the null back end has no descriptors")));
+    let call =
+        ExportSurface { surface: rig.mint(), size: [4, 2], reply: 7, format: Format::Bgra8Unorm, ..Default::default() };
+    assert_fault(rig.export_surface(&call, &[0; 257]), "past the limit of 256");
+    rig.export_surface(&call, &[0]).unwrap();
+    rig.export_fence(&ExportFence { reply: 8 }).unwrap();
+    let mut events = rig.events();
+    events.retain(|event| !matches!(event, Event::Log { .. }));
+    assert_eq!(events, [7, 8].map(|slot| Event::ReplyFailed { slot }));
+    rig.destroy_surface(&DestroySurface { surface: call.surface }).unwrap();
 }
 
 #[test]

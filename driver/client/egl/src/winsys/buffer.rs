@@ -1,6 +1,6 @@
 //! One of a window's buffers: the server writes it, and the window system reads it.
 
-use super::{Error, Frame, NativeBuffer, Output, frame::Request};
+use super::{DmaBuf, DmaBufNeeds, Error, Frame, NativeBuffer, Output, export, frame::Request};
 use mgpipe_core::{
     Format, Handle, calls,
     capabilities::Features,
@@ -9,9 +9,16 @@ use mgpipe_core::{
     resource::Rotation,
 };
 use mgpipe_gl::{Connection, Device, Fence};
-use mgpipe_pipe::WaitReason;
+use mgpipe_pipe::{PendingReply, WaitReason};
 use mgpipe_transport::os::{Os, Segment};
-use std::{any::Any, sync::Arc};
+use std::{
+    any::Any,
+    os::fd::AsFd,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 const PIXEL_BYTES: usize = 4;
 
@@ -50,6 +57,13 @@ impl FrameMemory {
         unsafe { &self.segment.memory().as_ref()[..self.length()] }
     }
 
+    fn fill(&self, frame: &Frame, format: Format) {
+        // SAFETY: the segment keeps the bytes mapped, and a buffer has one frame on its way at a time.
+        let pixels = unsafe { &mut self.segment.memory().as_mut()[..self.length()] };
+        pixels.copy_from_slice(frame.bytes());
+        mgpipe_pixels::flip_frame(pixels, self.row_bytes(), format == Format::Bgra8Unorm);
+    }
+
     /// What another process maps it by: see [`Segment::handle`].
     pub fn handle(&self) -> &dyn Any {
         self.segment.handle()
@@ -59,26 +73,55 @@ impl FrameMemory {
 pub(super) struct Buffer {
     pub native: Box<dyn NativeBuffer>,
     pub size: [u32; 2],
-    format: Format,
-    memory: FrameMemory,
-    /// The server's name for it, unless the server cannot reach it.
-    surface: Option<Handle<kind::Surface>>,
+    backing: Backing,
+}
+
+enum Backing {
+    /// The server writes it: a dma-buf, or shared memory.
+    Surface {
+        surface: Handle<kind::Surface>,
+        /// Whether the window system can be given it with a fence, before the device has finished.
+        takes_fences: AtomicBool,
+    },
+    /// The server cannot reach it.
+    Private(FrameMemory, Format),
 }
 
 /// How a frame comes to be in its buffer.
 pub(super) enum Arrival {
     /// The server has written it once the next flush has finished.
     Written,
+    /// The same, and a sync file for that comes as soon as the work has been submitted.
+    Fenced(PendingReply),
     /// It comes back over the link, still to be turned.
     Returned(Request, Rotation),
 }
 
 impl Buffer {
-    pub fn new(os: &dyn Os, device: &Device, output: &Arc<dyn Output>, size: [u32; 2]) -> Result<Self, Error> {
+    pub fn in_memory(os: &dyn Os, device: &Device, output: &Arc<dyn Output>, size: [u32; 2]) -> Result<Self, Error> {
         let (memory, format) = (FrameMemory::new(os, size).ok_or(Error::OutOfMemory)?, output.format());
         let native = Arc::clone(output).wrap_memory(&memory)?;
-        let surface = device.capabilities.has(Features::SHARED_SURFACES).then(|| share(device, &memory, format));
-        Ok(Self { native, size, format, memory, surface: surface.flatten() })
+        let backing = match device.capabilities.has(Features::SHARED_SURFACES).then(|| share(device, &memory, format)) {
+            Some(Some(surface)) => Backing::Surface { surface, takes_fences: false.into() },
+            _ => Backing::Private(memory, format),
+        };
+        Ok(Self { native, size, backing })
+    }
+
+    /// The best dma-buf that the device can make and the window system takes, if there is any.
+    pub fn exported(device: &Device, output: &Arc<dyn Output>, size: [u32; 2], needs: &DmaBufNeeds) -> Option<Self> {
+        needs.tranches.iter().find_map(|modifiers| {
+            let surface = device.lock().handles.mint()?;
+            let buffer =
+                DmaBuf::export(device, surface, (size, output.format()), needs, modifiers).and_then(|dma_buf| {
+                    let backing = Backing::Surface { surface, takes_fences: dma_buf.layout.heeds_fences.into() };
+                    Some(Self { native: Arc::clone(output).wrap_dma_buf(&dma_buf)?, size, backing })
+                });
+            if buffer.is_none() {
+                destroy_surface(device, surface);
+            }
+            buffer
+        })
     }
 
     /// Has the server put `texture` here. Once turned, it has the buffer's size.
@@ -89,51 +132,60 @@ impl Buffer {
         texture: Handle<kind::Texture>,
         rotation: Rotation,
     ) -> Arrival {
-        // The server counts those of its own surfaces. A returned frame is read, sent, and put in its buffer.
-        let copies = u64::from(self.native.is_copied()) + if self.surface.is_some() { 0 } else { 3 };
-        connection.pipe.count("frame_copies", copies);
-        let Some(surface) = self.surface else {
+        connection.pipe.count("frame_copies", self.native.is_copied().into());
+        let Backing::Surface { surface, takes_fences } = &self.backing else {
+            // It is read, sent, and put in its buffer. The server counts only the copies to its surfaces.
+            connection.pipe.count("frame_copies", 3);
             return Arrival::Returned(Request::send(device, connection, texture, rotation.turn(self.size)), rotation);
         };
-        connection.pipe.present(&calls::Present { surface, texture, rotation, ..Default::default() });
-        Arrival::Written
-    }
-
-    /// Waits for the frame that `fence` follows, and says whether it has come.
-    pub fn receive(&self, device: &Device, arrival: Arrival, fence: Fence) -> bool {
-        match arrival {
-            Arrival::Written => device.wait_for(fence, WaitReason::Present, None) && !device.inbox.is_lost(),
-            Arrival::Returned(request, rotation) => {
-                request.receive(device).map(|frame| self.fill(&frame.rotated(rotation))).is_some()
-            }
+        connection.pipe.present(&calls::Present { surface: *surface, texture, rotation, ..Default::default() });
+        if !takes_fences.load(Ordering::Relaxed) {
+            return Arrival::Written;
         }
+        let reply = device.inbox.expect_reply_and_handle(0);
+        connection.pipe.export_fence(&calls::ExportFence { reply: reply.slot() });
+        Arrival::Fenced(reply)
     }
 
-    fn fill(&self, frame: &Frame) {
-        // SAFETY: the segment keeps the bytes mapped, and a buffer has one frame on its way at a time.
-        let pixels = unsafe { &mut self.memory.segment.memory().as_mut()[..self.memory.length()] };
-        pixels.copy_from_slice(frame.bytes());
-        mgpipe_pixels::flip_frame(pixels, self.memory.row_bytes(), self.format == Format::Bgra8Unorm);
+    /// Waits until the frame that `fence` follows can be shown, and says whether it can.
+    pub fn receive(&self, device: &Device, arrival: Arrival, fence: Fence) -> bool {
+        let is_written = || device.wait_for(fence, WaitReason::Present, None) && !device.inbox.is_lost();
+        match (arrival, &self.backing) {
+            (Arrival::Fenced(reply), Backing::Surface { takes_fences, .. }) => {
+                let Some((_, file)) = export::receive(device, reply, WaitReason::Present) else { return is_written() };
+                let is_added = self.native.add_fence(file.as_fd());
+                takes_fences.store(is_added, Ordering::Relaxed);
+                is_added || is_written()
+            }
+            (Arrival::Returned(request, rotation), Backing::Private(memory, format)) => {
+                request.receive(device).map(|frame| memory.fill(&frame.rotated(rotation), *format)).is_some()
+            }
+            _ => is_written(),
+        }
     }
 
     /// Ends the server's use of it. This is no `Drop`, since only the program's threads take the connection's lock.
     pub fn destroy(&self, device: &Device) {
-        if let Some(surface) = self.surface {
-            let mut connection = device.lock();
-            connection.pipe.destroy_surface(&calls::DestroySurface { surface });
-            connection.handles.release(surface);
+        if let Backing::Surface { surface, .. } = self.backing {
+            destroy_surface(device, surface);
         }
     }
 }
 
 impl Arrival {
-    /// Whether receiving the frame that `fence` follows would not wait.
+    /// Whether the frame that `fence` follows is there to be received.
     pub fn is_complete(&self, device: &Device, fence: Fence) -> bool {
         match self {
-            Self::Written => device.has_passed(fence),
+            Self::Written | Self::Fenced(_) => device.has_passed(fence),
             Self::Returned(request, _) => request.has_arrived(device),
         }
     }
+}
+
+fn destroy_surface(device: &Device, surface: Handle<kind::Surface>) {
+    let mut connection = device.lock();
+    connection.pipe.destroy_surface(&calls::DestroySurface { surface });
+    connection.handles.release(surface);
 }
 
 /// Hands `memory` to the server as a surface, if the link can.

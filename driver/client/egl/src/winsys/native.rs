@@ -1,13 +1,13 @@
 //! What a shell supplies: a connection to a server, and its own windows.
 
-use super::{Frame, FrameMemory};
+use super::{DmaBuf, DmaBufNeeds, Frame, FrameMemory, Surface};
 use mgpipe_core::{
     Format,
     resource::{Rectangle, Rotation},
 };
 use mgpipe_gl::Device;
 use mgpipe_transport::os::Os;
-use std::{sync::Arc, time::Duration};
+use std::{os::fd::BorrowedFd, sync::Arc, time::Duration};
 
 /// A native window or pixmap no longer exists, or never did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,20 @@ pub struct NativeVisual {
     pub class: i32,
     /// Whether the window system blends such a window by its alpha.
     pub is_translucent: bool,
+}
+
+/// What sets a window system's windows apart.
+#[derive(Clone, Copy, Debug)]
+pub struct DisplayTraits {
+    /// Whether a window is translucent just when its config has alpha. If not, that is a matter of its visual.
+    pub blends_any_alpha: bool,
+    pub longest_interval: u8,
+}
+
+impl Default for DisplayTraits {
+    fn default() -> Self {
+        Self { blends_any_alpha: false, longest_interval: Surface::MAX_INTERVAL }
+    }
 }
 
 /// One screen of a window system, or no window system at all.
@@ -48,6 +62,13 @@ pub trait NativeDisplay: Send + Sync {
 
     /// Waits for the window system to act on all that the program has asked of it.
     fn sync(&self);
+
+    fn traits(&self) -> DisplayTraits {
+        DisplayTraits::default()
+    }
+
+    /// Says that the program may now close its native display, although surfaces may outlive that.
+    fn terminate(&self) {}
 }
 
 /// A native window or pixmap. Only the program's threads use it.
@@ -58,13 +79,18 @@ pub trait NativeDrawable: Send + Sync {
     /// Its size now, as the program draws it.
     fn size(&self) -> Result<[u32; 2], Gone>;
 
+    /// Where it is the program that sets its size, has `follow` called after each change, and gives `true`.
+    fn watch_size(&self, _follow: Box<dyn Fn() + Send + Sync>) -> bool {
+        false
+    }
+
     /// How far frames must turn on their way to it.
     fn rotation(&self) -> Rotation {
         Rotation::None
     }
 
-    /// Opens the way for frames to reach it.
-    fn open(self: Arc<Self>) -> Result<Arc<dyn Output>, Gone>;
+    /// Opens the way for frames to reach it. They are to be blended by their alpha if the config `is_translucent`.
+    fn open(self: Arc<Self>, is_translucent: bool) -> Result<Arc<dyn Output>, Gone>;
 
     /// What it holds, if that can be read.
     fn contents(&self) -> Option<Frame> {
@@ -83,6 +109,16 @@ pub trait Output: Send + Sync {
     /// The time between its screen's vertical blanks. `None` while showing a buffer itself keeps to them.
     fn refresh_period(&self) -> Option<Duration>;
 
+    /// The dma-bufs that it would like now, if it takes any.
+    fn dma_buf_needs(&self) -> Option<Arc<DmaBufNeeds>> {
+        None
+    }
+
+    /// Makes a buffer of a dma-buf, unless the window system refuses it.
+    fn wrap_dma_buf(self: Arc<Self>, _dma_buf: &DmaBuf) -> Option<Box<dyn NativeBuffer>> {
+        None
+    }
+
     /// Makes a buffer that shows whatever `memory` holds.
     fn wrap_memory(self: Arc<Self>, memory: &FrameMemory) -> Result<Box<dyn NativeBuffer>, Gone>;
 
@@ -98,6 +134,11 @@ pub trait NativeBuffer: Send + Sync {
     ///
     /// `damage` is what differs from the buffer shown before, with rows counted from the top. None means everything.
     fn show(&self, interval: u8, damage: &[Rectangle]) -> Result<(), Gone>;
+
+    /// Makes the window system wait for a sync file before it next reads the buffer, and says whether it will.
+    fn add_fence(&self, _fence: BorrowedFd<'_>) -> bool {
+        false
+    }
 
     /// Whether the window system may still read it.
     fn is_held(&self) -> bool {

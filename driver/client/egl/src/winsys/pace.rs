@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+/// For a screen that does not say, such as Xvfb's: 60 Hz.
+pub const USUAL_REFRESH: Duration = Duration::from_nanos(16_666_667);
+
 /// Stands in for a screen's vertical blanks. It holds when the latest swap ended.
 pub(super) struct Pace(pub Instant);
 

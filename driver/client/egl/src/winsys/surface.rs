@@ -10,7 +10,7 @@ use mgpipe_core::Format;
 use mgpipe_gl::{Device, Drawable, Owner, Side};
 use mgpipe_pipe::WaitReason;
 use std::sync::{
-    Arc, LazyLock, Mutex,
+    Arc, LazyLock, Mutex, Weak,
     atomic::{AtomicU8, AtomicUsize, Ordering},
 };
 
@@ -34,6 +34,8 @@ pub struct Surface {
     pub display: Arc<Display>,
     pub config: Config,
     pub target: Target,
+    /// If so, a frame that has been begun keeps its size, as the program has promised that to the window system.
+    is_sized_by_program: bool,
     interval: AtomicU8,
     /// How many times it appears in threads' bindings.
     users: AtomicUsize,
@@ -71,8 +73,13 @@ impl Surface {
             Target::Window(native) | Target::Pixmap(native) => native.size()?,
             Target::Pbuffer(size) => *size,
         };
-        let state = Mutex::new(State { size, storage: None });
-        Ok(Arc::new(Self { display: Arc::clone(display), config, target, interval: 1.into(), users: 0.into(), state }))
+        Ok(Arc::new_cyclic(|this: &Weak<Self>| {
+            let this = this.clone();
+            let follow = Box::new(move || _ = this.upgrade().map(|surface| surface.size()));
+            let is_sized_by_program = matches!(&target, Target::Window(window) if window.watch_size(follow));
+            let (state, display) = (Mutex::new(State { size, storage: None }), Arc::clone(display));
+            Self { display, config, target, is_sized_by_program, interval: 1.into(), users: 0.into(), state }
+        }))
     }
 
     /// The number of vertical blanks that a frame is shown for.
@@ -81,7 +88,8 @@ impl Surface {
     }
 
     pub fn set_interval(&self, interval: i32) {
-        self.interval.store(interval.clamp(0, Self::MAX_INTERVAL.into()) as u8, Ordering::Relaxed);
+        let longest = self.display.native.traits().longest_interval;
+        self.interval.store(interval.clamp(0, longest.into()) as u8, Ordering::Relaxed);
     }
 
     /// Whether any thread has it current.
@@ -105,6 +113,11 @@ impl Surface {
     }
 
     fn follow_size(&self, state: &mut State) -> Result<(), Error> {
+        let is_kept = self.is_sized_by_program && state.live().is_some_and(|storage| storage.drawable.is_mid_frame());
+        if is_kept { Ok(()) } else { self.take_size(state) }
+    }
+
+    fn take_size(&self, state: &mut State) -> Result<(), Error> {
         let Target::Window(window) = &self.target else { return Ok(()) };
         let size = window.size()?;
         if std::mem::replace(&mut state.size, size) != size
@@ -210,7 +223,9 @@ impl Surface {
         };
         let swapchain = match &mut storage.swapchain {
             Some(swapchain) => swapchain,
-            absent => absent.insert(Swapchain::new(self.display.native.os(), device, native)?),
+            absent => {
+                absent.insert(Swapchain::new(self.display.native.os(), device, native, self.config.is_translucent())?)
+            }
         };
         swapchain.send(&storage.drawable, what)
     }
@@ -232,7 +247,7 @@ impl Surface {
         if self.config.buffers.color.linear() != Format::Rgba8Unorm || pixmap.size()? != drawable.size() {
             return Err(Error::Mismatch);
         }
-        let mut swapchain = Swapchain::new(self.display.native.os(), &device, pixmap)?;
+        let mut swapchain = Swapchain::new(self.display.native.os(), &device, pixmap, false)?;
         swapchain.send(&drawable, Show::Side(Side::Back))?.wait(&device)
     }
 }
@@ -244,7 +259,7 @@ impl Owner for Surface {
     }
 
     fn follow_window(&self) {
-        self.size();
+        let _ = self.take_size(&mut lock(&self.state));
     }
 
     fn load_front(&self) {

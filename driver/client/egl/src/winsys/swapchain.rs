@@ -1,13 +1,15 @@
 //! The buffers of a window or a pixmap, and the frames that go through them.
 
 use super::{
-    Error, NativeDrawable, Output,
+    DmaBufNeeds, Error, NativeDrawable, Output,
     buffer::Buffer,
     pace::Pace,
     presenter::{Job, Presenter},
 };
 use mgpipe_core::{
-    Handle, kind,
+    Handle,
+    capabilities::Features,
+    kind,
     resource::{Rectangle, Rotation},
 };
 use mgpipe_gl::{Connection, Device, Drawable, Fence, Presents, Side};
@@ -87,10 +89,35 @@ impl Throttle {
     }
 }
 
+#[derive(Clone, Default, PartialEq, Eq)]
+struct BufferKind {
+    size: [u32; 2],
+    needs: Option<Arc<DmaBufNeeds>>,
+}
+
+struct Slot {
+    /// A job shares it while its frame is on the way.
+    buffer: Arc<Buffer>,
+    /// That of its latest frame.
+    fence: Fence,
+    /// Whether it is of an earlier kind.
+    is_outdated: bool,
+}
+
+impl Slot {
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.buffer) == 1
+    }
+}
+
 pub(super) struct Swapchain {
     presenter: Option<Presenter>,
-    /// Each with the fence of its latest frame, the oldest first. One that a job shares is in use.
-    buffers: Vec<(Arc<Buffer>, Fence)>,
+    /// The one with the oldest frame is first.
+    slots: Vec<Slot>,
+    /// What new buffers are made for.
+    kind: BufferKind,
+    /// Whether no dma-buf could be agreed on for the window system's present needs.
+    is_export_refused: bool,
     output: Arc<dyn Output>,
     native: Arc<dyn NativeDrawable>,
     /// The frames that the presenter has yet to show. Those of other windows must not hold this one up.
@@ -102,11 +129,18 @@ pub(super) struct Swapchain {
 }
 
 impl Swapchain {
-    pub fn new(os: Arc<dyn Os>, device: &Arc<Device>, native: &Arc<dyn NativeDrawable>) -> Result<Self, Error> {
-        let output = Arc::clone(native).open()?;
+    pub fn new(
+        os: Arc<dyn Os>,
+        device: &Arc<Device>,
+        native: &Arc<dyn NativeDrawable>,
+        is_translucent: bool,
+    ) -> Result<Self, Error> {
+        let output = Arc::clone(native).open(is_translucent)?;
         Ok(Self {
             presenter: output.allows_thread().then(|| Presenter::start(&*os, device).ok()).flatten(),
-            buffers: Vec::new(),
+            slots: Vec::new(),
+            kind: BufferKind::default(),
+            is_export_refused: false,
             output,
             native: Arc::clone(native),
             pending: Arc::default(),
@@ -120,14 +154,17 @@ impl Swapchain {
     /// Sends a frame on its way.
     pub fn send(&mut self, drawable: &Drawable, what: Show<'_>) -> Result<Throttle, Error> {
         let (rotation, size) = (self.native.rotation(), drawable.size().map(|side| side.max(1)));
+        let is_new_size = self.kind.size != rotation.turn(size);
         let buffer = self.acquire(rotation.turn(size))?;
         let device = &self.device;
         let (arrival, fence) =
             what.send(drawable, |connection, texture| buffer.request(device, connection, texture, rotation));
-        self.buffers.push((Arc::clone(&buffer), fence));
+        self.slots.push(Slot { buffer: Arc::clone(&buffer), fence, is_outdated: false });
 
         let (interval, damage) = match what {
-            Show::Swap { interval, damage } if rotation == Rotation::None => (interval, from_top(damage, size)),
+            Show::Swap { interval, damage } if rotation == Rotation::None && !is_new_size => {
+                (interval, from_top(damage, size))
+            }
             Show::Swap { interval, .. } => (interval, Vec::new()),
             Show::Side(_) => (0, Vec::new()),
         };
@@ -147,26 +184,42 @@ impl Swapchain {
         })
     }
 
-    /// Takes a buffer that nothing uses out of the list, or makes one, or waits for one.
     fn acquire(&mut self, size: [u32; 2]) -> Result<Arc<Buffer>, Error> {
-        let is_idle = |buffer: &Arc<Buffer>| Arc::strong_count(buffer) == 1;
         self.output.collect_releases(false)?;
+        let exports = self.device.capabilities.has(Features::EXPORTED_SURFACES);
+        let kind = BufferKind { size, needs: exports.then(|| self.output.dma_buf_needs()).flatten() };
+        if kind != self.kind {
+            self.is_export_refused &= kind.needs == self.kind.needs;
+            self.slots.iter_mut().for_each(|slot| slot.is_outdated = true);
+            self.kind = kind;
+        }
         loop {
-            let outdated = self.buffers.extract_if(.., |(buffer, _)| buffer.size != size && is_idle(buffer));
-            outdated.for_each(|(buffer, _)| buffer.destroy(&self.device));
+            let outdated = self.slots.extract_if(.., |slot| slot.is_outdated && slot.is_idle());
+            outdated.for_each(|slot| slot.buffer.destroy(&self.device));
             // The latest is the likeliest to be in the processor's cache.
-            let free = self.buffers.iter().rposition(|(it, _)| it.size == size && is_idle(it) && !it.native.is_held());
-            if let Some(index) = free {
-                return Ok(self.buffers.remove(index).0);
+            let is_free = |slot: &Slot| !slot.is_outdated && slot.is_idle() && !slot.buffer.native.is_held();
+            if let Some(index) = self.slots.iter().rposition(is_free) {
+                return Ok(self.slots.remove(index).buffer);
             }
-            if self.buffers.len() < self.device.waiter.present_credit() + SPARE_BUFFERS {
-                return Buffer::new(&*self.os, &self.device, &self.output, size).map(Arc::new);
+            if self.slots.len() < self.device.waiter.present_credit() + SPARE_BUFFERS {
+                return self.create_buffer().map(Arc::new);
             }
-            match self.buffers.iter().find(|(buffer, _)| !is_idle(buffer)).filter(|_| self.presenter.is_some()) {
-                Some(&(_, fence)) => self.pending.wait_for(fence),
+            match self.slots.iter().find(|slot| !slot.is_idle()).filter(|_| self.presenter.is_some()) {
+                Some(slot) => self.pending.wait_for(slot.fence),
                 None => self.output.collect_releases(true)?,
             }
         }
+    }
+
+    fn create_buffer(&mut self) -> Result<Buffer, Error> {
+        if let Some(needs) = self.kind.needs.as_ref().filter(|_| !self.is_export_refused) {
+            if let Some(buffer) = Buffer::exported(&self.device, &self.output, self.kind.size, needs) {
+                return Ok(buffer);
+            }
+            tracing::info!("frames will go through memory: the device and the display have no dma-buf in common");
+            self.is_export_refused = true;
+        }
+        Buffer::in_memory(&*self.os, &self.device, &self.output, self.kind.size)
     }
 }
 
@@ -174,10 +227,10 @@ impl Drop for Swapchain {
     fn drop(&mut self) {
         if self.device.inbox.is_inherited() {
             // The thread, and the connections that the buffers would be destroyed through, are the parent process's.
-            return std::mem::forget((self.presenter.take(), std::mem::take(&mut self.buffers), self.output.clone()));
+            return std::mem::forget((self.presenter.take(), std::mem::take(&mut self.slots), self.output.clone()));
         }
         self.presenter = None;
-        self.buffers.iter().for_each(|(buffer, _)| buffer.destroy(&self.device));
+        self.slots.iter().for_each(|slot| slot.buffer.destroy(&self.device));
     }
 }
 

@@ -74,10 +74,7 @@ pub fn notice_viewport(ctx: &mut Context, size: [u32; 2]) {
 
 /// Has the next verb fetch its attachments again, so that a swapped window learns when its back buffer is drawn to.
 pub fn notice_swap(ctx: &mut Context) {
-    // OpenGL ES cannot choose a front buffer.
-    if ctx.state.has(DESKTOP) {
-        ctx.state.dirty |= Dirty::FRAMEBUFFER;
-    }
+    ctx.state.dirty |= Dirty::FRAMEBUFFER;
 }
 
 /// Marks the end of a frame in the pipe's statistics.

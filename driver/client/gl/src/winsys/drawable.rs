@@ -43,6 +43,14 @@ impl Drawable {
         self.window(&self.device.lock()).borrow().size
     }
 
+    /// Whether its back buffer has been used since a swap.
+    pub fn is_mid_frame(&self) -> bool {
+        with_current(sync::settle);
+        let connection = self.device.lock();
+        let window = self.window(&connection).borrow();
+        window.swaps && !window.back_is_shown
+    }
+
     /// Changes its size, and keeps what still fits. If there is no room for new buffers, it keeps the old ones.
     pub fn resize(&self, size: [u32; 2]) {
         with_current(sync::settle);

@@ -34,7 +34,9 @@ impl Blobs {
     pub fn hand_over(&self, blob: &Arc<dyn Segment>) -> bool {
         match &self.way {
             Way::Queue(queue) => queue.push(blob.clone()).is_some(),
-            Way::Wire(wire) => wire.send(&control::Blob { length: blob.memory().len() as u32 }, Some(&**blob)).is_ok(),
+            Way::Wire(wire) => {
+                wire.send(&control::Blob { length: blob.memory().len() as u32 }, Some(blob.handle())).is_ok()
+            }
         }
     }
 
@@ -43,7 +45,7 @@ impl Blobs {
         let length = (size as usize).next_multiple_of(BLOB_ALIGNMENT);
         let mut segment = (Arc::strong_count(&self.live) <= LIVE).then(|| os.create_blob(length))?.ok()?;
         if let Way::Wire(wire) = &self.way {
-            wire.send(&control::Blob { length: length as u32 }, Some(&*segment)).ok()?;
+            wire.send(&control::Blob { length: length as u32 }, Some(segment.handle())).ok()?;
         }
         segment.close_handle();
         let segment = Arc::<dyn Segment>::from(segment);

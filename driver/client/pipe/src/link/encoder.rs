@@ -9,13 +9,14 @@ use mgpipe_core::catalogue::Wait;
 use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::record::{Tail, TailOf, TailShape};
 use mgpipe_ring::{Error, Patience, Producer};
+use mgpipe_transport::os::Os;
 use mgpipe_transport::plane::stream::Batcher;
 use mgpipe_transport::plane::{Outgoing, blobs, memory, own_bytes};
 
 use super::receiver::Receiver;
 use super::staging::Staging;
 use super::{Blobs, ForkGuard, Tally};
-use crate::{Device, Link, Pipe, Priority, SharedBlock, StagedBlock};
+use crate::{Device, Link, Pipe, Priority, Segment, SharedBlock, StagedBlock};
 
 /// Bulk data up to this long goes inside its record. The server copies that once more, but no block is spent on it.
 const INLINE_BYTES: usize = 16 << 10;
@@ -35,7 +36,7 @@ pub struct Encoder {
     /// Takes the records in the ring's place, if the link shares no memory.
     stream: Option<Batcher>,
     blobs: Option<Blobs>,
-    /// Where in the ring each import ends that the server may not have reached.
+    /// Where in the ring each import starts that the server may not have reached.
     imports: VecDeque<u64>,
     /// What has been gathered since the last publishing.
     gathered: Tally,
@@ -106,15 +107,20 @@ impl Encoder {
 
     /// Hands the server a blob, and sends the call that takes it.
     fn send_with_blob<C: Call<Tail = ()>>(&mut self, call: &C, size: u32) -> Option<SharedBlock> {
-        let blobs = self.blobs.as_ref().filter(|_| !self.receiver.end.is_inherited())?;
-        let released = self.ring.released().ok()?;
-        self.imports.retain(|&end| end > released);
-        let has_room = self.imports.len() < blobs::PENDING;
-        let block = has_room.then(|| blobs.share(&*self.receiver.end.memory.os, size))??;
+        let block = self.with_blobs(|blobs, os| blobs.share(os, size))?;
         self.send(call, ());
-        self.imports.push_back(self.ring.position());
         self.publish();
         Some(block)
+    }
+
+    /// Lets `give` hand over a blob for the next record to import, if the server has room for one.
+    fn with_blobs<T>(&mut self, give: impl FnOnce(&Blobs, &dyn Os) -> Option<T>) -> Option<T> {
+        let blobs = self.blobs.as_ref().filter(|_| !self.receiver.end.is_inherited())?;
+        let released = self.ring.released().ok()?;
+        self.imports.retain(|&start| start >= released);
+        let given = (self.imports.len() < blobs::PENDING).then(|| give(blobs, &*self.receiver.end.memory.os))??;
+        self.imports.push_back(self.ring.position());
+        Some(given)
     }
 
     fn push(&mut self, record: Outgoing) -> Result<(), Error> {
@@ -231,6 +237,10 @@ impl Pipe for Encoder {
 
     fn unpublished_batch(&self) -> Option<u64> {
         Some(self.batches)
+    }
+
+    fn hand_over(&mut self, blob: &Arc<dyn Segment>) -> bool {
+        self.with_blobs(|blobs, _| blobs.hand_over(blob).then_some(())).is_some()
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

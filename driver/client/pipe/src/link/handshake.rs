@@ -32,7 +32,8 @@ pub fn connect(
     let wire = Wire::new(channel);
     let mut reader = PacketReader::new(wire.clone());
     let offer = Some(&*end.memory.segment).filter(|segment| segment.has_handle() && wire.channel.carries_segments());
-    wire.send(&Hello::new(request, offer.is_some()), offer).map_err(PacketError::from)?;
+    wire.send(&Hello::new(request, offer.is_some()), offer.map(|segment| segment.handle()))
+        .map_err(PacketError::from)?;
     let welcome = await_welcome(&mut reader)?;
     let (shares_memory, why_not_shared) = (welcome.shares_memory, welcome.why_not_shared.clone());
     let device = welcome.into_device(&topology).ok_or(PacketError::Malformed("its capabilities are impossible"))?;

@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use mgpipe_core::events;
 use mgpipe_core::record::NoStaging;
 use mgpipe_ring::{Consumer, Doorbell, Patience};
-use mgpipe_transport::control::{Fault, SILENCE_LIMIT};
+use mgpipe_transport::control::{Descriptor, Fault, Message, SILENCE_LIMIT};
 use mgpipe_transport::lock;
+use mgpipe_transport::os::Handle;
 use mgpipe_transport::plane::packet::{BATCH_BYTES, PacketError, PacketReader, Wire};
 use mgpipe_transport::plane::{Aligned, memory};
 
 use super::ClientEnd;
-use crate::{Loss, WaitReason, Waiter};
+use crate::{BadEvent, Loss, WaitReason, Waiter};
 
 /// Bounds the memory of frames in flight, and their delay when a link stalls.
 const MOST_CREDIT: usize = 16;
@@ -97,6 +98,11 @@ impl Receiver {
         Ok(events::decode(record, &NoStaging, &mut &*self.end.inbox)??)
     }
 
+    /// Takes in what the server has handed back for a reply slot, and wakes whoever waits for it.
+    pub fn deliver_handle(&self, slot: u32, handle: Handle) -> Result<(), BadEvent> {
+        self.end.inbox.deliver_handle(slot, handle).map(|()| self.end.memory.ring(&self.end.memory.events.filled))
+    }
+
     /// The body of the channel's thread: reads until the connection ends, then wakes every waiter.
     pub fn read_channel(&self, mut reader: PacketReader) {
         let is_stream = matches!(self.plane, Plane::Stream(_));
@@ -105,6 +111,13 @@ impl Receiver {
         }
         let Fault { by_client, reason } = loop {
             let reason = match reader.next(is_stream.then_some(SILENCE_LIMIT)) {
+                Ok(packet) if packet.kind == Descriptor::KIND => match (packet.message(), reader.handles.pop()) {
+                    (Ok(Some(Descriptor { reply })), Some(handle)) => match self.deliver_handle(reply, handle) {
+                        Ok(()) => continue,
+                        Err(error) => format!("the server broke the protocol: {error}"),
+                    },
+                    _ => "a descriptor from the server did not arrive; the program may have too many open".into(),
+                },
                 Ok(packet) => match packet.message() {
                     Ok(Some(fault)) => break fault,
                     Ok(None) => match packet.records().try_for_each(|record| self.deliver(record?)) {

@@ -50,10 +50,10 @@ type QueryDevices = unsafe extern "system" fn(i32, *mut *mut c_void, &mut i32) -
 
 pub struct Display {
     egl: Egl,
-    handle: usize,
+    pub(super) handle: usize,
     /// The config of every context: none where EGL allows that.
     config: usize,
-    has_robustness: bool,
+    extensions: String,
 }
 
 impl Display {
@@ -70,16 +70,18 @@ impl Display {
 
         // SAFETY: EGL returns null or a C string.
         let extensions = unsafe { owned_text(egl.QueryString(handle, EXTENSIONS)) };
-        let has = |name: &str| extensions.split_whitespace().any(|offered| offered == name);
-        let has_robustness = has("EGL_EXT_create_context_robustness");
-        let mut display = Self { egl, handle, config: 0, has_robustness };
-        if !has("EGL_KHR_surfaceless_context") {
+        let mut display = Self { egl, handle, config: 0, extensions };
+        if !display.has("EGL_KHR_surfaceless_context") {
             return Err(OpenError::Missing("EGL_KHR_surfaceless_context"));
         }
-        if !has("EGL_KHR_no_config_context") {
+        if !display.has("EGL_KHR_no_config_context") {
             display.config = display.choose_config().ok_or(OpenError::Missing("config for OpenGL ES 3"))?;
         }
         Ok(display)
+    }
+
+    pub(super) fn has(&self, extension: &str) -> bool {
+        self.extensions.split_whitespace().any(|offered| offered == extension)
     }
 
     fn choose_config(&self) -> Option<usize> {
@@ -92,7 +94,7 @@ impl Display {
     /// Makes a context with robust access where the driver offers it, and makes it current.
     pub fn create_context(&self, share: Option<HostContext>) -> Result<HostContext, OpenError> {
         let robust = [CONTEXT_ROBUST_ACCESS_EXT, 1, CONTEXT_RESET_STRATEGY_EXT, LOSE_CONTEXT_ON_RESET];
-        let robust = if self.has_robustness { robust.as_slice() } else { &[] };
+        let robust = if self.has("EGL_EXT_create_context_robustness") { robust.as_slice() } else { &[] };
         let attributes = [&[CONTEXT_MAJOR_VERSION, 3, CONTEXT_MINOR_VERSION, 1], robust, &[NONE]].concat();
         let share = share.unwrap_or(NO_CONTEXT);
         self.egl.BindAPI(OPENGL_ES_API);
@@ -123,7 +125,7 @@ impl Display {
 
 /// # Safety
 /// `F` must be the type of the function called `name`.
-unsafe fn optional<F>(loader: Loader<'_>, name: &std::ffi::CStr) -> Option<F> {
+pub(super) unsafe fn optional<F>(loader: Loader<'_>, name: &std::ffi::CStr) -> Option<F> {
     let address = loader(name);
     // SAFETY: the caller vouches for the type.
     (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })

@@ -123,6 +123,7 @@ functions! {
     safe StencilFuncSeparate(face: u32, compare: u32, reference: u32, mask: u32);
     safe StencilMaskSeparate(face: u32, mask: u32);
     safe StencilOpSeparate(face: u32, fail: u32, depth_fail: u32, pass: u32);
+    unsafe TexImage2D(target: u32, level: u32, internal: u32, width: u32, height: u32, border: u32, format: u32, kind: u32, bytes: *const u8);
     safe TexParameteri(target: u32, name: u32, value: u32);
     safe TexStorage2D(target: u32, levels: u32, format: u32, width: u32, height: u32);
     safe TexStorage2DMultisample(target: u32, samples: u32, format: u32, width: u32, height: u32, fixed: bool);

@@ -1,11 +1,13 @@
 //! The host's EGL and OpenGL ES.
 
 mod egl;
+mod export;
 mod extensions;
 mod external;
 mod gles;
 
 pub use egl::{Display, HostContext};
+pub use export::Exports;
 pub use extensions::Extensions;
 pub use external::ExternalBuffers;
 pub use gles::{Fence, Gl};

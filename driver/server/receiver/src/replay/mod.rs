@@ -6,14 +6,22 @@ pub use picture::{LastFrame, Picture};
 
 use mgpipe_capture::{Ending, ReadError, Reader};
 use mgpipe_core::{
-    calls::{self, CreateSurface, DestroySurface, Flush, ImportSurface, Present, WriteBuffer},
+    calls::{
+        self, CreateSurface, DestroySurface, ExportFence, ExportSurface, Flush, ImportSurface, Present, WriteBuffer,
+    },
     record::{DecodeError, NoStaging, Payload, Record},
 };
 use mgpipe_server::{Event, Fault, Server};
 use std::{io::Read, time::Duration};
 
-/// What made and ended the buffers of the program's windows, which a replay lacks.
-const SURFACE_CALLS: &[u16] = &[CreateSurface::INFO.opcode, ImportSurface::INFO.opcode, DestroySurface::INFO.opcode];
+/// The calls about the buffers of the program's windows, which a replay lacks.
+const SURFACE_CALLS: &[u16] = &[
+    CreateSurface::INFO.opcode,
+    ImportSurface::INFO.opcode,
+    ExportSurface::INFO.opcode,
+    ExportFence::INFO.opcode,
+    DestroySurface::INFO.opcode,
+];
 
 /// Why a replay stopped.
 #[derive(Debug, thiserror::Error)]

@@ -36,6 +36,7 @@ pub(crate) struct Device {
     pub indirect_count: khr::draw_indirect_count::Device,
     pub push_descriptor: khr::push_descriptor::Device,
     pub render_pass2: khr::create_renderpass2::Device,
+    pub sync_files: Option<khr::external_semaphore_fd::Device>,
     pub instance: Instance,
 }
 
@@ -61,6 +62,7 @@ impl Device {
         Ok(Self {
             physical,
             properties,
+            sync_files: has.sync_files.then(|| khr::external_semaphore_fd::Device::new(loader, &raw)),
             has,
             // SAFETY: the device was made with this queue.
             queue: unsafe { raw.get_device_queue(family, 0) },

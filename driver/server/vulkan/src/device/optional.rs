@@ -50,6 +50,12 @@ pub(crate) struct Optional {
     /// The ways of importing a blob: by its address, and as Android's hardware buffer.
     pub host_import: bool,
     pub hardware_buffer_import: bool,
+    /// Images can be exported as dma-bufs: linear ones, and with `format_modifiers` others.
+    pub dma_buf_export: bool,
+    pub format_modifiers: bool,
+    pub sync_files: bool,
+    /// The numbers of the GPU's device nodes, where they are known.
+    pub drm_nodes: Vec<u64>,
     pub depth_resolve: bool,
     /// Depth can be resolved without stencil, and stencil without depth.
     pub separate_resolve: bool,
@@ -61,6 +67,11 @@ pub(crate) struct FeedbackLimits {
     pub buffers: u32,
     pub streams: u32,
     pub vertex_bytes: u32,
+}
+
+/// Linux's `makedev`.
+fn device_number(major: u64, minor: u64) -> u64 {
+    (major & !0xfff) << 32 | (major & 0xfff) << 8 | (minor & !0xff) << 12 | minor & 0xff
 }
 
 /// Gathers what to ask for as the device is created.
@@ -110,6 +121,7 @@ impl<'a> Request<'a> {
         self.choose_for_speed(&mut has);
         self.choose_for_vertices(&mut has);
         self.choose_for_pixels(&mut has);
+        self.choose_for_export(&mut has);
         has.robustness = self.choose_robustness();
         has
     }
@@ -222,6 +234,36 @@ impl<'a> Request<'a> {
         }
     }
 
+    fn choose_for_export(&mut self, has: &mut Optional) {
+        let needed =
+            [khr::external_memory_fd::NAME, ext::external_memory_dma_buf::NAME, ext::queue_family_foreign::NAME];
+        has.dma_buf_export =
+            needed.iter().all(|name| self.offers(name)) && needed.iter().all(|name| self.extension(name));
+        if !has.dma_buf_export {
+            return;
+        }
+        has.format_modifiers = has.format_list && self.extension(ext::image_drm_format_modifier::NAME);
+        if self.extension(khr::external_semaphore_fd::NAME) {
+            let kind = vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD;
+            let (info, mut found) =
+                (vk::PhysicalDeviceExternalSemaphoreInfo::default().handle_type(kind), Default::default());
+            // SAFETY: the device has Vulkan 1.1.
+            unsafe {
+                self.instance.raw.get_physical_device_external_semaphore_properties(self.physical, &info, &mut found)
+            };
+            has.sync_files = found.external_semaphore_features.contains(vk::ExternalSemaphoreFeatureFlags::EXPORTABLE);
+        }
+        if self.offers(ext::physical_device_drm::NAME) {
+            let drm: vk::PhysicalDeviceDrmPropertiesEXT = self.limits();
+            let nodes = [
+                (drm.has_primary, drm.primary_major, drm.primary_minor),
+                (drm.has_render, drm.render_major, drm.render_minor),
+            ];
+            let present = nodes.into_iter().filter(|&(is_there, ..)| is_there == vk::TRUE);
+            has.drm_nodes = present.map(|(_, major, minor)| device_number(major as u64, minor as u64)).collect();
+        }
+    }
+
     fn choose_robustness(&mut self) -> Robustness {
         let images =
             extension!(self, ext::image_robustness::NAME, PhysicalDeviceImageRobustnessFeatures: robust_image_access);
@@ -300,7 +342,9 @@ impl<'a> Request<'a> {
 
     fn extension(&mut self, name: &'static CStr) -> bool {
         let is_offered = self.offers(name);
-        self.extensions.extend(is_offered.then_some(name.as_ptr()));
+        // SAFETY: each is the address of a static C string.
+        let is_listed = self.extensions.iter().any(|&listed| unsafe { CStr::from_ptr(listed) } == name);
+        self.extensions.extend((is_offered && !is_listed).then_some(name.as_ptr()));
         is_offered
     }
 

@@ -44,12 +44,14 @@ impl Garbage {
         }
         destroy! {
             BUFFER_VIEW destroy_buffer_view
+            DEVICE_MEMORY free_memory
             FRAMEBUFFER destroy_framebuffer
             IMAGE destroy_image
             IMAGE_VIEW destroy_image_view
             PIPELINE destroy_pipeline
             RENDER_PASS destroy_render_pass
             SAMPLER destroy_sampler
+            SEMAPHORE destroy_semaphore
         }
     }
 }

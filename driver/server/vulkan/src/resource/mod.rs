@@ -2,6 +2,7 @@
 
 mod blit;
 mod buffer;
+mod export;
 mod resolve;
 mod sampler;
 mod texture;

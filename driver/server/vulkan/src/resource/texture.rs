@@ -39,7 +39,12 @@ pub(crate) struct Texture {
     pub levels: Vec<Level>,
     pub usage: vk::ImageUsageFlags,
     attachment_views: Vec<(Image, vk::ImageView)>,
-    allocation: Allocation,
+    memory: ImageMemory,
+}
+
+enum ImageMemory {
+    Allocated(Allocation),
+    Exported(vk::DeviceMemory),
 }
 
 impl Texture {
@@ -74,7 +79,13 @@ impl Texture {
         }
         let (raw, allocation) = queue.memory.create_image(&info)?;
         let levels = vec![Level::default(); shape.levels.into()];
-        Ok(Self { raw, shape, levels, usage, attachment_views: Vec::new(), allocation })
+        Ok(Self { raw, shape, levels, usage, attachment_views: Vec::new(), memory: ImageMemory::Allocated(allocation) })
+    }
+
+    /// Takes over an image of one level, and the memory that it has to itself.
+    pub fn exported(raw: vk::Image, memory: vk::DeviceMemory, shape: TextureShape, usage: vk::ImageUsageFlags) -> Self {
+        let (levels, memory) = (vec![Level::default()], ImageMemory::Exported(memory));
+        Self { raw, shape, levels, usage, attachment_views: Vec::new(), memory }
     }
 
     /// The layout for a draw's use whose best is `optimal`. Only the general layout lets shaders store.
@@ -217,7 +228,10 @@ impl Texture {
     pub fn retire(self, queue: &mut Queue) {
         self.attachment_views.into_iter().for_each(|(_, view)| queue.retire(view));
         queue.retire(self.raw);
-        queue.retire_memory(self.allocation);
+        match self.memory {
+            ImageMemory::Allocated(allocation) => queue.retire_memory(allocation),
+            ImageMemory::Exported(memory) => queue.retire(memory),
+        }
     }
 }
 

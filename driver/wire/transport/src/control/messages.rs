@@ -36,4 +36,7 @@ table::messages! {
     21 Blob {
         length: u32,
     }
+    22 Descriptor {
+        reply: u32,
+    }
 }

@@ -1,4 +1,4 @@
-//! Blobs: memory that becomes a buffer's storage. Each travels beside the ring, ahead of the record that imports it.
+//! Blobs: memory that becomes a buffer or a surface. Each travels beside the ring, ahead of the record that imports it.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};

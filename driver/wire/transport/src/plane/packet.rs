@@ -1,5 +1,6 @@
 //! Packets on a channel: a frame whose body is a [`Prefix`] and then a control message or a batch of records.
 
+use std::any::Any;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -11,7 +12,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Aligned, STREAM_RECORD_BYTES};
 use crate::control::{Message, Refuse};
-use crate::os::{Channel, Handle, Segment};
+use crate::os::{Channel, Handle};
 
 /// Whole records.
 pub const RECORDS: u32 = 1;
@@ -93,8 +94,8 @@ impl Wire {
         Arc::new(Self { channel, sending: Mutex::new(()), traffic: AtomicU64::new(0) })
     }
 
-    pub fn send<M: Message>(&self, message: &M, segment: Option<&dyn Segment>) -> io::Result<()> {
-        self.send_packet(M::KIND, 0, &mut [&[0; HEAD_BYTES][..], &message.encode()].concat(), segment)
+    pub fn send<M: Message>(&self, message: &M, handle: Option<&dyn Any>) -> io::Result<()> {
+        self.send_packet(M::KIND, 0, &mut [&[0; HEAD_BYTES][..], &message.encode()].concat(), handle)
     }
 
     /// Sends `packet`, whose first [`HEAD_BYTES`] are left for this to fill.
@@ -103,12 +104,12 @@ impl Wire {
         kind: u32,
         expanded: usize,
         packet: &mut [u8],
-        segment: Option<&dyn Segment>,
+        handle: Option<&dyn Any>,
     ) -> io::Result<()> {
         fill_head(kind, expanded, packet);
         self.traffic.fetch_add(packet.len() as u64, Ordering::Relaxed);
         let _turn = crate::lock(&self.sending);
-        self.channel.send(packet, segment)
+        self.channel.send(packet, handle)
     }
 
     /// The bytes that have crossed since the last time.
@@ -150,7 +151,7 @@ pub struct PacketReader {
     wire: Arc<Wire>,
     /// The longest contents that are accepted.
     pub limit: usize,
-    /// The first segment that came with the latest packet.
+    /// The first handle that came with the latest packet.
     pub handles: Vec<Handle>,
     /// Holds the packet being read at its start, and perhaps the first bytes of later ones.
     received: Aligned,

@@ -1,0 +1,297 @@
+//! Dma-bufs and sync files, played by memory files and event descriptors.
+//!
+//! Every exported image is really linear, whatever its modifier says, so that a test's compositor can read it.
+
+use super::{DEVICES, INSTANCES, PROFILE, find, trace};
+use crate::{Exports, GPU_NODES, TILED_MODIFIER};
+use ash::{ext, khr, vk};
+use std::{
+    ffi::{CStr, c_char},
+    fs::File,
+    os::fd::{AsRawFd, FromRawFd, IntoRawFd},
+    ptr, slice,
+    sync::Mutex,
+};
+
+const DMA_BUF: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::DMA_BUF_EXT;
+/// Each with its planes, the best first.
+const MODIFIERS: [(u64, u32); 2] = [(TILED_MODIFIER, 2), (0, 1)];
+
+/// The modifier of each image that was made with one.
+static IMAGES: Mutex<Vec<(vk::Image, u64)>> = Mutex::new(Vec::new());
+
+fn added_extensions() -> impl Iterator<Item = &'static CStr> {
+    let names = [
+        ext::external_memory_dma_buf::NAME,
+        ext::queue_family_foreign::NAME,
+        ext::physical_device_drm::NAME,
+        khr::external_semaphore_fd::NAME,
+    ];
+    names.into_iter().chain((PROFILE.exports == Exports::Modifiers).then_some(ext::image_drm_format_modifier::NAME))
+}
+
+/// The layer's commands, where its profile exports.
+pub fn command(name: &[u8]) -> Option<*const ()> {
+    Some(match name {
+        _ if PROFILE.exports == Exports::Nothing => return None,
+        b"vkEnumerateDeviceExtensionProperties" => extensions as _,
+        b"vkGetPhysicalDeviceFormatProperties2" => format_properties as _,
+        b"vkGetPhysicalDeviceImageFormatProperties2" => image_properties as _,
+        b"vkGetPhysicalDeviceExternalSemaphoreProperties" => semaphore_properties as _,
+        b"vkCreateImage" => create_image as _,
+        b"vkGetImageDrmFormatModifierPropertiesEXT" => image_modifier as _,
+        b"vkGetImageSubresourceLayout" => image_layout as _,
+        b"vkGetMemoryFdKHR" => memory_descriptor as _,
+        b"vkCreateSemaphore" => create_semaphore as _,
+        b"vkGetSemaphoreFdKHR" => semaphore_descriptor as _,
+        _ => return None,
+    })
+}
+
+/// The memory file behind an exported allocation.
+pub struct Pages {
+    file: File,
+    pub address: usize,
+    size: usize,
+}
+
+impl Pages {
+    pub fn new(size: u64) -> Self {
+        // SAFETY: the descriptor is new, and the kernel chooses the mapping's address.
+        unsafe {
+            let file = File::from_raw_fd(libc::memfd_create(c"dma-buf".as_ptr(), libc::MFD_CLOEXEC));
+            file.set_len(size).expect("a memory file can grow");
+            let access = libc::PROT_READ | libc::PROT_WRITE;
+            let address = libc::mmap(ptr::null_mut(), size as usize, access, libc::MAP_SHARED, file.as_raw_fd(), 0);
+            assert_ne!(address, libc::MAP_FAILED);
+            Self { file, address: address as usize, size: size as usize }
+        }
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: it is the mapping that `new` made, whose memory has been freed.
+        unsafe { libc::munmap(self.address as *mut _, self.size) };
+    }
+}
+
+pub fn describe_nodes(drm: &mut vk::PhysicalDeviceDrmPropertiesEXT) {
+    let [(primary_major, primary_minor), (render_major, render_minor)] =
+        GPU_NODES.map(|(major, minor)| (major.into(), minor.into()));
+    let (has_primary, has_render) = (vk::TRUE, vk::TRUE);
+    *drm = vk::PhysicalDeviceDrmPropertiesEXT {
+        has_primary,
+        has_render,
+        primary_major,
+        primary_minor,
+        render_major,
+        render_minor,
+        ..*drm
+    };
+}
+
+/// Answers a command that is asked first for a count, and then for that many items.
+///
+/// # Safety
+/// `items` is null, or has room for `count` of them.
+unsafe fn enumerate<T: Copy>(all: &[T], count: &mut u32, items: *mut T) {
+    *count = if items.is_null() { all.len() as u32 } else { (*count).min(all.len() as u32) };
+    if !items.is_null() {
+        // SAFETY: passed on to the caller.
+        unsafe { items.copy_from_nonoverlapping(all.as_ptr(), *count as usize) };
+    }
+}
+
+/// The loader keeps from lavapipe those that it does not know.
+unsafe extern "system" fn extensions(
+    physical: vk::PhysicalDevice,
+    _layer: *const c_char,
+    count: &mut u32,
+    items: *mut vk::ExtensionProperties,
+) -> vk::Result {
+    // SAFETY: the command's contract.
+    unsafe {
+        let mut all =
+            INSTANCES.get(physical).next.enumerate_device_extension_properties(physical).expect("lavapipe answers");
+        all.retain(|own| added_extensions().all(|added| own.extension_name_as_c_str() != Ok(added)));
+        all.extend(
+            added_extensions().flat_map(|name| vk::ExtensionProperties::default().spec_version(1).extension_name(name)),
+        );
+        enumerate(&all, count, items);
+    }
+    vk::Result::SUCCESS
+}
+
+unsafe extern "system" fn format_properties(
+    physical: vk::PhysicalDevice,
+    format: vk::Format,
+    all: &mut vk::FormatProperties2,
+) {
+    // SAFETY: the command's contract.
+    unsafe {
+        INSTANCES.get(physical).next.get_physical_device_format_properties2(physical, format, all);
+        let features = all.format_properties.linear_tiling_features;
+        let offers = MODIFIERS.map(|(modifier, planes)| {
+            let offer = vk::DrmFormatModifierPropertiesEXT::default().drm_format_modifier(modifier);
+            offer.drm_format_modifier_plane_count(planes).drm_format_modifier_tiling_features(features)
+        });
+        if let Some(list) = find::<vk::DrmFormatModifierPropertiesListEXT>(all.p_next) {
+            enumerate(&offers, &mut (*list).drm_format_modifier_count, (*list).p_drm_format_modifier_properties);
+        }
+        // The validation layer asks in this form.
+        if let Some(list) = find::<vk::DrmFormatModifierPropertiesList2EXT>(all.p_next) {
+            let offers = offers.map(|offer| vk::DrmFormatModifierProperties2EXT {
+                drm_format_modifier: offer.drm_format_modifier,
+                drm_format_modifier_plane_count: offer.drm_format_modifier_plane_count,
+                drm_format_modifier_tiling_features: vk::FormatFeatureFlags2::from_raw(features.as_raw().into()),
+            });
+            enumerate(&offers, &mut (*list).drm_format_modifier_count, (*list).p_drm_format_modifier_properties);
+        }
+    }
+}
+
+unsafe extern "system" fn image_properties(
+    physical: vk::PhysicalDevice,
+    info: &vk::PhysicalDeviceImageFormatInfo2,
+    all: &mut vk::ImageFormatProperties2,
+) -> vk::Result {
+    // SAFETY: the command's contract.
+    unsafe {
+        let ask = INSTANCES.get(physical).next.fp_v1_1().get_physical_device_image_format_properties2;
+        if find::<vk::PhysicalDeviceExternalImageFormatInfo>(info.p_next).is_none_or(|it| (*it).handle_type != DMA_BUF)
+        {
+            return ask(physical, info, all);
+        }
+        let result = ask(
+            physical,
+            &vk::PhysicalDeviceImageFormatInfo2 { p_next: ptr::null(), tiling: vk::ImageTiling::LINEAR, ..*info },
+            all,
+        );
+        if let Some(external) = find::<vk::ExternalImageFormatProperties>(all.p_next) {
+            let features = vk::ExternalMemoryFeatureFlags::EXPORTABLE | vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY;
+            (*external).external_memory_properties = vk::ExternalMemoryProperties::default()
+                .external_memory_features(features)
+                .compatible_handle_types(DMA_BUF);
+        }
+        result
+    }
+}
+
+extern "system" fn semaphore_properties(
+    _: vk::PhysicalDevice,
+    info: &vk::PhysicalDeviceExternalSemaphoreInfo,
+    answer: &mut vk::ExternalSemaphoreProperties,
+) {
+    answer.external_semaphore_features = vk::ExternalSemaphoreFeatureFlags::EXPORTABLE;
+    answer.compatible_handle_types = info.handle_type;
+}
+
+unsafe extern "system" fn create_image(
+    device: vk::Device,
+    info: &vk::ImageCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    made: &mut vk::Image,
+) -> vk::Result {
+    // SAFETY: the command's contract.
+    unsafe {
+        let create = DEVICES.get(device).next.fp_v1_0().create_image;
+        if find::<vk::ExternalMemoryImageCreateInfo>(info.p_next).is_none_or(|it| (*it).handle_types != DMA_BUF) {
+            return create(device, info, allocator, made);
+        }
+        let linear = vk::ImageCreateInfo { p_next: ptr::null(), tiling: vk::ImageTiling::LINEAR, ..*info };
+        let result = create(device, &linear, allocator, made);
+        if let Some(list) = find::<vk::ImageDrmFormatModifierListCreateInfoEXT>(info.p_next) {
+            let listed =
+                slice::from_raw_parts((*list).p_drm_format_modifiers, (*list).drm_format_modifier_count as usize);
+            let (best, _) =
+                MODIFIERS.into_iter().find(|(own, _)| listed.contains(own)).expect("a modifier was offered");
+            IMAGES.lock().unwrap().push((*made, best));
+        }
+        result
+    }
+}
+
+extern "system" fn image_modifier(
+    _: vk::Device,
+    image: vk::Image,
+    answer: &mut vk::ImageDrmFormatModifierPropertiesEXT,
+) -> vk::Result {
+    let images = IMAGES.lock().unwrap();
+    answer.drm_format_modifier = images.iter().rfind(|(known, _)| *known == image).expect("it has a modifier").1;
+    vk::Result::SUCCESS
+}
+
+/// A second plane is said to lie where the first does.
+unsafe extern "system" fn image_layout(
+    device: vk::Device,
+    image: vk::Image,
+    part: &vk::ImageSubresource,
+    answer: *mut vk::SubresourceLayout,
+) {
+    // SAFETY: the command's contract.
+    unsafe {
+        answer.write(
+            DEVICES.get(device).next.get_image_subresource_layout(image, part.aspect_mask(vk::ImageAspectFlags::COLOR)),
+        )
+    }
+}
+
+unsafe extern "system" fn memory_descriptor(
+    device: vk::Device,
+    info: &vk::MemoryGetFdInfoKHR,
+    number: &mut i32,
+) -> vk::Result {
+    trace("exported a dma-buf");
+    // SAFETY: the command's contract.
+    let state = unsafe { DEVICES.get(device) };
+    *number = state
+        .allocations
+        .lock()
+        .unwrap()
+        .pages(info.memory)
+        .file
+        .try_clone()
+        .expect("a descriptor is free")
+        .into_raw_fd();
+    vk::Result::SUCCESS
+}
+
+unsafe extern "system" fn create_semaphore(
+    device: vk::Device,
+    info: &vk::SemaphoreCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    made: *mut vk::Semaphore,
+) -> vk::Result {
+    // SAFETY: the command's contract.
+    unsafe {
+        let p_next =
+            if find::<vk::ExportSemaphoreCreateInfo>(info.p_next).is_some() { ptr::null() } else { info.p_next };
+        (DEVICES.get(device).next.fp_v1_0().create_semaphore)(
+            device,
+            &vk::SemaphoreCreateInfo { p_next, ..*info },
+            allocator,
+            made,
+        )
+    }
+}
+
+/// It takes the semaphore's signal, as an export does. The descriptor is ready only once the work has finished.
+unsafe extern "system" fn semaphore_descriptor(
+    device: vk::Device,
+    info: &vk::SemaphoreGetFdInfoKHR,
+    number: &mut i32,
+) -> vk::Result {
+    trace("exported a sync file");
+    let waits = [info.semaphore];
+    let wait =
+        vk::SubmitInfo::default().wait_semaphores(&waits).wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS]);
+    // SAFETY: the command's contract. The driver uses lavapipe's one queue only from the thread that calls this.
+    unsafe {
+        let next = &DEVICES.get(device).next;
+        let queue = next.get_device_queue(0, 0);
+        let waited = next.queue_submit(queue, &[wait], vk::Fence::null()).and_then(|()| next.queue_wait_idle(queue));
+        *number = libc::eventfd(1, libc::EFD_CLOEXEC);
+        waited.err().unwrap_or(vk::Result::SUCCESS)
+    }
+}
