@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering;
 
 use crate::layout::{Error, HEADER_SIZE, Parts, WRAP};
-use crate::memory::Region;
+use crate::memory::{Payload, Region};
 
 /// The consumer's cache still has the lines from the last lap, and a store waits until they have been taken from it.
 const LOOK_AHEAD: usize = 1024;
@@ -205,8 +205,8 @@ impl Reservation<'_> {
 
     /// The payload's memory, for filling it in place.
     #[inline]
-    pub fn payload(&mut self) -> Region<'_> {
-        self.payload
+    pub fn payload(&mut self) -> Payload<'_> {
+        self.payload.into()
     }
 
     /// Adds the record to the next batch.

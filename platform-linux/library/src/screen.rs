@@ -25,7 +25,7 @@ pub enum Sharing {
 pub enum WindowSystem {
     None,
     X11(Arc<XScreen>),
-    Wayland(Compositor),
+    Wayland(Box<Compositor>),
 }
 
 pub struct Screen {

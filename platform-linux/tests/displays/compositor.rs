@@ -246,7 +246,9 @@ fn announce_modifiers(scene: &Scene, global: &ZwpLinuxDmabufV1) {
     }
 }
 
-pub struct Compositor(Arc<Mutex<Option<(Display<Scene>, Scene)>>>);
+type Running = (Display<Scene>, Scene);
+
+pub struct Compositor(Arc<Mutex<Option<Running>>>);
 
 impl Compositor {
     /// Gives the client's end of its one connection too.

@@ -87,11 +87,13 @@ struct Shared {
     log: Arc<Mutex<Log>>,
 }
 
+type Answer = (Vec<u8>, Option<OwnedFd>);
+
 struct Link {
     /// The client's, and Xvfb's.
     ends: [Socket; 2],
     /// By sequence number, the replies that replace Xvfb's.
-    answers: Mutex<BTreeMap<u16, (Vec<u8>, Option<OwnedFd>)>>,
+    answers: Mutex<BTreeMap<u16, Answer>>,
     shared: Arc<Shared>,
 }
 

@@ -1,7 +1,6 @@
 //! Clients that break the rules get a named fault, and the server neither panics nor hangs.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::Ordering;
 
 use mgpipe_core::calls::Flush;
 use mgpipe_core::frame;
@@ -78,14 +77,14 @@ const BUSY_PARTS: [(usize, usize); 6] = [
 
 fn scribbling_connection(seed: u64) -> Result<(), ServeError> {
     let (mut rig, mut random) = (Rig::new(Kind::SharedMemory), fastrand::Rng::with_seed(seed));
-    let (segment, bytes) = (rig.tap().segment.load(Ordering::Relaxed), pattern(20_000, 0));
+    let (segment, bytes) = (rig.tap().segment.get().unwrap().memory().as_ptr().cast::<u8>(), pattern(20_000, 0));
     let buffer = rig.buffer(bytes.len());
     for serial in 1..=12 {
         rig.write(buffer, bytes[..if serial % 4 == 0 { bytes.len() } else { 100 }].into());
         rig.link.pipe.flush(&Flush { serial });
         for _ in 0..random.usize(..12) {
             let (start, length) = BUSY_PARTS[random.usize(..BUSY_PARTS.len())];
-            // SAFETY: the byte lies inside the segment, which the link keeps mapped and shares with an untrusted peer.
+            // SAFETY: the byte lies inside the segment, which the tap keeps mapped and shares with an untrusted peer.
             unsafe { segment.add(start + random.usize(..length)).write_volatile(random.u8(..)) };
         }
         std::thread::yield_now();

@@ -1,11 +1,13 @@
 //! A connection of each kind, with the server on a thread.
 
 use std::any::Any;
+use std::fs::File;
 use std::io;
 use std::net::Shutdown;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -20,7 +22,7 @@ use mgpipe_posix::{Memfd, Posix, Socket};
 use mgpipe_receiver::{Hosting, Opened, Opener, ServeError};
 use mgpipe_server::{Server, Settings};
 use mgpipe_shell::link::Route;
-use mgpipe_transport::os::{self, Channel, Os};
+use mgpipe_transport::os::{self, Channel, Os, Segment};
 
 pub type Serving = JoinHandle<Result<(), ServeError>>;
 
@@ -61,8 +63,8 @@ pub fn pattern(length: usize, seed: u8) -> Vec<u8> {
 pub struct Tap {
     socket: UnixStream,
     sent: AtomicUsize,
-    /// Where the client has mapped the segment that it offered.
-    pub segment: std::sync::atomic::AtomicPtr<u8>,
+    /// Another mapping of the segment that the client offered.
+    pub segment: OnceLock<Box<dyn Segment>>,
 }
 
 pub struct Tapped {
@@ -78,10 +80,12 @@ impl Channel for Tapped {
 
     fn send(&self, bytes: &[u8], handle: Option<&dyn Any>) -> io::Result<()> {
         self.tap.sent.fetch_add(bytes.len(), Ordering::Relaxed);
-        if let Some(segment) = segment {
-            self.tap.segment.store(segment.memory().as_ptr().cast(), Ordering::Relaxed);
+        if let Some(descriptor) = handle.and_then(|handle| handle.downcast_ref::<OwnedFd>()) {
+            let file = File::from(descriptor.try_clone()?);
+            let length = file.metadata()?.len() as usize;
+            self.tap.segment.get_or_init(|| os().map_segment(Box::new(OwnedFd::from(file)), length).unwrap());
         }
-        self.socket.send(bytes, segment.filter(|_| self.kind == Kind::SharedMemory))
+        self.socket.send(bytes, handle.filter(|_| self.kind == Kind::SharedMemory))
     }
 
     fn receive(

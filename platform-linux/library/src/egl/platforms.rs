@@ -62,14 +62,16 @@ impl Platforms for Linux {
         let (native, screen) = (name.native as *mut c_void, name.attributes.last().map(|&(_, screen)| screen as usize));
         let windows = match (name.platform, name.native) {
             (egl::PLATFORM_X11_KHR | PLATFORM_XCB, 0) => WindowSystem::X11(XScreen::open_default(screen)?),
-            // SAFETY: passed on to the caller.
             (egl::PLATFORM_X11_KHR, _) => {
+                // SAFETY: passed on to the caller.
                 WindowSystem::X11(unsafe { XScreen::from_xlib(Display::at(name.native), screen) }?)
             }
             // SAFETY: passed on to the caller.
             (PLATFORM_XCB, _) => WindowSystem::X11(unsafe { XScreen::from_xcb(native, screen.unwrap_or(0), None) }?),
-            // SAFETY: passed on to the caller.
-            (egl::PLATFORM_WAYLAND_KHR, _) => WindowSystem::Wayland(unsafe { Compositor::open(name.native) }?),
+            (egl::PLATFORM_WAYLAND_KHR, _) => {
+                // SAFETY: passed on to the caller.
+                WindowSystem::Wayland(Box::new(unsafe { Compositor::open(name.native) }?))
+            }
             _ => WindowSystem::None,
         };
         Screen::open(windows, Sharing::Never)
