@@ -121,7 +121,11 @@ fn open_server(host: &dyn Host, request: &Request) -> Result<Opened, String> {
 
     let Chosen { name, backend, reason } = choose(host, asked, &options)?;
     tracing::info!("the back end is {name}, because {reason}");
-    let server = Server::new(backend, mgpipe_server::Settings { disabled, ..Default::default() });
+    let mut server = Server::new(backend, mgpipe_server::Settings { disabled, ..Default::default() });
+    if let Some(in_force) = host.confine() {
+        tracing::info!("sandbox: {in_force}");
+        server.note_sandbox(in_force);
+    }
     Ok(Opened { backend: name.to_string(), server })
 }
 

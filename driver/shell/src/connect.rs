@@ -40,6 +40,7 @@ fn open_link(host: Arc<dyn Host>) -> Result<Link, String> {
     let settings = host.settings();
     let request = Request {
         backend: settings.backend.map_or("", Choice::name).into(),
+        device: settings.device.clone().unwrap_or_default(),
         disabled: settings.disabled.clone(),
         program: program_name().unwrap_or_default(),
     };

@@ -37,6 +37,11 @@ pub unsafe trait Host: Send + Sync {
     /// Where compiled shaders and pipelines are kept, if anywhere.
     fn cache_folder(&self) -> Option<PathBuf>;
 
+    /// Confines this process, if it is a server that should be, and says what is in force. The driver has been loaded.
+    fn confine(&self) -> Option<String> {
+        None
+    }
+
     /// Starts a process that will [`serve`] this one.
     fn spawn_server(&self) -> Result<Box<dyn Channel>, String>;
 

@@ -56,6 +56,10 @@ impl Choice for Topology {
     const ALL: &[(&str, Self)] = &[("monolith", Self::Monolith), ("inproc", Self::Inproc), ("spawn", Self::Spawn)];
 }
 
+impl Choice for bool {
+    const ALL: &[(&str, Self)] = &[("on", true), ("off", false), ("1", true), ("0", false)];
+}
+
 impl Choice for LevelFilter {
     const ALL: &[(&str, Self)] = &[
         ("off", Self::OFF),
@@ -81,6 +85,8 @@ pub struct BadSetting {
 pub struct Settings {
     /// `MGPIPE_BACKEND`. With none, the first that works.
     pub backend: Option<BackendName>,
+    /// `MGPIPE_DEVICE`: a GPU's number, or part of its name. The server reads it, since the GPUs are its own.
+    pub device: Option<String>,
     /// `MGPIPE_TOPOLOGY`.
     pub topology: Option<Topology>,
     /// `MGPIPE_CONNECT`: the address of a running server, which overrides the topology.
@@ -97,6 +103,8 @@ pub struct Settings {
     pub log: Option<LevelFilter>,
     /// `MGPIPE_CACHE`: a folder in place of the shell's own, or `off`.
     pub cache: Option<PathBuf>,
+    /// `MGPIPE_SANDBOX`: whether a server in a process of its own is confined, as it is by default.
+    pub sandbox: Option<bool>,
     /// `MGPIPE_SERVER`: the executable that `spawn` starts.
     pub server: Option<PathBuf>,
 }
@@ -115,6 +123,7 @@ impl Settings {
             |name: &str| Some(variable(name)?.to_string_lossy().trim().to_owned()).filter(|text| !text.is_empty());
         Ok(Self {
             backend: choice("MGPIPE_BACKEND", text)?,
+            device: text("MGPIPE_DEVICE"),
             topology: choice("MGPIPE_TOPOLOGY", text)?,
             connect: text("MGPIPE_CONNECT"),
             token_file: path("MGPIPE_TOKEN_FILE"),
@@ -123,6 +132,7 @@ impl Settings {
             disabled: text("MGPIPE_DISABLE").unwrap_or_default(),
             log: choice("MGPIPE_LOG", text)?,
             cache: path("MGPIPE_CACHE"),
+            sandbox: choice("MGPIPE_SANDBOX", text)?,
             server: path("MGPIPE_SERVER"),
         })
     }

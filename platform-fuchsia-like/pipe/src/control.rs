@@ -62,6 +62,8 @@ pub mod reports {
             4 Notice Never notify Notify { reserved: Reserved<8> } + message: Bytes;
             /// The worker is leaving.
             5 Notice Never failed Failed { status: Status } + reason: Bytes;
+            /// The back end is open, and this is what confines it.
+            6 Notice Never opened Opened { reserved: Reserved<8> } + sandbox: Bytes;
         }
     }
 }

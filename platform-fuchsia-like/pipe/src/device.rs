@@ -15,6 +15,7 @@ use mgpipe_magma::{
 };
 use mgpipe_receiver::Opener;
 use std::{
+    collections::BTreeSet,
     process::Command,
     sync::{
         Arc, Mutex, Weak,
@@ -76,7 +77,9 @@ impl Msd for PipeMsd {
 
     fn dump_status(&self) -> String {
         let back_ends = self.links().iter().filter(|link| link.state().worker.is_some()).count();
-        format!("the pipe: load {}%, back ends open: {back_ends}", self.0.load_percent.load(Relaxed))
+        let sandboxes: BTreeSet<_> = self.links().iter().filter_map(|link| link.state().sandbox.clone()).collect();
+        let sandboxes: String = sandboxes.iter().map(|sandbox| format!(", sandbox: {sandbox}")).collect();
+        format!("the pipe: load {}%, back ends open: {back_ends}{sandboxes}", self.0.load_percent.load(Relaxed))
     }
 
     fn open(&self, client: Client) -> Result<Box<dyn msd::Connection>> {

@@ -46,6 +46,8 @@ enum Turn {
 #[derive(Default)]
 pub struct State {
     pub worker: Option<Arc<dyn Launched>>,
+    /// What confines the worker, as it said before it ran any of the client's calls.
+    pub sandbox: Option<String>,
     pub mirror: Mirror,
     turn: Option<Turn>,
     /// Jobs of other contexts that came during that turn, with their resume points.
@@ -234,6 +236,13 @@ impl reports::Reports for Listener<'_> {
 
     fn notify(&mut self, _: &reports::Notify, message: Bulk<'_>) -> Result {
         self.link.client.notifier.send(&message.to_vec());
+        Ok(())
+    }
+
+    fn opened(&mut self, _: &reports::Opened, sandbox: Bulk<'_>) -> Result {
+        if let Some(mut state) = self.state() {
+            state.sandbox.get_or_insert_with(|| printable(sandbox).replace('\n', " "));
+        }
         Ok(())
     }
 

@@ -1,6 +1,10 @@
 //! The Linux machine, as the shared shell code sees it.
 
-use crate::{endpoint::Endpoint, glvnd, gpus};
+use crate::{
+    confinement::{self, Confinement},
+    endpoint::Endpoint,
+    glvnd, gpus,
+};
 use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, ProcessBarrier};
 use mgpipe_posix::{Library, Memfd, Posix};
@@ -40,21 +44,36 @@ pub fn library_folder() -> Option<PathBuf> {
     Some(std::path::absolute(mgpipe_posix::own_library_path()?).ok()?.parent()?.to_owned())
 }
 
+fn cache_folder(settings: &Settings) -> Option<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = || absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    settings.cache_folder(|| Some(caches()?.join("mgpipe")))
+}
+
 pub struct LinuxHost {
     settings: Settings,
     os: Arc<Posix<Memfd>>,
+    confinement: Option<Confinement>,
 }
 
 impl LinuxHost {
     pub fn new(settings: Settings) -> Arc<Self> {
-        Arc::new(Self { settings, os: Arc::new(Posix::new(Memfd)) })
+        Arc::new(Self { settings, os: Arc::new(Posix::new(Memfd)), confinement: None })
     }
 
-    /// The machine as a listening server lends it: with caches where no other peer will look.
-    pub fn for_peer(settings: Settings, peer: Peer) -> Arc<Self> {
-        let caches = Self::new(settings.clone()).cache_folder();
-        let cache = caches.map_or("off".into(), |caches| caches.join("peers").join(peer.cache_name()));
-        Self::new(Settings { cache: Some(cache), ..settings })
+    /// The machine as a server's process sees it: in a sandbox, and with caches where no other peer will look. With no
+    /// `peer`, it serves the program that spawned it.
+    ///
+    /// # Safety
+    /// The process has one thread.
+    pub unsafe fn for_server(settings: Settings, peer: Option<Peer>) -> Arc<Self> {
+        let cache = cache_folder(&settings).map(|caches| caches.join(confinement::private_folder(peer)));
+        // SAFETY: passed on to the caller.
+        let prepare = || unsafe { Confinement::prepare(cache.clone(), peer) };
+        let confinement = (settings.sandbox != Some(false)).then(prepare);
+        let cache = confinement.as_ref().map_or(cache, |confinement| confinement.cache_folder.clone());
+        let settings = Settings { cache: Some(cache.unwrap_or("off".into())), ..settings };
+        Arc::new(Self { settings, os: Arc::new(Posix::new(Memfd)), confinement })
     }
 
     /// The executable that `mgpipe run` named, or the one beside the library, or the first on the path.
@@ -83,9 +102,11 @@ unsafe impl Host for LinuxHost {
     }
 
     fn cache_folder(&self) -> Option<PathBuf> {
-        let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let caches = || absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-        self.settings.cache_folder(|| Some(caches()?.join("mgpipe")))
+        cache_folder(&self.settings)
+    }
+
+    fn confine(&self) -> Option<String> {
+        self.confinement.as_ref().map(Confinement::enter)
     }
 
     fn spawn_server(&self) -> Result<Box<dyn Channel>, String> {

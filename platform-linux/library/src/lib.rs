@@ -2,6 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `confinement` | a server's sandbox, and its caches |
 //! | `dma_buf` | the fences of a window's buffers |
 //! | `endpoint` | the running servers that an address can name |
 //! | `glvnd` | its variables and interfaces, and the system's own vendor libraries |
@@ -12,6 +13,7 @@
 //! | `x11` | X connections, windows and pixmaps |
 
 mod command;
+mod confinement;
 mod dma_buf;
 mod egl;
 mod endpoint;

@@ -31,6 +31,8 @@ pub struct ClientStatus {
     pub peer: String,
     pub program: String,
     pub backend: String,
+    /// What confines the worker.
+    pub sandbox: String,
     pub seconds: u64,
     pub frames: u64,
     pub frames_per_second: f64,
@@ -60,7 +62,8 @@ impl fmt::Display for Status {
         let printable = |text: &str| text.replace(char::is_control, " ");
         let (addresses, count) = (printable(&self.addresses.join(", ")), self.clients.len());
         write!(out, "{addresses} (process {}): {count} of {} clients", self.process, self.max_clients)?;
-        let heading = ["PROCESS", "PROGRAM", "PEER", "BACK END", "TIME", "FPS", "MEMORY", "TRAFFIC", "IN ALL"];
+        let heading =
+            ["PROCESS", "PROGRAM", "PEER", "BACK END", "TIME", "FPS", "MEMORY", "TRAFFIC", "IN ALL", "SANDBOX"];
         let clients = self.clients.iter().map(|client| {
             [
                 client.process.to_string(),
@@ -72,6 +75,7 @@ impl fmt::Display for Status {
                 in_units(client.memory_bytes),
                 in_units(client.traffic_bytes_per_second) + "/s",
                 in_units(client.traffic_bytes),
+                printable(&client.sandbox),
             ]
         });
         write_table(out, heading, clients)
@@ -132,6 +136,7 @@ mod tests {
             peer: "10.0.0.2:5000".into(),
             program: "gears\x1b[2J".into(),
             backend: "gles".into(),
+            sandbox: "seccomp only".into(),
             seconds: 3725,
             frames_per_second: 59.94,
             memory_bytes: 90 << 20,
@@ -142,8 +147,8 @@ mod tests {
         let status = Status { process: 70, addresses: vec!["unix:/s".into()], max_clients: 64, clients: vec![client] };
         let lines = [
             "unix:/s (process 70): 1 of 64 clients",
-            "PROCESS  PROGRAM    PEER           BACK END  TIME     FPS   MEMORY    TRAFFIC  IN ALL",
-            "77       gears [2J  10.0.0.2:5000  gles      1:02:05  59.9  90.0 MiB  512 B/s  1.5 GiB",
+            "PROCESS  PROGRAM    PEER           BACK END  TIME     FPS   MEMORY    TRAFFIC  IN ALL   SANDBOX",
+            "77       gears [2J  10.0.0.2:5000  gles      1:02:05  59.9  90.0 MiB  512 B/s  1.5 GiB  seccomp only",
         ];
         assert_eq!(status.to_string(), lines.join("\n"));
     }

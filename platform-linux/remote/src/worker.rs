@@ -92,6 +92,7 @@ struct Report {
     bytes_per_second: f64,
     program: Name,
     backend: Name,
+    sandbox: Name,
 }
 
 /// The start of some text, padded with zeros.
@@ -144,6 +145,7 @@ impl Worker {
             peer: self.peer.to_string(),
             program: self.report.program.text(),
             backend: self.report.backend.text(),
+            sandbox: self.report.sandbox.text(),
             seconds: self.started.elapsed().as_secs(),
             frames: self.report.frames,
             frames_per_second: (self.report.frames_per_second * 10.0).round() as u32 as f64 / 10.0,
@@ -188,7 +190,7 @@ pub fn set_apart(command: &mut Command) -> &mut Command {
 
 /// The body of a worker: confines this process, serves the client that `listener` hands over, and exits.
 ///
-/// `opener` gives the way to make a server for that client.
+/// `opener` gives the way to make a server for that client. It is called before any thread is started.
 pub fn work(listener: Socket, opener: impl FnOnce(Peer) -> Opener) -> ! {
     // The reporting thread never gives up its reference, so the socket stays open until the process has gone.
     let listener = Arc::new(listener);
@@ -228,6 +230,7 @@ fn serve_client(listener: &Arc<Socket>, opener: impl FnOnce(Peer) -> Opener) -> 
     let client = handles.pop().and_then(|handle| handle.downcast::<OwnedFd>().ok());
     let client = *client.ok_or_else(|| io::Error::other("the listener handed over no client"))?;
     let peer = sockets::peer_of(&client)?;
+    let open = opener(peer);
 
     let (os, activity, names) =
         (Arc::new(Posix::new(Memfd)), Arc::<Activity>::default(), Arc::<OnceLock<_>>::default());
@@ -235,10 +238,9 @@ fn serve_client(listener: &Arc<Socket>, opener: impl FnOnce(Peer) -> Opener) -> 
     let reporter = Reporter { listener: listener.clone(), tcp, activity: activity.clone(), names: names.clone() };
     os.spawn_thread("mgpipe-report", Box::new(|| reporter.run()))?;
 
-    let open = opener(peer);
     let open = move |request: &Request| {
         open(request).inspect(|opened| {
-            names.get_or_init(|| [&request.program, &opened.backend].map(|name| Name::new(name)));
+            names.get_or_init(|| [&request.program, &opened.backend, opened.server.sandbox()].map(Name::new));
         })
     };
     let blame = |error: &dyn fmt::Display| io::Error::other(format!("{peer}: {error}"));
@@ -252,8 +254,8 @@ struct Reporter {
     listener: Arc<Socket>,
     tcp: Option<TcpStream>,
     activity: Arc<Activity>,
-    /// The program's and the back end's.
-    names: Arc<OnceLock<[Name; 2]>>,
+    /// The program's, the back end's and the sandbox's.
+    names: Arc<OnceLock<[Name; 3]>>,
 }
 
 impl Reporter {
@@ -268,10 +270,10 @@ impl Reporter {
             let seconds = std::mem::replace(&mut measured, Instant::now()).elapsed().as_secs_f64();
             let [frames, bytes] =
                 [&self.activity.frames, &self.activity.bytes].map(|count| count.load(Ordering::Relaxed));
-            let [program, backend] = self.names.get().copied().unwrap_or_default();
+            let [program, backend, sandbox] = self.names.get().copied().unwrap_or_default();
             let frames_per_second = (frames - last.frames) as f64 / seconds;
             let bytes_per_second = (bytes - last.bytes) as f64 / seconds;
-            let report = Report { frames, bytes, frames_per_second, bytes_per_second, program, backend };
+            let report = Report { frames, bytes, frames_per_second, bytes_per_second, program, backend, sandbox };
             if std::mem::replace(&mut last, report) != report && self.listener.send(report.as_bytes(), None).is_err() {
                 break;
             }

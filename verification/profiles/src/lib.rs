@@ -1,13 +1,21 @@
 //! Other people's GPUs, played by lavapipe and llvmpipe.
 //!
-//! A [`Profile`] hides what a GPU lacks, and has a Vulkan layer act out the rest. This library is also that layer.
+//! A [`Profile`] hides what a GPU lacks, and has a Vulkan layer act out the rest. This library is also that layer, and
+//! an EGL vendor in front of Mesa's.
 
 mod layer;
 mod profiles;
+mod trespass;
+mod vendor;
 
 pub use profiles::{Exports, GPU_NODES, Imports, PROFILES, Profile, TILED_MODIFIER};
+pub use trespass::{ATTEMPTS, TRESPASS_VARIABLE};
 
-use std::{env, fs, io, path::PathBuf, process::Command};
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 /// Tells the layer which profile to act out.
 const PROFILE_VARIABLE: &str = "MGPIPE_TEST_PROFILE";
@@ -54,12 +62,30 @@ fn lavapipe() -> io::Result<PathBuf> {
     manifests.find(|it| it.exists()).ok_or_else(|| missing(format!("{SYSTEM_DRIVERS} has no lavapipe")))
 }
 
-/// Writes the layer's manifest beside the library, which cargo builds in `deps`, and gives its folder.
-fn layer_folder() -> io::Result<PathBuf> {
+/// Makes this library the EGL vendor of `command`, by way of files in `folder`.
+pub fn play_egl_vendor(command: &mut Command, folder: &Path) -> io::Result<()> {
+    // mgpipe passes over a vendor that has its name.
+    let (link, manifest) = (folder.join("libEGL_played.so"), folder.join("played.json"));
+    if !link.exists() {
+        std::os::unix::fs::symlink(library()?, &link)?;
+    }
+    let vendor = serde_json::json!({ "file_format_version": "1.0.0", "ICD": { "library_path": link } });
+    fs::write(&manifest, vendor.to_string())?;
+    command.env("__EGL_VENDOR_LIBRARY_FILENAMES", manifest);
+    Ok(())
+}
+
+/// This library, which cargo builds in `deps`.
+fn library() -> io::Result<PathBuf> {
     let program = env::current_exe()?;
     let mut libraries = ["deps", ""].into_iter().map(|folder| program.with_file_name(folder).join(LIBRARY));
     let library = libraries.find(|library| library.exists());
-    let library = library.ok_or_else(|| missing(format!("{LIBRARY} is not beside {}", program.display())))?;
+    library.ok_or_else(|| missing(format!("{LIBRARY} is not beside {}", program.display())))
+}
+
+/// Writes the layer's manifest beside the library, and gives its folder.
+fn layer_folder() -> io::Result<PathBuf> {
+    let library = library()?;
     let manifest = serde_json::json!({
         "file_format_version": "1.1.2",
         "layer": {

@@ -89,6 +89,7 @@ struct Session {
     blobs: Option<BlobSource>,
     descriptors: Option<DescriptorSink>,
     shares_copies: bool,
+    sandbox: Option<String>,
     /// Last, so that the others have cancelled their jobs.
     _workers: Workers,
 }
@@ -130,7 +131,18 @@ impl Server {
             descriptors: None,
             _workers: Workers,
             shares_copies: !settings.disabled.hides("parallel_copies"),
+            sandbox: None,
         })
+    }
+
+    /// Notes what confines the server's process, for people to read.
+    pub fn note_sandbox(&mut self, in_force: String) {
+        self.0.sandbox = Some(in_force);
+    }
+
+    /// What has been noted, or `off`.
+    pub fn sandbox(&self) -> &str {
+        self.0.sandbox.as_deref().unwrap_or("off")
     }
 
     /// Says that the link can hand over blobs, which adds shared surfaces and mirrors, and imports if the device has them.

@@ -54,6 +54,7 @@ impl Opened {
             backend: self.backend.clone(),
             topology: topology.into(),
             name: self.server.device_name().into(),
+            sandbox: self.server.sandbox().into(),
             capabilities: self.server.capabilities().clone(),
         }
     }

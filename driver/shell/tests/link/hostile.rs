@@ -30,7 +30,7 @@ fn fault(open: Opener, bytes: &[u8]) -> String {
 #[test]
 fn a_version_1_hello_is_understood() {
     let repeat =
-        Box::new(|Request { backend, disabled, program }: &Request| Err(format!("{backend} {disabled} {program}")));
+        Box::new(|Request { backend, disabled, program, .. }: &Request| Err(format!("{backend} {disabled} {program}")));
     assert_eq!(fault(repeat, &packet(16, 0, HELLO)), "refused: gles all gears");
 }
 

@@ -2,13 +2,18 @@
 //! each is also appended to the file that `MGPIPE_PANIC_LOG` names, from whichever process and thread it happens in.
 //! `verification/no-panics` fails a command that leaves anything there.
 
-use std::{env, fs::OpenOptions, io::Write, panic, process, sync::Once, thread};
+use std::{env, fs::OpenOptions, io::Write, panic, path::PathBuf, process, sync::Once, thread};
+
+/// The file that the variable names.
+pub fn log() -> Option<PathBuf> {
+    env::var_os("MGPIPE_PANIC_LOG").filter(|path| !path.is_empty()).map(PathBuf::from)
+}
 
 /// Starts recording, if the variable is set. Whatever catches panics, or starts threads, calls this first.
 pub fn watch() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
-        let Some(path) = env::var_os("MGPIPE_PANIC_LOG").filter(|path| !path.is_empty()) else { return };
+        let Some(path) = log() else { return };
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
             let name = thread::current().name().unwrap_or("unnamed").to_owned();

@@ -346,6 +346,7 @@ impl setup::Setup for Worker {
             let mut opened = open(&hello.into_request()).map_err(|reason| Status::Unsupported.because(reason))?;
             opened.server.enter_thread().map_err(server_fault)?;
             self.welcome = Welcome::to(opened.device(""), version).encode();
+            self.outbox.report(&reports::Opened::default(), opened.server.sandbox().as_bytes().into());
             self.server = Some(opened.server);
         }
         // The welcome is a notification of its own.

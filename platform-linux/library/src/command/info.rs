@@ -1,9 +1,9 @@
 //! `mgpipe info`.
 
 use super::{Outcome, one_of};
-use crate::{host::LinuxHost, screen};
+use crate::host::LinuxHost;
 use mgpipe_gl::{Api, Device};
-use mgpipe_shell::{BackendName, Choice, Settings};
+use mgpipe_shell::{BackendName, Choice, Settings, Topology};
 
 const APIS: [(Api, &str); 3] =
     [(Api::Es, "OpenGL ES"), (Api::Core, "OpenGL core"), (Api::Compatibility, "OpenGL compatibility")];
@@ -16,12 +16,18 @@ pub struct Info {
     backend: Option<BackendName>,
 }
 
-fn describe(device: &Device) {
+/// Connects as a program would, and prints what it would get.
+fn describe(settings: Settings) -> Result<(), String> {
+    let link = mgpipe_shell::connect(LinuxHost::new(settings))?;
+    let sandbox = link.device.sandbox.clone();
+    let device = Device::new(link, mgpipe_gl::Settings::read(|name| std::env::var(name).ok()), None);
     println!("  {:<22}{}", "renderer", device.renderer);
     for (api, label) in APIS {
         let version = device.version(api).map_or("none".into(), |(major, minor)| format!("{major}.{minor}"));
         println!("  {label:<22}{version}");
     }
+    println!("  {:<22}{sandbox}", "sandbox");
+    Ok(())
 }
 
 /// The name of the back end that a program gets, and the reason.
@@ -37,13 +43,15 @@ fn default_backend(settings: Settings) -> Result<(String, String), String> {
 impl Info {
     pub fn execute(self, settings: Settings) -> Outcome {
         println!("mgpipe {}, protocol {}", env!("CARGO_PKG_VERSION"), mgpipe_core::limits::PROTOCOL_VERSION);
+        // What is shown is what `run` would give.
+        let topology = settings.topology.or(Some(Topology::Spawn));
+        let settings = Settings { topology, server: std::env::current_exe().ok(), ..settings };
         let mut outcomes = Vec::new();
         for &(_, name) in BackendName::ALL {
             let trial = Settings { backend: Some(name), stats: None, capture: None, ..settings.clone() };
             // Each device is closed before the next is opened.
             println!("\n{name}");
-            let outcome = screen::connect(LinuxHost::new(trial)).map(|device| describe(&device));
-            outcomes.push((name, outcome.inspect_err(|reason| println!("  {reason}"))));
+            outcomes.push((name, describe(trial).inspect_err(|reason| println!("  {reason}"))));
         }
 
         let chosen = self.backend.or(settings.backend);

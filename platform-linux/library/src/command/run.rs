@@ -18,6 +18,7 @@ The variable named beside an option does the same, and the option overrides it. 
   MGPIPE_LOG      off, error, warn (the default), info or debug
   MGPIPE_DISABLE  extensions and features of the device to hide, with commas between
   MGPIPE_CACHE    the folder for compiled shaders, or off
+  MGPIPE_SANDBOX  on (the default) or off: whether the back end's own process is confined
 
 The exit status is the program's. If it cannot be started, that is 127 (not found) or 126.
 
@@ -32,6 +33,10 @@ pub struct Run {
     /// What the program's GL runs on; by default Vulkan if there is a device, and otherwise GLES [MGPIPE_BACKEND]
     #[arg(long, value_parser = one_of::<BackendName>())]
     backend: Option<BackendName>,
+
+    /// The GPU to draw with: its number in `mgpipe info`, or part of its name [MGPIPE_DEVICE]
+    #[arg(long, value_name = "GPU")]
+    device: Option<String>,
 
     /// Where the back end runs: on the program's thread, on its own thread, or in its own process (the default)
     /// [MGPIPE_TOPOLOGY]
@@ -157,6 +162,7 @@ impl Run {
         command.env("MGPIPE_SERVER", own_executable);
         command.env("MGPIPE_TOPOLOGY", self.topology.or(settings.topology).unwrap_or(Topology::Spawn).name());
         command.envs(self.backend.map(|backend| ("MGPIPE_BACKEND", backend.name())));
+        command.envs(self.device.map(|device| ("MGPIPE_DEVICE", device)));
         if self.topology.is_some() {
             command.env_remove("MGPIPE_CONNECT");
         } else if let Some(address) = super::address(self.connect, &settings)? {

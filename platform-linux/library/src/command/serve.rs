@@ -93,6 +93,8 @@ impl Worker {
     pub fn execute(self, settings: Settings) -> Outcome {
         // SAFETY: the command has opened nothing yet.
         let listener = unsafe { mgpipe_posix::become_server() }.map_err(|error| error.to_string())?;
-        mgpipe_remote::work(listener, |peer| mgpipe_shell::opener(LinuxHost::for_peer(settings, peer)))
+        // SAFETY: neither the command nor `work` has started a thread by then.
+        let host = |peer| unsafe { LinuxHost::for_server(settings, Some(peer)) };
+        mgpipe_remote::work(listener, |peer| mgpipe_shell::opener(host(peer)))
     }
 }

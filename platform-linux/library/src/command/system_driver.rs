@@ -124,7 +124,9 @@ impl Worker {
         };
         let channel = prepare().map_err(|error: io::Error| error.to_string())?;
         let peer = Peer::Local { user: self.user, process: self.process as i32 };
-        mgpipe_magma_pipe::work(&channel, mgpipe_shell::opener(LinuxHost::for_peer(settings, peer)));
+        // SAFETY: the command has started no thread.
+        let host = unsafe { LinuxHost::for_server(settings, Some(peer)) };
+        mgpipe_magma_pipe::work(&channel, mgpipe_shell::opener(host));
         mgpipe_remote::exit()
     }
 }

@@ -236,6 +236,7 @@ struct Interface {
 
 #[unsafe(export_name = "vkNegotiateLoaderLayerInterfaceVersion")]
 extern "system" fn negotiate(interface: &mut Interface) -> vk::Result {
+    crate::trespass::start();
     interface.version = 2;
     interface.instance_lookup = Some(instance_lookup);
     interface.device_lookup = Some(device_lookup);

@@ -10,6 +10,7 @@ table::messages! {
         backend: String,
         disabled: String,
         program: String,
+        device: String,
     }
     17 Welcome {
         version: u32,
@@ -21,6 +22,7 @@ table::messages! {
         limits: Vec<u8>,
         formats: Vec<u8>,
         vertex_formats: Vec<u8>,
+        sandbox: String,
     }
     18 Refuse {
         cause: u32,

@@ -27,6 +27,8 @@ pub const SILENCE_LIMIT: Duration = Duration::from_secs(8);
 pub struct Request {
     /// The back end's name, or nothing to leave the choice to the server.
     pub backend: String,
+    /// A GPU's number or part of its name, or nothing to leave the choice to the server.
+    pub device: String,
     /// The `MGPIPE_DISABLE` list.
     pub disabled: String,
     /// The program's name, for the server's status.
@@ -42,15 +44,17 @@ pub struct Device {
     pub topology: String,
     /// The host driver's name for the device.
     pub name: String,
+    /// What confines the server's process. It is for display too.
+    pub sandbox: String,
     /// What the device can do.
     pub capabilities: Capabilities,
 }
 
 impl Hello {
     pub fn new(request: Request, offers_memory: bool) -> Self {
-        let Request { backend, disabled, program } = request;
+        let Request { backend, device, disabled, program } = request;
         let (oldest_version, newest_version) = VERSIONS.into_inner();
-        Self { oldest_version, newest_version, offers_memory, backend, disabled, program }
+        Self { oldest_version, newest_version, offers_memory, backend, disabled, program, device }
     }
 
     /// The newest version that both ends speak.
@@ -60,7 +64,7 @@ impl Hello {
     }
 
     pub fn into_request(self) -> Request {
-        Request { backend: self.backend, disabled: self.disabled, program: self.program }
+        Request { backend: self.backend, device: self.device, disabled: self.disabled, program: self.program }
     }
 }
 
@@ -73,14 +77,16 @@ impl Refuse {
 impl Welcome {
     /// Describes the device of a server that has just been opened.
     pub fn to(device: Device, version: u32) -> Self {
-        let Device { backend, name, capabilities, .. } = device;
-        Self { version, backend, device: name, ..Self::default() }.with_capabilities(&capabilities)
+        let Device { backend, name, sandbox, capabilities, .. } = device;
+        Self { version, backend, device: name, sandbox, ..Self::default() }.with_capabilities(&capabilities)
     }
 
     /// What the client learns, unless the capabilities are impossible.
     pub fn into_device(self, topology: &str) -> Option<Device> {
         let capabilities = self.capabilities()?;
-        Some(Device { backend: self.backend, topology: topology.into(), name: self.device, capabilities })
+        // Release 0.1.0 had none, and does not say so.
+        let sandbox = if self.sandbox.is_empty() { "off".into() } else { self.sandbox };
+        Some(Device { backend: self.backend, topology: topology.into(), name: self.device, sandbox, capabilities })
     }
 
     pub fn with_capabilities(self, capabilities: &Capabilities) -> Self {
@@ -115,14 +121,14 @@ fn read_resized<T: TryFromBytes + Immutable>(bytes: &[u8]) -> Option<T> {
 mod tests {
     use super::*;
 
-    /// The bytes are those of release 0.1.0. A message that gains a field must still read them.
+    /// The bytes are those of release 0.1.0. A message that has gained a field must still read them.
     #[test]
     fn each_message_keeps_its_kind_and_its_bytes() {
         #[track_caller]
         fn check<M: Message + PartialEq + std::fmt::Debug>(message: M, kind: u32, hexadecimal: &str) {
             let byte = |start: usize| u8::from_str_radix(&hexadecimal[start..start + 2], 16).unwrap();
             let bytes: Vec<_> = (0..hexadecimal.len()).step_by(2).map(byte).collect();
-            assert_eq!((M::KIND, &message.encode()), (kind, &bytes));
+            assert_eq!((M::KIND, M::decode(&message.encode())), (kind, M::decode(&bytes)));
             assert_eq!(M::decode(&bytes), Ok(message));
         }
         let hello_bytes = "\
@@ -130,7 +136,15 @@ mod tests {
              050000006765617273000000000000000000000004000000676c657300000000";
         let (backend, disabled, program) = ("gles".into(), String::new(), "gears".into());
         check(
-            Hello { oldest_version: 1, newest_version: 2, offers_memory: true, backend, disabled, program },
+            Hello {
+                oldest_version: 1,
+                newest_version: 2,
+                offers_memory: true,
+                backend,
+                disabled,
+                program,
+                ..Hello::default()
+            },
             16,
             hello_bytes,
         );
@@ -147,7 +161,7 @@ mod tests {
             features: 1 << 40 | 5,
             limits: vec![1, 2, 3],
             formats: vec![4],
-            vertex_formats: vec![],
+            ..Welcome::default()
         };
         check(welcome, 17, welcome_bytes);
         check(

@@ -1,5 +1,7 @@
 //! `mgpipe run` and `mgpipe info`, as a user types them.
 
+mod sandbox;
+
 use std::{
     fs,
     os::unix::{fs::symlink, process::ExitStatusExt},
