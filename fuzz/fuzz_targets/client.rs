@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| mgpipe_fuzzing::client(input));
+mgpipe_fuzz::program!(client);

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| mgpipe_fuzzing::server(input));
+mgpipe_fuzz::program!(server);

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| mgpipe_fuzzing::spirv(input));
+mgpipe_fuzz::program!(spirv);

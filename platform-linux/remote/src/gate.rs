@@ -1,8 +1,13 @@
 //! The first exchange on a listening socket: a challenge, an answer and a verdict, each of a fixed size.
 
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::time::Instant;
+
 use mgpipe_transport::VERSIONS;
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes, TryFromBytes};
+
+use crate::{HANDSHAKE_LIMIT, Peer, Token};
 
 /// Starts the challenge and the answer, so that a stranger is recognised from its first bytes.
 pub const MAGIC: [u8; 4] = *b"MGPG";
@@ -53,4 +58,54 @@ pub enum Verdict {
     WrongToken,
     WrongUser,
     Full,
+}
+
+/// A connection at the gate. It owns nothing but its socket.
+pub struct Caller {
+    pub socket: OwnedFd,
+    pub peer: Peer,
+    nonce: [u8; 32],
+    /// One byte longer than an answer, so that one which runs on is seen to.
+    answer: [u8; size_of::<Answer>() + 1],
+    filled: usize,
+    pub deadline: Instant,
+}
+
+impl Caller {
+    /// Sends the challenge to a connection that has just been accepted.
+    pub fn challenge(socket: OwnedFd, peer: Peer, nonce: [u8; 32]) -> Self {
+        let caller =
+            Self { socket, peer, nonce, answer: [0; _], filled: 0, deadline: Instant::now() + HANDSHAKE_LIMIT };
+        caller.tell(Challenge::new(peer.needs_token(), nonce).as_bytes());
+        caller
+    }
+
+    /// Sends the few bytes of the gate's own, for which a new socket always has room.
+    pub(crate) fn tell(&self, bytes: &[u8]) {
+        let flags = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
+        // SAFETY: the call reads only `bytes`. A failure shows as a hang-up at the next read.
+        unsafe { libc::send(self.socket.as_raw_fd(), bytes.as_ptr().cast(), bytes.len(), flags) };
+    }
+
+    /// Reads what has come, and says whether a good answer could still follow.
+    pub fn expects_more(&mut self) -> bool {
+        let room = &mut self.answer[self.filled..];
+        // SAFETY: the call writes no more than `room`'s length.
+        let count =
+            unsafe { libc::recv(self.socket.as_raw_fd(), room.as_mut_ptr().cast(), room.len(), libc::MSG_DONTWAIT) };
+        self.filled += count.max(0).unsigned_abs();
+        count > 0
+            && self.filled < size_of::<Answer>()
+            && MAGIC.starts_with(&self.answer[..self.filled.min(MAGIC.len())])
+    }
+
+    /// What has come, if that is a proper answer and no more.
+    pub fn answer(&self) -> Option<Answer> {
+        Answer::try_read_from_bytes(&self.answer[..self.filled]).ok().filter(|answer| answer.magic == MAGIC)
+    }
+
+    /// Whether the answer shows that the caller knows the token.
+    pub fn proves(&self, answer: &Answer, token: &Token) -> bool {
+        token.proof(&self.nonce) == answer.proof
+    }
 }

@@ -6,7 +6,7 @@
 
 mod address;
 mod dial;
-mod gate;
+pub mod gate;
 mod listener;
 mod secure;
 mod sockets;
@@ -23,7 +23,9 @@ use mgpipe_transport::os::Channel;
 pub use address::{Address, runtime_folder};
 pub use dial::{DialError, Remote};
 pub use listener::{AllowedUser, ListenError, Listening, listen, stop_signals};
+pub use secure::{Role, secure};
 pub use status::{Status, in_units, local_servers, write_table};
+pub use token::Token;
 pub use worker::{Peer, confine, exit, set_apart, work};
 
 /// How long each stage of a handshake may take.

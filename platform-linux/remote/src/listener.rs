@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
 use mgpipe_posix::{checked, retried};
-use zerocopy::{IntoBytes, TryFromBytes};
+use zerocopy::IntoBytes;
 
-use crate::gate::{Answer, Challenge, MAGIC, Purpose, Verdict};
+use crate::gate::{Answer, Caller, Purpose, Verdict};
 use crate::sockets::{self, ListeningSocket};
 use crate::status::{self, Status};
 use crate::token::Token;
 use crate::worker::{Peer, Worker};
-use crate::{Address, HANDSHAKE_LIMIT, own_user, random_bytes};
+use crate::{Address, own_user, random_bytes};
 
 /// Callers that have not yet answered. One more pushes out the one that has waited longest, so that those who dawdle
 /// cannot shut out those who do not.
@@ -139,38 +139,6 @@ pub fn stop_signals() -> io::Result<OwnedFd> {
     }
 }
 
-/// A connection at the gate. It owns nothing but its socket.
-struct Caller {
-    socket: OwnedFd,
-    peer: Peer,
-    nonce: [u8; 32],
-    /// One byte longer than an answer, so that one which runs on is seen to.
-    answer: [u8; size_of::<Answer>() + 1],
-    filled: usize,
-    deadline: Instant,
-}
-
-impl Caller {
-    /// Sends the few bytes of the gate's own, for which a new socket always has room.
-    fn tell(&self, bytes: &[u8]) {
-        let flags = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
-        // SAFETY: the call reads only `bytes`. A failure shows as a hang-up at the next read.
-        unsafe { libc::send(self.socket.as_raw_fd(), bytes.as_ptr().cast(), bytes.len(), flags) };
-    }
-
-    /// Reads what has come, and says whether a good answer could still follow.
-    fn expects_more(&mut self) -> bool {
-        let room = &mut self.answer[self.filled..];
-        // SAFETY: the call writes no more than `room`'s length.
-        let count =
-            unsafe { libc::recv(self.socket.as_raw_fd(), room.as_mut_ptr().cast(), room.len(), libc::MSG_DONTWAIT) };
-        self.filled += count.max(0).unsigned_abs();
-        count > 0
-            && self.filled < size_of::<Answer>()
-            && MAGIC.starts_with(&self.answer[..self.filled.min(MAGIC.len())])
-    }
-}
-
 struct Listener {
     options: Listening,
     token: Token,
@@ -218,13 +186,10 @@ impl Listener {
     fn accept(&mut self, listening: usize) {
         match self.sockets[listening].accept().and_then(|accepted| Ok((accepted, random_bytes()?))) {
             Ok(((socket, peer), nonce)) => {
-                let deadline = Instant::now() + HANDSHAKE_LIMIT;
-                let caller = Caller { socket, peer, nonce, answer: [0; _], filled: 0, deadline };
-                caller.tell(Challenge::new(peer.needs_token(), nonce).as_bytes());
                 if self.callers.len() == GATE_PLACES {
                     self.callers.remove(0);
                 }
-                self.callers.push(caller);
+                self.callers.push(Caller::challenge(socket, peer, nonce));
             }
             Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM)) => {
                 tracing::warn!("cannot accept a connection: {error}");
@@ -237,8 +202,7 @@ impl Listener {
 
     /// Gives a caller its verdict and acts on it, or drops one with no proper answer.
     fn judge(&mut self, caller: Caller) {
-        let answer = Answer::try_read_from_bytes(&caller.answer[..caller.filled]).ok();
-        let Some(answer) = answer.filter(|answer| answer.magic == MAGIC) else {
+        let Some(answer) = caller.answer() else {
             return tracing::debug!("dropped {}: no proper answer came in time", caller.peer);
         };
         let verdict = self.verdict(&caller, &answer);
@@ -266,7 +230,7 @@ impl Listener {
             !is_status && (allowed.contains(&AllowedUser::All) || allowed.contains(&AllowedUser::Id(user)))
         };
         match caller.peer {
-            Peer::Network(_) if self.token.proof(&caller.nonce) != answer.proof => Verdict::WrongToken,
+            Peer::Network(_) if !caller.proves(answer, &self.token) => Verdict::WrongToken,
             Peer::Local { user, .. } if user != own_user() && user != 0 && !is_guest(user) => Verdict::WrongUser,
             _ if is_status && Arc::strong_count(&self.status_places) > STATUS_PLACES => Verdict::Full,
             _ if !is_status && self.workers.len() >= self.options.max_clients => Verdict::Full,

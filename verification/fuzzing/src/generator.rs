@@ -4,7 +4,7 @@ use crate::choices::{Choices, FLOATS};
 use mgpipe_core::{
     catalogue::{CallInfo, Class},
     field::Shape,
-    record::{Header, Record, TailShape},
+    record::{Header, Payload, Record, TailShape},
 };
 use std::collections::HashMap;
 use zerocopy::IntoBytes;
@@ -23,6 +23,11 @@ pub fn assemble(opcode: u16, body: &[u8]) -> Words {
     head.copy_from_slice(header.as_bytes());
     rest[..body.len()].copy_from_slice(body);
     words
+}
+
+/// The record of a call.
+pub fn encode<P: Payload>(call: &P, tail: &[u8]) -> Words {
+    assemble(P::INFO.opcode, &[call.as_bytes(), tail].concat())
 }
 
 /// The offset and shape of each number, choice and handle in a value.
@@ -83,9 +88,34 @@ impl Generator {
         }
     }
 
+    /// The records that destroy every live object, those that depend on others first.
+    pub fn farewells(&self) -> Vec<Words> {
+        let ends = |call: &CallInfo| {
+            let Shape::Record { fields: [(_, Shape::Handle(kind))], .. } = call.payload else { return Vec::new() };
+            self.live.get(kind).into_iter().flatten().map(|handle| assemble(call.opcode, handle.as_bytes())).collect()
+        };
+        self.calls.iter().rev().filter(|call| call.class == Class::Destroy).flat_map(ends).collect()
+    }
+
+    /// The record, with each handle's generation changed.
+    pub fn age(&self, record: &Record<'_>, change: impl Fn(u32) -> u32) -> Words {
+        let mut body = record.body.to_vec();
+        for (offset, leaf) in self.describe(record).map(|call| body_leaves(call, body.len())).unwrap_or_default() {
+            if let (Shape::Handle(_), Some(handle)) = (leaf, body[offset..].first_chunk_mut::<8>())
+                && let generation @ 1.. = Choices(&handle[4..]).number(4) as u32
+            {
+                handle[4..].copy_from_slice(&change(generation).to_le_bytes());
+            }
+        }
+        assemble(record.opcode, &body)
+    }
+
     /// Any call of the catalogue.
     pub fn invent(&mut self, choices: &mut Choices) -> Words {
-        let call = &self.calls[choices.below(self.calls.len())];
+        // By opcode where it can be, so that an input keeps its meaning as calls are appended.
+        let opcode = choices.below(128);
+        let named = self.calls.iter().find(|call| usize::from(call.opcode) == opcode);
+        let call = named.unwrap_or(&self.calls[opcode % self.calls.len()]);
         let tail = match call.tail {
             TailShape::None => 0,
             TailShape::List(element) => element.size() * choices.pick(&[1, 1, 1, 0, 2, 4, 9]),

@@ -1,48 +1,80 @@
 //! The fuzz targets. Each takes any bytes, and panics only at a bug.
 //!
-//! fuzz/ wraps them for cargo-fuzz, and this crate's test drives them with seeded random input.
+//! fuzz/ wraps them for libFuzzer, and this crate's test drives them with seeded random input.
 
-mod bytes;
-mod calls;
 pub mod choices;
-mod generator;
-pub mod gl_calls;
-mod magma;
-mod magma_pipe;
-mod peers;
-mod ring;
-mod seeds;
+mod decoder;
+#[cfg(feature = "driver")]
+pub mod driver;
+mod form;
+pub mod generator;
+#[cfg(feature = "glsl")]
+mod glsl;
+pub mod ring;
+pub mod seeds;
+#[cfg(feature = "server")]
+mod server;
 
-pub use seeds::Capture;
+pub use form::{Form, Mutator, script};
 
 /// A fuzz target.
 pub struct Target {
     pub name: &'static str,
     pub run: fn(&[u8]),
-    /// Makes starting inputs from a capture.
-    pub seeds: fn(&Capture) -> Vec<Vec<u8>>,
+    pub form: Form,
+    /// The longest input that is worth its time.
+    pub longest: usize,
+    make_seeds: fn() -> Vec<Vec<u8>>,
+}
+
+impl Target {
+    /// The distinct starting inputs, shortest first.
+    pub fn seeds(&self) -> Vec<Vec<u8>> {
+        let mut seeds = (self.make_seeds)();
+        seeds.retain(|seed| seed.len() <= self.longest);
+        seeds.sort_by(|first, second| (first.len(), first).cmp(&(second.len(), second)));
+        seeds.dedup();
+        seeds
+    }
 }
 
 macro_rules! targets {
-    ($($module:ident::$name:ident from $seeds:ident;)*) => {
-        $(pub use $module::$name;)*
+    ($($(#[$feature:meta])? $name:ident: $run:path, $form:expr, $longest:expr, $seeds:path;)*) => {
+        /// Each target by its name, so that a program links only its own.
+        #[allow(non_upper_case_globals, reason = "the names are those of the programs")]
+        pub mod targets {
+            use super::*;
+            $($(#[$feature])? pub const $name: Target =
+                Target { name: stringify!($name), run: $run, form: $form, longest: $longest, make_seeds: $seeds };)*
+        }
 
         /// Every target.
-        pub const TARGETS: &[Target] = &[$(Target { name: stringify!($name), run: $name, seeds: seeds::$seeds }),*];
+        pub const TARGETS: &[Target] = &[$($(#[$feature])? targets::$name),*];
     };
 }
 
+// The name, the body, the form of an input, its greatest length, and the seeds. fuzz/Cargo.toml lists the names too.
 targets! {
-    ring::ring_consumer from noise;
-    ring::ring_producer from noise;
-    peers::handshake from packets;
-    peers::client from noise;
-    bytes::decoder from records;
-    bytes::capture from file;
-    bytes::spirv from programs;
-    calls::server from script;
-    calls::backends from script;
-    gl_calls::gl_calls from noise;
-    magma::system_driver from noise;
-    magma_pipe::pipe_msd from script;
+    ring_consumer: ring::consumer, Form::Choices, 96, ring::consumer_seeds;
+    ring_producer: ring::producer, Form::Choices, 96, ring::producer_seeds;
+    decoder: decoder::decode, Form::Words, 160, decoder::seeds;
+
+    #[cfg(feature = "server")] gate: server::gate::answer, Form::Bytes, 64, server::gate::answers;
+    #[cfg(feature = "server")] noise: server::gate::noise, Form::Bytes, 512, server::gate::noise_seeds;
+    #[cfg(feature = "server")] handshake: server::stream::serve, Form::Words, 16 << 10, server::stream::seeds;
+    #[cfg(feature = "server")] shared_memory: server::memory::serve, Form::Script, 16 << 10, server::calls::seeds;
+    #[cfg(feature = "server")] capture: server::files::capture, Form::Bytes, 8 << 10, seeds::capture_files;
+    #[cfg(feature = "server")] spirv: server::files::spirv, Form::Words, 16 << 10, server::files::programs;
+    #[cfg(feature = "server")] server: server::calls::serve, Form::Script, 24 << 10, server::calls::seeds;
+    #[cfg(feature = "server")] system_driver: server::magma::serve, Form::Choices, 128, server::magma::seeds;
+    #[cfg(feature = "server")] pipe_msd: server::magma_pipe::serve, Form::Script, 8 << 10, server::calls::seeds;
+
+    #[cfg(feature = "glsl")] glsl: glsl::build, Form::Text(glsl::VOCABULARY), 4 << 10, glsl::seeds;
+
+    #[cfg(feature = "driver")] client: driver::client::listen, Form::Bytes, 8 << 10, driver::client::seeds;
+    #[cfg(feature = "driver")] gl_calls: driver::gl_calls::run, Form::Choices, 1 << 10, driver::gl_programs::seeds;
+    #[cfg(feature = "driver")] egl: driver::egl::run, Form::Words, 1 << 10, driver::egl::seeds;
+    #[cfg(feature = "driver")] glx: driver::glx::read, Form::Words, 256, driver::glx::seeds;
+    #[cfg(feature = "driver")] essl: driver::backends::essl, Form::Words, 16 << 10, driver::backends::programs;
+    #[cfg(feature = "driver")] backends: driver::backends::serve, Form::Script, 24 << 10, server::calls::seeds;
 }

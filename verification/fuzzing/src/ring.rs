@@ -1,52 +1,49 @@
 //! Each end of the ring, against a peer that also writes what it likes.
 
-use crate::choices::Choices;
+use crate::{
+    choices::Choices,
+    seeds::{captures, parse},
+};
 use mgpipe_ring::{Arena, CACHE_LINE, Consumer, Doorbell, Parker, Patience, Producer, Region, Watermark, ring_size};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::{cell::UnsafeCell, sync::atomic::AtomicU32};
 
 const CAPACITY: usize = 256;
-/// Words on both sides of the ring, which neither end may touch.
-const GUARD_WORDS: usize = 64;
-const GUARD: u32 = 0x5afe_5afe;
+const RING_BYTES: usize = ring_size(CAPACITY);
+const STAGING_BYTES: usize = 512;
+/// What lies on both sides of the ring, and neither end may touch.
+const GUARD: [u8; CAPACITY] = [0x5a; _];
+static CONTENTS: [u8; STAGING_BYTES] = [0xab; _];
 
-struct Memory(Vec<AtomicU32>);
+#[repr(C, align(128))]
+struct Memory<const BYTES: usize>(UnsafeCell<[u8; CAPACITY]>, UnsafeCell<[u8; BYTES]>, UnsafeCell<[u8; CAPACITY]>);
 
-impl Memory {
-    fn new(bytes: usize) -> Self {
-        let is_guard = |index| !(GUARD_WORDS..GUARD_WORDS + bytes / 4).contains(&index);
-        Self(
-            (0..bytes / 4 + 2 * GUARD_WORDS)
-                .map(|index| AtomicU32::new(if is_guard(index) { GUARD } else { 0 }))
-                .collect(),
-        )
-    }
-
-    fn words(&self) -> &[AtomicU32] {
-        &self.0[GUARD_WORDS..self.0.len() - GUARD_WORDS]
+impl<const BYTES: usize> Memory<BYTES> {
+    fn new() -> Self {
+        Self(GUARD.into(), [0; BYTES].into(), GUARD.into())
     }
 
     fn region(&self) -> Region<'_> {
-        // SAFETY: atomics may be written through a shared borrow, which the region keeps.
-        unsafe { Region::from_raw_parts(self.words().as_ptr().cast_mut().cast(), size_of_val(self.words())) }
-    }
-
-    /// Rewrites a word, most often one that starts a cache line, where the cursors are.
-    fn scribble(&self, choices: &mut Choices) {
-        let index = choices.below(self.words().len());
-        let word = &self.words()[if choices.once_in(2) { index - index % (CACHE_LINE / 4) + index % 2 } else { index }];
-        let value = match choices.once_in(2) {
-            true => choices.number(4) as u32,
-            false => word.load(Ordering::Relaxed).wrapping_add_signed((choices.number(1) as i8).into()),
-        };
-        word.store(value, Ordering::Relaxed);
+        // SAFETY: the cell may be written through a shared borrow, which the region keeps.
+        unsafe { Region::from_raw_parts(self.1.get().cast(), BYTES) }
     }
 }
 
-impl Drop for Memory {
+impl<const BYTES: usize> Drop for Memory<BYTES> {
     fn drop(&mut self) {
-        let mut guards = self.0[..GUARD_WORDS].iter().chain(&self.0[self.0.len() - GUARD_WORDS..]);
-        assert!(guards.all(|word| word.load(Ordering::Relaxed) == GUARD), "an end wrote outside its ring");
+        assert!(*self.0.get_mut() == GUARD && *self.2.get_mut() == GUARD, "an end wrote outside its ring");
     }
+}
+
+/// Rewrites a word, most often one that starts a cache line, where the cursors are.
+pub fn scribble(region: Region<'_>, choices: &mut Choices) {
+    let (index, mut word) = (choices.below(region.len() / 4), [0; 4]);
+    let offset = 4 * if choices.once_in(2) { index - index % (CACHE_LINE / 4) + index % 2 } else { index };
+    region.read(offset, &mut word);
+    let value = match choices.once_in(2) {
+        true => choices.number(4) as u32,
+        false => u32::from_ne_bytes(word).wrapping_add_signed((choices.number(1) as i8).into()),
+    };
+    region.write(offset, &value.to_ne_bytes());
 }
 
 /// Gives up rather than sleeps.
@@ -61,18 +58,18 @@ impl Parker for Impatient {
 }
 
 /// A consumer gets only records that lie inside its ring, and never more than the ring holds.
-pub fn ring_consumer(input: &[u8]) {
+pub fn consumer(input: &[u8]) {
     let (memory, signals, choices) =
-        (Memory::new(ring_size(CAPACITY)), Memory::new(2 * CACHE_LINE), &mut Choices(input));
+        (Memory::<RING_BYTES>::new(), Memory::<{ 2 * CACHE_LINE }>::new(), &mut Choices(input));
     let (mut peer, mut consumer) = (Producer::new(memory.region()).unwrap(), Consumer::new(memory.region()).unwrap());
     let line = |index| signals.region().get(index * CACHE_LINE, CACHE_LINE).unwrap();
     let (bell, watermark, mut patience) =
-        (Doorbell::new(line(0)).unwrap(), Watermark::new(line(1)).unwrap(), Patience::new(4));
+        (Doorbell::new(line(0)).unwrap(), Watermark::new(line(1)).unwrap(), Patience::new(1));
     while !choices.is_spent() {
         match choices.below(12) {
             0..4 => {
                 let length = choices.below(CAPACITY / 2);
-                let _ = peer.push(choices.number(4) as u32, &[0xab; CAPACITY][..length]);
+                let _ = peer.push(choices.number(1) as u32, &CONTENTS[..length]);
                 peer.publish();
                 watermark.raise(peer.position());
                 bell.ring(&Impatient);
@@ -87,10 +84,10 @@ pub fn ring_consumer(input: &[u8]) {
             8 => _ = consumer.release(),
             9 => _ = bell.wait(&Impatient, &mut patience, || consumer.is_ready().then_some(())),
             10 => {
-                signals.scribble(choices);
+                scribble(signals.region(), choices);
                 bell.interrupt(&Impatient);
             }
-            _ => memory.scribble(choices),
+            _ => scribble(memory.region(), choices),
         }
     }
     peer.close();
@@ -98,16 +95,16 @@ pub fn ring_consumer(input: &[u8]) {
 }
 
 /// A producer writes only inside its ring, and its arena lends only its own memory.
-pub fn ring_producer(input: &[u8]) {
-    let (memory, staging, choices) = (Memory::new(ring_size(CAPACITY)), Memory::new(4096), &mut Choices(input));
+pub fn producer(input: &[u8]) {
+    let (memory, staging, choices) = (Memory::<RING_BYTES>::new(), Memory::<STAGING_BYTES>::new(), &mut Choices(input));
     let (mut producer, mut peer) = (Producer::new(memory.region()).unwrap(), Consumer::new(memory.region()).unwrap());
     let mut arena = Arena::<8>::new(staging.region()).unwrap();
     while !choices.is_spent() {
         match choices.below(10) {
             0..3 => {
                 let length = choices.below(CAPACITY);
-                if let Ok(mut reservation) = producer.reserve(choices.number(4) as u32, length) {
-                    reservation.write(0, &[0xab; CAPACITY][..length]);
+                if let Ok(mut reservation) = producer.reserve(choices.number(1) as u32, length) {
+                    reservation.write(0, &CONTENTS[..length]);
                     assert_eq!(reservation.payload().len(), length);
                     if !choices.once_in(8) {
                         reservation.commit();
@@ -121,17 +118,34 @@ pub fn ring_producer(input: &[u8]) {
                 peer.release();
             }
             8 => {
-                let (length, released) = (choices.below(5000), producer.released().unwrap_or(0));
+                let (length, released) = (choices.below(STAGING_BYTES + 64), producer.released().unwrap_or(0));
                 assert!(released <= producer.position());
                 if let Ok(lease) = arena.lease(length, released) {
                     assert!(lease.offset() + length <= staging.region().len());
-                    lease.memory().write(0, &vec![0xab; length]);
+                    lease.memory().write(0, &CONTENTS[..length]);
                     arena.retire(lease, producer.position());
                 }
             }
-            _ => memory.scribble(choices),
+            _ => scribble(memory.region(), choices),
         }
     }
     peer.close();
     let _ = producer.push(0, &[0; CAPACITY / 4]);
+}
+
+/// The last records of each capture, as the choices that `pass` gives for a length and an opcode.
+fn traffic(pass: fn(u8, u8) -> Vec<u8>) -> Vec<Vec<u8>> {
+    let choices = |words| {
+        let record = parse(words);
+        pass(record.body.len().min(CAPACITY / 2 - 8) as u8, record.opcode as u8)
+    };
+    captures().iter().map(|records| records.iter().rev().take(8).flat_map(choices).collect()).collect()
+}
+
+pub fn consumer_seeds() -> Vec<Vec<u8>> {
+    traffic(|length, opcode| vec![0, length, opcode, 9, 4, 8])
+}
+
+pub fn producer_seeds() -> Vec<Vec<u8>> {
+    traffic(|length, opcode| vec![8, length, 0, 0, length, opcode, 0, 3, 5])
 }

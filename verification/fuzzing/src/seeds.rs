@@ -1,34 +1,37 @@
-//! Starting inputs for each target, made from captures.
+//! The files in fuzz/seeds, from which the targets make their starting inputs.
 
-use crate::{
-    generator::{Words, assemble},
-    peers::{hello, packet},
-};
+use crate::generator::{Words, assemble};
 use mgpipe_capture::Reader;
-use mgpipe_core::{
-    calls::CreateProgram,
-    record::{self, Payload, Record},
-};
-use mgpipe_transport::plane::packet::RECORDS;
-use std::collections::HashSet;
+use mgpipe_core::record::{self, Record};
+use std::{fs, path::Path};
 use zerocopy::IntoBytes;
 
-/// A capture's file, and its records one after another.
-pub struct Capture {
-    file: Vec<u8>,
-    records: Vec<u8>,
+/// The contents of the files in a folder of fuzz/, in the order of their names.
+pub fn files(folder: &str) -> Vec<Vec<u8>> {
+    read_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fuzz").join(folder))
 }
 
-impl Capture {
-    /// # Panics
-    /// If `file` is no capture.
-    pub fn new(file: Vec<u8>) -> Self {
+/// The same for any folder. One that is missing has no files.
+pub fn read_folder(folder: &Path) -> Vec<Vec<u8>> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths.iter().filter(|path| path.is_file()).map(|path| fs::read(path).unwrap()).collect()
+}
+
+pub fn capture_files() -> Vec<Vec<u8>> {
+    files("seeds")
+}
+
+/// The records of each capture.
+pub fn captures() -> Vec<Vec<Words>> {
+    let read = |file: &Vec<u8>| {
         let (mut reader, mut records) = (Reader::new(file.as_slice()).unwrap(), Vec::new());
         while let Some(record) = reader.next_record().unwrap() {
-            records.extend_from_slice(record);
+            records.extend(split_records(record));
         }
-        Self { file, records }
-    }
+        records
+    };
+    capture_files().iter().map(read).collect()
 }
 
 /// The records at the start of a stream, up to the first that is malformed.
@@ -41,34 +44,7 @@ pub fn split_records(mut stream: &[u8]) -> Vec<Words> {
     std::iter::from_fn(next).collect()
 }
 
-pub fn file(capture: &Capture) -> Vec<Vec<u8>> {
-    vec![capture.file.clone()]
-}
-
-/// For targets that only make choices: compressed bytes are as good as any.
-pub fn noise(capture: &Capture) -> Vec<Vec<u8>> {
-    capture.file.rchunks(2048).take(1).map(<[u8]>::to_vec).collect()
-}
-
-/// The first record of each call.
-pub fn records(capture: &Capture) -> Vec<Vec<u8>> {
-    let mut seen = HashSet::new();
-    let records = split_records(&capture.records).into_iter().map(|words| words.as_bytes().to_vec());
-    records.filter(|bytes| Record::parse(bytes).is_ok_and(|record| seen.insert(record.opcode))).collect()
-}
-
-pub fn programs(capture: &Capture) -> Vec<Vec<u8>> {
-    let records = split_records(&capture.records);
-    let records = records.iter().filter_map(|words| Record::parse(words.as_bytes()).ok());
-    records.filter(|record| record.opcode == CreateProgram::INFO.opcode).map(|record| record.body.to_vec()).collect()
-}
-
-pub fn packets(capture: &Capture) -> Vec<Vec<u8>> {
-    vec![[hello(), packet(RECORDS, &capture.records)].concat()]
-}
-
-/// The records, after room for choices that leave them as they are.
-pub fn script(capture: &Capture) -> Vec<Vec<u8>> {
-    const CHOICES: u16 = 4096;
-    vec![[CHOICES.as_bytes(), &[0; CHOICES as usize], &capture.records].concat()]
+/// A record that was made here, and so is well formed.
+pub fn parse(words: &Words) -> Record<'_> {
+    Record::parse(words.as_bytes()).unwrap()
 }

@@ -3,9 +3,9 @@
 use mgpipe_core::{Handle, calls::DestroyBuffer};
 use mgpipe_fuzzing::{
     choices::Choices,
-    gl_calls::{COMMANDS, Memory, start},
+    driver::gl_calls::{APIS, COMMANDS, Memory, start},
 };
-use mgpipe_gl::{Api, COUNT, Device, Request, Word, c::*, call};
+use mgpipe_gl::{COUNT, Device, Request, Word, c::*, call};
 use mgpipe_pipe::WaitReason;
 use mgpipe_receiver::Opener;
 use mgpipe_registry::{Command, enums::*};
@@ -13,9 +13,10 @@ use mgpipe_shell::link::Route;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const ROUTES: [fn(Opener) -> Route; 2] = [Route::Monolith, Route::Inproc];
-const APIS: [Api; 3] = [Api::Es, Api::Core, Api::Compatibility];
 /// Each command is called this often, so that some of its calls are valid.
 const CALLS: usize = 6;
+/// With fewer, a comparison would be of errors alone. Most entry points are not in OpenGL ES at all.
+const FEWEST_VALID: usize = 400;
 /// What the memory for results holds before each call.
 const UNTOUCHED: [u32; 16] = [0x5a5a_5a5a; 16];
 
@@ -125,7 +126,7 @@ fn any_other_context_answers_as_a_live_one() {
         start(Route::Monolith, Request::new(api, (3, 2)), 1, memory);
         let live: Vec<_> = call_everything(memory).into_iter().map(|(it, outcome)| comparable(it, outcome)).collect();
         let valid = live.iter().filter(|outcome| outcome.error == NO_ERROR).count();
-        assert!(valid > COUNT / 2, "only {valid} calls are valid in {api:?}");
+        assert!(valid >= FEWEST_VALID, "only {valid} calls are valid in {api:?}");
         for route in ROUTES {
             lose(&start(route, Request::new(api, (3, 2)), 1, memory));
             // SAFETY: they take no arguments.

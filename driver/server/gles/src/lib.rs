@@ -29,6 +29,8 @@ mod thread;
 mod transfers;
 mod views;
 
+pub use shader::to_essl;
+
 use context::Context;
 use host::{Display, Extensions, Gl};
 use mgpipe_backend::{Backend, Blob, Counters, Options, Slots};

@@ -12,6 +12,7 @@ use mgpipe_egl::{
     winsys::{self, Binding, Config},
 };
 use mgpipe_gl::{Api, Request};
+use mgpipe_glx_attributes::{check_render_type, context_request};
 use mgpipe_pipe::Priority;
 use mgpipe_registry::glx;
 use std::{
@@ -70,14 +71,6 @@ fn add(screen: Arc<Screen>, config: Option<Config>, request: Request, share: Nam
     Ok(name)
 }
 
-fn check_render_type(render_type: c_int) -> Result {
-    match render_type {
-        glx::RGBA_TYPE => Ok(()),
-        glx::COLOR_INDEX_TYPE => Err(BadMatch),
-        _ => Err(BadValue),
-    }
-}
-
 // A program may ask for indirect rendering, and is free to be given direct.
 pub fn create(xlib: Display, visual: In<VisualInfo>, share: Name, _direct: c_int) -> Result<Name> {
     let (screen, config) = config::of_visual(xlib, visual)?;
@@ -88,44 +81,6 @@ pub fn create_new(_: Display, config: Name, render_type: c_int, share: Name, _di
     let (screen, config) = display::config(config)?;
     check_render_type(render_type)?;
     add(screen, Some(config), Request::new(Api::Compatibility, (1, 0)), share)
-}
-
-fn parse_request(list: In<c_int>) -> Result<Request> {
-    const DEBUG: i32 = glx::CONTEXT_DEBUG_BIT_ARB;
-    const FORWARD: i32 = glx::CONTEXT_FORWARD_COMPATIBLE_BIT_ARB;
-    const ROBUST: i32 = glx::CONTEXT_ROBUST_ACCESS_BIT_ARB;
-
-    let mut request = Request::new(Api::Core, (1, 0));
-    let (mut major, mut minor) = (1, 0);
-    for pair in list.pairs(0) {
-        match pair {
-            (glx::CONTEXT_MAJOR_VERSION_ARB, value) => major = value,
-            (glx::CONTEXT_MINOR_VERSION_ARB, value) => minor = value,
-            (glx::CONTEXT_PROFILE_MASK_ARB, glx::CONTEXT_CORE_PROFILE_BIT_ARB) => request.api = Api::Core,
-            (glx::CONTEXT_PROFILE_MASK_ARB, glx::CONTEXT_COMPATIBILITY_PROFILE_BIT_ARB) => {
-                request.api = Api::Compatibility
-            }
-            (glx::CONTEXT_PROFILE_MASK_ARB, glx::CONTEXT_ES_PROFILE_BIT_EXT) => request.api = Api::Es,
-            (glx::CONTEXT_PROFILE_MASK_ARB, _) => return Err(GlxBadProfile),
-            (glx::CONTEXT_FLAGS_ARB, flags) if flags & !(DEBUG | FORWARD | ROBUST) == 0 => {
-                [request.debug, request.forward_compatible, request.robust_access] =
-                    [DEBUG, FORWARD, ROBUST].map(|bit| flags & bit != 0);
-            }
-            (glx::CONTEXT_RESET_NOTIFICATION_STRATEGY_ARB, glx::NO_RESET_NOTIFICATION_ARB) => {
-                request.lose_on_reset = false
-            }
-            (glx::CONTEXT_RESET_NOTIFICATION_STRATEGY_ARB, glx::LOSE_CONTEXT_ON_RESET_ARB) => {
-                request.lose_on_reset = true
-            }
-            (glx::CONTEXT_OPENGL_NO_ERROR_ARB, value) => request.no_error = value != 0,
-            (glx::RENDER_TYPE, value) => check_render_type(value)?,
-            (glx::SCREEN, _) => {}
-            _ => return Err(BadValue),
-        }
-    }
-    let is_es = request.api == Api::Es;
-    request.version = winsys::is_version(is_es, major, minor).ok_or(if is_es { GlxBadProfile } else { BadMatch })?;
-    Ok(request)
 }
 
 pub fn create_with_attributes(
@@ -139,7 +94,7 @@ pub fn create_with_attributes(
         (None, Some((_, number))) => (display::screen(xlib, number)?, None),
         _ => display::config(config).map(|(screen, config)| (screen, Some(config)))?,
     };
-    add(screen, config, parse_request(list)?, share)
+    add(screen, config, context_request(list)?, share)
 }
 
 pub fn destroy(_: Display, context: Name) -> Result {

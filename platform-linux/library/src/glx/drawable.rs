@@ -145,9 +145,8 @@ pub fn destroy_pixmap(xlib: Display, pixmap: Id) -> Result {
 
 pub fn create_pbuffer(_: Display, config: Name, list: In<c_int>) -> Result<Id> {
     let (screen, config) = display::config(config)?;
-    let value = |wanted| list.pairs(0).filter(|&(name, _)| name == wanted).last().map_or(0, |(_, value)| value as u32);
-    let is_largest = value(glx::LARGEST_PBUFFER) != 0;
-    let size = screen.display.pbuffer_size([glx::PBUFFER_WIDTH, glx::PBUFFER_HEIGHT].map(value), is_largest)?;
+    let (size, is_largest) = mgpipe_glx_attributes::pbuffer(list);
+    let size = screen.display.pbuffer_size(size, is_largest)?;
     Drawable { is_largest, ..Drawable::new(screen, config, Target::Pbuffer(size))? }.add()
 }
 

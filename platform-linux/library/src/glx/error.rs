@@ -3,6 +3,7 @@
 use super::display;
 use crate::x11::xlib::{Display, ErrorEvent};
 use mgpipe_egl::winsys;
+use mgpipe_glx_attributes as attributes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Error {
@@ -35,6 +36,16 @@ impl From<winsys::Error> for Error {
             winsys::Error::OutOfMemory => Self::BadAlloc,
             winsys::Error::Lost => Self::Quiet,
             winsys::Error::Gone => Self::GlxBadDrawable,
+        }
+    }
+}
+
+impl From<attributes::Error> for Error {
+    fn from(error: attributes::Error) -> Self {
+        match error {
+            attributes::Error::BadValue => Self::BadValue,
+            attributes::Error::BadMatch => Self::BadMatch,
+            attributes::Error::BadProfile => Self::GlxBadProfile,
         }
     }
 }

@@ -21,17 +21,7 @@ pub fn can_bind(config: &Config, format: c_int) -> bool {
 
 /// The texture format that a new pixmap's attributes ask for.
 pub fn parse_format(config: &Config, list: In<c_int>) -> Result<c_int> {
-    let mut format = glx::TEXTURE_FORMAT_NONE_EXT;
-    for pair in list.pairs(0) {
-        match pair {
-            (glx::TEXTURE_FORMAT_EXT, value @ glx::TEXTURE_FORMAT_NONE_EXT..=glx::TEXTURE_FORMAT_RGBA_EXT) => {
-                format = value
-            }
-            (glx::TEXTURE_FORMAT_EXT, _) => return Err(BadValue),
-            (glx::TEXTURE_TARGET_EXT, target) => require(target == glx::TEXTURE_2D_EXT, BadMatch)?,
-            _ => {}
-        }
-    }
+    let format = mgpipe_glx_attributes::texture_format(list)?;
     require(format == glx::TEXTURE_FORMAT_NONE_EXT || can_bind(config, format), BadMatch).map(|()| format)
 }
 

@@ -145,6 +145,13 @@ impl Translator {
     }
 }
 
+/// What a program becomes on a host that has every extension. It needs no device.
+pub fn to_essl(program: &Program) -> Result<Vec<(Stage, String)>> {
+    let (version, extensions) = (GlslVersion::Glsl320Es, Extensions::all());
+    let translator = Translator { version, extensions, plain_constant_bytes: 2048, cache: None };
+    Ok(translator.translate(program, &Variant::default(), &mut Counters::default())?.sources)
+}
+
 /// The uniform buffer binding of constants that stay in a block: the first that the program leaves free.
 pub fn constants_binding(program: &Program) -> u32 {
     program.interface.uniform_buffers.len() as u32

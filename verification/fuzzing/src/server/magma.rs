@@ -13,7 +13,7 @@ use mgpipe_magma::{
 use std::time::{Duration, Instant};
 use zerocopy::IntoBytes;
 
-pub const BUFFER_BYTES: u64 = 1 << 20;
+pub const BUFFER_BYTES: u64 = 1 << 17;
 pub const BUFFER: Id = Id::new(0, 1);
 pub const SEMAPHORE: Id = Id::new(1, 1);
 /// Times at which something becomes due: a slice, a look at a stuck engine, a reset and a timeout.
@@ -151,8 +151,8 @@ impl Offender {
 }
 
 /// The driver takes any messages from two clients, answers each flush or names its reason to close, and serves a third.
-pub fn system_driver(input: &[u8]) {
-    let (choices, mut config) = (&mut Choices(&input[..input.len().min(256)]), Config::default());
+pub fn serve(input: &[u8]) {
+    let (choices, mut config) = (&mut Choices(input), Config::default());
     config.policy = choices.pick(&[Policy::default(), Policy::default(), Policy::Priority, Policy::Fifo]);
     let (is_fair, (reference, hardware)) = (config.policy == Policy::default(), Reference::simulated());
     let (driver, shared_event) = (&mut Simulation::new(reference, config).unwrap(), Native::create_event().unwrap());
@@ -169,4 +169,22 @@ pub fn system_driver(input: &[u8]) {
     }
     bystander.expect_service(driver, Command::fill(0, 1, 7).as_bytes(), || hardware.step());
     assert_eq!(bystander.memory.bytes(0, 2).unwrap().to_vec(), [7, 0]);
+}
+
+/// Under each policy and for each operation, two clients that use the driver as its library does.
+pub fn seeds() -> Vec<Vec<u8>> {
+    let session = |(policy, operation): (u8, u8)| {
+        // Each step names its client, and a client's first also gives its process and version.
+        let command = [2, 1, 1, operation];
+        let steps: [&[u8]; _] = [
+            &[policy, 0, 0, 0, 5],
+            &command,
+            &[1, 1, 0, 8],
+            &command,
+            &command,
+            &[0, 2, 0, 12, 1, 1, 10, 1, 0, 1, 11, 0, 0, 12, 2, 1, 12, 3],
+        ];
+        steps.concat()
+    };
+    (1..4).flat_map(|policy| (0..Operation::ALL.len() as u8).map(move |it| (policy, it))).map(session).collect()
 }

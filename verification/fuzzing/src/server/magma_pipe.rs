@@ -1,19 +1,19 @@
 //! The msd that carries the pipe, simulated on the null back end.
 //!
-//! An input is a run of choices, then records, as for [`server`](crate::server). The choices also cut the records into
+//! An input is a run of choices, then records, as for [`calls`](super::calls). The choices also cut the records into
 //! jobs, move their bytes to GPU addresses, and act between jobs.
 
+use super::{
+    magma::{BUFFER, BUFFER_BYTES, Peer, TIMES},
+    open_null,
+};
 use crate::{
-    calls::null_server,
     choices::Choices,
     generator::{Generator, Words, assemble},
-    magma::{BUFFER, BUFFER_BYTES, Peer, TIMES},
     seeds::split_records,
 };
-use mgpipe_backend::Disabled;
 use mgpipe_core::{
     calls::CALLS,
-    capabilities::Features,
     record::{Header, Payload, Record, Staged, TailShape},
 };
 use mgpipe_magma::{
@@ -22,7 +22,6 @@ use mgpipe_magma::{
     protocol::{Item, VERSION, requests::*},
 };
 use mgpipe_magma_pipe::{PipeMsd, setup};
-use mgpipe_receiver::Opened;
 use mgpipe_transport::{
     Request,
     control::{Hello, Message},
@@ -103,14 +102,10 @@ impl Client {
 }
 
 /// The msd takes any jobs, names its reason to end a client, and serves another client throughout.
-pub fn pipe_msd(input: &[u8]) {
+pub fn serve(input: &[u8]) {
     let mut input = Choices(input);
     let choices = &mut Choices(input.run());
-    let msd = PipeMsd::simulated(|| {
-        Box::new(|_| {
-            Ok(Opened { backend: "null".into(), server: null_server(Features::all(), 0, Disabled::default()) })
-        })
-    });
+    let msd = PipeMsd::simulated(|| Box::new(open_null));
     let driver = &mut Simulation::new(msd, Config::default()).unwrap();
     let (bystander, mut generator) = (Peer::connect(driver, 2, VERSION), Generator::new(CALLS));
     let mut client = Client::connect(driver, !choices.once_in(32));

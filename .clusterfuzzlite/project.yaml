@@ -1,0 +1,3 @@
+language: rust
+sanitizers: [address]
+fuzzing_engines: [libfuzzer]
