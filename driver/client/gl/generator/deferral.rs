@@ -68,7 +68,7 @@ const NEVER: &[&str] = &[
     // They change what the program's thread keeps a shadow of, or may read client arrays.
     "gl{Draw,MultiDraw,PixelStore,VertexArray,EnableVertex,EnableClient,BindVertexArray,ClientAttrib}",
     // They make what another context may use, and programs count on that without a flush.
-    "gl{Compile,Link,Attach,Detach,ProgramParameter,EGLImage,TextureView}",
+    "gl{Compile,Link,Attach,Detach,ProgramParameter,ProgramString,EGLImage,TextureView}",
     "gl{Tex,Texture,Renderbuffer,NamedRenderbuffer,Buffer,NamedBuffer}Storage",
 ];
 

@@ -10,6 +10,7 @@ use crate::scan::Function;
 #[rustfmt::skip]
 const COMPUTED: &[(&str, &str)] = &[
     ("COMPSIZE(n,type)", "ListOffsets { pointer: {pointer}, count: {n}, ty: {type} }"),
+    ("len", "Array { pointer: {pointer}, count: Some({len}), size: 1 }"),
     ("COMPSIZE(buffer)", "ClearValue { pointer: {pointer}, buffer: {buffer} }"),
     ("COMPSIZE(format,type)", "Texel { pointer: {pointer}, format: {format}, ty: {type} }"),
     ("COMPSIZE(target,stride,order)",
@@ -44,6 +45,7 @@ const AMENDED: &[(&str, &[&str], &str)] = &[
     ("glGetActiveUniformsiv", &["params"], "uniformCount"),
     ("glGetNamedBufferPointerv", &["params"], "1"),
     ("glGetNamedBufferSubData", &["data"], "size"),
+    ("glGetProgramStringARB", &["string"], "0"),
     ("glGetUniformIndices", &["uniformNames", "uniformIndices"], "uniformCount"),
     ("glInvalidateNamedFramebufferData", &["attachments"], "numAttachments"),
     ("glInvalidateNamedFramebufferSubData", &["attachments"], "numAttachments"),
@@ -76,7 +78,7 @@ pub fn declared(command: &Command, array: &Parameter) -> &'static str {
 /// that out, and an error where nothing says that it must.
 pub fn promised(command: &Command, array: &Parameter) -> Result<String, String> {
     let len = declared(command, array);
-    if classes::transfers_pixels(command.name) || look_up(COMPUTED, len).is_some() {
+    if classes::transfers_pixels(command.name) || len.starts_with("COMPSIZE") && look_up(COMPUTED, len).is_some() {
         return Ok("0".into());
     }
     let (count, factor) = len.split_once('*').unwrap_or((len, "1"));

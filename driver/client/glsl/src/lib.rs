@@ -4,7 +4,10 @@
 //!    plain variables called leaves (`lower`).
 //! 2. [`Compiler::link`] makes GL's link checks and gives each resource its place (`link`).
 //! 3. [`compose`] joins the stages of one or more programs and specialises them for a [`Key`].
+//!
+//! [`assembly`] turns the ARB assembly languages into GLSL, which then takes the same route.
 
+pub mod assembly;
 mod binary;
 mod compiler;
 mod compose;

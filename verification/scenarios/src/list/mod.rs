@@ -9,6 +9,7 @@ macro_rules! modules {
     };
 }
 
+mod assembly;
 mod blending;
 mod blits;
 mod buffers;
@@ -51,6 +52,7 @@ modules! {
     buffers,
     draws,
     compatibility,
+    assembly,
     merging,
     emulated,
     primitives,

@@ -143,6 +143,8 @@ extensions! {
 
     // The compatibility profile.
     ARB_color_buffer_float: DESKTOP if caps.supports(Format::Rgba32Float, FormatUsage::ATTACHMENT);
+    ARB_fragment_program: COMPAT;
+    ARB_fragment_program_shadow: COMPAT;
     ARB_multitexture: COMPAT;
     ARB_point_parameters: COMPAT;
     ARB_point_sprite: DESKTOP;
@@ -151,8 +153,10 @@ extensions! {
     ARB_texture_env_crossbar: COMPAT;
     ARB_texture_env_dot3: COMPAT;
     ARB_transpose_matrix: COMPAT;
+    ARB_vertex_program: COMPAT;
     EXT_compiled_vertex_array: COMPAT;
     EXT_fog_coord: COMPAT;
+    EXT_gpu_program_parameters: COMPAT;
     EXT_point_parameters: COMPAT;
     EXT_rescale_normal: COMPAT;
     EXT_secondary_color: COMPAT;

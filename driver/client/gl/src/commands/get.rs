@@ -6,6 +6,7 @@ use super::{
 };
 use crate::emit::pixel::read_ahead;
 use crate::emit::prelude::*;
+use crate::state::compat::assembly;
 
 type Table = fn(&GlState, u32) -> Option<Value>;
 type IndexedTable = fn(&GlState, u32, usize) -> Option<Option<Value>>;
@@ -107,6 +108,9 @@ pub fn get_string(ctx: &mut Context, name: u32) -> Result<*const u8> {
         gl::RENDERER => ctx.state.strings.renderer,
         gl::VERSION => ctx.state.strings.version,
         gl::SHADING_LANGUAGE_VERSION => ctx.state.strings.language,
+        gl::PROGRAM_ERROR_STRING_ARB if ctx.state.has(assembly::EITHER) => {
+            ctx.state.compat.assembly.error.as_ref().map_or(c"", |error| &error.1)
+        }
         gl::EXTENSIONS if !ctx.state.has(CORE) => ctx.state.strings.all_extensions,
         _ => return Err(InvalidEnum("unknown string")),
     };

@@ -69,6 +69,8 @@ capabilities! {
     LineStipple = LINE_STIPPLE if COMPAT => [PROGRAM] LINE_BIT;
     PointSmooth = POINT_SMOOTH if COMPAT => [CHECKS] POINT_BIT;
     PointSprite = POINT_SPRITE if COMPAT => [PROGRAM] POINT_BIT;
+    VertexProgram = VERTEX_PROGRAM_ARB if ext::ARB_vertex_program => [PROGRAM] ENABLE_BIT;
+    FragmentProgram = FRAGMENT_PROGRAM_ARB if ext::ARB_fragment_program => [PROGRAM] ENABLE_BIT;
     ProgramPointSize = PROGRAM_POINT_SIZE if DESKTOP => [PROGRAM] ENABLE_BIT;
     ProgramTwoSide = VERTEX_PROGRAM_TWO_SIDE if COMPAT => [PROGRAM] ENABLE_BIT;
     Multisample = MULTISAMPLE if DESKTOP => [COLOR_OUTPUTS, PROGRAM, RENDER_STATE] MULTISAMPLE_BIT;

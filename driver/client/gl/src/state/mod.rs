@@ -77,6 +77,7 @@ pub struct Shared {
     pub textures: texture::Shared,
     pub framebuffers: framebuffer::Shared,
     pub programs: program::Shared,
+    pub assembly_programs: Names<compat::assembly::Program>,
     pub lists: compat::list::Shared,
     /// Whether any list has had a command that only the program's own thread can run.
     pub lists_need_caller: Cell<bool>,

@@ -1,7 +1,10 @@
 //! The matrix stacks, and the user's clip planes.
 
+use mgpipe_glsl::assembly::PROGRAM_MATRICES;
+
 use crate::emit::prelude::*;
 use crate::state::compat::CLIP_PLANES;
+use crate::state::compat::assembly::EITHER;
 use crate::state::compat::math::Matrix;
 use crate::state::compat::matrix::{Mode, Stack};
 use crate::state::vertex::convert::Component;
@@ -10,6 +13,15 @@ const STACK_DEPTH: usize = 32;
 
 fn texture_stack(state: &GlState) -> Option<&Stack> {
     state.compat.matrices.texture.get(super::active_unit(state))
+}
+
+fn chosen_stack(state: &GlState) -> Option<&Stack> {
+    match state.compat.transform.mode {
+        Mode::ModelView => Some(&state.compat.matrices.model_view),
+        Mode::Projection => Some(&state.compat.matrices.projection),
+        Mode::Texture => texture_stack(state),
+        program => Some(&state.compat.matrices.program[program as usize]),
+    }
 }
 
 state_table! {
@@ -25,6 +37,11 @@ state_table! {
         PROJECTION_STACK_DEPTH => state.compat.matrices.projection.saved.len() + 1,
         TEXTURE_STACK_DEPTH => texture_stack(state)?.saved.len() + 1,
         MAX_MODELVIEW_STACK_DEPTH | MAX_PROJECTION_STACK_DEPTH | MAX_TEXTURE_STACK_DEPTH => STACK_DEPTH,
+        CURRENT_MATRIX_ARB if EITHER => chosen_stack(state)?.top,
+        TRANSPOSE_CURRENT_MATRIX_ARB if EITHER => chosen_stack(state)?.top.transpose(),
+        CURRENT_MATRIX_STACK_DEPTH_ARB if EITHER => chosen_stack(state)?.saved.len() + 1,
+        MAX_PROGRAM_MATRIX_STACK_DEPTH_ARB if EITHER => STACK_DEPTH,
+        MAX_PROGRAM_MATRICES_ARB if EITHER => PROGRAM_MATRICES,
     }
 }
 
@@ -35,6 +52,7 @@ fn current_stack(state: &mut GlState, changes_top: bool) -> Result<&mut Stack> {
         Mode::ModelView => (Some(&mut matrices.model_view), Dirty::MODEL_VIEW),
         Mode::Projection => (Some(&mut matrices.projection), Dirty::BUILT_INS),
         Mode::Texture => (matrices.texture.get_mut(unit), Dirty::BUILT_INS),
+        program => (Some(&mut matrices.program[program as usize]), Dirty::BUILT_INS),
     };
     if changes_top {
         state.dirty |= dirty;

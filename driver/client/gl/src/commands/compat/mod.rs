@@ -6,6 +6,7 @@
 //! transformed [on the CPU](crate::state::compat::software).
 
 pub mod arrays;
+pub mod assembly;
 pub mod evaluator;
 pub mod fragment;
 pub mod immediate;
@@ -57,6 +58,7 @@ pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
         raster::get_value,
         render_mode::get_value,
         stack::get_value,
+        assembly::get_value,
     ];
     state.has(COMPAT).then(|| tables.iter().find_map(|table| table(state, name)))?
 }

@@ -11,7 +11,7 @@ use super::{storage, variant};
 use crate::emit::prelude::*;
 use crate::emit::texture::sampling;
 use crate::emit::{buffer, tracker};
-use crate::state::compat::generate;
+use crate::state::compat::{assembly, generate};
 use crate::state::draw::polygon;
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
@@ -247,6 +247,10 @@ fn slots(
 pub fn emit_built_ins(ctx: &mut Context) -> Result {
     let dirty = ctx.state.dirty;
     ctx.state.dirty -= Dirty::MODEL_VIEW | Dirty::MATERIAL;
+    if ctx.state.compat.assembly.in_use.iter().any(Option::is_some) && assembly::parameters::refresh(&ctx.state) {
+        ctx.state.dirty |= Dirty::CONSTANTS;
+        ctx.tracker.pushed.built_ins += 1;
+    }
     let Some(variant) = &ctx.state.programs.variant else { return Ok(()) };
     let (words, mut changed) = (&mut variant.sent.borrow_mut().built_ins, None);
     for built_in in variant.built_ins.iter().filter(|built_in| built_in.causes.intersects(dirty)) {

@@ -26,7 +26,7 @@ fn projection(state: &GlState, _: usize) -> Matrix {
     state.compat.matrices.projection.top
 }
 
-fn model_view_projection(state: &GlState, _: usize) -> Matrix {
+pub fn model_view_projection(state: &GlState, _: usize) -> Matrix {
     &state.compat.matrices.projection.top * &state.compat.matrices.model_view.top
 }
 
@@ -44,9 +44,9 @@ fn product(a: Vector, b: Vector) -> Vector {
     std::array::from_fn(|index| a[index] * b[index])
 }
 
-fn light_product(state: &GlState, side: usize, property: Property, color: Vector) -> Words {
+pub fn light_product(state: &GlState, side: usize, property: Property, color: Vector) -> Vector {
     let material = material(state, side, property);
-    vector(extend(xyz(product(material, color)), material[3]))
+    extend(xyz(product(material, color)), material[3])
 }
 
 pub fn scene_color(lighting: &Lighting, material: impl Fn(Property) -> Vector) -> Vector {
@@ -54,7 +54,7 @@ pub fn scene_color(lighting: &Lighting, material: impl Fn(Property) -> Vector) -
     extend(std::array::from_fn(|index| emission[index] + ambient[index]), material(Property::Diffuse)[3])
 }
 
-fn half_vector(light: &Light) -> Vector {
+pub fn half_vector(light: &Light) -> Vector {
     let [x, y, z] = normalize(xyz(light.position));
     extend(normalize([x, y, z + 1.0]), 1.0)
 }
@@ -106,9 +106,15 @@ fn of_side<const SIDE: usize>(name: &str) -> Option<Source> {
         "LightModelProduct.sceneColor" => {
             |state, _| vector(scene_color(&state.compat.lighting, |property| material(state, SIDE, property)))
         }
-        "LightProduct.ambient" => |state, index| light_product(state, SIDE, Ambient, light(state, index).ambient),
-        "LightProduct.diffuse" => |state, index| light_product(state, SIDE, Diffuse, light(state, index).diffuse),
-        "LightProduct.specular" => |state, index| light_product(state, SIDE, Specular, light(state, index).specular),
+        "LightProduct.ambient" => {
+            |state, index| vector(light_product(state, SIDE, Ambient, light(state, index).ambient))
+        }
+        "LightProduct.diffuse" => {
+            |state, index| vector(light_product(state, SIDE, Diffuse, light(state, index).diffuse))
+        }
+        "LightProduct.specular" => {
+            |state, index| vector(light_product(state, SIDE, Specular, light(state, index).specular))
+        }
         _ => return None,
     })
 }

@@ -1,14 +1,12 @@
 //! Fog, the alpha test and the stipples.
 
 use mgpipe_core::state::Compare;
+pub use mgpipe_glsl::assembly::Fog as FogMode;
 
 use super::math::Vector;
 use crate::state::prelude::*;
 
-gl_enum! {
-    #[derive(Hash)]
-    pub enum FogMode ("unknown fog mode") { Linear = LINEAR, Exponential = EXP, ExponentialSquared = EXP2 }
-}
+gl_enum! { impl FogMode ("unknown fog mode") { Linear = LINEAR, Exponential = EXP, ExponentialSquared = EXP2 } }
 
 gl_enum! { pub enum FogSource ("unknown fog source") { Coordinate = FOG_COORD, Depth = FRAGMENT_DEPTH } }
 

@@ -1,12 +1,21 @@
 //! The matrix stacks, and the user's clip planes.
 
+use mgpipe_glsl::assembly::PROGRAM_MATRICES;
+
+use super::assembly::EITHER;
 use super::math::{Matrix, Vector};
 use super::{CLIP_PLANES, COORDINATE_SETS};
 use crate::state::prelude::*;
 
 gl_enum! {
     #[derive(Default)]
-    pub enum Mode ("unknown matrix mode") { #[default] ModelView = MODELVIEW, Projection = PROJECTION, Texture = TEXTURE }
+    pub enum Mode ("unknown matrix mode") {
+        // The program matrices come first, so that each is its own number.
+        Program0 = MATRIX0_ARB if EITHER, Program1 = MATRIX1_ARB if EITHER, Program2 = MATRIX2_ARB if EITHER,
+        Program3 = MATRIX3_ARB if EITHER, Program4 = MATRIX4_ARB if EITHER, Program5 = MATRIX5_ARB if EITHER,
+        Program6 = MATRIX6_ARB if EITHER, Program7 = MATRIX7_ARB if EITHER,
+        #[default] ModelView = MODELVIEW, Projection = PROJECTION, Texture = TEXTURE,
+    }
 }
 
 pub struct Stack {
@@ -25,6 +34,7 @@ pub struct Matrices {
     pub model_view: Stack,
     pub projection: Stack,
     pub texture: [Stack; COORDINATE_SETS],
+    pub program: [Stack; PROGRAM_MATRICES],
 }
 
 #[derive(Clone, Default)]

@@ -1,6 +1,7 @@
 //! The state that only the compatibility profile has, and the shaders and uniforms that are derived from it.
 
 pub mod arrays;
+pub mod assembly;
 pub mod built_in;
 pub mod evaluator;
 pub mod fragment;
@@ -45,4 +46,5 @@ pub struct State {
     pub render_mode: render_mode::State,
     pub stacks: stack::Stacks,
     pub shaders: generate::State,
+    pub assembly: assembly::State,
 }

@@ -129,12 +129,24 @@ impl Executable {
 
     /// Builds one stage from source that the driver wrote. Its samplers take their units from `units`, by name.
     pub fn build(state: &GlState, stage: Stage, source: &str, units: impl Fn(&str) -> u16) -> Result<Rc<Self>> {
-        let (compiler, options) = (&state.programs.compiler, LinkOptions { separable: true, ..LinkOptions::default() });
-        let shader = compiler.compile(stage, source.as_bytes());
-        let program = compiler.link(std::slice::from_ref(&shader), &options).map_err(|log| {
-            tracing::error!("a built-in {stage} shader failed: {}{log}", shader.log());
+        Self::link(state, stage, source, LinkOptions::default(), units).map_err(|log| {
+            tracing::error!("a built-in {stage} shader failed: {log}");
             OutOfMemory("a built-in shader could not be compiled")
-        })?;
+        })
+    }
+
+    /// As [`Self::build`], but the error is the compiler's log.
+    pub fn link(
+        state: &GlState,
+        stage: Stage,
+        source: &str,
+        options: LinkOptions,
+        units: impl Fn(&str) -> u16,
+    ) -> std::result::Result<Rc<Self>, String> {
+        let (compiler, options) = (&state.programs.compiler, LinkOptions { separable: true, ..options });
+        let shader = compiler.compile(stage, source.as_bytes());
+        let program =
+            compiler.link(std::slice::from_ref(&shader), &options).map_err(|log| format!("{}{log}", shader.log()))?;
         let executable = Self::new(state, program);
         for uniform in &executable.reflection().uniforms {
             if let (Basic::Sampler(_), Place::Slot(slot)) = (uniform.ty, uniform.place) {
@@ -148,6 +160,11 @@ impl Executable {
     pub fn reflection(&self) -> &Reflection {
         &self.program.reflection
     }
+}
+
+/// The unit of a sampler that the driver has named `unit0`, `unit1` and so on.
+pub fn numbered_unit(name: &str) -> u16 {
+    name.trim_start_matches("unit").parse().unwrap_or(0)
 }
 
 /// A texture unit that samplers of two types use.

@@ -23,6 +23,7 @@ use mgpipe_core::state::Topology;
 use mgpipe_glsl::{Compiler, Key, Record, Stage, Stages};
 use mgpipe_workers::Job;
 
+use super::compat::assembly;
 use super::texture;
 use crate::connection::Device;
 use crate::state::prelude::*;
@@ -205,8 +206,17 @@ pub fn is_in_use(state: &GlState) -> bool {
     state.programs.current.is_some() || state.programs.pipeline.is_some()
 }
 
-/// Whether those have a stage.
+/// Likewise, or an assembly program.
+#[inline]
+pub fn replaces_fixed_function(state: &GlState) -> bool {
+    is_in_use(state) || assembly::Target::ALL.iter().any(|target| target.is_enabled(state))
+}
+
+/// Whether any of those has a stage.
 pub fn has_stage(state: &GlState, stage: Stage) -> bool {
+    if assembly::has_stage(state, stage) {
+        return true;
+    }
     if let Some(program) = &state.programs.current {
         return program.borrow().executable.as_ref().is_some_and(|it| it.reflection().stages.contains(stage));
     }

@@ -45,8 +45,9 @@ pub fn set(state: &mut GlState, index: usize, bits: Bits) {
         return state.compat.lists.append(Operation::Attribute(index as u8, bits));
     }
     // To a program, a material that tracks the colour is a built-in uniform.
-    let is_material =
-        index == attribute::COLOR && state.enabled(Capability::ColorMaterial) && program::is_in_use(state);
+    let is_material = index == attribute::COLOR
+        && state.enabled(Capability::ColorMaterial)
+        && program::replaces_fixed_function(state);
     let dirty = if is_material { Dirty::VERTICES | Dirty::MATERIAL } else { Dirty::VERTICES };
     if state.open_gates & (gate::IN_PRIMITIVE | gate::BATCHING) != 0 {
         state.dirty |= dirty;

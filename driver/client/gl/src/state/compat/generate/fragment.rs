@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::vertex::Wanted;
+use mgpipe_glsl::assembly::Varyings;
+
 use crate::state::compat::COORDINATE_SETS;
 use crate::state::compat::fragment::FogMode;
 use crate::state::compat::lighting::ColorControl;
@@ -61,9 +62,9 @@ impl Key {
         }
     }
 
-    pub fn wanted(&self) -> Wanted {
+    pub fn wanted(&self) -> Varyings {
         let coordinate_sets = self.stages.iter().rfold(0, |mask, stage| mask << 1 | u8::from(stage.is_some()));
-        Wanted { coordinate_sets, secondary_color: self.adds_secondary, fog: self.fog.is_some() }
+        Varyings { coordinate_sets, secondary_color: self.adds_secondary, fog: self.fog.is_some() }
     }
 
     fn stages(&self) -> impl Iterator<Item = (usize, &Stage)> {
@@ -166,15 +167,7 @@ impl Display for Key {
             writeln!(out, "color.rgb = {};", self.clamped("color.rgb + gl_SecondaryColor.rgb"))?;
         }
         if let Some(mode) = self.fog {
-            let clearness = match mode {
-                // Fog that starts where it ends has an infinite scale, which would make a NaN there.
-                FogMode::Linear => "(gl_Fog.end - gl_FogFragCoord) * (gl_Fog.end == gl_Fog.start ? 1.0 : gl_Fog.scale)",
-                FogMode::Exponential => "exp(-gl_Fog.density * gl_FogFragCoord)",
-                FogMode::ExponentialSquared => {
-                    "exp(-gl_Fog.density * gl_Fog.density * gl_FogFragCoord * gl_FogFragCoord)"
-                }
-            };
-            writeln!(out, "color.rgb = mix(gl_Fog.color.rgb, color.rgb, clamp({clearness}, 0.0, 1.0));")?;
+            writeln!(out, "{}", mode.statement("color"))?;
         }
         writeln!(out, "gl_FragColor = color;\n}}")
     }

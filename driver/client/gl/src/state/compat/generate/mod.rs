@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use mgpipe_core::state::{Compare, Topology};
 use mgpipe_glsl::{AlphaTest, Key, Points, Stage};
 
+use super::assembly::{self, Target};
 use super::lighting::ShadeModel;
 use super::{COORDINATE_SETS, palette};
 use crate::state::enable::Capability;
@@ -18,7 +19,7 @@ use crate::state::fragment::{clamps, clamps_fragments};
 use crate::state::framebuffer;
 use crate::state::pixel::format::Base;
 use crate::state::prelude::*;
-use crate::state::program::executable::Executable;
+use crate::state::program::executable::{Executable, numbered_unit};
 use crate::state::program::{self, Part};
 use crate::state::texture::sampling;
 use fragment::{Channels, Texture};
@@ -61,8 +62,7 @@ fn find<K: Copy + Eq + Hash + Display>(
     let executable = match known {
         Some(executable) => executable,
         None => {
-            let unit = |name: &str| name.trim_start_matches("unit").parse().unwrap_or(0);
-            let executable = Executable::build(state, stage, &key.to_string(), unit)?;
+            let executable = Executable::build(state, stage, &key.to_string(), numbered_unit)?;
             let all = &mut shaders(&mut state.compat.shaders).all;
             if all.len() == KEPT {
                 all.clear();
@@ -101,13 +101,13 @@ fn provides((executable, stages): &Part, stage: Stage) -> bool {
 
 /// Whether the fragment stage gives each fragment the colour that it came with.
 pub fn passes_color_through(state: &GlState) -> bool {
-    !program::is_in_use(state)
+    !program::replaces_fixed_function(state)
         && !state.enabled(Capability::Fog)
         && !state.enabled(Capability::ColorSum)
         && (0..COORDINATE_SETS).all(|unit| texture(state, unit).is_none())
 }
 
-/// Adds to the application's `parts` the stages that they lack.
+/// Adds to the application's `parts` the stages that they lack: assembly programs, or else generated shaders.
 pub fn complete(state: &mut GlState, parts: &mut Vec<Part>) -> Result {
     if let Some(vertex) = state.compat.raster.vertex_stage() {
         parts.retain(|part| provides(part, Stage::Fragment));
@@ -116,7 +116,18 @@ pub fn complete(state: &mut GlState, parts: &mut Vec<Part>) -> Result {
     }
     let has = |stage| parts.iter().any(|part| provides(part, stage));
     let (has_vertex, has_fragment) = (has(Stage::Vertex), has(Stage::Fragment));
-    let mut wanted = vertex::Wanted::EVERYTHING;
+    let vertex_program = assembly::choose(state, Target::Vertex, has_vertex)?;
+    let fragment_program = assembly::choose(state, Target::Fragment, has_fragment)?;
+    let mut wanted = match &state.compat.assembly.in_use[Target::Fragment as usize] {
+        Some(program) if parts.is_empty() => program.varyings,
+        _ => vertex::EVERYTHING,
+    };
+    let (has_vertex, has_fragment) =
+        (has_vertex || vertex_program.is_some(), has_fragment || fragment_program.is_some());
+    if let Some(part) = vertex_program {
+        parts.insert(0, part);
+    }
+    parts.extend(fragment_program);
     (state.compat.shaders.has_fixed_vertices, state.compat.shaders.palette) = (!has_vertex, None);
     state.textures.stale = if has_fragment { Dirty::TEXTURES } else { Dirty::TEXTURES | Dirty::PROGRAM };
     if !has_fragment {

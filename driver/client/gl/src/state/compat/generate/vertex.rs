@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use mgpipe_core::state::Topology;
+use mgpipe_glsl::assembly::Varyings;
 
 use crate::api::bits;
 use crate::state::compat::fragment::{FogDistance, FogSource};
@@ -52,17 +53,8 @@ pub struct Key {
     has_palette: bool,
 }
 
-/// The outputs that the next stage may read.
-#[derive(Clone, Copy)]
-pub struct Wanted {
-    pub coordinate_sets: u8,
-    pub secondary_color: bool,
-    pub fog: bool,
-}
-
-impl Wanted {
-    pub const EVERYTHING: Self = Self { coordinate_sets: !0, secondary_color: true, fog: true };
-}
+/// What a shader in the next stage may read.
+pub const EVERYTHING: Varyings = Varyings { coordinate_sets: !0, secondary_color: true, fog: true };
 
 fn lighting(state: &GlState) -> Lighting {
     let (lighting, enabled) = (&state.compat.lighting, state.enabled_mask(Capability::Light) as u8);
@@ -81,7 +73,7 @@ fn lighting(state: &GlState) -> Lighting {
 }
 
 impl Key {
-    pub fn new(state: &GlState, wanted: Wanted) -> Self {
+    pub fn new(state: &GlState, wanted: Varyings) -> Self {
         let generated =
             |unit: usize| (wanted.coordinate_sets >> unit & 1 != 0).then(|| state.compat.units[unit].generated());
         let draws_points = state.draws.primitive == Topology::Points;
