@@ -21,7 +21,8 @@ const EXTENSIONS: &str = "EGL_EXT_buffer_age EGL_EXT_create_context_robustness E
     EGL_EXT_swap_buffers_with_damage EGL_IMG_context_priority \
     EGL_KHR_config_attribs EGL_KHR_create_context EGL_KHR_create_context_no_error EGL_KHR_fence_sync \
     EGL_KHR_get_all_proc_addresses EGL_KHR_gl_colorspace EGL_KHR_gl_renderbuffer_image \
-    EGL_KHR_gl_texture_2D_image EGL_KHR_image_base EGL_KHR_no_config_context EGL_KHR_surfaceless_context \
+    EGL_KHR_gl_texture_2D_image EGL_KHR_gl_texture_cubemap_image EGL_KHR_image_base EGL_KHR_no_config_context \
+    EGL_KHR_reusable_sync EGL_KHR_surfaceless_context \
     EGL_KHR_swap_buffers_with_damage EGL_KHR_wait_sync EGL_MESA_configless_context";
 
 /// The arguments of `eglGetPlatformDisplay`. Equal ones give the same display.
@@ -204,7 +205,10 @@ pub fn initialize(handle: Name, major: Out<i32>, minor: Out<i32>) -> Result {
 
 pub fn terminate(handle: Name) -> Result {
     let ended = lock(&find(handle)?.session).take();
-    ended.inspect(|session| session.display.native.terminate());
+    if let Some(session) = ended {
+        lock(&session.syncs.objects).values().for_each(|sync| sync.abandon());
+        session.display.native.terminate();
+    }
     Ok(())
 }
 

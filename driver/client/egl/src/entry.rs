@@ -81,6 +81,7 @@ macro_rules! for_each_entry_point {
             eglDestroySyncKHR(display: Name, sync: Name) -> u32 = sync::destroy;
             eglClientWaitSync(display: Name, sync: Name, flags: i32, timeout: u64) -> i32 = sync::client_wait;
             eglClientWaitSyncKHR(display: Name, sync: Name, flags: i32, timeout: u64) -> i32 = sync::client_wait;
+            eglSignalSyncKHR(display: Name, sync: Name, mode: i32) -> u32 = sync::signal;
             eglWaitSync(display: Name, sync: Name, flags: i32) -> u32 = sync::server_wait;
             eglWaitSyncKHR(display: Name, sync: Name, flags: i32) -> u32 = sync::server_wait;
             eglGetSyncAttrib(display: Name, sync: Name, name: i32, value: Out<isize>) -> u32 = sync::get_attribute;

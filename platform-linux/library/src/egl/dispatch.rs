@@ -38,6 +38,7 @@ crate::glvnd::dispatch_stubs! {
     eglCreateSyncKHR(display: usize, kind: i32, list: usize) -> usize, by_display(display);
     eglDestroySyncKHR(display: usize, sync: usize) -> u32, by_display(display);
     eglClientWaitSyncKHR(display: usize, sync: usize, flags: i32, timeout: u64) -> i32, by_display(display);
+    eglSignalSyncKHR(display: usize, sync: usize, mode: i32) -> u32, by_display(display);
     eglWaitSyncKHR(display: usize, sync: usize, flags: i32) -> u32, by_display(display);
     eglGetSyncAttribKHR(display: usize, sync: usize, name: i32, value: usize) -> u32, by_display(display);
 }
