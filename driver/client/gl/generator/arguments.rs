@@ -138,7 +138,14 @@ fn convert(command: &Command, function: &Function, index: usize, wanted: &Wanted
         }
         "In" | "Out" => format!("{wanted}::<{pointee}>::new(&{word}, {})", lengths::promised(command, parameter)?),
         "Text" => {
-            let length = text_length(command).map_or("-1".into(), |length| format!("w[{length}] as i32"));
+            let length = match text_length(command) {
+                // This command marks a terminated string with zero.
+                Some(at) if command.name == "glLabelObjectEXT" => {
+                    format!("match w[{at}] as i32 {{ 0 => -1, length => length }}")
+                }
+                Some(at) => format!("w[{at}] as i32"),
+                None => "-1".into(),
+            };
             format!("Text::new(&{word}, {length})")
         }
         "Texts" => {

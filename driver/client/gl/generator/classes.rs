@@ -29,7 +29,7 @@ const NEVER_LISTED: &[&str] = &[
     "gl{VertexAttribBinding,VertexBindingDivisor,VertexArray,InterleavedArrays,ClientActiveTexture,LockArrays}",
     "gl{Enable,Disable}{ClientState,VertexAttribArray,VertexArrayAttrib}",
     "gl{Push,Pop}{ClientAttrib,DebugGroup}",
-    "gl{UnlockArrays,PrimitiveRestartIndexNV,MapBuffer,MapNamedBuffer,Unmap,TexBuffer,TextureBuffer}",
+    "gl{UnlockArrays,PrimitiveRestartIndex,MapBuffer,MapNamedBuffer,Unmap,TexBuffer,TextureBuffer}",
     "gl{,Named,Copy,CopyNamed,Clear,ClearNamed}Buffer{Data,SubData,Storage}",
     "glBind{Buffer,VertexArray,VertexBuffer,Framebuffer,Renderbuffer,AttribLocation,FragData,ProgramPipeline}",
     "gl{,Named}{Framebuffer,Renderbuffer}",

@@ -161,8 +161,9 @@ pub enum Location {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct TextureSlot {
     pub texture: Texture,
-    /// The unit that it starts with.
+    /// The unit that it starts with, and whether the shader chose that.
     pub unit: u32,
+    pub has_binding: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::{Capabilities, Features as Ability, FormatUsage};
+use mgpipe_core::state::Stage;
 
 use crate::api::features::*;
 
@@ -40,6 +41,7 @@ extensions! {
     caps;
 
     // Contexts and debugging.
+    ANDROID_extension_pack_es31a: ES_3_2 [SRGB_DECODE_CONTROL] if has_fragment_memory(caps);
     ARB_compatibility: COMPAT;
     ARB_debug_output: DESKTOP;
     ARB_direct_state_access: GL_3_1;
@@ -47,6 +49,7 @@ extensions! {
     ARB_robust_buffer_access_behavior: GL_3_1;
     ARB_robustness: DESKTOP;
     ARB_sync: DESKTOP;
+    EXT_debug_label: ALL;
     EXT_robustness: ES;
     KHR_debug: ALL;
     KHR_no_error: ALL;
@@ -84,6 +87,7 @@ extensions! {
     ARB_vertex_type_2_10_10_10_rev: DESKTOP;
     EXT_base_instance: ES_3_0 [FIRST_INSTANCE];
     EXT_draw_elements_base_vertex: ES;
+    EXT_draw_instanced: ES;
     EXT_draw_range_elements: COMPAT;
     EXT_instanced_arrays: ES;
     EXT_multi_draw_arrays: COMPAT | ES;
@@ -111,18 +115,20 @@ extensions! {
     EXT_blend_minmax: COMPAT | ES;
     EXT_blend_subtract: COMPAT;
     EXT_clip_control: ES;
+    EXT_clip_cull_distance: ES_3_0 [CLIP_DISTANCE, CULL_DISTANCE];
     EXT_depth_clamp: ES [DEPTH_CLAMP];
     EXT_draw_buffers2: DESKTOP [INDEPENDENT_BLEND];
     EXT_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];
     EXT_polygon_offset_clamp: ALL [DEPTH_BIAS_CLAMP];
     EXT_provoking_vertex: DESKTOP;
     EXT_stencil_wrap: COMPAT;
-    KHR_blend_equation_advanced: ES_3_0;
-    KHR_blend_equation_advanced_coherent: ES_3_0;
+    KHR_blend_equation_advanced: GL_3_0 | ES_3_0;
+    KHR_blend_equation_advanced_coherent: GL_3_0 | ES_3_0;
     NV_blend_square: COMPAT;
     NV_depth_clamp: DESKTOP [DEPTH_CLAMP];
     OES_draw_buffers_indexed: ES_3_0 [INDEPENDENT_BLEND];
     OES_sample_shading: ES_3_2;
+    OES_viewport_array: ES_3_2 if caps.limits.viewports >= 16;
 
     // Queries and transform feedback.
     ARB_conditional_render_inverted: GL_3_0;
@@ -139,7 +145,7 @@ extensions! {
     EXT_occlusion_query_boolean: ES;
     EXT_timer_query: DESKTOP;
     EXT_transform_feedback: GL_3_0;
-    NV_conditional_render: DESKTOP;
+    NV_conditional_render: ALL;
 
     // The compatibility profile.
     ARB_color_buffer_float: DESKTOP if caps.supports(Format::Rgba32Float, FormatUsage::ATTACHMENT);
@@ -202,6 +208,7 @@ extensions! {
     ARB_parallel_shader_compile: DESKTOP;
     KHR_parallel_shader_compile: ALL;
     ARB_shader_precision: GL_3_2 [DOUBLES];
+    ARB_shader_stencil_export: DESKTOP [STENCIL_EXPORT];
     ARB_shader_storage_buffer_object: GL_3_2 [COMPUTE];
     ARB_shader_subroutine: GL_3_2;
     ARB_shader_texture_image_samples: GL_3_2 [TEXTURE_QUERIES];
@@ -221,6 +228,8 @@ extensions! {
     EXT_geometry_shader: ES_3_2;
     EXT_gpu_shader5: ES_3_2;
     EXT_primitive_bounding_box: ES_3_2;
+    EXT_separate_shader_objects: ES;
+    EXT_shader_group_vote: ES_3_0;
     EXT_shader_implicit_conversions: ES_3_1;
     EXT_shader_integer_mix: GL_3_0 | ES_3_0;
     EXT_shader_io_blocks: ES_3_2;
@@ -284,6 +293,7 @@ extensions! {
     ARB_window_pos: COMPAT;
     EXT_abgr: DESKTOP;
     EXT_bgra: COMPAT;
+    EXT_clear_texture: ES_3_1;
     EXT_copy_image: ES_3_2;
     EXT_copy_texture: COMPAT;
     EXT_packed_float: DESKTOP;
@@ -309,6 +319,7 @@ extensions! {
     EXT_texture_mirror_clamp_to_edge: ES [MIRROR_CLAMP_TO_EDGE];
     EXT_texture_norm16: ES_3_0 if caps.supports(Format::Rgba16Unorm, FormatUsage::ATTACHMENT);
     EXT_texture_object: COMPAT;
+    EXT_texture_query_lod: ES_3_0 [TEXTURE_QUERIES];
     EXT_texture_rectangle: COMPAT;
     EXT_texture_rg: ES;
     EXT_texture_shared_exponent: DESKTOP;
@@ -320,9 +331,11 @@ extensions! {
     EXT_texture_storage: ES;
     EXT_texture_swizzle: DESKTOP;
     EXT_texture_type_2_10_10_10_REV: ES;
+    EXT_texture_view: ES_3_1 [TEXTURE_VIEW];
     EXT_unpack_subimage: ES;
     KHR_texture_compression_astc_ldr: ALL;
     KHR_texture_compression_astc_sliced_3d: ALL;
+    NV_image_formats: ES_3_1 if caps.supports(Format::Rg11B10Float, FormatUsage::STORAGE);
     NV_pack_subimage: ES;
     NV_texture_barrier: DESKTOP [TEXTURE_BARRIER];
     NV_texture_rectangle: COMPAT;
@@ -366,7 +379,9 @@ extensions! {
     EXT_framebuffer_sRGB: DESKTOP [SRGB_WRITE_CONTROL];
     EXT_packed_depth_stencil: DESKTOP;
     EXT_read_format_bgra: ES;
+    EXT_render_snorm: ES_3_1;
     EXT_sRGB_write_control: ES_3_0 [SRGB_WRITE_CONTROL];
+    NV_draw_buffers: ES;
     NV_fbo_color_attachments: ES;
     NV_read_buffer: ES;
     NV_read_depth: ES;
@@ -381,6 +396,12 @@ extensions! {
     OES_rgb8_rgba8: ES;
     OES_stencil8: ES;
     OES_surfaceless_context: ES;
+}
+
+/// Whether fragment shaders have the storage blocks, the buffer of counters and the images that Android asks for.
+fn has_fragment_memory(capabilities: &Capabilities) -> bool {
+    let fragment = &capabilities.limits.stages[Stage::Fragment as usize];
+    fragment.storage_buffers >= 8 && fragment.images >= 4
 }
 
 /// All that a context of this version has with these capabilities, less the `hidden` extensions.

@@ -151,6 +151,10 @@ fn with_label(state: &GlState, namespace: u32, name: u32, action: &dyn Fn(&Label
         gl::SAMPLER => shared.textures.samplers.get(name).map(|object| action(object.label())),
         gl::RENDERBUFFER => shared.framebuffers.renderbuffers.get(name).map(|object| action(object.label())),
         gl::FRAMEBUFFER => state.framebuffers.names.get(name).map(|object| action(object.label())),
+        gl::DISPLAY_LIST if state.has(COMPAT) => {
+            let exists = shared.lists.names.borrow().contains(&name);
+            exists.then(|| action(shared.lists.labels.borrow_mut().entry(name).or_default()))
+        }
         _ => return Err(InvalidEnum("unknown kind of object")),
     };
     found.ok_or(InvalidValue("no object of this kind has this name"))
@@ -191,4 +195,39 @@ pub fn set_sync_label(state: &mut GlState, sync: usize, text: Text) -> Result {
 pub fn get_sync_label(state: &GlState, sync: usize, capacity: usize, length: Out<i32>, text: Out<u8>) -> Result {
     return_label(sync::find(state, sync)?.label(), capacity, &length, &text);
     Ok(())
+}
+
+/// `EXT_debug_label` has its own names for some kinds of object, and its own error for a missing one.
+fn with_older_label(state: &GlState, kind: u32, name: u32, action: &dyn Fn(&Label)) -> Result {
+    let namespace = match kind {
+        gl::BUFFER_OBJECT_EXT => gl::BUFFER,
+        gl::SHADER_OBJECT_EXT => gl::SHADER,
+        gl::PROGRAM_OBJECT_EXT => gl::PROGRAM,
+        gl::PROGRAM_PIPELINE_OBJECT_EXT => gl::PROGRAM_PIPELINE,
+        gl::VERTEX_ARRAY_OBJECT_EXT => gl::VERTEX_ARRAY,
+        gl::QUERY_OBJECT_EXT => gl::QUERY,
+        same => same,
+    };
+    with_label(state, namespace, name, action).map_err(|error| match error {
+        InvalidValue(why) => InvalidOperation(why),
+        other => other,
+    })
+}
+
+#[doc(alias = "glLabelObjectEXT")]
+pub fn set_older_label(state: &mut GlState, kind: u32, name: u32, text: Text) -> Result {
+    let text = if text.is_null() { &[] } else { text.bytes()? };
+    with_older_label(state, kind, name, &|label| *label.borrow_mut() = text.into())
+}
+
+#[doc(alias = "glGetObjectLabelEXT")]
+pub fn get_older_label(
+    state: &GlState,
+    kind: u32,
+    name: u32,
+    capacity: usize,
+    length: Out<i32>,
+    text: Out<u8>,
+) -> Result {
+    with_older_label(state, kind, name, &|label| return_label(label, capacity, &length, &text))
 }

@@ -7,7 +7,7 @@ use mgpipe_core::state::Viewport;
 use super::enable::Capability;
 use crate::state::prelude::*;
 
-pub const ARRAYS: Features = ext::ARB_viewport_array;
+pub const ARRAYS: Features = ext::ARB_viewport_array.or(ext::OES_viewport_array);
 
 gl_enum! {
     #[derive(Default)]

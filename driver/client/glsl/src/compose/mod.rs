@@ -156,6 +156,7 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
             coverage::finish_vertices(last, &fragment, key.coverage);
         }
         drafts.push(fragment);
+        pieces::offset_draws(&mut drafts[0]);
         if key.colors.is_some_and(|outputs| outputs.is_ordered()) {
             pieces::offset_numbers(&mut drafts);
         }

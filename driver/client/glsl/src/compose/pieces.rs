@@ -8,17 +8,21 @@ use super::draft::Draft;
 use crate::front::declaration::Storage;
 use crate::{Numeric, Stage};
 
-/// Makes the stages number instances, primitives and draws as in the whole.
+/// Makes the stages number instances and primitives as in the whole.
 pub fn offset_numbers(drafts: &mut [Draft]) {
     let has_geometry = drafts.iter().any(|draft| draft.stage == Stage::Geometry);
     for draft in drafts {
         offset(draft, BuiltIn::InstanceIndex, "gl_PieceInstance");
-        offset(draft, BuiltIn::DrawIndex, "gl_PieceDraw");
         // Behind a geometry shader, it is whatever that one wrote.
         if draft.stage != Stage::Fragment || !has_geometry {
             offset(draft, BuiltIn::PrimitiveId, "gl_PiecePrimitive");
         }
     }
+}
+
+/// The commands of any multiple draw may be sent one by one.
+pub fn offset_draws(vertex: &mut Draft) {
+    offset(vertex, BuiltIn::DrawIndex, "gl_PieceDraw");
 }
 
 fn offset(draft: &mut Draft, built_in: BuiltIn, first: &str) {

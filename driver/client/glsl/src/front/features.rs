@@ -131,6 +131,7 @@ features! {
     PackUnorm2x16: 400, 300;
     Votes: 460, 0;
     VotesArb: 0, 0;
+    VotesExt: 0, 0;
 
     // Variables.
     BoundingBox: 0, 320;

@@ -78,6 +78,16 @@ impl Rules {
         (self.widen(widest), end, offsets)
     }
 
+    /// The bytes at a block's end that only a stated stride of its last member accounts for.
+    pub fn trailing_padding(self, block: &Field) -> u64 {
+        let last = block.members().iter().max_by_key(|member| member.qualifiers.offset);
+        let padding = |last: &Field| {
+            let stride = u64::from(*last.strides.arrays.first()?);
+            Some(stride.saturating_sub(self.of(last).measure(last, &last.dimensions[1..]).1))
+        };
+        last.and_then(padding).unwrap_or(0)
+    }
+
     /// Of the outermost of these dimensions; 0 if there is none.
     pub fn stride(self, field: &Field, dimensions: &[u32]) -> u32 {
         dimensions.first().map_or(0, |&length| (self.measure(field, dimensions).1 / u64::from(length.max(1))) as u32)

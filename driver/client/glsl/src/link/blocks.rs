@@ -151,7 +151,7 @@ impl Linker<'_> {
             ),
         };
         let rules = Rules::of_block(field);
-        let size = rules.members(field).1.next_multiple_of(16);
+        let size = (rules.members(field).1 - rules.trailing_padding(field)).next_multiple_of(16);
         let count = element_count(&field.dimensions);
         ensure!(size <= max_size.into(), "block '{name}' has {size} bytes; the limit is {max_size}");
         ensure!(

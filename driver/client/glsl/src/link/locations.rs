@@ -135,7 +135,7 @@ pub fn assign_colors(fragment: &mut Lowered, options: &LinkOptions, context: &Op
     Ok(occupancy[0].0.iter().rev().fold(0, |mask, &taken| mask << 1 | u32::from(taken != 0)))
 }
 
-/// Checks the locations that a shader gave its varyings. glslang has checked that none overlap.
+/// Checks the locations that a shader gave its varyings. The front end has checked that none overlap.
 pub fn check_varying_locations(stage: &Lowered, limits: &Limits) -> Result {
     let limits = limits.stage(stage.stage);
     for (storage, end, components) in [

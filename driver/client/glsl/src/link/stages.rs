@@ -40,8 +40,9 @@ pub fn check_combination(stages: &[Lowered], separable: bool) -> Result<Version>
 pub fn check(lowered: &Lowered, limits: &Limits) -> Result {
     let Lowered { stage, layout, version, .. } = *lowered;
     let written = |name| lowered.leaf(Storage::Output, name).filter(|leaf| leaf.written);
+    let declared = |name| lowered.leaf(Storage::Output, name);
     let distances =
-        ["gl_ClipDistance", "gl_CullDistance"].into_iter().filter_map(written).map(|leaf| leaf.elements()).sum();
+        ["gl_ClipDistance", "gl_CullDistance"].into_iter().filter_map(declared).map(|leaf| leaf.elements()).sum();
     let bound = |what, value: u32, limit: u32| {
         ensure!(value <= limit, "the {stage} shader has {value} {what}; the limit is {limit}");
         Ok(())

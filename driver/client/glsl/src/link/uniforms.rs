@@ -61,6 +61,11 @@ fn trim(declaration: &mut Declaration) {
     }
 }
 
+/// Programs expect to find a small uniform that has an initialiser, as they do on Mesa, even if no code reads it.
+fn is_always_active(declaration: &Declaration) -> bool {
+    (1..=4).contains(&declaration.initial.len())
+}
+
 /// The bytes that packing would save on an element of an array.
 fn gap(basic: Basic) -> u32 {
     basic.numeric().filter(|numeric| numeric.can_be_packed()).map_or(0, |it| it.column_stride() - it.column_size())
@@ -90,10 +95,8 @@ impl Linker<'_> {
                 *users.entry(&leaf.name).or_default() |= stage.stage;
             }
         }
-        for declaration in declarations
-            .iter()
-            .filter(|declaration| declaration.used || declaration.field.qualifiers.location.is_some())
-        {
+        let is_kept = |it: &&Declaration| it.used || it.field.qualifiers.location.is_some() || is_always_active(it);
+        for declaration in declarations.iter().filter(is_kept) {
             self.uniform(declaration, &users)?;
         }
         let padded = self.reflection.constants.len().next_multiple_of(16);
@@ -113,7 +116,7 @@ impl Linker<'_> {
             let elements = resource.elements();
             let scalars = resource.basic.numeric().map_or(0, Numeric::components) * elements;
             let values = initial.split_off(..scalars as usize).unwrap_or_default();
-            let stages = users.get(&*resource.leaf).copied();
+            let stages = users.get(&*resource.leaf).copied().or(is_always_active(declaration).then_some(Stages::NONE));
             let index = stages.map(|_| self.reflection.uniforms.len() as u32);
             if let Some(stages) = stages {
                 let place = match resource.basic {
@@ -197,13 +200,16 @@ impl Linker<'_> {
         let first = self.home(resource, count, |linker, home| {
             let slots = linker.texture_slots(resource.basic);
             home.base = slots.len() as u32;
-            slots.extend((0..count).map(|_| TextureSlot { texture, unit: 0 }));
+            slots.extend((0..count).map(|_| TextureSlot { texture, unit: 0, has_binding: false }));
             Ok(())
         })? + resource.first;
         if let Some(unit) = unit {
             ensure!(unit + resource.elements() <= units, "the binding of '{}' is too large", resource.name);
             let slots = &mut self.texture_slots(resource.basic)[first as usize..];
-            slots.iter_mut().zip(unit..unit + resource.elements()).for_each(|(slot, unit)| slot.unit = unit);
+            slots
+                .iter_mut()
+                .zip(unit..unit + resource.elements())
+                .for_each(|(slot, unit)| (slot.unit, slot.has_binding) = (unit, true));
         }
         Ok(Place::Slot(first))
     }

@@ -129,6 +129,11 @@ pub fn clear_range_of(
     Ok(())
 }
 
+/// These commands have an error of their own for an empty binding.
+fn cleared(state: &GlState, target: Target) -> Result<Object<Buffer>> {
+    bound(state, target).map_err(|error| InvalidValue(error.parts().2))
+}
+
 #[doc(alias = "glClearBufferSubData")]
 pub fn clear_range(
     ctx: &mut Context,
@@ -140,7 +145,7 @@ pub fn clear_range(
     ty: u32,
     value: In<u8>,
 ) -> Result {
-    clear_range_of(ctx, bound(&ctx.state, target)?, internal_format, offset, size, format, ty, value)
+    clear_range_of(ctx, cleared(&ctx.state, target)?, internal_format, offset, size, format, ty, value)
 }
 
 #[doc(alias = "glClearNamedBufferData")]
@@ -158,7 +163,7 @@ pub fn clear_of(
 
 #[doc(alias = "glClearBufferData")]
 pub fn clear(ctx: &mut Context, target: Target, internal_format: u32, format: u32, ty: u32, value: In<u8>) -> Result {
-    clear_of(ctx, bound(&ctx.state, target)?, internal_format, format, ty, value)
+    clear_of(ctx, cleared(&ctx.state, target)?, internal_format, format, ty, value)
 }
 
 #[doc(alias = "glNamedBufferSubData")]

@@ -52,6 +52,8 @@ fn is_allowed_in_es(client: &Client, format: &InternalFormat) -> bool {
             (gl::RGBA, gl::UNSIGNED_BYTE) => is_fixed,
             (gl::BGRA, gl::UNSIGNED_BYTE | gl::UNSIGNED_SHORT_4_4_4_4_REV | gl::UNSIGNED_SHORT_1_5_5_5_REV) => is_fixed,
             (gl::RGBA, gl::UNSIGNED_SHORT) => is_fixed && format.natural.info().color_bits[0] == 16,
+            (gl::RGBA, gl::BYTE) => format.numeric() == Numeric::Snorm,
+            (gl::RGBA, gl::SHORT) => format.numeric() == Numeric::Snorm && format.natural.info().color_bits[0] == 16,
             (gl::RGBA, gl::FLOAT) => format.numeric() == Numeric::Float,
             (gl::RGBA_INTEGER, ty) => ty == format.component_type(),
             (gl::DEPTH_COMPONENT, gl::UNSIGNED_SHORT | gl::UNSIGNED_INT | gl::FLOAT) => true,

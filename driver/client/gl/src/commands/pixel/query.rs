@@ -212,7 +212,9 @@ impl Resource {
             gl::IMAGE_PIXEL_FORMAT => only(is_image, format),
             gl::IMAGE_PIXEL_TYPE => only(is_image, ty),
             gl::IMAGE_TEXEL_SIZE => only(is_image, 8 * info.block_bytes),
-            gl::IMAGE_FORMAT_COMPATIBILITY_TYPE => only(self.target.is_some(), gl::IMAGE_FORMAT_COMPATIBILITY_BY_SIZE),
+            gl::IMAGE_FORMAT_COMPATIBILITY_TYPE => {
+                only(self.target.is_some_and(|it| it != TextureTarget::Buffer), gl::IMAGE_FORMAT_COMPATIBILITY_BY_SIZE)
+            }
             gl::IMAGE_COMPATIBILITY_CLASS => only(
                 is_image,
                 match info.color_bits {

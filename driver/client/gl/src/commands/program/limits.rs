@@ -11,6 +11,7 @@ use crate::state::program::{ATOMIC_COUNTERS, COMPUTE, PARALLEL_COMPILE, STORAGE_
 
 const ES_2_COMPATIBLE: Features = ES.or(ext::ARB_ES2_compatibility);
 
+const CULL_DISTANCES: Features = ext::ARB_cull_distance.or(ext::EXT_clip_cull_distance);
 const GATHER: Features = ext::ARB_texture_gather.or(ES_3_1);
 
 /// A limit that each stage has: its names in stage order, the features that have it, and its value.
@@ -99,7 +100,7 @@ state_table! {
         MIN_PROGRAM_TEXTURE_GATHER_OFFSET if GATHER => state.limits().gather_offset[0],
         MAX_PROGRAM_TEXTURE_GATHER_OFFSET if GATHER => state.limits().gather_offset[1],
         MAX_PROGRAM_TEXTURE_GATHER_COMPONENTS_ARB if ext::ARB_texture_gather => 4,
-        MAX_CULL_DISTANCES | MAX_COMBINED_CLIP_AND_CULL_DISTANCES if ext::ARB_cull_distance => of(state).cull_distances,
+        MAX_CULL_DISTANCES | MAX_COMBINED_CLIP_AND_CULL_DISTANCES if CULL_DISTANCES => of(state).cull_distances,
         MAX_SUBROUTINES if SUBROUTINES => of(state).subroutines,
         MAX_SUBROUTINE_UNIFORM_LOCATIONS if SUBROUTINES => of(state).subroutine_locations,
         MAX_PATCH_VERTICES if TESSELLATION => of(state).patch_vertices,

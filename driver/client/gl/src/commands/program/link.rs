@@ -152,7 +152,7 @@ pub fn set_parameter(state: &mut GlState, program: u32, parameter: u32, value: i
     let program = named(state, program)?;
     let program = &mut *program.borrow_mut();
     let flag = match parameter {
-        gl::PROGRAM_BINARY_RETRIEVABLE_HINT => &mut program.retrievable,
+        gl::PROGRAM_BINARY_RETRIEVABLE_HINT => &mut program.next_retrievable,
         gl::PROGRAM_SEPARABLE if state.has(SEPARABLE) => &mut program.options.separable,
         _ => return Err(InvalidEnum("unknown program parameter")),
     };

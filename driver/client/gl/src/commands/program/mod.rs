@@ -31,7 +31,7 @@ pub const UNIFORM_BLOCKS: Features = ext::ARB_uniform_buffer_object.or(ES_3_0);
 pub const FEEDBACK: Features = GL_3_0.or(ES_3_0);
 pub const BINARIES: Features = ext::ARB_get_program_binary.or(ext::OES_get_program_binary).or(ES_3_0);
 pub const SUBROUTINES: Features = ext::ARB_shader_subroutine;
-pub const SEPARABLE: Features = ext::ARB_separate_shader_objects.or(ES_3_1);
+pub const SEPARABLE: Features = ext::ARB_separate_shader_objects.or(ext::EXT_separate_shader_objects).or(ES_3_1);
 
 gl_enum! {
     impl Stage ("unknown shader type") {

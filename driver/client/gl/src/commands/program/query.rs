@@ -121,11 +121,9 @@ fn get_linked_parameter(state: &GlState, name: u32, parameter: u32, answer: Answ
             linked.as_ref().map_or(0, |linked| linked.program.to_binary().len()).into()
         }
         gl::PROGRAM_BINARY_RETRIEVABLE_HINT if state.has(ext::ARB_get_program_binary.or(ES_3_0)) => {
-            program.retrievable.into()
+            if state.has(ES) { program.next_retrievable } else { program.retrievable }.into()
         }
-        gl::PROGRAM_SEPARABLE if state.has(SEPARABLE) => {
-            program.linked().is_some_and(|linked| linked.program.separable).into()
-        }
+        gl::PROGRAM_SEPARABLE if state.has(SEPARABLE) => (program.linked && program.options.separable).into(),
         gl::GEOMETRY_VERTICES_OUT if state.has(GEOMETRY) => layout(Stage::Geometry)?.output_vertices.into(),
         gl::GEOMETRY_INPUT_TYPE if state.has(GEOMETRY) => primitive(layout(Stage::Geometry)?.input).into(),
         gl::GEOMETRY_OUTPUT_TYPE if state.has(GEOMETRY) => match layout(Stage::Geometry)?.output {

@@ -15,7 +15,9 @@ fn target_of(texture: &Object<Texture>) -> TextureTarget {
 
 /// A wrong target is the object's fault here, and not an enum's.
 fn for_object<T>(outcome: Result<T>) -> Result<T> {
-    outcome.map_err(|error| if error == ImageTarget::UNSUITED { UNSUITED_TEXTURE } else { error })
+    outcome.map_err(|error| {
+        if [ImageTarget::UNSUITED, parameter::NO_SAMPLER].contains(&error) { UNSUITED_TEXTURE } else { error }
+    })
 }
 
 fn subject(texture: Object<Texture>) -> Subject {

@@ -17,7 +17,8 @@ use crate::state::texture::target;
 use crate::state::texture::target::{ImageTarget, TextureTarget};
 
 const STENCIL_TEXTURING: Features = ext::ARB_stencil_texturing.or(ES_3_1);
-const VIEWS: Features = ext::ARB_texture_view.or(ext::OES_texture_view);
+const VIEWS: Features = ext::ARB_texture_view.or(ext::OES_texture_view).or(ext::EXT_texture_view);
+pub const NO_SAMPLER: Error = InvalidEnum("a multisample texture has no sampler state");
 const STENCIL_MODES: [u32; 2] = [gl::DEPTH_COMPONENT, gl::STENCIL_INDEX];
 
 gl_enum! {
@@ -59,7 +60,7 @@ fn validate_parameter(state: &GlState, texture: &Texture, name: u32, value: Para
 }
 
 fn check_sampler(target: TextureTarget, sampler: &Sampler) -> Result {
-    require(!target.is_multisampled(), InvalidEnum("a multisample texture has no sampler state"))?;
+    require(!target.is_multisampled(), NO_SAMPLER)?;
     let clamps = |&wrap: &Wrapping| {
         wrap == Wrapping::ClampToEdge
             || (target == TextureTarget::Rectangle && matches!(wrap, Wrapping::Clamp | Wrapping::ClampToBorder))
@@ -103,7 +104,13 @@ pub fn get(state: &GlState, texture: &Object<Texture>, name: u32, answer: Answer
         if texture.target == TextureTarget::Volume { 1 } else { texture.target.pipe_size(image.size)[2] }
     };
     let first = texture.surface(0, 0).zip(texture.image(0, 0).map(layers)).filter(|_| texture.immutable_levels > 0);
+    let is_clamped = state.has(DESKTOP) && texture.immutable_levels > 0;
     answer.put(match name {
+        // Desktop drivers report an immutable texture's levels as they are clamped, and ES asks for them as they were set.
+        gl::TEXTURE_BASE_LEVEL if is_clamped => texture.base_level().into(),
+        gl::TEXTURE_MAX_LEVEL if is_clamped && parameters.max_level != Parameters::MAX_LEVEL => {
+            texture.max_level().into()
+        }
         gl::TEXTURE_BASE_LEVEL if state.has(NOT_ES_2) => parameters.base_level.into(),
         gl::TEXTURE_MAX_LEVEL => parameters.max_level.into(),
         gl::TEXTURE_SWIZZLE_R..=gl::TEXTURE_SWIZZLE_A if state.has(NOT_ES_2) => {

@@ -116,7 +116,10 @@ pub fn get_double(state: &GlState, index: usize, name: u32, answer: Answer) -> R
 }
 
 pub fn set_enabled(state: &mut GlState, index: usize, enabled: bool) -> Result {
-    require_array(state)?;
+    // Programs tidy up after they have unbound their array, and other drivers let them.
+    if enabled {
+        require_array(state)?;
+    }
     if (state.vertices.bound.borrow().arrays().enabled >> index & 1 != 0) != enabled {
         change(state, |arrays| arrays.enabled ^= 1 << index);
     }

@@ -71,7 +71,9 @@ pub fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Indi
         // SAFETY: with no buffer bound, the draw in progress has its commands at this address.
         None => Cow::Borrowed(unsafe { client_memory(start, span(count)) }),
     };
-    (0..count).map_while(|index| bytes.get(index * stride..index * stride + size)).try_for_each(|command| {
+    let commands = (0..count).map_while(|index| bytes.get(index * stride..index * stride + size));
+    let outcome = (0..).zip(commands).try_for_each(|(index, command)| {
+        ctx.state.dirty.update(Dirty::BUILT_INS, &mut ctx.state.draws.command, index);
         let mut words = [0_u32; 5];
         words.as_mut_bytes()[..size].copy_from_slice(command);
         let [count, instances, first, fourth, fifth] = words;
@@ -79,5 +81,7 @@ pub fn draw(ctx: &mut Context, mode: Mode, index_type: IndexType, commands: Indi
         let start = first.min(i32::MAX as u32) as usize * index_type.bytes().max(1) as usize;
         let runs = &[Run { start, count: count.min(i32::MAX as u32), base_vertex }];
         super::draw(ctx, &Draw { runs, instances, first_instance, ..shape })
-    })
+    });
+    ctx.state.dirty.update(Dirty::BUILT_INS, &mut ctx.state.draws.command, 0);
+    outcome
 }

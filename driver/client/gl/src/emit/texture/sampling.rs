@@ -165,13 +165,14 @@ fn resolve(
     slot: Slot,
 ) -> Result<(TextureBinding, Option<Emulated>)> {
     let suits = |image: &Image| {
-        scalar(texture, image) == slot.scalar && (!slot.shadow || aspect(texture, image) == Aspect::Depth)
+        (scalar(texture, image) == slot.scalar || other_sign(&ctx.state, texture, image, slot).is_some())
+            && (!slot.shadow || aspect(texture, image) == Aspect::Depth)
     };
     let Some((levels, image)) = levels(&ctx.state, texture, sampler).filter(|found| suits(found.1)) else {
         return Ok((fallback(ctx, slot)?, None));
     };
     let (aspect, size) = (aspect(texture, image), texture.target.pipe_size(image.size));
-    let has_border_texels = image.has_border();
+    let (has_border_texels, other_sign) = (image.has_border(), other_sign(&ctx.state, texture, image, slot));
     let seen = match seen_as(&ctx.state, texture, image) {
         // A comparison has one result, which the shader spreads by `shadow_components`.
         _ if slot.shadow => Base::Red.sampled(),
@@ -179,6 +180,9 @@ fn resolve(
         base => base.sampled(),
     };
     let swizzle = texture.parameters.swizzle.map(|channel| seen.get(channel as usize).copied().unwrap_or(channel));
+    if other_sign.is_some() {
+        texture.require_usage(ctx, TextureUsage::REINTERPRET)?;
+    }
     let first = texture.gather(ctx, levels.clone())?;
     let target = texture.target.pipe_target();
     let decodes = sampler.decodes_srgb || !ctx.state.can(Ability::SRGB_DECODE_CONTROL);
@@ -188,7 +192,7 @@ fn resolve(
         layers: if target == Target::Volume { 1 } else { size[2] as u16 },
         swizzle: first.simplified(swizzle),
         target,
-        format: if decodes { first.stored } else { first.stored.linear() },
+        format: other_sign.unwrap_or(if decodes { first.stored } else { first.stored.linear() }),
         aspect,
         first_level: first.level,
         levels: levels.len() as u8,
@@ -203,6 +207,18 @@ fn resolve(
     }
     let view = texture.sampled.view(ctx, &first.storage, view)?;
     Ok((TextureBinding { view, sampler: find_sampler(ctx, state)? }, emulated))
+}
+
+/// The format in which an integer sampler reads a texture of the other sign. GL leaves that undefined, but it works on
+/// other drivers.
+fn other_sign(state: &GlState, texture: &Texture, image: &Image, slot: Slot) -> Option<Format> {
+    let stored = image.surface.as_ref()?.stored;
+    let is_wanted =
+        slot.scalar != Scalar::Float && slot.scalar != image.format.scalar() && image.format.base.is_color();
+    let is_possible = state.can(Ability::TEXTURE_VIEW) && !texture.is_sibling && !image.has_border();
+    let is_twin =
+        |twin: &Format| twin.is_integer() && *twin != stored && twin.info().color_bits == stored.info().color_bits;
+    (is_wanted && is_possible && stored.is_integer()).then(|| Format::ALL.iter().copied().find(is_twin))?
 }
 
 /// The border texels that go with a view of these levels.

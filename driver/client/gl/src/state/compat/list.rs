@@ -75,6 +75,7 @@ pub struct Shared {
     /// The names in use, in order, since they are reserved in ranges. Not all have operations.
     pub names: RefCell<BTreeSet<u32>>,
     pub operations: RefCell<HashMap<u32, Rc<[Operation]>>>,
+    pub labels: RefCell<HashMap<u32, RefCell<Box<[u8]>>>>,
     /// Those with room left, the most recently used last.
     pub chunks: RefCell<Vec<Chunk>>,
 }

@@ -109,6 +109,8 @@ pub struct State {
     pub coverage: coverage::State,
     pub color_outputs: Option<color_outputs::Plan>,
     pub piece: pieces::Piece,
+    /// Which of an indirect draw's commands is being drawn by itself.
+    pub command: u32,
     pub target_copies: [Option<TargetCopy>; COLOR_ATTACHMENTS],
     pub postprocess: postprocess::State,
     pub merge: merge::State,

@@ -8,6 +8,7 @@ use crate::state::prelude::*;
 const NEVER: Features = Features::NONE;
 const LEGACY: Features = COMPAT.or(ES);
 const NORM_16: Features = DESKTOP.or(ext::EXT_texture_norm16);
+const SNORM: Features = DESKTOP.or(ext::EXT_render_snorm);
 const FLOAT: Features = DESKTOP.or(ext::EXT_color_buffer_float);
 const RGB_HALF: Features = DESKTOP.or(ext::EXT_color_buffer_half_float);
 const HALF: Features = FLOAT.or(RGB_HALF);
@@ -62,14 +63,14 @@ pub static SIZED: &[InternalFormat] = formats! { true:
     RGB10                                     Rgb            Rgb10A2Unorm         ALL      DESKTOP;
     RGB16                                     Rgb            Rgba16Unorm          NORM_16  DESKTOP;
     // Signed normalised.
-    R8_SNORM                                  Red            R8Snorm              ALL      DESKTOP;
-    RG8_SNORM                                 Rg             Rg8Snorm             ALL      DESKTOP;
+    R8_SNORM                                  Red            R8Snorm              ALL      SNORM;
+    RG8_SNORM                                 Rg             Rg8Snorm             ALL      SNORM;
     RGB8_SNORM                                Rgb            Rgba8Snorm           ALL      DESKTOP;
-    RGBA8_SNORM                               Rgba           Rgba8Snorm           ALL      DESKTOP;
-    R16_SNORM                                 Red            R16Snorm             NORM_16  DESKTOP;
-    RG16_SNORM                                Rg             Rg16Snorm            NORM_16  DESKTOP;
+    RGBA8_SNORM                               Rgba           Rgba8Snorm           ALL      SNORM;
+    R16_SNORM                                 Red            R16Snorm             NORM_16  SNORM;
+    RG16_SNORM                                Rg             Rg16Snorm            NORM_16  SNORM;
     RGB16_SNORM                               Rgb            Rgba16Snorm          NORM_16  DESKTOP;
-    RGBA16_SNORM                              Rgba           Rgba16Snorm          NORM_16  DESKTOP;
+    RGBA16_SNORM                              Rgba           Rgba16Snorm          NORM_16  SNORM;
     // Floating point.
     R16F                                      Red            R16Float             ALL      HALF;
     RG16F                                     Rg             Rg16Float            ALL      HALF;

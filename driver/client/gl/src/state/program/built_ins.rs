@@ -64,7 +64,7 @@ sources! {
     "gl_SamplerBorder" => state.textures.emulations.constants(index).border.map(f32::from_bits),
     "gl_NumSamples" => u32::from(framebuffer::facts(state).samples),
     "gl_BlendColor" => state.color.blend_color,
-    "gl_PieceDraw" => state.draws.piece.range,
+    "gl_PieceDraw" => state.draws.command + state.draws.piece.range,
     "gl_PieceInstance" => state.draws.piece.instance,
     "gl_PiecePrimitive" => state.draws.piece.primitive,
     "gl_PieceSample" => u32::from(state.draws.piece.sample.unwrap_or(0)),

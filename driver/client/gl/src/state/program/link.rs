@@ -29,6 +29,8 @@ pub struct Program {
     pub executable: Option<Rc<Executable>>,
     pub linked: bool,
     pub validated: bool,
+    /// The hint as it was last set, and as the last successful link found it.
+    pub next_retrievable: bool,
     pub retrievable: bool,
     pub is_deleted: bool,
     pub log: String,
@@ -39,7 +41,9 @@ impl Program {
         (self.linked, self.validated) = (outcome.is_ok(), false);
         self.log.clear();
         match outcome {
-            Ok(linked) => self.executable = Some(Executable::new(state, linked)),
+            Ok(linked) => {
+                (self.executable, self.retrievable) = (Some(Executable::new(state, linked)), self.next_retrievable)
+            }
             Err(log) => self.log = log,
         }
     }

@@ -25,6 +25,11 @@ pub struct Parameters {
     pub priority: f32,
 }
 
+impl Parameters {
+    /// The initial one.
+    pub const MAX_LEVEL: u32 = 1000;
+}
+
 pub struct Texture {
     pub target: TextureTarget,
     pub parameters: Parameters,
@@ -45,7 +50,7 @@ impl Texture {
     pub fn new(target: TextureTarget, features: Features) -> Self {
         let parameters = Parameters {
             base_level: 0,
-            max_level: 1000,
+            max_level: Parameters::MAX_LEVEL,
             swizzle: IDENTITY,
             depth_mode: if features.meets(COMPAT) { Base::Luminance } else { Base::Red },
             reads_stencil: false,
@@ -55,7 +60,7 @@ impl Texture {
         Self {
             target,
             parameters,
-            sampler: Sampler::of(target),
+            sampler: Sampler::of(target, features),
             immutable_levels: 0,
             is_sibling: false,
             buffer: Source::default(),
@@ -91,6 +96,14 @@ impl Texture {
         self.parameters.base_level.min(self.immutable_levels.wrapping_sub(1).into()) as u8
     }
 
+    /// Likewise.
+    pub fn max_level(&self) -> u32 {
+        match self.immutable_levels {
+            0 => self.parameters.max_level,
+            levels => self.parameters.max_level.clamp(self.base_level().into(), (levels - 1).into()),
+        }
+    }
+
     /// Whether all faces of a level are alike, and have texels.
     pub fn is_level_whole(&self, level: u8) -> bool {
         self.image(level, 0).is_some_and(|first| first.surface.is_some() && self.is_like(level, first, first.size))
@@ -105,11 +118,7 @@ impl Texture {
     pub fn chain(&self) -> Option<RangeInclusive<u8>> {
         let base = self.base_level();
         let size = self.image(base, 0).filter(|_| self.is_level_whole(base))?.size;
-        let greatest = match self.immutable_levels {
-            0 => self.parameters.max_level,
-            levels => self.parameters.max_level.clamp(base.into(), (levels - 1).into()),
-        };
-        Some(base..=greatest.min((base + self.target.chain_length(size) - 1).into()) as u8)
+        Some(base..=self.max_level().min((base + self.target.chain_length(size) - 1).into()) as u8)
     }
 
     /// Whether these levels exist, each following from the first.

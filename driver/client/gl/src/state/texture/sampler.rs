@@ -69,10 +69,13 @@ impl Default for Sampler {
 
 impl Sampler {
     /// What a new texture has.
-    pub fn of(target: TextureTarget) -> Self {
+    pub fn of(target: TextureTarget, features: Features) -> Self {
         let (wrap, minification) = ([Wrapping::ClampToEdge; 3], Minification::Linear);
         match target {
             TextureTarget::Rectangle | TextureTarget::External => Self { wrap, minification, ..Self::default() },
+            _ if target.is_multisampled() && features.meets(DESKTOP) => {
+                Self { wrap, minification: Minification::Nearest, magnification: Filter::Nearest, ..Self::default() }
+            }
             _ => Self::default(),
         }
     }

@@ -67,10 +67,6 @@ const BY_STAGE: &[Row<StageLimits>] = &[
     ("AtomicCounterBuffers", &[Counters], |limits| limits.atomic_buffers),
 ];
 
-fn find<T>(rows: &[Row<T>], name: &str, language: &Language, limits: &T) -> Option<u32> {
-    rows.iter().find(|row| row.0 == name && language.has_all(row.1)).map(|row| row.2(limits))
-}
-
 /// The components of an `int` or an `ivec3`.
 pub fn constant(name: &str, language: &Language, limits: &Limits) -> Option<Vec<i32>> {
     let signed = |limit: u32| i32::try_from(limit).unwrap_or(i32::MAX);
@@ -91,14 +87,16 @@ pub fn constant(name: &str, language: &Language, limits: &Limits) -> Option<Vec<
         _ => {
             let name = name.strip_prefix("gl_Max")?;
             let mut stages = STAGES.iter().zip(limits.stages.iter().chain([&limits.combined]));
-            find(OVERALL, name, language, limits).or_else(|| {
+            let overall = OVERALL.iter().find(|row| row.0 == name && language.has_all(row.1));
+            overall.map(|row| row.2(limits)).or_else(|| {
                 stages.find_map(|(&(stage, feature), limits)| {
-                    find(
-                        BY_STAGE,
-                        name.strip_prefix(stage).filter(|_| language.has(feature) || !language.is_es())?,
-                        language,
-                        limits,
-                    )
+                    let name = name.strip_prefix(stage).filter(|_| language.has(feature) || !language.is_es())?;
+                    // The extension for compute shaders has all of their limits, whatever else the shader enables.
+                    let is_all = feature == ComputeShaders && language.has(feature);
+                    BY_STAGE
+                        .iter()
+                        .find(|row| row.0 == name && (is_all || language.has_all(row.1)))
+                        .map(|row| row.2(limits))
                 })
             })?
         }

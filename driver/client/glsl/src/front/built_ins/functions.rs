@@ -182,8 +182,9 @@ const COUNT: &str = "uint: atomic_uint uint";
 const COUNT_IF: &str = "uint: atomic_uint uint uint";
 const ATOMICS: &[Feature] = &[StorageBlocks, ComputeShaders];
 
-/// Features whose functions an extension has under names that end in `ARB`.
-const SUFFIXED: [(Feature, Feature); 2] = [(CounterOperations, CounterOperationsArb), (Votes, VotesArb)];
+/// Features whose functions an extension has under names with a suffix.
+const SUFFIXED: [(Feature, &str, Feature); 3] =
+    [(CounterOperations, "ARB", CounterOperationsArb), (Votes, "ARB", VotesArb), (Votes, "EXT", VotesExt)];
 
 const VERTEX: &[Row] = &[("ftransform", FIXED, "vec4:", &[Compatibility], FixedTransform)];
 
@@ -221,9 +222,11 @@ const COMPUTE: &[Row] = &[
 const ONE_STAGE: [&[Row]; 6] = [VERTEX, TESS_CONTROL, &[], GEOMETRY, FRAGMENT, COMPUTE];
 
 pub fn overloads(name: &str, language: &Language, stage: Stage) -> Vec<Overload> {
-    let stem = name.strip_suffix("ARB");
+    let stem = SUFFIXED.iter().find_map(|row| name.strip_suffix(row.1));
     let is_offered = |features: &[Feature]| match stem {
-        Some(_) => SUFFIXED.iter().any(|&(core, suffixed)| features == [core] && language.has(suffixed)),
+        Some(_) => SUFFIXED
+            .iter()
+            .any(|&(core, suffix, suffixed)| features == [core] && name.ends_with(suffix) && language.has(suffixed)),
         None => language.has_any(features),
     };
     let exists = |scalar: &&Scalar| match scalar {

@@ -44,6 +44,7 @@ const FUNCTIONS: &[(&str, Feature, Lookup)] = &[
     ("textureGatherOffset", Gather, Lookup::Gather { offsets: 1 }),
     ("textureGatherOffsets", FullGather, Lookup::Gather { offsets: 4 }),
     ("textureSize", Glsl130, Lookup::Size),
+    ("textureSize", CubeArrays, Lookup::Size),
     ("textureQueryLod", QueryLod, Lookup::Lod),
     ("textureQueryLod", QueryLodArb, Lookup::Lod),
     ("textureQueryLOD", QueryLodArb, Lookup::Lod),
@@ -108,7 +109,7 @@ fn generic(name: &str, language: &Language, stage: Stage) -> Option<Lookup> {
     if let Some(&(.., lookup)) = FUNCTIONS.iter().find(|row| row.0 == name && language.has(row.1)) {
         return (lookup != Lookup::Lod || stage == Stage::Fragment).then_some(lookup);
     }
-    let mut rest = name.strip_prefix("texture").filter(|_| language.has(Glsl130))?;
+    let mut rest = name.strip_prefix("texture").filter(|_| language.has_any(&[Glsl130, CubeArrays]))?;
     Some(take_sampling(&mut rest)).filter(|_| rest.is_empty())
 }
 

@@ -37,6 +37,7 @@ pub fn delete(state: &GlState, first: u32, count: u32) {
     while let Some(&name) = names.range(first..).next().filter(|&name| name - first < count) {
         names.remove(&name);
         state.shared.lists.operations.borrow_mut().remove(&name);
+        state.shared.lists.labels.borrow_mut().remove(&name);
     }
 }
 
