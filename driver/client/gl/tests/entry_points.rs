@@ -5,8 +5,10 @@ use mgpipe_gl::features::Features;
 use mgpipe_gl::{Api, proc_address, versions};
 use mgpipe_registry::COMMANDS;
 
-/// Commands that an extension has only together with another, which is never advertised.
+/// Commands that an extension has only together with another, or in another API, where it is never advertised.
 const CONDITIONAL: &[&str] = &[
+    "glActiveProgramEXT",
+    "glCreateShaderProgramEXT",
     "glGetnColorTable",
     "glGetnColorTableARB",
     "glGetnConvolutionFilter",
@@ -20,6 +22,7 @@ const CONDITIONAL: &[&str] = &[
     "glTextureStorage1DEXT",
     "glTextureStorage2DEXT",
     "glTextureStorage3DEXT",
+    "glUseShaderProgramEXT",
 ];
 
 #[test]

@@ -203,6 +203,7 @@ fn extensions_bring_their_language() {
     let cases = [
         (Vertex, "310 es", "EXT_shader_implicit_conversions", "float f(uint u) { return u; } float x = 1;"),
         (Fragment, "300 es", "NV_shader_noperspective_interpolation", "noperspective in highp vec2 v;"),
+        (Vertex, "300 es", "EXT_shader_group_vote", "bool f(bool b) { return anyInvocationEXT(b); }"),
         (Fragment, "330", "KHR_blend_equation_advanced", "layout(blend_support_screen) out;"),
         (
             Fragment,
@@ -347,7 +348,45 @@ fn strided_module() -> Vec<u8> {
 fn spirv_keeps_its_strides_and_derives_its_constants() {
     let (program, _) = finish(&[compiler().specialize(Compute, &strided_module(), "main", &[(7, 3)])]).unwrap();
     let (block, member) = (&program.reflection.storage_blocks[0], &program.reflection.buffer_variables[0]);
-    assert_eq!((block.size, member.array_size), (320, Some(10)));
+    // The last element needs no padding.
+    assert_eq!((block.size, member.array_size), (304, Some(10)));
     assert!(matches!(member.place, Place::Block(Member { array_stride: 32, .. })));
     assert!(compiler().specialize(Compute, &strided_module(), "main", &[(8, 3)]).log().contains("no constant 8"));
+}
+
+#[test]
+fn the_newest_stage_decides_whether_a_position_is_needed() {
+    refused(Vertex, "130", "gl_Position");
+    let geometry = "150\nlayout(points) in; layout(points, max_vertices = 1) out;";
+    build(&[(Vertex, "130"), (Geometry, geometry)]).unwrap();
+}
+
+#[test]
+fn redeclarations_of_the_built_in_block_agree_even_if_unused() {
+    let vertex = "410\nout gl_PerVertex { vec4 gl_Position; };";
+    for (member, links) in [("vec4 gl_Position", true), ("float gl_PointSize", false)] {
+        let geometry = format!(
+            "410\nlayout(points) in; layout(points, max_vertices = 1) out; in gl_PerVertex {{ {member}; }} gl_in[];"
+        );
+        assert_eq!(build(&[(Vertex, vertex), (Geometry, &geometry)]).is_ok(), links, "{member}");
+    }
+}
+
+#[test]
+fn an_old_shader_may_enable_a_later_extension() {
+    for name in ["ARB_viewport_array", "ARB_texture_query_levels", "ARB_shader_precision"] {
+        accepted(Fragment, &format!("110\n#extension GL_{name} : require"));
+    }
+}
+
+#[test]
+fn a_small_uniform_with_a_value_is_listed_though_unread() {
+    let (program, _) = accepted(Fragment, "120\nuniform bool flag = true; uniform bool other;");
+    assert_eq!(uniform_names(&program), ["flag"]);
+}
+
+#[test]
+fn a_default_for_counters_may_lack_its_type() {
+    accepted(Fragment, "420\nlayout(binding = 2, offset = 4) uniform;");
+    refused(Fragment, "310 es\nlayout(binding = 2, offset = 4) uniform;", "error");
 }

@@ -10,7 +10,7 @@ crate::scenarios! {
     Bare: calls_with_no_context_do_nothing, a_context_moves_between_threads, a_texture_crosses_contexts_and_threads,
         a_display_is_initialised_again, es_1_draws_with_fixed_point;
     Es3: wrong_handles_and_attributes_are_refused, reading_and_drawing_use_their_own_surfaces, a_pbuffer_is_a_texture,
-        an_image_joins_unshared_contexts, a_sync_follows_the_work;
+        an_image_joins_unshared_contexts, a_sync_follows_the_work, a_reusable_sync_waits_for_its_signal;
 }
 
 const SAMPLING: &str = "uniform sampler2D image; out vec4 result; void main() { result = texture(image, coordinate); }";
@@ -211,4 +211,17 @@ unsafe fn a_sync_follows_the_work() {
     assert_eq!(status, egl::SIGNALED as isize);
     assert!(egl::DestroySync(display, sync) != 0);
     expect_refusal(egl::DestroySync(display, sync) != 0, egl::BAD_PARAMETER);
+}
+
+unsafe fn a_reusable_sync_waits_for_its_signal() {
+    let display = egl::GetCurrentDisplay();
+    let sync = egl::CreateSyncKHR(display, egl::SYNC_REUSABLE_KHR, null());
+    assert_eq!(egl::ClientWaitSyncKHR(display, sync, 0, 1000), egl::TIMEOUT_EXPIRED);
+    let handles = [display, sync].map(|handle| handle.expose_provenance());
+    let signal = move |mode| egl::SignalSyncKHR(handles[0] as *mut c_void, handles[1] as *mut c_void, mode);
+    let signaller = thread::spawn(move || signal(egl::SIGNALED));
+    assert_eq!(egl::ClientWaitSyncKHR(display, sync, 0, u64::MAX), egl::CONDITION_SATISFIED);
+    assert!(signaller.join().unwrap() != 0 && signal(egl::UNSIGNALED) != 0);
+    assert_eq!(egl::ClientWaitSyncKHR(display, sync, 0, 0), egl::TIMEOUT_EXPIRED);
+    assert!(egl::DestroySyncKHR(display, sync) != 0);
 }

@@ -1,4 +1,4 @@
-//! Extensions that no version of the API has taken in.
+//! Extensions that no version of the API has taken in, and the fine print of those that GL 4 took in.
 
 use crate::image_kit::*;
 use crate::kit::*;
@@ -11,10 +11,16 @@ crate::scenarios! {
     Es3 "GL_EXT_depth_clamp": depth_is_clamped_in_place_of_clipping;
     Es3 "GL_EXT_disjoint_timer_query": timestamps_advance;
     Es3 "GL_EXT_sRGB_write_control": srgb_encoding_can_be_turned_off;
-    Es3 "GL_OES_texture_view": a_view_shows_one_layer, a_cube_face_is_an_egl_image;
+    Es3 "GL_OES_texture_view": a_view_shows_one_layer, a_cube_face_is_an_egl_image,
+        unsigned_texels_reach_a_signed_sampler;
     Es3 "GL_OES_sample_shading": sample_shading_interpolates_at_each_sample;
     Bare "GL_EXT_color_buffer_half_float": a_pbuffer_holds_floats;
-    Core: a_request_for_3_1_gets_no_later_compatibility_profile;
+    Core: a_request_for_3_1_gets_no_later_compatibility_profile, an_older_label_is_the_same_label,
+        the_binary_hint_waits_for_a_link, an_immutable_texture_clamps_its_levels, limits_can_size_a_buffer,
+        an_empty_binding_is_aligned_too;
+    Compatibility: a_display_list_has_a_label;
+    Core "GL_VERSION_4_3": a_view_reports_its_originals_levels, direct_access_refuses_by_its_own_rules,
+        only_reached_elements_of_a_block_array_are_referenced, lowered_indirect_commands_are_numbered;
 }
 
 #[track_caller]
@@ -217,4 +223,124 @@ unsafe fn a_request_for_3_1_gets_no_later_compatibility_profile() {
     assert!(!is_later || integer(gl::CONTEXT_PROFILE_MASK) as u32 == gl::CONTEXT_CORE_PROFILE_BIT);
     egl::MakeCurrent(display, surface, surface, own);
     egl::DestroyContext(display, context);
+}
+
+unsafe fn label(kind: u32, name: u32) -> String {
+    let (mut text, mut length) = ([0_u8; 16], 0);
+    gl::GetObjectLabel(kind, name, 16, &mut length, text.as_mut_ptr().cast());
+    String::from_utf8_lossy(&text[..length as usize]).into_owned()
+}
+
+unsafe fn texture_value(name: u32) -> i32 {
+    let mut value = -1;
+    gl::GetTexParameteriv(gl::TEXTURE_2D, name, &mut value);
+    value
+}
+
+unsafe fn an_older_label_is_the_same_label() {
+    let name = buffer(gl::ARRAY_BUFFER, &[0_u8; 4]);
+    gl::LabelObjectEXT(gl::BUFFER_OBJECT_EXT, name, 0, c"corners".as_ptr());
+    assert_eq!(label(gl::BUFFER, name), "corners");
+    gl::LabelObjectEXT(gl::BUFFER_OBJECT_EXT, name + 1, 0, c"none".as_ptr());
+    expect_error(gl::INVALID_OPERATION);
+}
+
+unsafe fn a_display_list_has_a_label() {
+    let list = gl::GenLists(1);
+    gl::ObjectLabel(gl::DISPLAY_LIST, list, -1, c"gear".as_ptr());
+    assert_eq!(label(gl::DISPLAY_LIST, list), "gear");
+}
+
+unsafe fn the_binary_hint_waits_for_a_link() {
+    let (program, mut hints) = (flat_program(), [-1; 2]);
+    gl::ProgramParameteri(program, gl::PROGRAM_BINARY_RETRIEVABLE_HINT, 1);
+    gl::GetProgramiv(program, gl::PROGRAM_BINARY_RETRIEVABLE_HINT, &mut hints[0]);
+    gl::GetProgramiv(link(program), gl::PROGRAM_BINARY_RETRIEVABLE_HINT, &mut hints[1]);
+    assert_eq!(hints, [0, 1]);
+}
+
+unsafe fn an_immutable_texture_clamps_its_levels() {
+    bare_texture(gl::TEXTURE_2D);
+    gl::TexStorage2D(gl::TEXTURE_2D, 3, gl::RGBA8, 8, 8);
+    for name in [gl::TEXTURE_MAX_LEVEL, gl::TEXTURE_BASE_LEVEL] {
+        gl::TexParameteri(gl::TEXTURE_2D, name, 7);
+        assert_eq!(texture_value(name), 2);
+    }
+}
+
+unsafe fn limits_can_size_a_buffer() {
+    assert!(integer(gl::MAX_ELEMENTS_INDICES).checked_mul(4).is_some());
+    let mut greatest = 0;
+    gl::GetInteger64v(gl::MAX_ELEMENT_INDEX, &mut greatest);
+    assert_eq!(greatest, u32::MAX.into());
+}
+
+unsafe fn an_empty_binding_is_aligned_too() {
+    gl::BindBufferRange(gl::UNIFORM_BUFFER, 0, 0, 0, 0);
+    expect_error(gl::NO_ERROR);
+    gl::BindBufferRange(gl::UNIFORM_BUFFER, 0, 0, integer(gl::UNIFORM_BUFFER_OFFSET_ALIGNMENT) as isize - 1, 0);
+    expect_error(gl::INVALID_VALUE);
+}
+
+unsafe fn unsigned_texels_reach_a_signed_sampler() {
+    bare_texture(gl::TEXTURE_2D);
+    set_filters(gl::TEXTURE_2D, gl::NEAREST, gl::NEAREST);
+    image_2d(gl::TEXTURE_2D, 0, [gl::RGBA32UI, gl::RGBA_INTEGER, gl::UNSIGNED_INT], [1, 1], &[0_u32, 1, 0, 1]);
+    show("isampler2D", "texture(image, coordinate)");
+    expect_everywhere(GREEN);
+}
+
+unsafe fn a_view_reports_its_originals_levels() {
+    let original = bare_texture(gl::TEXTURE_2D);
+    gl::TexStorage2D(gl::TEXTURE_2D, 4, gl::RGBA8, 8, 8);
+    let view = generate(gl::GenTextures);
+    gl::TextureView(view, gl::TEXTURE_2D, original, gl::RGBA8, 1, 2, 0, 2);
+    expect_error(gl::INVALID_VALUE);
+    gl::TextureView(view, gl::TEXTURE_2D, original, gl::RGBA8, 1, 2, 0, 1);
+    gl::BindTexture(gl::TEXTURE_2D, view);
+    assert_eq!([gl::TEXTURE_IMMUTABLE_LEVELS, gl::TEXTURE_VIEW_NUM_LEVELS].map(|name| texture_value(name)), [4, 2]);
+}
+
+unsafe fn direct_access_refuses_by_its_own_rules() {
+    let (mut texture, mut value) = (0, -1);
+    gl::CreateTextures(gl::TEXTURE_2D_MULTISAMPLE, 1, &mut texture);
+    gl::TextureParameteri(texture, gl::TEXTURE_WRAP_R, 1);
+    expect_error(gl::INVALID_OPERATION);
+    gl::GetVertexArrayIndexed64iv(generate(gl::CreateVertexArrays), 0, gl::VERTEX_ATTRIB_ARRAY_SIZE, &mut value);
+    expect_error(gl::INVALID_ENUM);
+    gl::NamedFramebufferDrawBuffers(0, 2, [gl::BACK, gl::NONE].as_ptr());
+    expect_error(gl::INVALID_OPERATION);
+    gl::GetSubroutineUniformLocation(gl::CreateProgram(), gl::VERTEX_SHADER, c"choice".as_ptr());
+    expect_error(gl::INVALID_OPERATION);
+    gl::GetNamedBufferParameteri64v(generate(gl::CreateBuffers), gl::BUFFER_STORAGE_FLAGS, &mut value);
+    assert_eq!(value, 0);
+}
+
+unsafe fn only_reached_elements_of_a_block_array_are_referenced() {
+    let program = fragment_program(
+        "uniform Block { vec4 color; } blocks[2]; out vec4 result; void main() { result = blocks[0].color; }",
+    );
+    let mut referenced = [-1; 2];
+    for (index, flag) in (0..).zip(&mut referenced) {
+        gl::GetActiveUniformBlockiv(program, index, gl::UNIFORM_BLOCK_REFERENCED_BY_FRAGMENT_SHADER, flag);
+    }
+    assert_eq!(referenced, [1, 0]);
+}
+
+/// No device draws loops of lines from indirect commands and captures them, so each command is sent by itself.
+unsafe fn lowered_indirect_commands_are_numbered() {
+    let vertex = "#version 460\nflat out int number; void main() { number = gl_DrawID; gl_Position = vec4(0); }";
+    let program = unlinked_program(&[(gl::VERTEX_SHADER, vertex)]);
+    gl::TransformFeedbackVaryings(program, 1, &c"number".as_ptr(), gl::INTERLEAVED_ATTRIBS);
+    link(program);
+    gl::BindBufferBase(gl::TRANSFORM_FEEDBACK_BUFFER, 0, buffer(gl::ARRAY_BUFFER, &[-1_i32; 8]));
+    gl::BindVertexArray(generate(gl::GenVertexArrays));
+    buffer(gl::DRAW_INDIRECT_BUFFER, &[[2_u32, 1, 0, 0]; 2]);
+    gl::BeginTransformFeedback(gl::LINES);
+    gl::MultiDrawArraysIndirect(gl::LINE_LOOP, null(), 2, 0);
+    gl::EndTransformFeedback();
+    assert_eq!(
+        *gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 32, gl::MAP_READ_BIT).cast::<[i32; 8]>(),
+        [0, 0, 0, 0, 1, 1, 1, 1]
+    );
 }

@@ -7,6 +7,7 @@ use super::names::{listed_name, member_name};
 use super::{Allocation, Linker};
 use crate::front::declaration::{Element, Field, Packing, Storage, Variable as Declaration, element_count};
 use crate::front::layout::Rules;
+use crate::lower::Lowered;
 use crate::lower::leaf::Class;
 use crate::{Basic, Block, Member, Numeric, Place, Result, Stages, StorageSlot, Variable, ensure};
 
@@ -169,6 +170,11 @@ impl Linker<'_> {
         for (element, subscript) in (0..).zip(subscripts(&field.dimensions)) {
             let binding = field.qualifiers.binding.map_or(0, |first| first + element);
             let variables = (first_variable..variables.len() as u32).collect();
+            let reaches = |stage: &&Lowered| {
+                let mut leaves = stage.used_leaves(declaration.storage);
+                leaves.any(|leaf| leaf.basic.is_none() && leaf.name == name && element < leaf.extent.max(1))
+            };
+            let stages = self.stages.iter().filter(reaches).map(|stage| stage.stage).collect();
             blocks.push(Block { name: format!("{name}{subscript}"), binding, size: size as u32, stages, variables });
         }
         if stages.is_empty() {

@@ -34,12 +34,16 @@ pub fn check_combination(stages: &[Lowered], separable: bool) -> Result<Version>
             "a {stage} shader needs a {needed} shader"
         );
     }
+    let has_position = |stage: &Lowered| stage.leaf(Storage::Output, "gl_Position").is_some_and(|leaf| leaf.written);
+    ensure!(
+        version.at_least(140, 100) || stages.iter().filter(|stage| stage.stage == Stage::Vertex).all(has_position),
+        "the vertex shader does not write gl_Position"
+    );
     Ok(version)
 }
 
 pub fn check(lowered: &Lowered, limits: &Limits) -> Result {
-    let Lowered { stage, layout, version, .. } = *lowered;
-    let written = |name| lowered.leaf(Storage::Output, name).filter(|leaf| leaf.written);
+    let Lowered { stage, layout, .. } = *lowered;
     let declared = |name| lowered.leaf(Storage::Output, name);
     let distances =
         ["gl_ClipDistance", "gl_CullDistance"].into_iter().filter_map(declared).map(|leaf| leaf.elements()).sum();
@@ -49,12 +53,6 @@ pub fn check(lowered: &Lowered, limits: &Limits) -> Result {
     };
     bound("clip and cull distances", distances, limits.clip_distances.max(limits.cull_distances))?;
     match stage {
-        Stage::Vertex => {
-            ensure!(
-                version.at_least(140, 100) || written("gl_Position").is_some(),
-                "the vertex shader does not write gl_Position"
-            );
-        }
         Stage::Geometry => {
             bound("invocations", layout.invocations, limits.geometry_invocations)?;
             let streams = lowered.leaves.iter().filter_map(|leaf| leaf.qualifiers.stream).max().unwrap_or(0) + 1;

@@ -82,13 +82,13 @@ pub fn check(producer: &Lowered, consumer: &Lowered, version: Version, separable
 }
 
 /// Stages that both use the built-in block must redeclare it alike, if either redeclares it. In a separable program
-/// both must.
+/// both must. Two redeclarations must agree even if they are unused.
 fn check_per_vertex(producer: &Lowered, consumer: &Lowered, separable: bool) -> Result {
     let (written, read) = (producer.interface.per_vertex[1], consumer.interface.per_vertex[0]);
     let (is_shared, redeclared) = (written.is_used && read.is_used, [written.is_redeclared, read.is_redeclared]);
     ensure!(!separable || !is_shared || redeclared == [true; 2], "a separable program must redeclare gl_PerVertex");
     ensure!(
-        !is_shared || redeclared == [false; 2] || written.members == read.members,
+        written.members == read.members || redeclared == [false; 2] || !(is_shared || redeclared == [true; 2]),
         "the {} and {} shaders declare gl_PerVertex differently",
         producer.stage,
         consumer.stage

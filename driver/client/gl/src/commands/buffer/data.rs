@@ -249,7 +249,7 @@ pub fn get_parameter_of(state: &GlState, object: Object<Buffer>, name: u32, answ
         gl::BUFFER_MAP_LENGTH => range.len().into(),
         gl::BUFFER_IMMUTABLE_STORAGE if state.has(IMMUTABLE_STORAGE) => buffer.immutable_flags.is_some().into(),
         gl::BUFFER_STORAGE_FLAGS if state.has(IMMUTABLE_STORAGE) => {
-            buffer.immutable_flags.unwrap_or(MUTABLE_FLAGS).into()
+            buffer.immutable_flags.unwrap_or(if buffer.size() == 0 { 0 } else { MUTABLE_FLAGS }).into()
         }
         gl::BUFFER_ACCESS_FLAGS => access.into(),
         gl::BUFFER_ACCESS => match access & (gl::MAP_READ_BIT | gl::MAP_WRITE_BIT) {

@@ -172,6 +172,10 @@ pub fn bind_from(state: &mut GlState, target: Target, index: usize, name: u32, o
 
 #[doc(alias = "glBindBufferRange")]
 pub fn bind_range(state: &mut GlState, target: Target, index: usize, name: u32, offset: isize, size: isize) -> Result {
+    if name == 0 {
+        let is_aligned = offset.unsigned_abs().is_multiple_of(indexed_limits(state, target)?.1);
+        require(is_aligned, InvalidValue("the offset is not aligned for this target"))?;
+    }
     bind_indexed(state, target, index, name, Some((offset, size)))
 }
 

@@ -10,8 +10,8 @@ use crate::emit::prelude::*;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run};
 
-/// What a draw of any size is as fast as.
-const RECOMMENDED_ELEMENTS: i32 = i32::MAX;
+/// A draw of any size is as fast. Programs size buffers by this, so its bytes must fit an integer.
+const RECOMMENDED_ELEMENTS: i32 = 1 << 24;
 
 gl_enum! {
     pub enum Indices ("unknown index type") { U8 = UNSIGNED_BYTE, U16 = UNSIGNED_SHORT, U32 = UNSIGNED_INT }
@@ -32,7 +32,7 @@ state_table! {
     pub fn get_value(state) {
         PRIMITIVE_RESTART_INDEX | PRIMITIVE_RESTART_INDEX_NV if DESKTOP => state.draws.restart_index as i32,
         MAX_ELEMENTS_VERTICES | MAX_ELEMENTS_INDICES if NOT_ES_2 => RECOMMENDED_ELEMENTS,
-        MAX_ELEMENT_INDEX if ext::ARB_ES3_compatibility.or(ES_3_0) => u32::MAX - 1,
+        MAX_ELEMENT_INDEX if ext::ARB_ES3_compatibility.or(ES_3_0) => u32::MAX,
     }
 }
 

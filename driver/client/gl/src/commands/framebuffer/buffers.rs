@@ -60,8 +60,9 @@ pub fn set_draw_buffers(state: &mut GlState, framebuffer: &Object<Framebuffer>, 
     require(is_one_for_window, InvalidOperation("the default framebuffer takes one buffer"))?;
     let mut points = [None; COLOR_ATTACHMENTS];
     for (index, &name) in names.iter().enumerate() {
-        let is_several = matches!(name, gl::FRONT | gl::LEFT | gl::RIGHT | gl::FRONT_AND_BACK)
-            || (name == gl::BACK && state.has(DESKTOP) && names.len() > 1);
+        let is_back_among_others = name == gl::BACK && state.has(DESKTOP) && names.len() > 1;
+        require(!is_back_among_others || !state.has(GL_4_5), InvalidOperation("GL_BACK must be the only buffer"))?;
+        let is_several = is_back_among_others || matches!(name, gl::FRONT | gl::LEFT | gl::RIGHT | gl::FRONT_AND_BACK);
         require(!is_several, InvalidEnum("the name stands for several buffers"))?;
         let [point, _] = color_points(state, &framebuffer, name)?;
         require(point.is_none() || !points.contains(&point), InvalidOperation("a buffer is named twice"))?;

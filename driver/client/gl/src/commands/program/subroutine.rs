@@ -83,7 +83,7 @@ fn uniforms(state: &GlState, program: u32, stage: Stage) -> Result<List> {
 
 #[doc(alias = "glGetSubroutineUniformLocation")]
 pub fn get_location(state: &GlState, program: u32, stage: Stage, name: Text) -> Result<i32> {
-    Ok(uniforms(state, program, stage)?.location(&text(name)))
+    Ok(List::of_linked(state, program, Interface::SUBROUTINE_UNIFORMS[stage as usize])?.location(&text(name)))
 }
 
 #[doc(alias = "glGetSubroutineIndex")]

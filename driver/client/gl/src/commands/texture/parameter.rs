@@ -60,7 +60,6 @@ fn validate_parameter(state: &GlState, texture: &Texture, name: u32, value: Para
 }
 
 fn check_sampler(target: TextureTarget, sampler: &Sampler) -> Result {
-    require(!target.is_multisampled(), NO_SAMPLER)?;
     let clamps = |&wrap: &Wrapping| {
         wrap == Wrapping::ClampToEdge
             || (target == TextureTarget::Rectangle && matches!(wrap, Wrapping::Clamp | Wrapping::ClampToBorder))
@@ -75,7 +74,9 @@ pub fn set(ctx: &mut Context, texture: &Object<Texture>, name: u32, value: Param
     let (parameters, sampler) = match validate_parameter(&ctx.state, &texture, name, value)? {
         Some(parameters) => (parameters, texture.sampler),
         None => {
-            let sampler = sampler::validate_parameter(&ctx.state, texture.sampler, name, value, border)?;
+            let sampler = sampler::validate_parameter(&ctx.state, texture.sampler, name, value, border);
+            require(!texture.target.is_multisampled() || sampler == Err(UNKNOWN), NO_SAMPLER)?;
+            let sampler = sampler?;
             check_sampler(texture.target, &sampler)?;
             (texture.parameters, sampler)
         }
@@ -125,7 +126,9 @@ pub fn get(state: &GlState, texture: &Object<Texture>, name: u32, answer: Answer
         gl::TEXTURE_PRIORITY if state.has(COMPAT) => Value::normalized(&[parameters.priority]),
         gl::TEXTURE_RESIDENT if state.has(COMPAT) => true.into(),
         gl::TEXTURE_IMMUTABLE_FORMAT => (texture.immutable_levels > 0).into(),
-        gl::TEXTURE_IMMUTABLE_LEVELS if state.has(NOT_ES_2) => texture.immutable_levels.into(),
+        gl::TEXTURE_IMMUTABLE_LEVELS if state.has(NOT_ES_2) => {
+            texture.viewed_levels.unwrap_or(texture.immutable_levels).into()
+        }
         gl::TEXTURE_VIEW_MIN_LEVEL if state.has(VIEWS) => first.map_or(0, |first| first.0.level).into(),
         gl::TEXTURE_VIEW_NUM_LEVELS if state.has(VIEWS) => texture.immutable_levels.into(),
         gl::TEXTURE_VIEW_MIN_LAYER if state.has(VIEWS) => first.map_or(0, |first| first.0.layer).into(),

@@ -43,10 +43,11 @@ fn validate_view(
     let all_layers = if from == TextureTarget::Volume { 1 } else { depth };
     let exists = first_level < original.immutable_levels.into() && first_layer < all_layers;
     require(exists, InvalidValue("the original has no such level or layer"))?;
+    let is_single = layers == 1;
     let (levels, layers) =
         (levels.min(u32::from(original.immutable_levels) - first_level) as u8, layers.min(all_layers - first_layer));
     let suits = match target.pipe_target() {
-        Target::Plane | Target::Volume => layers == 1,
+        Target::Plane | Target::Volume => is_single,
         Target::PlaneArray => layers > 0,
         Target::Cube => layers == 6,
         Target::CubeArray => layers > 0 && layers.is_multiple_of(6),

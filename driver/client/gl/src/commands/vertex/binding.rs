@@ -225,7 +225,13 @@ pub fn get_of(_: &GlState, array: Array, name: u32, answer: Answer) -> Result {
     Ok(())
 }
 
-#[doc(alias = "glGetVertexArrayIndexed{,64}iv")]
+#[doc(alias = "glGetVertexArrayIndexed64iv")]
+pub fn get_offset_of(state: &GlState, array: Array, index: usize, name: u32, answer: Answer) -> Result {
+    require(name == gl::VERTEX_BINDING_OFFSET, InvalidEnum("only the binding's offset has 64 bits"))?;
+    get_indexed_of(state, array, index, name, answer)
+}
+
+#[doc(alias = "glGetVertexArrayIndexediv")]
 pub fn get_indexed_of(state: &GlState, array: Array, index: usize, name: u32, answer: Answer) -> Result {
     let value =
         binding_state(&array, name, generic(index)?).unwrap_or_else(|| pointer::state_of(state, &array, index, name));

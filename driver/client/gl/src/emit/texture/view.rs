@@ -39,6 +39,7 @@ pub fn create(ctx: &mut Context, original: &mut Texture, description: Descriptio
     original.is_sibling = true;
     let mut view = Texture::new(target, ctx.state.features);
     (view.immutable_levels, view.is_sibling) = (levels, true);
+    view.viewed_levels = original.viewed_levels.or(Some(original.immutable_levels));
     for level in 0..levels {
         let Some(surface) = original.surface(first_level + level, 0) else { continue };
         let size = match (target, surface.level_size()) {

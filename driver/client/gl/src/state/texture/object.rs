@@ -36,6 +36,8 @@ pub struct Texture {
     pub sampler: Sampler,
     /// 0 unless its format is immutable.
     pub immutable_levels: u8,
+    /// For a view, the levels that its storage was made with.
+    pub viewed_levels: Option<u8>,
     /// Whether an EGL image or a view shares its storage, which must then stay where and as it is.
     pub is_sibling: bool,
     pub buffer: Source,
@@ -62,6 +64,7 @@ impl Texture {
             parameters,
             sampler: Sampler::of(target, features),
             immutable_levels: 0,
+            viewed_levels: None,
             is_sibling: false,
             buffer: Source::default(),
             usage: TextureUsage::empty(),

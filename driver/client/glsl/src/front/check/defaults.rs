@@ -35,10 +35,9 @@ impl<'a> Checker<'a> {
         let mut declared = self.qualifiers(qualifiers)?;
         require!(declared.place, self.is_global(), "a default layout must be outside any function");
         let (storage, defaults): (_, &[Id]) = match (declared.words, self.stage) {
-            // Shaders for Mesa say in this way where the next counter goes.
+            // Mesa takes a default for counters that lacks its type, and ignores it.
             (Words::UNIFORM, _) if declared.layout[Id::Offset].is_some() && !self.language.is_es() => {
-                declared.allow(Words::UNIFORM, &[Id::Binding, Id::Offset], "a default for counters")?;
-                return self.place_counters(&mut declared.resolve(Default::default()), 0, declared.place);
+                return declared.allow(Words::UNIFORM, &[Id::Binding, Id::Offset], "a default for counters");
             }
             (Words::UNIFORM, _) => (Storage::Uniform, &[Id::Packing, Id::RowMajor]),
             (Words::BUFFER, _) => (Storage::Buffer, &[Id::Packing, Id::RowMajor]),
