@@ -124,10 +124,29 @@ impl<'a> Record<'a> {
     /// Checks the body as the call `P`.
     #[inline(always)]
     pub fn open<P: Payload>(self, staging: &'a (impl Staging + ?Sized)) -> Result<(P, TailOf<'a, P>), DecodeError> {
-        let error = DecodeError::Payload(P::INFO.name);
-        let (payload, rest) = P::try_read_from_prefix(self.body).map_err(|_| error)?;
+        let (payload, rest) = P::try_read_from_prefix(self.body).map_err(|_| DecodeError::Payload(P::INFO.name))?;
+        Ok((payload, self.check_rest(&payload, rest, staging)?))
+    }
+
+    /// As [`open`](Self::open), but the payload stays where it is, so the record must start on a multiple of 8.
+    #[inline(always)]
+    pub fn open_in_place<P: Payload>(
+        self,
+        staging: &'a (impl Staging + ?Sized),
+    ) -> Result<(&'a P, TailOf<'a, P>), DecodeError> {
+        let (payload, rest) = P::try_ref_from_prefix(self.body).map_err(|_| DecodeError::Payload(P::INFO.name))?;
+        Ok((payload, self.check_rest(payload, rest, staging)?))
+    }
+
+    #[inline(always)]
+    fn check_rest<P: Payload>(
+        self,
+        payload: &P,
+        rest: &'a [u8],
+        staging: &'a (impl Staging + ?Sized),
+    ) -> Result<TailOf<'a, P>, DecodeError> {
         if !payload.is_canonical() {
-            return Err(error);
+            return Err(DecodeError::Payload(P::INFO.name));
         }
         let tail = if self.staged {
             let staged = Staged::try_read_from_bytes(rest).map_err(|_| DecodeError::Tail(P::INFO.name))?;
@@ -135,7 +154,7 @@ impl<'a> Record<'a> {
         } else {
             P::Tail::from_inline(rest)
         };
-        Ok((payload, tail.ok_or(DecodeError::Tail(P::INFO.name))?))
+        tail.ok_or(DecodeError::Tail(P::INFO.name))
     }
 }
 

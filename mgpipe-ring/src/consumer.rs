@@ -7,6 +7,8 @@ use crate::memory::{Payload, Region};
 
 /// Each header says where the next is, so the processor cannot overlap their cache misses unless it is told to.
 const LOOK_AHEAD: usize = 1024;
+/// What one prefetch brings in.
+const PREFETCH_BYTES: usize = 64;
 
 /// The reading end of a ring: [`pop`](Self::pop) any number of records, then [`release`](Self::release) them together.
 #[derive(Debug)]
@@ -67,6 +69,25 @@ impl<'memory> Consumer<'memory> {
         }
     }
 
+    /// Copies published records into `buffer` in one move, and pops each as it is taken from the result. For short records
+    /// this costs less than a copy of each. A record that does not fit, a corrupt one and a lap's end are left for
+    /// [`pop`](Self::pop).
+    ///
+    /// # Errors
+    ///
+    /// As for [`pop`](Self::pop).
+    #[inline]
+    pub fn pop_copies<'a>(&'a mut self, buffer: &'a mut [u8]) -> Result<Copies<'a, 'memory>, Error> {
+        let has_header = self.window.len() >= HEADER_SIZE || self.move_window()?;
+        let len = if has_header { self.window.len().min(HEADER_SIZE + self.ring.max_payload()) } else { 0 };
+        let len = len.min(buffer.len());
+        self.window.read(0, &mut buffer[..len]);
+        for offset in (len..self.window.len().min(2 * len)).step_by(PREFETCH_BYTES) {
+            self.window.prefetch(offset);
+        }
+        Ok(Copies { consumer: self, rest: &buffer[..len], len })
+    }
+
     /// Whether [`pop`](Self::pop) has something to report: a record, a close or an error.
     #[inline]
     pub fn is_ready(&mut self) -> bool {
@@ -121,6 +142,37 @@ impl<'memory> Consumer<'memory> {
         }
         self.published = self.position + fresh as u64;
         if fresh == 0 && closed { Err(Error::Closed) } else { Ok(fresh != 0) }
+    }
+}
+
+/// Private copies of records, each with its header: its size and then its tag, as little-endian 32-bit words.
+#[derive(Debug)]
+pub struct Copies<'a, 'memory> {
+    consumer: &'a mut Consumer<'memory>,
+    rest: &'a [u8],
+    /// How much was copied.
+    len: usize,
+}
+
+impl<'a> Iterator for Copies<'a, '_> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let size = u32::from_le_bytes(*self.rest.first_chunk()?) as usize;
+        let record;
+        (record, self.rest) = self.rest.split_at_checked(size).filter(|_| size != 0 && size.is_multiple_of(8))?;
+        Some(record)
+    }
+}
+
+impl Drop for Copies<'_, '_> {
+    #[inline]
+    fn drop(&mut self) {
+        let (taken, Consumer { window, position, .. }) = (self.len - self.rest.len(), &mut *self.consumer);
+        if let Some(rest) = window.get(taken, window.len() - taken) {
+            (*window, *position) = (rest, *position + taken as u64);
+        }
     }
 }
 

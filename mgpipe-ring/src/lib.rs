@@ -54,7 +54,7 @@ mod producer;
 mod watermark;
 
 pub use arena::{Arena, Lease};
-pub use consumer::{Consumer, Record};
+pub use consumer::{Consumer, Copies, Record};
 pub use doorbell::{Doorbell, Parker, Patience};
 #[cfg(feature = "futex")]
 pub use futex::Futex;

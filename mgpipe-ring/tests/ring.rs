@@ -40,12 +40,31 @@ fn pop(consumer: &mut Consumer) -> Result<Option<(u32, Vec<u8>)>, Error> {
     }))
 }
 
+/// Takes up to `most` of the records that fit in `room` bytes.
+fn pop_copies(consumer: &mut Consumer, room: usize, most: usize) -> Result<Vec<(u32, Vec<u8>)>, Error> {
+    let split = |record: &[u8]| (u32::from_le_bytes(record[4..8].try_into().unwrap()), record[8..].to_vec());
+    Ok(consumer.pop_copies(&mut vec![0; room])?.take(most).map(split).collect())
+}
+
+#[test]
+fn copies_stop_at_a_record_that_does_not_fit() {
+    let memory = Memory::new(ring_size(CAPACITY));
+    let (mut producer, mut consumer) = memory.ends();
+    let records = [(1, vec![1; 8]), (2, vec![]), (3, vec![3; 16])];
+    records.iter().for_each(|(tag, payload)| producer.push(*tag, payload).unwrap());
+    producer.publish();
+    assert_eq!(pop_copies(&mut consumer, 47, 3).unwrap(), records[..2]);
+    assert_eq!(consumer.unreleased(), 24);
+    assert_eq!(pop(&mut consumer), Ok(Some(records[2].clone())));
+}
+
 #[derive(Clone, Debug)]
 enum Step {
     Push(u32, Vec<u8>),
     Abandon(usize),
     Publish,
     Pop,
+    PopCopies(usize, usize),
     Release,
 }
 
@@ -54,7 +73,8 @@ fn steps() -> impl Strategy<Value = Step> {
         3 => (any::<u32>(), prop::collection::vec(any::<u8>(), 0..=120)).prop_map(|(tag, data)| Step::Push(tag, data)),
         1 => (0..=120usize).prop_map(Step::Abandon),
         2 => Just(Step::Publish),
-        3 => Just(Step::Pop),
+        2 => Just(Step::Pop),
+        2 => (0..2 * CAPACITY, 0..4usize).prop_map(|(room, most)| Step::PopCopies(room, most)),
         2 => Just(Step::Release),
     ]
 }
@@ -84,6 +104,11 @@ proptest! {
                     visible.extend(gathered.drain(..));
                 }
                 Step::Pop => prop_assert_eq!(pop(&mut consumer), Ok(visible.pop_front())),
+                Step::PopCopies(room, most) => {
+                    for record in pop_copies(&mut consumer, room, most).unwrap() {
+                        prop_assert_eq!(Some(record), visible.pop_front());
+                    }
+                }
                 Step::Release => drop(consumer.release()),
             }
         }
@@ -107,6 +132,7 @@ proptest! {
             }
             match step {
                 Step::Push(tag, payload) => drop(producer.push(tag, &payload)),
+                Step::PopCopies(room, most) => drop(pop_copies(&mut consumer, room, most)),
                 Step::Abandon(len) => drop(producer.reserve(0, len)),
                 Step::Publish => drop(producer.publish()),
                 Step::Pop => if let Ok(Some((_, payload))) = pop(&mut consumer) {

@@ -6,6 +6,8 @@ use mgpipe_core::{
     resource::{BufferRange, Image, Rectangle},
     state::{Dynamic, TextureBinding, VertexBuffer, Viewport},
 };
+use std::hash::{Hash, Hasher};
+use zerocopy::IntoBytes;
 
 /// The place of the first statistic among the active counters. Before it come one of samples, and both primitive
 /// counts for each of four streams.
@@ -35,7 +37,7 @@ bitflags::bitflags! {
 }
 
 /// The images drawn to. Any of them may be null.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Framebuffer {
     pub colors: [Image; COLOR_ATTACHMENTS],
     pub depth_stencil: Image,
@@ -43,6 +45,27 @@ pub struct Framebuffer {
     /// 0 unless the framebuffer is layered.
     pub layers: u16,
     pub samples: u8,
+}
+
+impl Framebuffer {
+    /// Each render pass compares and hashes this, which field by field would take a thousand instructions.
+    fn key(&self) -> impl Eq + Hash {
+        (self.colors.as_bytes(), self.depth_stencil.as_bytes(), self.size, self.layers, self.samples)
+    }
+}
+
+impl PartialEq for Framebuffer {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Framebuffer {}
+
+impl Hash for Framebuffer {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.key().hash(hasher);
+    }
 }
 
 /// Everything that a draw or a dispatch uses. Each handle is live or null.

@@ -25,26 +25,32 @@ pub(crate) fn within(value: f32, [lowest, highest]: [f32; 2]) -> f32 {
     value.max(lowest).min(highest.max(lowest))
 }
 
-/// Stores `values` in `slots` from `first` on, as `check` passes each.
+/// Has `store` check each of `values` and put it in its slot, from `first` on.
 #[inline]
-fn set_slots<T: Default>(slots: &mut [T], first: u32, values: &[T], check: impl Fn(&T) -> Checked<T>) -> Checked {
+fn set_slots<T>(slots: &mut [T], first: u32, values: &[T], store: impl Fn(&mut T, &T) -> Checked) -> Checked {
     let (count, limit) = (values.len(), slots.len());
     let Some(slots) = slots.get_mut(first as usize..).and_then(|slots| slots.get_mut(..count)) else {
         return Err(Stop::broken(format_args!("{count} slots from {first} are past the limit of {limit}")));
     };
-    for (slot, value) in slots.iter_mut().zip(values) {
-        *slot = check(value)?;
-    }
-    Ok(())
+    slots.iter_mut().zip(values).try_for_each(|(slot, value)| store(slot, value))
 }
 
-/// A range as a block may be bound to it. A shader cannot reach past `longest`, and an empty range is none.
+/// Binds a block's slot to a range. A shader cannot reach past `longest`, and an empty range is none.
 #[inline]
-fn block_range(buffer: Option<&Buffer>, range: &BufferRange, alignment: u32, longest: u32) -> Checked<BufferRange> {
-    let Some(buffer) = buffer.filter(|_| range.size > 0) else { return Ok(BufferRange::default()) };
+fn bind_block(
+    slot: &mut BufferRange,
+    buffer: Option<&Buffer>,
+    range: &BufferRange,
+    [alignment, longest]: [u32; 2],
+) -> Checked {
+    let Some(buffer) = buffer.filter(|_| range.size > 0) else {
+        *slot = BufferRange::default();
+        return Ok(());
+    };
     buffer.check_span(range.buffer, range.offset, range.size.into())?;
     ensure!(range.offset.is_multiple_of(alignment), "{range:?} does not start on a multiple of {alignment}");
-    Ok(BufferRange { size: range.size.min(longest), ..*range })
+    *slot = BufferRange { size: range.size.min(longest), ..*range };
+    Ok(())
 }
 
 impl Session {
@@ -129,10 +135,11 @@ impl Session {
         let longest = self.capabilities.limits.viewport_size as f32;
         // Every device takes a viewport that lies within twice its largest size of the origin.
         let start = |start, length: f32| within(start, [-2.0 * longest, 2.0 * longest - 1.0 - length]);
-        set_slots(&mut self.current.change(Dirty::VIEWPORTS)?.viewports, call.first, viewports, |viewport| {
+        set_slots(&mut self.current.change(Dirty::VIEWPORTS)?.viewports, call.first, viewports, |slot, viewport| {
             let [width, height] = [viewport.width, viewport.height].map(|length| within(length, [0.0, longest]));
             let [near, far] = [viewport.near, viewport.far].map(|depth| within(depth, UNIT));
-            Ok(Viewport { x: start(viewport.x, width), y: start(viewport.y, height), width, height, near, far })
+            *slot = Viewport { x: start(viewport.x, width), y: start(viewport.y, height), width, height, near, far };
+            Ok(())
         })
     }
 
@@ -140,7 +147,10 @@ impl Session {
     pub(crate) fn set_scissors(&mut self, call: &SetScissors, scissors: &[Rectangle]) -> Checked {
         let Rectangle { width, height, .. } = Rectangle::EVERYTHING;
         let slots = &mut self.current.change(Dirty::SCISSORS)?.scissors;
-        set_slots(slots, call.first, scissors, |scissor| Ok(scissor.clipped([width, height])))
+        set_slots(slots, call.first, scissors, |slot, scissor| {
+            *slot = scissor.clipped([width, height]);
+            Ok(())
+        })
     }
 
     pub(crate) fn set_dynamic(&mut self, SetDynamic { state }: &SetDynamic) -> Checked {
@@ -158,42 +168,55 @@ impl Session {
     #[inline]
     pub(crate) fn set_vertex_buffers(&mut self, call: &SetVertexBuffers, sources: &[VertexBuffer]) -> Checked {
         let slots = &mut self.current.change(Dirty::VERTEX_BUFFERS)?.vertex_buffers;
-        set_slots(slots, call.first, sources, |source| {
+        set_slots(slots, call.first, sources, |slot, source| {
             let is_usable = self.objects.buffers.find(source.buffer)?.is_some_and(|buffer| source.offset < buffer.size)
                 && source.stride <= self.capabilities.limits.vertex_stride;
-            Ok(if is_usable { *source } else { VertexBuffer::default() })
+            *slot = if is_usable { *source } else { VertexBuffer::default() };
+            Ok(())
         })
     }
 
     #[inline]
     pub(crate) fn set_textures(&mut self, call: &SetTextures, textures: &[TextureBinding]) -> Checked {
-        set_slots(&mut self.current.change(Dirty::TEXTURES)?.textures, call.first, textures, |binding| {
+        set_slots(&mut self.current.change(Dirty::TEXTURES)?.textures, call.first, textures, |slot, binding| {
             let view = self.objects.views.bindable(binding.view)?;
-            Ok(TextureBinding { view, sampler: self.objects.samplers.bindable(binding.sampler)? })
+            *slot = TextureBinding { view, sampler: self.objects.samplers.bindable(binding.sampler)? };
+            Ok(())
         })
     }
 
     #[inline]
     pub(crate) fn set_uniform_buffers(&mut self, call: &SetUniformBuffers, ranges: &[BufferRange]) -> Checked {
         let limits = &self.capabilities.limits;
-        set_slots(&mut self.current.change(Dirty::UNIFORM_BUFFERS)?.uniform_buffers, call.first, ranges, |range| {
-            let buffer = self.objects.buffers.find(range.buffer)?;
-            block_range(buffer, range, limits.uniform_buffer_alignment, limits.uniform_buffer_bytes)
-        })
+        set_slots(
+            &mut self.current.change(Dirty::UNIFORM_BUFFERS)?.uniform_buffers,
+            call.first,
+            ranges,
+            |slot, range| {
+                let buffer = self.objects.buffers.find(range.buffer)?;
+                bind_block(slot, buffer, range, [limits.uniform_buffer_alignment, limits.uniform_buffer_bytes])
+            },
+        )
     }
 
     pub(crate) fn set_storage_buffers(&mut self, call: &SetStorageBuffers, ranges: &[BufferRange]) -> Checked {
         let limits = &self.capabilities.limits;
-        set_slots(&mut self.current.change(Dirty::STORAGE_BUFFERS)?.storage_buffers, call.first, ranges, |range| {
-            let buffer = self.objects.buffers.find(range.buffer)?;
-            block_range(buffer, range, limits.storage_buffer_alignment, limits.storage_buffer_bytes)
-        })
+        set_slots(
+            &mut self.current.change(Dirty::STORAGE_BUFFERS)?.storage_buffers,
+            call.first,
+            ranges,
+            |slot, range| {
+                let buffer = self.objects.buffers.find(range.buffer)?;
+                bind_block(slot, buffer, range, [limits.storage_buffer_alignment, limits.storage_buffer_bytes])
+            },
+        )
     }
 
     /// A view that shaders cannot store to binds as none.
     pub(crate) fn set_images(&mut self, call: &SetImages, views: &[Handle<kind::View>]) -> Checked {
-        set_slots(&mut self.current.change(Dirty::IMAGES)?.images, call.first, views, |&handle| {
-            Ok(self.objects.views.find(handle)?.filter(|view| view.is_storage).map_or(Handle::NULL, |_| handle))
+        set_slots(&mut self.current.change(Dirty::IMAGES)?.images, call.first, views, |slot, &handle| {
+            *slot = self.objects.views.find(handle)?.filter(|view| view.is_storage).map_or(Handle::NULL, |_| handle);
+            Ok(())
         })
     }
 }

@@ -16,6 +16,9 @@ use crate::session::{Outlet, Session};
 
 /// After this many bytes of records or staged data, the server gives back their room and looks for progress.
 const STRIDE_BYTES: usize = 16 << 10;
+/// Short records are copied out this many bytes at a time. Reading a copy that has only just been stored stalls the
+/// processor until its earlier stores, the driver's among them, have drained.
+const COPY_BYTES: usize = 1024;
 /// A server with a processor to itself watches both the ring and a GPU for this long, before it sleeps on the GPU alone.
 const WATCH: Duration = Duration::from_micros(500);
 
@@ -74,12 +77,21 @@ impl CommandRing<'_> {
     fn run_stride(&mut self, session: &mut Session<EventRing>) -> Result<usize, Stop> {
         let staging = CountedStaging { memory: self.memory, bytes: 0.into() };
         let mut bytes = 0;
-        while bytes + staging.bytes.get() < STRIDE_BYTES
-            && let Some(record) = self.consumer.pop()?
-        {
-            let record = self.copy.copy(&record)?;
-            bytes += record.len();
-            session.run(record, &staging)?;
+        while bytes + staging.bytes.get() < STRIDE_BYTES {
+            let before = bytes;
+            for record in self.consumer.pop_copies(self.copy.first(COPY_BYTES))? {
+                bytes += record.len();
+                session.run(record, &staging)?;
+                if staging.bytes.get() >= STRIDE_BYTES {
+                    break;
+                }
+            }
+            if bytes == before {
+                let Some(record) = self.consumer.pop()? else { break };
+                let record = self.copy.copy(&record)?;
+                bytes += record.len();
+                session.run_any(record, &staging)?;
+            }
         }
         if self.consumer.release() {
             self.memory.ring(&self.memory.commands.drained);

@@ -63,29 +63,29 @@ impl<'a, O: Outlet> Session<'a, O> {
     /// Checks and runs one record, which is a private copy.
     #[inline]
     pub fn run(&mut self, record: &[u8], staging: &impl Staging) -> Result<(), Stop> {
-        // Most records are of these three. Tests for them are predicted better than the catalogue's one jump.
         let parsed = Record::parse(record)?;
-        match parsed.opcode {
-            opcode if opcode == calls::Draw::INFO.opcode => self.run_as::<calls::Draw>(parsed, staging),
-            opcode if opcode == calls::WriteConstants::INFO.opcode => {
-                self.run_as::<calls::WriteConstants>(parsed, staging)
-            }
-            opcode if opcode == calls::SetVertexBuffers::INFO.opcode => {
-                self.run_as::<calls::SetVertexBuffers>(parsed, staging)
-            }
-            _ => self.run_any(record, staging),
+        macro_rules! run_if {
+            ($($call:ident)*) => {$(
+                if parsed.opcode == calls::$call::INFO.opcode {
+                    return self.run_as::<calls::$call>(parsed, staging);
+                }
+            )*};
         }
+        // Most records are of these. Tests for them are predicted better than the catalogue's one jump.
+        run_if!(Draw WriteConstants SetVertexBuffers SetTextures SetUniformBuffers);
+        self.run_any(record, staging)
     }
 
     #[inline(always)]
     fn run_as<C: calls::Call>(&mut self, record: Record, staging: &impl Staging) -> Result<(), Stop> {
-        let (call, tail) = record.open::<C>(staging)?;
+        let (call, tail) = record.open_in_place::<C>(staging)?;
         call.deliver(tail, &mut self.server).map_err(ServeError::Call)?;
         self.send_events()
     }
 
-    #[inline]
-    fn run_any(&mut self, record: &[u8], staging: &impl Staging) -> Result<(), Stop> {
+    /// As [`run`](Self::run), with no short cuts.
+    #[inline(never)]
+    pub fn run_any(&mut self, record: &[u8], staging: &impl Staging) -> Result<(), Stop> {
         if record == FRAME_MARK.as_bytes() {
             self.activity.frames.fetch_add(1, Ordering::Relaxed);
             return Ok(());

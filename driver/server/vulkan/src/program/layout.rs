@@ -2,8 +2,9 @@
 
 use super::patch::CLASSES;
 use crate::{device::Device, error::Checked, translate};
-use ash::vk::{self, DescriptorType as Type};
+use ash::vk::{self, DescriptorType as Type, Handle as _};
 use mgpipe_backend::{BlockSlot, Interface, Result, Stages, TextureSlot};
+use std::mem::offset_of;
 
 /// Where a descriptor's object is bound. The order is that of the dialect's sets.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,46 +28,36 @@ pub(crate) struct Slot {
     pub element: u32,
 }
 
-/// What an update template reads for one [`Slot`].
-#[derive(Clone, Copy)]
+/// What an update template reads for one [`Slot`]: a buffer's or an image's description, or a view of texels.
+/// Whole words stay in registers, where a union would be put together in memory and stall whatever reads it.
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
-pub(crate) union Descriptor {
-    pub buffer: vk::DescriptorBufferInfo,
-    pub image: vk::DescriptorImageInfo,
-    pub texels: vk::BufferView,
-    /// All of it, padding too, which every descriptor starts by zeroing.
-    pub words: [u64; 3],
-}
+pub(crate) struct Descriptor(u64, u64, u64);
+
+const _: () = assert!(
+    cfg!(target_endian = "little")
+        && offset_of!(vk::DescriptorBufferInfo, offset) == 8
+        && offset_of!(vk::DescriptorBufferInfo, range) == 16
+        && offset_of!(vk::DescriptorImageInfo, image_view) == 8
+        && offset_of!(vk::DescriptorImageInfo, image_layout) == 16
+);
 
 impl Descriptor {
-    pub const NONE: Self = Self { words: [0; 3] };
+    pub const NONE: Self = Self(0, 0, 0);
 
     #[inline]
     pub fn of_buffer(buffer: vk::Buffer, offset: u64, range: u64) -> Self {
-        Self { buffer: vk::DescriptorBufferInfo { buffer, offset, range } }
+        Self(buffer.as_raw(), offset, range)
     }
 
     #[inline]
     pub fn of_image(sampler: vk::Sampler, view: vk::ImageView, layout: vk::ImageLayout) -> Self {
-        let mut descriptor = Self::NONE;
-        (descriptor.image.sampler, descriptor.image.image_view, descriptor.image.image_layout) =
-            (sampler, view, layout);
-        descriptor
+        Self(sampler.as_raw(), view.as_raw(), layout.as_raw().cast_unsigned().into())
     }
 
     #[inline]
     pub fn of_texels(view: vk::BufferView) -> Self {
-        let mut descriptor = Self::NONE;
-        descriptor.texels = view;
-        descriptor
-    }
-}
-
-impl PartialEq for Descriptor {
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        // SAFETY: each constructor leaves every byte defined.
-        unsafe { self.words == other.words }
+        Self(view.as_raw(), 0, 0)
     }
 }
 
