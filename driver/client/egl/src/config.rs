@@ -55,7 +55,8 @@ const CRITERIA: &[Criterion] = &[
 
 /// Each framebuffer appears with the usual opaque visual, and again with the usual translucent one if it has alpha.
 /// Where alpha alone makes a window translucent, it appears only with that.
-/// Where there are windows, every config suits one, since programs take that for granted. Elsewhere, some have floats.
+/// Where there are windows, every config suits one, since programs take that for granted. Elsewhere, some have deeper
+/// colours.
 pub fn list(display: &Display) -> impl Iterator<Item = Config> {
     let (device, visuals) = (display.device(), display.native.visuals());
     let mut pairs = Vec::new();
@@ -68,10 +69,10 @@ pub fn list(display: &Display) -> impl Iterator<Item = Config> {
             .map(|buffers| (buffers, visual.filter(|visual| Config::suits(&buffers, visual))));
         pairs.extend(paired.filter(|(_, visual)| visual.is_some() || (visuals.is_empty() && !is_translucent)));
     }
-    if visuals.is_empty() {
+    for color in [Format::Rgba16Float, Format::Rgb10A2Unorm].into_iter().filter(|_| visuals.is_empty()) {
         let plain = Config::candidates(&device).filter(|buffers| buffers.has_alpha);
-        let floats = plain.map(|buffers| Visual { color: Format::Rgba16Float, ..buffers });
-        pairs.extend(floats.filter(|buffers| buffers.is_supported(&device)).map(|buffers| (buffers, None)));
+        let deep = plain.map(|buffers| Visual { color, ..buffers });
+        pairs.extend(deep.filter(|buffers| buffers.is_supported(&device)).map(|buffers| (buffers, None)));
     }
     pairs.into_iter().zip(1..).map(|((buffers, visual), id)| Config { id, buffers, visual })
 }
@@ -92,6 +93,12 @@ pub fn surface_types(session: &Session, config: &Config) -> i32 {
     let has_pixmaps = session.display.native.has_pixmaps() && config.samples() == 0;
     let native = egl::WINDOW_BIT | egl::SWAP_BEHAVIOR_PRESERVED_BIT | if has_pixmaps { egl::PIXMAP_BIT } else { 0 };
     egl::PBUFFER_BIT | config.visual.map_or(0, |_| native)
+}
+
+/// Ten bits are converted whenever they are read as bytes. The caveat also keeps them from programs that ask for eight,
+/// though EGL puts deeper colours first.
+fn is_slow(config: &Config) -> bool {
+    config.buffers.color == Format::Rgb10A2Unorm
 }
 
 fn attribute(session: &Session, config: &Config, name: i32) -> Option<i32> {
@@ -123,6 +130,7 @@ fn attribute(session: &Session, config: &Config, name: i32) -> Option<i32> {
         egl::MAX_PBUFFER_PIXELS => largest_side().pow(2),
         egl::MAX_SWAP_INTERVAL => session.display.native.traits().longest_interval.into(),
         egl::BIND_TO_TEXTURE_RGB | egl::BIND_TO_TEXTURE_RGBA => (config.samples() == 0).into(),
+        egl::CONFIG_CAVEAT if is_slow(config) => egl::SLOW_CONFIG,
         egl::CONFIG_CAVEAT | egl::TRANSPARENT_TYPE => egl::NONE,
         egl::LUMINANCE_SIZE | egl::ALPHA_MASK_SIZE | egl::LEVEL | egl::MIN_SWAP_INTERVAL => 0,
         egl::TRANSPARENT_RED_VALUE | egl::TRANSPARENT_GREEN_VALUE | egl::TRANSPARENT_BLUE_VALUE => 0,
@@ -180,6 +188,7 @@ pub fn choose(display: Name, attributes: In<i32>, configs: Out<Name>, room: i32,
         let (bits, buffers) = (config.color_bits(), config.buffers);
         let colors = (Reverse(request.bits_in(CHANNELS, bits)), bits.iter().sum::<i32>());
         (
+            is_slow(config),
             buffers.color == Format::Rgba16Float,
             colors,
             buffers.samples,

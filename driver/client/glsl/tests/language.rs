@@ -390,3 +390,11 @@ fn a_default_for_counters_may_lack_its_type() {
     accepted(Fragment, "420\nlayout(binding = 2, offset = 4) uniform;");
     refused(Fragment, "310 es\nlayout(binding = 2, offset = 4) uniform;", "error");
 }
+
+#[test]
+fn a_uniform_and_a_member_of_a_nameless_block_differ_in_name() {
+    let fragment = (Fragment, "330\nuniform float level;");
+    build(&[(Vertex, "330\nuniform Light { float level; } light;"), fragment]).unwrap();
+    let log = build(&[(Vertex, "330\nuniform Light { float level; };"), fragment]).unwrap_err();
+    assert!(log.contains("'level' is both"), "{log}");
+}

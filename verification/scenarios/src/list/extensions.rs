@@ -15,12 +15,14 @@ crate::scenarios! {
         unsigned_texels_reach_a_signed_sampler;
     Es3 "GL_OES_sample_shading": sample_shading_interpolates_at_each_sample;
     Bare "GL_EXT_color_buffer_half_float": a_pbuffer_holds_floats;
+    Bare: a_pbuffer_holds_ten_bits_if_they_are_asked_for;
     Core: a_request_for_3_1_gets_no_later_compatibility_profile, an_older_label_is_the_same_label,
         the_binary_hint_waits_for_a_link, an_immutable_texture_clamps_its_levels, limits_can_size_a_buffer,
-        an_empty_binding_is_aligned_too;
+        an_empty_binding_is_aligned_too, levels_that_no_filter_reads_have_sizes;
     Compatibility: a_display_list_has_a_label;
     Core "GL_VERSION_4_3": a_view_reports_its_originals_levels, direct_access_refuses_by_its_own_rules,
-        only_reached_elements_of_a_block_array_are_referenced, lowered_indirect_commands_are_numbered;
+        only_reached_elements_of_a_block_array_are_referenced, lowered_indirect_commands_are_numbered,
+        using_a_program_resets_its_subroutines, samplers_that_a_shader_puts_on_unit_0_conflict;
 }
 
 #[track_caller]
@@ -213,6 +215,19 @@ unsafe fn a_pbuffer_holds_floats() {
     expect_error(gl::NO_ERROR);
 }
 
+unsafe fn a_pbuffer_holds_ten_bits_if_they_are_asked_for() {
+    let (display, mut config, mut count) = (rig::display(), null_mut(), 0);
+    let wanted = [egl::SURFACE_TYPE, egl::PBUFFER_BIT, egl::RED_SIZE, 10, egl::ALPHA_SIZE, 2, egl::NONE];
+    egl::ChooseConfig(display, wanted.as_ptr(), &mut config, 1, &mut count);
+    assert_eq!(count, 1, "no config has ten bits");
+    let surface = egl::CreatePbufferSurface(display, config, [egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE].as_ptr());
+    let rig = Rig { display, config, surface, context: rig::context(display, config, Api::Es3, null_mut()) };
+    rig.make_current();
+    gl::ClearBufferfv(gl::COLOR, 0, [1.0 / 1023.0, 0.0, 0.0, 0.0].as_ptr());
+    assert_eq!(read_as::<u32>([0, 0, 1, 1], gl::RGBA, gl::UNSIGNED_INT_2_10_10_10_REV), [1]);
+    expect_error(gl::NO_ERROR);
+}
+
 unsafe fn a_request_for_3_1_gets_no_later_compatibility_profile() {
     let (display, own, surface) =
         (egl::GetCurrentDisplay(), egl::GetCurrentContext(), egl::GetCurrentSurface(egl::DRAW));
@@ -343,4 +358,45 @@ unsafe fn lowered_indirect_commands_are_numbered() {
         *gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 32, gl::MAP_READ_BIT).cast::<[i32; 8]>(),
         [0, 0, 0, 0, 1, 1, 1, 1]
     );
+}
+
+unsafe fn levels_that_no_filter_reads_have_sizes() {
+    bare_texture(gl::TEXTURE_2D_ARRAY);
+    gl::TexStorage3D(gl::TEXTURE_2D_ARRAY, 4, gl::RGBA8, 8, 2, 5);
+    set_filters(gl::TEXTURE_2D_ARRAY, gl::NEAREST, gl::NEAREST);
+    show("sampler2DArray", "textureSize(image, 2), 255.0) / vec4(255.0");
+    expect_everywhere([2, 1, 5, 255]);
+}
+
+unsafe fn desktop_program(fragment: &str) -> u32 {
+    let vertex = "#version 430\nin vec4 position; void main() { gl_Position = position; }";
+    program(vertex, &format!("#version 430\nout vec4 result;\n{fragment}"))
+}
+
+unsafe fn using_a_program_resets_its_subroutines() {
+    let program = desktop_program(
+        "subroutine float Shade(); subroutine uniform Shade shade;
+        subroutine(Shade) float dark() { return 0.0; } subroutine(Shade) float light() { return 1.0; }
+        void main() { result = vec4(shade()); }",
+    );
+    let choice = || {
+        let mut index = u32::MAX;
+        gl::GetUniformSubroutineuiv(gl::FRAGMENT_SHADER, 0, &mut index);
+        index
+    };
+    let first = choice();
+    gl::UniformSubroutinesuiv(gl::FRAGMENT_SHADER, 1, &(1 - first));
+    assert_eq!(choice(), 1 - first);
+    gl::UseProgram(program);
+    assert_eq!(choice(), first);
+}
+
+unsafe fn samplers_that_a_shader_puts_on_unit_0_conflict() {
+    desktop_program(
+        "layout(binding = 0) uniform sampler2D plane; layout(binding = 0) uniform sampler3D volume;
+        void main() { result = texture(plane, vec2(0)) + texture(volume, vec3(0)); }",
+    );
+    gl::BindVertexArray(generate(gl::GenVertexArrays));
+    gl::DrawArrays(gl::POINTS, 0, 1);
+    expect_error(gl::INVALID_OPERATION);
 }

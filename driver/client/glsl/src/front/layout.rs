@@ -82,8 +82,12 @@ impl Rules {
     pub fn trailing_padding(self, block: &Field) -> u64 {
         let last = block.members().iter().max_by_key(|member| member.qualifiers.offset);
         let padding = |last: &Field| {
+            let rules = self.of(last);
+            if let (&Element::Basic(Basic::Numeric(matrix)), []) = (&last.element, &last.dimensions[..]) {
+                return Some(u64::from(last.strides.matrix?).saturating_sub(rules.vectors(matrix).0));
+            }
             let stride = u64::from(*last.strides.arrays.first()?);
-            Some(stride.saturating_sub(self.of(last).measure(last, &last.dimensions[1..]).1))
+            Some(stride.saturating_sub(rules.measure(last, &last.dimensions[1..]).1))
         };
         last.and_then(padding).unwrap_or(0)
     }

@@ -89,13 +89,19 @@ fn check_agreement(first: &Field, other: &Field, name: &str, is_es: bool) -> Res
 }
 
 /// The members of blocks that have no instance name are globals, which all stages share.
-fn check_global_names<'a>(blocks: impl Iterator<Item = &'a Declaration>) -> Result {
+fn check_global_names<'a>(blocks: impl Iterator<Item = &'a Declaration>, stages: &[Lowered]) -> Result {
     let mut owners = BTreeMap::new();
     for block in blocks.filter(|block| block.field.name.is_empty()) {
         for Field { name, .. } in block.field.members().iter().filter(|member| !member.name.is_empty()) {
             if let Some(other) = owners.insert(name, block.name()) {
                 return Err(format!("'{name}' is a member of both block '{other}' and block '{}'", block.name()));
             }
+        }
+    }
+    let uniforms = stages.iter().flat_map(|stage| stage.variables(Storage::Uniform));
+    for Field { name, .. } in uniforms.map(|uniform| &uniform.field).filter(|field| field.block().is_none()) {
+        if let Some(block) = owners.get(name) {
+            return Err(format!("'{name}' is both a uniform and a member of block '{block}'"));
         }
     }
     Ok(())
@@ -127,7 +133,7 @@ impl Linker<'_> {
                 }
             }
         }
-        check_global_names(blocks.iter().map(|(block, _)| block))?;
+        check_global_names(blocks.iter().map(|(block, _)| block), self.stages)?;
         // A block with a known layout is active even if no code uses it.
         blocks.retain(|(block, stages)| !stages.is_empty() || block.field.qualifiers.packing != Packing::Packed);
         blocks.iter().try_for_each(|(block, stages)| self.block(block, *stages))

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use mgpipe_glsl::{FeedbackMode, LinkOptions, Stage};
+use mgpipe_glsl::{FeedbackMode, LinkOptions, Stage, Stages};
 
-use super::{SEPARABLE, shader, text};
+use super::{SEPARABLE, shader, subroutine, text};
 use crate::commands::feedback::uses_program;
 use crate::emit::prelude::*;
 use crate::emit::program::link::{install, start, wait};
@@ -136,7 +136,7 @@ pub fn set_feedback_varyings(
     let separate = mode == FeedbackMode::Separate;
     require(!separate || count <= buffers, InvalidValue("there are more varyings than buffers"))?;
     let names: Vec<_> = names.first(count)?.map(|name| text(name).into_owned()).collect();
-    if state.has(GL_4_0) {
+    if state.has(ext::ARB_transform_feedback3) {
         let breaks = names.iter().filter(|name| *name == "gl_NextBuffer").count();
         let skips = names.iter().any(|name| name.starts_with("gl_SkipComponents"));
         require(!separate || (breaks == 0 && !skips), InvalidOperation("only interleaved feedback can skip"))?;
@@ -226,6 +226,7 @@ pub fn use_program(state: &mut GlState, name: u32) -> Result {
         program.as_ref().is_none_or(|program| program.borrow().linked),
         InvalidOperation("the program is not linked"),
     )?;
+    subroutine::reset(state, Stages::ALL);
     // Using a program again is how a context comes to see values that another has set.
     state.dirty |= if program == state.programs.current { Dirty::CONSTANTS } else { Dirty::PROGRAM_SWITCH };
     if let Some(previous) = std::mem::replace(&mut state.programs.current, program) {

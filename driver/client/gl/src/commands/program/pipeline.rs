@@ -2,7 +2,7 @@
 
 use mgpipe_glsl::{Stage, Stages};
 
-use super::{link, terminated_length};
+use super::{link, subroutine, terminated_length};
 use crate::state::prelude::*;
 use crate::state::program::COMPUTE;
 use crate::state::program::executable::sampler_conflict;
@@ -61,6 +61,9 @@ pub fn bind(state: &mut GlState, name: u32) -> Result {
     link::require_no_capture(state)?;
     let pipeline = if name == 0 { None } else { Some(named(state, name)?) };
     state.dirty.update(Dirty::PROGRAM, &mut state.programs.pipeline, pipeline);
+    if state.programs.current.is_none() {
+        subroutine::reset(state, Stages::ALL);
+    }
     Ok(())
 }
 
@@ -95,10 +98,14 @@ fn validate_use_stages(
 pub fn use_stages(state: &mut GlState, pipeline: u32, bits: u32, program: u32) -> Result {
     let (pipeline, program) = validate_use_stages(state, pipeline, bits, program)?;
     let executable = program.as_ref().and_then(|program| program.borrow().linked());
+    let is_in_use = state.programs.current.is_none() && state.programs.pipeline.as_ref() == Some(&pipeline);
     let pipeline = &mut *pipeline.borrow_mut();
     for stage in Stage::ALL.into_iter().filter(|&stage| bits & STAGE_BITS[stage as usize].0 != 0) {
         let has_stage = executable.as_ref().is_some_and(|linked| linked.reflection().stages.contains(stage));
         pipeline.programs[stage as usize] = program.clone().filter(|_| has_stage);
+        if is_in_use {
+            subroutine::reset(state, stage.into());
+        }
     }
     state.dirty |= Dirty::PROGRAM;
     Ok(())

@@ -1,7 +1,6 @@
 //! Choosing subroutines, and the older queries about them.
 //!
-//! A choice is kept with the program's uniforms. GL would have it reset to some compatible function whenever the
-//! program is put to use, and keeping it is one way to do that.
+//! A choice is kept with the program's uniforms, until the stage is next put to use.
 
 use std::rc::Rc;
 
@@ -60,8 +59,30 @@ pub fn choose(state: &mut GlState, stage: Stage, indices: &[u32]) -> Result {
     for (location, _, word) in locations(&executable, stage) {
         executable.values.borrow_mut().write(word, &[indices[location]]);
     }
+    let choices = &mut state.programs.subroutine_choices;
+    if !choices.iter().any(|choice| Rc::ptr_eq(&choice.0, &executable) && choice.1 == stage) {
+        choices.push((executable, stage));
+    }
     state.dirty |= Dirty::CONSTANTS;
     Ok(())
+}
+
+/// Gives these stages' subroutine uniforms their first values again.
+#[inline]
+pub fn reset(state: &mut GlState, stages: Stages) {
+    #[cold]
+    fn reset_chosen(state: &mut GlState, stages: Stages) {
+        for (executable, stage) in state.programs.subroutine_choices.extract_if(.., |choice| stages.contains(choice.1))
+        {
+            for (_, uniform, word) in locations(&executable, stage) {
+                executable.values.borrow_mut().write(word, &[uniform.compatible.first().copied().unwrap_or(0)]);
+            }
+        }
+        state.dirty |= Dirty::CONSTANTS;
+    }
+    if !state.programs.subroutine_choices.is_empty() {
+        reset_chosen(state, stages);
+    }
 }
 
 #[doc(alias = "glGetUniformSubroutineuiv")]

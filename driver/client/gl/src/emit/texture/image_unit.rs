@@ -10,9 +10,15 @@ use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::pixel::surface::Image;
+use crate::state::program::limits;
 use crate::state::texture::image_unit::{Access, Unit, image_format, unit};
 use crate::state::texture::sampling::Slot;
 use crate::state::texture::target::TextureTarget;
+
+/// Whether shaders can store to an image of so many samples.
+pub fn can_store(state: &GlState, image: &Image) -> bool {
+    u32::from(image.samples) <= limits::of(state).image_samples
+}
 
 /// None if the unit holds nothing that suits the slot.
 fn view(ctx: &mut Context, unit: &Unit, slot: Slot) -> Result<Option<Handle<kind::View>>> {
@@ -31,7 +37,8 @@ fn view(ctx: &mut Context, unit: &Unit, slot: Slot) -> Result<Option<Handle<kind
         let stored = image.surface.as_ref().map(|surface| surface.stored);
         let is_alike =
             |stored: Format| stored.info().block_bytes == format.info().block_bytes && !stored.is_compressed();
-        image.samples == 0 && image.format.base.is_color() && stored.is_some_and(is_alike)
+        let has_samples = (image.samples > 0) == slot.target.is_multisampled();
+        has_samples && can_store(&ctx.state, image) && image.format.base.is_color() && stored.is_some_and(is_alike)
     };
     let Some(image) = texture.image(level, 0).filter(suits).filter(|_| texture.is_level_whole(level)) else {
         return Ok(None);

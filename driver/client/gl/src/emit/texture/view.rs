@@ -4,6 +4,7 @@ use mgpipe_core::Format;
 use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::resource::TextureUsage;
 
+use super::image_unit::can_store;
 use crate::emit::prelude::*;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::pixel::surface::{Image, Surface};
@@ -29,7 +30,7 @@ pub fn create(ctx: &mut Context, original: &mut Texture, description: Descriptio
     let Description { target, format, stored, model, original_stored, first_level, levels, first_layer, layers } =
         description;
     // Shared storage can never move, so it is made fit for all uses first.
-    let is_storable = model.samples == 0
+    let is_storable = can_store(&ctx.state, &model)
         && ctx.state.can(Ability::COMPUTE)
         && ctx.state.device.capabilities.supports(original_stored, FormatUsage::STORAGE);
     original.require_usage(

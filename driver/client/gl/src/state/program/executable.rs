@@ -104,7 +104,7 @@ impl Executable {
     pub fn new(state: &GlState, program: mgpipe_glsl::Program) -> Rc<Self> {
         let reflection = &program.reflection;
         let units = |slots: &[TextureSlot]| {
-            slots.iter().map(|slot| Unit { index: slot.unit as u16, chosen: slot.unit != 0 }).collect()
+            slots.iter().map(|slot| Unit { index: slot.unit as u16, chosen: slot.has_binding }).collect()
         };
         let values = Values {
             constants: reflection.constants.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word)).collect(),

@@ -128,6 +128,8 @@ pub struct State {
     pub computes: bool,
     /// What each of the pipe's image slots is to be bound to.
     pub images: Vec<ImageSlot>,
+    /// The stages whose subroutines have been chosen since they were put to use.
+    pub subroutine_choices: Vec<(Rc<Executable>, Stage)>,
     /// What a block reads when no buffer is bound for it.
     pub zeros: Option<Owned<kind::Buffer>>,
 }
@@ -152,6 +154,7 @@ impl State {
             has_storage: false,
             computes: false,
             images: Vec::new(),
+            subroutine_choices: Vec::new(),
             zeros: None,
         }
     }

@@ -1,7 +1,7 @@
 //! The instructions for the functions of samplers and images.
 
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, ImageOperands, Op, StorageClass, Word};
+use rspirv::spirv::{Capability, GlslStd450Op, ImageOperands, Op, StorageClass, Word};
 
 use super::Generator;
 use crate::editor::ids;
@@ -64,6 +64,7 @@ impl<'a> Generator<'a> {
         let Type::Sampler(texture) = arguments[0].ty else { unreachable!("a lookup takes a sampler") };
         let (sampler, values) = (self.pointer(&arguments[0])?, self.values(&arguments[1..])?);
         let mut rest = values.iter().copied();
+        let level = values.first().copied().filter(|&level| self.editor.constant_value(level) != Some(0));
         let access = match lookup {
             Lookup::Sample { projective, detail, offset } => {
                 self.sample(texture, projective, detail, offset, arguments[1].numeric(), &values)
@@ -80,9 +81,8 @@ impl<'a> Generator<'a> {
                 access.add(ImageOperands::CONST_OFFSET, rest.next());
                 access
             }
-            Lookup::Size => {
-                Access::new(if texture.has_levels() { Op::ImageQuerySizeLod } else { Op::ImageQuerySize }, rest)
-            }
+            Lookup::Size if texture.has_levels() => Access::new(Op::ImageQuerySizeLod, [self.editor.int(0)]),
+            Lookup::Size => Access::new(Op::ImageQuerySize, []),
             Lookup::Lod => Access::new(Op::ImageQueryLod, rest),
             Lookup::Levels => Access::new(Op::ImageQueryLevels, rest),
             Lookup::Samples => Access::new(Op::ImageQuerySamples, rest),
@@ -92,11 +92,26 @@ impl<'a> Generator<'a> {
             let ty = self.image_type(texture, true, 0);
             image = self.editor.emit(Op::Image, ty, &[image]);
         }
+        if let (Lookup::Size, Some(level)) = (lookup, level) {
+            let first = self.access(access, image, call, call.numeric());
+            return Ok(self.minify(first, call.numeric(), texture, level));
+        }
         if !texture.shadow || !matches!(lookup, Lookup::Sample { .. }) {
             return Ok(self.access(access, image, call, call.numeric()));
         }
         let comparison = self.access(access, image, call, Numeric::FLOAT);
         Ok(self.splat(comparison, call.numeric()))
+    }
+
+    /// A level's size, from the first one's. A view lacks the levels that its filter never reads, yet they have sizes.
+    fn minify(&mut self, first: Word, size: Numeric, texture: Texture, level: Word) -> Word {
+        let mut shifts = vec![level; size.rows.into()];
+        if texture.arrayed {
+            shifts[usize::from(size.rows) - 1] = self.editor.int(0);
+        }
+        let (shifts, least) = (self.editor.vector(size.scalar, &shifts), self.editor.splat(size, 1));
+        let halved = self.editor.compute(Op::ShiftRightArithmetic, size, &[first, shifts]);
+        self.editor.library(GlslStd450Op::SMax, size, &[halved, least])
     }
 
     fn sample(
