@@ -57,9 +57,9 @@ fn check_names() -> Result<(), Failed> {
         assert!(manifest.contains(&format!("{{ name = \"{name}\", path = \"fuzz_targets/{name}.rs\"")), "{name}");
         assert!(fs::read_to_string(folder.join(format!("fuzz_targets/{name}.rs")))?.contains(&format!("!({name})")));
     }
-    for entry in fs::read_dir(folder.join("findings")).into_iter().flatten() {
+    for entry in fs::read_dir(folder.join("findings"))? {
         let name = entry?.file_name();
-        assert!(TARGETS.iter().any(|target| name == target.name), "{name:?} is no target");
+        assert!(name == "README.md" || TARGETS.iter().any(|target| name == target.name), "{name:?} is no target");
     }
     Ok(())
 }

@@ -15,8 +15,8 @@ use mgpipe_core::{
     Format, Handle,
     calls::{self, *},
     capabilities::Features,
-    record::{NoStaging, Record},
-    resource::BufferRange,
+    record::{NoStaging, Payload, Record},
+    resource::{BufferRange, Target, TextureShape},
 };
 use mgpipe_server::{Event, Server};
 use std::time::Duration;
@@ -31,9 +31,10 @@ pub fn serve(input: &[u8]) {
     let (features, failures) = (Features::all() - Features::from_bits_truncate(sparse(3)), sparse(4));
     let disabled = Disabled::parse(choices.pick(&["", "direct_transfers"]));
     let mut server = null_server(features, failures, disabled);
-    if choices.once_in(2) {
+    if !choices.once_in(2) {
         server.own_thread();
     }
+    server.return_descriptors(Box::new(|_, _| true));
     play(&mut server, choices, input.0, |record| Some(assemble(record.opcode, record.body)));
 }
 
@@ -99,14 +100,20 @@ pub fn play(
     player.generator.farewells().iter().all(is_taken)
 }
 
-/// What a client does with blobs. A capture holds none of it, since a replay has no client to share memory with.
+/// What a client does with blobs and windows. A capture holds none of it, since a replay has no client to share memory with.
 fn blob_traffic() -> Vec<Words> {
     let [imported, read, written] = [0, 1, 2].map(|slot| Handle::new(slot, 1));
     let range = |buffer| BufferRange { buffer, offset: 0, size: 1024 };
-    let surface = Handle::new(0, 1);
+    let ([surface, exported], texture) = ([0, 1].map(|slot| Handle::new(slot, 1)), Handle::new(0, 1));
+    let (size, format, target) = ([16; 2], Format::Bgra8Unorm, Target::Plane);
+    let shape = TextureShape { size: [16, 16, 1], target, format, levels: 1, samples: 1, ..Default::default() };
     let mut records = vec![
         encode(&ImportBuffer { buffer: imported, size: 1024 }, &[]),
-        encode(&ImportSurface { surface, size: [16; 2], format: Format::Bgra8Unorm, ..Default::default() }, &[]),
+        encode(&ImportSurface { surface, size, format, ..Default::default() }, &[]),
+        encode(&CreateTexture { texture, shape }, &[]),
+        encode(&Present { surface, texture, ..Default::default() }, &[]),
+        encode(&ExportSurface { surface: exported, size, format, ..Default::default() }, &[0; 8]),
+        encode(&ExportFence { reply: 0 }, &[]),
     ];
     for (buffer, serial) in [(read, 1), (written, 2)] {
         records.extend([
@@ -123,8 +130,24 @@ fn blob_traffic() -> Vec<Words> {
     records
 }
 
+/// The same records with each draw made indirect, which none of the captured draws is.
+fn drawn_indirectly(records: &[Words]) -> Vec<Words> {
+    let buffer = Handle::new(200, 1);
+    let convert = |words: &Words| match Some(parse(words)).filter(|record| record.opcode == Draw::INFO.opcode) {
+        Some(record) => {
+            let assembly = record.open::<Draw>(&NoStaging).unwrap().0.assembly;
+            encode(&DrawIndirect { assembly, buffer, stride: 20, count: 2, ..Default::default() }, &[])
+        }
+        None => words.clone(),
+    };
+    let commands = encode(&CreateBuffer { buffer, size: 64, ..Default::default() }, &[]);
+    [commands].into_iter().chain(records.iter().map(convert)).collect()
+}
+
 /// Each client's records, after a choice for each that leaves it as it is.
 pub fn seeds() -> Vec<Vec<u8>> {
-    let clients = captures().into_iter().chain([blob_traffic()]);
+    let captures = captures();
+    let indirect: Vec<_> = captures.iter().step_by(8).map(|records| drawn_indirectly(records)).collect();
+    let clients = captures.into_iter().chain(indirect).chain([blob_traffic()]);
     clients.map(|records| script(&vec![0; records.len() + 8], records.concat().as_bytes())).collect()
 }

@@ -171,7 +171,7 @@ pub fn serve(input: &[u8]) {
     assert_eq!(bystander.memory.bytes(0, 2).unwrap().to_vec(), [7, 0]);
 }
 
-/// Under each policy and for each operation, two clients that use the driver as its library does.
+/// Under each policy and for each operation, two clients that use the driver as its library does. Then each request.
 pub fn seeds() -> Vec<Vec<u8>> {
     let session = |(policy, operation): (u8, u8)| {
         // Each step names its client, and a client's first also gives its process and version.
@@ -186,5 +186,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
         ];
         steps.concat()
     };
-    (1..4).flat_map(|policy| (0..Operation::ALL.len() as u8).map(move |it| (policy, it))).map(session).collect()
+    let sessions = (1..4).flat_map(|policy| (0..Operation::ALL.len() as u8).map(move |it| (policy, it))).map(session);
+    // The choice after a request's opcode is of the object that it names.
+    let requests =
+        requests::CALLS.iter().flat_map(|call| [0, 1, 2].map(|it| vec![0, 0, 0, 0, 0, call.opcode as u8, 0, it]));
+    sessions.chain(requests).collect()
 }
