@@ -3,6 +3,8 @@
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 MGPIPE := $(TARGET)/release/mgpipe
+I386 := $(TARGET)/i686-unknown-linux-gnu/release
+ARM64 := $(TARGET)/aarch64-unknown-linux-gnu/release
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 # `cts` runs one case in this many.
@@ -17,9 +19,20 @@ WITH_PROFILE := $(if $(PROFILE),"$(TARGET)/release/with-profile" $(PROFILE))
 .PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header messages \
   profiles test-profiles field cts c-library install-c
 
-build:
+.PHONY: i386 arm64 deb-i386 deb-arm64 test-i386 test-arm64 test-wine
+
+# Once there is a 32-bit library, it is kept as new as its server.
+build: $(if $(wildcard $(I386)/libmgpipe_linux.so),i386)
 	@.ci/setup build
 	cargo build --release
+
+i386:
+	@.ci/setup i386
+	platform-linux/packaging/cross i386 build --release --package mgpipe-linux
+
+arm64:
+	@.ci/setup arm64
+	platform-linux/packaging/cross arm64 build --release
 
 profiles: build
 	cargo build --release --package mgpipe-profiles
@@ -71,6 +84,19 @@ field: build
 	@.ci/setup field
 	verification/field/check "$(MGPIPE)"
 
+test-i386: build i386
+	@.ci/setup test field test-i386
+	platform-linux/packaging/cross i386 build --release --package mgpipe-scenarios --bin scenarios
+	verification/ports/check-i386 "$(MGPIPE)" "$(I386)/scenarios"
+
+test-arm64: build arm64
+	@.ci/setup test
+	verification/ports/check-arm64 "$(MGPIPE)" "$(ARM64)/mgpipe"
+
+test-wine: build
+	@.ci/setup wine
+	verification/ports/check-wine "$(MGPIPE)" "$(TARGET)/wine"
+
 verify: verify-ring
 	@.ci/setup test
 	cargo build --workspace
@@ -89,6 +115,14 @@ uninstall:
 deb: build
 	@.ci/setup deb
 	platform-linux/packaging/deb "$(TARGET)/release" "$(TARGET)"
+
+deb-i386: build i386
+	@.ci/setup deb
+	platform-linux/packaging/deb "$(TARGET)/release" "$(TARGET)" i386
+
+deb-arm64: arm64
+	@.ci/setup deb
+	platform-linux/packaging/deb "$(ARM64)" "$(TARGET)" arm64
 
 install-c: $(if $(wildcard $(TARGET)/release/libmgpipe_c.a),,c-library)
 	driver/wire/c/install "$(TARGET)/release" "$(PREFIX)" "$(DESTDIR)"

@@ -13,7 +13,7 @@ pub const BUFFER_BYTES: u32 = 1 << 30;
 pub const CONSTANT_BYTES: u32 = 64 << 10;
 /// Handles of each kind use slots below this.
 pub const SLOTS: u32 = 1 << 20;
-/// A blob's length is a multiple of this, which devices can import.
+/// A blob's length is a multiple of this, the smallest page. An end with larger pages maps the rest of the last one.
 pub const BLOB_ALIGNMENT: usize = 4096;
 /// The most ranges in one draw.
 pub const DRAW_RANGES: usize = 4096;

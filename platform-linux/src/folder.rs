@@ -1,6 +1,6 @@
 //! Finding the folder that holds the library: where it was built, where it was installed, or inside this executable.
 
-use crate::names::{LIBRARY, MANIFEST, MANIFEST_TEXT};
+use crate::names::{I386, LIBRARY, MANIFEST, MANIFEST_TEXT};
 use std::{
     env, fs, io,
     os::unix::fs::{DirBuilderExt, MetadataExt},
@@ -10,7 +10,12 @@ use std::{
 /// Both are relative to the executable's own folder.
 const FOLDERS: [&str; 2] = [env!("IN_PLACE_FOLDER"), "../lib/mgpipe"];
 
-/// The library's first page has its build ID, so that page tells builds apart.
+#[cfg(target_arch = "x86_64")]
+const I386_LOADER: Option<&[u8]> = Some(include_bytes!(concat!(env!("OUT_DIR"), "/i386/libGLX_mgpipe.so.0")));
+#[cfg(not(target_arch = "x86_64"))]
+const I386_LOADER: Option<&[u8]> = None;
+
+/// The start of the library has its build ID, so that much tells builds apart.
 const IDENTIFYING_BYTES: usize = 4096;
 
 // `cargo install` installs only executables. Unlike `include_bytes!`, this lets `cargo check` pass with nothing built.
@@ -61,7 +66,8 @@ fn unpack(parent: &Path) -> io::Result<PathBuf> {
     let library = embedded_library();
     let identity = xxhash_rust::xxh3::xxh3_64_with_seed(&library[..IDENTIFYING_BYTES], library.len() as u64);
     let folder = parent.join(format!("library-{identity:016x}"));
-    for folder in [parent, &folder] {
+    let i386 = folder.join(I386);
+    for folder in [parent, &folder].into_iter().chain(I386_LOADER.map(|_| &*i386)) {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         // Whoever could write here could run code as this user.
         let metadata = fs::symlink_metadata(folder)?;
@@ -69,7 +75,8 @@ fn unpack(parent: &Path) -> io::Result<PathBuf> {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "other users can write there"));
         }
     }
-    for (name, bytes) in [(MANIFEST, MANIFEST_TEXT.as_bytes()), (LIBRARY, library)] {
+    let files = [(&folder, MANIFEST, MANIFEST_TEXT.as_bytes()), (&folder, LIBRARY, library)];
+    for (folder, name, bytes) in files.into_iter().chain(I386_LOADER.map(|loader| (&i386, LIBRARY, loader))) {
         let path = folder.join(name);
         if fs::metadata(&path).is_ok_and(|file| file.len() == bytes.len() as u64) {
             continue;

@@ -5,3 +5,5 @@ pub const LIBRARY: &str = "libGLX_mgpipe.so.0";
 /// Describes the library to EGL.
 pub const MANIFEST: &str = "mgpipe.json";
 pub const MANIFEST_TEXT: &str = include_str!("../mgpipe.json");
+/// On x86-64, a folder within it for 32-bit programs. There [`LIBRARY`] is only a loader: see `i386/loader.c`.
+pub const I386: &str = "i386";

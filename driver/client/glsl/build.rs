@@ -18,6 +18,8 @@ fn hash_files(path: &Path, hasher: &mut DefaultHasher) {
 fn main() {
     let mut hasher = DefaultHasher::new();
     hash_files(Path::new("src"), &mut hasher);
+    // A 32-bit build shares the cache's folder, but has other limits.
+    std::env::var_os("CARGO_CFG_TARGET_POINTER_WIDTH").hash(&mut hasher);
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rustc-env=MGPIPE_GLSL_BUILD={:016x}", hasher.finish());
 }

@@ -95,7 +95,11 @@ impl Kernel for Linux {
 
     unsafe fn populate_memory(start: NonNull<u8>, size: usize) -> io::Result<()> {
         // SAFETY: the caller gives a live mapping, and this advice leaves its bytes as they are.
-        let failed = unsafe { libc::madvise(start.as_ptr().cast(), size, libc::MADV_POPULATE_WRITE) } != 0;
+        let failed = unsafe {
+            // The machine's pages may be larger than the device's.
+            let before = start.addr().get() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(start.as_ptr().sub(before).cast(), before + size, libc::MADV_POPULATE_WRITE) != 0
+        };
         // Kernels before 5.14 lack the advice. Their pages come when touched.
         failed
             .then(io::Error::last_os_error)

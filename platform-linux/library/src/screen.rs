@@ -7,7 +7,7 @@ use crate::{
 };
 use mgpipe_egl::winsys::{DisplayTraits, Gone, NativeDisplay, NativeDrawable, NativeVisual, lock};
 use mgpipe_gl::Device;
-use mgpipe_shell::{Host, Settings, Topology};
+use mgpipe_shell::{Choice, Host, Settings, Topology};
 use mgpipe_transport::os::Os;
 use std::{
     collections::BTreeMap,
@@ -36,7 +36,15 @@ pub struct Screen {
 
 impl Screen {
     pub fn open(windows: WindowSystem, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
-        let host = LinuxHost::new(host::start()?);
+        let mut settings = host::start()?;
+        // A 32-bit program is short of addresses, and the machine may have no 32-bit driver for its GPU.
+        if cfg!(target_arch = "x86") {
+            let asked = settings.topology.replace(Topology::Spawn);
+            if let Some(other) = asked.filter(|&asked| asked != Topology::Spawn && settings.connect.is_none()) {
+                tracing::warn!("a 32-bit program's topology is spawn, not {}", other.name());
+            }
+        }
+        let host = LinuxHost::new(settings);
         Ok(Box::new(Self { sharing, host, windows }))
     }
 

@@ -115,6 +115,8 @@ impl Name {
 pub type Named<T> = BTreeMap<Name, T>;
 
 /// Runs the body of a C function, so that a panic becomes `None` and does not unwind into the program.
+#[inline(always)]
 pub fn contain<T>(body: impl FnOnce() -> T) -> Option<T> {
+    mgpipe_pipe::realign_stack();
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).ok()
 }

@@ -93,7 +93,10 @@ fn c_functions(entries: &[Entry]) -> Result<String> {
         };
         let result = arguments::from_word(command.returns, &call);
         let end = if arguments::returns_nothing(command) { ";" } else { "" };
-        writeln!(outer, "pub unsafe extern \"C\" fn {name}{signature} {{ {result}{end} }}")?;
+        writeln!(
+            outer,
+            "pub unsafe extern \"C\" fn {name}{signature} {{ mgpipe_pipe::realign_stack(); {result}{end} }}"
+        )?;
         let body =
             arguments::invocation(command, function).map_err(|why| format!("{} as {name}: {why}", function.path))?;
         writeln!(inner, "pub unsafe fn {name}(ctx: &mut Context, w: &[Word]) -> Result<Word> {{ {body} }}")?;

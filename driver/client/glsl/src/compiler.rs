@@ -11,8 +11,9 @@ use crate::link::{self, LinkOptions, Program};
 use crate::lower::{self, Lowered};
 use crate::{Options, Part, Result, Stage, binary, device, ensure};
 
-/// The front end recurses as deeply as expressions nest, and the application's stack may be small. Only pages in use cost memory.
-const STACK_SIZE: usize = 256 << 20;
+/// The front end recurses as deeply as expressions nest, and the application's stack may be small. Only pages in use cost memory,
+/// but a 32-bit program is short of addresses too.
+const STACK_SIZE: usize = if usize::BITS < 64 { 32 << 20 } else { 256 << 20 };
 const MAX_SOURCE_SIZE: usize = 4 << 20;
 
 /// What became of the shaders of one stage.

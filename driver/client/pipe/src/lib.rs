@@ -17,6 +17,7 @@ mod stats;
 pub use handles::{Handles, Minted};
 pub use inbox::{BadEvent, Inbox, Loss, Notice, PendingReply};
 pub use lock::{BiasedGuard, BiasedLock, Thread};
+pub use mgpipe_files::realign_stack;
 pub use mgpipe_transport::{
     Device,
     os::{ProcessBarrier, Segment},

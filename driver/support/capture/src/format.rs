@@ -36,3 +36,6 @@ pub(crate) struct BlockHeader {
     /// The XXH3 hash of the stored bytes.
     pub checksum: u64,
 }
+
+// With no padding, which `IntoBytes` forbids, these make the layout the same on every target.
+const _: () = assert!(size_of::<FileHeader>() == 16 && size_of::<BlockHeader>() == 16);

@@ -98,3 +98,17 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         })
     })
 }
+
+/// Aligns the stack of the C function that calls it, and so of all that that calls.
+///
+/// Old 32-bit x86 programs align their stacks to 4 bytes, but compiled Rust assumes 16 and would fault. A variable that
+/// needs yet more makes the compiler align the frame. On other targets this is nothing.
+#[inline(always)]
+pub fn realign_stack() {
+    #[repr(align(32))]
+    struct Aligned(#[expect(dead_code, reason = "only its place matters")] u8);
+    if cfg!(target_arch = "x86") {
+        let variable = Aligned(0);
+        std::hint::black_box(&variable);
+    }
+}

@@ -45,6 +45,7 @@ fn await_rounds(rounds: usize) {
 }
 
 extern "C" fn end_round(rounds: *mut c_void) {
+    mgpipe_files::realign_stack();
     if rounds.addr() > 1 {
         return await_rounds(rounds.addr() - 1);
     }
@@ -61,6 +62,7 @@ pub(crate) fn register(hooks: ExitHooks) {
     EXIT_HOOKS.get_or_init(|| hooks);
     type Register = unsafe extern "C" fn(extern "C" fn(*mut c_void), *mut c_void, *mut c_void) -> c_int;
     extern "C" fn handler(_: *mut c_void) {
+        mgpipe_files::realign_stack();
         // Android's C library runs no ELF destructor at exit.
         if cfg!(target_os = "android") { finish() } else { _ = EXIT_HOOKS.get().inspect(|hooks| (hooks.settle)()) }
     }
@@ -87,5 +89,6 @@ extern "C" fn __wrap___cxa_atexit(_destructor: *mut c_void, _object: *mut c_void
 static FINISH: extern "C" fn() = finish;
 
 extern "C" fn finish() {
+    mgpipe_files::realign_stack();
     EXIT_HOOKS.get().inspect(|hooks| (hooks.finish)());
 }

@@ -53,10 +53,12 @@ pub(crate) fn watch() {
 }
 
 extern "C" fn before() {
+    mgpipe_files::realign_stack();
     HOOK.get().inspect(|hook| hook());
 }
 
 extern "C" fn in_child() {
+    mgpipe_files::realign_stack();
     COUNT.fetch_add(1, Ordering::Relaxed);
     for slot in DESCRIPTORS.iter() {
         let descriptor = slot.swap(VACANT, Ordering::Relaxed);

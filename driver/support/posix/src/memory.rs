@@ -23,10 +23,10 @@ pub unsafe trait SharedMemory: Send + Sync {
     /// The size of the memory behind `descriptor`. Fails for anything that could shrink.
     fn fixed_size(&self, descriptor: BorrowedFd<'_>) -> io::Result<u64>;
 
-    /// Makes `size` zeroed bytes that a device can import.
+    /// Makes at least `size` zeroed bytes that a device can import.
     fn create_blob(&self, size: usize) -> io::Result<Box<dyn Segment>>;
 
-    /// Maps the first `size` bytes of a peer's blob.
+    /// Maps at least the first `size` bytes of a peer's blob.
     fn map_blob(&self, descriptor: OwnedFd, size: usize) -> io::Result<Box<dyn Segment>>;
 }
 
@@ -68,12 +68,22 @@ unsafe impl SharedMemory for Memfd {
     }
 
     fn create_blob(&self, size: usize) -> io::Result<Box<dyn Segment>> {
+        let size = whole_pages(size)?;
         map(self, self.create(c"mgpipe-blob", size)?, size)
     }
 
     fn map_blob(&self, descriptor: OwnedFd, size: usize) -> io::Result<Box<dyn Segment>> {
-        map(self, descriptor, size)
+        // The peer may be an emulated program, to which pages seem smaller. All of a file's last page can be touched.
+        check_size(self, descriptor.as_fd(), size)?;
+        map_pages(Some(descriptor), whole_pages(size)?)
     }
+}
+
+/// Devices import whole pages, of 4, 16 or 64 KiB.
+fn whole_pages(size: usize) -> io::Result<usize> {
+    // SAFETY: the call takes no pointer.
+    let page_bytes = checked(unsafe { libc::sysconf(libc::_SC_PAGESIZE) })?;
+    size.checked_next_multiple_of(page_bytes as usize).ok_or(io::ErrorKind::OutOfMemory.into())
 }
 
 fn refusal(reason: String) -> io::Error {
@@ -97,11 +107,13 @@ pub(crate) fn descriptor(handle: Handle) -> io::Result<OwnedFd> {
 }
 
 fn map(source: &dyn SharedMemory, descriptor: OwnedFd, length: usize) -> io::Result<Box<dyn Segment>> {
-    let size = source.fixed_size(descriptor.as_fd())?;
-    if size < length as u64 {
-        return Err(refusal(format!("the segment has {size} bytes, not {length}")));
-    }
+    check_size(source, descriptor.as_fd(), length)?;
     map_pages(Some(descriptor), length)
+}
+
+fn check_size(source: &dyn SharedMemory, descriptor: BorrowedFd<'_>, length: usize) -> io::Result<()> {
+    let size = source.fixed_size(descriptor)?;
+    if size < length as u64 { Err(refusal(format!("the segment has {size} bytes, not {length}"))) } else { Ok(()) }
 }
 
 /// Maps `length` bytes that a descriptor is known to have, or else private ones.
@@ -130,7 +142,7 @@ unsafe impl Send for Mapping {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Mapping {}
 
-// SAFETY: `map` has checked that the memory covers the mapping and cannot shrink, and only `drop` unmaps it.
+// SAFETY: `check_size` has found that the memory reaches the last page and cannot shrink, and only `drop` unmaps it.
 unsafe impl Segment for Mapping {
     fn memory(&self) -> NonNull<[u8]> {
         self.memory
@@ -167,6 +179,16 @@ mod tests {
     fn short_memory_is_refused() {
         let error = adopt(&Memfd, Box::new(Memfd.create(c"short", 4096).unwrap()), 8192).err().unwrap();
         assert_eq!(error.to_string(), "the segment has 4096 bytes, not 8192");
+    }
+
+    #[test]
+    fn a_blob_is_whole_pages_whatever_its_peer_thinks_a_page_is() {
+        let theirs = Memfd.map_blob(Memfd.create(c"small", 1024).unwrap(), 1024).unwrap();
+        for blob in [theirs, Memfd.create_blob(1024).unwrap()] {
+            // SAFETY: the blob keeps the bytes mapped, and nothing else has them. `sysconf` takes no pointer.
+            let (bytes, page_bytes) = unsafe { (blob.memory().as_ref(), libc::sysconf(libc::_SC_PAGESIZE)) };
+            assert_eq!(bytes, vec![0; page_bytes as usize]);
+        }
     }
 
     #[test]

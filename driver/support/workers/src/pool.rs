@@ -9,8 +9,8 @@ use std::{
     time::Duration,
 };
 
-/// Each keeps the memory that its compiles have freed.
-pub(crate) const MOST_THREADS: usize = 8;
+/// Each keeps the memory that its compiles have freed, and its stacks take addresses that a 32-bit program may need.
+pub(crate) const MOST_THREADS: usize = if usize::BITS < 64 { 2 } else { 8 };
 /// As much as a process's first thread has. Only pages in use cost memory.
 const STACK_BYTES: usize = 8 << 20;
 const LINGER: Duration = Duration::from_secs(1);

@@ -159,7 +159,7 @@ impl Run {
         command.envs(glvnd::variables_for_program(&host::library_folder().ok_or("cannot find its own library")?)?);
 
         let own_executable = env::current_exe().map_err(|error| format!("cannot find its own executable: {error}"))?;
-        command.env("MGPIPE_SERVER", own_executable);
+        command.env("MGPIPE_SERVER", settings.server.as_ref().unwrap_or(&own_executable));
         command.env("MGPIPE_TOPOLOGY", self.topology.or(settings.topology).unwrap_or(Topology::Spawn).name());
         command.envs(self.backend.map(|backend| ("MGPIPE_BACKEND", backend.name())));
         command.envs(self.device.map(|device| ("MGPIPE_DEVICE", device)));

@@ -17,6 +17,7 @@ const PLATFORM_EXTENSIONS: i32 = 0;
 /// glvnd's handshake. The major version of its interface is in the upper half of `version`.
 #[unsafe(no_mangle)]
 extern "C" fn __egl_Main(version: u32, exports: &'static EglExports, _: Vendor, imports: &mut EglImports) -> u32 {
+    mgpipe_files::realign_stack();
     if version >> 16 != 0 || mgpipe_posix::is_server() {
         return 0;
     }
@@ -42,6 +43,7 @@ extern "C" fn vendor_string(name: i32) -> *const c_char {
 }
 
 unsafe extern "C" fn proc_address(name: *const c_char) -> *const c_void {
+    mgpipe_files::realign_stack();
     // SAFETY: glvnd passes a C string.
     unsafe { CStr::from_ptr(name) }.to_str().ok().and_then(entry::proc_address).unwrap_or_default()
 }

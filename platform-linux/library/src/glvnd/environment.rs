@@ -31,6 +31,10 @@ pub fn variables_for_program(folder: &Path) -> Result<Vec<(String, OsString)>, S
         ));
     }
     let mut library_path = OsString::from(folder);
+    // A program's loader passes over a library of the wrong kind, so both kinds of program get the same variables.
+    if cfg!(target_arch = "x86_64") {
+        library_path.extend([":".into(), folder.join("i386").into_os_string()]);
+    }
     if let Some(rest) = env::var_os(LIBRARY_PATH).filter(|rest| !rest.is_empty()) {
         library_path.extend([":".into(), rest]);
     }

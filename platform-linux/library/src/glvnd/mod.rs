@@ -56,6 +56,7 @@ macro_rules! dispatch_stubs {
 
             #[allow(non_snake_case, reason = "it is the API's name")]
             unsafe extern "C" fn $name($($parameter: $type),*) -> $result {
+                mgpipe_files::realign_stack();
                 type Function = unsafe extern "C" fn($($type),*) -> $result;
                 let function = $route($name::INDEX.load(std::sync::atomic::Ordering::Relaxed), $($key),*);
                 // SAFETY: a vendor's function of this name has this type, and the arguments are the program's own.
@@ -64,6 +65,7 @@ macro_rules! dispatch_stubs {
         )*
 
         pub unsafe extern "C" fn address(name: *const std::ffi::c_char) -> *const c_void {
+            mgpipe_files::realign_stack();
             // SAFETY: glvnd passes a C string.
             match unsafe { std::ffi::CStr::from_ptr(name) }.to_str() {
                 $(Ok(stringify!($name)) => $name as *const c_void,)*
@@ -72,6 +74,7 @@ macro_rules! dispatch_stubs {
         }
 
         pub unsafe extern "C" fn set_index(name: *const std::ffi::c_char, index: i32) {
+            mgpipe_files::realign_stack();
             // SAFETY: glvnd passes a C string.
             match unsafe { std::ffi::CStr::from_ptr(name) }.to_str() {
                 $(Ok(stringify!($name)) => $name::INDEX.store(index, std::sync::atomic::Ordering::Relaxed),)*

@@ -32,6 +32,7 @@ struct Imports {
 /// glvnd's handshake. It succeeds even if nothing else can, as glvnd would otherwise load the system's driver unnoticed.
 #[unsafe(no_mangle)]
 extern "C" fn __glx_Main(version: u32, exports: &'static dispatch::Exports, _: Vendor, imports: &mut Imports) -> c_int {
+    mgpipe_files::realign_stack();
     if version >> 16 != ABI_VERSION >> 16 || mgpipe_posix::is_server() {
         return 0;
     }
@@ -52,6 +53,7 @@ extern "C" fn is_screen_supported(_: Display, _: c_int) -> c_int {
 }
 
 unsafe extern "C" fn proc_address(name: *const c_char) -> *const c_void {
+    mgpipe_files::realign_stack();
     // SAFETY: glvnd passes a C string.
     let name = unsafe { CStr::from_ptr(name) };
     name.to_str().ok().and_then(entry::proc_address).or_else(|| glvnd_function(name)).unwrap_or_default()

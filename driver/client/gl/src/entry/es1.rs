@@ -74,6 +74,7 @@ unsafe fn clip_plane<T>(plane: u32, equation: *mut [T; 4], convert: fn(f64) -> T
 macro_rules! commands {
     ($($name:ident($($($parameter:ident)+: $type:ty),*) => $body:expr;)*) => {
         $(unsafe extern "C" fn $name($($($parameter: $type),+),*) {
+            mgpipe_pipe::realign_stack();
             // SAFETY: the program's arguments are what the specification demands, and keep their meaning.
             unsafe { $body }
         })*

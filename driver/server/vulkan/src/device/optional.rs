@@ -4,7 +4,6 @@ use super::instance::Instance;
 use crate::error::{Checked, OpenError};
 use ash::{android, ext, khr, vk};
 use mgpipe_backend::{Disabled, Robustness};
-use mgpipe_core::limits::BLOB_ALIGNMENT;
 use std::ffi::{CStr, c_char};
 
 /// A device with fewer could run out, as each share group keeps up to 512 samplers. Shaders then supply the borders.
@@ -50,6 +49,8 @@ pub(crate) struct Optional {
     /// The ways of importing a blob: by its address, and as Android's hardware buffer.
     pub host_import: bool,
     pub hardware_buffer_import: bool,
+    /// What an imported address and length must be multiples of. It is usually the machine's page.
+    pub import_alignment: u64,
     /// Images can be exported as dma-bufs: linear ones, and with `format_modifiers` others.
     pub dma_buf_export: bool,
     pub format_modifiers: bool,
@@ -153,9 +154,11 @@ impl<'a> Request<'a> {
         has.hardware_buffer_import = self.offers(android::external_memory_android_hardware_buffer::NAME)
             && self.extension(ext::queue_family_foreign::NAME)
             && self.extension(android::external_memory_android_hardware_buffer::NAME);
-        has.host_import = self.extension(ext::external_memory_host::NAME)
-            && self.limits::<vk::PhysicalDeviceExternalMemoryHostPropertiesEXT>().min_imported_host_pointer_alignment
-                <= BLOB_ALIGNMENT as u64;
+        has.host_import = self.extension(ext::external_memory_host::NAME);
+        if has.host_import {
+            has.import_alignment =
+                self.limits::<vk::PhysicalDeviceExternalMemoryHostPropertiesEXT>().min_imported_host_pointer_alignment;
+        }
         if self.extension(khr::push_descriptor::NAME) {
             has.push_descriptors = self.limits::<vk::PhysicalDevicePushDescriptorPropertiesKHR>().max_push_descriptors;
         }

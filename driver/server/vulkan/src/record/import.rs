@@ -63,10 +63,11 @@ impl Device {
 /// # Safety
 /// `buffer` was made for external memory of this kind.
 unsafe fn allocate(device: &Device, buffer: vk::Buffer, kind: Kind, blob: &Blob) -> Result<vk::DeviceMemory> {
-    let (instance, address) = (&device.instance.raw, blob.bytes().as_ptr().cast());
+    let (instance, address) = (&device.instance.raw, blob.bytes().as_ptr().cast::<std::ffi::c_void>());
     let mut by_address = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(address);
     let mut by_hardware = vk::ImportAndroidHardwareBufferInfoANDROID::default();
     let mut info = vk::MemoryAllocateInfo::default().allocation_size(blob.bytes().len() as u64);
+    let is_aligned = (address as u64 | info.allocation_size).is_multiple_of(device.has.import_alignment);
     // SAFETY: each extension is used only if it is enabled, and the blob outlives the memory.
     unsafe {
         let types = match blob.hardware_buffer().filter(|_| kind != Kind::HOST_ALLOCATION_EXT) {
@@ -78,7 +79,7 @@ unsafe fn allocate(device: &Device, buffer: vk::Buffer, kind: Kind, blob: &Blob)
                 info = info.allocation_size(found.allocation_size).push_next(&mut by_hardware);
                 found.memory_type_bits
             }
-            None if device.has.host_import => {
+            None if device.has.host_import && is_aligned => {
                 let mut found = vk::MemoryHostPointerPropertiesEXT::default();
                 let ask =
                     external_memory_host::Device::new(instance, device).fp().get_memory_host_pointer_properties_ext;

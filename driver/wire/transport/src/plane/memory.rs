@@ -20,6 +20,7 @@ const COMMAND_BYTES: usize = 8 << 20;
 const EVENT_BYTES: usize = 2 << 20;
 pub const STAGING_BYTES: usize = 32 << 20;
 const SEGMENT_BYTES: usize = SIGNAL_BYTES + STAGING_BYTES + ring_size(COMMAND_BYTES) + ring_size(EVENT_BYTES);
+const _: () = assert!(CACHE_LINE == 128 && SEGMENT_BYTES == 4608 + (42 << 20), "every target has one layout");
 
 /// What a ring uses of its memory until a program shows that it needs more.
 const FIRST_LAP_BYTES: usize = 512 << 10;

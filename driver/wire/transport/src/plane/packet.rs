@@ -34,6 +34,7 @@ struct Prefix {
 
 /// The bytes in front of a packet's contents.
 pub const HEAD_BYTES: usize = frame::HEADER_BYTES + size_of::<Prefix>();
+const _: () = assert!(HEAD_BYTES == 16, "every target has one layout");
 
 /// Why nothing more can be read.
 #[derive(Debug, thiserror::Error)]

@@ -16,8 +16,8 @@ use super::place::{fail, require};
 use super::preprocess::Unit;
 use crate::Result;
 
-/// How deeply expressions, statements and structures may nest.
-const MAX_DEPTH: u32 = 20_000;
+/// How deeply expressions, statements and structures may nest, in proportion to the compiler's stack.
+const MAX_DEPTH: u32 = if usize::BITS < 64 { 2_500 } else { 20_000 };
 
 struct Parser<'a, 'u> {
     arena: &'a Bump,
