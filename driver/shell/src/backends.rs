@@ -1,83 +1,36 @@
-//! Opening a back end on the host's own drivers.
+//! Choosing a back end, and making a server of it.
 
 use crate::{
     BackendName, Choice, Host,
+    drivers::{self, Open},
+    gpus::{Gpus, Wanted},
     preference::{self, Rank},
 };
-use mgpipe_backend::{Backend, Blob, Disabled, Options};
+use mgpipe_backend::{Blob, Disabled, Options};
 use mgpipe_receiver::{Opened, Opener};
 use mgpipe_server::Server;
 use mgpipe_transport::Request;
-use std::{
-    ffi::{CStr, c_void},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 /// A page, on which a blob starts and ends.
 const BLOB_ALIGNMENT: usize = 4096;
 
-/// One of the system's EGL drivers: it gives the address of any EGL or GL function, or null.
-pub type EglDriver = Box<dyn Fn(&CStr) -> *const c_void>;
-
-/// Opens one back end, or says why it cannot be used.
-pub fn open_backend(host: &dyn Host, name: BackendName, options: &Options) -> Result<Box<dyn Backend>, String> {
-    match name {
-        BackendName::Vulkan => {
-            let hidden = std::iter::once_with(|| host.hidden_vulkan_driver()).flatten().map(Ok);
-            first_success([host.vulkan()].into_iter().chain(hidden).map(|driver| {
-                // SAFETY: a `Host` vouches for the function.
-                unsafe { mgpipe_vulkan::open(driver?, options) }.map_err(|error| error.to_string())
-            }))
-        }
-        BackendName::Gles => first_on_hardware(host.egl_drivers().map(|driver| {
-            // SAFETY: a `Host` vouches for the functions.
-            unsafe { mgpipe_gles::open(&driver?, options) }.map_err(|error| error.to_string())
-        })),
-    }
-}
-
-/// The first attempt that works, or the reasons why none did.
-fn first_success<T>(attempts: impl Iterator<Item = Result<T, String>>) -> Result<T, String> {
-    let mut reasons = Vec::new();
-    for attempt in attempts {
-        match attempt {
-            Ok(success) => return Ok(success),
-            Err(reason) => reasons.push(reason),
-        }
-    }
-    Err(reasons.join("; "))
-}
-
-/// The first attempt that opens a GPU, or else the first that works.
-fn first_on_hardware(
-    attempts: impl Iterator<Item = Result<Box<dyn Backend>, String>>,
-) -> Result<Box<dyn Backend>, String> {
-    let mut lesser = Vec::new();
-    for attempt in attempts {
-        match attempt {
-            Ok(backend) if !backend.traits().is_software => return Ok(backend),
-            other => lesser.push(other),
-        }
-    }
-    first_success(lesser.into_iter())
-}
-
 /// An open back end, and why it is the one.
 struct Chosen {
     name: BackendName,
-    backend: Box<dyn Backend>,
+    open: Open,
     reason: String,
 }
 
 /// Opens the back end that is asked for, or else the better one.
-fn choose(host: &dyn Host, asked: Option<BackendName>, options: &Options) -> Result<Chosen, String> {
+fn choose(host: &dyn Host, asked: Option<BackendName>, wanted: &Wanted, options: &Options) -> Result<Chosen, String> {
     use BackendName::{Gles, Vulkan};
     let open = |name| {
-        let outcome = open_backend(host, name, options);
+        let outcome = drivers::open(host, name, wanted, options);
         let outcome = outcome.map_err(|reason| format!("the {name} back end is unavailable: {reason}"));
         outcome.inspect_err(|line| tracing::info!("{line}"))
     };
-    let chosen = |name, backend, reason: &str| Ok(Chosen { name, backend, reason: reason.into() });
+    let chosen = |name, open, reason: &str| Ok(Chosen { name, open, reason: reason.into() });
     if let Some(name) = asked {
         return chosen(name, open(name)?, "it was asked for");
     }
@@ -85,22 +38,29 @@ fn choose(host: &dyn Host, asked: Option<BackendName>, options: &Options) -> Res
         Ok(vulkan) => vulkan,
         Err(first) => {
             let gles = open(Gles).map_err(|second| format!("{first}; {second}"))?;
-            return chosen(Gles, gles, "there is no usable Vulkan device");
+            let reason = if wanted.is_named() { "only it can use that GPU" } else { "there is no usable Vulkan device" };
+            return chosen(Gles, gles, reason);
         }
     };
-    let rank = Rank::of(&*vulkan);
-    if let Some(reason) = preference::vulkan_wins_outright(rank, || host.may_have_gpu()) {
+    let (rank, is_missed) = (Rank::of(&*vulkan.backend), wanted.is_missed_by(&vulkan.gpu));
+    if let Some(reason) = preference::vulkan_wins_outright(rank, || host.may_have_gpu()).filter(|_| !is_missed) {
         return chosen(Vulkan, vulkan, reason);
     }
     let Ok(gles) = open(Gles) else { return chosen(Vulkan, vulkan, "there is no usable OpenGL ES driver") };
-    let (name, reason) = preference::compare(rank, Rank::of(&*gles));
+    let has_display = |open: &Open| !wanted.is_named() && wanted.is(&open.gpu) && !open.gpu.is_software();
+    let (name, reason) = if has_display(&vulkan) != has_display(&gles) && !vulkan.gpu.is_same(&gles.gpu) {
+        (if has_display(&vulkan) { Vulkan } else { Gles }, "only it has the GPU that drives the display".into())
+    } else {
+        preference::compare(rank, Rank::of(&*gles.backend))
+    };
     chosen(name, if name == Vulkan { vulkan } else { gles }, &reason)
 }
 
 /// The back end that this machine gives a program, and the reason.
 pub fn default_backend(host: &dyn Host) -> Result<(BackendName, String), String> {
     let options = Options { disabled: Disabled::parse(&host.settings().disabled), ..Options::default() };
-    choose(host, None, &options).map(|chosen| (chosen.name, chosen.reason))
+    let wanted = Gpus::new(host).wanted(&Request::default())?;
+    choose(host, None, &wanted, &options).map(|chosen| (chosen.name, chosen.reason))
 }
 
 /// A page of the memory that clients share.
@@ -119,14 +79,21 @@ fn open_server(host: &dyn Host, request: &Request) -> Result<Opened, String> {
     let options =
         Options { disabled: disabled.clone(), cache_folder: host.cache_folder(), trial_blob: trial_blob(host) };
 
-    let Chosen { name, backend, reason } = choose(host, asked, &options)?;
+    let all = Gpus::new(host);
+    let wanted = all.wanted(request)?;
+    if request.lists_gpus {
+        // A second start of a driver must not disturb the one in use.
+        all.list();
+    }
+    let Chosen { name, open: Open { backend, gpu }, reason } = choose(host, asked, &wanted, &options)?;
+    let gpus = all.describe(gpu, request);
     tracing::info!("the back end is {name}, because {reason}");
     let mut server = Server::new(backend, mgpipe_server::Settings { disabled, ..Default::default() });
     if let Some(in_force) = host.confine() {
         tracing::info!("sandbox: {in_force}");
         server.note_sandbox(in_force);
     }
-    Ok(Opened { backend: name.to_string(), server })
+    Ok(Opened { backend: name.to_string(), server, gpus })
 }
 
 /// Makes the server that a client asks for: on the back end that it names, or else on the better one.

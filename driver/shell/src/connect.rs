@@ -9,19 +9,25 @@ use mgpipe_pipe::Link;
 use mgpipe_pipe::link::Options;
 use mgpipe_receiver::{Hosting, ServeError};
 use mgpipe_transport::{
-    Request,
+    Gpu, Request,
     os::{Channel, ExitHooks, Os},
 };
 use std::{path::Path, sync::Arc};
 
 /// Connects a program to a server. The error is one line for the user.
 pub fn connect(host: Arc<dyn Host>) -> Result<Link, String> {
-    let link = open_link(Arc::clone(&host))?;
+    let link = open_link(Arc::clone(&host), false)?;
     watch_process(&*host.os(), &link);
     Ok(match &host.settings().capture {
         Some(path) => mgpipe_pipe::record(link, path),
         None => link,
     })
+}
+
+/// The GPUs of the server that a program would get, in the order of their numbers. That takes a short connection.
+pub fn list_gpus(host: Arc<dyn Host>) -> Result<Vec<Gpu>, String> {
+    let device = open_link(host, true)?.device;
+    Ok(if device.gpus.is_empty() { vec![device.gpu()] } else { device.gpus })
 }
 
 /// Ties a connection to its process: a forked child finds it lost, and its files are completed at exit.
@@ -36,15 +42,18 @@ fn watch_process(os: &dyn Os, link: &Link) {
     os.at_exit(ExitHooks { settle: link::settle, finish });
 }
 
-fn open_link(host: Arc<dyn Host>) -> Result<Link, String> {
+fn open_link(host: Arc<dyn Host>, lists_gpus: bool) -> Result<Link, String> {
     let settings = host.settings();
     let request = Request {
         backend: settings.backend.map_or("", Choice::name).into(),
         device: settings.device.clone().unwrap_or_default(),
+        prime: settings.prime.clone().unwrap_or_default(),
+        display_gpu: settings.display_gpu.unwrap_or_default(),
+        lists_gpus,
         disabled: settings.disabled.clone(),
         program: program_name().unwrap_or_default(),
     };
-    let options = Options { request, stats: settings.stats.clone(), barrier: host.barrier() };
+    let options = Options { request, stats: settings.stats.clone().filter(|_| !lists_gpus), barrier: host.barrier() };
     let route = match (&settings.connect, settings.topology.unwrap_or_default()) {
         (Some(address), _) => return host.dial(address, &options),
         (None, Topology::Monolith) => Route::Monolith(opener(Arc::clone(&host))),

@@ -5,17 +5,21 @@
 
 mod backends;
 mod connect;
+mod drivers;
+mod gpus;
 pub mod link;
 pub mod log;
 mod preference;
 mod settings;
 
-pub use backends::{EglDriver, default_backend, open_backend, opener};
-pub use connect::{connect, serve};
+pub use backends::{default_backend, opener};
+pub use connect::{connect, list_gpus, serve};
+pub use drivers::EglDriver;
 pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
 
 use mgpipe_pipe::link::Options;
 use mgpipe_pipe::{Link, ProcessBarrier};
+use mgpipe_transport::Gpu;
 use mgpipe_transport::os::{Channel, Os};
 use std::{ffi::c_void, path::PathBuf, ptr::NonNull, sync::Arc};
 
@@ -59,6 +63,16 @@ pub unsafe trait Host: Send + Sync {
     /// False only if the machine is sure to have no GPU, so that a second driver need not be started to look for one.
     fn may_have_gpu(&self) -> bool {
         true
+    }
+
+    /// The number of a node of the GPU that drives the machine's screen, for a client that names none.
+    fn display_gpu(&self) -> Option<u64> {
+        None
+    }
+
+    /// Adds what the system knows of a GPU to what its driver has said.
+    fn locate(&self, gpu: Gpu) -> Gpu {
+        gpu
     }
 
     /// The system's EGL drivers, other than mgpipe, in the order to try them. Each is loaded when it is reached.

@@ -85,8 +85,12 @@ pub struct BadSetting {
 pub struct Settings {
     /// `MGPIPE_BACKEND`. With none, the first that works.
     pub backend: Option<BackendName>,
-    /// `MGPIPE_DEVICE`: a GPU's number, or part of its name. The server reads it, since the GPUs are its own.
+    /// `MGPIPE_DEVICE`: a GPU's number, its address or part of its name. The server reads it, since the GPUs are its own.
     pub device: Option<String>,
+    /// `DRI_PRIME`, or what NVIDIA's `__NV_PRIME_RENDER_OFFLOAD` comes to in its terms.
+    pub prime: Option<String>,
+    /// No variable: the number of a node of the GPU that drives the program's display, as its window system says.
+    pub display_gpu: Option<u64>,
     /// `MGPIPE_TOPOLOGY`.
     pub topology: Option<Topology>,
     /// `MGPIPE_CONNECT`: the address of a running server, which overrides the topology.
@@ -124,6 +128,8 @@ impl Settings {
         Ok(Self {
             backend: choice("MGPIPE_BACKEND", text)?,
             device: text("MGPIPE_DEVICE"),
+            prime: text("DRI_PRIME").or_else(|| (text("__NV_PRIME_RENDER_OFFLOAD")? == "1").then(|| "10de:*".into())),
+            display_gpu: None,
             topology: choice("MGPIPE_TOPOLOGY", text)?,
             connect: text("MGPIPE_CONNECT"),
             token_file: path("MGPIPE_TOKEN_FILE"),

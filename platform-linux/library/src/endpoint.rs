@@ -77,12 +77,17 @@ impl Endpoint {
     pub fn connect(self, host: &LinuxHost, options: &Options) -> Result<Link, String> {
         match self {
             Self::Server(address) => {
+                let mut options = options.clone();
+                if let Address::Tcp(..) = address {
+                    // Another machine's nodes have numbers of their own.
+                    options.request.display_gpu = 0;
+                }
                 let remote = Remote { address, token_file: host.settings().token_file.clone() };
                 let channel = remote.dial().map_err(|error| error.to_string())?;
                 mgpipe_shell::link::connect(
                     host.os(),
                     Route::Channel { channel, topology: remote.address.topology().into() },
-                    options,
+                    &options,
                 )
             }
             Self::SystemDriver(path) => {

@@ -10,6 +10,7 @@ use mgpipe_pipe::{Link, ProcessBarrier};
 use mgpipe_posix::{Library, Memfd, Posix};
 use mgpipe_remote::Peer;
 use mgpipe_shell::{EglDriver, Host, Settings, log::Level};
+use mgpipe_transport::Gpu;
 use mgpipe_transport::os::{Channel, Os};
 use std::{
     env,
@@ -23,7 +24,9 @@ use std::{
 /// The subcommand that a program starts its own server with.
 pub const SERVER_COMMAND: &str = "spawned-server";
 
-const DISPLAY_VARIABLES: [&str; 3] = ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"];
+/// What a spawned server does not inherit. Drivers connect to a display unasked, which never ends while the program holds
+/// a grab, or is that display. `DRI_PRIME` comes in the handshake, and would have Mesa hide GPUs.
+const PROGRAMS_VARIABLES: [&str; 4] = ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET", "DRI_PRIME"];
 
 /// Reads the settings from the environment, and starts the log.
 pub fn start() -> Result<Settings, String> {
@@ -112,9 +115,8 @@ unsafe impl Host for LinuxHost {
     fn spawn_server(&self) -> Result<Box<dyn Channel>, String> {
         let program =
             self.server_program().ok_or("cannot find the mgpipe executable; set MGPIPE_SERVER to its path")?;
-        // Drivers connect to a display unasked, which never ends while the program holds a grab, or is that display.
         let variables =
-            glvnd::variables_for_server().filter(|(name, _)| !DISPLAY_VARIABLES.iter().any(|it| name == it));
+            glvnd::variables_for_server().filter(|(name, _)| !PROGRAMS_VARIABLES.iter().any(|it| name == it));
         mgpipe_posix::spawn_server(
             &program,
             [OsString::from(SERVER_COMMAND)],
@@ -148,6 +150,14 @@ unsafe impl Host for LinuxHost {
 
     fn may_have_gpu(&self) -> bool {
         gpus::may_exist()
+    }
+
+    fn display_gpu(&self) -> Option<u64> {
+        self.settings.display_gpu.or_else(|| gpus::driving_a_screen(gpus::SYSFS.as_ref()))
+    }
+
+    fn locate(&self, gpu: Gpu) -> Gpu {
+        gpus::locate(gpus::SYSFS.as_ref(), gpu)
     }
 
     fn egl_drivers(&self) -> Box<dyn Iterator<Item = Result<EglDriver, String>>> {

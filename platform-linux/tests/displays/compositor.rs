@@ -194,7 +194,7 @@ serve! {
     WlCallback, () => |_, _, _, _, _| {};
     ZwpLinuxDmabufV1, () => |scene, _, request, _, (init, ..)| match request {
         dma_buf::Request::CreateParams { params_id } => _ = init.init(params_id, Mutex::default()),
-        dma_buf::Request::GetSurfaceFeedback { id, .. } => {
+        dma_buf::Request::GetDefaultFeedback { id } | dma_buf::Request::GetSurfaceFeedback { id, .. } => {
             scene.feedbacks.push(init.init(id, ()));
             scene.send_feedback();
         }

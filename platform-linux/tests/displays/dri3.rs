@@ -12,6 +12,7 @@ use std::{
         fd::{AsRawFd, OwnedFd},
         unix::net::{UnixListener, UnixStream},
     },
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     thread,
 };
@@ -45,8 +46,8 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// With no `modifiers` it has DRI3 1.0.
-    pub fn start(real: &str, modifiers: &'static [u64]) -> Self {
+    /// With no `modifiers` it has DRI3 1.0. `gpu` is the file that it hands out as its device.
+    pub fn start(real: &str, modifiers: &'static [u64], gpu: &Path) -> Self {
         let bind =
             |number: u32| Some((format!(":{number}"), UnixListener::bind(socket_path(&format!(":{number}"))).ok()?));
         let (display, listener) = (20_000..).find_map(bind).unwrap();
@@ -54,7 +55,7 @@ impl Relay {
         let opcode = |name| own.extension_information(name).unwrap().unwrap().major_opcode;
         let (present, shm) = (opcode(present::X11_EXTENSION_NAME), opcode(shm::X11_EXTENSION_NAME));
         let (log, real, root) = (Arc::default(), socket_path(real), own.setup().roots[screen].root);
-        let shared = Arc::new(Shared { own, root, present, shm, modifiers, log: Arc::clone(&log) });
+        let shared = Arc::new(Shared { own, root, present, shm, modifiers, gpu: gpu.into(), log: Arc::clone(&log) });
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let ends = [client, UnixStream::connect(&real).unwrap()].map(Socket::from);
@@ -84,6 +85,7 @@ struct Shared {
     present: u8,
     shm: u8,
     modifiers: &'static [u64],
+    gpu: PathBuf,
     log: Arc<Mutex<Log>>,
 }
 
@@ -196,8 +198,7 @@ impl Shared {
                     .serialize_into(&mut bytes)
             }
             [DRI3, dri3::OPEN_REQUEST, ..] => {
-                // An ordinary file has no device number, so the GPU is unknown.
-                file = Some(File::open(std::env::current_exe().unwrap()).unwrap().into());
+                file = Some(File::open(&self.gpu).unwrap().into());
                 bytes.extend([[1, 1], sequence.to_le_bytes()].concat());
             }
             [DRI3, dri3::GET_SUPPORTED_MODIFIERS_REQUEST, ..] => {

@@ -8,6 +8,7 @@
 
 mod compositor;
 mod dri3;
+mod gpus;
 mod wayland;
 
 use libtest_mimic::{Arguments, Trial};
@@ -91,7 +92,8 @@ fn play((name, _, _, profile, words): Part, backend: &str, topology: &str) {
 /// The scenarios' windows, on an X server that has DRI3 with these modifiers.
 fn windows_take_dma_bufs(modifiers: &'static [u64]) {
     let x_server = Xvfb::start();
-    let relay = dri3::Relay::start(&x_server.display, modifiers);
+    // An ordinary file has no device number, so the GPU is unknown.
+    let relay = dri3::Relay::start(&x_server.display, modifiers, &env::current_exe().unwrap());
     let scenarios = Path::new(env!("CARGO_BIN_EXE_mgpipe")).with_file_name("scenarios");
     succeed(
         mgpipe("run", Some("intel"))
@@ -138,6 +140,9 @@ fn weston_shows_frames(backend: &str) {
 fn main() {
     if let Ok(name) = env::var(PART) {
         unsafe { libc::alarm(HANG_SECONDS) };
+        if let Some((_, part)) = gpus::PARTS.iter().find(|part| part.0 == name) {
+            return unsafe { part() };
+        }
         return unsafe { PARTS.iter().find(|part| part.0 == name).unwrap().1() };
     }
     let mut trials = Vec::new();
@@ -158,6 +163,9 @@ fn main() {
     }
     for (name, modifiers) in [("dri3_1_0", &[][..]), ("dri3_1_2", &[TILED_MODIFIER, 0])] {
         add(format!("windows_take_dma_bufs::{name}"), Box::new(move || windows_take_dma_bufs(modifiers)));
+    }
+    for &(name, test) in gpus::TESTS {
+        add(format!("gpus::{name}"), Box::new(test));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

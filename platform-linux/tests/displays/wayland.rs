@@ -66,6 +66,13 @@ fn with_dma_bufs(tranches: &[&[u64]]) -> Offer {
     Offer { dma_buf_version: 4, device: libc::makedev(major, minor), tranches, ..plain() }
 }
 
+/// Connects to a compositor whose main device is `node`, and makes a context current.
+pub unsafe fn with_main_device(node: u64, then: impl FnOnce()) {
+    let program = Program::start(Offer { device: node, ..with_dma_bufs(&[&[LINEAR_MODIFIER]]) });
+    assert!(egl::MakeCurrent(program.display, null_mut(), null_mut(), program.context) != 0);
+    then();
+}
+
 impl Program {
     unsafe fn start(offer: Offer) -> Self {
         let (compositor, socket) = Compositor::start(offer);

@@ -22,6 +22,43 @@ const PROFILE_VARIABLE: &str = "MGPIPE_TEST_PROFILE";
 /// If it is set, the layer says on standard error when it refuses something, and when memory is invalidated.
 pub const TRACE_VARIABLE: &str = "MGPIPE_TEST_PROFILE_TRACE";
 
+/// If it is set, the machine has [`OTHER_GPUS`] too.
+const OTHERS_VARIABLE: &str = "MGPIPE_TEST_OTHER_GPUS";
+
+/// A GPU beside a profile's own. It differs only in what it says that it is.
+pub struct OtherGpu {
+    pub name: &'static std::ffi::CStr,
+    /// A real device that stands in for its render node, so that a test can open it.
+    pub node: &'static std::ffi::CStr,
+}
+
+/// A discrete GPU that both APIs have, with [`OTHER_IDS`] on [`OTHER_BUS`], and one that only EGL has.
+pub const OTHER_GPUS: [OtherGpu; 2] =
+    [OtherGpu { name: c"Discrete profile", node: c"/dev/zero" }, OtherGpu { name: c"Antique profile", node: c"/dev/full" }];
+pub const OTHER_IDS: (u32, u32) = (0x10de, 0x2684);
+pub const OTHER_BUS: u32 = 3;
+
+impl OtherGpu {
+    pub fn node_number(&self) -> u64 {
+        let node = fs::metadata(&*self.node.to_string_lossy()).expect("every machine has it");
+        std::os::unix::fs::MetadataExt::rdev(&node)
+    }
+}
+
+fn has_other_gpus() -> bool {
+    env::var_os(OTHERS_VARIABLE).is_some()
+}
+
+/// Gives `command`, which has a profile, the [`OTHER_GPUS`], by way of files in `folder`.
+pub fn add_other_gpus(command: &mut Command, folder: &Path) -> io::Result<()> {
+    // Each manifest of lavapipe is a device.
+    let second = folder.join("second.json");
+    fs::copy(lavapipe()?, &second)?;
+    let both = env::join_paths([lavapipe()?, second]).map_err(io::Error::other)?;
+    command.envs([("VK_ICD_FILENAMES", &both), ("VK_DRIVER_FILES", &both)]).env(OTHERS_VARIABLE, "1");
+    play_egl_vendor(command, folder)
+}
+
 const LAYER: &str = "VK_LAYER_MGPIPE_profile";
 const LIBRARY: &str = "libmgpipe_profiles.so";
 /// `VK_LAYER_PATH` replaces the loader's own search, which finds the validation layer here.

@@ -28,11 +28,13 @@ pub fn open(backend: &str, disabled: &Disabled) -> Box<dyn Backend> {
         // SAFETY: that is the function's type, and it gives the functions of one EGL, which stays loaded.
         unsafe {
             let lookup = std::mem::transmute::<*mut c_void, Lookup>(address);
-            mgpipe_gles::open(&|name| lookup(name.as_ptr()), &options).expect("OpenGL ES works")
+            mgpipe_gles::open(&|name| lookup(name.as_ptr()), None, &options).expect("OpenGL ES works").0
         }
     } else {
         let loader = NonNull::new(entry_point("libvulkan.so.1", "vkGetInstanceProcAddr")).expect("it is not null");
         // SAFETY: that is the Vulkan loader's entry point, and the loader stays loaded.
-        unsafe { mgpipe_vulkan::open(loader, &options) }.expect("Vulkan works")
+        let driver = unsafe { mgpipe_vulkan::Driver::load(loader) }.expect("Vulkan has a device");
+        let hardware = driver.gpus().iter().position(|gpu| !gpu.is_software());
+        driver.open(hardware.unwrap_or(0), &options).expect("Vulkan works")
     }
 }

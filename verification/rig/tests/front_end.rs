@@ -39,7 +39,7 @@ static ALLOCATOR: Counting = Counting;
 /// Makes a context current, on a device that is said to have `more` features.
 fn start(backend: fn() -> Box<dyn Backend>, more: Features, glthread: GlthreadPolicy) {
     let open = move |_: &mgpipe_transport::Request| {
-        Ok(Opened { server: Server::new(backend(), Default::default()), backend: "test".into() })
+        Ok(Opened { server: Server::new(backend(), Default::default()), backend: "test".into(), gpus: Vec::new() })
     };
     let os = Arc::new(Posix::new(Memfd));
     let mut link = mgpipe_shell::link::connect(os, Route::Inproc(Box::new(open)), &Options::default()).unwrap();

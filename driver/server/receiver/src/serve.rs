@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use mgpipe_core::record::DecodeError;
 use mgpipe_server::{Blob, Server};
-use mgpipe_transport::Device;
+use mgpipe_transport::{Device, Gpu};
 use mgpipe_transport::control::{
     Descriptor, Fault, HEARTBEAT_INTERVAL, Heartbeat, Hello, Refuse, Request, VERSIONS, Welcome,
 };
@@ -34,6 +34,8 @@ pub struct Opened {
     pub backend: String,
     /// The server, over that back end.
     pub server: Server,
+    /// Its GPU, or all of them if the client asked for the list.
+    pub gpus: Vec<Gpu>,
 }
 
 impl Opened {
@@ -55,6 +57,7 @@ impl Opened {
             topology: topology.into(),
             name: self.server.device_name().into(),
             sandbox: self.server.sandbox().into(),
+            gpus: self.gpus.clone(),
             capabilities: self.server.capabilities().clone(),
         }
     }

@@ -48,7 +48,7 @@ pub fn null_server() -> Opener {
     Box::new(|_| {
         let device = mgpipe_null::Null::new(mgpipe_null::capabilities(Features::all()));
         let server = Server::new(Box::new(device), Settings::default());
-        Ok(Opened { backend: "null".into(), server })
+        Ok(Opened { backend: "null".into(), server, gpus: Vec::new() })
     })
 }
 
@@ -80,8 +80,9 @@ impl Channel for Tapped {
 
     fn send(&self, bytes: &[u8], handle: Option<&dyn Any>) -> io::Result<()> {
         self.tap.sent.fetch_add(bytes.len(), Ordering::Relaxed);
-        if let Some(descriptor) = handle.and_then(|handle| handle.downcast_ref::<OwnedFd>()) {
-            let file = File::from(descriptor.try_clone()?);
+        if let Some(descriptor) = handle.and_then(|handle| handle.downcast_ref::<mgpipe_posix::Descriptor>()) {
+            // SAFETY: the segment keeps it open.
+            let file = File::from(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor.number()?) }.try_clone_to_owned()?);
             let length = file.metadata()?.len() as usize;
             self.tap.segment.get_or_init(|| os().map_segment(Box::new(OwnedFd::from(file)), length).unwrap());
         }

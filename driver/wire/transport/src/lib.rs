@@ -12,7 +12,7 @@ pub mod plane;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use control::{Device, Request, VERSIONS};
+pub use control::{Device, Gpu, Request, VERSIONS};
 pub use plane::packet::{refusal, starts_packet};
 
 /// Locks `mutex`, even after a panic: a link leaves nothing half-changed in a way that matters to a lost connection.

@@ -1,19 +1,34 @@
 //! `mgpipe info`.
 
 use super::{Outcome, one_of};
-use crate::host::LinuxHost;
+use crate::{host::LinuxHost, screen::WindowSystem};
 use mgpipe_gl::{Api, Device};
 use mgpipe_shell::{BackendName, Choice, Settings, Topology};
+use mgpipe_transport::Gpu;
 
 const APIS: [(Api, &str); 3] =
     [(Api::Es, "OpenGL ES"), (Api::Core, "OpenGL core"), (Api::Compatibility, "OpenGL compatibility")];
 
-/// Show each back end's device and GL versions, and which one programs get
+/// List the GPUs, each back end's GL versions, and which of them programs get
 #[derive(clap::Args)]
 pub struct Info {
     /// Fail unless this back end works [MGPIPE_BACKEND]
     #[arg(long, value_parser = one_of::<BackendName>())]
     backend: Option<BackendName>,
+
+    /// Describe this GPU: its number in the list, or part of its name [MGPIPE_DEVICE]
+    #[arg(long, value_name = "GPU")]
+    device: Option<String>,
+}
+
+/// Prints a line for each GPU, with a star at the one that a program gets.
+fn list(gpus: &[Gpu]) {
+    for (number, gpu) in gpus.iter().enumerate() {
+        let place = gpu.render_file().or_else(|| gpu.primary_file()).unwrap_or_default();
+        let facts = [gpu.kind_name().unwrap_or_default(), &gpu.backends, &gpu.bus, &gpu.ids, &place];
+        let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
+        println!("{} {number:<3}{} [{}]", if gpu.is_chosen { '*' } else { ' ' }, gpu.name, facts.join("; "));
+    }
 }
 
 /// Connects as a program would, and prints what it would get.
@@ -45,7 +60,19 @@ impl Info {
         println!("mgpipe {}, protocol {}", env!("CARGO_PKG_VERSION"), mgpipe_core::limits::PROTOCOL_VERSION);
         // What is shown is what `run` would give.
         let topology = settings.topology.or(Some(Topology::Spawn));
-        let settings = Settings { topology, server: std::env::current_exe().ok(), ..settings };
+        let (device, display_gpu) = (self.device.or(settings.device), WindowSystem::usual_gpu());
+        let settings = Settings { topology, server: std::env::current_exe().ok(), device, display_gpu, ..settings };
+        let chosen = self.backend.or(settings.backend);
+        let listed = mgpipe_shell::list_gpus(LinuxHost::new(Settings { backend: chosen, ..settings.clone() }));
+        // With no GPU named, each back end says below what is wrong.
+        match listed {
+            Ok(gpus) => {
+                println!("\nGPUs");
+                list(&gpus);
+            }
+            Err(reason) if settings.device.is_some() => return Err(reason.into()),
+            Err(_) => {}
+        }
         let mut outcomes = Vec::new();
         for &(_, name) in BackendName::ALL {
             let trial = Settings { backend: Some(name), stats: None, capture: None, ..settings.clone() };
@@ -54,7 +81,6 @@ impl Info {
             outcomes.push((name, describe(trial).inspect_err(|reason| println!("  {reason}"))));
         }
 
-        let chosen = self.backend.or(settings.backend);
         outcomes.retain(|(name, _)| chosen.is_none_or(|chosen| chosen == *name));
         let works = outcomes.iter().any(|(_, outcome)| outcome.is_ok());
         let (name, reason) = match chosen {

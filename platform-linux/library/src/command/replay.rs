@@ -26,6 +26,10 @@ pub struct Replay {
     #[arg(long, value_parser = one_of::<BackendName>())]
     backend: Option<BackendName>,
 
+    /// The GPU to draw with: its number in `mgpipe info`, or part of its name [MGPIPE_DEVICE]
+    #[arg(long, value_name = "GPU")]
+    device: Option<String>,
+
     /// Save the last frame to FILE, and those of later connections to names like `last.2.png`
     #[arg(long, value_name = "FILE")]
     png: Option<PathBuf>,
@@ -147,6 +151,7 @@ impl Replay {
         let (wanted, png) = wanted.unzip();
         let request = Request {
             backend: self.backend.or(settings.backend).map_or("", Choice::name).into(),
+            device: self.device.clone().unwrap_or_default(),
             disabled: settings.disabled.clone(),
             ..Request::default()
         };

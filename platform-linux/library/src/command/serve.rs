@@ -29,11 +29,12 @@ fn announce(address: &dyn Display) {
 }
 
 /// Makes the commands that run this executable's `subcommand` for a client.
-fn worker(subcommand: &'static str) -> Result<impl Fn() -> Command + Send + Sync + 'static, String> {
+fn worker(subcommand: &'static str, device: Option<String>) -> Result<impl Fn() -> Command + Send + Sync + 'static, String> {
     let executable = env::current_exe().map_err(|error| format!("cannot find its own executable: {error}"))?;
     Ok(move || {
         let mut command = Command::new(&executable);
         command.arg(subcommand).env_clear().envs(glvnd::variables_for_server());
+        command.envs(device.iter().map(|device| ("MGPIPE_DEVICE", device)));
         command
     })
 }
@@ -45,6 +46,10 @@ pub struct Serve {
     /// Where to listen: unix:PATH or tcp://HOST:PORT, which may be repeated, or msd:PATH for the system driver
     #[arg(long, value_name = "ADDRESS")]
     listen: Vec<Endpoint>,
+
+    /// The GPU of clients that choose none: its number in `mgpipe info`, or part of its name [MGPIPE_DEVICE]
+    #[arg(long, value_name = "GPU")]
+    device: Option<String>,
 
     /// The secret that TCP clients need a copy of; it is made if it is missing [MGPIPE_TOKEN_FILE]
     #[arg(long, value_name = "FILE")]
@@ -67,7 +72,7 @@ impl Serve {
         if let [endpoint @ Endpoint::SystemDriver(path)] = &self.listen[..] {
             return self
                 .system_driver
-                .serve(path, &self.allow_user, worker(system_driver::WORKER_COMMAND)?, || announce(endpoint));
+                .serve(path, &self.allow_user, worker(system_driver::WORKER_COMMAND, self.device)?, || announce(endpoint));
         }
         let address = |endpoint| if let Endpoint::Server(address) = endpoint { Some(address) } else { None };
         let addresses = self.listen.into_iter().map(address).collect::<Option<_>>();
@@ -79,7 +84,7 @@ impl Serve {
             token_file: self.token_file.or(settings.token_file),
             allowed_users: self.allow_user,
             max_clients: self.max_clients.into(),
-            worker: Box::new(worker(WORKER_COMMAND)?),
+            worker: Box::new(worker(WORKER_COMMAND, self.device)?),
         };
         Ok(mgpipe_remote::listen(listening, |address| announce(address)).map_err(|error| error.to_string())?)
     }

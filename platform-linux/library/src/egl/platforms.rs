@@ -1,17 +1,20 @@
 //! EGL's platforms on Linux: Wayland, X11 through Xlib or XCB, surfaceless, and device.
 
 use crate::{
-    screen::{Screen, Sharing, WindowSystem},
+    screen::{self, Screen, Sharing, WindowSystem},
     wayland::Compositor,
     x11::{XScreen, xlib::Display},
 };
-use mgpipe_egl::{DEVICE, DisplayName, Error, Platforms, winsys::NativeDisplay};
+use mgpipe_egl::{DisplayName, Error, Platforms, abi::Name, gpu_of_device, winsys::NativeDisplay};
 use mgpipe_registry::egl;
+use mgpipe_transport::Gpu;
 use std::ffi::{CStr, c_ulong, c_void};
 
 // `EGL_EXT_platform_xcb` is newer than the registry that we build from.
 const PLATFORM_XCB: i32 = 0x31DC;
 const PLATFORM_XCB_SCREEN: i32 = 0x31DE;
+/// Of `EGL_EXT_device_drm`. Nothing here sets a mode, so the descriptor is not used.
+const DRM_MASTER_FD: i32 = 0x333C;
 
 pub const PLATFORM_EXTENSIONS: &CStr = c"EGL_EXT_platform_device EGL_EXT_platform_wayland EGL_EXT_platform_x11 \
     EGL_EXT_platform_xcb EGL_KHR_platform_wayland EGL_KHR_platform_x11 EGL_MESA_platform_surfaceless";
@@ -36,6 +39,10 @@ impl Platforms for Linux {
           EGL_EXT_platform_base EGL_KHR_client_get_all_proc_addresses"
     }
 
+    fn gpus(&self) -> Result<Vec<Gpu>, String> {
+        screen::gpus()
+    }
+
     fn default_platform(&self) -> i32 {
         // A program can have no window on a Wayland connection that it did not make, so X11 comes first.
         let named = [("DISPLAY", egl::PLATFORM_X11_KHR), ("WAYLAND_DISPLAY", egl::PLATFORM_WAYLAND_KHR)];
@@ -44,17 +51,17 @@ impl Platforms for Linux {
     }
 
     fn check(&self, name: &DisplayName) -> Result<(), Error> {
-        let screen_attribute = match (name.platform, name.native) {
+        let own_attribute = match (name.platform, name.native) {
             (egl::PLATFORM_X11_KHR, _) => Some(egl::PLATFORM_X11_SCREEN_KHR),
             (PLATFORM_XCB, _) => Some(PLATFORM_XCB_SCREEN),
             (egl::PLATFORM_WAYLAND_KHR, _) | (egl::PLATFORM_SURFACELESS_MESA, 0) => None,
-            (egl::PLATFORM_DEVICE_EXT, device) if device == DEVICE.0 => None,
+            (egl::PLATFORM_DEVICE_EXT, device) if gpu_of_device(Name(device)).is_some() => Some(DRM_MASTER_FD),
             (platform, _) => {
                 tracing::warn!("{}", refusal(platform));
                 return Err(Error::BadParameter);
             }
         };
-        let is_known = |&(attribute, value): &(i32, i32)| Some(attribute) == screen_attribute && value >= 0;
+        let is_known = |&(attribute, value): &(i32, i32)| Some(attribute) == own_attribute && value >= 0;
         if name.attributes.iter().all(is_known) { Ok(()) } else { Err(Error::BadAttribute) }
     }
 
@@ -71,6 +78,9 @@ impl Platforms for Linux {
             (egl::PLATFORM_WAYLAND_KHR, _) => {
                 // SAFETY: passed on to the caller.
                 WindowSystem::Wayland(Box::new(unsafe { Compositor::open(name.native) }?))
+            }
+            (egl::PLATFORM_DEVICE_EXT, device) => {
+                return Screen::on_gpu(&gpu_of_device(Name(device)).ok_or("the device is not one of mgpipe's")?);
             }
             _ => WindowSystem::None,
         };

@@ -113,7 +113,12 @@ arguments! {
             *display = program.displays[place];
             *display
         }
-        ("device", 0) => *mgpipe_egl::DEVICE,
+        ("device", 0) => {
+            let (mut device, mut count) = (Name::NULL, 0);
+            // SAFETY: there is room for one device, and for the count.
+            unsafe { mgpipe_egl::entry::eglQueryDevicesEXT(1, out((&raw mut device).cast()), out((&raw mut count).cast())) };
+            device
+        }
         ("config", place) => program.config(*display, place),
         (_, place) => program.objects.get(place.wrapping_sub(1)).copied().unwrap_or(Name(place)),
     };

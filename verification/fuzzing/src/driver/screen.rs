@@ -10,7 +10,7 @@ use mgpipe_gl::{Device, Settings};
 use mgpipe_pipe::link::Options;
 use mgpipe_registry::egl;
 use mgpipe_shell::link::Route;
-use mgpipe_transport::os::Os;
+use mgpipe_transport::{Gpu, os::Os};
 use std::{ffi::CStr, sync::Arc, time::Duration};
 
 /// The platforms: X11's, with windows and pixmaps, and the surfaceless one.
@@ -19,6 +19,10 @@ pub struct Shell;
 impl Platforms for Shell {
     fn extensions(&self) -> &'static CStr {
         c"EGL_EXT_platform_base"
+    }
+
+    fn gpus(&self) -> Result<Vec<Gpu>, String> {
+        Ok(vec![Gpu { name: "null".into(), kind: Gpu::SOFTWARE, ..Gpu::default() }])
     }
 
     fn default_platform(&self) -> i32 {

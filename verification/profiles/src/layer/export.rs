@@ -24,6 +24,7 @@ fn added_extensions() -> impl Iterator<Item = &'static CStr> {
     let names = [
         ext::external_memory_dma_buf::NAME,
         ext::queue_family_foreign::NAME,
+        ext::pci_bus_info::NAME,
         ext::physical_device_drm::NAME,
         khr::external_semaphore_fd::NAME,
     ];

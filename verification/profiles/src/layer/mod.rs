@@ -22,7 +22,7 @@ static PROFILE: LazyLock<&Profile> = LazyLock::new(|| {
     Profile::named(&name).unwrap_or_else(|| panic!("{PROFILE_VARIABLE} names no profile"))
 });
 
-fn trace(event: &str) {
+pub fn trace(event: &str) {
     if env::var_os(TRACE_VARIABLE).is_some() {
         eprintln!("profile: {event}");
     }

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+pub use mgpipe_transport::Gpu;
 use mgpipe_transport::Request;
 use mgpipe_transport::os::Os;
 use mgpipe_transport::plane::memory::Memory;

@@ -1,6 +1,6 @@
 //! The host's display, which has no windows, and its contexts.
 
-use super::{functions, owned_text};
+use super::{HostDevice, functions, owned_text};
 use crate::{Loader, OpenError};
 use std::{
     ffi::{c_char, c_void},
@@ -20,9 +20,6 @@ const PLATFORM_DEVICE_EXT: u32 = 0x313F;
 const LOSE_CONTEXT_ON_RESET: i32 = 0x31BF;
 const PLATFORM_SURFACELESS_MESA: u32 = 0x31DD;
 const OPENGL_ES3_BIT: i32 = 0x40;
-
-/// More devices than any host offers.
-const LIST_LENGTH: usize = 256;
 
 /// An `EGLContext`. EGL checks every such handle, so it may cross threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +43,6 @@ functions! {
 
 type GetDisplay = unsafe extern "system" fn(*mut c_void) -> usize;
 type GetPlatformDisplay = unsafe extern "system" fn(u32, *mut c_void, *const isize) -> usize;
-type QueryDevices = unsafe extern "system" fn(i32, *mut *mut c_void, &mut i32) -> u32;
 
 pub struct Display {
     egl: Egl,
@@ -60,13 +56,13 @@ impl Display {
     /// Opens a display. It is never terminated, since EGL gives every back end in the process the same one.
     ///
     /// # Safety
-    /// `loader` must give the functions of one EGL driver.
-    pub unsafe fn open(loader: Loader<'_>) -> Result<Self, OpenError> {
+    /// `loader` must give the functions of one EGL driver, and `device` be one of its own.
+    pub unsafe fn open(loader: Loader<'_>, device: Option<HostDevice>) -> Result<Self, OpenError> {
         // SAFETY: the caller vouches for the loader.
         let egl = unsafe { Egl::resolve(loader, |_| Some(""))? };
         let initializes = |&display: &usize| display != 0 && egl.Initialize(display, &mut 0, &mut 0) != 0;
         // SAFETY: as above.
-        let handle = unsafe { headless_display(loader, initializes) }.ok_or(OpenError::NoDisplay)?;
+        let handle = unsafe { headless_display(loader, device, initializes) }.ok_or(OpenError::NoDisplay)?;
 
         // SAFETY: EGL returns null or a C string.
         let extensions = unsafe { owned_text(egl.QueryString(handle, EXTENSIONS)) };
@@ -131,31 +127,23 @@ pub(super) unsafe fn optional<F>(loader: Loader<'_>, name: &std::ffi::CStr) -> O
     (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
 }
 
-/// # Safety
-/// `loader` must be EGL's.
-unsafe fn devices(loader: Loader<'_>) -> impl Iterator<Item = *mut c_void> {
-    let (mut devices, mut count) = ([ptr::null_mut(); LIST_LENGTH], 0);
-    // SAFETY: the type is the specification's, and the list has the room stated.
-    unsafe {
-        if let Some(query) = optional::<QueryDevices>(loader, c"eglQueryDevicesEXT") {
-            query(LIST_LENGTH as i32, devices.as_mut_ptr(), &mut count);
-        }
-    }
-    devices.into_iter().take(count as usize)
-}
-
-/// The first display that `initializes`: the surfaceless platform's, a device's, or the default one.
+/// The display of `device`. With none, the first that `initializes`: the surfaceless platform's, a device's, or the
+/// default one.
 ///
 /// # Safety
 /// `loader` must be EGL's.
-unsafe fn headless_display(loader: Loader<'_>, initializes: impl Fn(&usize) -> bool) -> Option<usize> {
+unsafe fn headless_display(loader: Loader<'_>, device: Option<HostDevice>, initializes: impl Fn(&usize) -> bool) -> Option<usize> {
     // SAFETY: the types are the specification's.
     unsafe {
         let platform = |platform, native| {
             let get: GetPlatformDisplay = optional(loader, c"eglGetPlatformDisplay")?;
             Some(get(platform, native, ptr::null())).filter(&initializes)
         };
-        let device = || devices(loader).find_map(|device| platform(PLATFORM_DEVICE_EXT, device));
+        let on_device = |device: HostDevice| platform(PLATFORM_DEVICE_EXT, device.0 as *mut c_void);
+        if let Some(device) = device {
+            return on_device(device);
+        }
+        let device = || HostDevice::all(loader).into_iter().find_map(on_device);
         let default = || Some(optional::<GetDisplay>(loader, c"eglGetDisplay")?(ptr::null_mut())).filter(&initializes);
         platform(PLATFORM_SURFACELESS_MESA, ptr::null_mut()).or_else(device).or_else(default)
     }

@@ -1,8 +1,8 @@
-//! The Vulkan instance, the validation layer, and the choice of a device.
+//! The Vulkan instance, the validation layer, and the devices to choose from.
 
 use crate::error::{Checked, OpenError};
 use ash::{ext, vk};
-use mgpipe_backend::{Failure, Result};
+use mgpipe_backend::{Failure, Gpu, Result, device_number};
 use std::{
     ffi::{CStr, c_void},
     sync::OnceLock,
@@ -29,6 +29,7 @@ pub(crate) struct Instance {
 }
 
 /// A physical device that can run the back end.
+#[derive(Clone, Copy)]
 pub(crate) struct Candidate {
     pub physical: vk::PhysicalDevice,
     pub properties: vk::PhysicalDeviceProperties,
@@ -84,11 +85,8 @@ impl Instance {
         }
     }
 
-    /// The best usable device: any real GPU comes before a software one.
-    pub fn choose_device(&self) -> std::result::Result<Candidate, OpenError> {
-        use vk::PhysicalDeviceType as Type;
-        const PREFERENCE: [Type; 5] =
-            [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER, Type::CPU];
+    /// The usable devices, of which there is at least one.
+    pub fn candidates(&self) -> std::result::Result<Vec<Candidate>, OpenError> {
         // SAFETY: the instance is live.
         let devices = match unsafe { self.raw.enumerate_physical_devices() } {
             // The loader says this when every driver has found nothing.
@@ -96,13 +94,53 @@ impl Instance {
             other => other.during("vkEnumeratePhysicalDevices")?,
         };
         let mut reasons = Vec::new();
-        let best = devices
-            .into_iter()
-            .filter_map(|physical| self.examine(physical).map_err(|reason| reasons.push(reason)).ok())
-            .min_by_key(|found| PREFERENCE.iter().take_while(|&&kind| kind != found.properties.device_type).count());
-        best.ok_or_else(|| {
-            if reasons.is_empty() { OpenError::NoDevice } else { OpenError::Unsuitable(reasons.join("; ")) }
-        })
+        let examine = |physical| self.examine(physical).map_err(|reason| reasons.push(reason)).ok();
+        match Vec::from_iter(devices.into_iter().filter_map(examine)) {
+            usable if !usable.is_empty() => Ok(usable),
+            _ if reasons.is_empty() => Err(OpenError::NoDevice),
+            _ => Err(OpenError::Unsuitable(reasons.join("; "))),
+        }
+    }
+
+    /// Which GPU a device is.
+    pub fn identify(&self, Candidate { physical, properties, .. }: &Candidate) -> Gpu {
+        // SAFETY: the device belongs to this instance.
+        let offered = unsafe { self.raw.enumerate_device_extension_properties(*physical) }.unwrap_or_default();
+        let offers = |name| offered.iter().any(|it| it.extension_name_as_c_str() == Ok(name));
+        let mut ids = vk::PhysicalDeviceIDProperties::default();
+        let mut drm = vk::PhysicalDeviceDrmPropertiesEXT::default();
+        let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
+        if offers(ext::physical_device_drm::NAME) {
+            all = all.push_next(&mut drm);
+        }
+        let is_on_pci = offers(ext::pci_bus_info::NAME);
+        if is_on_pci {
+            all = all.push_next(&mut pci);
+        }
+        // SAFETY: the device has Vulkan 1.1, and each extension that is asked about.
+        unsafe { self.raw.get_physical_device_properties2(*physical, &mut all) };
+
+        let node = |has, major, minor| if has == vk::TRUE { device_number(major as u64, minor as u64) } else { 0 };
+        let bus = || format!("pci-{:04x}_{:02x}_{:02x}_{}", pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function);
+        // Khronos numbers the vendors that PCI does not, from 0x10000.
+        let pci_ids = u16::try_from(properties.vendor_id).ok().zip(u16::try_from(properties.device_id).ok());
+        let gpu = Gpu {
+            name: device_name(properties),
+            kind: match properties.device_type {
+                vk::PhysicalDeviceType::DISCRETE_GPU => Gpu::DISCRETE,
+                vk::PhysicalDeviceType::INTEGRATED_GPU => Gpu::INTEGRATED,
+                vk::PhysicalDeviceType::VIRTUAL_GPU => Gpu::VIRTUAL,
+                vk::PhysicalDeviceType::CPU => Gpu::SOFTWARE,
+                _ => Gpu::UNKNOWN,
+            },
+            primary_node: node(drm.has_primary, drm.primary_major, drm.primary_minor),
+            render_node: node(drm.has_render, drm.render_major, drm.render_minor),
+            bus: is_on_pci.then(bus).unwrap_or_default(),
+            ids: pci_ids.map(|(vendor, device)| format!("{vendor:04x}:{device:04x}")).unwrap_or_default(),
+            ..Gpu::default()
+        };
+        gpu.with_uuid(ids.device_uuid)
     }
 
     fn examine(&self, physical: vk::PhysicalDevice) -> std::result::Result<Candidate, String> {

@@ -11,6 +11,9 @@ table::messages! {
         disabled: String,
         program: String,
         device: String,
+        prime: String,
+        display_gpu: u64,
+        lists_gpus: bool,
     }
     17 Welcome {
         version: u32,
@@ -23,6 +26,7 @@ table::messages! {
         formats: Vec<u8>,
         vertex_formats: Vec<u8>,
         sandbox: String,
+        gpus: Vec<u8>,
     }
     18 Refuse {
         cause: u32,
@@ -40,5 +44,16 @@ table::messages! {
     }
     22 Descriptor {
         reply: u32,
+    }
+    23 Gpu {
+        name: String,
+        kind: u32,
+        backends: String,
+        primary_node: u64,
+        render_node: u64,
+        bus: String,
+        ids: String,
+        uuid: String,
+        is_chosen: bool,
     }
 }

@@ -1,5 +1,6 @@
 //! The control plane's messages. `control.fbs` is their schema.
 
+mod gpu;
 mod messages;
 mod table;
 
@@ -10,6 +11,7 @@ use mgpipe_core::capabilities::{Capabilities, Features};
 use mgpipe_core::limits::PROTOCOL_VERSION;
 use zerocopy::{Immutable, IntoBytes, TryFromBytes};
 
+pub use gpu::{device_number, split_device_number};
 pub use messages::*;
 pub use table::Message;
 
@@ -27,8 +29,14 @@ pub const SILENCE_LIMIT: Duration = Duration::from_secs(8);
 pub struct Request {
     /// The back end's name, or nothing to leave the choice to the server.
     pub backend: String,
-    /// A GPU's number or part of its name, or nothing to leave the choice to the server.
+    /// A GPU's number, its address or part of its name, or nothing to leave the choice to the server.
     pub device: String,
+    /// The value of `DRI_PRIME`, which counts if no device is named.
+    pub prime: String,
+    /// The number of a node of the GPU that drives the program's display, or 0.
+    pub display_gpu: u64,
+    /// Whether to describe every GPU, and not only the one in use.
+    pub lists_gpus: bool,
     /// The `MGPIPE_DISABLE` list.
     pub disabled: String,
     /// The program's name, for the server's status.
@@ -46,15 +54,25 @@ pub struct Device {
     pub name: String,
     /// What confines the server's process. It is for display too.
     pub sandbox: String,
+    /// The GPU, or all of the server's if they were asked for. An older server names none.
+    pub gpus: Vec<Gpu>,
     /// What the device can do.
     pub capabilities: Capabilities,
 }
 
+impl Device {
+    /// The GPU in use.
+    pub fn gpu(&self) -> Gpu {
+        let by_name = || Gpu { name: self.name.clone(), is_chosen: true, ..Gpu::default() };
+        self.gpus.iter().find(|gpu| gpu.is_chosen).cloned().unwrap_or_else(by_name)
+    }
+}
+
 impl Hello {
     pub fn new(request: Request, offers_memory: bool) -> Self {
-        let Request { backend, device, disabled, program } = request;
+        let Request { backend, device, prime, display_gpu, lists_gpus, disabled, program } = request;
         let (oldest_version, newest_version) = VERSIONS.into_inner();
-        Self { oldest_version, newest_version, offers_memory, backend, disabled, program, device }
+        Self { oldest_version, newest_version, offers_memory, backend, disabled, program, device, prime, display_gpu, lists_gpus }
     }
 
     /// The newest version that both ends speak.
@@ -64,7 +82,8 @@ impl Hello {
     }
 
     pub fn into_request(self) -> Request {
-        Request { backend: self.backend, device: self.device, disabled: self.disabled, program: self.program }
+        let Self { backend, device, prime, display_gpu, lists_gpus, disabled, program, .. } = self;
+        Request { backend, device, prime, display_gpu, lists_gpus, disabled, program }
     }
 }
 
@@ -77,16 +96,17 @@ impl Refuse {
 impl Welcome {
     /// Describes the device of a server that has just been opened.
     pub fn to(device: Device, version: u32) -> Self {
-        let Device { backend, name, sandbox, capabilities, .. } = device;
-        Self { version, backend, device: name, sandbox, ..Self::default() }.with_capabilities(&capabilities)
+        let Device { backend, name, sandbox, gpus, capabilities, .. } = device;
+        let gpus = Gpu::encode_all(&gpus);
+        Self { version, backend, device: name, sandbox, gpus, ..Self::default() }.with_capabilities(&capabilities)
     }
 
     /// What the client learns, unless the capabilities are impossible.
     pub fn into_device(self, topology: &str) -> Option<Device> {
-        let capabilities = self.capabilities()?;
+        let (capabilities, gpus) = (self.capabilities()?, Gpu::decode_all(&self.gpus)?);
         // Release 0.1.0 had none, and does not say so.
         let sandbox = if self.sandbox.is_empty() { "off".into() } else { self.sandbox };
-        Some(Device { backend: self.backend, topology: topology.into(), name: self.device, sandbox, capabilities })
+        Some(Device { backend: self.backend, topology: topology.into(), name: self.device, sandbox, gpus, capabilities })
     }
 
     pub fn with_capabilities(self, capabilities: &Capabilities) -> Self {
