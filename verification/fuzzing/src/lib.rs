@@ -2,6 +2,8 @@
 //!
 //! fuzz/ wraps them for libFuzzer, and this crate's test drives them with seeded random input.
 
+#[cfg(feature = "glsl")]
+mod assembly;
 pub mod choices;
 mod decoder;
 #[cfg(feature = "driver")]
@@ -70,6 +72,7 @@ targets! {
     #[cfg(feature = "server")] pipe_msd: server::magma_pipe::serve, Form::Script, 8 << 10, server::calls::seeds;
 
     #[cfg(feature = "glsl")] glsl: glsl::build, Form::Text(glsl::VOCABULARY), 4 << 10, glsl::seeds;
+    #[cfg(feature = "glsl")] assembly: assembly::load, Form::Text(assembly::VOCABULARY), 2 << 10, assembly::seeds;
 
     #[cfg(feature = "driver")] client: driver::client::listen, Form::Bytes, 8 << 10, driver::client::seeds;
     #[cfg(feature = "driver")] gl_calls: driver::gl_calls::run, Form::Choices, 1 << 10, driver::gl_programs::seeds;

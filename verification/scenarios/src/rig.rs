@@ -9,6 +9,8 @@ pub const SIDE: i32 = 64;
 /// A kind of context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
+    /// OpenGL ES 1.1.
+    Es1,
     /// OpenGL ES 2.0 or later.
     Es2,
     /// OpenGL ES 3.0 or later.
@@ -47,6 +49,7 @@ pub unsafe fn config(display: *mut c_void, surface_types: i32) -> *mut c_void {
 /// A new context, which shares objects with `share` unless that is null.
 pub unsafe fn context(display: *mut c_void, config: *mut c_void, api: Api, share: *mut c_void) -> *mut c_void {
     let (binding, major, minor) = match api {
+        Api::Es1 => (egl::OPENGL_ES_API, 1, 1),
         Api::Es2 => (egl::OPENGL_ES_API, 2, 0),
         Api::Es3 => (egl::OPENGL_ES_API, 3, 0),
         Api::Core => (egl::OPENGL_API, 3, 3),

@@ -19,11 +19,24 @@ const CONDITIONAL: &[&str] = &[
     "glGetnMinmaxARB",
     "glGetnSeparableFilter",
     "glGetnSeparableFilterARB",
-    "glTextureStorage1DEXT",
-    "glTextureStorage2DEXT",
-    "glTextureStorage3DEXT",
+    "glGetNamedProgramLocalParameterIivEXT",
+    "glGetNamedProgramLocalParameterIuivEXT",
+    "glMultiTexRenderbufferEXT",
+    "glNamedFramebufferTextureFaceEXT",
+    "glNamedProgramLocalParameterI4iEXT",
+    "glNamedProgramLocalParameterI4ivEXT",
+    "glNamedProgramLocalParameterI4uiEXT",
+    "glNamedProgramLocalParameterI4uivEXT",
+    "glNamedProgramLocalParametersI4ivEXT",
+    "glNamedProgramLocalParametersI4uivEXT",
+    "glNamedRenderbufferStorageMultisampleCoverageEXT",
+    "glTexturePageCommitmentEXT",
+    "glTextureRenderbufferEXT",
     "glUseShaderProgramEXT",
 ];
+
+/// The registry has these with their commands for desktop GL, where they are not offered.
+const ONLY_IN_ES_1: [&str; 2] = ["GL_OES_byte_coordinates", "GL_OES_fixed_point"];
 
 #[test]
 fn every_command_of_every_version_and_extension_is_implemented() {
@@ -33,7 +46,7 @@ fn every_command_of_every_version_and_extension_is_implemented() {
         versions.into_iter().flat_map(Features::names).chain(EXTENSIONS.iter().map(|it| it.name)).collect();
     let mut missing = Vec::new();
     for command in COMMANDS.iter().filter(|command| proc_address(command.name).is_none()) {
-        let provider = command.providers.iter().find(|provider| advertised.contains(provider));
+        let provider = command.providers.iter().find(|provider| advertised.contains(provider) && !ONLY_IN_ES_1.contains(provider));
         missing.extend(
             provider.filter(|_| !CONDITIONAL.contains(&command.name)).map(|it| format!("{} of {it}", command.name)),
         );

@@ -3,7 +3,7 @@
 use super::extensions::{self, EXTENSIONS};
 
 const WORDS: usize = (VERSIONS.len() + PROFILES + extensions::COUNT).div_ceil(64);
-const PROFILES: usize = 2;
+const PROFILES: usize = 3;
 
 /// Which API a context speaks.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -107,6 +107,8 @@ versions! {
 
 pub const CORE: Features = Features::bit(VERSIONS.len());
 pub const COMPAT: Features = Features::bit(VERSIONS.len() + 1);
+/// OpenGL ES 1.1. Such a context has the compatibility profile too, and lists only the extensions that name this.
+pub const ES_1: Features = Features::bit(VERSIONS.len() + 2);
 pub const DESKTOP: Features = GL_1_0;
 pub const ES: Features = ES_2_0;
 pub const ALL: Features = DESKTOP.or(ES);

@@ -1,11 +1,12 @@
 //! `glEnable`, `glDisable` and `glIsEnabled`, plain and indexed.
 
 use super::compat;
+use super::compat::direct::indexed;
 use super::fragment::INDEXED_BLEND;
+use crate::emit::prelude::*;
 use crate::state::compat::lighting;
 use crate::state::enable::{Capability, ROWS, find};
 use crate::state::fragment::draw_buffer_count;
-use crate::state::prelude::*;
 use crate::state::viewport;
 
 #[inline]
@@ -63,17 +64,30 @@ fn find_indexed(state: &GlState, name: u32, index: usize) -> Result<(Capability,
     Ok((capability, 1 << index))
 }
 
+fn set_indexed(ctx: &mut Context, name: u32, index: usize, on: bool) -> Result {
+    match find_indexed(&ctx.state, name, index) {
+        // An array is switched by `glEnableClientStateiEXT`.
+        Err(_) if indexed::has_capability(&ctx.state, name) && name != gl::TEXTURE_COORD_ARRAY => {
+            indexed::at(ctx, name, index, |ctx| set(&mut ctx.state, name, on))
+        }
+        found => found.map(|(capability, bit)| set_bits(&mut ctx.state, capability, bit, on)),
+    }
+}
+
 #[doc(alias = "glEnablei")]
-pub fn enable_indexed(state: &mut GlState, name: u32, index: usize) -> Result {
-    find_indexed(state, name, index).map(|(capability, bit)| set_bits(state, capability, bit, true))
+pub fn enable_indexed(ctx: &mut Context, name: u32, index: usize) -> Result {
+    set_indexed(ctx, name, index, true)
 }
 
 #[doc(alias = "glDisablei")]
-pub fn disable_indexed(state: &mut GlState, name: u32, index: usize) -> Result {
-    find_indexed(state, name, index).map(|(capability, bit)| set_bits(state, capability, bit, false))
+pub fn disable_indexed(ctx: &mut Context, name: u32, index: usize) -> Result {
+    set_indexed(ctx, name, index, false)
 }
 
 #[doc(alias = "glIsEnabledi")]
-pub fn is_enabled_indexed(state: &GlState, name: u32, index: usize) -> Result<bool> {
-    find_indexed(state, name, index).map(|(capability, bit)| state.enabled_mask(capability) & bit != 0)
+pub fn is_enabled_indexed(ctx: &mut Context, name: u32, index: usize) -> Result<bool> {
+    if indexed::has_capability(&ctx.state, name) {
+        return indexed::at(ctx, name, index, |ctx| is_enabled(&ctx.state, name));
+    }
+    find_indexed(&ctx.state, name, index).map(|(capability, bit)| ctx.state.enabled_mask(capability) & bit != 0)
 }

@@ -1,5 +1,7 @@
 //! Operations on fragments: multisample coverage, the stencil and depth tests, blending, and write masks.
 
+use std::ops::Range;
+
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::{BlendFactor, BlendOperation, ColorMask, Compare, LogicOperation, StencilOperation};
 use mgpipe_glsl::BlendEquation as AdvancedEquation;
@@ -85,8 +87,13 @@ pub fn clamp_color(state: &mut GlState, target: u32, clamp: u32) -> Result {
     Ok(())
 }
 
+/// The sides that the commands and queries concern which name none.
+fn active_sides(state: &GlState) -> Range<usize> {
+    if state.stencil.is_back_active { 2..3 } else { 0..2 }
+}
+
 fn stencil_side(state: &GlState, side: usize) -> &StencilSide {
-    &state.stencil.sides[side]
+    &state.stencil.sides[if side == 0 { active_sides(state).start } else { side }]
 }
 
 state_table! {
@@ -101,6 +108,7 @@ state_table! {
         DEPTH_WRITEMASK => state.depth.write,
         DEPTH_CLEAR_VALUE => Value::normalized(&[state.depth.clear]),
         STENCIL_CLEAR_VALUE => state.stencil.clear,
+        ACTIVE_STENCIL_FACE_EXT if ext::EXT_stencil_two_side => if state.stencil.is_back_active { gl::BACK } else { gl::FRONT },
         STENCIL_FUNC => stencil_side(state, 0).compare,
         STENCIL_REF => stencil_side(state, 0).reference.clamp(0, 255),
         STENCIL_VALUE_MASK => Value::mask(stencil_side(state, 0).compare_mask),
@@ -265,44 +273,70 @@ pub fn depth_mask(state: &mut GlState, write: bool) {
     state.dirty.update(Dirty::RENDER_STATE, &mut state.depth.write, write);
 }
 
-#[doc(alias = "glStencilFuncSeparate")]
-pub fn stencil_function_separate(state: &mut GlState, faces: Faces, compare: Compare, reference: i32, mask: u32) {
-    for side in &mut state.stencil.sides[faces.sides()] {
+#[doc(alias = "glActiveStencilFaceEXT")]
+pub fn active_stencil_face(state: &mut GlState, face: u32) -> Result {
+    require(matches!(face, gl::FRONT | gl::BACK), InvalidEnum("the face is not GL_FRONT or GL_BACK"))?;
+    state.stencil.is_back_active = face == gl::BACK;
+    Ok(())
+}
+
+fn set_stencil_function(state: &mut GlState, sides: Range<usize>, compare: Compare, reference: i32, mask: u32) {
+    for side in &mut state.stencil.sides[sides] {
         state.dirty.update(Dirty::RENDER_STATE, &mut side.compare, compare);
         state.dirty.update(Dirty::RENDER_STATE, &mut side.compare_mask, mask);
         state.dirty.update(Dirty::DYNAMIC, &mut side.reference, reference);
     }
 }
 
-#[doc(alias = "glStencilFunc")]
-pub fn stencil_function(state: &mut GlState, compare: Compare, reference: i32, mask: u32) {
-    stencil_function_separate(state, Faces::Both, compare, reference, mask);
+#[doc(alias = "glStencilFuncSeparate")]
+pub fn stencil_function_separate(state: &mut GlState, faces: Faces, compare: Compare, reference: i32, mask: u32) {
+    set_stencil_function(state, faces.sides(), compare, reference, mask);
 }
 
-#[doc(alias = "glStencilOpSeparate")]
-pub fn stencil_operations_separate(state: &mut GlState, faces: Faces, operations: &[u32]) -> Result {
+/// The registry calls this an alias of `glStencilFuncSeparate`, whose arguments differ.
+#[doc(alias = "glStencilFuncSeparateATI")]
+pub fn stencil_functions(state: &mut GlState, front: Compare, back: Compare, reference: i32, mask: u32) {
+    set_stencil_function(state, Faces::Front.sides(), front, reference, mask);
+    set_stencil_function(state, Faces::Back.sides(), back, reference, mask);
+}
+
+#[doc(alias = "glStencilFunc")]
+pub fn stencil_function(state: &mut GlState, compare: Compare, reference: i32, mask: u32) {
+    set_stencil_function(state, active_sides(state), compare, reference, mask);
+}
+
+fn set_stencil_operations(state: &mut GlState, sides: Range<usize>, operations: &[u32]) -> Result {
     let operations = [state.parse(operations[0])?, state.parse(operations[1])?, state.parse(operations[2])?];
-    for side in &mut state.stencil.sides[faces.sides()] {
+    for side in &mut state.stencil.sides[sides] {
         state.dirty.update(Dirty::RENDER_STATE, &mut side.operations, operations);
     }
     Ok(())
 }
 
-#[doc(alias = "glStencilOp")]
-pub fn stencil_operations(state: &mut GlState, operations: &[u32]) -> Result {
-    stencil_operations_separate(state, Faces::Both, operations)
+#[doc(alias = "glStencilOpSeparate")]
+pub fn stencil_operations_separate(state: &mut GlState, faces: Faces, operations: &[u32]) -> Result {
+    set_stencil_operations(state, faces.sides(), operations)
 }
 
-#[doc(alias = "glStencilMaskSeparate")]
-pub fn stencil_mask_separate(state: &mut GlState, faces: Faces, mask: u32) {
-    for side in &mut state.stencil.sides[faces.sides()] {
+#[doc(alias = "glStencilOp")]
+pub fn stencil_operations(state: &mut GlState, operations: &[u32]) -> Result {
+    set_stencil_operations(state, active_sides(state), operations)
+}
+
+fn set_stencil_mask(state: &mut GlState, sides: Range<usize>, mask: u32) {
+    for side in &mut state.stencil.sides[sides] {
         state.dirty.update(Dirty::RENDER_STATE, &mut side.write_mask, mask);
     }
 }
 
+#[doc(alias = "glStencilMaskSeparate")]
+pub fn stencil_mask_separate(state: &mut GlState, faces: Faces, mask: u32) {
+    set_stencil_mask(state, faces.sides(), mask);
+}
+
 #[doc(alias = "glStencilMask")]
 pub fn stencil_mask(state: &mut GlState, mask: u32) {
-    stencil_mask_separate(state, Faces::Both, mask);
+    set_stencil_mask(state, active_sides(state), mask);
 }
 
 #[doc(alias = "glSampleCoverage")]

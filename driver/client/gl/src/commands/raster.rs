@@ -4,6 +4,7 @@ use mgpipe_core::state::PolygonMode;
 
 use crate::state::prelude::*;
 use crate::state::raster::{Faces, HINTS, PATCHES, Preference, Winding, maximum_point_size};
+use crate::state::vertex::{attribute, current};
 
 const OFFSET_CLAMP: Features = ext::EXT_polygon_offset_clamp;
 
@@ -107,6 +108,9 @@ pub fn line_width(state: &mut GlState, width: f32) -> Result {
 pub fn point_size(state: &mut GlState, size: f32) -> Result {
     require(size > 0.0, InvalidValue("the size is not positive"))?;
     state.dirty.update(Dirty::BUILT_INS, &mut state.point.size, size);
+    if state.has(ext::OES_point_size_array) {
+        current::set(state, attribute::POINT_SIZE, [size, 0.0, 0.0, 1.0].map(f32::to_bits));
+    }
     Ok(())
 }
 

@@ -55,6 +55,7 @@ mod generated {
     use super::*;
     use crate::api::pointer::{In, Out, Text, Texts, length, slice, slice_mut};
     use crate::api::value::{Params, Reply, Scalar, Shape, clear_values_of, values_of};
+    use crate::commands::compat::direct::select;
     use crate::glthread::rules::{Arrays, Deferral};
     use crate::state::convert::{FromGl, finish};
     use mgpipe_registry::enums as gl;

@@ -57,6 +57,7 @@ capabilities! {
     ClipDistance[8] = CLIP_DISTANCE0 if DESKTOP => [PROGRAM] TRANSFORM_BIT;
     DepthClamp = DEPTH_CLAMP if GL_3_2.or(ext::ARB_depth_clamp).or(ext::EXT_depth_clamp) => [RENDER_STATE] TRANSFORM_BIT;
     CoherentBlending = BLEND_ADVANCED_COHERENT_KHR if COHERENT_BLENDING => [COLOR_OUTPUTS] COLOR_BUFFER_BIT;
+    TwoSidedStencil = STENCIL_TEST_TWO_SIDE_EXT if ext::EXT_stencil_two_side => [RENDER_STATE, DYNAMIC, CHECKS] STENCIL_BUFFER_BIT;
     Dither = DITHER if ALL => [] COLOR_BUFFER_BIT;
     ColorLogicOperation = COLOR_LOGIC_OP if DESKTOP => [COLOR_OUTPUTS, RENDER_STATE] COLOR_BUFFER_BIT;
     IndexLogicOperation = INDEX_LOGIC_OP if COMPAT => [] COLOR_BUFFER_BIT;

@@ -3,6 +3,7 @@
 use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::state::{BlendEquation, BlendFactor, ColorMask, Compare, LogicOperation, StencilOperation};
 
+use super::enable::Capability;
 use super::framebuffer;
 use crate::state::prelude::*;
 
@@ -80,8 +81,10 @@ pub struct StencilSide {
 
 #[derive(Clone)]
 pub struct Stencil {
-    /// Front, then back.
-    pub sides: [StencilSide; 2],
+    /// Front, back, and the back that `EXT_stencil_two_side` has for itself. [`stencil_sides`] gives those in effect.
+    pub sides: [StencilSide; 3],
+    /// Whether that extension's back is the one that `glStencilFunc` and its like set.
+    pub is_back_active: bool,
     pub clear: i32,
 }
 
@@ -89,8 +92,14 @@ impl Default for Stencil {
     fn default() -> Self {
         let operations = [StencilOperation::Keep; 3];
         let side = StencilSide { compare: Compare::Always, reference: 0, compare_mask: !0, write_mask: !0, operations };
-        Self { sides: [side; 2], clear: 0 }
+        Self { sides: [side; 3], is_back_active: false, clear: 0 }
     }
+}
+
+/// For front faces, and for back faces.
+#[inline]
+pub fn stencil_sides(state: &GlState) -> [&StencilSide; 2] {
+    [0, 1 + usize::from(state.enabled(Capability::TwoSidedStencil))].map(|side| &state.stencil.sides[side])
 }
 
 #[derive(Clone)]

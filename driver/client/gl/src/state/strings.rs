@@ -5,21 +5,9 @@ use std::ffi::CString;
 use std::sync::{Mutex, PoisonError};
 
 use super::Request;
-use super::versions::language_version;
+use super::versions::{es1_features, language_version};
 use crate::connection::Device;
 use crate::state::prelude::*;
-
-/// Those of ES 1's extensions that the compatibility profile has under the same names.
-const ES1_EXTENSIONS: [&str; 8] = [
-    "GL_OES_EGL_image",
-    "GL_OES_EGL_sync",
-    "GL_OES_element_index_uint",
-    "GL_OES_point_sprite",
-    "GL_OES_stencil_wrap",
-    "GL_OES_surfaceless_context",
-    "GL_OES_texture_mirrored_repeat",
-    "GL_OES_texture_npot",
-];
 
 pub struct Strings {
     pub renderer: &'static CString,
@@ -67,7 +55,7 @@ impl Strings {
             Api::Compatibility => ("", "", " (Compatibility Profile)"),
         };
         let ((major, minor), language) = (if is_es1 { (1, 1) } else { version }, language_version(api, version));
-        let names: Vec<_> = if is_es1 { ES1_EXTENSIONS.into() } else { features.extension_names().collect() };
+        let names: Vec<_> = if is_es1 { es1_features(device) } else { features }.extension_names().collect();
         Self {
             renderer: intern(&device.renderer),
             version: intern(&format!("{prefix}{major}.{minor}{profile} mgpipe {}", env!("CARGO_PKG_VERSION"))),

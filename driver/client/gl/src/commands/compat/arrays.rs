@@ -68,6 +68,9 @@ rows! {
         INDEX_ARRAY NONE INDEX_ARRAY_TYPE INDEX_ARRAY_STRIDE INDEX_ARRAY_BUFFER_BINDING INDEX_ARRAY_POINTER;
     EDGE_FLAGS EDGE_FLAG Converted [1] &[U8] =>
         EDGE_FLAG_ARRAY NONE NONE EDGE_FLAG_ARRAY_STRIDE EDGE_FLAG_ARRAY_BUFFER_BINDING EDGE_FLAG_ARRAY_POINTER;
+    POINT_SIZES POINT_SIZE Converted [1] &[Fixed, F32] =>
+        POINT_SIZE_ARRAY_OES NONE POINT_SIZE_ARRAY_TYPE_OES POINT_SIZE_ARRAY_STRIDE_OES
+        POINT_SIZE_ARRAY_BUFFER_BINDING_OES POINT_SIZE_ARRAY_POINTER_OES;
 }
 
 impl Row {
@@ -79,7 +82,7 @@ impl Row {
     #[inline(always)]
     fn point(&self, state: &mut GlState, size: i32, ty: u32, stride: u32, at: usize) -> Result {
         let component = state.parse(ty)?;
-        let suits = self.types.contains(&component) || (state.request.is_es1 && matches!(component, I8 | Fixed));
+        let suits = self.types.contains(&component) || (state.has(ES_1) && self.sizes != [1] && matches!(component, I8 | Fixed));
         require(suits, InvalidEnum("this array cannot have this type"))?;
         require(self.sizes.contains(&size), InvalidValue("this array cannot have this size"))?;
         let format: VertexFormat = pointer::format(state, size, ty, self.mode)?;
@@ -87,9 +90,13 @@ impl Row {
     }
 }
 
+fn rows(state: &GlState) -> impl Iterator<Item = &'static Row> {
+    ROWS.iter().filter(|row| row.names[0] != gl::POINT_SIZE_ARRAY_OES || state.has(ext::OES_point_size_array))
+}
+
 /// The attribute whose array `glEnableClientState` knows by this name.
 pub fn switch(state: &GlState, name: u32) -> Option<usize> {
-    ROWS.iter().find(|row| row.names[0] == name).map(|row| row.index(state))
+    rows(state).find(|row| row.names[0] == name).map(|row| row.index(state))
 }
 
 pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
@@ -98,7 +105,7 @@ pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
         gl::CLIENT_ACTIVE_TEXTURE => Some((gl::TEXTURE0 + state.compat.client.active_set as u32).into()),
         gl::ARRAY_ELEMENT_LOCK_FIRST_EXT => Some(state.compat.client.locked[0].into()),
         gl::ARRAY_ELEMENT_LOCK_COUNT_EXT => Some(state.compat.client.locked[1].into()),
-        _ => ROWS.iter().find_map(|row| {
+        _ => rows(state).find_map(|row| {
             let generic = GENERIC_NAMES.get(row.names.iter().position(|&known| known == name)?)?;
             pointer::array_state(state, row.index(state), *generic)
         }),
@@ -107,7 +114,7 @@ pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
 
 /// The answers of `glGetPointerv`.
 pub fn address(state: &GlState, name: u32) -> Option<usize> {
-    ROWS.iter().find(|row| row.names[5] == name).map(|row| pointer::address(state, row.index(state)))
+    rows(state).find(|row| row.names[5] == name).map(|row| pointer::address(state, row.index(state)))
 }
 
 #[doc(alias = "glVertexPointer")]
@@ -138,6 +145,11 @@ pub fn normals(state: &mut GlState, ty: u32, stride: u32, at: usize) -> Result {
 #[doc(alias = "glFogCoordPointer")]
 pub fn fog_coordinates(state: &mut GlState, ty: u32, stride: u32, at: usize) -> Result {
     FOG.point(state, 1, ty, stride, at)
+}
+
+#[doc(alias = "glPointSizePointerOES")]
+pub fn point_sizes(state: &mut GlState, ty: u32, stride: u32, at: usize) -> Result {
+    POINT_SIZES.point(state, 1, ty, stride, at)
 }
 
 #[doc(alias = "glIndexPointer")]

@@ -15,7 +15,7 @@ fn texture_stack(state: &GlState) -> Option<&Stack> {
     state.compat.matrices.texture.get(super::active_unit(state))
 }
 
-fn chosen_stack(state: &GlState) -> Option<&Stack> {
+pub fn chosen_stack(state: &GlState) -> Option<&Stack> {
     match state.compat.transform.mode {
         Mode::ModelView => Some(&state.compat.matrices.model_view),
         Mode::Projection => Some(&state.compat.matrices.projection),

@@ -7,6 +7,8 @@
 
 pub mod arrays;
 pub mod assembly;
+pub mod direct;
+pub mod es1;
 pub mod evaluator;
 pub mod fragment;
 pub mod immediate;
@@ -59,16 +61,17 @@ pub fn get_value(state: &GlState, name: u32) -> Option<Value> {
         render_mode::get_value,
         stack::get_value,
         assembly::get_value,
+        es1::get_value,
     ];
     state.has(COMPAT).then(|| tables.iter().find_map(|table| table(state, name)))?
 }
 
 /// `glEnable` and `glDisable`, for the capabilities that texture units and vertex arrays keep.
 pub fn set_capability(state: &mut GlState, name: u32, on: bool) -> Result {
-    let Some(bit) = texturing::enable_bit(name) else { return arrays::set_switch(state, name, on) };
+    let Some(bit) = texturing::enable_bit(state, name) else { return arrays::set_switch(state, name, on) };
     let enables = &mut texturing::active_unit_mut(state)?.enables;
-    if (*enables & bit != 0) != on {
-        *enables ^= bit;
+    if *enables & bit != if on { bit } else { 0 } {
+        *enables = if on { *enables | bit } else { *enables & !bit };
         state.dirty |= Dirty::PROGRAM;
     }
     Ok(())
@@ -76,7 +79,7 @@ pub fn set_capability(state: &mut GlState, name: u32, on: bool) -> Result {
 
 /// `glIsEnabled`, for the same.
 pub fn capability(state: &GlState, name: u32) -> Option<bool> {
-    if let Some(bit) = texturing::enable_bit(name) {
+    if let Some(bit) = texturing::enable_bit(state, name) {
         return Some(state.compat.units.get(active_unit(state)).is_some_and(|unit| unit.enables & bit != 0));
     }
     let array =

@@ -5,13 +5,19 @@ use crate::state::compat::FIXED_FUNCTION;
 use crate::state::compat::texturing::{Generation, TARGETS, Unit};
 use crate::state::fragment::color_value;
 
-gl_enum! { pub enum Coordinate ("unknown texture coordinate") { S = S, T = T, R = R, Q = Q } }
+gl_enum! {
+    pub enum Coordinate ("unknown texture coordinate") {
+        S = S, T = T, R = R, Q = Q, FirstThree = TEXTURE_GEN_STR_OES if ext::OES_texture_cube_map,
+    }
+}
 
 const GENERATORS: [u32; 4] = [gl::TEXTURE_GEN_S, gl::TEXTURE_GEN_T, gl::TEXTURE_GEN_R, gl::TEXTURE_GEN_Q];
 
-/// The bit in [`Unit::enables`] of a capability that each unit has for itself.
-pub fn enable_bit(capability: u32) -> Option<u16> {
-    TARGETS.iter().chain(&GENERATORS).position(|&name| name == capability).map(|index| 1 << index)
+/// The bits in [`Unit::enables`] of a capability that each unit has for itself.
+pub fn enable_bit(state: &GlState, capability: u32) -> Option<u16> {
+    let one = TARGETS.iter().chain(&GENERATORS).position(|&name| name == capability).map(|index| 1 << index);
+    let is_three = capability == gl::TEXTURE_GEN_STR_OES && state.has(ext::OES_texture_cube_map);
+    one.or(is_three.then_some(0b111 << TARGETS.len()))
 }
 
 const NO_UNIT: Error = InvalidOperation("the active unit is beyond the fixed-function ones");
@@ -46,10 +52,10 @@ fn setting(target: u32, name: u32) -> Result<Setting> {
         (gl::TEXTURE_ENV, gl::COMBINE_RGB | gl::COMBINE_ALPHA) => Setting::Operation(after(gl::COMBINE_RGB)),
         (gl::TEXTURE_ENV, gl::RGB_SCALE) => Setting::Scale(0),
         (gl::TEXTURE_ENV, gl::ALPHA_SCALE) => Setting::Scale(1),
-        (gl::TEXTURE_ENV, gl::SRC0_RGB..=gl::SRC2_RGB) => Setting::Source(0, after(gl::SRC0_RGB)),
-        (gl::TEXTURE_ENV, gl::SRC0_ALPHA..=gl::SRC2_ALPHA) => Setting::Source(1, after(gl::SRC0_ALPHA)),
-        (gl::TEXTURE_ENV, gl::OPERAND0_RGB..=gl::OPERAND2_RGB) => Setting::Operand(0, after(gl::OPERAND0_RGB)),
-        (gl::TEXTURE_ENV, gl::OPERAND0_ALPHA..=gl::OPERAND2_ALPHA) => Setting::Operand(1, after(gl::OPERAND0_ALPHA)),
+        (gl::TEXTURE_ENV, gl::SRC0_RGB..=gl::SOURCE3_RGB_NV) => Setting::Source(0, after(gl::SRC0_RGB)),
+        (gl::TEXTURE_ENV, gl::SRC0_ALPHA..=gl::SOURCE3_ALPHA_NV) => Setting::Source(1, after(gl::SRC0_ALPHA)),
+        (gl::TEXTURE_ENV, gl::OPERAND0_RGB..=gl::OPERAND3_RGB_NV) => Setting::Operand(0, after(gl::OPERAND0_RGB)),
+        (gl::TEXTURE_ENV, gl::OPERAND0_ALPHA..=gl::OPERAND3_ALPHA_NV) => Setting::Operand(1, after(gl::OPERAND0_ALPHA)),
         _ => return Err(InvalidEnum("unknown texture environment parameter")),
     })
 }
@@ -73,7 +79,7 @@ pub fn set_environment(state: &mut GlState, target: u32, name: u32, value: Param
             unit.replaces_coordinates = raw == 1;
         }
         Setting::Operation(half) => {
-            fits(half, matches!(raw, gl::DOT3_RGB | gl::DOT3_RGBA))?;
+            fits(half, matches!(raw, gl::DOT3_RGB | gl::DOT3_RGBA | gl::DOT3_RGB_EXT | gl::DOT3_RGBA_EXT))?;
             unit.combiners[half].operation = state.parse(raw)?;
         }
         Setting::Scale(half) => {
@@ -113,6 +119,11 @@ pub fn get_environment(state: &GlState, target: u32, name: u32, answer: Answer) 
 
 #[doc(alias = "glTexGen{d,f,i}{,v}")]
 pub fn set_generation(state: &mut GlState, coordinate: Coordinate, name: u32, value: Params) -> Result {
+    if coordinate == Coordinate::FirstThree {
+        // The last takes the fewest modes, so it goes first.
+        let mut each = [Coordinate::R, Coordinate::T, Coordinate::S].into_iter();
+        return each.try_for_each(|coordinate| set_generation(state, coordinate, name, value));
+    }
     let (mut unit, index) = (*active_unit(state)?, coordinate as usize);
     match name {
         gl::TEXTURE_GEN_MODE => {
@@ -133,7 +144,7 @@ pub fn set_generation(state: &mut GlState, coordinate: Coordinate, name: u32, va
 
 #[doc(alias = "glGetTexGen{d,f,i}v")]
 pub fn get_generation(state: &GlState, coordinate: Coordinate, name: u32, answer: Answer) -> Result {
-    let (unit, index) = (active_unit(state)?, coordinate as usize);
+    let (unit, index) = (active_unit(state)?, if coordinate == Coordinate::FirstThree { 0 } else { coordinate as usize });
     answer.put(match name {
         gl::TEXTURE_GEN_MODE => Value::from(unit.generation[index]),
         gl::OBJECT_PLANE => unit.object_planes[index].into(),

@@ -2,6 +2,7 @@
 
 use super::definition::Definition;
 use super::validate::{compressed_format, padded};
+use crate::commands::compat::es1::paletted;
 use crate::emit::prelude::*;
 use crate::state::pixel::blocks::Blocks;
 use crate::state::pixel::client::Client;
@@ -135,6 +136,9 @@ pub fn compressed_image_2d(
     length: usize,
     data: In<u8>,
 ) -> Result {
+    if paletted::is_format(&ctx.state, format) {
+        return paletted::define(ctx, at, level, format, [width, height, 1], border, length, data);
+    }
     compressed_image(ctx, at, level, format, [width, height], border, length, data)
 }
 

@@ -53,6 +53,9 @@ fn validate_parameter(state: &GlState, texture: &Texture, name: u32, value: Para
             require(is_single, InvalidEnum("unknown depth texture mode"))?;
         }
         gl::GENERATE_MIPMAP if state.has(COMPAT) => parameters.generates_mipmaps = value.float() != 0.0,
+        gl::TEXTURE_CROP_RECT_OES if state.has(ext::OES_draw_texture) => {
+            parameters.crop = value.numbers()?.map(|number| number.integer() as i32);
+        }
         gl::TEXTURE_PRIORITY if state.has(COMPAT) => parameters.priority = value.float().clamp(0.0, 1.0),
         _ => return Ok(None),
     }
@@ -124,6 +127,7 @@ pub fn get(state: &GlState, texture: &Object<Texture>, name: u32, answer: Answer
         gl::DEPTH_TEXTURE_MODE if state.has(COMPAT) => parameters.depth_mode.into(),
         gl::GENERATE_MIPMAP if state.has(COMPAT) => parameters.generates_mipmaps.into(),
         gl::TEXTURE_PRIORITY if state.has(COMPAT) => Value::normalized(&[parameters.priority]),
+        gl::TEXTURE_CROP_RECT_OES if state.has(ext::OES_draw_texture) => parameters.crop.into(),
         gl::TEXTURE_RESIDENT if state.has(COMPAT) => true.into(),
         gl::TEXTURE_IMMUTABLE_FORMAT => (texture.immutable_levels > 0).into(),
         gl::TEXTURE_IMMUTABLE_LEVELS if state.has(NOT_ES_2) => {

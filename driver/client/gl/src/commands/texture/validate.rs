@@ -1,6 +1,7 @@
 //! Checks that the commands on a texture's images share.
 
 use super::bound;
+use crate::commands::compat::es1::paletted;
 use crate::emit::prelude::*;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::pixel::surface::Block;
@@ -57,6 +58,7 @@ pub fn bound_sub_image<const N: usize>(
 }
 
 pub fn compressed_format(state: &GlState, name: u32) -> Result<&'static InternalFormat> {
+    require(!paletted::is_format(state, name), InvalidOperation("a paletted image is given whole, and is 2D"))?;
     let format = InternalFormat::of_textures(state, name).filter(|format| format.is_compressed());
     format.ok_or(InvalidEnum("unknown compressed format"))
 }

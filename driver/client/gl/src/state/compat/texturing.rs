@@ -8,6 +8,7 @@ gl_enum! {
     #[derive(Hash)]
     pub enum Function ("unknown texture function") {
         Modulate = MODULATE, Replace = REPLACE, Decal = DECAL, Blend = BLEND, Add = ADD, Combine = COMBINE,
+        CombineFour = COMBINE4_NV if ext::NV_texture_env_combine4,
     }
 }
 
@@ -16,6 +17,11 @@ gl_enum! {
     pub enum Operation ("unknown combiner function") {
         Replace = REPLACE, Modulate = MODULATE, Add = ADD, AddSigned = ADD_SIGNED, Interpolate = INTERPOLATE,
         Subtract = SUBTRACT, Dot3Rgb = DOT3_RGB, Dot3Rgba = DOT3_RGBA,
+        UnscaledDot3Rgb = DOT3_RGB_EXT if ext::EXT_texture_env_dot3,
+        UnscaledDot3Rgba = DOT3_RGBA_EXT if ext::EXT_texture_env_dot3,
+        ModulateAdd = MODULATE_ADD_ATI if ext::ATI_texture_env_combine3,
+        ModulateSignedAdd = MODULATE_SIGNED_ADD_ATI if ext::ATI_texture_env_combine3,
+        ModulateSubtract = MODULATE_SUBTRACT_ATI if ext::ATI_texture_env_combine3,
     }
 }
 
@@ -33,6 +39,8 @@ gl_enum! {
         Unit0 = TEXTURE0, Unit1 = TEXTURE1, Unit2 = TEXTURE2, Unit3 = TEXTURE3,
         Unit4 = TEXTURE4, Unit5 = TEXTURE5, Unit6 = TEXTURE6, Unit7 = TEXTURE7,
         Texture = TEXTURE, Constant = CONSTANT, Primary = PRIMARY_COLOR, Previous = PREVIOUS,
+        Zero = ZERO if ext::ATI_texture_env_combine3.or(ext::NV_texture_env_combine4),
+        One = ONE if ext::ATI_texture_env_combine3,
     }
 }
 
@@ -48,8 +56,8 @@ gl_enum! {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Combiner {
     pub operation: Operation,
-    pub sources: [Source; 3],
-    pub operands: [Operand; 3],
+    pub sources: [Source; 4],
+    pub operands: [Operand; 4],
     pub scale: u8,
 }
 
@@ -73,17 +81,17 @@ pub const TARGETS: [u32; 5] =
 
 impl Default for Unit {
     fn default() -> Self {
-        let combiner = |operand| Combiner {
+        let combiner = |operand, inverse| Combiner {
             operation: Operation::Modulate,
-            sources: [Source::Texture, Source::Previous, Source::Constant],
-            operands: [operand, operand, Operand::Alpha],
+            sources: [Source::Texture, Source::Previous, Source::Constant, Source::Zero],
+            operands: [operand, operand, Operand::Alpha, inverse],
             scale: 1,
         };
         let planes = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0; 4], [0.0; 4]];
         Self {
             enables: 0,
             function: Function::Modulate,
-            combiners: [combiner(Operand::Color), combiner(Operand::Alpha)],
+            combiners: [combiner(Operand::Color, Operand::OneMinusColor), combiner(Operand::Alpha, Operand::OneMinusAlpha)],
             color: [0.0; 4],
             replaces_coordinates: false,
             generation: [Generation::EyeLinear; 4],

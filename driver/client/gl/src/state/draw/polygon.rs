@@ -5,6 +5,7 @@ use mgpipe_glsl::Stage;
 
 use super::primitive::Mode;
 use crate::state::enable::Capability;
+use crate::state::fragment::stencil_sides;
 use crate::state::prelude::*;
 use crate::state::program;
 use crate::state::raster::Faces;
@@ -66,7 +67,7 @@ pub fn has_two_sided_color(state: &GlState) -> bool {
 }
 
 pub fn has_two_sided_stencil(state: &GlState) -> bool {
-    state.enabled(Capability::StencilTest) && state.stencil.sides[0] != state.stencil.sides[1]
+    state.enabled(Capability::StencilTest) && stencil_sides(state)[0] != stencil_sides(state)[1]
 }
 
 /// One pass, or one for each side where they are drawn differently.

@@ -110,6 +110,7 @@ impl InternalFormat {
         // The first versions of GL took a count of components.
         let name = match name {
             1..=4 if state.has(COMPAT) => [gl::LUMINANCE, gl::LUMINANCE_ALPHA, gl::RGB, gl::RGBA][name as usize - 1],
+            gl::BGRA if state.has(ES_1) => gl::RGBA,
             _ => name,
         };
         Self::named(name).filter(|format| state.has(format.textures))

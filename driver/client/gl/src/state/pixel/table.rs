@@ -278,6 +278,13 @@ pub const GENERIC: &[(u32, u32)] = &[
     (gl::COMPRESSED_SRGB_ALPHA, gl::SRGB_ALPHA),
     (gl::COMPRESSED_SLUMINANCE, gl::SLUMINANCE),
     (gl::COMPRESSED_SLUMINANCE_ALPHA, gl::SLUMINANCE_ALPHA),
+    // `S3_s3tc` has no specification, and programs only ever give it pixels.
+    (gl::RGB_S3TC, gl::RGB),
+    (gl::RGB4_S3TC, gl::RGB),
+    (gl::RGBA_S3TC, gl::RGBA),
+    (gl::RGBA4_S3TC, gl::RGBA),
+    (gl::RGBA_DXT5_S3TC, gl::RGBA),
+    (gl::RGBA4_DXT5_S3TC, gl::RGBA),
 ];
 
 /// The client format and types that OpenGL ES pairs with a sized format. The first type is the one that it reads as.

@@ -23,6 +23,8 @@ pub struct Parameters {
     pub reads_stencil: bool,
     pub generates_mipmaps: bool,
     pub priority: f32,
+    /// The origin and the size of what `glDrawTex*OES` draws.
+    pub crop: [i32; 4],
 }
 
 impl Parameters {
@@ -58,6 +60,7 @@ impl Texture {
             reads_stencil: false,
             generates_mipmaps: false,
             priority: 1.0,
+            crop: [0; 4],
         };
         Self {
             target,

@@ -24,6 +24,8 @@ pub mod attribute {
     pub const COLOR: usize = 18;
     pub const SECONDARY_COLOR: usize = 19;
     pub const FOG: usize = 20;
+    /// OpenGL ES 1 has this in place of a fog coordinate.
+    pub const POINT_SIZE: usize = FOG;
     pub const INDEX: usize = 21;
     pub const EDGE_FLAG: usize = 22;
     /// The first of eight.
@@ -162,10 +164,13 @@ pub struct State {
     pub has_had_client_arrays: bool,
 }
 
-impl Default for State {
-    fn default() -> Self {
+impl State {
+    pub fn new(features: Features) -> Self {
         let default = Object::new(0, VertexArray::default());
-        let (names, current, feed) = Default::default();
+        let (names, mut current, feed): (_, current::Current, _) = Default::default();
+        if features.meets(ext::OES_point_size_array) {
+            current.bits[attribute::POINT_SIZE][0] = 1_f32.to_bits();
+        }
         Self { names, bound: default.clone(), default, current, feed, has_had_client_arrays: false }
     }
 }

@@ -80,7 +80,7 @@ fn set_processed(ctx: &mut Context, given: Vector) -> Result {
     Ok(())
 }
 
-#[doc(alias = "glWindowPos{2,3}{s,i,f,d}{,v}")]
+#[doc(alias = "glWindowPos{2,3}{s,i,f,d}{,v}", alias = "glWindowPos4{s,i,f,d}{,v}MESA")]
 pub fn window_position<T: Copy + Into<f64>>(state: &mut GlState, _: Shape, given: &[T]) {
     let ([x, y, z, w], view) = (padded(given), &state.view.viewports[0]);
     let clamps = fragment::clamps(state, state.compat.lighting.clamp);

@@ -11,6 +11,7 @@ use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::emit::vertex::stream;
 use crate::state::compat::COORDINATE_SETS;
+use crate::state::compat::math::Vector;
 use crate::state::compat::raster::{Common, Fragments, Run};
 use crate::state::enable::Capability;
 use crate::state::framebuffer;
@@ -27,19 +28,21 @@ const OVERRIDDEN: Dirty = Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty:
 const SHADER: &str = "#version 120
 attribute vec4 corner, rectangle, color, depth, secondary, fog;
 attribute mat4 low_coordinates, high_coordinates;
+// With `fog.y`, the coordinates are those of two corners.
+vec4 here(vec4 given) { return fog.y > 0.0 ? vec4(mix(given.xy, given.zw, corner.xy), 0.0, 1.0) : given; }
 void main() {
     gl_Position = vec4(mix(rectangle.xy, rectangle.zw, corner.xy), depth.x * 2.0 - 1.0, 1.0);
     gl_FrontColor = color;
     gl_FrontSecondaryColor = secondary;
     gl_FogFragCoord = fog.x;
-    gl_TexCoord[0] = low_coordinates[0];
-    gl_TexCoord[1] = low_coordinates[1];
-    gl_TexCoord[2] = low_coordinates[2];
-    gl_TexCoord[3] = low_coordinates[3];
-    gl_TexCoord[4] = high_coordinates[0];
-    gl_TexCoord[5] = high_coordinates[1];
-    gl_TexCoord[6] = high_coordinates[2];
-    gl_TexCoord[7] = high_coordinates[3];
+    gl_TexCoord[0] = here(low_coordinates[0]);
+    gl_TexCoord[1] = here(low_coordinates[1]);
+    gl_TexCoord[2] = here(low_coordinates[2]);
+    gl_TexCoord[3] = here(low_coordinates[3]);
+    gl_TexCoord[4] = here(high_coordinates[0]);
+    gl_TexCoord[5] = here(high_coordinates[1]);
+    gl_TexCoord[6] = here(high_coordinates[2]);
+    gl_TexCoord[7] = here(high_coordinates[3]);
 }";
 
 /// The buffer slots: of a rectangle's corners, of the runs, and of what all fragments have from the raster position.
@@ -56,7 +59,7 @@ const INPUTS: [(&str, u8, u16, u16, u8); 8] = [
     ("color", RUNS, 16, 1, 4),
     ("depth", RUNS, 32, 1, 1),
     ("secondary", COMMON, 0, 1, 4),
-    ("fog", COMMON, 16, 1, 1),
+    ("fog", COMMON, 16, 1, 2),
     ("low_coordinates", COMMON, 32, 4, 4),
     ("high_coordinates", COMMON, 96, 4, 4),
 ];
@@ -84,8 +87,25 @@ fn layout(ctx: &mut Context) -> Result<Handle<kind::VertexLayout>> {
     Ok(ctx.state.compat.raster.fragments.shader.insert((executable, layout)).1.handle())
 }
 
-/// Draws runs, given in window coordinates.
+fn common(secondary_color: Vector, fog: [f32; 2], coordinates: &[Vector; COORDINATE_SETS]) -> Common {
+    let mut common = [[fog[0], fog[1], 0.0, 0.0]; 2 + COORDINATE_SETS];
+    common[0] = secondary_color;
+    common[2..].copy_from_slice(coordinates);
+    common
+}
+
+/// Draws runs, given in window coordinates. They take all else from the raster position.
 pub fn draw(ctx: &mut Context, runs: impl Iterator<Item = Run>) -> Result {
+    let position = &ctx.state.compat.raster.position;
+    draw_with(ctx, common(position.colors[1], [position.distance, 0.0], &position.coordinates), runs)
+}
+
+/// Draws one run within the framebuffer, given each unit's coordinates at its two corners.
+pub fn draw_textured(ctx: &mut Context, run: Run, corners: [Vector; COORDINATE_SETS]) -> Result {
+    draw_with(ctx, common(Vector::default(), [0.0, 1.0], &corners), std::iter::once(run))
+}
+
+fn draw_with(ctx: &mut Context, common: Common, runs: impl Iterator<Item = Run>) -> Result {
     let (layout, size) = (layout(ctx)?, framebuffer::facts(&ctx.state).size.map(|side| side as f32));
     let (enables, viewport) = (ctx.state.enables.clone(), ctx.state.view.viewports[0]);
     let (pass, primitive) = (std::mem::take(&mut ctx.state.draws.polygon_pass), ctx.state.draws.primitive);
@@ -98,7 +118,7 @@ pub fn draw(ctx: &mut Context, runs: impl Iterator<Item = Run>) -> Result {
         rectangle: std::array::from_fn(|at| (run.rectangle[at] / size[at % 2] * 2.0 - 1.0).clamp(-1.0, 1.0)),
         ..run
     };
-    let outcome = send(ctx, layout, runs.map(to_clip_space));
+    let outcome = send(ctx, layout, common, runs.map(to_clip_space));
 
     (ctx.state.enables, ctx.state.view.viewports[0]) = (enables, viewport);
     (ctx.state.draws.polygon_pass, ctx.state.draws.primitive, ctx.state.compat.raster.fragments.is_drawing) =
@@ -149,13 +169,9 @@ fn merge(ctx: &mut Context, common: &Common) -> Result {
     Ok(())
 }
 
-fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, mut runs: impl Iterator<Item = Run>) -> Result {
+fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, common: Common, mut runs: impl Iterator<Item = Run>) -> Result {
     tracker::push(ctx, Dirty::all() - Dirty::VERTICES - Dirty::CHECKS)?;
     tracker::bind_vertex_layout(ctx, layout);
-    let position = &ctx.state.compat.raster.position;
-    let mut common = [[position.distance; 4]; 2 + COORDINATE_SETS];
-    common[0] = position.colors[1];
-    common[2..].copy_from_slice(&position.coordinates);
     let (size, reads_target) = (framebuffer::facts(&ctx.state).size, pieces::outputs(&ctx.state).is_some());
     loop {
         let Fragments { stream, batch, .. } = &mut ctx.state.compat.raster.fragments;

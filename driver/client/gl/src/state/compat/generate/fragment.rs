@@ -49,7 +49,7 @@ impl Key {
     pub fn new(state: &GlState, textures: [Option<Texture>; COORDINATE_SETS], has_vertex_shader: bool) -> Self {
         let stage = |index: usize| {
             let (unit, function) = (&state.compat.units[index], state.compat.units[index].function);
-            let combiners = (function == Function::Combine).then_some(unit.combiners);
+            let combiners = matches!(function, Function::Combine | Function::CombineFour).then_some(unit.combiners);
             textures[index].map(|texture| Stage { texture, function, combiners })
         };
         let separates =
@@ -73,13 +73,15 @@ impl Key {
 
     /// A combiner's result as a `vec4`, of which the caller takes the colour or the alpha. `None` if it reads a unit
     /// that has no texture, which disables the stage.
-    fn combine(&self, unit: usize, combiner: &Combiner) -> Option<String> {
+    fn combine(&self, unit: usize, function: Function, combiner: &Combiner) -> Option<String> {
         let argument = |index: usize| {
             let source = match combiner.sources[index] {
                 Source::Texture => format!("texel{unit}"),
                 Source::Constant => format!("gl_TextureEnvColor[{unit}]"),
                 Source::Primary => "gl_Color".into(),
                 Source::Previous => "color".into(),
+                Source::Zero => "vec4(0.0)".into(),
+                Source::One => "vec4(1.0)".into(),
                 other => self.stages[other as usize].map(|_| format!("texel{}", other as usize))?,
             };
             Some(match combiner.operands[index] {
@@ -89,16 +91,23 @@ impl Key {
                 Operand::OneMinusAlpha => format!("(1.0 - {source}.aaaa)"),
             })
         };
+        let product = |first, second| Some(format!("{} * {}", argument(first)?, argument(second)?));
+        let dot = || Some(format!("vec4(4.0 * dot({}.rgb - 0.5, {}.rgb - 0.5))", argument(0)?, argument(1)?));
+        let has_four = function == Function::CombineFour;
         let value = match combiner.operation {
+            Operation::Add if has_four => format!("{} + {}", product(0, 1)?, product(2, 3)?),
+            Operation::AddSigned if has_four => format!("{} + {} - 0.5", product(0, 1)?, product(2, 3)?),
             Operation::Replace => argument(0)?,
-            Operation::Modulate => format!("{} * {}", argument(0)?, argument(1)?),
+            Operation::Modulate => product(0, 1)?,
             Operation::Add => format!("{} + {}", argument(0)?, argument(1)?),
             Operation::AddSigned => format!("{} + {} - 0.5", argument(0)?, argument(1)?),
             Operation::Subtract => format!("{} - {}", argument(0)?, argument(1)?),
             Operation::Interpolate => format!("mix({}, {}, {})", argument(1)?, argument(0)?, argument(2)?),
-            Operation::Dot3Rgb | Operation::Dot3Rgba => {
-                format!("vec4(4.0 * dot({}.rgb - 0.5, {}.rgb - 0.5))", argument(0)?, argument(1)?)
-            }
+            Operation::Dot3Rgb | Operation::Dot3Rgba => dot()?,
+            Operation::UnscaledDot3Rgb | Operation::UnscaledDot3Rgba => return dot(),
+            Operation::ModulateAdd => format!("{} + {}", product(0, 2)?, argument(1)?),
+            Operation::ModulateSignedAdd => format!("{} + {} - 0.5", product(0, 2)?, argument(1)?),
+            Operation::ModulateSubtract => format!("{} - {}", product(0, 2)?, argument(1)?),
         };
         Some(format!("(({value}) * {}.0)", combiner.scale))
     }
@@ -106,14 +115,14 @@ impl Key {
     /// The colour and the alpha after a stage, each as part of a `vec4`.
     fn apply(&self, unit: usize, stage: &Stage) -> Option<[String; 2]> {
         if let Some([color, alpha]) = &stage.combiners {
-            let alpha = if color.operation == Operation::Dot3Rgba { color } else { alpha };
-            return Some([self.combine(unit, color)?, self.combine(unit, alpha)?]);
+            let alpha = if matches!(color.operation, Operation::Dot3Rgba | Operation::UnscaledDot3Rgba) { color } else { alpha };
+            return Some([self.combine(unit, stage.function, color)?, self.combine(unit, stage.function, alpha)?]);
         }
         let (texel, kept) = (format!("texel{unit}"), || String::from("color"));
         let modulated = || format!("(color * {texel})");
         let full = match stage.function {
             Function::Replace => texel.clone(),
-            Function::Modulate | Function::Combine => modulated(),
+            Function::Modulate | Function::Combine | Function::CombineFour => modulated(),
             Function::Decal => format!("mix(color, {texel}, {texel}.a)"),
             Function::Blend => format!("mix(color, gl_TextureEnvColor[{unit}], {texel})"),
             Function::Add => format!("(color + {texel})"),

@@ -50,6 +50,8 @@ pub struct Key {
     fog: Option<Option<FogDistance>>,
     clips: bool,
     attenuates_points: bool,
+    /// Whether a point's size is the attribute [`POINT_SIZE`](crate::state::vertex::attribute::POINT_SIZE).
+    has_sizes: bool,
     has_palette: bool,
 }
 
@@ -89,6 +91,7 @@ impl Key {
                 .then_some((state.compat.fog.source == FogSource::Depth).then_some(state.compat.fog.distance)),
             clips: state.enabled(Capability::ClipDistance),
             attenuates_points: draws_points && state.point.attenuation != [1.0, 0.0, 0.0],
+            has_sizes: draws_points && state.has(ext::OES_point_size_array),
             has_palette: state.draws.merge.kind == merge::Kind::InPalette,
         };
         // What has no effect must not make another shader.
@@ -255,10 +258,11 @@ impl Display for Key {
                 out,
                 "    + far * (gl_Point.distanceLinearAttenuation + far * gl_Point.distanceQuadraticAttenuation);"
             )?;
-            writeln!(
-                out,
-                "gl_PointSize = clamp(gl_Point.size * inversesqrt(shrink), gl_Point.sizeMin, gl_Point.sizeMax);"
-            )?;
+        }
+        if self.attenuates_points || self.has_sizes {
+            let size = if self.has_sizes { "gl_FogCoord" } else { "gl_Point.size" };
+            let factor = if self.attenuates_points { "inversesqrt(shrink)" } else { "1.0" };
+            writeln!(out, "gl_PointSize = clamp({size} * {factor}, gl_Point.sizeMin, gl_Point.sizeMax);")?;
         }
         writeln!(out, "}}")
     }

@@ -1,0 +1,3 @@
+#![no_main]
+
+mgpipe_fuzz::program!(assembly);
