@@ -1,18 +1,22 @@
-//! Which back end a program gets unless it names one: hardware first, then the higher version, then Vulkan.
+//! Which back end a program gets unless it names one: hardware first, then the higher version, then one whose
+//! device does transform feedback, then Vulkan.
 
 use crate::BackendName::{self, Gles, Vulkan};
 use mgpipe_backend::Backend;
+use mgpipe_core::capabilities::Features;
 use mgpipe_gl::{Api, Version, versions};
 use std::fmt;
 
-/// The most that the GLES back end gives on any device, since OpenGL ES has no doubles.
-const GLES_AT_BEST: Versions = Versions { desktop: (3, 3), es: (3, 2) };
+/// The most that the GLES back end gives on any device.
+const GLES_AT_BEST: Versions = Versions { desktop: (4, 6), es: (3, 2) };
 
 /// What a device is worth. The greater is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
     is_hardware: bool,
     versions: Versions,
+    /// Without it, each captured draw waits for the device.
+    has_feedback: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,13 +35,14 @@ impl Rank {
     pub fn of(backend: &dyn Backend) -> Self {
         let [desktop, es] =
             [Api::Compatibility, Api::Es].map(|api| versions::with_capabilities(backend.capabilities(), api));
-        Self { is_hardware: !backend.traits().is_software, versions: Versions { desktop, es } }
+        let has_feedback = backend.capabilities().has(Features::TRANSFORM_FEEDBACK);
+        Self { is_hardware: !backend.traits().is_software, versions: Versions { desktop, es }, has_feedback }
     }
 }
 
 /// Why Vulkan wins whatever OpenGL ES has, if it does. That saves starting a second driver.
 pub(crate) fn vulkan_wins_outright(vulkan: Rank, may_have_gpu: impl FnOnce() -> bool) -> Option<&'static str> {
-    if vulkan.versions < GLES_AT_BEST {
+    if vulkan.versions < GLES_AT_BEST || !vulkan.has_feedback {
         None
     } else if vulkan.is_hardware {
         Some("its device is hardware, and gles could give no higher version")
@@ -54,6 +59,8 @@ pub(crate) fn compare(vulkan: Rank, gles: Rank) -> (BackendName, String) {
         format!("its device is hardware, and that of {other} is software")
     } else if best.versions != worse.versions {
         format!("it gives {}, and {other} only {}", best.versions, worse.versions)
+    } else if best.has_feedback != worse.has_feedback {
+        format!("the device of {other} has no transform feedback")
     } else {
         format!("{other} gives no higher version")
     };
@@ -65,7 +72,7 @@ mod tests {
     use super::*;
 
     fn rank(is_hardware: bool, desktop: Version, es: Version) -> Rank {
-        Rank { is_hardware, versions: Versions { desktop, es } }
+        Rank { is_hardware, versions: Versions { desktop, es }, has_feedback: true }
     }
 
     #[test]
@@ -75,14 +82,15 @@ mod tests {
         assert_eq!(compare(old_gpu, rank(false, (3, 3), (3, 2))).0, Vulkan);
         assert_eq!(compare(old_gpu, rank(true, (2, 1), (3, 1))).0, Gles);
         assert_eq!(compare(old_gpu, old_gpu).0, Vulkan);
+        assert_eq!(compare(Rank { has_feedback: false, ..old_gpu }, old_gpu).0, Gles);
     }
 
     #[test]
     fn gles_is_started_only_if_it_could_win() {
         let is_outright = |vulkan, may_have_gpu| vulkan_wins_outright(vulkan, || may_have_gpu).is_some();
-        assert!(is_outright(rank(true, (3, 3), (3, 2)), true));
+        assert!(is_outright(rank(true, (4, 6), (3, 2)), true));
         assert!(is_outright(rank(false, (4, 6), (3, 2)), false));
         assert!(!is_outright(rank(false, (4, 6), (3, 2)), true));
-        assert!(!is_outright(rank(true, (3, 3), (3, 1)), true));
+        assert!(!is_outright(rank(true, (3, 3), (3, 2)), true));
     }
 }

@@ -104,7 +104,7 @@ fn info_says_which_back_end_and_why() {
     let report = stdout_of(&mut mgpipe(&["info"]));
     assert!(report.contains("default back end: vulkan, because "), "{report}");
     let report = stdout_of(mgpipe(&["info"]).env("MGPIPE_DISABLE", "VK_EXT_transform_feedback"));
-    let reason = "gles, because it gives GL 3.3 and ES 3.2, and vulkan only GL 2.1 and ES 2.0\n";
+    let reason = "gles, because the device of vulkan has no transform feedback\n";
     assert!(report.ends_with(reason), "{report}");
     let without_vulkan = |arguments| {
         let mut command = mgpipe(arguments);

@@ -83,7 +83,7 @@ pub const PROFILES: [Profile; 4] = [
         es_lacks: &[],
     },
     // An Atom's GPU on ANV. It shares no cache with the processor, so no memory is both cached and coherent
-    // (i915/anv_device.c). Imported pages are pinned, and so can run out.
+    // (i915/anv_device.c). Imported pages are pinned, and so can run out. Like Xe, those since Gen 11 have no doubles.
     Profile {
         name: "intel",
         device: "Intel Atom profile",
@@ -94,7 +94,7 @@ pub const PROFILES: [Profile; 4] = [
         memory_types: &[(&[LOCAL, VISIBLE, COHERENT], 0), (&[LOCAL, VISIBLE, CACHED], 0)],
         imports: Imports { files: true, memory_types: 0b11, bytes: MIB },
         exports: Exports::Modifiers,
-        vulkan_lacks: &["shaderStorageImageMultisample"],
+        vulkan_lacks: &["shaderFloat64", "shaderStorageImageMultisample"],
         es_version: "3.2",
         es_lacks: &[],
     },
@@ -115,6 +115,7 @@ pub const PROFILES: [Profile; 4] = [
         imports: Imports { files: true, memory_types: 0b10, bytes: u64::MAX },
         exports: Exports::Nothing,
         vulkan_lacks: &[
+            "dualSrcBlend",
             "fillModeNonSolid",
             "logicOp",
             "multiViewport",
@@ -135,6 +136,7 @@ pub const PROFILES: [Profile; 4] = [
         ],
         es_version: "3.2",
         es_lacks: &[
+            "GL_EXT_blend_func_extended",
             "GL_EXT_clip_cull_distance",
             "GL_EXT_texture_compression_bptc",
             "GL_EXT_texture_compression_rgtc",

@@ -112,3 +112,12 @@ fn a_gpu_with_only_gles_comes_before_lavapipe() {
 fn frames_reach_a_window_without_dri3() {
     Run::of(mgpipe("amd"), &["windows::"]).expect("renderer: mgpipe (vulkan, spawn; AMD Radeon profile)");
 }
+
+#[test]
+fn gpus_without_doubles_report_4_6_on_both_back_ends() {
+    for profile in ["intel", "mali"] {
+        let report = String::from_utf8(mgpipe(profile).arg("info").output().unwrap().stdout).unwrap();
+        let lines = report.lines().filter(|line| line.trim_start().starts_with("OpenGL co"));
+        assert_eq!(Vec::from_iter(lines.filter_map(|line| line.split(' ').next_back())), ["4.6"; 4], "{report}");
+    }
+}

@@ -165,6 +165,19 @@ pub unsafe fn draw_everywhere() {
     draw_rectangle([-1.0, -1.0, 1.0, 1.0], 0.0);
 }
 
+/// The results of queries that are all active during `work`.
+pub unsafe fn measured<const N: usize>(targets: [u32; N], work: impl FnOnce()) -> [u32; N] {
+    let queries = targets.map(|target| (target, generate(gl::GenQueries)));
+    queries.iter().for_each(|&(target, query)| gl::BeginQuery(target, query));
+    work();
+    queries.map(|(target, query)| {
+        let mut result = u32::MAX;
+        gl::EndQuery(target);
+        gl::GetQueryObjectuiv(query, gl::QUERY_RESULT, &mut result);
+        result
+    })
+}
+
 /// Swaps the current surface, and flushes, as a swap of a pbuffer does nothing.
 pub unsafe fn swap() {
     assert!(egl::SwapBuffers(egl::GetCurrentDisplay(), egl::GetCurrentSurface(egl::DRAW)) != 0, "the swap failed");

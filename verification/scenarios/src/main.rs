@@ -3,9 +3,10 @@
 use mgpipe_scenarios::{Scenario, all, kit, rig};
 use std::{process::ExitCode, thread};
 
-const USAGE: &str = "usage: scenarios [--headless] [--lacks=NEED,...] [--list] [NAME...]
+const USAGE: &str = "usage: scenarios [--headless] [--ieee] [--lacks=NEED,...] [--list] [NAME...]
 Runs the scenarios whose names contain any NAME, or all. --headless leaves out those that open windows, and
---lacks those that need any of these extensions or kinds of context (Core, Compatibility, Es3).";
+--lacks those that need any of these extensions or kinds of context (Core, Compatibility, Es3). --ieee adds those
+that expect IEEE 754 of doubles, which is more than GL promises.";
 
 /// A scenario that takes this long has hung. SIGALRM then ends the process, with the scenario's name as its last word.
 const HANG_SECONDS: u32 = 120;
@@ -26,9 +27,10 @@ fn main() -> ExitCode {
     let lacks: Vec<_> =
         flags.iter().filter_map(|flag| flag.strip_prefix("--lacks=")).flat_map(|it| it.split(',')).collect();
     let (left_out, chosen): (Vec<&Scenario>, Vec<_>) = all().filter(is_named).partition(|scenario| {
-        scenario.needs_x11 && has_flag("--headless") || scenario.needs.split(' ').any(|need| lacks.contains(&need))
+        let is_lacking = |need| lacks.contains(&need) || need == "IEEE_754" && !has_flag("--ieee");
+        scenario.needs_x11 && has_flag("--headless") || scenario.needs.split(' ').any(is_lacking)
     });
-    let is_known = |flag: &String| flag == "--headless" || flag == "--list" || flag.starts_with("--lacks=");
+    let is_known = |flag: &String| ["--headless", "--ieee", "--list"].contains(&flag.as_str()) || flag.starts_with("--lacks=");
     if chosen.is_empty() || !flags.iter().all(is_known) {
         eprintln!("{USAGE}");
         return ExitCode::from(2);

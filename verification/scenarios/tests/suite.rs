@@ -16,7 +16,8 @@ const SYSTEM_DRIVER_OPTIONS: [&str; 3] = ["--scheduler=time-slice", "--trust-use
 
 /// What Mali's Vulkan drivers commonly lack.
 const MALI: &str = "logicOp,fillModeNonSolid,shaderClipDistance,shaderCullDistance,shaderFloat64,multiViewport,\
-    shaderTessellationAndGeometryPointSize,textureCompressionBC,VK_EXT_robustness2";
+    shaderTessellationAndGeometryPointSize,textureCompressionBC,VK_EXT_robustness2,pipelineStatisticsQuery,\
+    VK_EXT_multi_draw,dualSrcBlend";
 /// Leaves the GLES back end nothing but OpenGL ES 3.1.
 const PLAIN_ES_3_1: &str = "all,ES_VERSION_3_2";
 
@@ -40,17 +41,12 @@ impl Setup {
     fn lacks(self) -> String {
         let has_less = self.disabled.starts_with("all");
         let rows = [
-            (self.backend == "gles", "GL_ARB_texture_barrier"),
-            (self.backend == "gles" || has_less, "GL_ARB_pipeline_statistics_query"),
+            (has_less && self.backend == "gles", "GL_ARB_texture_barrier"),
             (has_less, "GL_OES_geometry_shader,GL_ARB_tessellation_shader,GL_ARB_gpu_shader5,GL_ARB_texture_gather"),
             (has_less && self.backend == "gles", "GL_ARB_texture_query_lod,GL_ARB_texture_query_levels"),
-            (has_less && self.backend == "vulkan", "GL_ARB_transform_feedback_overflow_query"),
             (has_less && self.backend == "vulkan", "GL_ARB_shader_image_load_store"),
-            (self.backend == "gles" || has_less || self.disabled == MALI, "GL_VERSION_4_3"),
-            (
-                has_less || self.disabled == MALI,
-                "GL_ARB_viewport_array,GL_OES_viewport_array,GL_EXT_clip_cull_distance",
-            ),
+            (has_less, "GL_VERSION_4_3,GL_VERSION_4_6"),
+            (has_less || self.disabled == MALI, "GL_OES_viewport_array,GL_EXT_clip_cull_distance"),
             (has_less, "GL_ES_VERSION_3_1,GL_ES_VERSION_3_2,GL_OES_sample_shading,GL_OES_texture_view"),
             (has_less, "GL_EXT_depth_clamp,GL_EXT_disjoint_timer_query,GL_EXT_sRGB_write_control"),
             (self.disabled == PLAIN_ES_3_1, "GL_EXT_color_buffer_half_float"),
@@ -89,6 +85,7 @@ impl Setup {
             .args(["--backend", self.backend, "--stats"])
             .args([stats.as_os_str(), "--".as_ref(), scenarios.as_os_str(), filter.as_ref()])
             .arg(format!("--lacks={}", self.lacks()))
+            .args((self.disabled == MALI || filter == "doubles::").then_some("--ieee"))
             .env("DISPLAY", &x_server.display)
             .env("MGPIPE_DISABLE", self.disabled)
             .env("MGPIPE_VERIFY", if self.defers { "0" } else { "1" })
@@ -148,6 +145,13 @@ fn results_stay_off_the_programs_thread(setup: Setup) -> Result<(), Failed> {
     Ok(())
 }
 
+/// NVIDIA's OpenGL ES, for one, takes no more than a vector in each of several buffers.
+fn wide_separate_captures_are_kept_from_the_host() -> Result<(), Failed> {
+    let stats = Setup::spawn("gles").run("separate_buffers_capture_matrices")?;
+    assert_eq!(stats["fallback.postprocessed_draws"].as_u64(), Some(1));
+    Ok(())
+}
+
 fn main() {
     let mut trials = Vec::new();
     for &backend in BACKENDS {
@@ -186,12 +190,16 @@ fn main() {
             "VK_EXT_external_memory_host,VK_EXT_conditional_rendering",
             "readback::",
         ),
+        ("doubles_are_exact", "gles", "", "doubles::"),
+        ("feedback_hidden", "vulkan", "VK_EXT_transform_feedback", ""),
         ("conditions_hidden", "gles", "NV_conditional_render", "readback::"),
         ("copy_image_hidden", "gles", "OES_copy_image", "sample_counts::"),
     ] {
         let setup = Setup { disabled, ..Setup::spawn(backend) };
         trials.push(Trial::test(format!("{backend}::spawn::{name}"), move || setup.run(filter).map(drop)));
     }
+    let name = "gles::spawn::wide_separate_captures_are_kept_from_the_host";
+    trials.push(Trial::test(name, wide_separate_captures_are_kept_from_the_host));
     for (topology, pushed, imports) in [("spawn", 0..1, 1), ("monolith", 0..1, 1), ("tcp", 2..65, 0)] {
         let name = format!("vulkan::{topology}::a_persistent_map_sends_only_what_it_must");
         let setup = Setup { topology, ..Setup::spawn("vulkan") };

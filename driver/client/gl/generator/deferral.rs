@@ -35,7 +35,7 @@ const BY_RULE: &[(&str, &str)] = &[
     ("glPopClientAttrib$", "PopClientAttributes"),
     ("glEnableVertexAttribArray$", "EnableAttribute"),
     ("glVertexAttrib{Binding,Divisor}$", "Rebind { is_named: false }"),
-    ("gl{VertexArrayAttribBinding,EnableVertexArrayAttrib}$", "Rebind { is_named: true }"),
+    ("gl{VertexArrayAttribBinding,EnableVertexArrayAttrib,EnableVertexArrayEXT}$", "Rebind { is_named: true }"),
     ("glVertexArray{VertexBuffer,AttribFormat,AttribIFormat,AttribLFormat,BindingDivisor}$", "Always"),
     ("glEnable{,ClientState}$", "Enable"),
     ("glVertexArrayElementBuffer$", "ElementBuffer"),
@@ -67,6 +67,7 @@ const NEVER: &[&str] = &[
     "gl{Finish,Flush,NewList,EndList,DebugMessage}",
     // They change what the program's thread keeps a shadow of, or may read client arrays.
     "gl{Draw,MultiDraw,PixelStore,VertexArray,EnableVertex,EnableClient,BindVertexArray,ClientAttrib}",
+    "glPushClientAttribDefault",
     // They make what another context may use, and programs count on that without a flush.
     "gl{Compile,Link,Attach,Detach,ProgramParameter,ProgramString,EGLImage,TextureView}",
     "gl{Tex,Texture,Renderbuffer,NamedRenderbuffer,Buffer,NamedBuffer}Storage",

@@ -47,6 +47,7 @@ const AMENDED: &[(&str, &[&str], &str)] = &[
     ("glGetNamedBufferSubData", &["data"], "size"),
     ("glGetProgramStringARB", &["string"], "0"),
     ("glGetUniformIndices", &["uniformNames", "uniformIndices"], "uniformCount"),
+    ("glGetVertexArrayPointeri_vEXT", &["param"], "1"),
     ("glInvalidateNamedFramebufferData", &["attachments"], "numAttachments"),
     ("glInvalidateNamedFramebufferSubData", &["attachments"], "numAttachments"),
     ("glMultiDrawArrays", &["first", "count"], "drawcount"),

@@ -5,6 +5,7 @@ mod classes;
 mod deferral;
 mod lengths;
 mod scan;
+mod selected;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use mgpipe_registry::{COMMANDS, Command};
 use scan::Function;
+use selected::Selected;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -21,9 +23,16 @@ struct Entry<'a> {
     command: &'static Command,
     aliases: Vec<&'static Command>,
     function: &'a Function,
+    /// Set if it runs another command, whose function that is.
+    selected: Option<Selected>,
 }
 
 impl Entry<'_> {
+    /// The command under whose name the tables know this one.
+    fn model(&self) -> &'static Command {
+        self.selected.as_ref().map_or(self.command, |selected| selected.model)
+    }
+
     fn commands(&self) -> impl Iterator<Item = &'static Command> {
         [self.command].into_iter().chain(self.aliases.iter().copied())
     }
@@ -58,12 +67,18 @@ fn entries(functions: &[Function]) -> Result<Vec<Entry<'_>>> {
                 return Err(format!("{}: no GL command is named {pattern}", function.path).into());
             }
             for command in commands {
-                if let Some(other) = entries.insert(command.name, Entry { command, aliases: Vec::new(), function }) {
+                let entry = Entry { command, aliases: Vec::new(), function, selected: None };
+                if let Some(other) = entries.insert(command.name, entry) {
                     let (first, second) = (&other.function.path, &function.path);
                     return Err(format!("both {first} and {second} implement {}", command.name).into());
                 }
             }
         }
+    }
+    for selected in selected::all()? {
+        let (command, other) = (selected.command, selected.model.name);
+        let function = entries.get(other).ok_or(format!("{} needs {other}", command.name))?.function;
+        entries.insert(command.name, Entry { command, aliases: Vec::new(), function, selected: Some(selected) });
     }
     for command in COMMANDS {
         let mut originals = std::iter::successors(original(command), |name| original(mgpipe_registry::command(name)?));
@@ -79,10 +94,12 @@ fn entries(functions: &[Function]) -> Result<Vec<Entry<'_>>> {
 /// The functions that applications call, and behind each the one that converts its arguments.
 fn c_functions(entries: &[Entry]) -> Result<String> {
     let (mut outer, mut inner, mut rules) = (String::new(), String::new(), Vec::new());
-    for (index, Entry { command, function, .. }) in entries.iter().enumerate() {
+    for (index, entry @ Entry { command, function, selected, .. }) in entries.iter().enumerate() {
         let name = command.name;
         let (signature, words) = (arguments::signature(command), arguments::to_words(command));
-        let rule = deferral::rule(command, function).map(|rule| place_in(&mut rules, rule));
+        let rule = deferral::rule(entry.model(), function);
+        let rule = if let Some(selected) = selected { selected.deferral(rule) } else { rule };
+        let rule = rule.map(|rule| place_in(&mut rules, rule));
         let call = match rule {
             Some(rule) if classes::sets_attribute(name) => {
                 inner.push_str("#[inline(always)] ");
@@ -97,8 +114,8 @@ fn c_functions(entries: &[Entry]) -> Result<String> {
             outer,
             "pub unsafe extern \"C\" fn {name}{signature} {{ mgpipe_pipe::realign_stack(); {result}{end} }}"
         )?;
-        let body =
-            arguments::invocation(command, function).map_err(|why| format!("{} as {name}: {why}", function.path))?;
+        let body = selected.as_ref().map_or_else(|| arguments::invocation(command, function), |it| Ok(it.invocation()));
+        let body = body.map_err(|why| format!("{} as {name}: {why}", function.path))?;
         writeln!(inner, "pub unsafe fn {name}(ctx: &mut Context, w: &[Word]) -> Result<Word> {{ {body} }}")?;
     }
     for (number, rule) in rules.iter().enumerate() {
@@ -131,8 +148,8 @@ fn entry_table(entries: &[Entry]) -> Result<String> {
                 .then_some("GL_ARB_shader_storage_buffer_object"),
         );
         let providers = Vec::from_iter(providers).join(" ");
-        let (gates, failure) = (classes::gates(name), classes::failure(name));
-        let (data, listing) = (lengths::data(entry.command, entry.function), classes::listing(name));
+        let (gates, failure) = (classes::gates(entry.model().name), classes::failure(name));
+        let (data, listing) = (lengths::data(entry.model(), entry.function), classes::listing(entry.model().name));
         writeln!(
             out,
             "Entry {{ name: {name:?}, address: Address(c::{name} as _), run: run::{name}, providers: {providers:?}, \

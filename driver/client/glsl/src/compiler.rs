@@ -149,7 +149,7 @@ impl Compiler {
     }
 }
 
-fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
     mgpipe_files::panics::watch();
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("mgpipe-glsl".into()).stack_size(STACK_SIZE);

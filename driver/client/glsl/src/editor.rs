@@ -296,6 +296,11 @@ impl Editor {
         }
     }
 
+    /// Takes a capability away. Says whether the module had it.
+    pub fn renounce(&mut self, capability: Capability) -> bool {
+        self.module.capabilities.extract_if(.., |declared| declared.operands == [capability.into()]).count() > 0
+    }
+
     pub fn entry_point(&self) -> Word {
         self.module.entry_points[0].id(1)
     }
@@ -358,13 +363,18 @@ impl Editor {
         self.extended(function, ty, arguments)
     }
 
-    /// The same, with a result of any type.
-    pub fn extended(&mut self, function: GlslStd450Op, ty: Word, arguments: &[Word]) -> Word {
+    /// The id of that library's set of instructions.
+    pub fn standard_library(&mut self) -> Word {
         if self.module.ext_inst_imports.is_empty() {
             let import = Instruction::new(Op::ExtInstImport, None, Some(self.fresh()), vec!["GLSL.std.450".into()]);
             self.module.ext_inst_imports.push(import);
         }
-        let mut operands = ids(&[self.module.ext_inst_imports[0].result()]);
+        self.module.ext_inst_imports[0].result()
+    }
+
+    /// Calls a function of it whose result may have any type.
+    pub fn extended(&mut self, function: GlslStd450Op, ty: Word, arguments: &[Word]) -> Word {
+        let mut operands = ids(&[self.standard_library()]);
         operands.push(Operand::LiteralExtInstInteger(function as u32));
         operands.extend(ids(arguments));
         let result = self.fresh();

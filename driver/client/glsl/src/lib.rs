@@ -25,7 +25,7 @@ pub use compose::{AlphaTest, Coverage, CoverageTraits, Key, Part, Points, Shape,
 pub use compose::{ColorOperation, ColorOutputs, Encoding, Provoking, Record, Recording, Replaying, Split, Variation};
 pub use compose::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap, border_origin, compose_emulating};
 pub use link::{FeedbackMode, LinkOptions, Program};
-pub use options::{Limits, Options, StageLimits};
+pub use options::{Lacks, Limits, Options, StageLimits};
 pub use reflection::*;
 pub use types::{Basic, Numeric, Scalar, Stage, Stages, Texture, TextureShape};
 

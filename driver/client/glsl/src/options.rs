@@ -1,6 +1,8 @@
 //! What a context tells the compiler: its language versions, extensions and limits.
 
-use serde::Serialize;
+use mgpipe_core::capabilities::{Capabilities, Features};
+use mgpipe_core::limits::VIEWPORTS;
+use serde::{Deserialize, Serialize};
 
 use crate::Stage;
 
@@ -12,8 +14,7 @@ pub struct Options {
     pub es_version: u16,
     /// Whether the context has the compatibility profile.
     pub compatibility: bool,
-    /// Compile `double` as `float`, for a device that has no doubles.
-    pub narrow_doubles: bool,
+    pub lacks: Lacks,
     /// The context's extension strings. Those that do not touch the language are ignored.
     pub extensions: Vec<String>,
     pub limits: Limits,
@@ -26,7 +27,7 @@ impl Options {
             desktop_version: 460,
             es_version: 320,
             compatibility: true,
-            narrow_doubles: false,
+            lacks: Lacks::empty(),
             extensions: crate::front::extension_names().map(str::to_owned).collect(),
             limits: Limits::default(),
         }
@@ -34,6 +35,39 @@ impl Options {
 
     pub(crate) fn has(&self, extension: &str) -> bool {
         self.extensions.iter().any(|name| name == extension)
+    }
+}
+
+/// What GL has and a device does not, so that variants must do without.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lacks(u8);
+
+bitflags::bitflags! {
+    impl Lacks: u8 {
+        const DOUBLES = 1;
+        const DRAW_PARAMETERS = 1 << 1;
+        const CULL_DISTANCES = 1 << 2;
+        const SECOND_COLOR = 1 << 3;
+        const FEEDBACK = 1 << 4;
+        /// Vertex streams above 0.
+        const STREAMS = 1 << 5;
+        /// Viewports above 0.
+        const VIEWPORTS = 1 << 6;
+    }
+}
+
+impl Lacks {
+    pub fn of(device: &Capabilities) -> Self {
+        let rows = [
+            (Self::DOUBLES, device.has(Features::DOUBLES)),
+            (Self::DRAW_PARAMETERS, device.has(Features::DRAW_PARAMETERS)),
+            (Self::CULL_DISTANCES, device.has(Features::CULL_DISTANCE)),
+            (Self::SECOND_COLOR, device.has(Features::DUAL_SOURCE_BLEND)),
+            (Self::FEEDBACK, device.has(Features::TRANSFORM_FEEDBACK)),
+            (Self::STREAMS, device.limits.feedback_streams >= Limits::default().vertex_streams),
+            (Self::VIEWPORTS, device.limits.viewports as usize >= VIEWPORTS),
+        ];
+        rows.into_iter().filter(|&(_, is_there)| !is_there).map(|(lack, _)| lack).collect()
     }
 }
 

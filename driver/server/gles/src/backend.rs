@@ -270,6 +270,9 @@ impl Backend for Gles {
 
     fn barrier(&mut self, barriers: Barriers) -> Result {
         self.gl.MemoryBarrier(enums::barrier_bits(barriers));
+        if barriers == Barriers::FRAMEBUFFER | Barriers::TEXTURES {
+            self.texture_barrier();
+        }
         Ok(())
     }
 }

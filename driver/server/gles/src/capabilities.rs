@@ -25,6 +25,7 @@ const CORE: Features = Features::INDEX_U8
     .union(Features::CLAMPED_BLIT)
     .union(Features::SAMPLE_COUNT_QUERY)
     .union(Features::COMPUTE)
+    .union(Features::DERIVATIVE_CONTROL)
     .union(Features::DRAW_INDIRECT)
     .union(Features::DRAW_INDIRECT_COUNT);
 
@@ -60,6 +61,8 @@ const OPTIONAL: &[(Features, Extensions)] = &[
     (Features::SRGB_DECODE_CONTROL, Extensions::SRGB_DECODE),
     (Features::SRGB_WRITE_CONTROL, Extensions::SRGB_WRITE),
     (Features::TESSELLATION, Extensions::TESSELLATION),
+    (Features::TEXTURE_BARRIER, Extensions::COPY_IMAGE),
+    (Features::TEXTURE_BARRIER, Extensions::TEXTURE_BARRIER),
     (Features::TEXTURE_QUERIES, Extensions::QUERY_LOD),
     (Features::TEXTURE_VIEW, Extensions::TEXTURE_VIEW),
     (Features::TIMER_QUERY, Extensions::TIMER_QUERY),
@@ -105,6 +108,12 @@ pub fn read(gl: &Gl, extensions: Extensions) -> Capabilities {
     }
 }
 
+/// The fewest uniform blocks that any stage has.
+pub fn least_uniform_blocks(gl: &Gl, extensions: Extensions) -> usize {
+    let present = STAGES.iter().filter(|(needs, _)| extensions.contains(*needs));
+    present.map(|(_, [_, blocks, ..])| gl.integer(*blocks) as usize).min().unwrap_or(0)
+}
+
 fn read_limits(gl: &Gl, extensions: Extensions) -> Limits {
     let get = |name| if name == NONE { 0 } else { gl.integer(name) as u32 };
     let get_with = |needs, name| if extensions.contains(needs) { get(name) } else { 0 };
@@ -118,8 +127,8 @@ fn read_limits(gl: &Gl, extensions: Extensions) -> Limits {
             names.map(|name| get_with(needs, name));
         StageLimits {
             textures: textures.min(32),
-            // One block is kept for constants that outgrow plain uniforms.
-            uniform_buffers: uniform_buffers.saturating_sub(1).min(14),
+            // GL 4.3 needs 14. A stage that leaves no block for its constants gets them as plain uniforms.
+            uniform_buffers: uniform_buffers.min(14),
             storage_buffers: at_most(storage_buffers, limits::STORAGE_BUFFERS),
             images: at_most(images, limits::IMAGES),
             input_components,

@@ -166,6 +166,8 @@ impl Gles {
         self.gl.PixelStorei(gl::PACK_ALIGNMENT, 1);
         self.gl.PixelStorei(gl::UNPACK_ALIGNMENT, 1);
         self.gl.Enable(gl::SCISSOR_TEST);
+        // A fine derivative may stand in for a coarse one, but not the reverse.
+        self.gl.Hint(gl::FRAGMENT_SHADER_DERIVATIVE_HINT, gl::NICEST);
         if self.has(Extensions::PARALLEL_COMPILE) {
             // This is the initial value, but some hosts start their threads only when they are given it.
             self.gl.MaxShaderCompilerThreads(u32::MAX);

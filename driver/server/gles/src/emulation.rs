@@ -13,7 +13,7 @@ use mgpipe_core::{
 
 /// The state that can call for a variant.
 pub const CAUSES: Dirty =
-    Dirty::PROGRAM.union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::IMAGES).union(Dirty::QUERIES);
+    Dirty::PROGRAM.union(Dirty::FRAMEBUFFER).union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::IMAGES).union(Dirty::QUERIES);
 
 /// A live front end is not offered the first provoking vertex, but a capture from another device may ask for it.
 const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE).union(Switches::PROVOKING_FIRST);
@@ -29,6 +29,7 @@ impl Gles {
             || render.switches.intersects(SWITCHES)
             || render.polygon_mode != PolygonMode::Fill
             || self.biased_samplers > 0
+            || self.copies_feedback_loops && self.has_feedback_loop(state, render)
             || state.queries.iter().any(|query| !query.is_null())
     }
 
@@ -79,6 +80,9 @@ impl Gles {
     #[cold]
     pub fn draw_emulating(&mut self, state: &State, topology: Topology, issue: &dyn Fn(&mut Self)) -> Result {
         let mut render = self.render_states[state.render_state];
+        if self.copies_feedback_loops {
+            self.sample_copies(state, &render)?;
+        }
         if render.switches.contains(Switches::LOGIC_OPERATION) {
             render.blend.iter_mut().for_each(|blend| blend.enabled = false);
         }

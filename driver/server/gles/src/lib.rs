@@ -13,6 +13,7 @@ mod emulation;
 mod enums;
 mod export;
 mod feedback;
+mod feedback_loops;
 mod formats;
 mod framebuffers;
 mod gathering;
@@ -94,6 +95,7 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         binding_round: 0,
         gathering: gathering::Gathering::default(),
         biased_samplers: 0,
+        copies_feedback_loops: false,
         packed_words: Vec::new(),
         progress: progress::Progress::default(),
         counters: Counters::default(),
@@ -142,6 +144,8 @@ struct Gles {
     binding_round: u64,
     /// How many live samplers have a bias on the level of detail.
     biased_samplers: usize,
+    /// Whether a draw that may write what it samples is given a copy.
+    copies_feedback_loops: bool,
     translator: shader::Translator,
     /// Room to take the padding out of a constant.
     packed_words: Vec<u32>,

@@ -55,8 +55,11 @@ impl Gles {
     pub fn make_texture(&mut self, call: &CreateTexture) -> Result {
         let shape = call.shape;
         self.name_texture(call.texture, shape);
-        let target = self.textures[call.texture].target;
+        self.allocate(self.textures[call.texture].target, &shape).inspect_err(|_| self.delete_texture(call.texture))
+    }
 
+    /// Gives storage to the texture that is bound to `target`.
+    pub fn allocate(&self, target: u32, shape: &TextureShape) -> Result {
         let (gl, format, [width, height, depth]) = (&self.gl, formats::host(shape.format).internal, shape.size);
         let (levels, samples) = (shape.levels.into(), shape.samples.into());
         let allocate = || match target {
@@ -67,7 +70,7 @@ impl Gles {
             }
             _ => gl.TexStorage3D(target, levels, format, width, height, depth),
         };
-        gl.checked("a texture of this shape", allocate).inspect_err(|_| self.delete_texture(call.texture))?;
+        gl.checked("a texture of this shape", allocate)?;
         if samples == 1 {
             // Copies and images use the texture's own filters, and refuse one that those make incomplete.
             self.gl.TexParameteri(target, gl::TEXTURE_MIN_FILTER, gl::NEAREST_MIPMAP_NEAREST);

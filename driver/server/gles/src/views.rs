@@ -21,10 +21,12 @@ use mgpipe_core::{
 
 pub struct View {
     /// Its texture is null in a view of a buffer.
-    state: TextureView,
-    target: u32,
+    pub state: TextureView,
+    pub target: u32,
     /// The host texture that is this view alone, or 0.
     alias: u32,
+    /// The host texture that stands in for it while it is drawn to, or 0.
+    pub copy: u32,
     /// What to change in any sampler that reads it, without and with comparison.
     adjustments: [Adjustments; 2],
 }
@@ -65,13 +67,13 @@ impl Parameters {
         Self { first_level: 0, levels: shape.levels, swizzle: IDENTITY, reads_stencil: false }
     }
 
-    fn of(view: &TextureView) -> Self {
+    pub fn of(view: &TextureView) -> Self {
         let reads_stencil = view.aspect == Aspect::Stencil && view.format != Format::Stencil8;
         Self { first_level: view.first_level, levels: view.levels, swizzle: view.swizzle, reads_stencil }
     }
 
     /// Tells the bound texture what differs from `old`.
-    fn send(self, gl: &Gl, target: u32, old: Self) {
+    pub fn send(self, gl: &Gl, target: u32, old: Self) {
         if (self.first_level, self.levels) != (old.first_level, old.levels) {
             gl.TexParameteri(target, gl::TEXTURE_BASE_LEVEL, self.first_level.into());
             gl.TexParameteri(target, gl::TEXTURE_MAX_LEVEL, (self.first_level + self.levels - 1).into());
@@ -106,7 +108,7 @@ impl Gles {
         });
         let alias = if is_own_shape { 0 } else { self.make_alias(&state)? };
         let target = enums::texture_target(state.target, shape.samples);
-        self.views.insert(call.view, View { state, target, alias, adjustments });
+        self.views.insert(call.view, View { state, target, alias, copy: 0, adjustments });
         Ok(())
     }
 
@@ -146,14 +148,13 @@ impl Gles {
             self.gl.TexBufferRange(gl::TEXTURE_BUFFER, formats::host(call.format).internal, buffer, offset, size);
         }
         let state = TextureView { format: call.format, ..TextureView::default() };
-        let view = View { state, target: gl::TEXTURE_BUFFER, alias, adjustments: [Adjustments::empty(); 2] };
+        let view = View { state, target: gl::TEXTURE_BUFFER, alias, copy: 0, adjustments: [Adjustments::empty(); 2] };
         self.views.insert(call.view, view);
     }
 
     pub fn delete_view(&mut self, view: Handle<kind::View>) {
-        if let Some(view) = self.views.remove(view).filter(|view| view.alias != 0) {
-            self.gl.delete(Gl::DeleteTextures, view.alias);
-        }
+        let names = self.views.remove(view).into_iter().flat_map(|view| [view.alias, view.copy]);
+        names.filter(|&name| name != 0).for_each(|name| self.gl.delete(Gl::DeleteTextures, name));
     }
 
     pub fn make_sampler(&mut self, handle: Handle<kind::Sampler>, state: state::Sampler) {

@@ -18,6 +18,10 @@ mod compute;
 mod contexts;
 mod coverage;
 mod desktop_images;
+mod direct_state;
+mod doubles;
+mod es1;
+mod old_extensions;
 mod draws;
 mod emulated;
 mod es_rules;
@@ -44,6 +48,7 @@ mod sample_counts;
 mod sampling;
 mod state;
 mod steady;
+mod supplied;
 mod textures;
 mod windows;
 
@@ -53,6 +58,9 @@ modules! {
     draws,
     compatibility,
     assembly,
+    direct_state,
+    old_extensions,
+    es1,
     merging,
     emulated,
     primitives,
@@ -74,6 +82,8 @@ modules! {
     robust,
     compute,
     modern,
+    doubles,
+    supplied,
     extensions,
     es_rules,
     priority,

@@ -109,19 +109,6 @@ unsafe fn a_patch_is_tessellated() {
     expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { GREEN } else { BLUE });
 }
 
-/// The results of queries that are all active during `work`.
-unsafe fn measured<const N: usize>(targets: [u32; N], work: impl FnOnce()) -> [u32; N] {
-    let queries = targets.map(|target| (target, generate(gl::GenQueries)));
-    queries.iter().for_each(|&(target, query)| gl::BeginQuery(target, query));
-    work();
-    queries.map(|(target, query)| {
-        let mut result = u32::MAX;
-        gl::EndQuery(target);
-        gl::GetQueryObjectuiv(query, gl::QUERY_RESULT, &mut result);
-        result
-    })
-}
-
 unsafe fn a_full_buffer_overflows() {
     let program =
         unlinked_program(&[(gl::VERTEX_SHADER, "#version 330\nout float value; void main() { value = 1.0; }")]);

@@ -69,7 +69,7 @@ extensions! {
     EXT_map_buffer_range: ES;
     EXT_pixel_buffer_object: DESKTOP;
     NV_pixel_buffer_object: ES;
-    OES_mapbuffer: ES;
+    OES_mapbuffer: ES | ES_1;
 
     // Vertices and draws.
     ARB_base_instance: DESKTOP [FIRST_INSTANCE];
@@ -90,15 +90,15 @@ extensions! {
     EXT_draw_instanced: ES;
     EXT_draw_range_elements: COMPAT;
     EXT_instanced_arrays: ES;
-    EXT_multi_draw_arrays: COMPAT | ES;
+    EXT_multi_draw_arrays: COMPAT | ES | ES_1;
     EXT_vertex_array_bgra: DESKTOP;
     OES_draw_elements_base_vertex: ES;
-    OES_element_index_uint: ES;
+    OES_element_index_uint: ES | ES_1;
     OES_vertex_array_object: ES;
     OES_vertex_half_float: ES;
 
     // Rasterisation and fragment operations.
-    ARB_blend_func_extended: DESKTOP [DUAL_SOURCE_BLEND];
+    ARB_blend_func_extended: DESKTOP;
     ARB_clip_control: DESKTOP;
     ARB_depth_clamp: DESKTOP [DEPTH_CLAMP];
     ARB_draw_buffers_blend: DESKTOP [INDEPENDENT_BLEND];
@@ -107,12 +107,12 @@ extensions! {
     ARB_provoking_vertex: DESKTOP;
     ARB_sample_shading: GL_3_2 [SAMPLE_SHADING];
     ARB_spirv_extensions: GL_3_3;
-    ARB_viewport_array: GL_3_2 if caps.limits.viewports >= 16;
+    ARB_viewport_array: GL_3_2;
     EXT_blend_color: COMPAT;
     EXT_blend_equation_separate: DESKTOP;
     EXT_blend_func_extended: ES [DUAL_SOURCE_BLEND];
     EXT_blend_func_separate: COMPAT;
-    EXT_blend_minmax: COMPAT | ES;
+    EXT_blend_minmax: COMPAT | ES | ES_1;
     EXT_blend_subtract: COMPAT;
     EXT_clip_control: ES;
     EXT_clip_cull_distance: ES_3_0 [CLIP_DISTANCE, CULL_DISTANCE];
@@ -134,13 +134,13 @@ extensions! {
     ARB_conditional_render_inverted: GL_3_0;
     ARB_occlusion_query: COMPAT;
     ARB_occlusion_query2: DESKTOP;
-    ARB_pipeline_statistics_query: GL_3_2 [STATISTICS_QUERY];
+    ARB_pipeline_statistics_query: GL_3_2;
     ARB_query_buffer_object: GL_3_1;
     ARB_timer_query: DESKTOP;
     ARB_transform_feedback2: GL_3_0;
-    ARB_transform_feedback3: GL_3_2 if caps.limits.feedback_streams >= 1;
+    ARB_transform_feedback3: GL_3_2;
     ARB_transform_feedback_instanced: GL_3_1;
-    ARB_transform_feedback_overflow_query: GL_3_0 [PRIMITIVES_GENERATED_QUERY];
+    ARB_transform_feedback_overflow_query: GL_3_0;
     EXT_disjoint_timer_query: ES [TIMER_QUERY];
     EXT_occlusion_query_boolean: ES;
     EXT_timer_query: DESKTOP;
@@ -160,20 +160,48 @@ extensions! {
     ARB_texture_env_dot3: COMPAT;
     ARB_transpose_matrix: COMPAT;
     ARB_vertex_program: COMPAT;
+    ATI_separate_stencil: COMPAT;
+    ATI_texture_env_combine3: COMPAT;
     EXT_compiled_vertex_array: COMPAT;
+    EXT_direct_state_access: COMPAT;
     EXT_fog_coord: COMPAT;
     EXT_gpu_program_parameters: COMPAT;
+    EXT_gpu_shader4: COMPAT [INDEPENDENT_BLEND];
     EXT_point_parameters: COMPAT;
     EXT_rescale_normal: COMPAT;
     EXT_secondary_color: COMPAT;
     EXT_separate_specular_color: COMPAT;
+    EXT_stencil_two_side: COMPAT;
     EXT_texture_env_add: COMPAT;
     EXT_texture_env_combine: COMPAT;
-    EXT_texture_lod_bias: COMPAT;
+    EXT_texture_env_dot3: COMPAT | ES_1;
+    EXT_texture_lod_bias: COMPAT | ES_1;
     EXT_vertex_array: COMPAT;
     NV_fog_distance: COMPAT;
     NV_primitive_restart: COMPAT;
     NV_texgen_reflection: COMPAT;
+    NV_texture_env_combine4: COMPAT;
+    S3_s3tc: COMPAT;
+
+    // OpenGL ES 1.1 alone.
+    OES_blend_equation_separate: ES_1;
+    OES_blend_func_separate: ES_1;
+    OES_blend_subtract: ES_1;
+    OES_byte_coordinates: ES_1;
+    OES_compressed_paletted_texture: ES_1;
+    OES_draw_texture: ES_1;
+    OES_fixed_point: ES_1;
+    OES_framebuffer_object: ES_1;
+    OES_matrix_get: ES_1;
+    OES_point_size_array: ES_1;
+    OES_point_sprite: ES_1;
+    OES_query_matrix: ES_1;
+    OES_read_format: ES_1;
+    OES_single_precision: ES_1;
+    OES_stencil_wrap: ES_1;
+    OES_texture_cube_map: ES_1;
+    OES_texture_env_crossbar: ES_1;
+    OES_texture_mirrored_repeat: ES_1;
 
     // Shaders and programs.
     AMD_conservative_depth: DESKTOP;
@@ -185,7 +213,7 @@ extensions! {
     ARB_arrays_of_arrays: DESKTOP;
     ARB_compute_shader: GL_3_2 [COMPUTE];
     ARB_conservative_depth: DESKTOP;
-    ARB_cull_distance: GL_3_0 [CULL_DISTANCE];
+    ARB_cull_distance: GL_3_0;
     ARB_derivative_control: GL_3_2 [DERIVATIVE_CONTROL];
     ARB_enhanced_layouts: GL_3_2;
     ARB_explicit_attrib_location: DESKTOP;
@@ -196,18 +224,18 @@ extensions! {
     ARB_get_program_binary: DESKTOP;
     ARB_gl_spirv: GL_3_3;
     ARB_gpu_shader5: GL_3_2 [EXTENDED_GATHER, SAMPLE_SHADING];
-    ARB_gpu_shader_fp64: GL_3_2 [DOUBLES];
+    ARB_gpu_shader_fp64: GL_3_2;
     ARB_program_interface_query: DESKTOP;
     ARB_separate_shader_objects: DESKTOP;
     ARB_shader_atomic_counter_ops: GL_3_2 [COMPUTE];
     ARB_shader_atomic_counters: GL_3_2 [COMPUTE];
     ARB_shader_bit_encoding: DESKTOP;
-    ARB_shader_draw_parameters: GL_3_2 [DRAW_PARAMETERS];
+    ARB_shader_draw_parameters: GL_3_2;
     ARB_shader_group_vote: GL_3_2;
     ARB_shader_objects: DESKTOP;
     ARB_parallel_shader_compile: DESKTOP;
     KHR_parallel_shader_compile: ALL;
-    ARB_shader_precision: GL_3_2 [DOUBLES];
+    ARB_shader_precision: GL_3_2;
     ARB_shader_stencil_export: DESKTOP [STENCIL_EXPORT];
     ARB_shader_storage_buffer_object: GL_3_2 [COMPUTE];
     ARB_shader_subroutine: GL_3_2;
@@ -221,7 +249,7 @@ extensions! {
     ARB_texture_gather: GL_3_0 [EXTENDED_GATHER];
     ARB_texture_query_levels: GL_3_0 [TEXTURE_QUERIES];
     ARB_texture_query_lod: GL_3_0 [TEXTURE_QUERIES];
-    ARB_vertex_attrib_64bit: GL_3_2 [DOUBLES];
+    ARB_vertex_attrib_64bit: GL_3_2;
     ARB_vertex_shader: DESKTOP;
     EXT_frag_depth: ES;
     EXT_geometry_point_size: ES_3_2;
@@ -314,7 +342,7 @@ extensions! {
     EXT_texture_cube_map_array: ES_3_2;
     EXT_texture_edge_clamp: COMPAT;
     EXT_texture_filter_anisotropic: ALL if caps.limits.anisotropy >= 2.0;
-    EXT_texture_format_BGRA8888: ES;
+    EXT_texture_format_BGRA8888: ES | ES_1;
     EXT_texture_integer: GL_3_0;
     EXT_texture_mirror_clamp_to_edge: ES [MIRROR_CLAMP_TO_EDGE];
     EXT_texture_norm16: ES_3_0 if caps.supports(Format::Rgba16Unorm, FormatUsage::ATTACHMENT);
@@ -351,7 +379,7 @@ extensions! {
     OES_texture_float_linear: ES if caps.supports(Format::Rgba32Float, FormatUsage::FILTER);
     OES_texture_half_float: ES;
     OES_texture_half_float_linear: ES;
-    OES_texture_npot: ES;
+    OES_texture_npot: ES | ES_1;
     OES_texture_stencil8: ES_3_0;
     OES_texture_storage_multisample_2d_array: ES_3_2;
     OES_texture_view: ES_3_1 [TEXTURE_VIEW];
@@ -387,15 +415,15 @@ extensions! {
     NV_read_depth: ES;
     NV_read_depth_stencil: ES;
     NV_read_stencil: ES;
-    OES_EGL_image: ALL;
-    OES_EGL_sync: ES;
-    OES_depth24: ES;
-    OES_fbo_render_mipmap: ES;
-    OES_packed_depth_stencil: ES;
+    OES_EGL_image: ALL | ES_1;
+    OES_EGL_sync: ES | ES_1;
+    OES_depth24: ES | ES_1;
+    OES_fbo_render_mipmap: ES | ES_1;
+    OES_packed_depth_stencil: ES | ES_1;
     OES_required_internalformat: ES;
-    OES_rgb8_rgba8: ES;
-    OES_stencil8: ES;
-    OES_surfaceless_context: ES;
+    OES_rgb8_rgba8: ES | ES_1;
+    OES_stencil8: ES | ES_1;
+    OES_surfaceless_context: ES | ES_1;
 }
 
 /// Whether fragment shaders have the storage blocks, the buffer of counters and the images that Android asks for.
@@ -406,7 +434,11 @@ fn has_fragment_memory(capabilities: &Capabilities) -> bool {
 
 /// All that a context of this version has with these capabilities, less the `hidden` extensions.
 pub fn features_with(capabilities: &Capabilities, hidden: &[String], api: Api, version: Version) -> Features {
-    let base = Features::of_version(api, version);
+    with_extensions(capabilities, hidden, Features::of_version(api, version))
+}
+
+/// `base`, and the extensions that name any of it.
+pub fn with_extensions(capabilities: &Capabilities, hidden: &[String], base: Features) -> Features {
     let is_hidden = |name: &str| {
         let mut hidden = hidden.iter();
         hidden.any(|hidden| hidden.eq_ignore_ascii_case(name) || hidden.eq_ignore_ascii_case(&name["GL_".len()..]))

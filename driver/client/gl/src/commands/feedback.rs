@@ -32,7 +32,7 @@ state_table! {
     pub fn get_value(state) {
         TRANSFORM_FEEDBACK_BINDING if OBJECTS => state.feedback.bound.name(),
         MAX_TRANSFORM_FEEDBACK_BUFFERS if ext::ARB_transform_feedback3 => FEEDBACK_BUFFERS,
-        MAX_VERTEX_STREAMS if ext::ARB_transform_feedback3.or(ext::ARB_gpu_shader5) => query::stream_count(state),
+        MAX_VERTEX_STREAMS if ext::ARB_transform_feedback3.or(ext::ARB_gpu_shader5) => query::target::STREAMS,
         TRANSFORM_FEEDBACK_ACTIVE if OBJECTS => state.feedback.is_active(),
         TRANSFORM_FEEDBACK_PAUSED if OBJECTS => state.feedback.is_active() && !is_capturing(state),
     }
@@ -132,7 +132,7 @@ pub fn bind(state: &mut GlState, target: u32, name: u32) -> Result {
 pub fn draw_stream_instanced(ctx: &mut Context, mode: Mode, name: u32, stream: usize, instances: u32) -> Result {
     let object: Object<Feedback> =
         ctx.state.parse(name).or(Err(InvalidValue("no transform feedback has this name")))?;
-    require(stream < query::stream_count(&ctx.state), InvalidValue("there is no such stream"))?;
+    require(stream < query::target::STREAMS, InvalidValue("there is no such stream"))?;
     let written = object.borrow().written.clone().ok_or(InvalidOperation("the object has captured nothing"))?;
     let tallied = written.tallies.get(stream).and_then(|tally| tally.borrow_mut().result(ctx, true));
     let count = tallied.unwrap_or(0) as usize * written.corners + written.vertices[stream];

@@ -17,9 +17,9 @@ pub fn counts_samples(state: &GlState) -> bool {
 }
 
 /// Where the active query of this target and stream is kept.
-fn validate_place(state: &GlState, target: Target, stream: usize) -> Result<usize> {
+fn validate_place(target: Target, stream: usize) -> Result<usize> {
     require(target != Target::Timestamp, InvalidEnum("a timestamp is never active"))?;
-    target.places(state).nth(stream).ok_or(InvalidValue("the target has no such index"))
+    target.places().nth(stream).ok_or(InvalidValue("the target has no such index"))
 }
 
 /// The query that is to measure `target`, made on first use, and with no result.
@@ -71,7 +71,7 @@ pub fn delete(ctx: &mut Context, names: &[u32]) -> Result {
 
 #[doc(alias = "glBeginQueryIndexed")]
 pub fn begin_indexed(ctx: &mut Context, target: Target, stream: usize, name: u32) -> Result {
-    let place = validate_place(&ctx.state, target, stream)?;
+    let place = validate_place(target, stream)?;
     require(ctx.state.queries.active[place].is_none(), InvalidOperation("a query of this kind is active"))?;
     let query = to_start(ctx, name, target)?;
     activate(ctx, place, &query)
@@ -83,14 +83,14 @@ pub fn begin(ctx: &mut Context, target: Target, name: u32) -> Result {
 }
 
 fn active(state: &GlState, target: Target, stream: usize) -> Result<Option<Object<Query>>> {
-    let place = validate_place(state, target, stream)?;
+    let place = validate_place(target, stream)?;
     Ok(state.queries.active[place].clone().filter(|query| query.borrow().target == target))
 }
 
 #[doc(alias = "glEndQueryIndexed")]
 pub fn end_indexed(ctx: &mut Context, target: Target, stream: usize) -> Result {
     require(active(&ctx.state, target, stream)?.is_some(), InvalidOperation("no query of this target is active"))?;
-    deactivate(ctx, validate_place(&ctx.state, target, stream)?)
+    deactivate(ctx, validate_place(target, stream)?)
 }
 
 #[doc(alias = "glEndQuery")]
@@ -114,7 +114,7 @@ pub fn get_indexed_target(state: &GlState, target: Target, stream: usize, name: 
             return Err(InvalidEnum("ES does not tell a counter's size"));
         }
         (gl::QUERY_COUNTER_BITS, Some(QueryKind::AnySamples)) => u32::from(target != Target::Samples),
-        (gl::QUERY_COUNTER_BITS, None) if target != Target::PrimitivesGenerated => 0,
+        (gl::QUERY_COUNTER_BITS, None) if !target.can_be_counted_here() => 0,
         (gl::QUERY_COUNTER_BITS, _) => 64,
         _ => return Err(InvalidEnum("unknown query parameter")),
     });
@@ -187,7 +187,7 @@ fn validate_condition(state: &GlState, name: u32, mode: u32) -> Result<Condition
         _ => return Err(InvalidEnum("unknown mode")),
     };
     let target = query.borrow().target;
-    let is_condition = target.places(state).contains(&SAMPLES) || target.is_overflow();
+    let is_condition = target.places().contains(&SAMPLES) || target.is_overflow();
     require(
         is_condition && !state.queries.is_active(&query),
         InvalidOperation("the query is active, or is no condition"),

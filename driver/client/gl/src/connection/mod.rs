@@ -58,12 +58,8 @@ pub struct Fence(u64);
 
 impl Device {
     pub fn new(link: Link, mut settings: Settings, barrier: Option<ProcessBarrier>) -> Arc<Self> {
-        let Link { pipe, waiter, inbox, mut device, threads } = link;
+        let Link { pipe, waiter, inbox, device, threads } = link;
         settings.glthread = if threads.is_some() { settings.glthread.resolve() } else { Policy::Off };
-        settings.narrow_doubles &= !device.capabilities.has(Ability::DOUBLES);
-        if settings.narrow_doubles {
-            device.capabilities.features |= Ability::DOUBLES;
-        }
         let connection = Connection {
             pipe: MergingPipe::new(pipe),
             handles: Handles::default(),

@@ -11,8 +11,6 @@ pub struct Settings {
     pub version_cap: Option<Version>,
     /// Let `glBlitFramebuffer` scale a multisampled source with the plain filters.
     pub scaled_resolves: bool,
-    /// Offer doubles on a device that has none, and compute them as floats.
-    pub narrow_doubles: bool,
     /// When a second thread runs a context's calls.
     pub glthread: Policy,
     /// Extensions not to advertise, with or without their `GL_`.
@@ -50,7 +48,6 @@ impl Settings {
             verify: is_on("MGPIPE_VERIFY"),
             version_cap,
             glthread,
-            narrow_doubles: is_on("MGPIPE_NARROW_DOUBLES"),
             scaled_resolves: is_on("MGPIPE_SCALED_RESOLVES"),
             hidden,
             cache_folder: None,

@@ -22,6 +22,8 @@ struct Wanted {
     blended: u8,
     alpha_to_coverage: bool,
     alpha_to_one: bool,
+    /// Whether blending reads a second colour that the device cannot take.
+    needs_second_color: bool,
 }
 
 impl Wanted {
@@ -31,9 +33,13 @@ impl Wanted {
         let enabled = state.enabled_mask(Capability::Blend) as u8;
         let enabled = if target.is_front_and_back { (enabled & 1) * 0b11 } else { enabled };
         let uses_alpha = target.samples > 1 && target.integer & 1 == 0 && state.enabled(Capability::Multisample);
+        let blended = if has_logic { 0 } else { enabled & target.colors & !target.integer };
         Self {
             logic: Some(state.color.logic_operation).filter(|&it| has_logic && it != LogicOperation::Copy),
-            blended: if has_logic { 0 } else { enabled & target.colors & !target.integer },
+            blended,
+            needs_second_color: blended & 1 != 0
+                && !state.can(Ability::DUAL_SOURCE_BLEND)
+                && state.color.outputs[0].uses_second_color(),
             alpha_to_coverage: uses_alpha && state.enabled(Capability::AlphaToCoverage),
             alpha_to_one: uses_alpha && state.enabled(Capability::AlphaToOne),
         }
@@ -49,7 +55,7 @@ pub fn emit(ctx: &mut Context) -> Result {
     let is_plain = wanted.logic.is_none()
         && (target.widened | wanted.blended & target.unblended) == 0
         && (wanted.blended & 1 == 0 || ctx.state.color.outputs[0].advanced.is_none())
-        && !wanted.alpha_to_one
+        && !(wanted.alpha_to_one || wanted.needs_second_color)
         && !target.is_front_and_back
         || ctx.state.enabled(Capability::RasterizerDiscard);
     if is_plain && ctx.state.draws.color_outputs.is_none() {
@@ -82,7 +88,7 @@ fn plan(ctx: &mut Context, wanted: &Wanted) -> Result<Option<Plan>> {
         Some(_) => Logic::Shader,
     };
     // A device may have one blend state for all buffers, so the shader blends all or none.
-    let blends = api::bits(wanted.blended.into()).any(|index| !device_blends(&ctx.state.color, &target, index));
+    let blends = wanted.needs_second_color || api::bits(wanted.blended.into()).any(|index| !device_blends(&ctx.state.color, &target, index));
 
     let buffers = std::array::from_fn(|index| {
         let surface = surfaces[index].as_ref()?;

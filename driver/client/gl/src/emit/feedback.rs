@@ -17,7 +17,7 @@ use crate::state::draw::Draw;
 use crate::state::feedback::{Capture, Feedback, Operation, Written, is_capturing};
 use crate::state::program;
 use crate::state::query::object::Query;
-use crate::state::query::stream_count;
+use crate::state::query::streams_on_device;
 use crate::state::query::target::Target;
 
 fn new_tally() -> Object<Query> {
@@ -67,7 +67,7 @@ pub fn capture(ctx: &mut Context, draw: &Draw, primitives: usize, amplifies: boo
     if !amplifies {
         operation.written.vertices[0] += primitives.min(room / corners) * corners;
     } else if operation.written.tallies.is_empty() {
-        operation.written.tallies.extend((0..stream_count(&ctx.state)).map(|_| new_tally()));
+        operation.written.tallies.extend((0..streams_on_device(&ctx.state)).map(|_| new_tally()));
         set_tallies(ctx, &operation.written.tallies)?;
     }
     let written = points.iter().zip(operation.strides).filter(|(_, stride)| *stride > 0);
@@ -84,23 +84,30 @@ pub fn without_capture<T>(ctx: &mut Context, work: impl FnOnce(&mut Context, boo
     set_capturing(ctx, true).and(result)
 }
 
-/// Within [`without_capture`], writes a list of primitives as the device would have. Each of `captures` is a buffer, an
-/// offset there, and some of a vertex's words. Gives the number of primitives that fitted.
+/// Within [`without_capture`], writes one stream's list of primitives as the device would have. Each of `captures` is a
+/// buffer, an offset there, and some of a vertex's words. Gives the number of primitives that fitted, if any buffer takes
+/// the stream.
 pub fn append<'a>(
     ctx: &mut Context,
     draw: &Draw,
+    stream: usize,
     captures: &[(usize, usize, Range<usize>)],
     vertices: impl ExactSizeIterator<Item = &'a [u32]> + Clone,
-) -> Result<usize> {
+) -> Result<Option<usize>> {
     let object = ctx.state.feedback.bound.clone();
-    let Feedback { points, operation: Some(operation), .. } = &mut *object.borrow_mut() else { return Ok(0) };
+    let Feedback { points, operation: Some(operation), .. } = &mut *object.borrow_mut() else { return Ok(None) };
     let corners = operation.written.corners;
     operation.written.take_tallies(ctx);
-    let (ranges, room) = operation.room(points, [0; FEEDBACK_BUFFERS]);
+    let streams = program::interface(&ctx.state).map(|program| program.feedback_streams).unwrap_or_default();
+    let (ranges, strides) = (operation.room(points, streams).0, operation.strides.map(|stride| stride as usize));
+    let buffers = strides.into_iter().enumerate().filter(|&(index, stride)| stride > 0 && usize::from(streams[index]) == stream);
+    let Some(room) = buffers.clone().map(|(index, stride)| ranges[index].size as usize / stride).min() else {
+        return Ok(None);
+    };
     operation.check(&ctx.state, draw, vertices.len() / corners, room)?;
     let count = vertices.len().min(room - room % corners);
-    for (index, stride) in operation.strides.map(|stride| stride as usize).into_iter().enumerate() {
-        let Some(buffer) = points[index].buffer.as_ref().filter(|_| count * stride > 0) else { continue };
+    for (index, stride) in buffers {
+        let Some(buffer) = points[index].buffer.as_ref().filter(|_| count > 0) else { continue };
         // The gaps keep what they hold.
         let (start, mut bytes) = (ranges[index].offset as usize, vec![0; count * stride]);
         download::read(ctx, buffer, start, &mut bytes)?;
@@ -113,8 +120,8 @@ pub fn append<'a>(
     }
     // The device's next capture starts after these.
     operation.capture = None;
-    operation.written.vertices[0] += count;
-    Ok(count / corners)
+    operation.written.vertices[stream] += count;
+    Ok(Some(count / corners))
 }
 
 /// Starts, resumes or pauses the bound object's operation.

@@ -90,7 +90,8 @@ fn blend(state: &GlState, target: &Facts, index: usize) -> Blend {
     let (output, has) = (&state.color.outputs[index], |mask: u8| mask >> index & 1 != 0);
     let mut blend = Blend { write_mask: output.write_mask, ..Default::default() };
     let enabled = state.enabled_mask(Capability::Blend) as u8 & !target.unblended;
-    if has(enabled) && output.advanced.is_none() && !state.enabled(Capability::ColorLogicOperation) {
+    let suits_device = output.advanced.is_none() && (state.can(Ability::DUAL_SOURCE_BLEND) || !output.uses_second_color());
+    if has(enabled) && suits_device && !state.enabled(Capability::ColorLogicOperation) {
         (blend.enabled, [blend.color, blend.alpha]) = (true, output.equations);
         if has(target.intensity) {
             [blend.color.source, blend.color.target] = [blend.color.source, blend.color.target].map(against_intensity);

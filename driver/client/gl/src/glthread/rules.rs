@@ -54,6 +54,8 @@ pub enum Deferral {
 
     /// Its pointer must be an offset in the array buffer.
     Pointer(u8),
+    /// Its first arguments are a vertex array and a buffer, which must not be zero.
+    NamedPointer,
     BindArray,
     DeleteArrays,
     /// It is never deferred, and may bind another vertex array.
@@ -161,6 +163,9 @@ impl Deferral {
                 }
 
                 Self::Pointer(pointer) => (shadow.buffers.array != 0 || word(pointer) == 0) && call.push(&[]),
+                Self::NamedPointer => {
+                    name(1) != 0 && shadow.known_array(name(0)).is_some_and(|it| it.client == 0) && call.push(&[])
+                }
                 Self::BindArray => can_follow && shadow.bind_array(name(0)) && call.push(&[]),
                 Self::DeleteArrays => names(words, 0).is_some_and(|names| {
                     let spares_bound = !names.contains(&shadow.array_name());
@@ -261,7 +266,7 @@ impl Deferral {
     pub unsafe fn before_running(self, shadow: &mut Shadow, state: &GlState, words: &[Word]) {
         match self {
             Self::BindArray | Self::PopClientAttributes => shadow.leave_array(state),
-            Self::ElementBuffer | Self::Rebind { is_named: true } => shadow.doubt_array(words[0] as u32),
+            Self::ElementBuffer | Self::NamedPointer | Self::Rebind { is_named: true } => shadow.doubt_array(words[0] as u32),
             Self::DeleteArrays => {
                 // SAFETY: passed on to the caller.
                 unsafe { names(words, 0) }.into_iter().flatten().for_each(|&name| shadow.doubt_array(name))

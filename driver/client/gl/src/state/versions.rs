@@ -1,6 +1,7 @@
 //! What each version asks of a device. One beyond GL 3.3 and ES 3.0 is the sum of the extensions that it took in.
 
 use mgpipe_core::capabilities::Capabilities;
+use mgpipe_core::state::Stage;
 
 use crate::api::extensions::{self, EXTENSIONS, features_with};
 use crate::connection::Device;
@@ -11,6 +12,11 @@ pub fn features(device: &Device, api: Api, version: Version) -> Features {
     features_with(&device.capabilities, &device.settings.hidden, api, version)
 }
 
+/// What an ES 1.1 context lists. It has the compatibility profile besides.
+pub fn es1_features(device: &Device) -> Features {
+    extensions::with_extensions(&device.capabilities, &device.settings.hidden, ES_1)
+}
+
 /// A version, and what it needs beyond the one before: abilities, and `ARB` extensions that work on the device.
 type Row = (Version, Ability, &'static str);
 
@@ -18,7 +24,7 @@ const NONE: Ability = Ability::empty();
 
 const ES_VERSIONS: &[Row] = &[
     ((2, 0), NONE, ""),
-    ((3, 0), Ability::TRANSFORM_FEEDBACK, ""),
+    ((3, 0), NONE, ""),
     (
         (3, 1),
         NONE,
@@ -34,10 +40,10 @@ const ES_VERSIONS: &[Row] = &[
 
 const DESKTOP_VERSIONS: &[Row] = &[
     ((2, 1), NONE, ""),
-    ((3, 0), Ability::TRANSFORM_FEEDBACK.union(Ability::INDEPENDENT_BLEND), ""),
+    ((3, 0), Ability::INDEPENDENT_BLEND, ""),
     ((3, 1), Ability::BUFFER_VIEW, ""),
     ((3, 2), Ability::GEOMETRY_SHADER, ""),
-    ((3, 3), Ability::DUAL_SOURCE_BLEND, ""),
+    ((3, 3), NONE, ""),
     (
         (4, 0),
         NONE,
@@ -104,7 +110,13 @@ pub fn highest(api: Api) -> Version {
 
 fn last_working(capabilities: &Capabilities, hidden: &[String], api: Api) -> Option<Version> {
     let working = extensions::features_with(capabilities, hidden, Api::Core, (3, 3));
-    last_met(api, |all| capabilities.has(all), |name| is_among(working.extension_names(), name))
+    // What a geometry shader makes can be recorded only by transform feedback, or in a storage buffer.
+    let stores = capabilities.limits.stages[Stage::Geometry as usize].storage_buffers > 0;
+    let mut usable = capabilities.features;
+    if !stores && !capabilities.has(Ability::TRANSFORM_FEEDBACK) {
+        usable -= Ability::GEOMETRY_SHADER;
+    }
+    last_met(api, |all| usable.contains(all), |name| is_among(working.extension_names(), name))
 }
 
 /// The highest version of `api` that these capabilities allow, whatever a user's settings.
@@ -114,10 +126,7 @@ pub fn with_capabilities(capabilities: &Capabilities, api: Api) -> Version {
 
 /// The highest version of `api` that works on a device.
 pub fn on_device(device: &Device, api: Api) -> Option<Version> {
-    let last_met = |api| last_working(&device.capabilities, &device.settings.hidden, api);
-    // Whoever narrows doubles wants programs to start, on any device that is near enough.
-    let is_forced = device.settings.narrow_doubles && last_met(Api::Es) == Some(highest(Api::Es));
-    let version = if is_forced { highest(api) } else { last_met(api)? };
+    let version = last_working(&device.capabilities, &device.settings.hidden, api)?;
     let version =
         device.settings.version_cap.filter(|_| api != Api::Es).map_or(version, |cap| cap.clamp((2, 1), version));
     (api != Api::Core || version >= (3, 1)).then_some(version)

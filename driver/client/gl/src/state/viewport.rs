@@ -44,7 +44,7 @@ impl Default for View {
 
 /// `GL_MAX_VIEWPORTS`.
 pub fn count(state: &GlState) -> usize {
-    if state.has(ARRAYS) { (state.limits().viewports as usize).min(VIEWPORTS) } else { 1 }
+    if state.has(ARRAYS) { VIEWPORTS } else { 1 }
 }
 
 /// What the scissor test of one viewport lets through.

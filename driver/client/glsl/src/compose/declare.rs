@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, Word};
 
+use super::{doubles, flatten};
 use super::draft::Draft;
 use super::resources::{Constant, Resources, slots};
 use crate::editor::{Editor, Operands, ids, substitute};
 use crate::front::declaration::{Interpolation, MEMORY_DECORATIONS, Storage};
 use crate::lower::leaf::{Class, Leaf};
-use crate::{Basic, Numeric, Scalar, Stage};
+use crate::{Basic, Lacks, Numeric, Result, Scalar, Stage};
 
 /// What takes a leaf's place at the head of its access chains.
 struct Home {
@@ -25,7 +26,7 @@ impl Home {
     }
 }
 
-pub fn finish(mut draft: Draft, resources: &Resources) -> Vec<u32> {
+pub fn finish(mut draft: Draft, resources: &Resources, lacks: Lacks) -> Result<Vec<u32>> {
     draft.join();
     let Draft { stage, part, mut editor, leaves, captured, .. } = draft;
     let (mut homes, mut constants, mut counters) = (HashMap::new(), None, HashMap::new());
@@ -38,7 +39,7 @@ pub fn finish(mut draft: Draft, resources: &Resources) -> Vec<u32> {
             }
             Some(Class::Counter) => {
                 let (slot, _) = slots(resources.parts, part, Class::Counter, leaf);
-                let variable = *counters.entry(slot).or_insert_with(|| counters_block(&mut editor, slot));
+                let variable = *counters.entry(slot).or_insert_with(|| words_block(&mut editor, slot));
                 Home { class: StorageClass::Uniform, variable, member: Some(0) }
             }
             Some(class) => descriptor(&mut editor, leaf, class, slots(resources.parts, part, class, leaf)),
@@ -56,8 +57,14 @@ pub fn finish(mut draft: Draft, resources: &Resources) -> Vec<u32> {
         editor.add_mode(ExecutionMode::OriginUpperLeft, None);
     }
     relocate(&mut editor, &homes);
+    if lacks.contains(Lacks::DOUBLES) {
+        let per_vertex: Vec<_> = leaves.iter().filter(|leaf| leaf.vertices.is_some()).map(|leaf| leaf.id).collect();
+        // Every OpenGL ES is among these devices.
+        flatten::flatten(&mut editor, &per_vertex)?;
+        doubles::emulate(&mut editor)?;
+    }
     editor.sweep();
-    editor.assemble()
+    Ok(editor.assemble())
 }
 
 fn relax(editor: &mut Editor, leaf: &Leaf) {
@@ -179,11 +186,12 @@ fn constants_block(editor: &mut Editor, constants: &[Constant]) -> Word {
     block_variable(editor, block, Decoration::Block, Class::Constant, 0)
 }
 
-fn counters_block(editor: &mut Editor, slot: u32) -> Word {
-    let counter = editor.numeric(Numeric::UINT);
-    let counters = editor.distinct_type(Op::TypeRuntimeArray, &[counter]);
-    editor.decorate_with(counters, Decoration::ArrayStride, 4);
-    let block = editor.distinct_type(Op::TypeStruct, &[counters]);
+/// A storage block that is one array of words.
+pub fn words_block(editor: &mut Editor, slot: u32) -> Word {
+    let word = editor.numeric(Numeric::UINT);
+    let words = editor.distinct_type(Op::TypeRuntimeArray, &[word]);
+    editor.decorate_with(words, Decoration::ArrayStride, 4);
+    let block = editor.distinct_type(Op::TypeStruct, &[words]);
     editor.decorate_member(block, 0, Decoration::Offset, Some(0));
     block_variable(editor, block, Decoration::BufferBlock, Class::StorageBlock, slot)
 }

@@ -4,9 +4,12 @@ mod colors;
 mod counters;
 mod coverage;
 mod declare;
+mod doubles;
 mod draft;
+mod flatten;
 mod fragment;
 mod key;
+mod layouts;
 mod packed;
 mod pieces;
 mod provoking;
@@ -14,6 +17,8 @@ mod resources;
 mod sampling;
 mod shadows;
 mod split;
+mod stored;
+mod substitutes;
 mod vertex;
 mod wiring;
 
@@ -31,7 +36,7 @@ pub use self::sampling::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap, bor
 pub use self::split::{Record, Recording, Replaying, Split, Variation};
 use crate::front::declaration::{Interpolation, Storage};
 use crate::lower::Lowered;
-use crate::{Numeric, Program, Result, Stage, Stages};
+use crate::{Lacks, Numeric, Program, Result, Stage, Stages};
 
 /// A program, and the stages to take from it.
 #[derive(Clone, Copy)]
@@ -88,6 +93,8 @@ pub struct Variant {
     pub reads_vertex_id: bool,
     /// Whether it leaves out the program's transform feedback, which the device cannot do.
     pub omits_feedback: bool,
+    /// What the stages use and the device lacks, so that each draw must make up for it.
+    pub wants: Lacks,
     /// The vertex stream that each feedback buffer takes.
     pub feedback_streams: [u8; FEEDBACK_BUFFERS],
     /// The vertices that it gives or takes, if it is half of a [`Split`] program.
@@ -110,7 +117,8 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
     let own_slots: usize = parts.iter().map(|part| part.program.reflection.sampler_slots.len()).sum();
     let has_border_slot = |how: &Emulation| matches!(how, Emulation::Filtering(how) if how.border_texels.is_some());
     let first_copy_slot = (own_slots + samplers.iter().filter(|(_, how)| has_border_slot(how)).count()) as u32;
-    let (mut drafts, mut record) = (Vec::new(), None);
+    let lacks = parts.first().map_or(Lacks::empty(), |part| part.program.lacks);
+    let (mut drafts, mut record, mut wants) = (Vec::new(), None, Lacks::empty());
     let (mut omits_feedback, mut reads_primitive_id) = (false, false);
     if let Some(compute) = draft(Stage::Compute)? {
         drafts.push(compute);
@@ -138,10 +146,14 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         let captures = capturing.map_or(&[][..], |part| &part.program.captures);
         if let Split::Record(how) = key.split {
             record = Some(split::record(last, &mut fragment, captures, key, how));
+            let slot: usize = parts.iter().map(|part| part.program.reflection.storage_slots.len()).sum();
+            stored::append_vertices(&mut drafts, how.corners, slot as u32);
         } else {
             vertex::finish_vertices(last, key);
             let strides = capturing.map_or(&[][..], |part| &part.program.reflection.feedback.strides);
-            omits_feedback = (key.has_dense_feedback || captures.is_empty()) && !wiring::is_dense(captures, strides);
+            omits_feedback = (key.has_dense_feedback || captures.is_empty()) && !wiring::is_dense(captures, strides)
+                || lacks.contains(Lacks::FEEDBACK) && !captures.is_empty()
+                || lacks.contains(Lacks::STREAMS) && captures.iter().any(|capture| capture.stream > 0);
             if !omits_feedback {
                 wiring::capture(last, captures, strides);
             }
@@ -160,6 +172,7 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         if key.colors.is_some_and(|outputs| outputs.is_ordered()) {
             pieces::offset_numbers(&mut drafts);
         }
+        wants = substitutes::apply(&mut drafts, lacks, !matches!(key.split, Split::Record(_)));
 
         let location_limit = parts.first().map_or(u32::MAX, |part| part.program.varying_locations);
         for consumer in 1..drafts.len() {
@@ -197,7 +210,8 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         captures.iter().find(|capture| capture.buffer as usize == buffer).map_or(0, |capture| capture.stream as u8)
     });
     let resources = Resources::new(parts, &drafts);
-    let modules = drafts.into_iter().map(|draft| (draft.stage, declare::finish(draft, &resources))).collect();
+    let finish = |draft: Draft| Ok((draft.stage, declare::finish(draft, &resources, lacks)?));
+    let modules = drafts.into_iter().map(finish).collect::<Result<_>>()?;
     Ok(Variant {
         modules,
         constants_size: resources.constants_size.next_multiple_of(16),
@@ -208,6 +222,7 @@ pub fn compose_emulating(parts: &[Part], key: &Key, samplers: &[(u8, Emulation)]
         reads_primitive_id,
         reads_vertex_id,
         omits_feedback,
+        wants,
         feedback_streams,
         record,
         coverage,

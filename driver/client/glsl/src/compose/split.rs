@@ -8,7 +8,7 @@ use std::ops::Range;
 use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, ExecutionModel, Op, StorageClass, Word};
 
 use super::draft::{At, Draft};
-use super::{Key, fragment, vertex, wiring};
+use super::{Key, fragment, stored, vertex, wiring};
 use crate::editor::{Operands, ids};
 use crate::front::declaration::{Interpolation, Storage};
 use crate::link::feedback::Capture;
@@ -43,11 +43,14 @@ impl Split {
 /// vertex, its number of vertices, the first vector that it gives, and the height of the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Recording {
-    /// The most vectors that transform feedback captures in one draw. With none, a draw of points gives one vector for
-    /// each, in the texel where it belongs if the records are laid in rows of [`Record::ROW`].
+    /// The most vectors that transform feedback captures in one draw. With none, later stages append their vertices to a
+    /// storage buffer, in the slot after the program's own. A lone vertex stage then gives one vector for each point that
+    /// is drawn, in the texel where it belongs if the records are laid in rows of [`Record::ROW`].
     pub captured_vectors: u8,
     /// Leaves out the tessellation and geometry stages.
     pub is_vertex_stage_only: bool,
+    /// The vertices of each primitive that those stages give.
+    pub corners: u8,
     /// Adds what the program's own transform feedback captures.
     pub has_feedback: bool,
     /// The vertex stream of a geometry shader that is recorded.
@@ -102,6 +105,8 @@ pub struct Record {
 impl Record {
     /// Texels in a row of a recording's target.
     pub const ROW: u32 = 1024;
+    /// The words before each vertex in a storage buffer, by which the vertices sort into the order of their primitives.
+    pub const KEY_WORDS: usize = 4;
     /// Recorded of a geometry shader: how many vertices came before this one in its strip.
     pub const STRIP_PLACE: &str = "gl_StripPlace";
     /// A replay takes these from the front end. The facing is 0 for the back.
@@ -216,7 +221,7 @@ pub fn record(last: &mut Draft, fragment: &mut Draft, captures: &[Capture], key:
             let next = last.editor.compute(Op::IAdd, Numeric::UINT, &operands);
             last.store(counter, next);
         }
-        for capture in captures.iter().filter(|capture| how.has_feedback && capture.stream == 0) {
+        for capture in captures.iter().filter(|capture| how.has_feedback && capture.stream == u32::from(how.stream)) {
             let start = words.len();
             words.extend(wiring::captured_words(last, capture));
             record.captures.push((capture.buffer as usize, capture.offset as usize, start..words.len()));
@@ -236,6 +241,11 @@ pub fn record(last: &mut Draft, fragment: &mut Draft, captures: &[Capture], key:
 /// Hands over the window of `words` that the draw is to give.
 fn give(last: &mut Draft, fragment: &mut Draft, mut words: Vec<Word>, captured_vectors: usize) {
     let all = words.len().div_ceil(4);
+    if captured_vectors == 0 && last.stage != Stage::Vertex {
+        words.resize(4 * all, last.editor.uint(0));
+        let array = last.add(Storage::Private, stored::VECTORS, UVEC4, Some(all as u32));
+        return last.store_all_words(array, 0, &mut &words[..]);
+    }
     let given = all.min(captured_vectors.max(1));
     words.resize(4 * all.next_multiple_of(given), last.editor.uint(0));
     let mut vectors: Vec<_> = words.chunks(4).map(|words| last.editor.vector(Scalar::Uint, words)).collect();
@@ -263,7 +273,7 @@ fn give(last: &mut Draft, fragment: &mut Draft, mut words: Vec<Word>, captured_v
     }
 }
 
-fn window(draft: &mut Draft) -> [Word; 4] {
+pub(super) fn window(draft: &mut Draft) -> [Word; 4] {
     let window = draft.state("gl_RecordWindow", IVEC4, None);
     [0, 1, 2, 3].map(|index| draft.editor.component(Scalar::Int, window, &[index]))
 }
@@ -398,7 +408,7 @@ fn load_vectors(vertex: &mut Draft, count: u32) -> Vec<Word> {
     (0..count).map(load).collect()
 }
 
-fn empty_geometry_stage(corners: u8) -> Draft {
+pub(super) fn empty_geometry_stage(corners: u8) -> Draft {
     use ExecutionMode::*;
     let mut draft = Draft::empty(Stage::Vertex);
     draft.stage = Stage::Geometry;

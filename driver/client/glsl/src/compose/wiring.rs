@@ -13,17 +13,13 @@ use crate::{Numeric, Scalar, Stage};
 /// An output and the input that it feeds.
 type Wire = (usize, usize);
 
-/// The width of the elements of one output that holds so many words, unless it would take too many locations.
-fn whole_width(words: usize) -> Option<usize> {
-    (1..=4).rfind(|&width| words.is_multiple_of(width)).filter(|width| words / width <= 8)
-}
-
-/// Whether the captures fill every byte of the first few buffers, and with one output each if there are several.
+/// Whether the captures fill every byte of the first few buffers. If there are several, each must take one vector, which
+/// is all that OpenGL ES promises.
 pub fn is_dense(captures: &[Capture], strides: &[u32]) -> bool {
     let used = strides.iter().rposition(|&stride| stride > 0).map_or(0, |last| last + 1);
     (0..).zip(&strides[..used]).all(|(buffer, &stride)| {
         let bytes: u32 = captures.iter().filter(|it| it.buffer == buffer).map(|it| it.end() - it.offset).sum();
-        bytes == stride && stride > 0 && (used == 1 || whole_width(stride as usize / 4).is_some())
+        bytes == stride && stride > 0 && (used == 1 || stride <= 16)
     })
 }
 
@@ -37,18 +33,12 @@ pub fn capture(draft: &mut Draft, captures: &[Capture], strides: &[u32]) {
     draft.editor.add_mode(ExecutionMode::Xfb, None);
     let mut captures: Vec<_> = captures.iter().collect();
     captures.sort_by_key(|capture| (capture.buffer, capture.offset));
-    let several_buffers = captures.iter().any(|capture| capture.buffer != captures[0].buffer);
     draft.after(|draft| {
         for run in captures.chunk_by(|first, next| first.buffer == next.buffer && first.end() == next.offset) {
             let words: Vec<_> = run.iter().flat_map(|capture| captured_words(draft, capture)).collect();
             let Capture { buffer, mut offset, stream, .. } = *run[0];
-            // OpenGL ES can fill several buffers only with one output for each, so a short run is kept in one piece.
-            let width = whole_width(words.len()).filter(|_| several_buffers);
-            let (whole, width) = (width.is_some(), width.unwrap_or(1));
-            for piece in words.chunks(if whole { words.len() } else { 4 }) {
-                let width = if whole { width } else { piece.len() };
-                let count = Some((piece.len() / width) as u32).filter(|&count| count > 1);
-                let leaf = draft.add(Storage::Output, "", Numeric::vector(Scalar::Uint, width as u8), count);
+            for piece in words.chunks(4) {
+                let leaf = draft.add(Storage::Output, "", Numeric::vector(Scalar::Uint, piece.len() as u8), None);
                 draft.leaves[leaf].qualifiers.stream = Some(stream);
                 draft.captured.push((leaf, [buffer, strides[buffer as usize], offset]));
                 draft.store_all_words(leaf, 0, &mut &piece[..]);

@@ -5,21 +5,15 @@ use super::subroutines;
 use super::typed::{Length, Type, Value, Variable};
 use crate::{Basic, Numeric, Scalar, Stage};
 
-/// The type that stands for this one on the device.
-pub fn narrowed(numeric: Numeric, narrows: bool) -> Numeric {
-    if narrows && numeric.scalar == Scalar::Double { Numeric { scalar: Scalar::Float, ..numeric } } else { numeric }
-}
-
-/// `narrows` makes floats of doubles.
-pub fn field(name: &str, ty: Type, qualifiers: Qualifiers, narrows: bool) -> Field {
+pub fn field(name: &str, ty: Type, qualifiers: Qualifiers) -> Field {
     let element = match ty.innermost() {
-        Type::Numeric(numeric) => Element::Basic(Basic::Numeric(narrowed(numeric, narrows))),
+        Type::Numeric(numeric) => Element::Basic(Basic::Numeric(numeric)),
         Type::Sampler(texture) => Element::Basic(Basic::Sampler(texture)),
         Type::Image(texture) => Element::Basic(Basic::Image(texture)),
         Type::Counter => Element::Basic(Basic::AtomicCounter),
         Type::Struct(structure) => {
             let members =
-                structure.members.iter().map(|member| field(member.name, member.ty, member.qualifiers.get(), narrows));
+                structure.members.iter().map(|member| field(member.name, member.ty, member.qualifiers.get()));
             let aggregate = Aggregate { name: structure.name.to_owned(), members: members.collect() };
             if structure.is_block { Element::Block(aggregate) } else { Element::Struct(aggregate) }
         }
@@ -30,8 +24,8 @@ pub fn field(name: &str, ty: Type, qualifiers: Qualifiers, narrows: bool) -> Fie
     Field { name: name.to_owned(), dimensions, strides: Strides::default(), qualifiers, element }
 }
 
-pub fn variable(variable: &Variable, storage: Storage, stage: Stage, narrows: bool) -> declaration::Variable {
-    let mut field = field(variable.name, variable.ty, variable.qualifiers, narrows);
+pub fn variable(variable: &Variable, storage: Storage, stage: Stage) -> declaration::Variable {
+    let mut field = field(variable.name, variable.ty, variable.qualifiers);
     if matches!(variable.ty.innermost(), Type::Subroutine(_)) {
         (field.name, field.qualifiers.location) = (subroutines::hidden_name(stage, variable.name), None);
     }

@@ -38,6 +38,12 @@ pub struct Translation {
     pub roots: Vec<(Word, usize)>,
 }
 
+/// Functions that the compiler itself adds to modules.
+pub struct Library {
+    pub editor: Editor,
+    pub functions: foldhash::HashMap<String, Word>,
+}
+
 pub fn extension_names() -> impl Iterator<Item = &'static str> {
     extensions::EXTENSIONS.iter().map(|extension| extension.name)
 }
@@ -62,5 +68,13 @@ pub fn translate(
     if let Some(other) = versions.iter().find(|&&other| other != version && (other.is_es() || version.is_es())) {
         return Ok(Err(format!("{other} cannot be linked with {version}")));
     }
-    Ok(checker.finish().and_then(|module| generate::generate(module, stage, version, options.narrow_doubles)))
+    Ok(checker.finish().and_then(|module| generate::generate(module, stage, version)))
+}
+
+pub fn translate_library(source: &[u8]) -> Result<Library> {
+    let (arena, options, stage) = (Bump::new(), Options::everything(), Stage::Vertex);
+    let unit = preprocess::preprocess(&arena, source, &options, &mut String::new())?;
+    let mut checker = Checker::new(&arena, stage, &options, unit.language);
+    checker.add(&unit, &syntax::parse(&arena, &unit)?)?;
+    generate::generate_library(checker.finish()?, stage)
 }

@@ -20,7 +20,7 @@ use crate::front::declaration::Storage;
 use crate::front::version::Version;
 use crate::lower::Lowered;
 use crate::lower::leaf::Class;
-use crate::{Limits, Numeric, Options, Reflection, Result, Stage, binary};
+use crate::{Lacks, Limits, Numeric, Options, Reflection, Result, Stage, binary};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FeedbackMode {
@@ -63,6 +63,7 @@ pub struct Program {
     /// Indexed by stage.
     pub(crate) sensitivities: [Sensitivity; 6],
     pub(crate) varying_locations: u32,
+    pub(crate) lacks: Lacks,
 }
 
 impl Program {
@@ -146,5 +147,6 @@ pub fn link(mut stages: Vec<Lowered>, link: &LinkOptions, options: &Options) -> 
         captures: plan.captures,
         sensitivities,
         varying_locations: limits.varying_components / 4,
+        lacks: options.lacks,
     })
 }

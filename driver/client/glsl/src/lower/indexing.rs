@@ -1,15 +1,15 @@
-//! Turns a variable index into some arrays of samplers and images into a switch on it.
+//! Turns a variable index into some arrays of resources into a switch on it.
 //!
-//! Vulkan 1.1 allows only constant indices into arrays of buffer textures and buffer images, and lavapipe's compiler
-//! crashes on any other into an array of shadow samplers. Each use moves to a function of its own, with a case for each
-//! element.
+//! ESSL allows only constant indices into arrays of images and of storage blocks, and Vulkan 1.1 into those of buffer
+//! textures. Lavapipe's compiler crashes on any other into an array of shadow samplers. Each use moves to a function of
+//! its own, with a case for each element.
 
 use std::collections::{HashMap, HashSet};
 
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, SelectionControl, Word};
 
-use super::leaf::Leaf;
+use super::leaf::{Class, Leaf};
 use crate::editor::{Editor, Operands, ids, substitute};
 use crate::{Basic, Result, TextureShape, ensure};
 
@@ -24,7 +24,8 @@ struct Access {
 }
 
 fn needs_constant_index(leaf: &Leaf) -> bool {
-    matches!(leaf.basic, Some(Basic::Sampler(texture) | Basic::Image(texture)) if texture.shadow || texture.shape == TextureShape::Buffer)
+    matches!(leaf.class(), Some(Class::Image | Class::StorageBlock))
+        || matches!(leaf.basic, Some(Basic::Sampler(texture)) if texture.shadow || texture.shape == TextureShape::Buffer)
 }
 
 /// With `has_shadow_vectors`, the vector that repeats a comparison is made beside it, where composing looks for it.
@@ -56,9 +57,9 @@ pub fn lower(editor: &mut Editor, leaves: &[Leaf], has_shadow_vectors: bool) -> 
             _ => first.and_then(|first| accesses.get(&first)).cloned(),
         };
         let Some(mut access) = access else { return editor.code.push(instruction) };
-        let (op, result) = (instruction.op(), instruction.result_id);
+        let (result, ty) = (instruction.result_id, instruction.result_type.map(|ty| editor.definition(ty).op()));
         access.instructions.push(instruction);
-        if let (Op::AccessChain | Op::Load | Op::Image | Op::ImageTexelPointer, Some(result)) = (op, result) {
+        if let (Some(result), Some(Op::TypePointer | Op::TypeImage | Op::TypeSampledImage)) = (result, ty) {
             accesses.insert(result, access);
             return;
         }

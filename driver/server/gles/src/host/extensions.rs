@@ -70,6 +70,7 @@ extensions! {
     STENCIL_8: ES_VERSION_3_2 OES_texture_stencil8;
     TESSELLATION: ES_VERSION_3_2 EXT_tessellation_shader OES_tessellation_shader;
     TESSELLATION_POINT_SIZE: EXT_tessellation_point_size OES_tessellation_point_size;
+    TEXTURE_BARRIER: NV_texture_barrier;
     TEXTURE_BUFFER: ES_VERSION_3_2 OES_texture_buffer EXT_texture_buffer;
     TEXTURE_VIEW: OES_texture_view EXT_texture_view;
     TIMER_QUERY: EXT_disjoint_timer_query;

@@ -105,6 +105,7 @@ functions! {
     safe GetString(name: u32) -> *const c_char;
     unsafe GetUniformLocation(program: u32, name: *const c_char) -> i32;
     unsafe InvalidateFramebuffer(target: u32, count: u32, attachments: *const u32);
+    safe Hint(target: u32, mode: u32);
     safe LineWidth(width: f32);
     safe LinkProgram(program: u32);
     safe MapBufferRange(target: u32, offset: usize, size: usize, access: u32) -> *mut u8;
@@ -188,6 +189,7 @@ functions! {
     [ROBUSTNESS] safe GetGraphicsResetStatus() -> u32;
     [SAMPLE_SHADING] safe MinSampleShading(share: f32);
     [TESSELLATION] safe PatchParameteri(name: u32, value: u32);
+    [TEXTURE_BARRIER] safe TextureBarrier();
     [TEXTURE_BUFFER] safe TexBufferRange(target: u32, format: u32, buffer: u32, offset: usize, size: usize);
     [TEXTURE_VIEW] safe TextureView(view: u32, target: u32, texture: u32, format: u32, first_level: u32, levels: u32, first_layer: u32, layers: u32);
     [TIMER_QUERY] safe GetQueryObjectui64v(query: u32, name: u32, value: &mut u64);

@@ -49,8 +49,7 @@ pub fn wrap_vertex_arrays(module: &mut Module) {
 
         let block = module.add_type(Op::TypeStruct, vec![Operand::IdRef(array)]);
         module.name(block, format!("Controlled{location}_{component}"));
-        let decoration = vec![Operand::IdRef(block), Decoration::Block.into()];
-        module.code.annotations.push(Instruction::new(Op::Decorate, None, None, decoration));
+        module.mark(block, Decoration::Block);
         let ty = module.add_type(Op::TypeArray, vec![Operand::IdRef(block), vertices]);
         module.undeclare(variable.id);
         module.declare(Variable { ty, ..variable });

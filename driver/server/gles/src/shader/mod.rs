@@ -14,7 +14,7 @@ pub use sampling::uniform_name as sampling_name;
 pub use variant::{Counting, OUTLINE_OFFSET, Outlines, Variant};
 
 use crate::{
-    gl,
+    capabilities, gl,
     host::{Extensions, Gl},
 };
 use mgpipe_backend::{Counters, Failure, Options, Program, Result};
@@ -54,6 +54,8 @@ pub struct Translator {
     extensions: Extensions,
     /// The largest block of constants that is sure to fit plain uniforms, which hosts update far faster than a buffer.
     plain_constant_bytes: u32,
+    /// A stage with this many uniform blocks may have no room for one of constants.
+    stage_blocks: usize,
     cache: Option<Cache>,
 }
 
@@ -69,6 +71,7 @@ impl Translator {
             extensions,
             // Half leaves room for the host's own uniforms, and for stages with lower limits.
             plain_constant_bytes: if options.disabled.hides("plain_uniforms") { 0 } else { vectors as u32 * 16 / 2 },
+            stage_blocks: capabilities::least_uniform_blocks(gl, extensions),
             cache: options.cache_folder.as_ref().map(|folder| Cache::new(folder.join("essl"), Cache::DEFAULT_CAPACITY)),
         }
     }
@@ -76,7 +79,11 @@ impl Translator {
     pub fn translate(&self, program: &Program, variant: &Variant, counters: &mut Counters) -> Result<Translation> {
         let mut modules = program.modules.iter().map(Module::parse).collect::<Result<Vec<_>>>()?;
         let constant_bytes = program.interface.constant_bytes;
-        let constants = (constant_bytes <= self.plain_constant_bytes)
+        let is_full = |module: &Module| {
+            let slots = program.interface.uniform_buffers.iter().flatten();
+            slots.filter(|slot| slot.stages.contains(module.stage.into())).count() >= self.stage_blocks
+        };
+        let constants = (constant_bytes <= self.plain_constant_bytes || modules.iter().any(is_full))
             .then(|| constants::make_plain(&mut modules, constant_bytes))
             .flatten();
         let ((outline, mut traits), captures) = match &modules[..] {
@@ -91,7 +98,10 @@ impl Translator {
             let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
             blocks::wrap_vertex_arrays(&mut module);
+            images::separate_accesses(&mut module);
+            let formats = images::hide_formats(&mut module);
             let mut source = self.cached_source(&module.assemble(), counters)?;
+            formats.iter().for_each(|[stand_in, real]| source = source.replace(stand_in, real));
             blocks::declare_padded(&module, &mut source);
             traits.has_unformatted_images |= images::declare_formats(&mut source, &variant.image_formats);
             if let Some((declarations, code)) = gathering.filter(|(_, code)| !code.is_empty()) {
@@ -148,7 +158,7 @@ impl Translator {
 /// What a program becomes on a host that has every extension. It needs no device.
 pub fn to_essl(program: &Program) -> Result<Vec<(Stage, String)>> {
     let (version, extensions) = (GlslVersion::Glsl320Es, Extensions::all());
-    let translator = Translator { version, extensions, plain_constant_bytes: 2048, cache: None };
+    let translator = Translator { version, extensions, plain_constant_bytes: 2048, stage_blocks: 14, cache: None };
     Ok(translator.translate(program, &Variant::default(), &mut Counters::default())?.sources)
 }
 

@@ -153,6 +153,11 @@ impl Module {
         self.code.annotations.push(Instruction::new(Op::Decorate, None, None, operands));
     }
 
+    /// Adds a decoration that has no number.
+    pub fn mark(&mut self, id: Word, kind: Decoration) {
+        self.code.annotations.push(Instruction::new(Op::Decorate, None, None, vec![Operand::IdRef(id), kind.into()]));
+    }
+
     /// Removes decorations from the code. The lookups above still see them.
     pub fn undecorate(&mut self, is_removed: impl Fn(Word, Decoration) -> bool) {
         let is_kept = |annotation: &Instruction| {

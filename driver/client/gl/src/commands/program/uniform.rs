@@ -50,11 +50,6 @@ fn store<T: Component>(
         Some(&Target::Constant(numeric, elements)) => (numeric, elements),
         target => return store_other(state, executable, location, target, shape, values),
     };
-    if T::SCALAR == Scalar::Double && state.device.settings.narrow_doubles {
-        let doubles = <[f64]>::ref_from_bytes(values.as_bytes()).unwrap_or_default();
-        let floats: Vec<_> = doubles.iter().map(|&value| value as f32).collect();
-        return store(state, executable, location, shape, transpose, &floats);
-    }
     let (columns, rows) = (usize::from(shape.columns), usize::from(shape.rows));
     let is_bool = numeric.scalar == Scalar::Bool && T::SCALAR != Scalar::Double;
     require(

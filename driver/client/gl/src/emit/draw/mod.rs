@@ -6,15 +6,17 @@ pub mod indirect;
 pub mod lower;
 pub mod merge;
 mod outline;
+mod parameters;
 pub mod pieces;
 pub mod postprocess;
 mod rules;
 mod target_copy;
 
 use mgpipe_core::state::{Assembly, DrawRange, IndexType};
+use mgpipe_glsl::Lacks;
 
 use super::buffer::persistent;
-use super::query::condition;
+use super::query::{condition, statistics};
 use super::vertex::feed;
 use super::{program, tracker};
 use crate::emit::prelude::*;
@@ -22,7 +24,7 @@ use crate::state::draw::merge::{Kind, set_kind};
 use crate::state::draw::native::{native_assembly, native_range};
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, set_primitive};
-use crate::state::vertex;
+use crate::state::{self, vertex};
 
 /// A change to any of these may change which draws are errors, or need lowering.
 const DECIDES_RULES: Dirty = Dirty::FRAMEBUFFER.union(Dirty::PROGRAM).union(Dirty::CHECKS);
@@ -109,7 +111,19 @@ fn draw_lowered(ctx: &mut Context, draw: &Draw) -> Result {
     if does_nothing(&ctx.state, draw) {
         return Ok(());
     }
-    if postprocess::is_needed(&ctx.state, draw) { postprocess::draw(ctx, draw) } else { lower::draw(ctx, draw) }
+    if state::program::interface(&ctx.state).is_some_and(|program| program.wants.contains(Lacks::DRAW_PARAMETERS)) {
+        return parameters::each_run(ctx, draw, |ctx, draw| bring_up_to_date(ctx).and_then(|()| draw_runs(ctx, draw)));
+    }
+    draw_runs(ctx, draw)
+}
+
+fn draw_runs(ctx: &mut Context, draw: &Draw) -> Result {
+    let is_postprocessed = postprocess::is_needed(&ctx.state, draw);
+    // Post-processing counts a lone vertex stage's draw by itself.
+    if state::query::counts_statistics(&ctx.state) && (!is_postprocessed || ctx.state.draws.rules.amplifies()) {
+        statistics::count_draw(ctx, draw)?;
+    }
+    if is_postprocessed { postprocess::draw(ctx, draw) } else { lower::draw(ctx, draw) }
 }
 
 #[inline]

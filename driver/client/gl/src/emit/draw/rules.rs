@@ -55,6 +55,8 @@ fn derive(state: &GlState) -> Rules {
         || state.polygon.modes != [PolygonMode::Fill; 2]
         || feedback::is_capturing(state)
         || query::counts_primitives(state)
+        || query::counts_statistics(state)
+        || program.is_some_and(|program| !program.wants.is_empty())
         || pieces::outputs(state).is_some()
         || coverage::applies(state));
     let watches = state.shared.buffer_watch.has_watched();

@@ -1,11 +1,14 @@
 //! Sends dispatches, with the state that a compute program reads.
 
+use zerocopy::IntoBytes;
+
 use super::storage;
-use crate::emit::buffer::persistent;
+use crate::emit::buffer::{download, persistent};
 use crate::emit::prelude::*;
-use crate::emit::query::condition;
+use crate::emit::query::{condition, statistics};
 use crate::emit::tracker;
 use crate::state::buffer::storage::Buffer;
+use crate::state::query;
 
 /// The size of an indirect dispatch's counts of groups.
 pub const COMMAND_BYTES: usize = size_of::<[u32; 3]>();
@@ -19,6 +22,12 @@ pub fn dispatch(ctx: &mut Context, groups: [u32; 3]) -> Result {
 }
 
 pub fn dispatch_indirect(ctx: &mut Context, buffer: &Object<Buffer>, offset: usize) -> Result {
+    if query::counts_statistics(&ctx.state) {
+        let mut groups = [0_u32; 3];
+        download::read(ctx, buffer, offset, groups.as_mut_bytes())?;
+        let fits = groups.iter().zip(ctx.state.limits().work_group_count).all(|(&count, most)| count <= most);
+        return dispatch(ctx, if fits { groups } else { [0; 3] });
+    }
     let handle = buffer.borrow().handle();
     persistent::send_changes(&mut ctx.connection, &mut buffer.borrow_mut(), offset..offset + COMMAND_BYTES);
     send(ctx, &calls::Dispatch { groups: [0; 3], buffer: handle, offset: offset as u32 })
@@ -38,6 +47,9 @@ fn send(ctx: &mut Context, call: &calls::Dispatch) -> Result {
         persistent::send_to_shaders(ctx);
         ctx.connection.pipe.dispatch(call);
         storage::note_writes(&mut ctx.state);
+        if query::counts_statistics(&ctx.state) {
+            statistics::count_dispatch(&ctx.state, call.groups);
+        }
     }
     Ok(())
 }

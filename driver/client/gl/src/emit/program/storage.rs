@@ -12,6 +12,11 @@ use crate::state::program::limits;
 use crate::state::program::storage::{misalignment, note_buffer_writes, slots};
 
 pub(super) fn emit(ctx: &mut Context) -> Result {
+    bind(ctx, None)
+}
+
+/// Binds the program's buffers, and after them any of the driver's own.
+pub fn bind(ctx: &mut Context, own: Option<BufferRange>) -> Result {
     let mut ranges = heapless::Vec::<BufferRange, STORAGE_BUFFERS>::new();
     for (_, point) in slots(&ctx.state) {
         let (range, lead) = (point.range(), misalignment(&ctx.state, point));
@@ -22,6 +27,7 @@ pub(super) fn emit(ctx: &mut Context) -> Result {
     for range in ranges.iter_mut().filter(|range| range.buffer.is_null()) {
         *range = zeros(ctx)?;
     }
+    own.map_or(Ok(()), |range| ranges.push(range)).or(Err(InvalidOperation("no storage slot is left")))?;
     tracker::set_storage_buffers(ctx, &ranges);
     Ok(())
 }

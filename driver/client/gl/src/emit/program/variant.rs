@@ -114,6 +114,7 @@ fn interface(parts: &[Part], composed: &mgpipe_glsl::Variant, split: Split) -> I
         reads_primitive_id: composed.reads_primitive_id,
         reads_vertex_id: composed.reads_vertex_id,
         omits_feedback: composed.omits_feedback,
+        wants: composed.wants,
         feedback_streams: composed.feedback_streams,
         coverage: composed.coverage,
         geometry_vertices: layout(Stage::Geometry).map_or(0, |layout| layout.output_vertices as u16),

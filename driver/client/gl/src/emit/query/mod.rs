@@ -2,6 +2,7 @@
 
 pub mod condition;
 pub mod object;
+pub mod statistics;
 pub mod suspend;
 
 use mgpipe_core::state::QueryKind;
@@ -9,7 +10,7 @@ use mgpipe_core::state::QueryKind;
 use crate::emit::prelude::*;
 use crate::state::feedback;
 use crate::state::query::object::Query;
-use crate::state::query::stream_count;
+use crate::state::query::streams_on_device;
 use crate::state::query::target::{GENERATED, OVERFLOWS, STREAMS, TALLIES, Target, WRITTEN};
 
 /// Makes a query the active one in its place.
@@ -58,7 +59,7 @@ fn recount(ctx: &mut Context) -> Result {
     for kind in
         [Target::PrimitivesGenerated, Target::PrimitivesWritten].map(|it| it.kind(&ctx.state)).into_iter().flatten()
     {
-        for stream in 0..stream_count(&ctx.state) {
+        for stream in 0..streams_on_device(&ctx.state) {
             let places = listeners(kind, stream, feedback::is_capturing(&ctx.state));
             let queries: Vec<_> = places.filter_map(|place| ctx.state.queries.active[place].clone()).collect();
             if !queries.is_empty() {

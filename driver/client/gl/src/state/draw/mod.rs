@@ -109,8 +109,10 @@ pub struct State {
     pub coverage: coverage::State,
     pub color_outputs: Option<color_outputs::Plan>,
     pub piece: pieces::Piece,
-    /// Which of an indirect draw's commands is being drawn by itself.
+    /// Which of a multiple draw's commands is being drawn by itself.
     pub command: u32,
+    /// Its base vertex and base instance, on a device that does not tell shaders.
+    pub bases: [u32; 2],
     pub target_copies: [Option<TargetCopy>; COLOR_ATTACHMENTS],
     pub postprocess: postprocess::State,
     pub merge: merge::State,

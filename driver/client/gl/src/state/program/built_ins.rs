@@ -64,6 +64,8 @@ sources! {
     "gl_SamplerBorder" => state.textures.emulations.constants(index).border.map(f32::from_bits),
     "gl_NumSamples" => u32::from(framebuffer::facts(state).samples),
     "gl_BlendColor" => state.color.blend_color,
+    "gl_PieceBaseInstance" => state.draws.bases[1],
+    "gl_PieceBaseVertex" => state.draws.bases[0],
     "gl_PieceDraw" => state.draws.command + state.draws.piece.range,
     "gl_PieceInstance" => state.draws.piece.instance,
     "gl_PiecePrimitive" => state.draws.piece.primitive,

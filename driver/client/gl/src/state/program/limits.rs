@@ -2,7 +2,7 @@
 
 use mgpipe_core::capabilities::Limits as DeviceLimits;
 use mgpipe_core::limits as protocol;
-use mgpipe_glsl::{Limits, Options, Stage, StageLimits};
+use mgpipe_glsl::{Lacks, Limits, Options, Stage, StageLimits};
 
 use crate::connection::Device;
 use crate::state::prelude::*;
@@ -14,6 +14,12 @@ pub fn of(state: &GlState) -> &Limits {
     &state.programs.compiler.options().limits
 }
 
+/// Whether the device lacks something that variants and draws then make up for.
+#[inline]
+pub fn lacks(state: &GlState, what: Lacks) -> bool {
+    state.programs.compiler.options().lacks.contains(what)
+}
+
 pub(super) fn options(device: &Device, api: Api, version: Version, features: Features) -> Options {
     let language = versions::language_version(api, version) as u16;
     let es_in_desktop =
@@ -23,10 +29,15 @@ pub(super) fn options(device: &Device, api: Api, version: Version, features: Fea
         desktop_version: if api == Api::Es { 0 } else { language },
         es_version: if api == Api::Es { language } else { es_in_desktop },
         compatibility: api == Api::Compatibility,
-        narrow_doubles: device.settings.narrow_doubles,
+        lacks: Lacks::of(&device.capabilities),
         extensions: features.extension_names().map(str::to_owned).collect(),
         limits: limits(&device.capabilities.limits),
     }
+}
+
+/// A device's limit, up to `most`. If it has none of a thing, the front end supplies that many.
+fn or_supplied(limit: u32, most: u32) -> u32 {
+    if limit == 0 { most } else { limit.min(most) }
 }
 
 fn limits(device: &DeviceLimits) -> Limits {
@@ -67,9 +78,8 @@ fn limits(device: &DeviceLimits) -> Limits {
             .output_components
             .min(stages[Stage::Fragment as usize].input_components),
         draw_buffers,
-        // GL has no way to offer none. On a device without them, a draw that enables one is declined.
-        clip_distances: if device.clip_distances == 0 { 8 } else { device.clip_distances.min(8) },
-        cull_distances: device.clip_distances.min(8),
+        clip_distances: or_supplied(device.clip_distances, 8),
+        cull_distances: or_supplied(device.clip_distances, 8),
         texel_offsets: device.texel_offset.into(),
         constant_bytes,
         uniform_block_size: device.uniform_buffer_bytes.min(64 << 10),
@@ -79,11 +89,9 @@ fn limits(device: &DeviceLimits) -> Limits {
         atomic_buffer_bindings: buffer::COUNTER_BINDINGS as u32,
         image_units: images,
         output_resources: draw_buffers + storage_blocks + images,
-        viewports: device.viewports,
-        feedback_buffers: device.feedback_buffers.min(protocol::FEEDBACK_BUFFERS as u32),
-        feedback_interleaved_components: device.feedback_components.min(128),
-        feedback_separate_components: device.feedback_components.min(128),
-        vertex_streams: device.feedback_streams.min(4),
+        feedback_buffers: or_supplied(device.feedback_buffers, protocol::FEEDBACK_BUFFERS as u32),
+        feedback_interleaved_components: or_supplied(device.feedback_components, 128),
+        feedback_separate_components: or_supplied(device.feedback_components, 128),
         geometry_output_vertices: device.geometry_vertices,
         geometry_total_output_components: device.geometry_total_components,
         geometry_invocations: device.geometry_invocations,

@@ -188,6 +188,8 @@ pub struct Interface {
     pub reads_vertex_id: bool,
     /// Whether the device cannot do its transform feedback.
     pub omits_feedback: bool,
+    /// What it uses and the device lacks, so that each draw must make up for it.
+    pub wants: mgpipe_glsl::Lacks,
     /// The vertex stream that each feedback buffer takes.
     pub feedback_streams: [u8; FEEDBACK_BUFFERS],
     /// The most vertices that a geometry shader emits at a time, and how often it runs for a primitive.

@@ -4,14 +4,17 @@ pub mod group;
 pub mod object;
 pub mod target;
 
+use mgpipe_glsl::Lacks;
+
 use crate::connection::Fence;
 use crate::state::prelude::*;
+use crate::state::program::limits;
 use object::Query;
-use target::{GENERATED, PLACES, STREAMS, Target};
+use target::{GENERATED, OVERFLOWS, PLACES, SAMPLES, STREAMS, Target};
 
-/// `GL_MAX_VERTEX_STREAMS`.
-pub fn stream_count(state: &GlState) -> usize {
-    (state.limits().feedback_streams as usize).clamp(1, STREAMS)
+/// The vertex streams that the device itself captures and counts.
+pub fn streams_on_device(state: &GlState) -> usize {
+    if limits::lacks(state, Lacks::STREAMS) { 1 } else { STREAMS }
 }
 
 #[derive(Default)]
@@ -52,21 +55,31 @@ impl State {
     }
 }
 
-/// Whether draws must report their primitives to [`count_primitives`].
+/// Whether a query wants primitives counted that the device cannot count.
 pub fn counts_primitives(state: &GlState) -> bool {
-    !state.can(Ability::PRIMITIVES_GENERATED_QUERY)
-        && state.queries.active[GENERATED..][..STREAMS].iter().any(Option::is_some)
+    let served = if state.can(Ability::PRIMITIVES_GENERATED_QUERY) { streams_on_device(state) } else { 0 };
+    state.queries.active[GENERATED..][served..STREAMS].iter().any(Option::is_some)
+}
+
+/// The same, for an overflow of transform feedback's buffers.
+pub fn counts_overflows(state: &GlState) -> bool {
+    !state.can(Ability::PRIMITIVES_GENERATED_QUERY) && state.queries.active[OVERFLOWS..].iter().any(Option::is_some)
+}
+
+/// The same, for the pipeline's statistics.
+pub fn counts_statistics(state: &GlState) -> bool {
+    !state.can(Ability::STATISTICS_QUERY) && state.queries.active[..SAMPLES].iter().any(Option::is_some)
 }
 
 pub fn count_primitives(state: &GlState, primitives: usize) {
-    if counts_primitives(state) {
+    if !state.can(Ability::PRIMITIVES_GENERATED_QUERY) {
         add(state, Target::PrimitivesGenerated, primitives);
     }
 }
 
 /// Adds what was counted here to the active query of a target, for stream 0.
 pub fn add(state: &GlState, target: Target, count: usize) {
-    if let Some(place) = target.places(state).next() {
+    if let Some(place) = target.places().next() {
         add_at(state, place, count);
     }
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use mgpipe_core::state::{QueryKind, Statistic};
 
-use super::stream_count;
 use crate::state::prelude::*;
 
 pub const STREAMS: usize = 4;
@@ -52,13 +51,13 @@ pub const PLACES: usize = OVERFLOWS + STREAMS + 1;
 
 impl Target {
     /// Where its active queries are, by stream. A timestamp is never active.
-    pub fn places(self, state: &GlState) -> Range<usize> {
+    pub fn places(self) -> Range<usize> {
         let (first, streams) = match self {
             Self::Samples | Self::AnySamples | Self::MaybeAnySamples => (SAMPLES, 1),
             Self::TimeElapsed => (TIME, 1),
-            Self::PrimitivesGenerated => (GENERATED, stream_count(state)),
-            Self::PrimitivesWritten => (WRITTEN, stream_count(state)),
-            Self::StreamOverflow => (OVERFLOWS, stream_count(state)),
+            Self::PrimitivesGenerated => (GENERATED, STREAMS),
+            Self::PrimitivesWritten => (WRITTEN, STREAMS),
+            Self::StreamOverflow => (OVERFLOWS, STREAMS),
             Self::AnyOverflow => (OVERFLOWS + STREAMS, 1),
             Self::Timestamp => (0, 0),
             statistic => (statistic as usize, 1),
@@ -68,6 +67,11 @@ impl Target {
 
     pub fn is_overflow(self) -> bool {
         matches!(self, Self::StreamOverflow | Self::AnyOverflow)
+    }
+
+    /// Whether the front end counts it where the device does not.
+    pub fn can_be_counted_here(self) -> bool {
+        !matches!(self, Self::FragmentInvocations | Self::EvaluationInvocations | Self::TimeElapsed | Self::Timestamp)
     }
 
     /// What the device measures for it, if it can.

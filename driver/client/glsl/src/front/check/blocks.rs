@@ -250,7 +250,7 @@ fn check_offsets(block: Type, qualifiers: Qualifiers, place: Place) -> Result {
     if block.block().is_some_and(|block| block.members.iter().all(|member| member.qualifiers.get().offset.is_none())) {
         return Ok(());
     }
-    let field = describe::field("", block, qualifiers, false);
+    let field = describe::field("", block, qualifiers);
     let (rules, mut end) = (Rules::of_block(&field), 0);
     for (member, offset) in field.members().iter().zip(rules.members(&field).2) {
         let ((alignment, size), name) = (rules.of(member).measure(member, &member.dimensions), &member.name);

@@ -9,7 +9,7 @@ use super::operators::opcode;
 use crate::editor::ids;
 use crate::front::built_ins::Operation;
 use crate::front::typed::{Expression, Type, Value};
-use crate::{Numeric, Result, Scalar, Stage, ensure};
+use crate::{Numeric, Result, Scalar, Stage};
 
 /// The forms of a library function for signed and for unsigned integers.
 const INTEGER_FUNCTIONS: [(Std, Std, Std); 6] = [
@@ -82,11 +82,6 @@ impl<'a> Generator<'a> {
         let (mut values, (first, own)) = (Vec::from_iter(operands.iter().map(|operand| operand.0)), operands[0]);
         Ok(match operation {
             Operation::Library(function) => {
-                let splits_doubles = matches!(function, Std::PackDouble2x32 | Std::UnpackDouble2x32);
-                ensure!(
-                    !splits_doubles || !self.narrows,
-                    "the bits of a double cannot be reached while doubles are narrowed"
-                );
                 if matches!(function, Std::FMin | Std::FMax | Std::FClamp | Std::FMix | Std::Step | Std::SmoothStep) {
                     values = operands.iter().map(|&(value, own)| self.widen(value, own, result.rows)).collect();
                 }

@@ -6,7 +6,6 @@ use super::Generator;
 use super::operators::{column_of, opcode};
 use super::types::check_part_count;
 use crate::editor::ids;
-use crate::front::describe::narrowed;
 use crate::front::fold;
 use crate::front::typed::{Binary, Expression, Type, Value};
 use crate::{Numeric, Result, Scalar};
@@ -36,7 +35,7 @@ impl<'a> Generator<'a> {
     pub(super) fn convert(&mut self, value: Word, from: Numeric, to: Scalar) -> Word {
         use Scalar::*;
         let result = Numeric { scalar: to, ..from };
-        if narrowed(from, self.narrows) == narrowed(result, self.narrows) {
+        if from == result {
             return value;
         }
         if let Some(&known) = self.known.get(&value) {

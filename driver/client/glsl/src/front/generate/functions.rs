@@ -97,7 +97,7 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn function_id(&mut self, function: FunctionId) -> Word {
+    pub(super) fn function_id(&mut self, function: FunctionId) -> Word {
         *self.functions[function].get_or_insert_with(|| {
             self.waiting_functions.push(function);
             self.editor.fresh()

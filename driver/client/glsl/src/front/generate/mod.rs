@@ -20,10 +20,10 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op, StorageClass, Word};
 
 use self::statements::Exit;
-use super::Translation;
 use super::declaration::{Interface, Precision};
 use super::typed::{FunctionId, Module, Structure, Value, VariableId};
 use super::version::Version;
+use super::{Library, Translation};
 use crate::editor::{Editor, Operands};
 use crate::{Numeric, Result, Stage, ensure};
 
@@ -43,8 +43,6 @@ struct Generator<'a> {
     editor: Editor,
     module: &'a Module<'a>,
     stage: Stage,
-    /// Doubles become floats.
-    narrows: bool,
     interface: Interface,
     roots: Vec<(Word, usize)>,
     /// By variable: its index in the interface, and what it has become so far.
@@ -71,30 +69,9 @@ struct Generator<'a> {
     continues: Vec<Exit>,
 }
 
-pub fn generate(mut module: Module, stage: Stage, version: Version, narrows: bool) -> Result<Translation> {
+pub fn generate(mut module: Module, stage: Stage, version: Version) -> Result<Translation> {
     let interface = std::mem::take(&mut module.interface);
-    let mut generator = Generator {
-        editor: Editor::for_stage(stage),
-        module: &module,
-        stage,
-        narrows,
-        interface,
-        roots: Vec::new(),
-        declarations: vec![0; module.variables.len()],
-        bindings: vec![None; module.variables.len()],
-        functions: vec![None; module.functions.len()],
-        waiting_functions: Vec::new(),
-        waiting_initializers: Vec::new(),
-        structures: HashMap::default(),
-        constants: HashMap::default(),
-        known: HashMap::default(),
-        tables: HashMap::default(),
-        relaxable: HashSet::default(),
-        locals: Vec::new(),
-        block: None,
-        breaks: Vec::new(),
-        continues: Vec::new(),
-    };
+    let mut generator = Generator::new(&module, stage, interface);
     generator.describe_interface();
     generator.entry_point()?;
     generator.declare_modes();
@@ -106,7 +83,40 @@ pub fn generate(mut module: Module, stage: Stage, version: Version, narrows: boo
     Ok(Translation { version, interface, editor, roots })
 }
 
-impl Generator<'_> {
+/// Generates every function, whether or not `main` reaches it.
+pub fn generate_library(module: Module, stage: Stage) -> Result<Library> {
+    let mut generator = Generator::new(&module, stage, Interface::default());
+    let functions = module.functions.iter().enumerate().filter(|&(id, _)| id != module.main);
+    let functions = functions.map(|(id, it)| (it.signature.name.to_owned(), generator.function_id(id))).collect();
+    generator.entry_point()?;
+    Ok(Library { editor: generator.editor, functions })
+}
+
+impl<'a> Generator<'a> {
+    fn new(module: &'a Module<'a>, stage: Stage, interface: Interface) -> Self {
+        Self {
+            editor: Editor::for_stage(stage),
+            module,
+            stage,
+            interface,
+            roots: Vec::new(),
+            declarations: vec![0; module.variables.len()],
+            bindings: vec![None; module.variables.len()],
+            functions: vec![None; module.functions.len()],
+            waiting_functions: Vec::new(),
+            waiting_initializers: Vec::new(),
+            structures: HashMap::default(),
+            constants: HashMap::default(),
+            known: HashMap::default(),
+            tables: HashMap::default(),
+            relaxable: HashSet::default(),
+            locals: Vec::new(),
+            block: None,
+            breaks: Vec::new(),
+            continues: Vec::new(),
+        }
+    }
+
     fn check_size(&self) -> Result {
         ensure!(self.editor.bound() < MAX_IDS, "the shader is too large");
         Ok(())

@@ -7,7 +7,6 @@ use super::{Generator, MAX_OPERANDS};
 use crate::editor::ids;
 use crate::front::built_ins::formats::Format;
 use crate::front::declaration::{Element, Field, MEMORY_DECORATIONS};
-use crate::front::describe::narrowed;
 use crate::front::layout::Rules;
 use crate::front::typed::{Type, Value};
 use crate::{Numeric, Result, Scalar, Texture, TextureShape, ensure};
@@ -19,7 +18,7 @@ pub fn stored(numeric: Numeric) -> Numeric {
 
 impl<'a> Generator<'a> {
     pub(super) fn numeric(&mut self, numeric: Numeric) -> Word {
-        let ty = self.editor.numeric(narrowed(numeric, self.narrows));
+        let ty = self.editor.numeric(numeric);
         if numeric.scalar != Scalar::Bool {
             self.relaxable.insert(ty);
         }
@@ -126,8 +125,8 @@ impl<'a> Generator<'a> {
     }
 
     pub(super) fn scalar(&mut self, value: Value) -> Word {
-        let numeric = narrowed(Numeric::vector(value.scalar(), 1), self.narrows);
-        let (op, operands) = match value.to(numeric.scalar) {
+        let numeric = Numeric::vector(value.scalar(), 1);
+        let (op, operands) = match value {
             Value::Bool(truth) => (if truth { Op::ConstantTrue } else { Op::ConstantFalse }, Vec::new()),
             Value::Double(number) => (Op::Constant, vec![Operand::LiteralBit64(number.to_bits())]),
             other => (Op::Constant, vec![Operand::LiteralBit32(other.bits())]),

@@ -21,7 +21,7 @@ impl<'a> Generator<'a> {
     }
 
     fn describe(&mut self, id: VariableId, storage: Storage) {
-        let mut described = describe::variable(&self.module.variables[id], storage, self.stage, self.narrows);
+        let mut described = describe::variable(&self.module.variables[id], storage, self.stage);
         described.field.qualifiers.invariant |= self.interface.all_invariant && storage == Storage::Output;
         self.declarations[id] = self.interface.variables.len();
         self.interface.variables.push(described);

@@ -11,21 +11,22 @@ mod record;
 mod replay;
 mod report;
 mod stipple;
+mod stored;
 mod streams;
 
 use mgpipe_core::state::{PolygonMode, Topology};
-use mgpipe_glsl::{Split, Stage};
+use mgpipe_glsl::{Lacks, Split, Stage};
 
 use super::{coverage, outline, pieces};
 use crate::emit;
 use crate::emit::prelude::*;
-use crate::emit::query::suspend;
+use crate::emit::query::{statistics, suspend};
 use crate::state::compat::math::Vector;
 use crate::state::draw::primitive::Mode;
 use crate::state::draw::{Draw, Run, polygon};
 use crate::state::enable::Capability;
 use crate::state::query::group::Group;
-use crate::state::query::target::Target;
+use crate::state::query::target::{GENERATED, OVERFLOWS, Target, WRITTEN};
 use crate::state::raster::device_provokes_first;
 use crate::state::vertex::VertexArray;
 use crate::state::{feedback, program, query};
@@ -47,12 +48,12 @@ fn captures_here(state: &GlState, primitive: Topology) -> bool {
             program.has_flat_varyings && primitive != Topology::Points && !state.enabled(Capability::RasterizerDiscard)
         }
     };
-    program.omits_feedback || shows_convention && device_provokes_first(state) != state.provokes_first
+    program.omits_feedback || query::counts_overflows(state) || shows_convention && device_provokes_first(state) != state.provokes_first
 }
 
 /// Whether only the recording can tell how many primitives shaders generate.
 fn counts_here(state: &GlState) -> bool {
-    query::counts_primitives(state) && state.draws.rules.amplifies()
+    (query::counts_primitives(state) || query::counts_statistics(state)) && state.draws.rules.amplifies()
 }
 
 pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
@@ -68,6 +69,7 @@ pub fn is_needed(state: &GlState, draw: &Draw) -> bool {
     }
     match primitive {
         _ if state.enabled(Capability::RasterizerDiscard) => false,
+        _ if program::interface(state).is_some_and(|program| program.wants.contains(Lacks::VIEWPORTS)) => true,
         _ if coverage::needs_replay(state, draw.mode, primitive) => true,
         _ if state.draws.rules.amplifies() && pieces::needs_lists(state) => true,
         Topology::Lines => stipple::applies(state),
@@ -105,26 +107,35 @@ fn process(ctx: &mut Context, draw: &Draw, has_feedback: bool) -> Result<Primiti
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     ctx.connection.pipe.count("fallback.postprocessed_draws", 1);
     if streams::are_watched(&ctx.state) {
-        return streams::draw(ctx, draw);
+        if streams::suit_device(&ctx.state) {
+            return streams::draw(ctx, draw);
+        }
+        streams::record_each(ctx, draw)?;
     }
+    let (amplifies, has_geometry) = (ctx.state.draws.rules.amplifies(), ctx.state.draws.rules.geometry.is_some());
     // The draws made here are not the application's, so the device must neither capture nor count them.
     emit::feedback::without_capture(ctx, |ctx, is_capturing| {
         suspend::without(ctx, Group::Primitives, |ctx| {
-            let amplifies = ctx.state.draws.rules.amplifies();
             let group = if amplifies { Group::Nothing } else { Group::VertexStatistics };
             let primitives = suspend::without(ctx, group, |ctx| process(ctx, draw, is_capturing))?;
-            let written = if is_capturing { Some(capture(ctx, draw, &primitives)?) } else { None };
+            let written = if is_capturing { capture(ctx, draw, &primitives)? } else { None };
             suspend::without(ctx, Group::VertexStatistics, |ctx| consume(ctx, &primitives))?;
             Ok((primitives.basic_count(), written, (!amplifies).then(|| [primitives.vertices.len(), primitives.len()])))
         })
-        .map(|(generated, written, submitted)| count(&ctx.state, generated, written, submitted))
+        .map(|(generated, written, submitted)| {
+            count(&ctx.state, 0, generated, written);
+            match submitted {
+                Some(submitted) => count_statistics(&ctx.state, generated, submitted),
+                None => statistics::count_amplified(&ctx.state, has_geometry, generated),
+            }
+        })
     })
 }
 
 /// Writes to transform feedback's buffers. Gives the number of primitives that fitted.
-fn capture(ctx: &mut Context, draw: &Draw, primitives: &Primitives) -> Result<usize> {
+fn capture(ctx: &mut Context, draw: &Draw, primitives: &Primitives) -> Result<Option<usize>> {
     let (list, vertices) = (primitives.as_list(ctx.state.provokes_first), &primitives.vertices);
-    emit::feedback::append(ctx, draw, &vertices.record.captures, list.iter().map(|&index| vertices.get(index)))
+    emit::feedback::append(ctx, draw, 0, &vertices.record.captures, list.iter().map(|&index| vertices.get(index)))
 }
 
 fn consume(ctx: &mut Context, primitives: &Primitives) -> Result {
@@ -136,21 +147,23 @@ fn consume(ctx: &mut Context, primitives: &Primitives) -> Result {
     Ok(())
 }
 
-/// Tells the active queries what the device was kept from counting.
-fn count(state: &GlState, generated: usize, written: Option<usize>, submitted: Option<[usize; 2]>) {
-    query::add(state, Target::PrimitivesGenerated, generated);
+/// Tells the active queries what the device was kept from counting of one stream.
+fn count(state: &GlState, stream: usize, generated: usize, written: Option<usize>) {
+    query::add_at(state, GENERATED + stream, generated);
     if let Some(written) = written {
-        query::add(state, Target::PrimitivesWritten, written);
-        query::add(state, Target::StreamOverflow, generated - written);
+        query::add_at(state, WRITTEN + stream, written);
+        query::add_at(state, OVERFLOWS + stream, generated - written);
         query::add(state, Target::AnyOverflow, generated - written);
     }
-    if let Some([vertices, primitives]) = submitted {
-        query::add(state, Target::Vertices, vertices);
-        query::add(state, Target::VertexInvocations, vertices);
-        query::add(state, Target::Primitives, primitives);
-        query::add(state, Target::ClippingInputs, generated);
-        query::add(state, Target::ClippingOutputs, generated);
-    }
+}
+
+/// The same, for the statistics of a lone vertex stage.
+fn count_statistics(state: &GlState, generated: usize, [vertices, primitives]: [usize; 2]) {
+    query::add(state, Target::Vertices, vertices);
+    query::add(state, Target::VertexInvocations, vertices);
+    query::add(state, Target::Primitives, primitives);
+    query::add(state, Target::ClippingInputs, generated);
+    query::add(state, Target::ClippingOutputs, generated);
 }
 
 /// What the vertex stage makes of one vertex at `position`, with the current values of the other attributes.

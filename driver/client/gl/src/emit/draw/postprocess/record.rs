@@ -9,6 +9,7 @@ use mgpipe_core::state::{ColorMask, PolygonMode, RenderState, Switches, Topology
 use mgpipe_glsl::{Record, Recording, Split, Stage};
 
 use super::assemble::{self, BYTES, Vertices};
+use super::stored;
 use crate::emit::context::Lock;
 use crate::emit::draw::lower;
 use crate::emit::prelude::*;
@@ -55,7 +56,7 @@ fn with_variant(
 }
 
 /// Draws once, giving each vertex's vectors from `window[2]` on, to `target` or else to no image.
-fn send(ctx: &mut Context, draw: &Draw, window: [u32; 4], target: Option<&Storage>) -> Result {
+pub fn send(ctx: &mut Context, draw: &Draw, window: [u32; 4], target: Option<&Storage>) -> Result {
     ctx.state.dirty.update(Dirty::BUILT_INS, &mut ctx.state.draws.postprocess.window, window);
     tracker::push(ctx, Dirty::BUILT_INS | Dirty::CONSTANTS)?;
     let mut state = RenderState::default();
@@ -78,7 +79,7 @@ fn send(ctx: &mut Context, draw: &Draw, window: [u32; 4], target: Option<&Storag
     lower::draw_as_bound(ctx, draw)
 }
 
-fn as_words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+pub fn as_words(bytes: &[u8]) -> impl Iterator<Item = u32> {
     bytes.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word))
 }
 
@@ -204,6 +205,7 @@ pub fn each_vertex(ctx: &mut Context, draw: &Draw, runs: &[Vec<u32>], has_feedba
     let how = Recording {
         captured_vectors: captured_vectors(&ctx.state, Stage::Vertex, 1),
         is_vertex_stage_only: true,
+        corners: 1,
         has_feedback,
         stream: 0,
         sizes_points: true,
@@ -242,19 +244,25 @@ pub fn amplified(
 ) -> Result<Vertices> {
     let stage = if ctx.state.draws.rules.geometry.is_some() { Stage::Geometry } else { Stage::TessEvaluation };
     let topology = ctx.state.draws.rules.output_primitive(draw.mode);
+    let corners = assemble::corners_of(topology);
     let emitted = program::interface(&ctx.state).map_or(1, |program| program.geometry_vertices);
     let how = Recording {
         captured_vectors: captured_vectors(&ctx.state, stage, emitted.into()),
         is_vertex_stage_only: false,
+        corners: corners as u8,
         has_feedback,
         stream,
         sizes_points: topology == Topology::Points && ctx.state.can(Ability::LATE_POINT_SIZE),
     };
     let most = most_primitives(&ctx.state, assemble::count_vertices(runs, draw.instances));
-    let corners = assemble::corners_of(topology);
     with_variant(ctx, how, |ctx, record| {
         if most == 0 {
             return Vertices::new(record, 0);
+        }
+        if how.captured_vectors == 0 {
+            let bytes = if program::may_write(&ctx.state) { GENEROUS_BYTES } else { FIRST_BYTES };
+            let room = most.saturating_mul(corners).min(bytes / (4 * record.words));
+            return stored::primitives(ctx, draw, record, corners, room);
         }
         let (primitive_bytes, kept) =
             (corners * stride(&ctx.state, &record), ctx.state.draws.postprocess.buffer.as_ref());

@@ -1,7 +1,7 @@
 //! Turns processed primitives into points, lines and triangles, and draws those with the program's fragment stage.
 
 use mgpipe_core::state::{PolygonMode, VertexFormat, VertexMode, VertexType};
-use mgpipe_glsl::{Record, Replaying, Split, Variation};
+use mgpipe_glsl::{Lacks, Record, Replaying, Split, Variation};
 
 use super::assemble::{Primitive, Primitives};
 use super::clip::{Clipper, Shape};
@@ -15,6 +15,7 @@ use crate::state::draw::primitive::{Mode, append_filled};
 use crate::state::draw::{Draw, Run, polygon, set_primitive};
 use crate::state::enable::Capability;
 use crate::state::pixel::format::Part;
+use crate::state::program::limits;
 use crate::state::vertex::VertexArray;
 use crate::state::{framebuffer, program, viewport};
 
@@ -32,7 +33,8 @@ struct Kind {
     outline_side: Option<usize>,
 }
 
-/// Finds where a geometry shader sent its points, for a device on which only a vertex stage can size them.
+/// Finds where a geometry shader sent its primitives, for a device that has one viewport. If only a vertex stage can
+/// size points, it serves for those too.
 #[derive(Clone, Copy)]
 struct Destinations {
     /// The words of a vertex that hold them.
@@ -40,14 +42,16 @@ struct Destinations {
     viewport: Option<usize>,
     layers: u16,
     viewports: usize,
+    is_for_all: bool,
 }
 
 impl Destinations {
     fn new(state: &GlState, record: &Record) -> Option<Self> {
         let [layer, viewport] = [Record::LAYER, Record::VIEWPORT_INDEX].map(|name| Some(record.find(name)?.start));
-        let is_needed = state.draws.rules.geometry.is_some() && !state.can(Ability::LATE_POINT_SIZE);
+        let is_for_all = viewport.is_some() && limits::lacks(state, Lacks::VIEWPORTS);
+        let is_needed = is_for_all || state.draws.rules.geometry.is_some() && !state.can(Ability::LATE_POINT_SIZE);
         let (layers, viewports) = (framebuffer::facts(state).layers, viewport::count(state));
-        (is_needed && layer.or(viewport).is_some()).then_some(Self { layer, viewport, layers, viewports })
+        (is_needed && layer.or(viewport).is_some()).then_some(Self { layer, viewport, layers, viewports, is_for_all })
     }
 
     /// The first layer or viewport stands for one that does not exist.
@@ -99,7 +103,7 @@ impl Batch {
     }
 
     fn push(&mut self, ctx: &mut Context, kind: Kind, shape: &Shape, corners: &[u32], supplied: Supplied) -> Result {
-        let destination = self.destinations.filter(|_| kind.mode == Mode::Points).map(|it| it.of(shape.vertex(0)));
+        let destination = self.destinations.filter(|it| it.is_for_all || kind.mode == Mode::Points).map(|it| it.of(shape.vertex(0)));
         if (kind, destination) != (self.kind, self.destination) || self.words.len() >= BATCH_WORDS {
             self.flush(ctx)?;
             (self.kind, self.destination) = (kind, destination);
