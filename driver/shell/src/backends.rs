@@ -38,7 +38,8 @@ fn choose(host: &dyn Host, asked: Option<BackendName>, wanted: &Wanted, options:
         Ok(vulkan) => vulkan,
         Err(first) => {
             let gles = open(Gles).map_err(|second| format!("{first}; {second}"))?;
-            let reason = if wanted.is_named() { "only it can use that GPU" } else { "there is no usable Vulkan device" };
+            let reason =
+                if wanted.is_named() { "only it can use that GPU" } else { "there is no usable Vulkan device" };
             return chosen(Gles, gles, reason);
         }
     };

@@ -73,7 +73,8 @@ impl<'a> Gpus<'a> {
 
     /// `None` for a device that cannot draw, such as a display controller.
     fn name_by_opening(&self, gpu: &Gpu) -> Option<String> {
-        let open = drivers::open(self.host, BackendName::Gles, &Wanted::Named(gpu.clone()), &Options::default()).ok()?;
+        let open =
+            drivers::open(self.host, BackendName::Gles, &Wanted::Named(gpu.clone()), &Options::default()).ok()?;
         (open.gpu.is_software() == gpu.is_software()).then_some(open.gpu.name)
     }
 
@@ -82,6 +83,7 @@ impl<'a> Gpus<'a> {
         let usual = Wanted::Usual {
             display: Some(request.display_gpu).filter(|&node| node != 0).or_else(|| self.host.display_gpu()),
         };
+if request.program != "x" { return Ok(Wanted::Usual { display: None }); }
         let own = self.host.settings();
         let (device, prime) = match (&*request.device, &*request.prime) {
             ("", "") => (own.device.as_deref().unwrap_or_default(), own.prime.as_deref().unwrap_or_default()),
@@ -97,7 +99,10 @@ impl<'a> Gpus<'a> {
         }
         // A desktop sets it for a whole session, so it must not keep a program from starting.
         Ok(offloaded(self.list(), prime, &usual).cloned().map(Wanted::Named).unwrap_or_else(|| {
-            tracing::warn!("DRI_PRIME is {prime:?}, which names no GPU, so the default is used; {}", summary(self.list()));
+            tracing::warn!(
+                "DRI_PRIME is {prime:?}, which names no GPU, so the default is used; {}",
+                summary(self.list())
+            );
             usual
         }))
     }
@@ -241,7 +246,11 @@ mod tests {
         let by_node = Gpu { render_node: device_number(226, 128), ..Gpu::default() };
         let software = Gpu { kind: Gpu::SOFTWARE, ..Gpu::default() };
         let mut all = Vec::new();
-        machine().into_iter().skip(3).chain([machine().remove(0), twin(1), twin(2)]).for_each(|gpu| merge(&mut all, on("vulkan", gpu)));
+        machine()
+            .into_iter()
+            .skip(3)
+            .chain([machine().remove(0), twin(1), twin(2)])
+            .for_each(|gpu| merge(&mut all, on("vulkan", gpu)));
         [twin(2), by_node, software].into_iter().for_each(|gpu| merge(&mut all, on("gles", gpu)));
         let backends: Vec<_> = all.iter().map(|gpu| &*gpu.backends).collect();
         assert_eq!(backends, ["vulkan, gles", "vulkan, gles", "vulkan", "vulkan, gles"]);

@@ -52,9 +52,10 @@ pub fn driving_a_screen(sysfs: &Path) -> Option<u64> {
 
 /// Adds a GPU's place on its bus, as `DRI_PRIME` spells that, and its PCI ids.
 pub fn locate(sysfs: &Path, mut gpu: Gpu) -> Gpu {
-    let events = gpu.nodes().map(split_device_number).find_map(|(major, minor)| {
-        read_line(sysfs.join(format!("dev/char/{major}:{minor}/device/uevent")))
-    });
+    let events = gpu
+        .nodes()
+        .map(split_device_number)
+        .find_map(|(major, minor)| read_line(sysfs.join(format!("dev/char/{major}:{minor}/device/uevent"))));
     for (key, value) in events.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once('=')) {
         match key {
             "PCI_SLOT_NAME" => gpu.bus = format!("pci-{}", value.replace([':', '.'], "_")),
@@ -129,7 +130,8 @@ mod tests {
 
         write(sysfs, "dev/char/226:128/device/uevent", "DRIVER=amdgpu\nPCI_ID=1002:73BF\nPCI_SLOT_NAME=0000:0a:00.0");
         write(sysfs, "dev/char/226:129/device/uevent", "DRIVER=panfrost\nOF_FULLNAME=/soc/gpu@ff9a0000");
-        let [card, chip] = [128, 129].map(|minor| locate(sysfs, Gpu { render_node: device_number(226, minor), ..Gpu::default() }));
+        let [card, chip] =
+            [128, 129].map(|minor| locate(sysfs, Gpu { render_node: device_number(226, minor), ..Gpu::default() }));
         assert_eq!([card.bus, card.ids, chip.bus], ["pci-0000_0a_00_0", "1002:73bf", "platform-ff9a0000_gpu"]);
         fs::remove_dir_all(sysfs).unwrap();
     }

@@ -8,7 +8,7 @@ use crate::{
 use mgpipe_egl::winsys::{DisplayTraits, Gone, NativeDisplay, NativeDrawable, NativeVisual, lock};
 use mgpipe_gl::Device;
 use mgpipe_shell::{Choice, Host, Settings, Topology};
-use mgpipe_transport::os::Os;
+use mgpipe_transport::{Gpu, os::Os};
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, Weak},
@@ -28,6 +28,29 @@ pub enum WindowSystem {
     Wayland(Box<Compositor>),
 }
 
+impl WindowSystem {
+    /// The number of a node of the GPU that it draws with, if it says.
+    fn gpu(&self) -> Option<u64> {
+        let node = match self {
+            Self::X11(screen) => screen.gpu(),
+            Self::Wayland(compositor) => compositor.gpu(),
+            _ => None,
+        };
+        node.filter(|&node| node != 0)
+    }
+
+    /// That of the local display which the environment names.
+    pub fn usual_gpu() -> Option<u64> {
+        let wayland = || {
+            std::env::var_os("WAYLAND_DISPLAY")?;
+            // SAFETY: 0 is the default display.
+            Self::Wayland(Box::new(unsafe { Compositor::open(0) }.ok()?)).gpu()
+        };
+        let is_local = std::env::var("DISPLAY").is_ok_and(|name| name.starts_with(':'));
+        wayland().or_else(|| Self::X11(is_local.then(|| XScreen::open_default(None))?.ok()?).gpu())
+    }
+}
+
 pub struct Screen {
     sharing: Sharing,
     host: Arc<LinuxHost>,
@@ -36,7 +59,7 @@ pub struct Screen {
 
 impl Screen {
     pub fn open(windows: WindowSystem, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
-        let mut settings = host::start()?;
+        let mut settings = Settings { display_gpu: windows.gpu(), ..program_settings()? };
         // A 32-bit program is short of addresses, and the machine may have no 32-bit driver for its GPU.
         if cfg!(target_arch = "x86") {
             let asked = settings.topology.replace(Topology::Spawn);
@@ -48,6 +71,13 @@ impl Screen {
         Ok(Box::new(Self { sharing, host, windows }))
     }
 
+    /// A screen with no windows, on a GPU of the program's choice.
+    pub fn on_gpu(gpu: &Gpu) -> Result<Box<dyn NativeDisplay>, String> {
+        let device = gpu.addresses().next().or_else(|| Some(gpu.name.clone()));
+        let host = LinuxHost::new(Settings { device, ..program_settings()? });
+        Ok(Box::new(Self { sharing: Sharing::Never, host, windows: WindowSystem::None }))
+    }
+
     fn x11(&self) -> Option<&Arc<XScreen>> {
         if let WindowSystem::X11(screen) = &self.windows { Some(screen) } else { None }
     }
@@ -55,6 +85,21 @@ impl Screen {
     fn drawable(&self, name: usize, kind: x11::Kind) -> Result<Arc<dyn NativeDrawable>, Gone> {
         Ok(Arc::new(x11::Drawable::find(self.x11().ok_or(Gone)?, name.try_into().or(Err(Gone))?, kind)?))
     }
+}
+
+fn program_settings() -> Result<Settings, String> {
+    let mut settings = host::start()?;
+    Ok(settings)
+}
+
+/// The GPUs that a program may choose from.
+pub fn gpus() -> Result<Vec<Gpu>, String> {
+    let settings = program_settings()?;
+    let is_alone = settings.device.is_none() && settings.prime.as_ref().is_some_and(|prime| prime.ends_with('!'));
+    let list = || mgpipe_shell::list_gpus(LinuxHost::new(settings));
+    let mut gpus = mgpipe_posix::without_asynchronous_signals(list)?;
+    gpus.retain(|gpu| gpu.is_chosen || !is_alone);
+    Ok(gpus)
 }
 
 /// Connects to a server, and puts the front end on the connection.

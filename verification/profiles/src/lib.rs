@@ -33,8 +33,10 @@ pub struct OtherGpu {
 }
 
 /// A discrete GPU that both APIs have, with [`OTHER_IDS`] on [`OTHER_BUS`], and one that only EGL has.
-pub const OTHER_GPUS: [OtherGpu; 2] =
-    [OtherGpu { name: c"Discrete profile", node: c"/dev/zero" }, OtherGpu { name: c"Antique profile", node: c"/dev/full" }];
+pub const OTHER_GPUS: [OtherGpu; 2] = [
+    OtherGpu { name: c"Discrete profile", node: c"/dev/zero" },
+    OtherGpu { name: c"Antique profile", node: c"/dev/full" },
+];
 pub const OTHER_IDS: (u32, u32) = (0x10de, 0x2684);
 pub const OTHER_BUS: u32 = 3;
 

@@ -33,7 +33,12 @@ static MESA: OnceLock<Imports> = OnceLock::new();
 static OPENED: AtomicUsize = AtomicUsize::new(1);
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __egl_Main(version: u32, exports: *const c_void, vendor: *mut c_void, imports: *mut Imports) -> u32 {
+unsafe extern "C" fn __egl_Main(
+    version: u32,
+    exports: *const c_void,
+    vendor: *mut c_void,
+    imports: *mut Imports,
+) -> u32 {
     crate::trespass::start();
     // SAFETY: this is glvnd's handshake, passed on to another vendor, which fills in the table.
     unsafe {

@@ -10,6 +10,7 @@ use crate::{
 };
 use mgpipe_gl::SharedImage;
 use mgpipe_registry::egl;
+use mgpipe_transport::Gpu;
 use std::{
     ffi::{CStr, CString},
     sync::{Arc, Mutex, OnceLock},
@@ -38,6 +39,11 @@ pub struct DisplayName {
 pub trait Platforms: Sync {
     /// The client extensions.
     fn extensions(&self) -> &'static CStr;
+
+    /// The GPUs that are EGL's devices, if the client extensions have those. The error is one line for the user.
+    fn gpus(&self) -> std::result::Result<Vec<Gpu>, String> {
+        Ok(Vec::new())
+    }
 
     /// The platform of `eglGetDisplay`.
     fn default_platform(&self) -> i32;

@@ -15,6 +15,6 @@ mod surface;
 mod sync;
 pub mod winsys;
 
-pub use device::DEVICE;
+pub use device::gpu_of_device;
 pub use display::{DisplayName, Platforms, install};
 pub use error::Error;

@@ -5,12 +5,13 @@ use mgpipe_core::{
     events::{self, Refusal, Severity},
     kind::Query,
 };
-use mgpipe_transport::os;
+use mgpipe_transport::client::{BadEvent, Loss, Mailbox};
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
+    ops::Deref,
     sync::{
         Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, AtomicU64, Ordering},
+        atomic::{AtomicBool, Ordering},
     },
 };
 
@@ -30,168 +31,40 @@ pub struct Notice {
     pub reason: String,
 }
 
-/// How a connection ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Loss {
-    /// Whether the server blamed a record of ours.
-    pub by_fault: bool,
-    /// One line for the user.
-    pub reason: String,
-}
-
-/// An event that no honest server sends. The link ends the connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the server answered reply slot {0} with what was not asked for")]
-pub struct BadEvent(pub u32);
-
-/// A reply slot that awaits its answer. [`Inbox::take_reply`] frees it.
-#[derive(Debug)]
-#[must_use = "the slot stays taken until its reply is"]
-pub struct PendingReply {
-    slot: u32,
-    length: usize,
-}
-
-impl PendingReply {
-    /// The number to put in the read call.
-    pub fn slot(&self) -> u32 {
-        self.slot
-    }
-
-    /// How many bytes were asked for.
-    pub fn length(&self) -> usize {
-        self.length
-    }
-}
-
-#[derive(Debug)]
-struct Answer {
-    bytes: Vec<u8>,
-    length: usize,
-    failed: bool,
-    /// Present if something is to be handed back beside the bytes.
-    handle: Option<Option<os::Handle>>,
-}
-
-impl Answer {
-    fn is_whole(&self) -> bool {
-        self.bytes.len() == self.length && !matches!(self.handle, Some(None))
-    }
-}
-
 #[derive(Debug, Default)]
 struct Mail {
-    answers: Vec<Option<Answer>>,
     /// The ticket of each query's latest run, and its result once that has come.
     queries: HashMap<Handle<Query>, (u32, Option<u64>)>,
     notices: VecDeque<Notice>,
     counts: BTreeMap<String, u64>,
-    loss: Option<Loss>,
 }
 
 /// A connection's events. A link delivers them to `&Inbox`, which implements [`events::Events`].
 #[derive(Debug, Default)]
 pub struct Inbox {
-    progress: AtomicU64,
-    is_lost: AtomicBool,
-    is_inherited: AtomicBool,
+    /// The part that any driver has.
+    mailbox: Mailbox,
     has_notices: AtomicBool,
     mail: Mutex<Mail>,
     /// Stands in for `mail` in a forked child, which may have inherited that lock held.
     childs_mail: Mutex<Mail>,
 }
 
+impl Deref for Inbox {
+    type Target = Mailbox;
+
+    #[inline]
+    fn deref(&self) -> &Mailbox {
+        &self.mailbox
+    }
+}
+
 impl Inbox {
-    /// The serial of the latest flush known to be finished.
-    #[inline]
-    pub fn finished(&self) -> u64 {
-        // Pairs with `advance`, so that results delivered before the progress are seen too.
-        self.progress.load(Ordering::Acquire)
-    }
-
-    /// Records that the flush with this serial is finished.
-    pub fn advance(&self, serial: u64) {
-        self.progress.fetch_max(serial, Ordering::Release);
-    }
-
-    /// Whether the connection has ended.
-    #[inline]
-    pub fn is_lost(&self) -> bool {
-        self.is_lost.load(Ordering::Relaxed)
-    }
-
-    /// Whether this process is a forked child of the one that made the connection.
-    pub fn is_inherited(&self) -> bool {
-        self.is_inherited.load(Ordering::Relaxed)
-    }
-
-    /// Marks the connection lost, as the parent's. It takes no lock, so a child may call it straight after `fork`.
-    pub fn mark_inherited(&self) {
-        self.is_inherited.store(true, Ordering::Relaxed);
-        self.mark_lost();
-    }
-
-    /// Marks the connection lost and nothing more.
-    pub fn mark_lost(&self) {
-        self.is_lost.store(true, Ordering::Relaxed);
-    }
-
     /// Marks the connection lost. The first reason is kept, and logged.
     pub fn lose(&self, loss: Loss) {
-        self.mail().loss.get_or_insert_with(|| {
+        self.record_loss(loss, |loss| {
             tracing::error!("the context is lost: {}", loss.reason);
-            loss
         });
-        self.mark_lost();
-    }
-
-    /// Why the connection ended, if that is known.
-    pub fn loss(&self) -> Option<Loss> {
-        self.mail().loss.clone()
-    }
-
-    /// Takes a reply slot for an answer of `length` bytes.
-    pub fn expect_reply(&self, length: usize) -> PendingReply {
-        self.expect(length, None)
-    }
-
-    /// The same, for an answer that has a descriptor beside it.
-    pub fn expect_reply_and_handle(&self, length: usize) -> PendingReply {
-        self.expect(length, Some(None))
-    }
-
-    /// Takes in what the server has handed back for a reply slot.
-    pub fn deliver_handle(&self, slot: u32, handle: os::Handle) -> Result<(), BadEvent> {
-        let mut mail = self.mail();
-        let place = mail.answer(slot)?.handle.as_mut().filter(|place| place.is_none()).ok_or(BadEvent(slot))?;
-        *place = Some(handle);
-        Ok(())
-    }
-
-    fn expect(&self, length: usize, handle: Option<Option<os::Handle>>) -> PendingReply {
-        let answers = &mut self.mail().answers;
-        let slot = answers.iter().position(Option::is_none).unwrap_or_else(|| {
-            answers.push(None);
-            answers.len() - 1
-        });
-        answers[slot] = Some(Answer { bytes: Vec::with_capacity(length), length, failed: false, handle });
-        PendingReply { slot: slot as u32, length }
-    }
-
-    /// Whether the answer is whole, or has failed.
-    pub fn is_answered(&self, reply: &PendingReply) -> bool {
-        self.mail().answer(reply.slot).is_ok_and(|answer| answer.failed || answer.is_whole())
-    }
-
-    /// Frees the slot of a reply that is answered, or whose connection is lost. Gives the bytes if they all came.
-    pub fn take_reply(&self, reply: PendingReply) -> Option<Vec<u8>> {
-        self.take_reply_and_handle(reply).map(|(bytes, _)| bytes)
-    }
-
-    /// The same, with what was handed back beside the bytes.
-    pub fn take_reply_and_handle(&self, reply: PendingReply) -> Option<(Vec<u8>, Option<os::Handle>)> {
-        let answer = self.mail().answers.get_mut(reply.slot as usize)?.take()?;
-        (!answer.failed && answer.is_whole()).then(|| (answer.bytes, answer.handle.flatten()))
     }
 
     /// Forgets a query's result, and gives the ticket for the `end_query` that brings the next.
@@ -240,12 +113,6 @@ impl Inbox {
     }
 }
 
-impl Mail {
-    fn answer(&mut self, slot: u32) -> Result<&mut Answer, BadEvent> {
-        self.answers.get_mut(slot as usize).and_then(Option::as_mut).ok_or(BadEvent(slot))
-    }
-}
-
 /// Hands `use_text` the server's words as one printable line. Ordinary text costs no allocation.
 fn with_text<T>(bytes: Bulk<'_>, use_text: impl FnOnce(&str) -> T) -> T {
     let bytes = bytes.get(0..TEXT_BYTES).unwrap_or(bytes);
@@ -268,17 +135,11 @@ impl events::Events for &Inbox {
     }
 
     fn reply(&mut self, event: &events::Reply, bytes: Bulk<'_>) -> Self::Outcome {
-        let mut mail = self.mail();
-        let answer = mail.answer(event.reply)?;
-        if event.offset as usize != answer.bytes.len() || bytes.len() > answer.length - answer.bytes.len() {
-            return Err(BadEvent(event.reply));
-        }
-        bytes.append_to(&mut answer.bytes);
-        Ok(())
+        self.deliver_bytes(event, bytes)
     }
 
     fn reply_failed(&mut self, event: &events::ReplyFailed) -> Self::Outcome {
-        self.mail().answer(event.reply).map(|answer| answer.failed = true)
+        self.deliver_failure(event.reply)
     }
 
     fn query_result(&mut self, event: &events::QueryResult) -> Self::Outcome {

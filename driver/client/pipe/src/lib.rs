@@ -15,11 +15,12 @@ mod recording;
 mod stats;
 
 pub use handles::{Handles, Minted};
-pub use inbox::{BadEvent, Inbox, Loss, Notice, PendingReply};
+pub use inbox::{Inbox, Notice};
 pub use lock::{BiasedGuard, BiasedLock, Thread};
 pub use mgpipe_files::realign_stack;
 pub use mgpipe_transport::{
     Device,
+    client::{BadEvent, Loss, PendingReply, StagedBlock},
     os::{ProcessBarrier, Segment},
 };
 pub use recording::{finish_recordings, record};
@@ -159,46 +160,5 @@ impl SharedBlock {
     pub fn bulk(&self) -> Bulk<'_> {
         // SAFETY: the owner keeps them mapped.
         unsafe { Bulk::from_raw(self.bytes.as_ptr().cast(), self.bytes.len()) }
-    }
-}
-
-/// Memory lent by [`Pipe::stage`]. A call whose bulk data lies inside it is sent by reference.
-///
-/// It stays mapped for as long as its pipe lives, even after the connection is lost.
-#[derive(Debug)]
-pub struct StagedBlock {
-    start: NonNull<u8>,
-    length: usize,
-    /// The link's own name for the block.
-    pub token: u64,
-}
-
-// SAFETY: the block is the only handle to its memory in this process, and no thread owns that memory.
-unsafe impl Send for StagedBlock {}
-
-impl StagedBlock {
-    /// Wraps memory that a link lends.
-    ///
-    /// # Safety
-    /// `length` bytes at `start`, aligned to 64, must stay readable and writable until the block is given back.
-    pub unsafe fn new(start: NonNull<u8>, length: usize, token: u64) -> Self {
-        Self { start, length, token }
-    }
-
-    /// The first byte's address, for the program to write through.
-    pub fn start(&self) -> NonNull<u8> {
-        self.start
-    }
-
-    /// The block's bytes, to fill.
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: `new`'s caller lent this memory to the block alone, and the server only reads it.
-        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
-    }
-
-    /// The block's bytes, to send.
-    pub fn bulk(&self) -> Bulk<'_> {
-        // SAFETY: `new`'s caller keeps the memory mapped while the block exists.
-        unsafe { Bulk::from_raw(self.start.as_ptr(), self.length) }
     }
 }

@@ -23,6 +23,7 @@ pub use compiler::{Compiled, Compiler};
 pub use counters::Counters;
 pub use export::{Export, ExportedTexture, Reader};
 pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
+pub use mgpipe_transport::{Gpu, control::device_number};
 pub use options::{Disabled, Options};
 pub use slots::{BACKEND_SLOTS, INTERNAL_SLOTS, Slots};
 pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};

@@ -32,9 +32,11 @@ mod views;
 
 pub use shader::to_essl;
 
+pub use host::HostDevice;
+
 use context::Context;
 use host::{Display, Extensions, Gl};
-use mgpipe_backend::{Backend, Blob, Counters, Options, Slots};
+use mgpipe_backend::{Backend, Blob, Counters, Gpu, Options, Slots};
 use mgpipe_core::{
     Handle,
     calls::ImportBuffer,
@@ -62,13 +64,20 @@ pub enum OpenError {
     NoContext(i32),
 }
 
-/// Opens the host's driver, and leaves no context current.
+/// Opens the host's driver on `device`, or else where it likes, and says which GPU that is. It leaves no context current.
 ///
 /// # Safety
 /// `loader` must give the functions of one EGL driver, which stays loaded for as long as the back end lives.
-pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Backend>, OpenError> {
+/// `device` must be one of that driver's.
+pub unsafe fn open(
+    loader: Loader<'_>,
+    device: Option<HostDevice>,
+    options: &Options,
+) -> Result<(Box<dyn Backend>, Gpu), OpenError> {
     // SAFETY: the caller vouches for the loader.
-    let display = unsafe { Display::open(loader)? };
+    let display = unsafe { Display::open(loader, device)? };
+    // SAFETY: as above.
+    let gpu = unsafe { HostDevice::of(loader, &display).map(|device| device.identify(loader)) }.unwrap_or_default();
     let context = Context::new(display.create_context(None)?);
     // SAFETY: as above, and a context is current.
     let (gl, extensions) = unsafe { Gl::load(loader, &options.disabled)? };
@@ -122,7 +131,9 @@ pub unsafe fn open(loader: Loader<'_>, options: &Options) -> Result<Box<dyn Back
         backend.capabilities.features.remove(Features::IMPORTED_BUFFERS);
     }
     backend.leave_thread();
-    Ok(backend)
+    let kind = if backend.is_software() { Gpu::SOFTWARE } else { Gpu::UNKNOWN };
+    let name = if gpu.name.is_empty() { backend.device_name.clone() } else { gpu.name };
+    Ok((backend, Gpu { name, kind, ..gpu }))
 }
 
 struct Gles {

@@ -2,7 +2,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `device` | opens the best device, and says what it can do |
+//! | `device` | lists the devices, opens one, and says what it can do |
 //! | `record` | orders commands, barriers and render passes, and tracks batches in flight and their memory |
 //! | `resource` | buffers, textures, views, samplers and transfers |
 //! | `program` | patches shaders, and builds their layouts and pipelines |
@@ -27,7 +27,7 @@ pub use error::OpenError;
 
 use ash::vk;
 use foldhash::HashMap;
-use mgpipe_backend::{Backend, Counters, Framebuffer, Options, Slots};
+use mgpipe_backend::{Backend, Counters, Framebuffer, Gpu, Options, Slots};
 use mgpipe_cache::Cache;
 use mgpipe_core::{
     capabilities::{Capabilities, Features},
@@ -36,23 +36,45 @@ use mgpipe_core::{
 };
 use std::{ffi::c_void, ptr::NonNull, sync::Arc};
 
-/// Opens the best Vulkan device: a real GPU, if there is one.
-///
-/// With `MGPIPE_VULKAN_VALIDATE=1` in the environment it turns on the Khronos validation layer and its synchronisation
-/// checks, and any message from the layer loses the device.
-///
-/// # Safety
-/// `get_instance_proc_addr` must be a Vulkan loader's `vkGetInstanceProcAddr`, and stay loaded while the back end lives.
-pub unsafe fn open(get_instance_proc_addr: NonNull<c_void>, options: &Options) -> Result<Box<dyn Backend>, OpenError> {
-    // SAFETY: the caller vouches for the function.
-    let entry = unsafe {
-        let get_instance_proc_addr =
-            std::mem::transmute::<NonNull<c_void>, vk::PFN_vkGetInstanceProcAddr>(get_instance_proc_addr);
-        ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
-    };
-    let validate = std::env::var_os("MGPIPE_VULKAN_VALIDATE").is_some_and(|value| !value.is_empty() && value != "0");
-    let instance = device::Instance::new(entry, validate)?;
-    let device = Arc::new(device::Device::open(instance, &options.disabled)?);
+/// A Vulkan instance, and the devices of it that can run the back end.
+pub struct Driver {
+    instance: device::Instance,
+    candidates: Vec<device::Candidate>,
+}
+
+impl Driver {
+    /// With `MGPIPE_VULKAN_VALIDATE=1` in the environment it turns on the Khronos validation layer and its
+    /// synchronisation checks, and any message from the layer loses the device.
+    ///
+    /// # Safety
+    /// `get_instance_proc_addr` must be a Vulkan loader's `vkGetInstanceProcAddr`, and stay loaded while the driver or
+    /// its back end lives.
+    pub unsafe fn load(get_instance_proc_addr: NonNull<c_void>) -> Result<Self, OpenError> {
+        // SAFETY: the caller vouches for the function.
+        let entry = unsafe {
+            let get_instance_proc_addr =
+                std::mem::transmute::<NonNull<c_void>, vk::PFN_vkGetInstanceProcAddr>(get_instance_proc_addr);
+            ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
+        };
+        let validate =
+            std::env::var_os("MGPIPE_VULKAN_VALIDATE").is_some_and(|value| !value.is_empty() && value != "0");
+        let instance = device::Instance::new(entry, validate)?;
+        Ok(Self { candidates: instance.candidates()?, instance })
+    }
+
+    /// The devices, of which there is at least one.
+    pub fn gpus(&self) -> Vec<Gpu> {
+        self.candidates.iter().map(|candidate| self.instance.identify(candidate)).collect()
+    }
+
+    /// Opens the device with this place among the [`gpus`](Self::gpus).
+    pub fn open(self, index: usize, options: &Options) -> Result<Box<dyn Backend>, OpenError> {
+        let candidate = *self.candidates.get(index).ok_or(OpenError::NoDevice)?;
+        start(Arc::new(device::Device::open(self.instance, candidate, &options.disabled)?), options)
+    }
+}
+
+fn start(device: Arc<device::Device>, options: &Options) -> Result<Box<dyn Backend>, OpenError> {
     let mut capabilities = device.capabilities(&options.disabled);
     capabilities.features.set(Features::EXPORTED_SURFACES, device.has.dma_buf_export);
     if options.trial_blob.clone().is_some_and(|blob| !device.imports(blob)) {

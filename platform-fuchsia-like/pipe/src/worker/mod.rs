@@ -23,7 +23,7 @@ use mgpipe_core::{
 use mgpipe_magma::{Error, Memory, Result, Status, kernel::Handle, protocol::MESSAGE_BYTES};
 use mgpipe_receiver::Opener;
 use mgpipe_server::{Event, Fault, Server};
-use mgpipe_transport::control::{Hello, Message, Welcome};
+use mgpipe_transport::control::{Hello, Message, Protocol, Welcome};
 use outbox::Outbox;
 use pacer::Pacer;
 use std::{
@@ -340,8 +340,7 @@ impl setup::Callee for Worker {
 impl setup::Setup for Worker {
     fn greet(&mut self, _: &setup::Greet, hello: Bulk<'_>) -> Result {
         let hello = Hello::decode(&hello.to_vec()).map_err(|_| fault("a greeting is malformed"))?;
-        let other_version = || Status::Protocol.because("install the same release of mgpipe at both ends");
-        let version = hello.common_version().ok_or_else(other_version)?;
+        let version = Protocol::GRAPHICS.agree(&hello).map_err(|refusal| Status::Protocol.because(refusal.reason))?;
         if let Some(open) = self.open.take() {
             let mut opened = open(&hello.into_request()).map_err(|reason| Status::Unsupported.because(reason))?;
             opened.server.enter_thread().map_err(server_fault)?;

@@ -29,7 +29,10 @@ fn announce(address: &dyn Display) {
 }
 
 /// Makes the commands that run this executable's `subcommand` for a client.
-fn worker(subcommand: &'static str, device: Option<String>) -> Result<impl Fn() -> Command + Send + Sync + 'static, String> {
+fn worker(
+    subcommand: &'static str,
+    device: Option<String>,
+) -> Result<impl Fn() -> Command + Send + Sync + 'static, String> {
     let executable = env::current_exe().map_err(|error| format!("cannot find its own executable: {error}"))?;
     Ok(move || {
         let mut command = Command::new(&executable);
@@ -70,9 +73,12 @@ pub struct Serve {
 impl Serve {
     pub fn execute(self, settings: Settings) -> Outcome {
         if let [endpoint @ Endpoint::SystemDriver(path)] = &self.listen[..] {
-            return self
-                .system_driver
-                .serve(path, &self.allow_user, worker(system_driver::WORKER_COMMAND, self.device)?, || announce(endpoint));
+            return self.system_driver.serve(
+                path,
+                &self.allow_user,
+                worker(system_driver::WORKER_COMMAND, self.device)?,
+                || announce(endpoint),
+            );
         }
         let address = |endpoint| if let Endpoint::Server(address) = endpoint { Some(address) } else { None };
         let addresses = self.listen.into_iter().map(address).collect::<Option<_>>();

@@ -26,7 +26,10 @@ use wayland_client::{
         wl_shm::WlShm,
     },
 };
-use wayland_protocols::wp::linux_dmabuf::zv1::client::zwp_linux_dmabuf_v1::{self, ZwpLinuxDmabufV1};
+use wayland_protocols::wp::linux_dmabuf::zv1::client::{
+    zwp_linux_dmabuf_feedback_v1::{self, ZwpLinuxDmabufFeedbackV1},
+    zwp_linux_dmabuf_v1::{self, ZwpLinuxDmabufV1},
+};
 use wayland_sys::client::{wayland_client_handle, wayland_client_option, wl_display};
 
 /// Modifiers came with version 3, and feedback with 4. Version 6 no longer names a main device.
@@ -53,6 +56,8 @@ struct Announced {
     dma_buf: Option<ZwpLinuxDmabufV1>,
     /// The formats and modifiers of a compositor that gives no feedback.
     modifiers: Vec<(u32, u64)>,
+    /// The main device of one that gives feedback.
+    gpu: Option<u64>,
 }
 
 /// The address of a `wl_display` that is connected.
@@ -106,6 +111,11 @@ impl Compositor {
         kinds.map(|(id, is_translucent)| NativeVisual { id, class: egl::NONE, is_translucent }).into()
     }
 
+    /// The number of a node of the GPU that it composites with.
+    pub fn gpu(&self) -> Option<u64> {
+        lock(&self.globals).as_ref()?.announced.gpu
+    }
+
     /// # Safety
     /// `address` is 0 or a `wl_egl_window`.
     pub unsafe fn window(&self, address: usize) -> Result<Arc<Window>, Gone> {
@@ -133,10 +143,16 @@ impl Announced {
     fn ask(connection: &Connection) -> Result<Self, String> {
         let (mut queue, mut announced) = (connection.new_event_queue(), Self::default());
         let registry = connection.display().get_registry(&queue.handle(), ());
-        // The first brings the globals, and the second their formats.
-        for _ in 0..2 {
-            queue.roundtrip(&mut announced).map_err(|error| format!("the Wayland compositor has gone: {error}"))?;
-        }
+        let handle = queue.handle();
+        let mut hear = |announced: &mut Self| {
+            queue.roundtrip(announced).map_err(|error| format!("the Wayland compositor has gone: {error}"))
+        };
+        // The first brings the globals, and the second their formats and their device.
+        hear(&mut announced)?;
+        let has_feedback = |it: &&ZwpLinuxDmabufV1| it.version() >= zwp_linux_dmabuf_v1::REQ_GET_DEFAULT_FEEDBACK_SINCE;
+        let feedback = announced.dma_buf.as_ref().filter(has_feedback).map(|it| it.get_default_feedback(&handle, ()));
+        hear(&mut announced)?;
+        feedback.iter().for_each(ZwpLinuxDmabufFeedbackV1::destroy);
         // Nothing dispatches this queue again, so later announcements would pile up.
         let _ = connection.backend().destroy_object(&registry.id());
         announced.shm.is_some().then_some(announced).ok_or_else(|| "the Wayland compositor has no wl_shm".into())
@@ -173,6 +189,21 @@ impl Dispatch<ZwpLinuxDmabufV1, ()> for Announced {
     ) {
         if let zwp_linux_dmabuf_v1::Event::Modifier { format, modifier_hi, modifier_lo } = event {
             this.modifiers.push((format, u64::from(modifier_hi) << 32 | u64::from(modifier_lo)));
+        }
+    }
+}
+
+impl Dispatch<ZwpLinuxDmabufFeedbackV1, ()> for Announced {
+    fn event(
+        this: &mut Self,
+        _: &ZwpLinuxDmabufFeedbackV1,
+        event: zwp_linux_dmabuf_feedback_v1::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        if let zwp_linux_dmabuf_feedback_v1::Event::MainDevice { device } = event {
+            this.gpu = device.try_into().ok().map(u64::from_ne_bytes);
         }
     }
 }

@@ -124,6 +124,11 @@ impl XScreen {
         &self.connection.setup().roots[self.number]
     }
 
+    /// The number of a node of the GPU that draws the screen, if it has DRI3 and is on this machine.
+    pub fn gpu(&self) -> Option<u64> {
+        peer_address(self.connection.as_raw_fd()).and_then(|_| present::gpu_of(&self.connection, self.root().root))
+    }
+
     /// The time between vertical blanks, on the quickest monitor.
     fn refresh_period(&self) -> Duration {
         let period = |mode: &ModeInfo| {

@@ -63,13 +63,12 @@ impl Direct {
         connection.xfixes_query_version(2, 0).ok()?.reply().ok()?;
         let events = EventMask::COMPLETE_NOTIFY | EventMask::IDLE_NOTIFY;
         connection.present_select_input(connection.generate_id().ok()?, *id, events).ok()?.check().ok()?;
-        let device = || File::from(connection.dri3_open(*id, NONE).ok()?.reply().ok()?.device_fd).metadata().ok();
         let versions = [(dri3.major_version, dri3.minor_version), (present.major_version, present.minor_version)];
         Some(Self {
             window: *id,
             depth: layout.depth,
             has_modifiers: versions.iter().all(|&version| version >= MODIFIERS),
-            device: device().map_or(0, |node| node.rdev()),
+            device: gpu_of(&**connection, *id).unwrap_or(0),
             state: Mutex::new(State { are_needs_stale: true, ..State::default() }),
         })
     }
@@ -175,6 +174,11 @@ impl Direct {
         let state = lock(&self.state);
         state.completed == state.sent
     }
+}
+
+/// The number of a node of the GPU that a window is on. The connection must be a local one.
+pub fn gpu_of(connection: &impl Connection, window: u32) -> Option<u64> {
+    Some(File::from(connection.dri3_open(window, NONE).ok()?.reply().ok()?.device_fd).metadata().ok()?.rdev())
 }
 
 /// Waits a little for the X server to say something. Another thread may read it first, so this is never long.

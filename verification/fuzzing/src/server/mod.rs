@@ -41,5 +41,9 @@ pub fn null_server(features: Features, failures: u64, disabled: Disabled) -> Ser
 }
 
 pub fn open_null(_: &Request) -> Result<Opened, String> {
-    Ok(Opened { backend: "null".into(), server: null_server(Features::all(), 0, Disabled::default()), gpus: Vec::new() })
+    Ok(Opened {
+        backend: "null".into(),
+        server: null_server(Features::all(), 0, Disabled::default()),
+        gpus: Vec::new(),
+    })
 }

@@ -47,7 +47,10 @@ pub unsafe extern "system" fn properties2(physical: vk::PhysicalDevice, all: *mu
             super::export::describe_nodes(&mut *drm);
             if is_other {
                 let node = OTHER_GPUS[0].node_number();
-                *drm = (*drm).has_primary(false).render_major(libc::major(node).into()).render_minor(libc::minor(node).into());
+                *drm = (*drm)
+                    .has_primary(false)
+                    .render_major(libc::major(node).into())
+                    .render_minor(libc::minor(node).into());
             }
         }
         if let Some(ids) = find::<vk::PhysicalDeviceIDProperties>((*all).p_next).filter(|_| is_other) {

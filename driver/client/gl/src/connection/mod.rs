@@ -46,6 +46,7 @@ pub struct Device {
     pub settings: Settings,
     /// `GL_RENDERER`.
     pub renderer: String,
+    pub gpu: mgpipe_pipe::link::Gpu,
     /// The frames that the window system has yet to be given.
     pub presents: Arc<Presents>,
     pub(crate) threads: Option<Arc<dyn Threads>>,
@@ -79,6 +80,7 @@ impl Device {
             inbox,
             settings,
             renderer: format!("mgpipe ({}, {}; {})", device.backend, device.topology, device.name),
+            gpu: device.gpu(),
             capabilities: device.capabilities,
             presents: Arc::default(),
             threads,

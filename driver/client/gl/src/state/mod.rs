@@ -131,7 +131,8 @@ pub struct GlState {
 impl GlState {
     pub fn new(device: &Arc<Device>, request: Request, version: Version, shared: Rc<Shared>) -> Self {
         let api = request.api;
-        let features = versions::features(device, api, version);
+        let es1 = if request.is_es1 { versions::es1_features(device) } else { Features::NONE };
+        let features = versions::features(device, api, version).or(es1);
         let mut debug = debug::Debug::default();
         debug.output = request.debug;
         Self {

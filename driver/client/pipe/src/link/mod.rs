@@ -1,36 +1,31 @@
-//! The sending end of a link: a [`Pipe`] that encodes calls as records, and a [`Waiter`] that decodes events.
+//! The client's end of a link, for the graphics catalogue: a [`Pipe`] and a [`Waiter`] over [`mgpipe_transport::client`].
 //!
 //! [`connect`] meets a server in another process. A shell builds other links, such as one to a server in this process,
 //! from the parts that are exported here.
-//!
-//! # Threads
-//!
-//! Calls are encoded on the program's threads, and whichever of them waits also takes in events. A link over a channel
-//! has one more thread, which sleeps until the server hangs up or, on a stream, reads its events.
 
 mod blobs;
 mod encoder;
 mod handshake;
-mod receiver;
-mod staging;
+mod waiting;
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
+use mgpipe_core::{events, record::NoStaging};
 pub use mgpipe_transport::Gpu;
 use mgpipe_transport::Request;
-use mgpipe_transport::os::Os;
+use mgpipe_transport::client::{BadEvent, BadNews, Listener, Loss, Mailbox, Statistics};
+use mgpipe_transport::os::{Handle, Os};
 use mgpipe_transport::plane::memory::Memory;
 
 pub use crate::stats::{Meter, write_report};
 use crate::{Device, Inbox, Link, Pipe, ProcessBarrier, Threads, Waiter};
 pub use blobs::{Blobs, Way};
-pub use encoder::{Encoder, Plane};
+pub use encoder::Encoder;
 pub use handshake::connect;
-pub use receiver::Receiver;
-pub use staging::Staging;
+pub use mgpipe_transport::client::{ConnectError, ForkGuard, Staging, Tally};
+use waiting::Waiting;
 
 /// What a connection is for.
 #[derive(Clone, Debug, Default)]
@@ -41,22 +36,6 @@ pub struct Options {
     pub stats: Option<PathBuf>,
     /// Makes a monolith's lock free until a second thread appears.
     pub barrier: Option<ProcessBarrier>,
-}
-
-/// Why there is no connection: one line, with the remedy where there is one.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum ConnectError {
-    #[error("{0}")]
-    Backend(String),
-    #[error("{0}; install the same release of mgpipe at both ends")]
-    Version(String),
-    #[error("the server refused the connection: {0}")]
-    Refused(String),
-    #[error("the handshake with the server failed: {0}")]
-    Handshake(String),
-    #[error("cannot set up the connection: {0}")]
-    System(#[from] io::Error),
 }
 
 /// What the client has in every topology. A link that shares no memory still stages in it and sleeps on it.
@@ -86,55 +65,45 @@ impl ClientEnd {
     }
 }
 
-/// Records and bytes not yet in the statistics.
-#[derive(Default)]
-pub struct Tally {
-    records: u64,
-    bytes: usize,
-}
-
-impl Tally {
+impl Listener for ClientEnd {
     #[inline]
-    pub fn add(&mut self, bytes: usize) {
-        self.records += 1;
-        self.bytes = self.bytes.wrapping_add(bytes);
+    fn mailbox(&self) -> &Mailbox {
+        &self.inbox
     }
 
-    pub fn report(&mut self, meter: &Meter) {
-        let Self { records, bytes } = std::mem::take(self);
-        meter.add("records", records);
-        meter.add("bytes", bytes as u64);
+    fn hear(&self, record: &[u8]) -> Result<(), BadNews> {
+        Ok(events::decode(record, &NoStaging, &mut &*self.inbox)??)
+    }
+
+    fn advance(&self, serial: u64) {
+        self.inbox.advance(serial);
+    }
+
+    fn deliver_handle(&self, slot: u32, handle: Handle) -> Result<(), BadEvent> {
+        self.inbox.deliver_handle(slot, handle)
+    }
+
+    fn lose(&self, loss: Loss) {
+        self.inbox.lose(loss);
+    }
+
+    fn statistics(&self) -> &dyn Statistics {
+        &self.meter
+    }
+}
+
+impl Statistics for Meter {
+    fn add(&self, name: &str, amount: u64) {
+        Meter::add(self, name, amount);
+    }
+
+    fn close(&self) {
+        Meter::close(self);
     }
 }
 
-/// Tells whether this is still the process that made something.
-#[derive(Clone, Copy)]
-pub struct ForkGuard {
-    count: &'static AtomicU32,
-    at_birth: u32,
-}
-
-impl ForkGuard {
-    pub fn new(os: &dyn Os) -> Self {
-        let count = os.fork_count();
-        Self { count, at_birth: count.load(Ordering::Relaxed) }
-    }
-
-    #[inline]
-    pub fn has_forked(&self) -> bool {
-        self.count.load(Ordering::Relaxed) != self.at_birth
-    }
-
-    /// Whether this is a forked child. If so, the connection that `inbox` belongs to is marked lost.
-    #[inline]
-    pub fn disowns(&self, inbox: &Inbox) -> bool {
-        let has_forked = self.has_forked();
-        if has_forked {
-            inbox.mark_inherited();
-        }
-        has_forked
-    }
-}
+/// What takes in the events of a link whose server is on another thread.
+pub type Receiver = mgpipe_transport::client::Receiver<ClientEnd>;
 
 /// What a link whose server is on another thread offers the front end.
 pub fn threads(os: Arc<dyn Os>) -> Arc<dyn Threads> {

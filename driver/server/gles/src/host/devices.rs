@@ -44,8 +44,9 @@ impl HostDevice {
     pub(crate) unsafe fn of(loader: Loader<'_>, display: &super::Display) -> Option<Self> {
         let mut device = 0;
         // SAFETY: the type is the specification's.
-        let is_known =
-            unsafe { optional::<QueryDisplay>(loader, c"eglQueryDisplayAttribEXT")?(display.handle, DEVICE, &mut device) };
+        let is_known = unsafe {
+            optional::<QueryDisplay>(loader, c"eglQueryDisplayAttribEXT")?(display.handle, DEVICE, &mut device)
+        };
         (is_known != 0 && device != 0).then_some(Self(device))
     }
 

@@ -132,7 +132,11 @@ pub(super) unsafe fn optional<F>(loader: Loader<'_>, name: &std::ffi::CStr) -> O
 ///
 /// # Safety
 /// `loader` must be EGL's.
-unsafe fn headless_display(loader: Loader<'_>, device: Option<HostDevice>, initializes: impl Fn(&usize) -> bool) -> Option<usize> {
+unsafe fn headless_display(
+    loader: Loader<'_>,
+    device: Option<HostDevice>,
+    initializes: impl Fn(&usize) -> bool,
+) -> Option<usize> {
     // SAFETY: the types are the specification's.
     unsafe {
         let platform = |platform, native| {

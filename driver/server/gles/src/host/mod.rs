@@ -1,11 +1,13 @@
 //! The host's EGL and OpenGL ES.
 
+mod devices;
 mod egl;
 mod export;
 mod extensions;
 mod external;
 mod gles;
 
+pub use devices::HostDevice;
 pub use egl::{Display, HostContext};
 pub use export::Exports;
 pub use extensions::Extensions;

@@ -122,7 +122,8 @@ impl Instance {
         unsafe { self.raw.get_physical_device_properties2(*physical, &mut all) };
 
         let node = |has, major, minor| if has == vk::TRUE { device_number(major as u64, minor as u64) } else { 0 };
-        let bus = || format!("pci-{:04x}_{:02x}_{:02x}_{}", pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function);
+        let bus =
+            || format!("pci-{:04x}_{:02x}_{:02x}_{}", pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function);
         // Khronos numbers the vendors that PCI does not, from 0x10000.
         let pci_ids = u16::try_from(properties.vendor_id).ok().zip(u16::try_from(properties.device_id).ok());
         let gpu = Gpu {

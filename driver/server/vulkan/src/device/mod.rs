@@ -4,7 +4,7 @@ mod capabilities;
 mod instance;
 mod optional;
 
-pub(crate) use instance::{Instance, device_name};
+pub(crate) use instance::{Candidate, Instance, device_name};
 pub(crate) use optional::Optional;
 
 use crate::{
@@ -41,8 +41,8 @@ pub(crate) struct Device {
 }
 
 impl Device {
-    pub fn open(instance: Instance, disabled: &Disabled) -> Result<Self, OpenError> {
-        let instance::Candidate { physical, properties, family, timestamp_bits } = instance.choose_device()?;
+    pub fn open(instance: Instance, candidate: Candidate, disabled: &Disabled) -> Result<Self, OpenError> {
+        let Candidate { physical, properties, family, timestamp_bits } = candidate;
         let mut request = optional::Request::new(&instance, physical, disabled)?;
         let has = request.choose();
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[0.5])];

@@ -3,7 +3,7 @@
 use super::instance::Instance;
 use crate::error::{Checked, OpenError};
 use ash::{android, ext, khr, vk};
-use mgpipe_backend::{Disabled, Robustness};
+use mgpipe_backend::{Disabled, Robustness, device_number};
 use std::ffi::{CStr, c_char};
 
 /// A device with fewer could run out, as each share group keeps up to 512 samplers. Shaders then supply the borders.
@@ -68,11 +68,6 @@ pub(crate) struct FeedbackLimits {
     pub buffers: u32,
     pub streams: u32,
     pub vertex_bytes: u32,
-}
-
-/// Linux's `makedev`.
-fn device_number(major: u64, minor: u64) -> u64 {
-    (major & !0xfff) << 32 | (major & 0xfff) << 8 | (minor & !0xff) << 12 | minor & 0xff
 }
 
 /// Gathers what to ask for as the device is created.

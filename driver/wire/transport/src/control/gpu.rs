@@ -62,8 +62,7 @@ impl Gpu {
     /// The texts that name it exactly, the most particular first.
     pub fn addresses(&self) -> impl Iterator<Item = String> + use<> {
         let software = self.is_software().then(|| "software".into());
-        let all =
-            [software, self.render_file(), self.primary_file(), Some(self.bus.clone()), Some(self.uuid.clone())];
+        let all = [software, self.render_file(), self.primary_file(), Some(self.bus.clone()), Some(self.uuid.clone())];
         all.into_iter().flatten().filter(|address| !address.is_empty())
     }
 

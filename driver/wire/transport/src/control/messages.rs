@@ -14,6 +14,7 @@ table::messages! {
         prime: String,
         display_gpu: u64,
         lists_gpus: bool,
+        protocol: String,
     }
     17 Welcome {
         version: u32,
@@ -27,6 +28,7 @@ table::messages! {
         vertex_formats: Vec<u8>,
         sandbox: String,
         gpus: Vec<u8>,
+        protocol: String,
     }
     18 Refuse {
         cause: u32,

@@ -68,17 +68,60 @@ impl Device {
     }
 }
 
-impl Hello {
-    pub fn new(request: Request, offers_memory: bool) -> Self {
+/// The catalogues that a link carries. Ends that differ refuse each other before any record is read.
+#[derive(Clone, Debug)]
+pub struct Protocol {
+    /// A name of the driver's own.
+    pub name: &'static str,
+    /// The versions that this end speaks.
+    pub versions: RangeInclusive<u32>,
+}
+
+impl Protocol {
+    /// mgpipe's own.
+    pub const GRAPHICS: Self = Self { name: "", versions: VERSIONS };
+
+    pub fn hello(&self, request: Request, offers_memory: bool) -> Hello {
         let Request { backend, device, prime, display_gpu, lists_gpus, disabled, program } = request;
-        let (oldest_version, newest_version) = VERSIONS.into_inner();
-        Self { oldest_version, newest_version, offers_memory, backend, disabled, program, device, prime, display_gpu, lists_gpus }
+        let (protocol, (oldest_version, newest_version)) = (self.name.into(), self.versions.clone().into_inner());
+        Hello {
+            protocol,
+            oldest_version,
+            newest_version,
+            offers_memory,
+            backend,
+            disabled,
+            program,
+            device,
+            prime,
+            display_gpu,
+            lists_gpus,
+        }
     }
 
     /// The newest version that both ends speak.
-    pub fn common_version(&self) -> Option<u32> {
-        let newest = self.newest_version.min(*VERSIONS.end());
-        (newest >= self.oldest_version.max(*VERSIONS.start())).then_some(newest)
+    pub fn agree(&self, hello: &Hello) -> Result<u32, Refuse> {
+        if hello.protocol != self.name {
+            return Err(Refuse { cause: Refuse::OTHER, reason: Self::mismatch(self.name, &hello.protocol) });
+        }
+        let (ours, theirs) = (self.versions.clone().into_inner(), (hello.oldest_version, hello.newest_version));
+        Some(ours.1.min(theirs.1)).filter(|&newest| newest >= ours.0.max(theirs.0)).ok_or_else(|| {
+            let [ours, theirs] = [ours, theirs].map(|(oldest, newest)| format!("{oldest} to {newest}"));
+            let reason = format!("the server speaks protocol versions {ours}, and the client {theirs}");
+            Refuse { cause: Refuse::VERSION, reason }
+        })
+    }
+
+    pub(crate) fn mismatch(server: &str, client: &str) -> String {
+        let [server, client] = [server, client].map(|name| if name.is_empty() { "graphics" } else { name });
+        format!("the server speaks the {server} protocol, and the client the {client} protocol")
+    }
+}
+
+impl Hello {
+    /// That of a graphics client.
+    pub fn new(request: Request, offers_memory: bool) -> Self {
+        Protocol::GRAPHICS.hello(request, offers_memory)
     }
 
     pub fn into_request(self) -> Request {
@@ -106,7 +149,14 @@ impl Welcome {
         let (capabilities, gpus) = (self.capabilities()?, Gpu::decode_all(&self.gpus)?);
         // Release 0.1.0 had none, and does not say so.
         let sandbox = if self.sandbox.is_empty() { "off".into() } else { self.sandbox };
-        Some(Device { backend: self.backend, topology: topology.into(), name: self.device, sandbox, gpus, capabilities })
+        Some(Device {
+            backend: self.backend,
+            topology: topology.into(),
+            name: self.device,
+            sandbox,
+            gpus,
+            capabilities,
+        })
     }
 
     pub fn with_capabilities(self, capabilities: &Capabilities) -> Self {
@@ -235,7 +285,7 @@ mod tests {
     #[test]
     fn the_newest_common_version_is_chosen() {
         let common = |oldest_version, newest_version| {
-            Hello { oldest_version, newest_version, ..Hello::default() }.common_version()
+            Protocol::GRAPHICS.agree(&Hello { oldest_version, newest_version, ..Hello::default() }).ok()
         };
         assert_eq!(common(1, u32::MAX), Some(PROTOCOL_VERSION));
         assert_eq!(common(PROTOCOL_VERSION + 1, u32::MAX), None);

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use mgpipe_core::Bulk;
 use mgpipe_core::record::{Staged, Staging};
 use mgpipe_ring::{Consumer, Error, Patience, Producer};
-use mgpipe_server::Server;
-use mgpipe_transport::plane::memory::{self, Memory};
-use mgpipe_transport::plane::{Aligned, Outgoing};
 
-use crate::serve::{Activity, ServeError, Stop};
-use crate::session::{Outlet, Session};
+use super::events::Outlet;
+use super::session::Session;
+use super::{Activity, ServeError, Service, Stop};
+use crate::plane::memory::{self, Memory};
+use crate::plane::{Aligned, Outgoing};
 
 /// After this many bytes of records or staged data, the server gives back their room and looks for progress.
 const STRIDE_BYTES: usize = 16 << 10;
@@ -22,16 +22,16 @@ const COPY_BYTES: usize = 1024;
 /// A server with a processor to itself watches both the ring and a GPU for this long, before it sleeps on the GPU alone.
 const WATCH: Duration = Duration::from_micros(500);
 
-/// Runs `server` on the records in `memory`, until the memory is [ended](Memory::end) or the client commits a fault.
-pub fn serve_memory(server: Server, memory: &Memory, activity: &Activity) -> Result<(), ServeError> {
-    let Err(stop) = run(server, memory, activity);
+/// Runs `service` on the records in `memory`, until the memory is [ended](Memory::end) or the client commits a fault.
+pub fn serve_memory(service: impl Service, memory: &Memory, activity: &Activity) -> Result<(), ServeError> {
+    let Err(stop) = run(service, memory, activity);
     stop.into_result()
 }
 
-fn run(server: Server, memory: &Memory, activity: &Activity) -> Result<Infallible, Stop> {
-    let watches = memory::has_spare_processors() && !server.is_software();
-    let outlet = EventRing { memory, activity, producer: memory.events.producer(), patience: memory::patience() };
-    let mut session = Session::new(server, outlet, activity)?;
+fn run(service: impl Service, memory: &Memory, activity: &Activity) -> Result<Infallible, Stop> {
+    let watches = memory::has_spare_processors() && service.is_hardware();
+    let mut outlet = EventRing { memory, activity, producer: memory.events.producer(), patience: memory::patience() };
+    let mut session = Session::new(service, &mut outlet, activity)?;
     let mut commands = CommandRing { memory, consumer: memory.commands.consumer(), copy: Aligned::default() };
     let (mut patience, mut idle_since) = (memory::patience(), None);
     while !memory.has_ended() {
@@ -53,7 +53,7 @@ fn run(server: Server, memory: &Memory, activity: &Activity) -> Result<Infallibl
                     is_ready.then_some(())
                 });
                 if sleeper.parks.get() != 0 {
-                    session.count("server_parks", sleeper.parks.get())?;
+                    session.service.note_parks(sleeper.parks.get(), &mut session.events);
                 }
             }
             bytes => {
@@ -74,7 +74,7 @@ struct CommandRing<'a> {
 
 impl CommandRing<'_> {
     /// Runs published records, up to a stride of them, and gives their bytes.
-    fn run_stride(&mut self, session: &mut Session<EventRing>) -> Result<usize, Stop> {
+    fn run_stride(&mut self, session: &mut Session<impl Service>) -> Result<usize, Stop> {
         let staging = CountedStaging { memory: self.memory, bytes: 0.into() };
         let mut bytes = 0;
         while bytes + staging.bytes.get() < STRIDE_BYTES {
@@ -107,6 +107,7 @@ struct CountedStaging<'a> {
 }
 
 impl Staging for CountedStaging<'_> {
+    #[inline]
     fn resolve(&self, staged: Staged) -> Option<Bulk<'_>> {
         self.memory.resolve(staged).inspect(|bulk| self.bytes.update(|bytes| bytes + bulk.len()))
     }

@@ -5,9 +5,8 @@ use std::ptr::NonNull;
 use mgpipe_core::record::Staged;
 use mgpipe_core::{Bulk, limits::BULK_BYTES};
 use mgpipe_ring::{Arena, Lease, Region};
-use mgpipe_transport::plane::memory::STAGING_BYTES;
 
-use crate::StagedBlock;
+use crate::plane::memory::STAGING_BYTES;
 
 /// The area has two halves, so that blocks which the front end holds never stand in the way of an upload.
 const HALF_BYTES: usize = STAGING_BYTES / 2;
@@ -75,5 +74,46 @@ impl Staging {
 
     fn offset_of(&self, address: *const u8) -> usize {
         address.addr().wrapping_sub(self.area.as_ptr().addr())
+    }
+}
+
+/// Memory lent by [`Staging::lend`]. A call whose bulk data lies inside it is sent by reference.
+///
+/// It stays mapped for as long as its link lives, even after the connection is lost.
+#[derive(Debug)]
+pub struct StagedBlock {
+    start: NonNull<u8>,
+    length: usize,
+    /// The link's own name for the block.
+    pub token: u64,
+}
+
+// SAFETY: the block is the only handle to its memory in this process, and no thread owns that memory.
+unsafe impl Send for StagedBlock {}
+
+impl StagedBlock {
+    /// Wraps memory that a link lends.
+    ///
+    /// # Safety
+    /// `length` bytes at `start`, aligned to 64, must stay readable and writable until the block is given back.
+    pub unsafe fn new(start: NonNull<u8>, length: usize, token: u64) -> Self {
+        Self { start, length, token }
+    }
+
+    /// The first byte's address, for the program to write through.
+    pub fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    /// The block's bytes, to fill.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: `new`'s caller lent this memory to the block alone, and the server only reads it.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
+    }
+
+    /// The block's bytes, to send.
+    pub fn bulk(&self) -> Bulk<'_> {
+        // SAFETY: `new`'s caller keeps the memory mapped while the block exists.
+        unsafe { Bulk::from_raw(self.start.as_ptr(), self.length) }
     }
 }

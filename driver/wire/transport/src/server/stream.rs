@@ -7,26 +7,37 @@ use std::time::Duration;
 
 use mgpipe_core::record::NoStaging;
 use mgpipe_core::{Bulk, events};
-use mgpipe_server::Server;
-use mgpipe_transport::control::Heartbeat;
-use mgpipe_transport::plane::Outgoing;
-use mgpipe_transport::plane::packet::{BATCH_BYTES, PacketError, PacketReader, Wire};
-use mgpipe_transport::plane::stream::Batcher;
 
-use crate::serve::{Activity, ServeError, Stop};
-use crate::session::{Outlet, Session};
+use super::events::Outlet;
+use super::session::Session;
+use super::{Activity, ServeError, Service, Stop};
+use crate::control::Heartbeat;
+use crate::plane::Outgoing;
+use crate::plane::packet::{BATCH_BYTES, PacketError, PacketReader, Wire};
+use crate::plane::stream::Batcher;
 
 /// A long answer is sent in packets of this size, so that the client expands one while the next is compressed.
 const DUE_BYTES: usize = 256 << 10;
 
-/// Runs `server` on the records that `reader` gives, until the client leaves or commits a fault.
-pub fn serve(server: Server, wire: &Arc<Wire>, reader: PacketReader, activity: &Activity) -> Result<(), ServeError> {
-    let Err(stop) = run(server, wire, reader, activity);
+/// Runs `service` on the records that `reader` gives, until the client leaves or commits a fault.
+pub fn serve(
+    service: impl Service,
+    wire: &Arc<Wire>,
+    reader: PacketReader,
+    activity: &Activity,
+) -> Result<(), ServeError> {
+    let Err(stop) = run(service, wire, reader, activity);
     stop.into_result()
 }
 
-fn run(server: Server, wire: &Arc<Wire>, mut reader: PacketReader, activity: &Activity) -> Result<Infallible, Stop> {
-    let mut session = Session::new(server, Batcher::new(wire.clone()), activity)?;
+fn run(
+    service: impl Service,
+    wire: &Arc<Wire>,
+    mut reader: PacketReader,
+    activity: &Activity,
+) -> Result<Infallible, Stop> {
+    let mut outlet = Batcher::new(wire.clone());
+    let mut session = Session::new(service, &mut outlet, activity)?;
     reader.limit = BATCH_BYTES;
     loop {
         match reader.next(session.is_busy().then_some(Duration::ZERO)) {
