@@ -13,6 +13,7 @@ use crate::{
     kind::{self, Buffer, Feedback, Program, Query, Surface, Texture, VertexLayout, View},
     record::Bytes,
     resource::*,
+    sharing::*,
     state::*,
 };
 
@@ -150,6 +151,29 @@ crate::catalogue! {
         /// Submits all earlier work. The answer has no bytes, and a sync file for that work is handed back beside it. The
         /// reply fails if the device has none to give, as it may when it has finished.
         68 Verb Reply export_fence ExportFence { reply: u32 };
+
+        /// Sends the [`Modifier`]s that the device imports `format` with to a reply slot, in [`Modifier::LIST_BYTES`].
+        69 Verb Reply list_modifiers ListModifiers { reply: u32, format: Format, reserved: Reserved<3> };
+        /// Makes a plane of one level whose texels are those of the next descriptor, a dma-buf. Its format is the
+        /// [imported one](crate::capabilities::Capabilities::imported_format). The answer is one byte; if the reply fails,
+        /// the handle is as one whose creation was refused. Verbs that use it wait for the dma-buf's fences, and add their own.
+        70 Create Reply import_texture ImportTexture {
+            layout: ImageLayout, texture: Handle<Texture>, size: [u32; 2], reply: u32, format: Format, reserved: Reserved<3>,
+        };
+        /// Moves a single-sampled plane of one level to a dma-buf, as if it had been imported from that. The answer is as
+        /// for `export_surface`. If the reply fails, nothing has changed.
+        71 Verb Reply share_texture ShareTexture { texture: Handle<Texture>, reply: u32 };
+        /// Makes a texture in the next descriptor, which is opaque memory. It keeps the texels that are there.
+        72 Create Never place_texture PlaceTexture { placement: Placement, texture: Handle<Texture>, shape: TextureShape, reserved: Reserved<4> };
+        /// The same for a buffer.
+        73 Create Never place_buffer PlaceBuffer { placement: Placement, buffer: Handle<Buffer>, size: u32, reserved: Reserved<4> };
+        /// Makes later work wait for the next descriptor, after which these textures have these layouts.
+        74 Verb Never await_fence AwaitFence { kind: FenceKind, reserved: Reserved<3> } + textures: [Handover];
+        /// Submits all earlier work, which leaves these textures in these layouts and signals the next descriptor.
+        75 Verb Never signal_semaphore SignalSemaphore { reserved: Reserved<4> } + textures: [Handover];
+        /// Fills a texture with a video frame: each of red, green and blue is its row of `matrix` times (Y, Cb, Cr, 1).
+        /// Every texture is a single-sampled plane of colour, whose level 0 is used, and the target is none of the others.
+        76 Verb Never convert_video ConvertVideo { target: Handle<Texture>, components: [Component; 3], matrix: [[f32; 4]; 3] };
     }
 
     /// What each context has of its own: bindings, and the verbs that use them.

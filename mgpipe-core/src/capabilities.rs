@@ -2,6 +2,7 @@
 
 use crate::{
     Format,
+    sharing::{Sharing, SharingSupport},
     state::{Stage, VertexFormat, VertexMode},
 };
 
@@ -183,6 +184,7 @@ crate::record! {
         line_width: [f32; 2],
         anisotropy: f32,
         lod_bias: f32,
+        sharing: SharingSupport,
     }
 }
 
@@ -216,6 +218,17 @@ impl Capabilities {
     #[inline]
     pub fn has(&self, features: Features) -> bool {
         self.features.contains(features)
+    }
+
+    /// Whether the device, and the link to it, can share all of `kinds`.
+    pub fn shares(&self, kinds: Sharing) -> bool {
+        self.limits.sharing.kinds.contains(kinds)
+    }
+
+    /// The format of a texture in a dma-buf of `format`. A device that has no textures with blue first hides the order.
+    pub fn imported_format(&self, format: Format) -> Format {
+        let is_hidden = format == Format::Bgra8Unorm && !self.supports(format, FormatUsage::TEXTURE);
+        if is_hidden { Format::Rgba8Unorm } else { format }
     }
 
     /// What the device can do with `format`.

@@ -44,6 +44,7 @@ pub mod kind;
 pub mod limits;
 pub mod record;
 pub mod resource;
+pub mod sharing;
 pub mod state;
 pub mod text;
 

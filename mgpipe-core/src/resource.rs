@@ -160,6 +160,15 @@ impl ImageLayout {
         zerocopy::TryFromBytes::try_read_from_bytes(bytes).ok().filter(|layout: &Self| (1..=4).contains(&layout.planes))
     }
 
+    /// Whether such an image lies inside a dma-buf of `length` bytes, as far as anything but its driver can tell.
+    pub fn fits(&self, format: Format, [width, height]: [u32; 2], length: u64) -> bool {
+        let (row, stride) = (u64::from(width) * u64::from(format.info().block_bytes), u64::from(self.strides[0]));
+        let end = (u64::from(self.offsets[0]) + stride * u64::from(height.saturating_sub(1))).saturating_add(row);
+        let is_tiled = ![LINEAR_MODIFIER, IMPLICIT_MODIFIER].contains(&self.modifier);
+        self.offsets.iter().take(self.planes as usize).all(|&offset| u64::from(offset) < length)
+            && (is_tiled || (row <= stride && end <= length))
+    }
+
     /// Its bytes in a reply.
     pub fn bytes(&self) -> &[u8] {
         zerocopy::IntoBytes::as_bytes(self)

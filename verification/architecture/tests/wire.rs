@@ -8,6 +8,7 @@ use mgpipe_core::{
     field::{Field, Shape},
     record::{Staged, TailShape},
     resource::ImageLayout,
+    sharing::Modifier,
 };
 use std::{collections::BTreeSet, env, fs};
 
@@ -76,9 +77,9 @@ fn the_wire_format_only_grows() {
     let mut facts = Facts::default();
     facts.catalogue("call", calls::CALLS);
     facts.catalogue("event", events::CALLS);
-    for shape in
-        [Staged::SHAPE, ImageLayout::SHAPE, Features::SHAPE, Limits::SHAPE, FormatSupport::SHAPE, VertexFormats::SHAPE]
-    {
+    let answers = [ImageLayout::SHAPE, Modifier::SHAPE];
+    let capabilities = [Features::SHAPE, Limits::SHAPE, FormatSupport::SHAPE, VertexFormats::SHAPE];
+    for shape in [&[Staged::SHAPE][..], &answers, &capabilities].concat() {
         facts.shape(shape);
     }
 

@@ -3,12 +3,14 @@
 use crate::{
     abi::{In, Name, Named, Out, Word},
     config,
+    dma_buf::Offer,
     error::{Error, Error::*, Result},
+    image::Image,
     surface::Surface,
     sync::Sync as SyncObject,
     winsys::{self, Config, Context, NativeDisplay, lock},
 };
-use mgpipe_gl::SharedImage;
+use mgpipe_core::sharing::Sharing;
 use mgpipe_registry::egl;
 use mgpipe_transport::Gpu;
 use std::{
@@ -95,7 +97,9 @@ pub struct Session {
     pub contexts: Table<Context>,
     pub surfaces: Table<Surface>,
     pub syncs: Table<SyncObject>,
-    pub images: Table<SharedImage>,
+    pub images: Table<Image>,
+    /// Asked of the server when they are first needed.
+    pub dma_buf_offers: OnceLock<Vec<Offer>>,
 }
 
 /// A display's objects of one kind.
@@ -148,7 +152,15 @@ pub fn session(handle: Name) -> Result<Arc<Session>> {
 
 impl Session {
     fn extensions(&self) -> CString {
-        let optional = [(self.display.native.traits().blends_any_alpha, "EGL_EXT_present_opaque")];
+        let (native, device) = (&self.display.native, self.display.device());
+        let shares = |kinds| device.capabilities.shares(kinds);
+        let optional = [
+            (shares(Sharing::SYNC_FILES), "EGL_ANDROID_native_fence_sync"),
+            (shares(Sharing::DMA_BUF_IMPORT), "EGL_EXT_image_dma_buf_import EGL_EXT_image_dma_buf_import_modifiers"),
+            (native.traits().blends_any_alpha, "EGL_EXT_present_opaque"),
+            (native.has_pixmaps(), "EGL_KHR_image EGL_KHR_image_pixmap"),
+            (shares(Sharing::DMA_BUF_EXPORT), "EGL_MESA_image_dma_buf_export"),
+        ];
         let names = optional.into_iter().filter_map(|(is_offered, name)| is_offered.then_some(name));
         CString::new([EXTENSIONS].into_iter().chain(names).collect::<Vec<_>>().join(" ")).unwrap_or_default()
     }
@@ -202,6 +214,7 @@ pub fn initialize(handle: Name, major: Out<i32>, minor: Out<i32>) -> Result {
             surfaces: Table::new(BadSurface),
             syncs: Table::new(BadParameter),
             images: Table::new(BadParameter),
+            dma_buf_offers: OnceLock::new(),
         }));
     }
     major.set(1);

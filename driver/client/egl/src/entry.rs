@@ -2,12 +2,13 @@
 
 use crate::{
     abi::{In, Name, Out, contain},
-    config, context, device, display,
+    config, context, device, display, dma_buf,
     error::{self, Error, Result},
     image, surface, sync,
 };
 use std::{
     ffi::{CStr, c_char, c_void},
+    os::fd::{IntoRawFd, OwnedFd},
     ptr,
 };
 
@@ -74,6 +75,10 @@ macro_rules! for_each_entry_point {
             eglCreateImageKHR(display: Name, context: Name, target: i32, buffer: usize, list: In<i32>) -> Name = image::create;
             eglDestroyImage(display: Name, image: Name) -> u32 = image::destroy;
             eglDestroyImageKHR(display: Name, image: Name) -> u32 = image::destroy;
+            eglQueryDmaBufFormatsEXT(display: Name, room: i32, formats: Out<u32>, count: Out<i32>) -> u32 = dma_buf::query_formats;
+            eglQueryDmaBufModifiersEXT(display: Name, format: u32, room: i32, modifiers: Out<u64>, external_only: Out<u32>, count: Out<i32>) -> u32 = dma_buf::query_modifiers;
+            eglExportDMABUFImageQueryMESA(display: Name, image: Name, format: Out<u32>, planes: Out<u32>, modifiers: Out<u64>) -> u32 = dma_buf::query_export;
+            eglExportDMABUFImageMESA(display: Name, image: Name, descriptors: Out<i32>, strides: Out<u32>, offsets: Out<u32>) -> u32 = dma_buf::export;
 
             eglCreateSync(display: Name, kind: i32, list: In<isize>) -> Name = sync::create;
             eglCreateSyncKHR(display: Name, kind: i32, list: In<i32>) -> Name = sync::create_by_extension;
@@ -86,6 +91,7 @@ macro_rules! for_each_entry_point {
             eglWaitSyncKHR(display: Name, sync: Name, flags: i32) -> u32 = sync::server_wait;
             eglGetSyncAttrib(display: Name, sync: Name, name: i32, value: Out<isize>) -> u32 = sync::get_attribute;
             eglGetSyncAttribKHR(display: Name, sync: Name, name: i32, value: Out<i32>) -> u32 = sync::get_attribute;
+            eglDupNativeFenceFDANDROID(display: Name, sync: Name) -> i32 = sync::duplicate_file;
         }
     };
 }
@@ -113,6 +119,7 @@ macro_rules! returned {
 returned! {
     () => u32, |result: Option<()>| result.is_some().into();
     i32 => i32, Option::unwrap_or_default;
+    OwnedFd => i32, |file: Option<OwnedFd>| file.map_or(-1, IntoRawFd::into_raw_fd);
     Name => Name, Option::unwrap_or_default;
     &'static CStr => *const c_char, |text: Option<&CStr>| text.map_or(ptr::null(), CStr::as_ptr);
     *const c_void => *const c_void, Option::unwrap_or_default;

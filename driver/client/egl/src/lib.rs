@@ -8,6 +8,7 @@ mod config;
 mod context;
 mod device;
 mod display;
+mod dma_buf;
 pub mod entry;
 mod error;
 mod image;

@@ -134,7 +134,8 @@ pub fn create_pixmap(display: Name, config: Name, pixmap: usize, list: In<impl W
 }
 
 pub fn create_platform_pixmap(display: Name, config: Name, pixmap: usize, list: In<impl Word>) -> Result<Name> {
-    require(session(display)?.owner.name.platform != egl::PLATFORM_WAYLAND_KHR, BadParameter)?;
+    let platform = session(display)?.owner.name.platform;
+    require(![egl::PLATFORM_WAYLAND_KHR, egl::PLATFORM_GBM_KHR].contains(&platform), BadParameter)?;
     create_pixmap(display, config, native_drawable(display, pixmap)?, list)
 }
 

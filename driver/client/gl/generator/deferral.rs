@@ -71,6 +71,8 @@ const NEVER: &[&str] = &[
     // They make what another context may use, and programs count on that without a flush.
     "gl{Compile,Link,Attach,Detach,ProgramParameter,ProgramString,EGLImage,TextureView}",
     "gl{Tex,Texture,Renderbuffer,NamedRenderbuffer,Buffer,NamedBuffer}Storage",
+    // Another API counts on them as they return, and the server may have to be waited for.
+    "gl{Import,MemoryObject,SemaphoreParameter,SignalSemaphore,WaitSemaphore}",
 ];
 
 /// The variant of `Deferral` for a command that a dispatch thread may run.

@@ -93,6 +93,8 @@ fn make_portable(capabilities: &mut Capabilities) {
     capabilities.features.remove(Features::INDEX_U8 | Features::LINE_LOOP | Features::LIST_RESTART);
     // What a program writes to shared memory passes through no call.
     capabilities.features.remove(Features::IMPORTED_BUFFERS | Features::MIRRORED_BUFFERS);
+    // Nor does what other processes write.
+    capabilities.limits.sharing = Default::default();
     for &format in Format::ALL.iter().filter(|format| format.is_compressed()) {
         capabilities.formats[format as usize] = FormatSupport::default();
     }

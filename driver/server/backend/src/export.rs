@@ -1,4 +1,4 @@
-//! Images and fences that other processes can use.
+//! A window's buffers, in dma-bufs that its display reads.
 
 use crate::Result;
 use mgpipe_core::{
@@ -16,9 +16,6 @@ pub trait Export {
 
     /// Gives an exported texture to its reader, once earlier work has finished. The next blit replaces all of it.
     fn release_texture(&mut self, texture: Handle<kind::Texture>) -> Result;
-
-    /// Submits all earlier work, and gives a sync file for it.
-    fn export_fence(&mut self) -> Result<OwnedFd>;
 }
 
 /// What [`Export::export_texture`] gives.

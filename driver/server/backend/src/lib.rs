@@ -14,6 +14,7 @@ pub mod copying;
 mod counters;
 mod export;
 mod options;
+mod sharing;
 mod slots;
 mod state;
 mod traits;
@@ -25,6 +26,7 @@ pub use export::{Export, ExportedTexture, Reader};
 pub use mgpipe_spirv::{BlockSlot, Interface, Module, Program, Scalar, Stages, TextureSlot};
 pub use mgpipe_transport::{Gpu, control::device_number};
 pub use options::{Disabled, Options};
+pub use sharing::Share;
 pub use slots::{BACKEND_SLOTS, INTERNAL_SLOTS, Slots};
 pub use state::{ACTIVE_QUERIES, Dirty, FIRST_STATISTIC, Framebuffer, State};
 pub use traits::{Robustness, Traits};
@@ -77,6 +79,10 @@ pub trait Backend: Send {
     fn counters(&mut self) -> &mut Counters;
     /// Present if the device has `EXPORTED_SURFACES`.
     fn exporter(&mut self) -> Option<&mut dyn Export>;
+    /// Present unless the device shares nothing.
+    fn sharer(&mut self) -> Option<&mut dyn Share> {
+        None
+    }
 
     /// Comes before the first call on a thread, and whenever the last call came from another.
     fn enter_thread(&mut self) -> Result;

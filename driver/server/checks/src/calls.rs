@@ -56,6 +56,14 @@ impl Screen for Server {
         present Present;
         export_surface ExportSurface + modifiers;
         export_fence ExportFence;
+        list_modifiers ListModifiers;
+        import_texture ImportTexture;
+        share_texture ShareTexture;
+        place_texture PlaceTexture;
+        place_buffer PlaceBuffer;
+        await_fence AwaitFence + textures;
+        signal_semaphore SignalSemaphore + textures;
+        convert_video ConvertVideo;
         import_surface ImportSurface;
         import_buffer ImportBuffer;
         mirror_buffer MirrorBuffer;

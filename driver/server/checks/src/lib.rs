@@ -31,6 +31,7 @@ mod progress;
 mod queries;
 mod query_results;
 mod readiness;
+mod sharing;
 mod state_objects;
 mod surfaces;
 mod textures;
@@ -41,6 +42,7 @@ pub use events::Event;
 pub use fault::Fault;
 pub use mgpipe_backend::Blob;
 pub use objects::Quotas;
+pub use sharing::DescriptorSource;
 
 use contexts::Current;
 use events::Outbox;
@@ -88,6 +90,7 @@ struct Session {
     withheld: Features,
     blobs: Option<BlobSource>,
     descriptors: Option<DescriptorSink>,
+    imports: sharing::Imports,
     shares_copies: bool,
     sandbox: Option<String>,
     /// Last, so that the others have cancelled their jobs.
@@ -119,6 +122,7 @@ impl Server {
         capabilities.features.set(Features::QUERY_VERBS, !settings.disabled.hides("query_verbs"));
         Self(Session {
             backend: Fallback::new(backend, &settings.disabled),
+            imports: sharing::Imports::new(&mut capabilities, &settings.disabled),
             capabilities,
             objects: Objects::new(settings.quotas),
             current: Current::default(),

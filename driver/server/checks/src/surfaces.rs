@@ -70,20 +70,20 @@ impl Session {
         });
         match created.map(|()| exported.expect("a surface that was made was exported")) {
             Ok((descriptor, layout)) => self.hand_back(call.reply, descriptor, layout.bytes().into()),
-            Err(stop) => self.fail_export(call.reply, stop),
+            Err(stop) => self.fail_quietly(call.reply, stop),
         }
     }
 
     pub(crate) fn export_fence(&mut self, &ExportFence { reply }: &ExportFence) -> Checked {
-        match self.need(Features::EXPORTED_SURFACES).and_then(|()| Ok(self.backend.export_fence()?)) {
+        match self.backend.share().and_then(|share| share.export_fence()) {
             Ok(descriptor) => self.hand_back(reply, descriptor, Vec::new()),
-            Err(stop) => self.fail_export(reply, stop),
+            Err(failure) => self.fail_quietly(reply, failure.into()),
         }
     }
 
-    fn hand_back(&mut self, slot: u32, descriptor: OwnedFd, bytes: Vec<u8>) -> Checked {
+    pub(crate) fn hand_back(&mut self, slot: u32, descriptor: OwnedFd, bytes: Vec<u8>) -> Checked {
         if !self.descriptors.as_mut().is_some_and(|sink| sink(slot, descriptor)) {
-            return self.fail_export(slot, Stop::declined("the link could not carry a descriptor"));
+            return self.fail_quietly(slot, Stop::declined("the link could not carry a descriptor"));
         }
         // With no bytes to wait for, the client may have freed the slot already.
         if !bytes.is_empty() {
@@ -92,10 +92,10 @@ impl Session {
         Ok(())
     }
 
-    /// The client has other ways to show a frame, so this is no refusal that its program should hear of.
-    fn fail_export(&mut self, slot: u32, stop: Box<Stop>) -> Checked {
+    /// Fails a reply. The client has another way or an error of its own, so this is no refusal for its program.
+    pub(crate) fn fail_quietly(&mut self, slot: u32, stop: Box<Stop>) -> Checked {
         let Stop::Refused(_, reason) = *stop else { return Err(stop) };
-        self.outbox.push(Event::Log { severity: Severity::Debug, message: format!("nothing is exported: {reason}") });
+        self.outbox.push(Event::Log { severity: Severity::Debug, message: format!("nothing is shared: {reason}") });
         self.outbox.push(Event::ReplyFailed { slot });
         Ok(())
     }

@@ -7,9 +7,10 @@ use crate::{
 };
 use mgpipe_backend::{Backend, Dirty};
 use mgpipe_core::{
-    Format,
+    Format, Handle,
     calls::*,
     capabilities::{Features, FormatUsage},
+    kind,
     resource::*,
 };
 use std::slice;
@@ -18,6 +19,8 @@ pub(crate) struct Texture {
     pub shape: TextureShape,
     /// The views that must go first.
     pub views: u32,
+    /// Whether it lies in opaque memory.
+    pub is_placed: bool,
 }
 
 /// The bytes in all levels and samples of a texture whose sides are within a device's limits.
@@ -60,11 +63,22 @@ fn check_shape(shape: &TextureShape) -> Checked {
 
 impl Session {
     pub(crate) fn create_texture(&mut self, call: &CreateTexture) -> Checked {
-        check_shape(&call.shape)?;
-        self.create(call.texture, |session| {
-            session.check_shape_support(&call.shape)?;
-            session.with_memory(memory_bytes(&call.shape), |session| Ok(session.backend.create_texture(call)?))?;
-            Ok(Texture { shape: call.shape, views: 0 })
+        self.add_texture(call.texture, call.shape, false, |session| Ok(session.backend.create_texture(call)?))
+    }
+
+    /// Gives `texture` to what `make` has the back end make, once the shape is known to be possible.
+    pub(crate) fn add_texture(
+        &mut self,
+        texture: Handle<kind::Texture>,
+        shape: TextureShape,
+        is_placed: bool,
+        make: impl FnOnce(&mut Self) -> Checked,
+    ) -> Checked {
+        check_shape(&shape)?;
+        self.create(texture, |session| {
+            session.check_shape_support(&shape)?;
+            session.with_memory(memory_bytes(&shape), make)?;
+            Ok(Texture { shape, views: 0, is_placed })
         })
     }
 

@@ -20,6 +20,7 @@ mod pass;
 mod present;
 mod robust;
 mod shaders;
+mod sharing;
 mod texels;
 
 pub use shaders::{BAKED_SHADERS, shader_sources};

@@ -12,7 +12,7 @@ use mgpipe_core::{
 };
 use std::collections::HashMap;
 
-/// The only sampler and the only vertex layout.
+/// The only vertex layout.
 const fn only<K>() -> Handle<K> {
     Handle::new(INTERNAL_SLOTS, 1)
 }
@@ -51,7 +51,8 @@ pub(crate) struct Own {
     views: Transient<kind::View>,
     programs: HashMap<Variant, Handle<kind::Program>>,
     render_states: HashMap<RenderState, Handle<kind::RenderState>>,
-    has_sampler: bool,
+    /// By filter.
+    has_sampler: [bool; 2],
     has_layout: bool,
 }
 
@@ -132,14 +133,16 @@ impl Fallback {
         Ok(render_state)
     }
 
-    /// A sampler that takes the nearest texel.
-    pub(crate) fn sampler(&mut self) -> Result<Handle<kind::Sampler>> {
-        if !self.own.has_sampler {
-            let state = Sampler { wrap: [Wrap::ClampToEdge; 3], max_anisotropy: 1.0, ..Sampler::default() };
-            self.inner.create_sampler(&CreateSampler { sampler: only(), state })?;
-            self.own.has_sampler = true;
+    /// A sampler that keeps inside its texture.
+    pub(crate) fn sampler(&mut self, filter: Filter) -> Result<Handle<kind::Sampler>> {
+        let sampler = after(filter as usize);
+        if !self.own.has_sampler[filter as usize] {
+            let (wrap, min_filter, mag_filter) = ([Wrap::ClampToEdge; 3], filter, filter);
+            let state = Sampler { wrap, min_filter, mag_filter, max_anisotropy: 1.0, ..Sampler::default() };
+            self.inner.create_sampler(&CreateSampler { sampler, state })?;
+            self.own.has_sampler[filter as usize] = true;
         }
-        Ok(only())
+        Ok(sampler)
     }
 
     /// A vertex layout with no attributes.

@@ -202,27 +202,37 @@ impl Fallback {
     }
 
     fn run(&mut self, pass: &Pass) -> Result {
-        let Rectangle { x, y, width, height } = pass.canvas.rectangle;
+        let mut state = self.prepare(pass.variant, pass.canvas, pass.mask, pass.masked_samples)?;
+        state.dynamic.stencil_reference = [pass.constants.fill[0] as u8; 2];
+        state.textures[0] = TextureBinding { view: pass.view, sampler: self.sampler(Filter::Nearest)? };
+        let words: [u32; size_of::<Constants>() / 4] = zerocopy::transmute!(pass.constants);
+        self.cover(&state, &words)
+    }
+
+    /// All the state of a draw to `canvas`, but for its textures.
+    pub(crate) fn prepare(&mut self, variant: Variant, canvas: Canvas, mask: u8, masked_samples: u32) -> Result<State> {
+        let Rectangle { x, y, width, height } = canvas.rectangle;
         let mut state = State {
-            program: self.program(pass.variant)?,
-            render_state: self.render_state(self.describe(pass))?,
+            program: self.program(variant)?,
+            render_state: self.render_state(self.describe(canvas.aspect, mask, masked_samples))?,
             vertex_layout: self.vertex_layout()?,
-            framebuffer: self.framebuffer(&pass.canvas),
+            framebuffer: self.framebuffer(&canvas),
             ..State::default()
         };
         let [x, y, width, height] = [x, y, width, height].map(|pixels| pixels as f32);
         state.viewports.fill(Viewport { x, y, width, height, near: 0.0, far: 1.0 });
-        state.scissors[0] = pass.canvas.rectangle;
-        state.dynamic.stencil_reference = [pass.constants.fill[0] as u8; 2];
-        state.textures[0] = TextureBinding { view: pass.view, sampler: self.sampler()? };
+        state.scissors[0] = canvas.rectangle;
+        Ok(state)
+    }
 
-        let words: [u32; size_of::<Constants>() / 4] = zerocopy::transmute!(pass.constants);
-        self.inner.write_constants(&WriteConstants { program: state.program, first_word: 0 }, &words);
+    /// Draws over the whole viewport.
+    pub(crate) fn cover(&mut self, state: &State, constants: &[u32]) -> Result {
+        self.inner.write_constants(&WriteConstants { program: state.program, first_word: 0 }, constants);
         let assembly = Assembly { topology: Topology::Triangles, ..Assembly::default() };
         let (call, triangle) =
             (Draw { assembly, instances: 1, first_instance: 0 }, DrawRange { count: 3, ..DrawRange::default() });
         self.has_drawn = true;
-        self.inner.draw(&state, Dirty::all(), &call, &[triangle])
+        self.inner.draw(state, Dirty::all(), &call, &[triangle])
     }
 
     fn framebuffer(&self, canvas: &Canvas) -> Framebuffer {
@@ -236,22 +246,18 @@ impl Fallback {
         framebuffer
     }
 
-    fn describe(&self, pass: &Pass) -> RenderState {
-        let mut state = RenderState {
-            masked_samples: pass.masked_samples,
-            depth_compare: Compare::Always,
-            ..RenderState::default()
-        };
+    fn describe(&self, aspect: Aspect, mask: u8, masked_samples: u32) -> RenderState {
+        let mut state = RenderState { masked_samples, depth_compare: Compare::Always, ..RenderState::default() };
         state.switches.set(Switches::PROVOKING_FIRST, !self.has(Features::PROVOKING_LAST));
-        match pass.canvas.aspect {
+        match aspect {
             Aspect::Color => {
-                let write_mask = ColorMask::from_bits_truncate(pass.mask);
+                let write_mask = ColorMask::from_bits_truncate(mask);
                 state.blend = [Blend { write_mask, ..Blend::default() }; COLOR_ATTACHMENTS];
             }
             Aspect::Depth => state.switches |= Switches::DEPTH_TEST | Switches::DEPTH_WRITE,
             Aspect::Stencil => {
                 state.switches |= Switches::STENCIL_TEST;
-                let (compare, pass, write_mask) = (Compare::Always, StencilOperation::Replace, pass.mask);
+                let (compare, pass, write_mask) = (Compare::Always, StencilOperation::Replace, mask);
                 state.stencil = [StencilFace { compare, pass, write_mask, ..StencilFace::default() }; 2];
             }
         }

@@ -9,7 +9,7 @@ use crate::{
     blit::unscaled,
     objects::{image, plane},
     pass::{Canvas, Lookup},
-    texels::bands,
+    texels::bands_of,
 };
 use mgpipe_backend::{Backend, Blob, Export, Failure, Reader, Result, Slots};
 use mgpipe_core::{
@@ -23,6 +23,8 @@ use mgpipe_pixels::flip_frame;
 use std::{collections::HashMap, os::fd::OwnedFd};
 
 const PIXEL_BYTES: u32 = 4;
+/// So many, and the copy that is made of them, fit in a core's own cache.
+const CACHED_PIXELS: u32 = 1 << 16;
 const SWAPPED: [Channel; 4] = [Channel::Blue, Channel::Green, Channel::Red, Channel::Alpha];
 
 #[derive(Default)]
@@ -118,11 +120,6 @@ impl Fallback {
         Ok((exported.descriptor, exported.layout))
     }
 
-    /// Submits all earlier work, and gives a sync file for it.
-    pub fn export_fence(&mut self) -> Result<OwnedFd> {
-        self.export()?.export_fence()
-    }
-
     /// Ends a surface.
     pub fn destroy_surface(&mut self, handle: Handle<kind::Surface>) {
         let Some(surface) = self.surfaces.live.remove(handle) else { return };
@@ -145,7 +142,6 @@ impl Fallback {
 
     /// Writes a frame to a surface of its size.
     pub fn present(&mut self, call: &Present) -> Result {
-        self.count("frame_copies");
         match self.surfaces.live[call.surface].clone() {
             Surface::Shared(surface) => self.copy_frame(call, surface),
             Surface::Exported { image, size } => self.blit_frame(call, image, size),
@@ -185,7 +181,7 @@ impl Fallback {
                 Ok(())
             }
             // Each band is rearranged while it is still in the processor's cache.
-            None if is_copied_as_is => bands(source).try_for_each(|band| {
+            None if is_copied_as_is => bands_of(source, CACHED_PIXELS).try_for_each(|band| {
                 let (first, count) = (height - band.origin[1] - band.size[1], band.size[1]);
                 self.read_texels(&band, surface.rows(first, count)).map(|()| surface.flip_rows(first, count))
             }),

@@ -21,6 +21,8 @@ pub(crate) enum Source {
     CubeArray,
     Samples,
     SamplesArray,
+    /// The planes of a video frame, which have a shader of their own.
+    Video,
 }
 
 /// What a fragment shader writes.
@@ -58,6 +60,8 @@ impl Source {
 }
 
 impl Variant {
+    pub const VIDEO: Self = Self { source: Source::Video, scalar: Scalar::Float, output: Output::Color };
+
     fn all() -> impl Iterator<Item = Self> {
         use {Output::*, Scalar::*, Source::*};
         let sources = [Constant, Plane, PlaneArray, Volume, Cube, CubeArray, Samples, SamplesArray];
@@ -73,7 +77,7 @@ impl Variant {
         ];
         let variants =
             sources.into_iter().flat_map(move |source| jobs.map(|(scalar, output)| Self { source, scalar, output }));
-        variants.filter(|variant| {
+        variants.chain([Self::VIDEO]).filter(|variant| {
             !matches!(
                 (variant.source, variant.output),
                 (Constant, Bits | Depth | StencilExport)
@@ -98,6 +102,9 @@ impl Variant {
 /// The GLSL of every baked shader: the vertex shader, then each fragment shader.
 pub fn shader_sources() -> impl Iterator<Item = (Stage, String)> {
     let fragments = Variant::all().map(|Variant { source, scalar, output }| {
+        if source == Source::Video {
+            return (Stage::Fragment, include_str!("../shaders/video.frag").into());
+        }
         let defines = format!("#define SOURCE_{source:?}\n#define SCALAR_{scalar:?}\n#define OUTPUT_{output:?}\n");
         (Stage::Fragment, defines + include_str!("../shaders/transfer.frag"))
     });

@@ -14,9 +14,14 @@ const BAND_TEXELS: u32 = 1 << 18;
 
 /// A region as runs of whole rows within one layer, in the order that its texels travel.
 pub(crate) fn bands(region: Region) -> impl Iterator<Item = Region> {
+    bands_of(region, BAND_TEXELS)
+}
+
+/// The same, with about this many texels in each.
+pub(crate) fn bands_of(region: Region, texels: u32) -> impl Iterator<Item = Region> {
     let ([x, y, z], [width, height, depth]) = (region.origin, region.size);
     // A multiple of the height of any compressed block.
-    let rows = (BAND_TEXELS / width).max(1).next_multiple_of(4);
+    let rows = (texels / width).max(1).next_multiple_of(4);
     (z..z + depth).flat_map(move |z| {
         let band = move |row| Region { origin: [x, y + row, z], size: [width, rows.min(height - row), 1], ..region };
         (0..height).step_by(rows as usize).map(band)

@@ -33,6 +33,10 @@ impl Backend for Gles {
         self.exports.is_some().then_some(self)
     }
 
+    fn sharer(&mut self) -> Option<&mut dyn mgpipe_backend::Share> {
+        Some(self)
+    }
+
     fn counters(&mut self) -> &mut Counters {
         &mut self.counters
     }

@@ -184,6 +184,7 @@ fn read_limits(gl: &Gl, extensions: Extensions) -> Limits {
         line_width: gl.floats(ALIASED_LINE_WIDTH_RANGE),
         anisotropy: if has_anisotropy { gl.floats(MAX_TEXTURE_MAX_ANISOTROPY)[0] } else { 1.0 },
         lod_bias: gl.floats(MAX_TEXTURE_LOD_BIAS)[0],
+        sharing: Default::default(),
     }
 }
 

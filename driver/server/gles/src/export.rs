@@ -1,4 +1,4 @@
-//! Textures in dma-bufs, and sync files. The host chooses the layout, so a reader that lacks that one gets none.
+//! A window's buffers, in dma-bufs. The host chooses the layout, so a reader that lacks that one gets none.
 
 use crate::{Gles, gl, host::Extensions};
 use mgpipe_backend::{Export, ExportedTexture, Failure, Reader, Result};
@@ -7,6 +7,7 @@ use mgpipe_core::{
     calls::CreateTexture,
     kind,
     resource::{ImageLayout, LINEAR_MODIFIER, TextureShape},
+    sharing::Sharing,
 };
 use std::{os::fd::OwnedFd, ptr};
 
@@ -37,7 +38,7 @@ impl Gles {
             return Err(Failure::unsupported(format!("the reader lacks the host's modifier, {:#x}", layout.modifier)));
         }
         // NVIDIA's drivers wait only for fences that they are given explicitly.
-        let heeds_fences = exports.has_fences() && !gl.string(gl::VENDOR).contains("NVIDIA");
+        let heeds_fences = self.capabilities.shares(Sharing::SYNC_FILES) && !gl.string(gl::VENDOR).contains("NVIDIA");
         Ok((descriptor, ImageLayout { heeds_fences, ..layout }))
     }
 }
@@ -55,11 +56,5 @@ impl Export for Gles {
     /// A host keeps an exported texture readable by others at all times.
     fn release_texture(&mut self, _: Handle<kind::Texture>) -> Result {
         Ok(())
-    }
-
-    fn export_fence(&mut self) -> Result<OwnedFd> {
-        self.send_gathered();
-        let fence = self.exports.as_ref().and_then(|exports| exports.fence(|| self.gl.Flush()));
-        fence.ok_or(Failure::unsupported("the host gave no sync file"))
     }
 }

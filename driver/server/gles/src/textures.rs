@@ -22,6 +22,8 @@ pub struct Texture {
     pub claimed_in: u64,
     /// One bit for each level that has been neither written nor zeroed.
     undefined_levels: u32,
+    /// The host's object for the opaque memory that it lies in.
+    memory: Option<u32>,
 }
 
 /// Where an upload's texels are.
@@ -46,6 +48,7 @@ impl Gles {
             parameters: Parameters::whole(&shape),
             claimed_in: 0,
             undefined_levels: (1 << shape.levels) - 1,
+            memory: None,
         };
         self.textures.insert(handle, texture);
         self.bind_for_transfer(handle);
@@ -71,11 +74,23 @@ impl Gles {
             _ => gl.TexStorage3D(target, levels, format, width, height, depth),
         };
         gl.checked("a texture of this shape", allocate)?;
-        if samples == 1 {
-            // Copies and images use the texture's own filters, and refuse one that those make incomplete.
+        self.set_own_filters(target, shape);
+        Ok(())
+    }
+
+    /// Copies and images use the filters of the texture that is bound, and refuse one that those make incomplete.
+    fn set_own_filters(&self, target: u32, shape: &TextureShape) {
+        if shape.samples == 1 {
             self.gl.TexParameteri(target, gl::TEXTURE_MIN_FILTER, gl::NEAREST_MIPMAP_NEAREST);
             self.gl.TexParameteri(target, gl::TEXTURE_MAG_FILTER, gl::NEAREST);
         }
+    }
+
+    /// Ends the making of a texture whose texels are another's, given any memory object of theirs. A failure deletes it.
+    pub fn adopt_storage(&mut self, handle: Handle<kind::Texture>, memory: Result<Option<u32>>) -> Result {
+        let memory = memory.inspect_err(|_| self.delete_texture(handle))?;
+        (self.textures[handle].memory, self.textures[handle].undefined_levels) = (memory, 0);
+        self.set_own_filters(handle);
         Ok(())
     }
 
@@ -84,6 +99,7 @@ impl Gles {
         if let Some(texture) = self.textures.remove(handle) {
             self.drop_framebuffers_of(handle);
             self.gl.delete(Gl::DeleteTextures, texture.name);
+            self.release_memory(texture.memory);
         }
     }
 

@@ -54,6 +54,7 @@ pub fn capabilities(features: Features) -> Capabilities {
         line_width: [1.0, 8.0],
         anisotropy: 16.0,
         lod_bias: 2.0,
+        sharing: Default::default(),
     };
     let mut capabilities = Capabilities { features, limits, ..Capabilities::default() };
     for &format in Format::ALL {

@@ -30,6 +30,10 @@ impl Backend for Vulkan {
         self.device.has.dma_buf_export.then_some(self)
     }
 
+    fn sharer(&mut self) -> Option<&mut dyn mgpipe_backend::Share> {
+        Some(self)
+    }
+
     fn counters(&mut self) -> &mut Counters {
         self.recorder.tally.drain_into(&mut self.counters);
         &mut self.counters
@@ -112,6 +116,7 @@ impl Backend for Vulkan {
     }
 
     fn blit(&mut self, call: &Blit) -> Result {
+        self.check_resolve_target(call)?;
         self.blit_directly(call)
     }
 

@@ -99,7 +99,6 @@ fn start(device: Arc<device::Device>, options: &Options) -> Result<Box<dyn Backe
         framebuffers: HashMap::default(),
         state_names: Default::default(),
         custom_borders: 0,
-        exported_semaphore: None,
         disk_cache: options.cache_folder.clone().map(|folder| Cache::new(folder, Cache::DEFAULT_CAPACITY)),
         unsaved: Default::default(),
         forecast: Default::default(),
@@ -129,8 +128,6 @@ struct Vulkan {
     state_names: draw::Names,
     /// The samplers that have a border colour of their own.
     custom_borders: u32,
-    /// What sync files are made of.
-    exported_semaphore: Option<vk::Semaphore>,
     disk_cache: Option<Cache>,
     unsaved: program::Unsaved,
     forecast: program::Forecast,
@@ -144,7 +141,6 @@ impl Drop for Vulkan {
         self.forget_framebuffers(|_| true);
         let queue = &mut self.recorder.queue;
         self.programs.drain().for_each(|program| program.retire(queue));
-        self.exported_semaphore.into_iter().for_each(|semaphore| queue.retire(semaphore));
         self.samplers.drain().for_each(|sampler| queue.retire(sampler.raw));
         self.views.drain().for_each(|view| view.retire(queue));
         self.textures.drain().for_each(|texture| texture.retire(queue));

@@ -1,5 +1,6 @@
 //! The monolith: calls go straight to a server on the caller's thread.
 
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -159,6 +160,10 @@ impl Pipe for Direct {
 
     fn hand_over(&mut self, blob: &Arc<dyn Segment>) -> bool {
         !self.shared.end.is_inherited() && self.blobs.hand_over(blob)
+    }
+
+    fn hand_over_descriptor(&mut self, descriptor: OwnedFd) -> bool {
+        !self.shared.end.is_inherited() && self.blobs.hand_over_descriptor(Box::new(descriptor))
     }
 
     fn mirror(&mut self, call: &MirrorBuffer, size: u32) -> Option<SharedBlock> {

@@ -4,6 +4,7 @@
 //! own faults, the program sees no child of its, and its descriptors survive neither `fork` nor `exec`.
 
 mod barrier;
+mod dma_buf;
 mod exit;
 mod fork;
 mod launch;
@@ -15,6 +16,7 @@ mod socket;
 mod threads;
 
 pub use barrier::process_barrier;
+pub use dma_buf::{Access, Fences, is_readable};
 pub use exit::at_thread_exit;
 pub use fork::{Descriptor, Hidden};
 pub use library::{Library, own_library_path};

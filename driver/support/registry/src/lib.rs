@@ -63,3 +63,15 @@ pub static COMMANDS: &[Command] = &include!(concat!(env!("OUT_DIR"), "/commands.
 pub fn command(name: &str) -> Option<&'static Command> {
     COMMANDS.binary_search_by_key(&name, |command| command.name).ok().map(|index| &COMMANDS[index])
 }
+
+/// For each plane of a dma-buf, the attributes of its descriptor, offset and stride, and of the halves of its modifier.
+#[rustfmt::skip]
+pub const DMA_BUF_PLANE_ATTRIBUTES: [[i32; 5]; 4] = {
+    use egl::*;
+    [
+        [DMA_BUF_PLANE0_FD_EXT, DMA_BUF_PLANE0_OFFSET_EXT, DMA_BUF_PLANE0_PITCH_EXT, DMA_BUF_PLANE0_MODIFIER_LO_EXT, DMA_BUF_PLANE0_MODIFIER_HI_EXT],
+        [DMA_BUF_PLANE1_FD_EXT, DMA_BUF_PLANE1_OFFSET_EXT, DMA_BUF_PLANE1_PITCH_EXT, DMA_BUF_PLANE1_MODIFIER_LO_EXT, DMA_BUF_PLANE1_MODIFIER_HI_EXT],
+        [DMA_BUF_PLANE2_FD_EXT, DMA_BUF_PLANE2_OFFSET_EXT, DMA_BUF_PLANE2_PITCH_EXT, DMA_BUF_PLANE2_MODIFIER_LO_EXT, DMA_BUF_PLANE2_MODIFIER_HI_EXT],
+        [DMA_BUF_PLANE3_FD_EXT, DMA_BUF_PLANE3_OFFSET_EXT, DMA_BUF_PLANE3_PITCH_EXT, DMA_BUF_PLANE3_MODIFIER_LO_EXT, DMA_BUF_PLANE3_MODIFIER_HI_EXT],
+    ]
+};

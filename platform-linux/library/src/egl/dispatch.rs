@@ -27,6 +27,16 @@ fn by_device(index: i32, device: usize) -> Option<*const c_void> {
     route(index, |glvnd| (glvnd.vendor_of_device)(device), egl::BAD_DEVICE_EXT)
 }
 
+/// A descriptor, which is -1 if the call fails.
+#[repr(transparent)]
+struct SyncFile(i32);
+
+impl Default for SyncFile {
+    fn default() -> Self {
+        Self(-1)
+    }
+}
+
 // Every pointer is a `usize` here, as it is only passed on.
 crate::glvnd::dispatch_stubs! {
     eglQueryDeviceAttribEXT(device: usize, name: i32, value: usize) -> u32, by_device(device);
@@ -35,6 +45,11 @@ crate::glvnd::dispatch_stubs! {
     eglSwapBuffersWithDamageEXT(display: usize, surface: usize, boxes: usize, count: i32) -> u32, by_display(display);
     eglCreateImageKHR(display: usize, context: usize, target: i32, buffer: usize, list: usize) -> usize, by_display(display);
     eglDestroyImageKHR(display: usize, image: usize) -> u32, by_display(display);
+    eglQueryDmaBufFormatsEXT(display: usize, room: i32, formats: usize, count: usize) -> u32, by_display(display);
+    eglQueryDmaBufModifiersEXT(display: usize, format: u32, room: i32, modifiers: usize, external_only: usize, count: usize) -> u32, by_display(display);
+    eglExportDMABUFImageQueryMESA(display: usize, image: usize, format: usize, planes: usize, modifiers: usize) -> u32, by_display(display);
+    eglExportDMABUFImageMESA(display: usize, image: usize, descriptors: usize, strides: usize, offsets: usize) -> u32, by_display(display);
+    eglDupNativeFenceFDANDROID(display: usize, sync: usize) -> SyncFile, by_display(display);
     eglCreateSyncKHR(display: usize, kind: i32, list: usize) -> usize, by_display(display);
     eglDestroySyncKHR(display: usize, sync: usize) -> u32, by_display(display);
     eglClientWaitSyncKHR(display: usize, sync: usize, flags: i32, timeout: u64) -> i32, by_display(display);

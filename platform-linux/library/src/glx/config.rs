@@ -103,7 +103,8 @@ impl Screen {
             glx::BIND_TO_TEXTURE_TARGETS_EXT if can_bind(config, glx::TEXTURE_FORMAT_RGB_EXT) => {
                 glx::TEXTURE_2D_BIT_EXT
             }
-            glx::BIND_TO_TEXTURE_TARGETS_EXT | glx::BIND_TO_MIPMAP_TEXTURE_EXT | glx::Y_INVERTED_EXT => 0,
+            glx::BIND_TO_TEXTURE_TARGETS_EXT | glx::BIND_TO_MIPMAP_TEXTURE_EXT => 0,
+            glx::Y_INVERTED_EXT => 1,
             // The accumulation buffer costs nothing until it is used.
             glx::ACCUM_RED_SIZE..=glx::ACCUM_ALPHA_SIZE => 16,
             glx::LEVEL | glx::STEREO | glx::AUX_BUFFERS => 0,

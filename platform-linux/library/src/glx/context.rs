@@ -103,11 +103,9 @@ pub fn destroy(_: Display, context: Name) -> Result {
     Ok(())
 }
 
-/// It is declined: no direct-rendering driver on Linux copies state between contexts, so no program relies on it.
-pub fn copy(_: Display, source: Name, target: Name, _groups: c_ulong) -> Result {
-    find(source).and(find(target))?;
-    tracing::warn!("glXCopyContext is not supported");
-    Err(BadMatch)
+pub fn copy(_: Display, source: Name, target: Name, groups: c_ulong) -> Result {
+    let (source, target) = (find(source)?, find(target)?);
+    Ok(source.inner.gl.copy_state(&target.inner.gl, groups as u32).map_err(winsys::Error::from)?)
 }
 
 pub fn is_direct(_: Display, context: Name) -> Result<bool> {

@@ -11,11 +11,12 @@ use mgpipe_egl::{
     abi::{In, Name, Out},
     winsys::{Config, Surface, Target},
 };
+use mgpipe_gl::SharedImage;
 use mgpipe_registry::glx;
 use std::{
     ffi::{c_int, c_ulong},
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicU32, Ordering},
     },
 };
@@ -32,6 +33,8 @@ pub struct Drawable {
     is_largest: bool,
     /// A pixmap's `GLX_TEXTURE_FORMAT_EXT`.
     pub texture_format: c_int,
+    /// What textures show of a pixmap, once one has been bound to it.
+    pub image: Mutex<Option<SharedImage>>,
     /// The GLX events that the program wants. The only one reports damage to a pbuffer, which never happens.
     events: AtomicU32,
 }
@@ -41,7 +44,7 @@ impl Drawable {
         require(config.visual.is_some() || matches!(target, Target::Pbuffer(_)), BadMatch)?;
         let surface = Surface::new(&screen.display, config, target)?;
         let texture_format = glx::TEXTURE_FORMAT_NONE_EXT;
-        Ok(Self { screen, surface, is_bare: false, is_largest: false, texture_format, events: AtomicU32::new(0) })
+        Ok(Self { screen, surface, is_bare: false, is_largest: false, texture_format, image: Mutex::default(), events: AtomicU32::new(0) })
     }
 
     fn window(&self) -> Option<u32> {
@@ -174,7 +177,8 @@ pub fn query(xlib: Display, id: Id, name: c_int, value: Out<u32>) -> Result {
         glx::MAX_SWAP_INTERVAL_EXT => Some(Surface::MAX_INTERVAL.into()),
         glx::TEXTURE_FORMAT_EXT => Some(drawable.texture_format as u32),
         glx::TEXTURE_TARGET_EXT => Some(glx::TEXTURE_2D_EXT as u32),
-        glx::MIPMAP_TEXTURE_EXT | glx::Y_INVERTED_EXT => Some(0),
+        glx::MIPMAP_TEXTURE_EXT => Some(0),
+        glx::Y_INVERTED_EXT => Some(1),
         _ => None,
     });
     Ok(())

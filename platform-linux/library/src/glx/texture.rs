@@ -1,4 +1,4 @@
-//! `GLX_EXT_texture_from_pixmap`. Binding copies the pixmap, which the extension allows.
+//! `GLX_EXT_texture_from_pixmap`. The texture is a copy that follows the pixmap, with its top row first.
 
 use super::{
     context,
@@ -7,8 +7,8 @@ use super::{
 };
 use crate::x11::xlib::Display;
 use mgpipe_egl::{
-    abi::In,
-    winsys::{Config, Target},
+    abi::{In, Name},
+    winsys::{self, Config, Target, lock},
 };
 use mgpipe_registry::glx;
 use std::{ffi::c_int, sync::Arc};
@@ -25,23 +25,31 @@ pub fn parse_format(config: &Config, list: In<c_int>) -> Result<c_int> {
     require(format == glx::TEXTURE_FORMAT_NONE_EXT || can_bind(config, format), BadMatch).map(|()| format)
 }
 
-/// The pixmap, and its storage on the connection of the calling thread's context, if it has one.
-fn source(xlib: Display, id: Id, buffer: c_int) -> Result<Option<(Arc<Drawable>, Arc<mgpipe_gl::Drawable>)>> {
+/// A pixmap that can be a texture.
+fn find(xlib: Display, id: Id, buffer: c_int) -> Result<Arc<Drawable>> {
     let pixmap = drawable::find(xlib, id, None).or(Err(GlxBadPixmap))?;
     require(matches!(pixmap.surface.target, Target::Pixmap(_)), GlxBadPixmap)?;
     require((glx::FRONT_LEFT_EXT..=glx::AUX9_EXT).contains(&buffer), BadValue)?;
-    require(pixmap.texture_format != glx::TEXTURE_FORMAT_NONE_EXT, BadMatch)?;
-    let storage = context::binding().map(|binding| pixmap.surface.prepare(binding.context.device())).transpose()?;
-    Ok(storage.map(|storage| (pixmap, storage)))
+    require(pixmap.texture_format != glx::TEXTURE_FORMAT_NONE_EXT, BadMatch).map(|()| pixmap)
 }
 
 pub fn bind(xlib: Display, id: Id, buffer: c_int, _list: In<c_int>) -> Result {
-    let Some((pixmap, storage)) = source(xlib, id, buffer)? else { return Ok(()) };
-    storage.release_from_texture();
-    pixmap.surface.follow_native()?;
-    storage.bind_to_texture(pixmap.texture_format == glx::TEXTURE_FORMAT_RGBA_EXT).or(Err(BadAccess))
+    let pixmap = find(xlib, id, buffer)?;
+    let (Some(binding), Target::Pixmap(native)) = (context::binding(), &pixmap.surface.target) else { return Ok(()) };
+    let (device, mut image) = (binding.context.device(), lock(&pixmap.image));
+    // A compositor hears of a window's end only after its pixmap may have gone, and an X error would end it.
+    let unless_gone = |error: winsys::Error| if error == winsys::Error::Gone { Quiet } else { error.into() };
+    match image.as_ref().filter(|image| Arc::ptr_eq(image.device(), device)) {
+        Some(image) => _ = winsys::reload_pixmap(image, &**native),
+        None => {
+            let heeds_alpha = pixmap.texture_format == glx::TEXTURE_FORMAT_RGBA_EXT;
+            *image = Some(winsys::pixmap_image(device, Name::unique(), &**native, heeds_alpha).map_err(unless_gone)?);
+        }
+    }
+    image.iter().try_for_each(|image| image.bind_to_texture()).or(Err(BadAccess))
 }
 
+/// What the texture then holds is undefined, so it keeps its image.
 pub fn release(xlib: Display, id: Id, buffer: c_int) -> Result {
-    source(xlib, id, buffer).map(|source| source.iter().for_each(|source| source.1.release_from_texture()))
+    find(xlib, id, buffer).map(drop)
 }

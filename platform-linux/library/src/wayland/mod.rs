@@ -10,9 +10,7 @@ mod window;
 
 pub use window::Window;
 
-use crate::dma_buf::{OPAQUE_FORMAT, TRANSLUCENT_FORMAT};
-use mgpipe_egl::winsys::{Gone, NativeVisual, lock};
-use mgpipe_registry::egl;
+use mgpipe_egl::winsys::{Gone, lock};
 use std::{
     ptr,
     sync::{Arc, Mutex, Weak},
@@ -103,12 +101,6 @@ impl Compositor {
         let announced = Announced::ask(&connection)?;
         let globals = Globals { _connection: connection, display, announced };
         Ok(Self { globals: Mutex::new(Some(globals)), windows: Mutex::default() })
-    }
-
-    /// A config with alpha is translucent, and any other is opaque.
-    pub fn visuals() -> Vec<NativeVisual> {
-        let kinds = [(OPAQUE_FORMAT, false), (TRANSLUCENT_FORMAT, true)];
-        kinds.map(|(id, is_translucent)| NativeVisual { id, class: egl::NONE, is_translucent }).into()
     }
 
     /// The number of a node of the GPU that it composites with.

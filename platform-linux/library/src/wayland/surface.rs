@@ -1,13 +1,13 @@
 //! A program's `wl_surface`, and the queue that its buffers and frame callbacks answer on.
 
 use super::{Announced, feedback::Feedback};
-use crate::dma_buf::{self, TRANSLUCENT_FORMAT};
+use crate::dma_buf::TRANSLUCENT_FORMAT;
 use mgpipe_core::resource::Rectangle;
 use mgpipe_egl::winsys::{DmaBuf, DmaBufNeeds, FrameMemory, Gone};
-use mgpipe_posix::Descriptor;
+use mgpipe_posix::{Descriptor, is_readable};
 use std::{
     io::ErrorKind,
-    os::fd::{AsFd, AsRawFd},
+    os::fd::AsFd,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -114,7 +114,7 @@ impl Surface {
         unless_busy(self.connection.flush())?;
         let has_news = self.queue.dispatch_pending(&mut self.heard).or(Err(Gone))? != 0;
         if let Some(guard) = self.queue.prepare_read()
-            && dma_buf::is_ready(guard.connection_fd().as_raw_fd(), libc::POLLIN, timeout * u32::from(!has_news))
+            && is_readable(guard.connection_fd(), timeout * u32::from(!has_news))
         {
             unless_busy(guard.read())?;
         }

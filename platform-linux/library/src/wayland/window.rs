@@ -9,12 +9,13 @@ use super::{
     native::{EglWindow, VERSION},
     surface::{self, Surface},
 };
-use crate::dma_buf::{Fences, OPAQUE_FORMAT, TRANSLUCENT_FORMAT};
+use crate::dma_buf::{OPAQUE_FORMAT, TRANSLUCENT_FORMAT};
 use mgpipe_core::{Format, resource::Rectangle};
 use mgpipe_egl::{
     abi::contain,
     winsys::{DmaBuf, DmaBufNeeds, FrameMemory, Gone, NativeBuffer, NativeDrawable, Output, USUAL_REFRESH, lock},
 };
+use mgpipe_posix::{Access, Fences};
 use std::{
     ffi::c_void,
     os::fd::{AsFd, BorrowedFd},
@@ -202,11 +203,11 @@ impl NativeBuffer for Buffer {
     }
 
     fn add_fence(&self, fence: BorrowedFd<'_>) -> bool {
-        self.fences.as_ref().is_some_and(|fences| fences.add_writer(fence))
+        self.fences.as_ref().is_some_and(|fences| fences.add(Access::Write, fence))
     }
 
     fn is_held(&self) -> bool {
-        surface::is_held(&self.buffer) || self.fences.as_ref().is_some_and(Fences::are_pending)
+        surface::is_held(&self.buffer) || self.fences.as_ref().is_some_and(Fences::is_busy)
     }
 
     fn is_copied(&self) -> bool {

@@ -1,7 +1,7 @@
 //! X windows and pixmaps.
 
 use super::{XScreen, output::XOutput, pixels::Layout};
-use mgpipe_egl::winsys::{Frame, Gone, NativeDrawable, Output};
+use mgpipe_egl::winsys::{ContentsWatcher, Frame, Gone, NativeDrawable, Output};
 use std::sync::Arc;
 use x11rb::{
     connection::Connection,
@@ -52,9 +52,17 @@ impl NativeDrawable for Drawable {
     }
 
     fn contents(&self) -> Option<Frame> {
-        let size = self.size().ok()?;
-        let [width, height] = size.map(|side| side as u16);
-        let image = self.screen.connection.get_image(ImageFormat::Z_PIXMAP, self.id, 0, 0, width, height, !0);
-        self.layout.unpack(size, &image.ok()?.reply().ok()?.data)
+        read(&self.screen.connection, self.id, self.layout, self.size().ok()?)
     }
+
+    fn watch_contents(&self) -> Option<ContentsWatcher> {
+        let (connection, id, layout, size) = (self.screen.reader()?, self.id, self.layout, self.size().ok()?);
+        Some(Box::new(move || (!connection.is_inherited()).then(|| read(&**connection, id, layout, size))?))
+    }
+}
+
+fn read(connection: &impl Connection, id: u32, layout: Layout, size: [u32; 2]) -> Option<Frame> {
+    let [width, height] = size.map(|side| side as u16);
+    let image = connection.get_image(ImageFormat::Z_PIXMAP, id, 0, 0, width, height, !0);
+    layout.unpack(size, image.ok()?.reply().ok()?.data)
 }

@@ -72,7 +72,7 @@ impl Font<'_> {
         let image =
             connection.get_image(ImageFormat::Z_PIXMAP, pixmap.pixmap(), 0, 0, width, height, !0).ok()?.reply().ok()?;
         let layout = Layout::find(x11rb::connection::Connection::setup(connection), root, root.root_depth, None)?;
-        let frame = layout.unpack([width, height].map(u32::from), &image.data)?;
+        let frame = layout.unpack([width, height].map(u32::from), image.data)?;
         let byte = |pixels: &[[u8; 4]]| {
             pixels.iter().zip((0..8).rev()).fold(0, |byte, (pixel, bit)| byte | u8::from(pixel[0] != 0) << bit)
         };

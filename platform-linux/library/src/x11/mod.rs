@@ -13,7 +13,8 @@ pub mod xlib;
 pub use drawable::{Drawable, Kind};
 pub use font::Glyph;
 
-use mgpipe_egl::winsys::{NativeVisual, USUAL_REFRESH};
+use mgpipe_egl::winsys::{NativeVisual, USUAL_REFRESH, lock};
+use second::SecondConnection;
 use std::{
     ffi::{CString, c_void},
     mem::ManuallyDrop,
@@ -25,7 +26,7 @@ use std::{
             net::{SocketAddr, UnixStream},
         },
     },
-    sync::Arc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 use x11rb::{
@@ -45,6 +46,8 @@ pub struct XScreen {
     pub number: usize,
     /// What another connection to the same screen is opened by, where that is known.
     pub name: Option<String>,
+    /// What pixmaps that are textures are read through.
+    reader: Mutex<Option<Arc<SecondConnection>>>,
 }
 
 fn connect(name: &str) -> Result<(XCBConnection, usize), String> {
@@ -75,7 +78,7 @@ impl XScreen {
         let with_screen =
             |(host, rest): (&str, &str)| format!("{host}:{}.{number}", rest.split('.').next().unwrap_or(rest));
         let name = name.as_deref().and_then(|name| name.rsplit_once(':')).map(with_screen);
-        Ok(Arc::new(Self { connection, number, name }))
+        Ok(Arc::new(Self { connection, number, name, reader: Mutex::default() }))
     }
 
     /// Connects to the display that `DISPLAY` names.
@@ -127,6 +130,16 @@ impl XScreen {
     /// The number of a node of the GPU that draws the screen, if it has DRI3 and is on this machine.
     pub fn gpu(&self) -> Option<u64> {
         peer_address(self.connection.as_raw_fd()).and_then(|_| present::gpu_of(&self.connection, self.root().root))
+    }
+
+    /// A connection that any thread may read pixmaps through.
+    fn reader(&self) -> Option<Arc<SecondConnection>> {
+        let mut reader = lock(&self.reader);
+        if reader.is_none() {
+            let report = |why: &String| tracing::info!("a pixmap's texture will change only as it is bound: {why}");
+            *reader = SecondConnection::open(self).inspect_err(report).ok().map(Arc::new);
+        }
+        reader.clone()
     }
 
     /// The time between vertical blanks, on the quickest monitor.

@@ -8,10 +8,9 @@ use super::{
     present::{Direct, await_news},
     second::SecondConnection,
 };
-use crate::dma_buf::Fences;
 use mgpipe_core::{Format, resource::Rectangle};
 use mgpipe_egl::winsys::{DmaBuf, DmaBufNeeds, FrameMemory, Gone, NativeBuffer, Output, lock};
-use mgpipe_posix::Descriptor;
+use mgpipe_posix::{Access, Descriptor, Fences};
 use std::{
     os::fd::{AsFd, BorrowedFd},
     sync::{
@@ -190,11 +189,11 @@ impl NativeBuffer for DirectPixmap {
     }
 
     fn add_fence(&self, fence: BorrowedFd<'_>) -> bool {
-        self.fences.add_writer(fence)
+        self.fences.add(Access::Write, fence)
     }
 
     fn is_held(&self) -> bool {
-        self.output.direct().is_some_and(|(_, direct)| direct.is_held(self.pixmap)) || self.fences.are_pending()
+        self.output.direct().is_some_and(|(_, direct)| direct.is_held(self.pixmap)) || self.fences.is_busy()
     }
 
     fn is_copied(&self) -> bool {

@@ -72,20 +72,25 @@ impl Layout {
         packed.into()
     }
 
-    pub fn unpack(&self, size: [u32; 2], packed: &[u8]) -> Option<Frame> {
+    pub fn unpack(&self, size: [u32; 2], mut packed: Vec<u8>) -> Option<Frame> {
         let stride = self.stride(size[0] as usize);
+        let length = Some(stride * size[1] as usize).filter(|&length| length <= packed.len())?;
+        if self.is_as_frames(size[0] as usize) {
+            packed.truncate(length);
+            if self.masks[3] == 0 {
+                packed.as_chunks_mut::<4>().0.iter_mut().for_each(|pixel| pixel[3] = u8::MAX);
+            }
+            return Some(Frame::from_blue_first(size, packed));
+        }
         let pixel = |x: usize, y: usize| {
             let stored = &packed[y * stride + x * self.pixel_bytes..][..self.pixel_bytes];
-            if let (true, &[blue, green, red, alpha]) = (self.is_usual(), stored) {
-                return [red, green, blue, if self.masks[3] == 0 { u8::MAX } else { alpha }];
-            }
             let value = stored
                 .iter()
                 .enumerate()
                 .fold(0, |value, (index, &byte)| value | u32::from(byte) << self.shift_of(index));
             self.masks.map(|mask| if mask == 0 { u8::MAX } else { rescale(value, mask, 0xff) as u8 })
         };
-        (packed.len() >= stride * size[1] as usize).then(|| Frame::from_top(size, pixel))
+        Some(Frame::from_top(size, pixel))
     }
 }
 
@@ -115,6 +120,6 @@ mod tests {
         let frame = Frame::from_top([1, 2], |_, y| [[255, 0, 0, 255], [0, 255, 255, 255]][y]);
         let packed = layout.pack(&[0, 0, 255, 255, 255, 255, 0, 255], 1);
         assert_eq!(*packed, [0xf8, 0, 0, 0, 0x07, 0xff, 0, 0]);
-        assert_eq!(layout.unpack([1, 2], &packed), Some(frame));
+        assert_eq!(layout.unpack([1, 2], packed.into()), Some(frame));
     }
 }

@@ -1,13 +1,12 @@
 //! DRI3, which makes pixmaps of dma-bufs, and Present, which shows those in step with the screen.
 
 use super::{Drawable, second::SecondConnection};
-use crate::dma_buf;
 use mgpipe_core::resource::{IMPLICIT_MODIFIER, Rectangle};
 use mgpipe_egl::winsys::{DmaBuf, DmaBufNeeds, lock};
 use std::{
     collections::BTreeMap,
     fs::File,
-    os::{fd::AsRawFd, unix::fs::MetadataExt},
+    os::{fd::AsFd, unix::fs::MetadataExt},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -183,5 +182,5 @@ pub fn gpu_of(connection: &impl Connection, window: u32) -> Option<u64> {
 
 /// Waits a little for the X server to say something. Another thread may read it first, so this is never long.
 pub fn await_news(connection: &SecondConnection) {
-    dma_buf::is_ready(connection.stream().as_raw_fd(), libc::POLLIN, Duration::from_millis(2));
+    mgpipe_posix::is_readable(connection.stream().as_fd(), Duration::from_millis(2));
 }

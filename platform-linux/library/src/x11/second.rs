@@ -4,11 +4,11 @@
 //! answered, so while it waits it watches whether the X server goes on answering the program.
 
 use super::XScreen;
-use crate::dma_buf::is_ready;
-use mgpipe_posix::Hidden;
+use mgpipe_posix::{Hidden, is_readable};
 use std::{
     error::Error,
     io::{self, ErrorKind},
+    mem::ManuallyDrop,
     ops::Deref,
     os::fd::{AsFd, AsRawFd},
     sync::atomic::{AtomicUsize, Ordering},
@@ -38,11 +38,11 @@ pub fn ignore_grabs(connection: &impl Connection) -> Result<(), String> {
 /// How many are open.
 static OPEN: AtomicUsize = AtomicUsize::new(0);
 
-/// A connection of the driver's own that no grab stops. A forked child must neither use nor drop it.
+/// A connection of the driver's own that no grab stops. A forked child must not use it.
 pub struct SecondConnection {
     /// It goes before the connection does.
-    _hidden: Hidden,
-    connection: RustConnection,
+    hidden: ManuallyDrop<Hidden>,
+    connection: ManuallyDrop<RustConnection>,
 }
 
 impl SecondConnection {
@@ -56,8 +56,14 @@ impl SecondConnection {
         let connection = connect(screen).map_err(|error| error.to_string())?;
         ignore_grabs(&connection)?;
         OPEN.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: the connection outlives it, and a forked child forgets the swapchain that holds the connection.
-        Ok(Self { _hidden: unsafe { Hidden::new(connection.stream().as_fd()) }, connection })
+        // SAFETY: the connection outlives it, and a forked child does not close that.
+        let hidden = ManuallyDrop::new(unsafe { Hidden::new(connection.stream().as_fd()) });
+        Ok(Self { hidden, connection: ManuallyDrop::new(connection) })
+    }
+
+    /// Whether this is a forked child of the process that opened it.
+    pub fn is_inherited(&self) -> bool {
+        self.hidden.is_inherited()
     }
 
     /// Whether it is a Unix socket, which alone can carry descriptors.
@@ -77,6 +83,13 @@ impl Deref for SecondConnection {
 impl Drop for SecondConnection {
     fn drop(&mut self) {
         OPEN.fetch_sub(1, Ordering::Relaxed);
+        if !self.is_inherited() {
+            // SAFETY: neither field is used again.
+            unsafe {
+                ManuallyDrop::drop(&mut self.hidden);
+                ManuallyDrop::drop(&mut self.connection);
+            }
+        }
     }
 }
 
@@ -103,7 +116,7 @@ fn connect(screen: &XScreen) -> Result<RustConnection, Box<dyn Error>> {
 
 fn await_answer(stream: &DefaultStream, screen: &XScreen) -> Result<(), Box<dyn Error>> {
     for _ in 0..PASSES {
-        if is_ready(stream.as_raw_fd(), libc::POLLIN, PAUSE) {
+        if is_readable(stream.as_fd(), PAUSE) {
             return Ok(());
         }
         screen.sync();

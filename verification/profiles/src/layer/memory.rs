@@ -3,9 +3,9 @@
 //! Where a type is not coherent, the host maps a copy, which stands for its caches. Only a flush or an invalidation
 //! carries bytes between that and the device.
 
-use super::{DEVICES, PROFILE, export::Pages, find, trace};
+use super::{DEVICES, PROFILE, export::{DMA_BUF, Pages, start_of}, find, trace};
 use ash::vk::{self, MemoryPropertyFlags as Flags};
-use std::{collections::HashMap, ffi::c_void, fs, ptr, slice};
+use std::{collections::HashMap, ffi::c_void, fs, os::fd::FromRawFd, ptr, slice};
 
 /// A cache line.
 pub const ATOM_BYTES: u64 = 64;
@@ -23,7 +23,7 @@ struct Allocation {
     device: usize,
     /// What `host` points to, if that is neither the device's memory nor imported.
     _cache: Vec<u8>,
-    /// Present if it can be exported.
+    /// Present if it is a dma-buf.
     pages: Option<Pages>,
 }
 
@@ -43,7 +43,7 @@ fn memory_type(index: usize) -> vk::MemoryType {
 }
 
 /// The types that an ordinary resource may have.
-fn usable_types() -> u32 {
+pub fn usable_types() -> u32 {
     let is_usable = |&index: &usize| !memory_type(index).property_flags.contains(Flags::LAZILY_ALLOCATED);
     (0..PROFILE.memory_types.len()).filter(is_usable).map(|index| 1 << index).sum()
 }
@@ -79,7 +79,10 @@ pub unsafe extern "system" fn image_requirements(
     needs: *mut vk::MemoryRequirements,
 ) {
     // SAFETY: the command's contract.
-    unsafe { needs.write(DEVICES.get(device).next.get_image_memory_requirements(it).memory_type_bits(usable_types())) }
+    unsafe {
+        let own = DEVICES.get(device).next.get_image_memory_requirements(it);
+        needs.write(own.size(own.size + start_of(it)).memory_type_bits(usable_types()))
+    }
 }
 
 pub unsafe extern "system" fn buffer_requirements2(
@@ -102,6 +105,7 @@ pub unsafe extern "system" fn image_requirements2(
     // SAFETY: the command's contract.
     unsafe {
         (DEVICES.get(device).next.fp_v1_1().get_image_memory_requirements2)(device, info, needs);
+        (*needs).memory_requirements.size += start_of((*info).image);
         (*needs).memory_requirements.memory_type_bits = usable_types();
     }
 }
@@ -158,7 +162,10 @@ pub unsafe extern "system" fn allocate(
         let mut allocations = state.allocations.lock().unwrap();
         let import = find::<vk::ImportMemoryHostPointerInfoEXT>(info.p_next).map(|it| (*it).p_host_pointer as usize);
         admit(&allocations, info.memory_type_index, size, import)?;
-        let pages = find::<vk::ExportMemoryAllocateInfo>(info.p_next).map(|_| Pages::new(size));
+        let pages = match find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|&it| (*it).handle_type == DMA_BUF) {
+            Some(dma_buf) => Some(Pages::of(fs::File::from_raw_fd((*dma_buf).fd), size)),
+            None => find::<vk::ExportMemoryAllocateInfo>(info.p_next).filter(|&it| (*it).handle_types == DMA_BUF).map(|_| Pages::new(size)),
+        };
         let by_address = vk::ImportMemoryHostPointerInfoEXT::default()
             .handle_type(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT)
             .host_pointer(pages.as_ref().map_or(0, |pages| pages.address) as *mut c_void);

@@ -32,7 +32,7 @@ fn a_frame_must_have_the_size_of_its_surface_once_turned() {
     rig.import_surface(&ImportSurface { surface, size: [2, 4], format: Format::Bgra8Unorm, ..Default::default() })
         .unwrap();
     rig.present(&Present { surface, texture, rotation: Rotation::Quarter, ..Default::default() }).unwrap();
-    assert_eq!(rig.take_count("frame_copies"), 1);
+    assert_eq!(rig.take_count("fallback.present"), 1);
     assert_fault(rig.present(&Present { surface, texture, ..Default::default() }), "[4, 2] does not fit");
 }
 

@@ -19,7 +19,8 @@ crate::scenarios! {
     X11: a_window_is_swapped_and_resized, the_front_buffer_shows_at_a_flush, displays_share_objects,
         egl_and_glx_keep_their_own_current_context, a_bad_request_raises_its_error, x_fonts_become_lists,
         a_program_may_hold_a_grab, a_destroyed_window_may_be_left, unusual_configs_are_offered, a_pixmap_becomes_a_texture,
-        a_front_buffer_starts_as_the_last_frame;
+        a_front_buffer_starts_as_the_last_frame, a_bound_pixmap_is_followed, state_is_copied_between_contexts,
+        sgix_configs_and_pbuffers_work;
     X11 "GL_VERSION_3_3": a_named_output_reaches_front_and_back;
 }
 
@@ -30,6 +31,7 @@ const PBUFFER_BIT: i32 = 4;
 const RGBA_TYPE: i32 = 0x8014;
 const PBUFFER_HEIGHT: i32 = 0x8040;
 const PBUFFER_WIDTH: i32 = 0x8041;
+const HEIGHT: i32 = 0x801e;
 const CONTEXT_MAJOR_VERSION: i32 = 0x2091;
 const DEPTH_SIZE: i32 = 12;
 const X_VISUAL_TYPE: i32 = 0x22;
@@ -45,6 +47,7 @@ const TEXTURE_2D: i32 = 0x20dc;
 const FRONT_LEFT: i32 = 0x20de;
 const DONT_CARE: i32 = -1;
 const BAD_MATCH: u8 = 8;
+const BAD_ACCESS: u8 = 10;
 
 /// Xlib's `XErrorEvent`, as far as its code.
 #[repr(C)]
@@ -94,6 +97,13 @@ functions! {
     glXCreatePixmap(display: usize, config: usize, pixmap: usize, attributes: *const i32) -> usize;
     glXBindTexImageEXT(display: usize, pixmap: usize, buffer: i32, attributes: *const i32) -> ();
     glXReleaseTexImageEXT(display: usize, pixmap: usize, buffer: i32) -> ();
+    glXCopyContext(display: usize, source: usize, target: usize, groups: c_ulong) -> ();
+    glXChooseFBConfigSGIX(display: usize, screen: i32, request: *const i32, count: &mut i32) -> *const usize;
+    glXGetVisualFromFBConfigSGIX(display: usize, config: usize) -> usize;
+    glXGetFBConfigFromVisualSGIX(display: usize, visual: usize) -> usize;
+    glXCreateContextWithConfigSGIX(display: usize, config: usize, kind: i32, share: usize, direct: i32) -> usize;
+    glXCreateGLXPbufferSGIX(display: usize, config: usize, width: i32, height: i32, attributes: *const i32) -> usize;
+    glXQueryGLXPbufferSGIX(display: usize, pbuffer: usize, name: i32, value: &mut i32) -> ();
     glXUseXFont(font: usize, first: i32, count: i32, first_list: i32) -> ();
 }
 
@@ -238,19 +248,52 @@ unsafe fn egl_and_glx_keep_their_own_current_context() {
     expect_pixel(0, 0, GREEN);
 }
 
-unsafe fn a_bad_request_raises_its_error() {
+/// The code of the X error that `request` raises, or 0.
+unsafe fn error_of(session: &Session, request: impl FnOnce()) -> u8 {
     static CODE: AtomicU8 = AtomicU8::new(0);
     extern "C" fn note(_display: usize, error: &ErrorEvent) -> i32 {
         CODE.store(error.code, Ordering::Relaxed);
         0
     }
-    let session = Session::new(true, 0);
     XSetErrorHandler(Some(note));
-    let context =
-        glXCreateContextAttribsARB(session.display, session.config, 0, 1, [CONTEXT_MAJOR_VERSION, 0, 0].as_ptr());
+    request();
     XSync(session.display, 0);
     XSetErrorHandler(None);
-    assert_eq!((context, CODE.load(Ordering::Relaxed)), (0, BAD_MATCH));
+    CODE.swap(0, Ordering::Relaxed)
+}
+
+unsafe fn a_bad_request_raises_its_error() {
+    let (session, list) = (Session::new(true, 0), [CONTEXT_MAJOR_VERSION, 0, 0]);
+    let create = || assert_eq!(glXCreateContextAttribsARB(session.display, session.config, 0, 1, list.as_ptr()), 0);
+    assert_eq!(error_of(&session, create), BAD_MATCH);
+}
+
+unsafe fn state_is_copied_between_contexts() {
+    let session = Session::new(false, 0);
+    let (pbuffer, target) = (session.pbuffer(), glXCreateNewContext(session.display, session.config, RGBA_TYPE, 0, 1));
+    let copy = || glXCopyContext(session.display, session.context, target, gl::CURRENT_BIT.into());
+    session.draw_in(pbuffer);
+    clear(RED);
+    gl::Color3f(0.0, 1.0, 0.0);
+    gl::ColorMask(0, 0, 0, 0);
+    assert_eq!(error_of(&session, copy), 0);
+    glXMakeCurrent(session.display, pbuffer, target);
+    gl::Rectf(-1.0, -1.0, 1.0, 1.0);
+    expect_everywhere(GREEN);
+    assert_eq!(error_of(&session, copy), BAD_ACCESS);
+}
+
+unsafe fn sgix_configs_and_pbuffers_work() {
+    let (display, request, mut height) = (XOpenDisplay(null()), [RED_SIZE, 8, DRAWABLE_TYPE, PBUFFER_BIT | 1, 0], 0);
+    let chosen = *glXChooseFBConfigSGIX(display, 0, request.as_ptr(), &mut 0);
+    let config = glXGetFBConfigFromVisualSGIX(display, glXGetVisualFromFBConfigSGIX(display, chosen));
+    let session = Session { display, config, context: glXCreateContextWithConfigSGIX(display, config, RGBA_TYPE, 0, 1) };
+    let pbuffer = glXCreateGLXPbufferSGIX(display, config, 9, 5, null());
+    glXQueryGLXPbufferSGIX(display, pbuffer, HEIGHT, &mut height);
+    assert_eq!(height, 5);
+    session.draw_in(pbuffer);
+    clear(GREEN);
+    expect_pixel(8, 4, GREEN);
 }
 
 unsafe fn x_fonts_become_lists() {
@@ -321,8 +364,8 @@ unsafe fn unusual_configs_are_offered() {
     }
 }
 
-unsafe fn a_pixmap_becomes_a_texture() {
-    let pixmap = Drawable::pixmap(8, 8);
+/// A context that draws with the texel near the top of a texture, and the pixmap as GLX knows it.
+unsafe fn sampling_top_of(pixmap: &Drawable) -> (Session, usize) {
     let request = [RED_SIZE, 8, DOUBLEBUFFER, 0, DRAWABLE_TYPE, PIXMAP_BIT | PBUFFER_BIT, BIND_TO_TEXTURE_RGB, 1];
     let (session, mut is_inverted) = (Session::on(XOpenDisplay(null()), &request, 0), 0);
     glXGetFBConfigAttrib(session.display, session.config, Y_INVERTED, &mut is_inverted);
@@ -332,6 +375,25 @@ unsafe fn a_pixmap_becomes_a_texture() {
     texture_2d(1, 1, &[BLACK]);
     gl::Enable(gl::TEXTURE_2D);
     gl::TexCoord2f(0.5, if is_inverted == 0 { 0.9 } else { 0.1 });
+    (session, source)
+}
+
+/// Compositors that were written for GPUs bind a window's pixmap once.
+unsafe fn a_bound_pixmap_is_followed() {
+    let pixmap = Drawable::pixmap(8, 8);
+    let (session, source) = sampling_top_of(&pixmap);
+    glXBindTexImageEXT(session.display, source, FRONT_LEFT, null());
+    for top in [GREEN, BLUE] {
+        pixmap.fill_from_top(4, top);
+        gl::Finish();
+        gl::Rectf(-1.0, -1.0, 1.0, 1.0);
+        expect_everywhere(top);
+    }
+}
+
+unsafe fn a_pixmap_becomes_a_texture() {
+    let pixmap = Drawable::pixmap(8, 8);
+    let (session, source) = sampling_top_of(&pixmap);
     for top in [GREEN, BLUE] {
         pixmap.fill_from_top(8, RED);
         pixmap.fill_from_top(4, top);

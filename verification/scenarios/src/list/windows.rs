@@ -15,7 +15,8 @@ crate::scenarios! {
         a_multisampled_window_is_resolved,
         a_closed_window_loses_only_its_surface, a_window_takes_a_second_surface, pixmaps_are_drawn_to_and_copied_to,
         a_window_may_go_straight_after_any_swap, a_finished_frame_is_in_its_window,
-        a_buffer_ages_until_its_window_is_resized, damage_is_added_to_what_the_window_lacks;
+        a_buffer_ages_until_its_window_is_resized, damage_is_added_to_what_the_window_lacks,
+        a_pixmap_becomes_an_image;
     X11 "GL_VERSION_3_3": an_srgb_window_encodes;
 }
 
@@ -77,6 +78,27 @@ fn expect_flag(drawable: &Drawable, width: i16, height: i16) {
     drawable.expect_soon(0, 0, GREEN);
     for (x, y) in [(width - 1, 0), (0, height - 1), (width - 1, height - 1)] {
         drawable.expect_soon(x, y, BLUE);
+    }
+}
+
+unsafe fn a_pixmap_becomes_an_image() {
+    let (window, pixmap) = (Drawable::window(SIDE as u16, SIDE as u16), Drawable::pixmap(8, 8));
+    let session = Session::new(Api::Es3, &[]);
+    session.draw_in(&window, &[]);
+    pixmap.fill_from_top(8, RED);
+    let create = || egl::CreateImageKHR(session.display, null_mut(), egl::NATIVE_PIXMAP_KHR, pixmap.id as usize as _, null());
+    let image = create();
+    assert_eq!((create(), egl::GetError()), (null_mut(), egl::BAD_ACCESS));
+    texture_2d(1, 1, &[BLACK]);
+    gl::EGLImageTargetTexture2DOES(gl::TEXTURE_2D, image);
+    fragment_program("uniform sampler2D picture; out vec4 result; void main() { result = texture(picture, coordinate); }");
+    // A pixmap's top row is an image's first.
+    for top in [GREEN, BLUE] {
+        pixmap.fill_from_top(4, top);
+        swap();
+        draw_everywhere();
+        expect_pixel(0, 0, top);
+        expect_pixel(0, SIDE - 1, RED);
     }
 }
 

@@ -1,6 +1,6 @@
 //! One of a window's buffers: the server writes it, and the window system reads it.
 
-use super::{DmaBuf, DmaBufNeeds, Error, Frame, NativeBuffer, Output, export, frame::Request};
+use super::{DmaBuf, DmaBufNeeds, Error, Frame, NativeBuffer, Output, frame::Request};
 use mgpipe_core::{
     Format, Handle, calls,
     capabilities::Features,
@@ -132,19 +132,18 @@ impl Buffer {
         texture: Handle<kind::Texture>,
         rotation: Rotation,
     ) -> Arrival {
-        connection.pipe.count("frame_copies", self.native.is_copied().into());
+        // One puts it in its buffer. The server's counts come too late to belong to their frames.
+        connection.pipe.count("frame_copies", 1 + u64::from(self.native.is_copied()));
         let Backing::Surface { surface, takes_fences } = &self.backing else {
-            // It is read, sent, and put in its buffer. The server counts only the copies to its surfaces.
-            connection.pipe.count("frame_copies", 3);
+            // Before that, it is read and sent.
+            connection.pipe.count("frame_copies", 2);
             return Arrival::Returned(Request::send(device, connection, texture, rotation.turn(self.size)), rotation);
         };
         connection.pipe.present(&calls::Present { surface: *surface, texture, rotation, ..Default::default() });
         if !takes_fences.load(Ordering::Relaxed) {
             return Arrival::Written;
         }
-        let reply = device.inbox.expect_reply_and_handle(0);
-        connection.pipe.export_fence(&calls::ExportFence { reply: reply.slot() });
-        Arrival::Fenced(reply)
+        Arrival::Fenced(connection.request_sync_file())
     }
 
     /// Waits until the frame that `fence` follows can be shown, and says whether it can.
@@ -152,7 +151,7 @@ impl Buffer {
         let is_written = || device.wait_for(fence, WaitReason::Present, None) && !device.inbox.is_lost();
         match (arrival, &self.backing) {
             (Arrival::Fenced(reply), Backing::Surface { takes_fences, .. }) => {
-                let Some((_, file)) = export::receive(device, reply, WaitReason::Present) else { return is_written() };
+                let Some((_, file)) = device.receive_descriptor(reply, WaitReason::Present) else { return is_written() };
                 let is_added = self.native.add_fence(file.as_fd());
                 takes_fences.store(is_added, Ordering::Relaxed);
                 is_added || is_written()

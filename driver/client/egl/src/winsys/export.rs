@@ -2,7 +2,7 @@
 
 use mgpipe_core::{Format, Handle, calls, kind, limits::MODIFIERS, resource::ImageLayout};
 use mgpipe_gl::Device;
-use mgpipe_pipe::{PendingReply, WaitReason};
+use mgpipe_pipe::WaitReason;
 use std::{os::fd::OwnedFd, sync::Arc};
 
 /// The dma-bufs that a window system takes for a window.
@@ -31,13 +31,6 @@ pub struct DmaBuf {
     pub layout: ImageLayout,
 }
 
-/// Waits for a reply that comes with a descriptor.
-pub(super) fn receive(device: &Device, reply: PendingReply, reason: WaitReason) -> Option<(Vec<u8>, OwnedFd)> {
-    device.waiter.wait(reason, None, &|| device.inbox.is_answered(&reply));
-    let (bytes, handle) = device.inbox.take_reply_and_handle(reply)?;
-    Some((bytes, *handle?.downcast().ok()?))
-}
-
 impl DmaBuf {
     /// Has the server make `surface` with one of `modifiers`. The handle is in use afterwards, even if it could not.
     pub(super) fn export(
@@ -57,7 +50,7 @@ impl DmaBuf {
             ..Default::default()
         };
         device.lock().pipe.export_surface(&call, modifiers);
-        let (bytes, descriptor) = receive(device, reply, WaitReason::RoundTrip)?;
+        let (bytes, descriptor) = device.receive_descriptor(reply, WaitReason::RoundTrip)?;
         // A compositor ends the program's connection for a modifier that it did not offer.
         let layout = ImageLayout::read(&bytes).filter(|layout| modifiers.contains(&layout.modifier))?;
         Some(Self { descriptor, size, layout })

@@ -26,6 +26,21 @@ impl Frame {
         Self { size, bytes: bytes.collect() }
     }
 
+    /// A picture of blue, green, red and alpha bytes, with the top row first.
+    pub fn from_blue_first(size: [u32; 2], bytes: Vec<u8>) -> Self {
+        Self { size, bytes: Self { size, bytes }.flipped(true) }
+    }
+
+    /// Its bytes, with the top row first.
+    pub(super) fn into_top_first(self) -> Vec<u8> {
+        self.flipped(false)
+    }
+
+    fn flipped(mut self, swaps_red_and_blue: bool) -> Vec<u8> {
+        mgpipe_pixels::flip_frame(&mut self.bytes, self.size[0].max(1) as usize * size_of::<Pixel>(), swaps_red_and_blue);
+        self.bytes
+    }
+
     pub(super) fn size(&self) -> [u32; 2] {
         self.size
     }

@@ -15,6 +15,7 @@ mod export;
 mod frame;
 mod native;
 mod pace;
+mod pixmap;
 mod presenter;
 mod surface;
 mod swapchain;
@@ -25,8 +26,9 @@ pub use context::{Binding, Context, current, is_version, make_current, release_c
 pub use display::Display;
 pub use export::{DmaBuf, DmaBufNeeds};
 pub use frame::Frame;
-pub use native::{DisplayTraits, Gone, NativeBuffer, NativeDisplay, NativeDrawable, NativeVisual, Output};
+pub use native::{ContentsWatcher, DisplayTraits, Gone, NativeBuffer, NativeDisplay, NativeDrawable, NativeVisual, Output};
 pub use pace::USUAL_REFRESH;
+pub use pixmap::{pixmap_image, reload_pixmap};
 pub use surface::{Surface, Target};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

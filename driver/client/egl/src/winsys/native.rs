@@ -71,6 +71,9 @@ pub trait NativeDisplay: Send + Sync {
     fn terminate(&self) {}
 }
 
+/// Reads what a pixmap holds, from any thread.
+pub type ContentsWatcher = Box<dyn Fn() -> Option<Frame> + Send>;
+
 /// A native window or pixmap. Only the program's threads use it.
 pub trait NativeDrawable: Send + Sync {
     /// The number that the program knows it by.
@@ -94,6 +97,11 @@ pub trait NativeDrawable: Send + Sync {
 
     /// What it holds, if that can be read.
     fn contents(&self) -> Option<Frame> {
+        None
+    }
+
+    /// The means to go on reading it, even after the program has closed its display, if there are any.
+    fn watch_contents(&self) -> Option<ContentsWatcher> {
         None
     }
 }

@@ -212,6 +212,7 @@ impl Surface {
         // Asking the window system now overlaps its answer with the device's work.
         let followed = self.follow_size(&mut state);
         drop(state);
+        device.await_submission();
         throttle.wait(&device).and(followed)
     }
 

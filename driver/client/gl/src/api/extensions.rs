@@ -2,6 +2,7 @@
 
 use mgpipe_core::Format;
 use mgpipe_core::capabilities::{Capabilities, Features as Ability, FormatUsage};
+use mgpipe_core::sharing::Sharing;
 use mgpipe_core::state::Stage;
 
 use crate::api::features::*;
@@ -415,8 +416,6 @@ extensions! {
     NV_read_depth: ES;
     NV_read_depth_stencil: ES;
     NV_read_stencil: ES;
-    OES_EGL_image: ALL | ES_1;
-    OES_EGL_sync: ES | ES_1;
     OES_depth24: ES | ES_1;
     OES_fbo_render_mipmap: ES | ES_1;
     OES_packed_depth_stencil: ES | ES_1;
@@ -424,6 +423,17 @@ extensions! {
     OES_rgb8_rgba8: ES | ES_1;
     OES_stencil8: ES | ES_1;
     OES_surfaceless_context: ES | ES_1;
+
+    // What is shared with EGL, and with other processes.
+    EXT_EGL_image_storage: DESKTOP | ES_3_0;
+    EXT_memory_object: ALL if caps.shares(Sharing::OPAQUE_MEMORY);
+    EXT_memory_object_fd: ALL if caps.shares(Sharing::OPAQUE_MEMORY);
+    EXT_semaphore: ALL if caps.shares(Sharing::SEMAPHORES);
+    EXT_semaphore_fd: ALL if caps.shares(Sharing::SEMAPHORES);
+    OES_EGL_image: ALL | ES_1;
+    OES_EGL_image_external: ES;
+    OES_EGL_image_external_essl3: ES_3_0;
+    OES_EGL_sync: ES | ES_1;
 }
 
 /// Whether fragment shaders have the storage blocks, the buffer of counters and the images that Android asks for.

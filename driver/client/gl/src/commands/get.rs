@@ -1,7 +1,7 @@
 //! `glGet*` and the strings. Each module lists its own state in a `state_table!`.
 
 use super::{
-    buffer, compat, debug, draw, enable, feedback, fragment, framebuffer, pixel, program, query, raster, texture,
+    buffer, compat, debug, draw, enable, external, feedback, fragment, framebuffer, pixel, program, query, raster, texture,
     vertex, viewport,
 };
 use crate::emit::pixel::read_ahead;
@@ -29,6 +29,7 @@ const TABLES: &[Table] = &[
     vertex::binding::get_value,
     compat::get_value,
     debug::get_value,
+    external::get_value,
     context_state,
 ];
 

@@ -8,6 +8,7 @@ pub mod debug;
 pub mod draw;
 pub mod egl_image;
 pub mod enable;
+pub mod external;
 pub mod feedback;
 pub mod fragment;
 pub mod framebuffer;

@@ -7,7 +7,7 @@ use mgpipe_pipe::WaitReason;
 use crate::connection::Fence;
 use crate::emit::buffer::persistent;
 use crate::emit::prelude::*;
-use crate::emit::sync::{end_frame, settle, submit};
+use crate::emit::sync::{end_frame, publish, settle, submit};
 use crate::emit::window;
 use crate::state::framebuffer;
 use crate::state::sync::{Promised, Sync};
@@ -35,7 +35,7 @@ fn show_front_buffer(ctx: &mut Context) {
 
 #[doc(alias = "glFlush")]
 pub fn flush(ctx: &mut Context) {
-    submit(ctx);
+    publish(ctx);
     show_front_buffer(ctx);
     if !ctx.state.draw_window.as_ref().is_some_and(|window| window.borrow().swaps) {
         end_frame(ctx);
@@ -85,7 +85,7 @@ fn fence_of(state: &GlState, sync: usize) -> Result<Fence> {
 pub fn fence_sync(ctx: &mut Context, condition: u32, flags: u32) -> Result<u32> {
     require(condition == gl::SYNC_GPU_COMMANDS_COMPLETE, InvalidEnum("unknown condition"))?;
     require(flags == 0, InvalidValue("the flags are not zero"))?;
-    let fence = submit(ctx);
+    let fence = publish(ctx);
     let name = ctx.state.syncs.promised.pop().unwrap_or_else(|| ctx.state.shared.syncs.reserve());
     ctx.state.shared.syncs.insert_in(ctx.state.syncs.spares.pop(), name, Sync(fence));
     ctx.state.syncs.has_fenced = true;

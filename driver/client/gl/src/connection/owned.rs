@@ -9,7 +9,7 @@ use mgpipe_pipe::Minted;
 use super::Connection;
 
 impl Connection {
-    pub(super) fn own<K: Destructible>(&self, handle: Handle<K>) -> Owned<K> {
+    pub(crate) fn own<K: Destructible>(&self, handle: Handle<K>) -> Owned<K> {
         let guard = QueueOnDrop { object: K::erase(handle), queue: Rc::clone(&self.destruction_queue) };
         Owned { handle, _guard: Rc::new(guard) }
     }
@@ -44,8 +44,10 @@ macro_rules! destructible {
             }
 
             fn destroy(self, connection: &mut Connection) {
-                if let Self::Query(query) = self {
-                    connection.inbox.forget_query(query);
+                match self {
+                    Self::Query(query) => connection.inbox.forget_query(query),
+                    Self::Texture(texture) if !connection.dma_bufs.is_empty() => _ = connection.dma_bufs.remove(&texture),
+                    _ => {}
                 }
                 match self {$(
                     Self::$kind($field) => {

@@ -13,6 +13,7 @@ pub mod prelude;
 pub mod program;
 pub mod query;
 pub mod render;
+pub mod sharing;
 pub mod sync;
 pub mod texture;
 pub mod tracker;

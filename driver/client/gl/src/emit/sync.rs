@@ -1,5 +1,7 @@
 //! Flushes, and the end of a frame that is not presented.
 
+use mgpipe_pipe::WaitReason;
+
 use super::buffer::persistent;
 use super::compat::immediate;
 use super::{program, tracker};
@@ -17,6 +19,17 @@ pub fn submit(ctx: &mut Context) -> Fence {
     settle(ctx);
     persistent::store_all(ctx);
     ctx.connection.flush()
+}
+
+/// As [`submit`], for a flush that other processes may rely on. It may let go of the lock.
+pub fn publish(ctx: &mut Context) -> Fence {
+    let fence = submit(ctx);
+    if ctx.state.device.is_sharing()
+        && let Some(reply) = ctx.connection.request_submission(&ctx.state.device)
+    {
+        ctx.wait(|device| device.receive_descriptor(reply, WaitReason::RoundTrip));
+    }
+    fence
 }
 
 /// Marks the end of a frame, for a program that swaps no buffers.

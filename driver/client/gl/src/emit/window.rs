@@ -130,11 +130,13 @@ impl Window {
             texture: None,
             swaps: false,
             back_is_shown: false,
+            is_blank: true,
         })
     }
 
     /// The texture of a colour buffer. A new front buffer starts as the back one, which swaps preserve.
     pub fn color(&mut self, connection: &mut Connection, side: Side) -> Result<Owned<kind::Texture>> {
+        self.is_blank = false;
         if side == Side::Back || !self.visual.double_buffered {
             self.back_is_shown = false;
             return Ok(self.back.clone());
@@ -169,6 +171,15 @@ impl Window {
 
     /// Takes over what an earlier size's buffers hold, where the two overlap. Pixels keep their GL coordinates.
     pub fn inherit(&mut self, connection: &mut Connection, old: &mut Self) {
+        // Many programs resize a window before they draw. A driver may have to compile a shader for a first blit.
+        if !old.is_blank {
+            self.copy_overlap(connection, old);
+        }
+        (self.owner, self.swaps, self.back_is_shown) = (old.owner.take(), old.swaps, old.back_is_shown);
+        self.is_blank = old.is_blank;
+    }
+
+    fn copy_overlap(&mut self, connection: &mut Connection, old: &Self) {
         let overlap = [0, 1].map(|axis| self.size[axis].min(old.size[axis]));
         let front = old.front.as_ref().and_then(|_| self.color(connection, Side::Front).ok());
         for (source, target) in [(&old.back, &self.back)].into_iter().chain(old.front.iter().zip(&front)) {
@@ -187,7 +198,6 @@ impl Window {
             let rows = self.accumulation.chunks_mut(width.max(1)).zip(old.accumulation.chunks(old.size[0] as usize));
             rows.for_each(|(target, source)| target[..kept].copy_from_slice(&source[..kept]));
         }
-        (self.owner, self.swaps, self.back_is_shown) = (old.owner.take(), old.swaps, old.back_is_shown);
     }
 
     /// Gives the front buffer, if there is one, the contents of the back one.

@@ -244,6 +244,7 @@ impl Deferral {
                         shadow.window.as_ref().filter(|window| window.is_bound && [name(0), name(1)] == [0; 2]);
                     window.is_none_or(|window| window.known_sizes.contains(&[name(2), name(3)])) && call.push(&[])
                 }
+                Self::Flush | Self::Fence if shadow.is_sharing => false,
                 Self::Flush => {
                     let may_show = shadow.window.as_ref().is_some_and(|window| window.may_draw_to_front);
                     return if !may_show && call.push(&[]) { Outcome::Flushed(0) } else { Outcome::Declined };

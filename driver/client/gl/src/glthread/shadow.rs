@@ -90,6 +90,8 @@ pub struct Shadow {
     /// Between `glBegin` and `glEnd`, the calls that the shadow follows would fail.
     pub may_be_in_primitive: bool,
     pub may_call_lists: bool,
+    /// Whether other processes may rely on a flush.
+    pub is_sharing: bool,
     pub has_callback: bool,
     /// Whether only generated names can be bound.
     pub is_core: bool,
@@ -151,6 +153,7 @@ impl Shadow {
         self.unpack = state.pixels.unpack;
         self.may_be_in_primitive = state.open_gates & gate::IN_PRIMITIVE != 0;
         self.may_call_lists = !state.shared.lists_need_caller.get();
+        self.is_sharing = state.device.is_sharing();
         self.is_core = state.has(CORE);
         (self.texture_units, self.texture_size) = (texture::unit_count(state) as u32, state.limits().texture_size);
     }

@@ -7,6 +7,7 @@ pub mod convert;
 pub mod debug;
 pub mod draw;
 pub mod enable;
+pub mod external;
 pub mod feedback;
 pub mod fragment;
 pub mod framebuffer;
@@ -74,6 +75,7 @@ pub struct Shared {
     pub buffers: Names<buffer::storage::Buffer>,
     pub buffer_watch: buffer::Watch,
     pub syncs: Names<sync::Sync>,
+    pub external: external::Shared,
     pub textures: texture::Shared,
     pub framebuffers: framebuffer::Shared,
     pub programs: program::Shared,

@@ -91,6 +91,8 @@ pub struct Window {
     pub swaps: bool,
     /// Whether the back buffer is known to hold the frame that was last swapped.
     pub back_is_shown: bool,
+    /// Whether none of its buffers has been used yet.
+    pub is_blank: bool,
 }
 
 impl Window {

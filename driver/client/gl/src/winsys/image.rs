@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::drawable::Drawable;
 use super::{GlContext, with_current};
 use crate::commands::egl_image::mutable_texture;
-use crate::connection::Device;
+use crate::connection::{Connection, Device};
 use crate::emit::prelude::*;
 use crate::emit::sync;
 use crate::state::Shared;
@@ -39,6 +39,22 @@ pub enum ImageError {
 pub struct SharedImage {
     device: Arc<Device>,
     number: usize,
+}
+
+impl SharedImage {
+    pub(super) fn new(device: &Arc<Device>, connection: &mut Connection, number: usize, image: Image) -> Self {
+        connection.images.insert(number, Box::new(image));
+        Self { device: Arc::clone(device), number }
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// The connection is the proof that the lock is held.
+    pub(super) fn image(&self, connection: &Connection) -> Option<Image> {
+        connection.images.get(&self.number)?.downcast_ref().cloned()
+    }
 }
 
 impl Drop for SharedImage {
@@ -88,8 +104,7 @@ impl GlContext {
         if connection.images.values().filter_map(|shared| shared.downcast_ref()).any(|shared| is_same(shared, &image)) {
             return Err(ImageError::Taken);
         }
-        connection.images.insert(number, Box::new(image));
-        Ok(SharedImage { device: Arc::clone(&self.device), number })
+        Ok(SharedImage::new(&self.device, &mut connection, number, image))
     }
 }
 
@@ -109,15 +124,14 @@ impl Drawable {
         if !has_alpha && surface.format.base.channels()[3] {
             surface.format = InternalFormat::named(if surface.stored.is_srgb() { gl::SRGB8 } else { gl::RGB8 })?;
         }
-        let image = Image::new(surface.level_size(), surface.format.name, surface.format);
-        Some(Image { surface: Some(surface), ..image })
+        Some(Image::of(surface))
     }
 
     /// Makes the colour buffer the only image of the calling thread's 2D texture. With no context it does nothing.
     pub fn bind_to_texture(&self, has_alpha: bool) -> std::result::Result<(), ImageError> {
         let outcome = self.with_context(|ctx| {
             sync::settle(ctx);
-            let (Ok(texture), true) = (mutable_texture(&ctx.state), self.bound_texture(ctx).is_none()) else {
+            let (Ok(texture), true) = (mutable_texture(&ctx.state, TextureTarget::Plane), self.bound_texture(ctx).is_none()) else {
                 return Some(Err(ImageError::Taken));
             };
             let image = self.color_image(ctx, has_alpha)?;

@@ -1,6 +1,7 @@
 //! What a window system (EGL, GLX) asks of the front end: contexts, their default framebuffers, and fences.
 
 pub mod drawable;
+pub mod external;
 pub mod image;
 
 use std::cell::RefCell;
@@ -9,6 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::commands::compat::stack;
 use crate::commands::{self, viewport};
 use crate::connection::{ContextLock, Device, Fence};
 use crate::emit::buffer::persistent;
@@ -17,6 +19,7 @@ use crate::emit::sync;
 use crate::emit::window::WindowSystem;
 use crate::entry;
 use crate::glthread::{self, CURRENT, ThreadedContext};
+use crate::state::compat::stack::Saved;
 use crate::state::{Request, Shared, framebuffer, versions};
 use drawable::Drawable;
 
@@ -80,6 +83,49 @@ impl GlContext {
     pub fn device(&self) -> &Arc<Device> {
         &self.device
     }
+
+    /// Runs `action` on the context under the lock, unless a thread has it current.
+    fn while_idle<T>(&self, action: impl FnOnce(&mut Context) -> T) -> Option<T> {
+        (!self.is_current.swap(true, Ordering::Acquire)).then_some(())?;
+        // SAFETY: setting `is_current` gave this thread the context.
+        let ctx = unsafe { self.threaded.catch_up() };
+        ctx.enter_thread();
+        ctx.lock();
+        let outcome = action(Locked(ctx).0);
+        self.is_current.store(false, Ordering::Release);
+        Some(outcome)
+    }
+
+    /// Gives `target` this context's state in the groups of `glPushAttrib`. No other thread may have either current,
+    /// and nor may this one have `target`.
+    pub fn copy_state(&self, target: &Self, groups: u32) -> std::result::Result<(), ContextError> {
+        /// State on its way between two holdings of the lock.
+        struct Parcel(Saved);
+
+        // SAFETY: it stays on this thread, and its shared objects are reached only under the lock.
+        unsafe impl Send for Parcel {}
+
+        if !Arc::ptr_eq(&self.device, &target.device) || self.device.inbox.is_inherited() {
+            return Err(ContextError::Mismatch);
+        }
+        glthread::catch_up();
+        let shares_textures = Rc::ptr_eq(&self.shared, &target.shared);
+        let save = |ctx: &mut Context| {
+            sync::submit(ctx);
+            Parcel(stack::save(&mut ctx.state, groups))
+        };
+        let is_ours = std::ptr::eq(CURRENT.get(), &**self.threaded);
+        let mut parcel = Some(if is_ours { with_current(save) } else { self.while_idle(save) }.ok_or(ContextError::Busy)?);
+        let copied = target.while_idle(|ctx| {
+            let Some(Parcel(mut saved)) = parcel.take() else { return };
+            saved.textures.take_if(|_| !shares_textures);
+            // The target's framebuffer may lack the source's buffers, and then keeps its own.
+            let _ = stack::restore(ctx, saved);
+        });
+        let _lock = self.device.lock();
+        drop(parcel);
+        copied.ok_or(ContextError::Busy)
+    }
 }
 
 impl Drop for GlContext {
@@ -118,7 +164,7 @@ struct Current(Arc<GlContext>);
 impl Drop for Current {
     fn drop(&mut self) {
         with_current(|ctx| {
-            sync::submit(ctx);
+            sync::publish(ctx);
             (ctx.state.draw_window, ctx.state.read_window) = (None, None);
             ctx.leave_thread();
         });
@@ -132,18 +178,18 @@ thread_local! {
     static OWNER: ManuallyDrop<RefCell<Option<Current>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
+/// Unlocks a context, even after a panic.
+struct Locked<'a>(&'a mut Context);
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.0.unlock();
+    }
+}
+
 /// Runs `action` on the calling thread's context, under the lock. Nothing happens if there is none, or if it is a
 /// parent process's. `Send` keeps references to shared objects from leaving the lock.
 pub fn with_current<T: Send>(action: impl FnOnce(&mut Context) -> T + Send) -> Option<T> {
-    /// Unlocks even if `action` panics.
-    struct Locked<'a>(&'a mut Context);
-
-    impl Drop for Locked<'_> {
-        fn drop(&mut self) {
-            self.0.unlock();
-        }
-    }
-
     // SAFETY: see `CURRENT`. A window system's calls are never inside a GL call.
     let ctx = unsafe { CURRENT.get().as_ref().map(|threaded| threaded.catch_up()) }
         .filter(|ctx| !ctx.state.device.inbox.is_inherited())?;
@@ -194,7 +240,7 @@ pub fn make_current(
 
 /// Submits the work of the calling thread's context. Returns a fence after it, unless there is no context.
 pub fn flush_current() -> Option<Fence> {
-    with_current(sync::submit)
+    with_current(sync::publish)
 }
 
 /// Waits for the work of the calling thread's context. Says whether there is one, and it is live.

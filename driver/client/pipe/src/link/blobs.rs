@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mgpipe_core::limits::BLOB_ALIGNMENT;
 use mgpipe_transport::control;
-use mgpipe_transport::os::{Os, Segment};
+use mgpipe_transport::os::{Handle, Os, Segment};
 use mgpipe_transport::plane::{blobs::BlobQueue, packet::Wire};
 
 use crate::SharedBlock;
@@ -37,6 +37,14 @@ impl Blobs {
             Way::Wire(wire) => {
                 wire.send(&control::Blob { length: blob.memory().len() as u32 }, Some(blob.handle())).is_ok()
             }
+        }
+    }
+
+    /// Hands over a dma-buf, a fence or opaque memory.
+    pub fn hand_over_descriptor(&self, descriptor: Handle) -> bool {
+        match &self.way {
+            Way::Queue(queue) => queue.push_descriptor(descriptor).is_some(),
+            Way::Wire(wire) => wire.send(&control::Descriptor::default(), Some(&*descriptor)).is_ok(),
         }
     }
 

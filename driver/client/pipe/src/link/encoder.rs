@@ -1,6 +1,7 @@
 //! The [`Pipe`] of every split topology: a link's sender, and the blobs that go beside it.
 
 use std::collections::VecDeque;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -86,6 +87,16 @@ impl Pipe for Encoder {
 
     fn hand_over(&mut self, blob: &Arc<dyn Segment>) -> bool {
         self.with_blobs(|blobs, _| blobs.hand_over(blob).then_some(())).is_some()
+    }
+
+    fn hand_over_descriptor(&mut self, descriptor: OwnedFd) -> bool {
+        // A blob that finds no room has a stand-in. A descriptor has none, so it waits.
+        if let Some(&oldest) = self.imports.front().filter(|_| self.imports.len() == blobs::PENDING)
+            && !self.receiver.end.is_inherited()
+        {
+            let _ = self.when_room(|ring, _| if ring.released()? > oldest { Ok(()) } else { Err(Error::Full) });
+        }
+        self.with_blobs(|blobs, _| blobs.hand_over_descriptor(Box::new(descriptor)).then_some(())).is_some()
     }
 
     fn count(&mut self, name: &'static str, amount: u64) {

@@ -31,6 +31,8 @@ pub struct Buffer {
     defined: u32,
     /// The client's memory, if that is its storage, which then can never be replaced.
     blob: Option<Box<Blob>>,
+    /// The host's object for the opaque memory that it lies in, which only the device can reach.
+    memory: Option<u32>,
     bounds: bounds::Bounds,
     mapping: Option<mapped::Mapping>,
     history: mapped::History,
@@ -40,7 +42,7 @@ impl Buffer {
     fn new(name: u32, size: u32, usage: u32, blob: Option<Blob>) -> Self {
         let defined = if blob.is_some() { size } else { 0 };
         let (bounds, history) = Default::default();
-        Self { name, size, usage, defined, blob: blob.map(Box::new), bounds, mapping: None, history }
+        Self { name, size, usage, defined, blob: blob.map(Box::new), memory: None, bounds, mapping: None, history }
     }
 }
 
@@ -69,9 +71,43 @@ impl Gles {
         self.gl.checked("an imported buffer", attach).inspect_err(|_| self.delete_buffer(buffer))
     }
 
+    /// Makes a buffer, to which `attach` gives opaque memory while it is bound for writing.
+    pub fn add_placed_buffer(
+        &mut self,
+        handle: Handle<kind::Buffer>,
+        size: u32,
+        attach: impl FnOnce(&Self) -> Result<u32>,
+    ) -> Result {
+        let name = self.generate_for_writing();
+        let memory = Some(attach(self).inspect_err(|_| self.gl.delete(Gl::DeleteBuffers, name))?);
+        self.buffers.insert(handle, Buffer { memory, defined: size, ..Buffer::new(name, size, gl::STATIC_DRAW, None) });
+        self.distrust_indices(handle);
+        Ok(())
+    }
+
+    /// The host's names of the buffers in opaque memory.
+    pub fn placed_buffers(&mut self) -> Vec<u32> {
+        self.buffers.values_mut().filter(|buffer| buffer.memory.is_some()).map(|buffer| buffer.name).collect()
+    }
+
+    /// Writes to a buffer that only the device can reach.
+    #[cold]
+    fn upload_by_copy(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) {
+        let (source, target) = (gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER);
+        self.pause_feedback();
+        self.bind_for_writing(call.buffer);
+        let staging = self.gl.generate(Gl::GenBuffers);
+        self.gl.BindBuffer(source, staging);
+        // SAFETY: the host copies exactly the bytes given, before it returns.
+        unsafe { self.gl.BufferData(source, bytes.len(), bytes.as_ptr(), gl::STREAM_COPY) };
+        self.gl.CopyBufferSubData(source, target, 0, call.offset as usize, bytes.len());
+        self.gl.delete(Gl::DeleteBuffers, staging);
+    }
+
     pub fn delete_buffer(&mut self, buffer: Handle<kind::Buffer>) {
         if let Some(buffer) = self.buffers.remove(buffer) {
             self.release_storage(buffer.name, buffer.mapping, buffer.size);
+            self.release_memory(buffer.memory);
         }
     }
 
@@ -129,6 +165,9 @@ impl Gles {
     }
 
     pub fn upload_buffer(&mut self, call: &WriteBuffer, bytes: Bulk<'_>) {
+        if self.buffers[call.buffer].memory.is_some() {
+            return self.upload_by_copy(call, bytes);
+        }
         let range = call.offset..call.offset + bytes.len() as u32;
         let goes_ahead = self.prepare_write(call, &range);
         if bytes.is_empty() || goes_ahead && self.write_in_place(call.buffer, call.offset, bytes) {
@@ -176,10 +215,10 @@ impl Gles {
         // Programs read what shaders stored with no barrier of their own, as desktop drivers let them.
         self.gl.MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
         let (gl, offset, own, other) = (&self.gl, range.offset, gl::COPY_WRITE_BUFFER, gl::COPY_READ_BUFFER);
-        if self.buffers[range.buffer].mapping.is_none() {
+        if let Buffer { mapping: None, memory: None, .. } = self.buffers[range.buffer] {
             return gl.lend_buffer(own, offset, range.size, reader);
         }
-        // The lasting map is only for writing, and there can be no second.
+        // The lasting map is only for writing, and there can be no second. Opaque memory has none at all.
         let copy = gl.generate(Gl::GenBuffers);
         gl.BindBuffer(other, copy);
         gl.allocate_buffer(other, range.size, gl::STREAM_READ);

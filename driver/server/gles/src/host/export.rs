@@ -1,4 +1,4 @@
-//! `EGL_MESA_image_dma_buf_export`, and `EGL_ANDROID_native_fence_sync`, which desktop drivers have too.
+//! `EGL_MESA_image_dma_buf_export`.
 
 use super::{Display, HostContext, egl::optional, owned_text};
 use crate::Loader;
@@ -14,7 +14,6 @@ use std::{
 };
 
 const GL_TEXTURE_2D: u32 = 0x30B1;
-const SYNC_NATIVE_FENCE: u32 = 0x3144;
 const DEVICE: i32 = 0x322C;
 /// `EGL_DRM_DEVICE_FILE_EXT` and `EGL_DRM_RENDER_NODE_FILE_EXT`.
 const NODE_FILES: [i32; 2] = [0x3233, 0x3377];
@@ -24,15 +23,12 @@ type Create = unsafe extern "system" fn(usize, HostContext, u32, usize, *const i
 type Destroy = unsafe extern "system" fn(usize, usize) -> u32;
 type Describe = unsafe extern "system" fn(usize, usize, &mut u32, &mut u32, *mut u64) -> u32;
 type Share = unsafe extern "system" fn(usize, usize, *mut i32, *mut u32, *mut u32) -> u32;
-type CreateSync = unsafe extern "system" fn(usize, u32, *const i32) -> usize;
-type ShareSync = unsafe extern "system" fn(usize, usize) -> i32;
 type QueryDisplay = unsafe extern "system" fn(usize, i32, &mut usize) -> u32;
 type QueryDevice = unsafe extern "system" fn(usize, i32) -> *const c_char;
 
 pub struct Exports {
     display: usize,
     images: (Create, Describe, Share, Destroy),
-    fences: Option<(CreateSync, ShareSync, Destroy)>,
     /// The numbers of the GPU's device nodes, where they are known.
     pub nodes: Vec<u64>,
 }
@@ -45,11 +41,6 @@ impl Exports {
         (has("EGL_MESA_image_dma_buf_export") && has("EGL_KHR_gl_texture_2D_image")).then_some(())?;
         // SAFETY: the types are those of the extensions' texts, and EGL returns null or a C string.
         unsafe {
-            let fences = || {
-                let (create, destroy) =
-                    (optional(loader, c"eglCreateSyncKHR")?, optional(loader, c"eglDestroySyncKHR")?);
-                Some((create, optional(loader, c"eglDupNativeFenceFDANDROID")?, destroy))
-            };
             let node = |name| {
                 let mut device = 0;
                 (optional::<QueryDisplay>(loader, c"eglQueryDisplayAttribEXT")?(display.handle, DEVICE, &mut device)
@@ -66,14 +57,9 @@ impl Exports {
                     optional(loader, c"eglExportDMABUFImageMESA")?,
                     optional(loader, c"eglDestroyImageKHR")?,
                 ),
-                fences: has("EGL_ANDROID_native_fence_sync").then(fences).flatten(),
                 nodes: NODE_FILES.into_iter().filter_map(node).collect(),
             })
         }
-    }
-
-    pub fn has_fences(&self) -> bool {
-        self.fences.is_some()
     }
 
     /// The dma-buf of a complete 2D texture, with its DRM format and its layout, if one holds all of its planes.
@@ -106,18 +92,5 @@ impl Exports {
         let first = files[0].take().filter(|_| is_shared)?;
         let is_whole = files.iter().flatten().all(|other| inode(other) == inode(&first));
         is_whole.then(|| (first.into(), format, ImageLayout { modifier: modifiers[0], ..layout }))
-    }
-
-    /// A sync file for the current context's work so far. It exists only once `flush` has submitted that.
-    pub fn fence(&self, flush: impl FnOnce()) -> Option<OwnedFd> {
-        let (create, share, destroy) = self.fences?;
-        // SAFETY: EGL checks its handles, and the descriptor is new.
-        unsafe {
-            let sync = Some(create(self.display, SYNC_NATIVE_FENCE, ptr::null())).filter(|&sync| sync != 0)?;
-            flush();
-            let number = share(self.display, sync);
-            destroy(self.display, sync);
-            (number >= 0).then(|| OwnedFd::from_raw_fd(number))
-        }
     }
 }

@@ -6,6 +6,7 @@ mod export;
 mod extensions;
 mod external;
 mod gles;
+mod sharing;
 
 pub use devices::HostDevice;
 pub use egl::{Display, HostContext};
@@ -13,6 +14,7 @@ pub use export::Exports;
 pub use extensions::Extensions;
 pub use external::ExternalBuffers;
 pub use gles::{Fence, Gl};
+pub use sharing::Imports;
 
 /// Declares a table of C functions, with a method for each. `[EXTENSION]` marks one that only that extension brings.
 ///

@@ -214,6 +214,7 @@ impl Device {
             line_width: self.line_widths(),
             anisotropy: if core.sampler_anisotropy == vk::TRUE { limits.max_sampler_anisotropy } else { 1.0 },
             lod_bias: limits.max_sampler_lod_bias,
+            sharing: self.has.sharing,
         }
     }
 

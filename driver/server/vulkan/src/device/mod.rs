@@ -36,7 +36,8 @@ pub(crate) struct Device {
     pub indirect_count: khr::draw_indirect_count::Device,
     pub push_descriptor: khr::push_descriptor::Device,
     pub render_pass2: khr::create_renderpass2::Device,
-    pub sync_files: Option<khr::external_semaphore_fd::Device>,
+    pub external_semaphores: khr::external_semaphore_fd::Device,
+    pub external_memory: khr::external_memory_fd::Device,
     pub instance: Instance,
 }
 
@@ -62,7 +63,8 @@ impl Device {
         Ok(Self {
             physical,
             properties,
-            sync_files: has.sync_files.then(|| khr::external_semaphore_fd::Device::new(loader, &raw)),
+            external_semaphores: khr::external_semaphore_fd::Device::new(loader, &raw),
+            external_memory: khr::external_memory_fd::Device::new(loader, &raw),
             has,
             // SAFETY: the device was made with this queue.
             queue: unsafe { raw.get_device_queue(family, 0) },
@@ -86,6 +88,12 @@ impl Device {
     #[inline]
     pub fn limits(&self) -> &vk::PhysicalDeviceLimits {
         &self.properties.limits
+    }
+
+    /// Whether others who use this driver wait for the fences of a dma-buf. NVIDIA's wait only for those they are given.
+    pub fn heeds_fences(&self) -> bool {
+        const NVIDIA: u32 = 0x10de;
+        self.has.sync_files && self.properties.vendor_id != NVIDIA
     }
 
     /// Whether images of `format` have all of `features`.

@@ -98,6 +98,11 @@ pub(crate) struct Dependency {
 }
 
 impl History {
+    /// That of an image which needs no barrier before a use in this layout.
+    pub fn settled(layout: Layout) -> Self {
+        Self { layout, ..Self::default() }
+    }
+
     #[inline]
     pub fn is_used_in(&self, pass: u64) -> bool {
         self.used_in == pass
@@ -209,6 +214,13 @@ impl Barriers {
                 .image(image)
                 .subresource_range(range),
         );
+    }
+
+    /// Adds a barrier that passes an image to or from another queue family.
+    pub fn add_handover(&mut self, barrier: vk::ImageMemoryBarrier<'static>) {
+        self.before |= Stage::ALL_COMMANDS;
+        self.after |= Stage::ALL_COMMANDS;
+        self.images.push(barrier);
     }
 
     /// Drops what is needless once the host has seen all earlier work finish: a fence makes its writes available, and

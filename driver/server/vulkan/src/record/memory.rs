@@ -33,6 +33,8 @@ pub(crate) struct Storage {
 pub(super) enum Backing {
     Allocated(Allocation),
     Imported(Imported),
+    /// Memory that another API has exported, which the host never maps.
+    Opaque(vk::DeviceMemory),
     Mirrored(Allocation, Arc<Mirror>),
 }
 
@@ -42,13 +44,14 @@ impl Storage {
         let allocation = match &*self.backing {
             Backing::Allocated(allocation) => allocation,
             Backing::Imported(imported) => return Some(imported.blob.bytes().cast()),
+            Backing::Opaque(_) => return None,
             Backing::Mirrored(_, mirror) => return Some(mirror.blob.bytes().cast()),
         };
         let is_coherent = allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
         allocation.mapped_ptr().filter(|_| is_coherent).map(NonNull::cast)
     }
 
-    /// Whether the client has the bytes mapped, so that a buffer can never move elsewhere.
+    /// Whether others reach the bytes where they are, so that a buffer can never move elsewhere.
     pub fn is_imported(&self) -> bool {
         !matches!(*self.backing, Backing::Allocated(_))
     }
@@ -64,7 +67,7 @@ impl Storage {
 
     /// Whether the host can read the bytes at the speed of ordinary memory.
     pub fn is_cached(&self) -> bool {
-        let Backing::Allocated(allocation) = &*self.backing else { return true };
+        let Backing::Allocated(allocation) = &*self.backing else { return self.is_mapped() };
         allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_CACHED)
     }
 
@@ -238,6 +241,7 @@ impl Memory {
             match *storage.backing {
                 Backing::Allocated(allocation) | Backing::Mirrored(allocation, _) => self.free(allocation),
                 Backing::Imported(imported) => self.device.free_memory(imported.memory, None),
+                Backing::Opaque(memory) => self.device.free_memory(memory, None),
             }
         }
     }

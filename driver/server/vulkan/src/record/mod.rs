@@ -13,6 +13,7 @@ mod mirror;
 mod pass;
 mod place;
 mod queue;
+mod sharing;
 mod uploads;
 
 pub(crate) use batch::{QuerySlot, Segment};
@@ -22,6 +23,7 @@ pub(crate) use memory::{Memory, Storage};
 pub(crate) use pass::{Attachments, Capture, Counting, DEPTH, Load, Pass, PassShape, RenderPass, STENCIL};
 pub(crate) use place::Place;
 pub(crate) use queue::Queue;
+pub(crate) use sharing::Loan;
 pub(crate) use uploads::Upload;
 
 use crate::{
@@ -51,6 +53,9 @@ pub(crate) struct Recorder {
     verbs: u32,
     /// Whether the client may read any buffer directly, once a batch has finished.
     pub has_imports: bool,
+    pub loans: Vec<Loan>,
+    /// What sync files are made of.
+    exported_semaphore: Option<vk::Semaphore>,
     device: Arc<Device>,
 }
 
@@ -67,6 +72,8 @@ impl Recorder {
             render_passes: Default::default(),
             verbs: 0,
             has_imports: false,
+            loans: Vec::new(),
+            exported_semaphore: None,
             device,
         })
     }
@@ -193,9 +200,14 @@ impl Recorder {
     pub fn submit(&mut self) -> Result {
         self.end_pass()?;
         self.verbs = 0;
-        if self.outside.is_none() && self.barriers.is_empty() && self.queue.held_bytes == 0 {
+        let has_semaphores = !self.queue.waits.is_empty() || !self.queue.signals.is_empty();
+        if self.outside.is_none() && self.barriers.is_empty() && self.queue.held_bytes == 0 && !has_semaphores {
             return Ok(());
         }
+        if self.loans.is_empty() { self.submit_recorded() } else { self.submit_loans() }
+    }
+
+    fn submit_recorded(&mut self) -> Result {
         if self.has_imports {
             // The uploads and barriers that are still gathered must come ahead of this one.
             self.outside()?;
@@ -224,6 +236,7 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
+        self.exported_semaphore.into_iter().for_each(|semaphore| self.queue.retire(semaphore));
         self.render_passes.drain().for_each(|(_, render_pass)| self.queue.retire_shared(render_pass));
     }
 }

@@ -34,6 +34,9 @@ pub(crate) struct Queue {
     pub measured: Vec<(Segment, u64)>,
     /// The memory that the current batch keeps from being reused.
     pub held_bytes: u64,
+    /// The semaphores that the current batch waits for, and those that it signals.
+    pub waits: Vec<vk::Semaphore>,
+    pub signals: Vec<vk::Semaphore>,
     pub memory: Memory,
     in_flight: VecDeque<Batch>,
     spare: Vec<Batch>,
@@ -53,6 +56,8 @@ impl Queue {
             finished_serial: 0,
             measured: Vec::new(),
             held_bytes: 0,
+            waits: Vec::new(),
+            signals: Vec::new(),
             memory,
             in_flight: VecDeque::new(),
             spare: Vec::new(),
@@ -127,6 +132,9 @@ impl Queue {
         (next.number, next.serial) = (self.current.number + 1, 0);
         let batch = std::mem::replace(&mut self.current, next);
         let info = vk::SubmitInfo::default().command_buffers(batch.commands());
+        let (waits, signals) = (std::mem::take(&mut self.waits), std::mem::take(&mut self.signals));
+        let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; waits.len()];
+        let info = info.wait_semaphores(&waits).wait_dst_stage_mask(&stages).signal_semaphores(&signals);
         self.memory.mirrors().for_each(|mirror| mirror.send());
         // SAFETY: the fence is unsignalled, and all that the commands use is kept until it is signalled.
         let submitted = unsafe { self.device.queue_submit(self.device.queue, &[info], batch.fence) };

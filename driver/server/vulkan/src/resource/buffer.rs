@@ -35,6 +35,11 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
+    /// One whose bytes are whatever the storage holds.
+    pub fn imported(storage: Storage, size: u32) -> Self {
+        Self { storage, renames: 0, size, defined: size, device_writes: 0..0, device_write_batch: 0 }
+    }
+
     /// Notes that the current batch writes `range`.
     pub fn note_device_write(&mut self, recorder: &Recorder, range: Range<u32>) {
         self.defined = self.defined.max(range.end);
@@ -245,10 +250,7 @@ impl Vulkan {
         let storage = Storage::import(&self.device, size, blob.clone())
             .or_else(|_| self.recorder.queue.memory.create_mirror(size, blob))?;
         self.recorder.tally.add(if storage.mirror().is_some() { Count::Mirrors } else { Count::Imports });
-        self.buffers.insert(
-            buffer,
-            Buffer { storage, renames: 0, size, defined: size, device_writes: 0..0, device_write_batch: 0 },
-        );
+        self.buffers.insert(buffer, Buffer::imported(storage, size));
         self.recorder.has_imports = true;
         Ok(())
     }

@@ -2,9 +2,11 @@
 
 mod blit;
 mod buffer;
+mod description;
 mod export;
 mod resolve;
 mod sampler;
+mod sharing;
 mod texture;
 mod transfer;
 mod view;

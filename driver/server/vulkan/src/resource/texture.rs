@@ -1,5 +1,6 @@
 //! Textures: their images, the layout of each level, and zeroing on first use.
 
+use super::{description::Description, sharing::Shared};
 use crate::{
     Vulkan,
     device::Device,
@@ -38,54 +39,43 @@ pub(crate) struct Texture {
     pub shape: TextureShape,
     pub levels: Vec<Level>,
     pub usage: vk::ImageUsageFlags,
+    /// Present if others use the image too.
+    pub shared: Option<Box<Shared>>,
     attachment_views: Vec<(Image, vk::ImageView)>,
     memory: ImageMemory,
 }
 
 enum ImageMemory {
     Allocated(Allocation),
-    Exported(vk::DeviceMemory),
+    External(vk::DeviceMemory),
 }
 
 impl Texture {
     pub fn new(device: &Device, queue: &mut Queue, shape: TextureShape) -> Result<Self> {
-        let mut usage = device.image_usage(shape.format);
-        if shape.usage.contains(TextureUsage::STORAGE) {
-            if shape.samples > 1 && device.has.core.shader_storage_image_multisample == vk::FALSE {
-                return Err(Failure::unsupported("shader stores to a multisample texture"));
-            }
-            usage |= vk::ImageUsageFlags::STORAGE;
-        }
-        let [width, height, z] = shape.size;
-        let (kind, depth, layers) = if shape.target == Target::Volume {
-            (vk::ImageType::TYPE_3D, z, 1)
-        } else {
-            (vk::ImageType::TYPE_2D, 1, z)
-        };
-        let mut info = vk::ImageCreateInfo::default()
-            .flags(image_flags(&shape, usage))
-            .image_type(kind)
-            .format(translate::format(shape.format))
-            .extent(vk::Extent3D { width, height, depth })
-            .mip_levels(shape.levels.into())
-            .array_layers(layers)
-            .samples(translate::samples(shape.samples))
-            .usage(usage);
-        // Naming the twins lets a driver keep the image compressed.
-        let twins = [shape.format.linear(), shape.format.srgb().unwrap_or(shape.format)].map(translate::format);
-        let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&twins);
-        if device.has.format_list && twins[0] != twins[1] && !shape.usage.contains(TextureUsage::REINTERPRET) {
-            info = info.push_next(&mut list);
-        }
-        let (raw, allocation) = queue.memory.create_image(&info)?;
-        let levels = vec![Level::default(); shape.levels.into()];
-        Ok(Self { raw, shape, levels, usage, attachment_views: Vec::new(), memory: ImageMemory::Allocated(allocation) })
+        let description = Description::of(device, &shape)?;
+        let (raw, allocation) = description.with_info(|info| queue.memory.create_image(&info))?;
+        Ok(Self::around(raw, ImageMemory::Allocated(allocation), shape, description.usage()))
     }
 
-    /// Takes over an image of one level, and the memory that it has to itself.
-    pub fn exported(raw: vk::Image, memory: vk::DeviceMemory, shape: TextureShape, usage: vk::ImageUsageFlags) -> Self {
-        let (levels, memory) = (vec![Level::default()], ImageMemory::Exported(memory));
-        Self { raw, shape, levels, usage, attachment_views: Vec::new(), memory }
+    /// Takes over an image, and the memory that it has to itself.
+    pub fn external(raw: vk::Image, memory: vk::DeviceMemory, shape: TextureShape, usage: vk::ImageUsageFlags) -> Self {
+        Self::around(raw, ImageMemory::External(memory), shape, usage)
+    }
+
+    fn around(raw: vk::Image, memory: ImageMemory, shape: TextureShape, usage: vk::ImageUsageFlags) -> Self {
+        let levels = vec![Level::default(); shape.levels.into()];
+        Self { raw, shape, levels, usage, shared: None, attachment_views: Vec::new(), memory }
+    }
+
+    /// Copies a level to a texture of the same shape, outside any pass.
+    pub fn copy_level(&mut self, device: &Device, recorder: &mut Recorder, level: u8, target: &mut Self) -> Result {
+        let from = self.use_level(device, recorder, level, Usage::SOURCE, false)?;
+        let to = target.use_level(device, recorder, level, Usage::TARGET, true)?;
+        let all = self.locate(level, self.shape.format.aspects(), [0; 3], self.shape.level_size(level));
+        let region = vk::ImageCopy::default().src_subresource(all.layers).dst_subresource(all.layers).extent(all.extent);
+        // SAFETY: the command buffer is outside a pass, and both images are ready and have one shape.
+        unsafe { device.cmd_copy_image(recorder.outside()?, self.raw, from, target.raw, to, &[region]) };
+        Ok(())
     }
 
     /// The layout for a draw's use whose best is `optimal`. Only the general layout lets shaders store.
@@ -112,7 +102,7 @@ impl Texture {
         }
     }
 
-    fn range(&self, level: u8) -> vk::ImageSubresourceRange {
+    pub fn range(&self, level: u8) -> vk::ImageSubresourceRange {
         vk::ImageSubresourceRange::default()
             .aspect_mask(translate::aspects(self.shape.format.aspects()))
             .base_mip_level(level.into())
@@ -122,6 +112,9 @@ impl Texture {
 
     /// Notes a use of `level`, by the render pass `pass` or else outside any, and gathers the barrier that it needs.
     pub fn note(&mut self, recorder: &mut Recorder, level: u8, usage: Usage, layout: Layout, pass: Option<u64>) {
+        if self.shared.is_some() {
+            self.note_shared(recorder, level, usage, layout);
+        }
         let Level { history, contents } = &mut self.levels[usize::from(level)];
         let old = history.layout;
         *contents = Contents::Defined;
@@ -230,7 +223,7 @@ impl Texture {
         queue.retire(self.raw);
         match self.memory {
             ImageMemory::Allocated(allocation) => queue.retire_memory(allocation),
-            ImageMemory::Exported(memory) => queue.retire(memory),
+            ImageMemory::External(memory) => queue.retire(memory),
         }
     }
 }
@@ -258,27 +251,6 @@ impl Located {
         let (vk::Offset3D { x, y, z }, vk::Extent3D { width, height, depth }) = (self.offset, self.extent);
         [self.offset, vk::Offset3D { x: x + width as i32, y: y + height as i32, z: z + depth as i32 }]
     }
-}
-
-fn image_flags(shape: &TextureShape, usage: vk::ImageUsageFlags) -> vk::ImageCreateFlags {
-    use vk::ImageCreateFlags as Flags;
-    let [width, height, layers] = shape.size;
-    let is_reinterpreted = shape.usage.contains(TextureUsage::REINTERPRET);
-    let could_be_cube = shape.target == Target::PlaneArray && width == height && layers >= 6 && shape.samples == 1;
-    let mut flags = Flags::empty();
-    if matches!(shape.target, Target::Cube | Target::CubeArray) || could_be_cube {
-        flags |= Flags::CUBE_COMPATIBLE;
-    }
-    if shape.target == Target::Volume && usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT) {
-        flags |= Flags::TYPE_2D_ARRAY_COMPATIBLE;
-    }
-    if shape.format.aspects() == Aspects::COLOR && (is_reinterpreted || shape.format.srgb().is_some()) {
-        flags |= Flags::MUTABLE_FORMAT;
-        if shape.usage.contains(TextureUsage::STORAGE) {
-            flags |= Flags::EXTENDED_USAGE;
-        }
-    }
-    flags
 }
 
 impl Vulkan {

@@ -38,6 +38,13 @@ impl TextureView {
         self.state.first_level..self.state.first_level + self.state.levels
     }
 
+    /// Follows its texture to another image. No pass may be open.
+    pub fn renew(&mut self, device: &Device, queue: &mut Queue, texture: &Texture) -> Result {
+        queue.retire(std::mem::replace(&mut self.raw, create_view(device, texture, &self.state)?));
+        (self.sampled, self.described) = Default::default();
+        Ok(())
+    }
+
     /// Readies the levels for the open pass. Gives `false` if the draw needs a new one.
     pub fn claim(
         &mut self,
@@ -83,13 +90,7 @@ impl TextureView {
         };
         let (pass, layout) = (recorder.pass_number, copy.layout(vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL));
         for level in levels {
-            let from = texture.use_level(device, recorder, level, Usage::SOURCE, false)?;
-            let to = copy.use_level(device, recorder, level, Usage::TARGET, true)?;
-            let all = texture.locate(level, texture.shape.format.aspects(), [0; 3], texture.shape.level_size(level));
-            let region =
-                vk::ImageCopy::default().src_subresource(all.layers).dst_subresource(all.layers).extent(all.extent);
-            // SAFETY: the command buffer is outside a pass, and both images are ready and have one shape.
-            unsafe { device.cmd_copy_image(recorder.outside()?, texture.raw, from, copy.raw, to, &[region]) };
+            texture.copy_level(device, recorder, level, copy)?;
             copy.note(recorder, level, Usage { stages, access: vk::AccessFlags::SHADER_READ }, layout, Some(pass));
         }
         (self.sampled, self.described) = ((pass, stages), (*view, layout));

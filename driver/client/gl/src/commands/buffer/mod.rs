@@ -23,7 +23,7 @@ pub fn set_binding(state: &mut GlState, target: Target, buffer: Option<Object<Bu
 
 /// The buffer that a command on `target` acts on.
 #[inline]
-fn bound(state: &GlState, target: Target) -> Result<Object<Buffer>> {
+pub(super) fn bound(state: &GlState, target: Target) -> Result<Object<Buffer>> {
     binding(state, target).ok_or(InvalidOperation("no buffer is bound to the target"))
 }
 

@@ -20,11 +20,15 @@ state_table! {
     }
 }
 
+pub fn save(state: &mut GlState, mask: u32) -> Saved {
+    lighting::store_tracked_color(state);
+    Saved::new(state, mask)
+}
+
 #[doc(alias = "glPushAttrib")]
 pub fn push(state: &mut GlState, mask: u32) -> Result {
     require(state.compat.stacks.server.len() < DEPTH, StackOverflow("the attribute stack is full"))?;
-    lighting::store_tracked_color(state);
-    let saved = Saved::new(state, mask);
+    let saved = save(state, mask);
     state.compat.stacks.server.push(saved);
     Ok(())
 }
@@ -62,7 +66,11 @@ fn restore_buffers(state: &mut GlState, saved: &Saved) -> Result {
 
 #[doc(alias = "glPopAttrib")]
 pub fn pop(ctx: &mut Context) -> Result {
-    let mut saved = ctx.state.compat.stacks.server.pop().ok_or(StackUnderflow("no attributes were pushed"))?;
+    let saved = ctx.state.compat.stacks.server.pop().ok_or(StackUnderflow("no attributes were pushed"))?;
+    restore(ctx, saved)
+}
+
+pub fn restore(ctx: &mut Context, mut saved: Saved) -> Result {
     lighting::store_tracked_color(&mut ctx.state);
     saved.restore(&mut ctx.state);
     if let Some(textures) = saved.textures.take() {

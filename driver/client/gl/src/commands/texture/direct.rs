@@ -14,15 +14,15 @@ fn target_of(texture: &Object<Texture>) -> TextureTarget {
 }
 
 /// A wrong target is the object's fault here, and not an enum's.
-fn for_object<T>(outcome: Result<T>) -> Result<T> {
+pub fn for_object<T>(outcome: Result<T>) -> Result<T> {
     outcome.map_err(|error| {
         if [ImageTarget::UNSUITED, parameter::NO_SAMPLER].contains(&error) { UNSUITED_TEXTURE } else { error }
     })
 }
 
-fn subject(texture: Object<Texture>) -> Subject {
+pub fn subject(texture: Object<Texture>) -> Subject {
     let at = ImageTarget::whole(target_of(&texture));
-    (texture, at)
+    (texture, at, None)
 }
 
 #[doc(alias = "glCreateTextures")]

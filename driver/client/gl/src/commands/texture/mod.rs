@@ -130,6 +130,9 @@ pub fn set_active(state: &mut GlState, unit: u32) -> Result {
 #[doc(alias = "glBindTexture")]
 pub fn bind(state: &mut GlState, target: TextureTarget, name: u32) -> Result {
     let unit = state.textures.active;
+    if target == TextureTarget::External {
+        super::egl_image::notice_binding(state, name);
+    }
     if state.textures.units[unit].textures[target as usize].answers_to(name) {
         return Ok(());
     }

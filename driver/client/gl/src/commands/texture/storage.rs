@@ -4,17 +4,18 @@ use super::bound;
 use super::definition::{Definition, IMMUTABLE};
 use super::validate::padded;
 use crate::emit::prelude::*;
+use crate::state::external::Place;
 use crate::state::pixel::format::{Base, InternalFormat};
 use crate::state::pixel::surface::Image;
 use crate::state::texture::object::Texture;
 use crate::state::texture::target::ImageTarget;
 
-/// The texture that a command acts on, and the target that it named or that the texture has.
-pub type Subject = (Object<Texture>, ImageTarget);
+/// The texture that a command acts on, the target that it named or that the texture has, and any memory for it.
+pub type Subject = (Object<Texture>, ImageTarget, Option<Place>);
 
-fn subject(state: &GlState, at: ImageTarget) -> Result<Subject> {
+pub fn subject(state: &GlState, at: ImageTarget) -> Result<Subject> {
     require(at.is_proxy || at == ImageTarget::whole(at.target), ImageTarget::UNSUITED)?;
-    Ok((bound(state, at.target), at))
+    Ok((bound(state, at.target), at, None))
 }
 
 fn sized_format(state: &GlState, name: u32) -> Result<&'static InternalFormat> {
@@ -23,16 +24,19 @@ fn sized_format(state: &GlState, name: u32) -> Result<&'static InternalFormat> {
 }
 
 /// Gives a texture `levels` levels for good.
-fn make_immutable(ctx: &mut Context, texture: &Object<Texture>, definition: &Definition, levels: u8) -> Result {
+fn make_immutable(ctx: &mut Context, texture: &Object<Texture>, definition: &Definition, levels: u8, place: Option<Place>) -> Result {
     definition.check_size(&ctx.state)?;
     require(texture.name() != 0, InvalidOperation("the default texture cannot be made immutable"))?;
     require(texture.borrow().immutable_levels == 0, IMMUTABLE)?;
-    texture.borrow_mut().define_immutable(ctx, levels, &definition.image)
+    let (format, target) = (definition.image.format, Some(definition.at.target));
+    let is_substituted = || format.storage(&ctx.state, target) != format.natural && format.base.is_color();
+    require(place.is_none() || !is_substituted(), InvalidOperation("the device shares no memory in this format"))?;
+    texture.borrow_mut().define_immutable(ctx, levels, &definition.image, place)
 }
 
 pub fn immutable<const N: usize>(
     ctx: &mut Context,
-    (texture, at): Subject,
+    (texture, at, place): Subject,
     levels: u32,
     format: u32,
     size: [u32; N],
@@ -47,7 +51,7 @@ pub fn immutable<const N: usize>(
         definition.set_proxy(&mut ctx.state, levels as u8, true);
         return Ok(());
     }
-    make_immutable(ctx, &texture, &definition, levels as u8)
+    make_immutable(ctx, &texture, &definition, levels as u8, place)
 }
 
 #[doc(alias = "glTexStorage1D")]
@@ -81,7 +85,7 @@ pub enum Mutability {
 
 pub fn multisample<const N: usize>(
     ctx: &mut Context,
-    (texture, at): Subject,
+    (texture, at, place): Subject,
     samples: u32,
     requested: u32,
     size: [u32; N],
@@ -113,7 +117,7 @@ pub fn multisample<const N: usize>(
     if is_mutable {
         definition.define(ctx, |_| Ok(())).map(drop)
     } else {
-        make_immutable(ctx, &texture, &definition, 1)
+        make_immutable(ctx, &texture, &definition, 1, place)
     }
 }
 

@@ -110,6 +110,9 @@ pub fn read(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &
 
 pub fn read_with(ctx: &mut Context, object: &Object<Buffer>, offset: usize, target: &mut [u8], lock: Lock) -> Result {
     const OUTSIDE: Error = InvalidValue("the range leaves the buffer");
+    if object.borrow().is_placed {
+        object.borrow_mut().written_by_device();
+    }
     let (run, buffer) = (offset..offset + target.len(), object.borrow());
     require(run.end <= buffer.size(), OUTSIDE)?;
     let is_remote = buffer.contents == Contents::Remote && !buffer.is_pushed();

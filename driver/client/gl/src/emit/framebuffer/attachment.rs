@@ -21,6 +21,7 @@ impl Attachment {
             }
             Self::Window(window, buffer) => {
                 let mut window = window.borrow_mut();
+                window.is_blank = false;
                 let texture = match buffer {
                     WindowBuffer::Color(side) => Some(window.color(&mut ctx.connection, *side)?),
                     WindowBuffer::DepthStencil => window.depth_stencil.as_ref().map(|buffer| buffer.0.clone()),

@@ -3,6 +3,7 @@
 use mgpipe_core::Format;
 use mgpipe_core::resource::{Aspect, Aspects, IDENTITY, TextureShape};
 
+use crate::connection::Connection;
 use crate::emit::prelude::*;
 use crate::state::pixel::format::InternalFormat;
 use crate::state::pixel::surface::{Block, Storage, Surface, plane_shape};
@@ -14,9 +15,13 @@ pub fn each_aspect(aspects: Aspects) -> impl Iterator<Item = Aspect> {
 
 impl Storage {
     pub fn new(ctx: &mut Context, shape: TextureShape) -> Result<Self> {
+        Self::on(&mut ctx.connection, shape)
+    }
+
+    pub fn on(connection: &mut Connection, shape: TextureShape) -> Result<Self> {
         Self::check_size(shape.format, shape.size, shape.samples)?;
-        let texture = ctx.connection.mint()?;
-        ctx.connection.pipe.create_texture(&calls::CreateTexture { texture: texture.handle(), shape });
+        let texture = connection.mint()?;
+        connection.pipe.create_texture(&calls::CreateTexture { texture: texture.handle(), shape });
         Ok(Self { texture, shape })
     }
 
@@ -34,6 +39,11 @@ impl Surface {
 
     /// Copies the bits of a box to `origin` in `target`.
     pub fn copy_to(&self, ctx: &mut Context, block: Block, target: &Self, [x, y, z]: [u32; 3]) {
+        // Only an imported image has blue first, which GL does not show.
+        if matches!([self.stored, target.stored], [Format::Bgra8Unorm, Format::Rgba8Unorm] | [Format::Rgba8Unorm, Format::Bgra8Unorm]) {
+            let [source, target] = [(self, block.origin[2]), (target, z)].map(|(it, layer)| it.clone().advanced(layer));
+            return ctx.connection.pipe.blit(&calls::Blit { swizzle: IDENTITY, ..source.blit_to(block, &target, [x, y], false) });
+        }
         let aspect = each_aspect(self.stored.aspects()).next().unwrap_or_default();
         ctx.connection.pipe.copy_texture(&calls::CopyTexture {
             source: self.region(block, aspect),

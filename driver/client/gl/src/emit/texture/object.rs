@@ -8,10 +8,12 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use mgpipe_core::capabilities::FormatUsage;
 use mgpipe_core::resource::{Aspect, TextureShape, TextureUsage};
 
 use super::{border, storage_changed};
 use crate::emit::prelude::*;
+use crate::state::external::Place;
 use crate::state::pixel::surface::{Block, Image, Storage, Surface, byte_size};
 use crate::state::texture::object::Texture;
 
@@ -53,9 +55,19 @@ impl Texture {
         Ok(())
     }
 
-    /// Replaces all images with a chain that starts with `first`, for good.
-    pub fn define_immutable(&mut self, ctx: &mut Context, levels: u8, first: &Image) -> Result {
-        let storage = Storage::new(ctx, self.shape(&ctx.state, first, levels))?;
+    /// Replaces all images with a chain that starts with `first`, for good. It may have a place in a memory object.
+    pub fn define_immutable(&mut self, ctx: &mut Context, levels: u8, first: &Image, place: Option<Place>) -> Result {
+        let (mut shape, is_placed) = (self.shape(&ctx.state, first, levels), place.is_some());
+        let storage = match place {
+            None => Storage::new(ctx, shape)?,
+            Some(mut place) => {
+                // It can never move to storage that allows more.
+                let can_store = ctx.state.device.capabilities.supports(shape.format, FormatUsage::STORAGE);
+                shape.usage.set(TextureUsage::STORAGE, can_store && shape.samples == 1 && !self.is_linear);
+                place.placement.is_linear = self.is_linear;
+                Storage::place(ctx, shape, place)?
+            }
+        };
         self.images.clear();
         for level in 0..levels {
             for face in 0..self.target.faces() {
@@ -64,7 +76,7 @@ impl Texture {
                 self.set(level, face, Image { surface, ..image });
             }
         }
-        (self.immutable_levels, self.is_sibling) = (levels, false);
+        (self.immutable_levels, self.is_sibling) = (levels, is_placed);
         storage_changed(ctx, self);
         Ok(())
     }

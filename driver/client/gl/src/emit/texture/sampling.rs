@@ -13,7 +13,7 @@ use mgpipe_core::{Format, state};
 use super::emulation::Subject;
 use super::{border, emulation, image_unit};
 use crate::emit::prelude::*;
-use crate::emit::{program, tracker};
+use crate::emit::{program, sharing, tracker};
 use crate::state::enable::Capability;
 use crate::state::pixel::format::{Base, Scalar};
 use crate::state::pixel::surface::{Image, Storage};
@@ -149,7 +149,11 @@ fn binding(ctx: &mut Context, slot: Slot, emulate: impl FnOnce(Emulated)) -> Res
         (TextureBinding { view, sampler: Handle::NULL }, emulated)
     } else {
         let (binding, emulated) = resolve(ctx, &mut texture, &sampler, slot)?;
-        texture.sampled.last = Some((key, binding, emulated.map(Box::new)));
+        match texture.image(0, 0).filter(|image| image.source.is_some()) {
+            // Such a binding is never kept, so that the first draw after each flush comes here.
+            Some(image) => sharing::refresh(ctx, image),
+            None => texture.sampled.last = Some((key, binding, emulated.map(Box::new))),
+        }
         (binding, emulated)
     };
     if let Some(emulated) = emulated {

@@ -59,6 +59,8 @@ pub struct Buffer {
     pub is_read_anywhere: bool,
     /// Whether the program has read what the device wrote there.
     pub is_read_back: bool,
+    /// Whether it lies in a memory object, where another API may change it.
+    pub is_placed: bool,
     pub mirror: Option<Box<Mirror>>,
     pub contents: Contents,
     pub copy: Memory,

@@ -10,6 +10,7 @@ pub mod memory;
 pub mod operations;
 pub mod placement;
 pub mod read_ahead;
+pub mod source;
 pub mod store;
 pub mod surface;
 pub mod table;

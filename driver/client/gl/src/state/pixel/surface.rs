@@ -9,6 +9,7 @@ use mgpipe_core::resource::{Aspect, Aspects, Channel, Clamp, IDENTITY, Rectangle
 use mgpipe_core::{Format, resource};
 
 use super::format::InternalFormat;
+use super::source::Source;
 use crate::state::prelude::*;
 
 /// The most bytes in one level of a texture. A larger one is refused at once, rather than by the device.
@@ -201,13 +202,21 @@ pub struct Image {
     pub surface: Option<Surface>,
     /// The same with its border around it, if it has one. Only the border's texels are valid here.
     pub with_border: Option<Surface>,
+    /// Present if its texels are a copy of something outside GL.
+    pub source: Option<Rc<Source>>,
 }
 
 impl Image {
     /// A single-sampled image with no border, and no place yet.
     pub fn new(size: [u32; 3], requested: u32, format: &'static InternalFormat) -> Self {
-        let (surface, with_border) = (None, None);
-        Self { size, border: [0; 3], requested, format, samples: 0, fixed_sample_locations: true, surface, with_border }
+        let (border, fixed_sample_locations, surface, with_border, source) = ([0; 3], true, None, None, None);
+        Self { size, border, requested, format, samples: 0, fixed_sample_locations, surface, with_border, source }
+    }
+
+    /// The image that is all of a surface's level.
+    pub fn of(surface: Surface) -> Self {
+        let image = Self::new(surface.level_size(), surface.format.name, surface.format);
+        Self { surface: Some(surface), ..image }
     }
 
     pub fn has_border(&self) -> bool {

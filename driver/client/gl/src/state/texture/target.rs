@@ -13,7 +13,7 @@ pub const MULTISAMPLE: Features = ext::ARB_texture_multisample.or(ES_3_1);
 pub const MULTISAMPLE_ARRAYS: Features = ext::ARB_texture_multisample.or(ES_3_2);
 pub const CUBE_ARRAYS: Features = ext::ARB_texture_cube_map_array.or(ES_3_2);
 pub const BUFFERS: Features = GL_3_1.or(ES_3_2);
-pub const EXTERNAL: Features = Features::NONE;
+pub const EXTERNAL: Features = ext::OES_EGL_image_external;
 
 gl_enum! {
     pub enum TextureTarget ("unknown texture target") {
