@@ -73,7 +73,8 @@ crate::catalogue! {
             filter: Filter,
             /// For a target whose floats stand in for normalised numbers.
             clamp: Clamp,
-            reserved: Reserved<1>,
+            /// If not 0, one more than the only sample that is read or written. Just one side has several, and nothing is scaled.
+            sample: u8,
         };
         /// Rebuilds each level after `base_level`, up to `last_level`, from the one before. The format is not compressed.
         17 Verb Never generate_mipmaps GenerateMipmaps {

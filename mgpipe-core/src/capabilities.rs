@@ -104,6 +104,8 @@ crate::flags! {
         QUERY_VERBS = 1 << 61,
         /// Surfaces may be exported as dma-bufs, and fences as sync files.
         EXPORTED_SURFACES = 1 << 62,
+        /// A blit may copy one sample.
+        SAMPLE_BLIT = 1 << 63,
     }
 
     /// What a device can do with a format.

@@ -148,7 +148,6 @@ static const struct {
 int main(void) {
     open_display();
     use(new_context(0, 0));
-    int server = server_or_exit();
     for (int i = 0; i < WORDS; i++) words[i] = OLD;
     for (size_t i = 0; i < sizeof RACES / sizeof *RACES; i++) {
         topic = RACES[i].name, maps[0] = maps[1] = 0, result = 0, memset(seen, 0, sizeof seen);
@@ -157,6 +156,8 @@ int main(void) {
         use(waiter.context), texture = new_target(), paint(RED), glGenQueries(1, &query);
         RACES[i].prepare(), glFinish();
         check(!glGetError(), "the preparation failed");
+        /* A write to a persistent map may have brought another. */
+        int server = server_or_exit();
         use(0);
 
         stop_server(server);

@@ -47,6 +47,7 @@ static void load_a_level(void) {
 }
 
 int main(void) {
+    setenv("MGPIPE_RECOVER", "off", 1);
     open_display();
     for (int hears_of_resets = 0; hears_of_resets < 2; hears_of_resets++) {
         topic = hears_of_resets ? "with reset notification" : "without reset notification";

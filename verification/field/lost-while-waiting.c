@@ -2,6 +2,10 @@
  * that takes up its context only afterwards. */
 #include "kit.h"
 
+#ifndef RECOVERS
+#define RECOVERS 0
+#endif
+
 enum { BYTES = 2 << 20 };
 static char bytes[64 << 20];
 static int hears_of_resets;
@@ -56,9 +60,11 @@ static void (*const WAITS[])(void) = {finish,          read_pixel,  read_buffer,
 enum { COUNT = sizeof WAITS / sizeof *WAITS };
 
 int main(void) {
+    setenv("MGPIPE_RECOVER", RECOVERS ? "on" : "off", 1);
     open_display();
     for (hears_of_resets = 0; hears_of_resets < 2; hears_of_resets++) {
         topic = hears_of_resets ? "with reset notification" : "without reset notification";
+        int is_lost = hears_of_resets || !RECOVERS;
         EGLContext first = new_context(hears_of_resets, 0);
         use(first);
         int server = server_or_exit();
@@ -72,10 +78,11 @@ int main(void) {
         for (int i = 0; i <= COUNT; i++) {
             if (i == COUNT) run_until_stalled(&workers[i]);
             pthread_join(workers[i].thread, 0);
-            check(workers[i].error == GL_CONTEXT_LOST, "a thread's glGetError does not tell of the loss");
+            check(workers[i].error == (is_lost ? GL_CONTEXT_LOST : GL_NO_ERROR), "a thread's glGetError is wrong");
             eglDestroyContext(display, workers[i].context);
         }
-        check(!new_context(hears_of_resets, first) && eglGetError() == EGL_CONTEXT_LOST, "a lost context is shared");
+        EGLContext later = new_context(hears_of_resets, first);
+        check(is_lost ? !later && eglGetError() == EGL_CONTEXT_LOST : later != 0, "sharing does not follow the loss");
         start_again(hears_of_resets);
     }
     return verdict();

@@ -60,6 +60,12 @@ static int child_can_finish(void) {
     return waitpid(child, &status, 0) == child && !status;
 }
 
+static const unsigned BLUE = 0xffff0000;
+
+#ifndef RECOVERS
+#define RECOVERS 0
+#endif
+
 static void lose_and_recover(Api api) {
     topic = api.name;
     void *old = api.create(0);
@@ -68,9 +74,16 @@ static void lose_and_recover(Api api) {
     for (int frame = 0; frame < 2; frame++) paint(RED), api.swap();
     check(comes_to_show(0xff0000), "the first frame is missing");
     int server = server_or_exit();
-    stop_server(server), paint(RED), api.swap();
+    stop_server(server), paint(BLUE), api.swap();
     check(child_can_finish(), "a forked child waits for its parent's frame");
     kill(server, SIGKILL);
+    if (RECOVERS) {
+        check(comes_to_show(0x0000ff), "the frame that the server died with is missing");
+        paint(GREEN), api.swap();
+        check(comes_to_show(0x00ff00) && !glGetError(), "the next frame is missing");
+        api.bind(0), api.destroy(old);
+        return;
+    }
     for (int frame = 0; frame < 50; frame++) paint(RED), api.swap();
     check(reports(GL_CONTEXT_LOST), "glGetError does not tell of the loss");
     check(!api.create(old), "a lost context is shared");
@@ -91,6 +104,7 @@ static void lose_and_recover(Api api) {
 }
 
 int main(void) {
+    setenv("MGPIPE_RECOVER", RECOVERS ? "on" : "off", 1);
     x11 = XOpenDisplay(0), XSetErrorHandler(on_x_error);
     visual = glXChooseVisual(x11, DefaultScreen(x11), (int[]){GLX_RGBA, GLX_DOUBLEBUFFER, GLX_RED_SIZE, 8, None});
     open_window();

@@ -3,9 +3,9 @@
 use crate::{
     Choice, Host, Topology,
     link::{self, Route},
-    opener,
+    opener, recovery,
 };
-use mgpipe_pipe::Link;
+use mgpipe_pipe::{Inbox, Link};
 use mgpipe_pipe::link::Options;
 use mgpipe_receiver::{Hosting, ServeError};
 use mgpipe_transport::{
@@ -16,7 +16,10 @@ use std::{path::Path, sync::Arc};
 
 /// Connects a program to a server. The error is one line for the user.
 pub fn connect(host: Arc<dyn Host>) -> Result<Link, String> {
-    let link = open_link(Arc::clone(&host), false)?;
+    let link = match host.settings().recovers() {
+        true => recovery::connect(Arc::clone(&host)),
+        false => open_link(Arc::clone(&host), false, None),
+    }?;
     watch_process(&*host.os(), &link);
     Ok(match &host.settings().capture {
         Some(path) => mgpipe_pipe::record(link, path),
@@ -26,7 +29,7 @@ pub fn connect(host: Arc<dyn Host>) -> Result<Link, String> {
 
 /// The GPUs of the server that a program would get, in the order of their numbers. That takes a short connection.
 pub fn list_gpus(host: Arc<dyn Host>) -> Result<Vec<Gpu>, String> {
-    let device = open_link(host, true)?.device;
+    let device = open_link(host, true, None)?.device;
     Ok(if device.gpus.is_empty() { vec![device.gpu()] } else { device.gpus })
 }
 
@@ -42,7 +45,7 @@ fn watch_process(os: &dyn Os, link: &Link) {
     os.at_exit(ExitHooks { settle: link::settle, finish });
 }
 
-fn open_link(host: Arc<dyn Host>, lists_gpus: bool) -> Result<Link, String> {
+pub(crate) fn open_link(host: Arc<dyn Host>, lists_gpus: bool, inbox: Option<Arc<Inbox>>) -> Result<Link, String> {
     let settings = host.settings();
     let request = Request {
         backend: settings.backend.map_or("", Choice::name).into(),
@@ -53,7 +56,7 @@ fn open_link(host: Arc<dyn Host>, lists_gpus: bool) -> Result<Link, String> {
         disabled: settings.disabled.clone(),
         program: program_name().unwrap_or_default(),
     };
-    let options = Options { request, stats: settings.stats.clone().filter(|_| !lists_gpus), barrier: host.barrier() };
+    let options = Options { request, stats: settings.stats.clone().filter(|_| !lists_gpus), barrier: host.barrier(), inbox };
     let route = match (&settings.connect, settings.topology.unwrap_or_default()) {
         (Some(address), _) => return host.dial(address, &options),
         (None, Topology::Monolith) => Route::Monolith(opener(Arc::clone(&host))),

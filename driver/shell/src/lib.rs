@@ -10,11 +10,13 @@ mod gpus;
 pub mod link;
 pub mod log;
 mod preference;
+mod recovery;
 mod settings;
 
 pub use backends::{default_backend, opener};
 pub use connect::{connect, list_gpus, serve};
 pub use drivers::EglDriver;
+pub use recovery::move_connections;
 pub use settings::{BackendName, BadSetting, Choice, Settings, Topology};
 
 use mgpipe_pipe::link::Options;

@@ -109,6 +109,8 @@ pub struct Settings {
     pub cache: Option<PathBuf>,
     /// `MGPIPE_SANDBOX`: whether a server in a process of its own is confined, as it is by default.
     pub sandbox: Option<bool>,
+    /// `MGPIPE_RECOVER`: whether a server that is lost is replaced, as it is by default.
+    pub recover: Option<bool>,
     /// `MGPIPE_SERVER`: the executable that `spawn` starts.
     pub server: Option<PathBuf>,
 }
@@ -139,6 +141,7 @@ impl Settings {
             log: choice("MGPIPE_LOG", text)?,
             cache: path("MGPIPE_CACHE"),
             sandbox: choice("MGPIPE_SANDBOX", text)?,
+            recover: choice("MGPIPE_RECOVER", text)?,
             server: path("MGPIPE_SERVER"),
         })
     }

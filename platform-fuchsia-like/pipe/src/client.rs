@@ -52,7 +52,7 @@ pub fn connect(
     options: &Options,
     hide: impl FnOnce(&Handle) -> Box<dyn Any + Send>,
 ) -> std::result::Result<Link, ConnectError> {
-    let inbox = Arc::new(Inbox::default());
+    let inbox = options.inbox.clone().unwrap_or_default();
     let meter = Meter::new(&*os, options, &inbox);
     let link = open(device, options.request.clone(), hide, (inbox, meter, ForkGuard::new(&*os)));
     link.map(|link| Link { threads: Some(threads(os)), ..link }).map_err(|error| match error.status {

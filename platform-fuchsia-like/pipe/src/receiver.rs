@@ -195,4 +195,12 @@ impl Waiter for Receiver {
     fn present_credit(&self) -> usize {
         1
     }
+
+    fn hang_up(&self) {
+        if !self.is_inherited() {
+            self.inbox.mark_lost();
+            self.line().connection.close();
+            self.watched.notify_all();
+        }
+    }
 }

@@ -23,6 +23,7 @@ mod glvnd;
 mod glx;
 mod gpus;
 mod host;
+mod moving;
 mod screen;
 mod wayland;
 mod x11;

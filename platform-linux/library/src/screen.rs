@@ -59,15 +59,7 @@ pub struct Screen {
 
 impl Screen {
     pub fn open(windows: WindowSystem, sharing: Sharing) -> Result<Box<dyn NativeDisplay>, String> {
-        let mut settings = Settings { display_gpu: windows.gpu(), ..program_settings()? };
-        // A 32-bit program is short of addresses, and the machine may have no 32-bit driver for its GPU.
-        if cfg!(target_arch = "x86") {
-            let asked = settings.topology.replace(Topology::Spawn);
-            if let Some(other) = asked.filter(|&asked| asked != Topology::Spawn && settings.connect.is_none()) {
-                tracing::warn!("a 32-bit program's topology is spawn, not {}", other.name());
-            }
-        }
-        let host = LinuxHost::new(settings);
+        let host = LinuxHost::new(Settings { display_gpu: windows.gpu(), ..program_settings()? });
         Ok(Box::new(Self { sharing, host, windows }))
     }
 
@@ -89,6 +81,13 @@ impl Screen {
 
 fn program_settings() -> Result<Settings, String> {
     let mut settings = host::start()?;
+        // A 32-bit program is short of addresses, and the machine may have no 32-bit driver for its GPU.
+        if cfg!(target_arch = "x86") {
+            let asked = settings.topology.replace(Topology::Spawn);
+            if let Some(other) = asked.filter(|&asked| asked != Topology::Spawn && settings.connect.is_none()) {
+                tracing::warn!("a 32-bit program's topology is spawn, not {}", other.name());
+            }
+        }
     Ok(settings)
 }
 
@@ -107,6 +106,9 @@ pub fn connect(host: Arc<dyn Host>) -> Result<Arc<Device>, String> {
     let (barrier, cache_folder) = (host.barrier(), host.cache_folder());
     let Settings { connect: address, topology, .. } = host.settings();
     let is_monolith = address.is_none() && topology.unwrap_or_default() == Topology::Monolith;
+    if host.settings().recovers() {
+        crate::moving::listen(&*host.os());
+    }
     let connect = || mgpipe_shell::connect(host);
     // The system's driver starts threads as it opens, which inherit this one's mask.
     let link = if is_monolith { mgpipe_posix::without_asynchronous_signals(connect) } else { connect() }?;

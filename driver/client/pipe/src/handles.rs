@@ -2,6 +2,9 @@
 
 use mgpipe_core::{Handle, handle, kind, limits::SLOTS};
 
+/// No front end's texture has this slot, which is for a link's own use.
+pub const SCRATCH_TEXTURE_SLOT: u32 = 0;
+
 type Minter<K> = handle::Minter<K, Vec<Handle<K>>>;
 
 /// A kind of object whose handles [`Handles`] mints.
@@ -18,7 +21,9 @@ macro_rules! minters {
 
         impl Default for Handles {
             fn default() -> Self {
-                Self { $($field: Minter::new(SLOTS)),* }
+                let mut handles = Self { $($field: Minter::new(SLOTS)),* };
+                let _scratch = handles.textures.mint();
+                handles
             }
         }
 

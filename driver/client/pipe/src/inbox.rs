@@ -1,7 +1,9 @@
 //! What the server has said, kept until a thread asks. A hostile server cannot make it grow without bound.
 
+use crate::{News, Promise, Relay};
 use mgpipe_core::{
     Bulk, Handle,
+    capabilities::Capabilities,
     events::{self, Refusal, Severity},
     kind::Query,
 };
@@ -10,8 +12,8 @@ use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     ops::Deref,
     sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering},
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
@@ -37,6 +39,7 @@ struct Mail {
     queries: HashMap<Handle<Query>, (u32, Option<u64>)>,
     notices: VecDeque<Notice>,
     counts: BTreeMap<String, u64>,
+    promises: Vec<Weak<Promise>>,
 }
 
 /// A connection's events. A link delivers them to `&Inbox`, which implements [`events::Events`].
@@ -45,6 +48,8 @@ pub struct Inbox {
     /// The part that any driver has.
     mailbox: Mailbox,
     has_notices: AtomicBool,
+    later_servers: AtomicU64,
+    relay: Option<Arc<dyn Relay>>,
     mail: Mutex<Mail>,
     /// Stands in for `mail` in a forked child, which may have inherited that lock held.
     childs_mail: Mutex<Mail>,
@@ -60,11 +65,55 @@ impl Deref for Inbox {
 }
 
 impl Inbox {
+    /// The inbox of one server among a connection's several. It keeps only its progress, its loss and its statistics.
+    pub fn relayed(relay: Arc<dyn Relay>) -> Self {
+        Self { relay: Some(relay), ..Self::default() }
+    }
+
+    /// Takes in what a link has learnt.
+    pub fn hear(&self, news: News<'_>) -> Result<(), BadEvent> {
+        if let Some(relay) = &self.relay {
+            return relay.hear(news);
+        }
+        match news {
+            News::Progress(serial) => self.advance(serial),
+            News::Reply(event, bytes) => self.deliver_bytes(&event, bytes)?,
+            News::ReplyFailed(slot) => self.deliver_failure(slot)?,
+            News::Handle(slot, handle) => self.deliver_handle(slot, handle)?,
+            News::QueryResult(event) => {
+                if let Some(run) = self.mail().queries.get_mut(&event.query).filter(|run| run.0 == event.ticket) {
+                    // A later server may run it again.
+                    run.1.get_or_insert(event.value);
+                }
+            }
+            News::Refused(notice) => {
+                let mut mail = self.mail();
+                if mail.notices.len() < NOTICES || mail.notices.iter().all(|kept| kept.refusal != notice.refusal) {
+                    mail.notices.push_back(notice);
+                }
+                self.has_notices.store(true, Ordering::Relaxed);
+            }
+            News::Lost | News::Waiting | News::Waited { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// Records that the flush with this serial is finished.
+    pub fn advance(&self, serial: u64) {
+        if let Some(relay) = &self.relay {
+            let _ = relay.hear(News::Progress(serial));
+        }
+        self.mailbox.advance(serial);
+    }
+
     /// Marks the connection lost. The first reason is kept, and logged.
     pub fn lose(&self, loss: Loss) {
         self.record_loss(loss, |loss| {
-            tracing::error!("the context is lost: {}", loss.reason);
+            if self.relay.is_none() {
+                tracing::error!("the context is lost: {}", loss.reason);
+            }
         });
+        let _ = self.hear(News::Lost);
     }
 
     /// Forgets a query's result, and gives the ticket for the `end_query` that brings the next.
@@ -107,6 +156,34 @@ impl Inbox {
         self.mail().counts.iter().for_each(|(name, &total)| visit(name, total));
     }
 
+    /// Holds later servers to `promise`, for as long as the result lives.
+    pub fn promise(&self, promise: Promise) -> Arc<Promise> {
+        let (promise, promises) = (Arc::new(promise), &mut self.mail().promises);
+        promises.retain(|promise| promise.strong_count() != 0);
+        promises.push(Arc::downgrade(&promise));
+        promise
+    }
+
+    /// Whether a live context has asked to be told of resets.
+    pub fn hears_of_resets(&self) -> bool {
+        self.mail().promises.iter().filter_map(Weak::upgrade).any(|promise| promise.hears_of_resets)
+    }
+
+    /// What a live context was promised, and this device lacks.
+    pub fn broken_promise(&self, device: &Capabilities) -> Option<String> {
+        self.mail().promises.iter().filter_map(Weak::upgrade).find_map(|promise| (promise.lack)(device))
+    }
+
+    /// Changes whenever the connection leaves a server, and so loses what only that one can have.
+    pub fn server_number(&self) -> u64 {
+        self.later_servers.load(Ordering::Relaxed)
+    }
+
+    /// Changes that number.
+    pub fn note_new_server(&self) {
+        self.later_servers.fetch_add(1, Ordering::Relaxed);
+    }
+
     fn mail(&self) -> MutexGuard<'_, Mail> {
         let mail = if self.is_inherited() { &self.childs_mail } else { &self.mail };
         mail.lock().unwrap_or_else(PoisonError::into_inner)
@@ -135,28 +212,19 @@ impl events::Events for &Inbox {
     }
 
     fn reply(&mut self, event: &events::Reply, bytes: Bulk<'_>) -> Self::Outcome {
-        self.deliver_bytes(event, bytes)
+        self.hear(News::Reply(*event, bytes))
     }
 
     fn reply_failed(&mut self, event: &events::ReplyFailed) -> Self::Outcome {
-        self.deliver_failure(event.reply)
+        self.hear(News::ReplyFailed(event.reply))
     }
 
     fn query_result(&mut self, event: &events::QueryResult) -> Self::Outcome {
-        if let Some(run) = self.mail().queries.get_mut(&event.query).filter(|run| run.0 == event.ticket) {
-            run.1 = Some(event.value);
-        }
-        Ok(())
+        self.hear(News::QueryResult(*event))
     }
 
     fn refused(&mut self, event: &events::Refused, reason: Bulk<'_>) -> Self::Outcome {
-        let notice = Notice { refusal: event.refusal, reason: with_text(reason, str::to_owned) };
-        let mut mail = self.mail();
-        if mail.notices.len() < NOTICES || mail.notices.iter().all(|kept| kept.refusal != notice.refusal) {
-            mail.notices.push_back(notice);
-        }
-        self.has_notices.store(true, Ordering::Relaxed);
-        Ok(())
+        self.hear(News::Refused(Notice { refusal: event.refusal, reason: with_text(reason, str::to_owned) }))
     }
 
     /// No client makes the kind of surface that can be lost.

@@ -12,9 +12,10 @@ pub mod link;
 mod lock;
 mod primitives;
 mod recording;
+mod relay;
 mod stats;
 
-pub use handles::{Handles, Minted};
+pub use handles::{Handles, Minted, SCRATCH_TEXTURE_SLOT};
 pub use inbox::{Inbox, Notice};
 pub use lock::{BiasedGuard, BiasedLock, Thread};
 pub use mgpipe_files::realign_stack;
@@ -24,9 +25,10 @@ pub use mgpipe_transport::{
     os::{ProcessBarrier, Segment},
 };
 pub use recording::{finish_recordings, record};
+pub use relay::{Lack, News, Promise, Relay};
 
 use mgpipe_core::{Bulk, calls};
-use std::{any::Any, ptr::NonNull, sync::Arc, time::Instant};
+use std::{any::Any, os::fd::OwnedFd, ptr::NonNull, sync::Arc, time::Instant};
 
 /// An open connection to a server.
 pub struct Link {
@@ -71,6 +73,16 @@ pub trait Pipe: calls::Handler<Outcome = ()> + Send {
 
     /// Hands the server a blob for the very next call to import, and says whether the link could. Not every kind can.
     fn hand_over(&mut self, _blob: &Arc<dyn Segment>) -> bool {
+        false
+    }
+
+    /// The same for a dma-buf, a fence or opaque memory.
+    fn hand_over_descriptor(&mut self, _descriptor: OwnedFd) -> bool {
+        false
+    }
+
+    /// Whether the link must be told of the ranges that verbs use in an import, as it is for a mirror.
+    fn watches_imports(&self) -> bool {
         false
     }
 
@@ -120,6 +132,9 @@ pub trait Waiter: Send + Sync {
 
     /// How many presented frames may be unfinished before a swap waits.
     fn present_credit(&self) -> usize;
+
+    /// Ends the connection, and every wait on it.
+    fn hang_up(&self);
 }
 
 /// Why a thread waits, for the statistics.

@@ -103,6 +103,12 @@ impl Session {
             source_samples == 1 || target_samples == 1 || source_samples == target_samples,
             "{source_samples} samples cannot become {target_samples}"
         );
+        if call.sample != 0 {
+            self.need_if(true, Features::SAMPLE_BLIT)?;
+            let (fewer, more) = (source_samples.min(target_samples), source_samples.max(target_samples));
+            let is_plain = source_spans == target_spans && source.texture != target.texture;
+            ensure!(is_plain && fewer == 1 && more > 1 && call.sample <= more, "sample {} cannot be copied", call.sample - 1);
+        }
         self.need_format(to, FormatUsage::ATTACHMENT)?;
         self.need_if(call.clamp != Clamp::None, Features::CLAMPED_BLIT)?;
         if !aspects.is_empty() && !source_spans.contains(&0) && !target_spans.contains(&0) {

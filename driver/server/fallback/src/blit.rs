@@ -75,6 +75,7 @@ impl Fallback {
         let place = |image: Image| (image.texture, image.level, image.first_layer);
         if place(source) == place(target)
             || call.clamp != Clamp::None
+            || call.sample != 0
             || (call.filter == Filter::Linear && !self.supports(source.format, FormatUsage::FILTER))
             || self.usable_format(&source, Features::SRGB_DECODE_CONTROL) != source.format
             || self.usable_format(&target, Features::SRGB_WRITE_CONTROL) != target.format
@@ -109,6 +110,7 @@ impl Fallback {
                 filter: call.filter,
                 swizzle: call.swizzle,
                 clamp: call.clamp,
+                sample: call.sample.checked_sub(1),
                 ..Lookup::unscaled(call.source, aspect, [0, 0])
             };
             self.paint(Canvas { image: call.target, aspect, rectangle }, &lookup)?;

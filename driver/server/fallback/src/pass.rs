@@ -94,12 +94,16 @@ struct Pass {
 impl Fallback {
     /// Fills the channels or the stencil bits in `mask` from `bits`.
     pub(crate) fn fill(&mut self, canvas: Canvas, bits: [u32; 4], mask: u8) -> Result {
+        self.fill_samples(canvas, bits, mask, 0)
+    }
+
+    fn fill_samples(&mut self, canvas: Canvas, bits: [u32; 4], mask: u8, masked_samples: u32) -> Result {
         let output = if canvas.aspect == Aspect::Stencil { Output::StencilBit } else { Output::Color };
         let variant =
             Variant { source: Source::Constant, scalar: Scalar::of(canvas.image.format, canvas.aspect), output };
         let constants =
             Constants { fill: bits, swizzle: IDENTITY.map(|channel| channel as u32), taps: 1, ..Constants::default() };
-        self.run(&Pass { canvas, variant, view: Handle::NULL, constants, mask, masked_samples: 0 })
+        self.run(&Pass { canvas, variant, view: Handle::NULL, constants, mask, masked_samples })
     }
 
     /// Draws from a texture, whose level is not the canvas's. Colour drawn to `Rgba32Uint` keeps its 32-bit values' bits.
@@ -180,7 +184,10 @@ impl Fallback {
             self.count("fallback.stencil_by_bits");
             let Canvas { rectangle, .. } = pass.canvas;
             let clear = Clear { rectangle, aspects: Aspects::STENCIL, stencil_mask: u8::MAX, ..Clear::default() };
-            self.inner.clear(&self.framebuffer(&pass.canvas), &clear)?;
+            match pass.masked_samples {
+                0 => self.inner.clear(&self.framebuffer(&pass.canvas), &clear)?,
+                masked => self.fill_samples(pass.canvas, [0; 4], u8::MAX, masked)?,
+            }
         } else if pass.variant.output == Output::StencilExport {
             self.count("fallback.stencil_by_export");
         }

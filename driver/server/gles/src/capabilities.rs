@@ -23,6 +23,7 @@ const CORE: Features = Features::INDEX_U8
     .union(Features::TRANSFORM_FEEDBACK)
     .union(Features::LOD_BIAS)
     .union(Features::CLAMPED_BLIT)
+    .union(Features::SAMPLE_BLIT)
     .union(Features::SAMPLE_COUNT_QUERY)
     .union(Features::COMPUTE)
     .union(Features::DERIVATIVE_CONTROL)

@@ -90,7 +90,7 @@ impl Gles {
     pub fn adopt_storage(&mut self, handle: Handle<kind::Texture>, memory: Result<Option<u32>>) -> Result {
         let memory = memory.inspect_err(|_| self.delete_texture(handle))?;
         (self.textures[handle].memory, self.textures[handle].undefined_levels) = (memory, 0);
-        self.set_own_filters(handle);
+        self.set_own_filters(self.textures[handle].target, &self.textures[handle].shape);
         Ok(())
     }
 

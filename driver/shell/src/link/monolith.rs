@@ -81,6 +81,10 @@ impl Monolith {
 }
 
 impl Waiter for Monolith {
+    fn hang_up(&self) {
+        self.end.inbox.mark_lost();
+    }
+
     fn poll(&self) {
         self.with_server(|server| if server.is_busy() { server.poll(Duration::ZERO) } else { Ok(()) });
     }

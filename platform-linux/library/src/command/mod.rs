@@ -3,6 +3,7 @@
 mod dump;
 mod info;
 mod manuals;
+mod moving;
 mod replay;
 mod run;
 mod serve;
@@ -31,6 +32,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Move(moving::Move),
     Serve(serve::Serve),
     Status(status::Status),
     Replay(replay::Replay),
@@ -50,6 +52,7 @@ impl Command {
     fn execute(self, settings: Settings) -> Outcome {
         match self {
             Self::Run(run) => run.execute(settings),
+            Self::Move(moving) => moving.execute(settings),
             Self::Serve(serve) => serve.execute(settings),
             Self::Status(status) => status.execute(settings),
             Self::Replay(replay) => replay.execute(settings),

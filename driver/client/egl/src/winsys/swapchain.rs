@@ -93,6 +93,8 @@ impl Throttle {
 struct BufferKind {
     size: [u32; 2],
     needs: Option<Arc<DmaBufNeeds>>,
+    /// A dma-buf can be written only by the server that made it.
+    server: Option<u64>,
 }
 
 struct Slot {
@@ -187,9 +189,10 @@ impl Swapchain {
     fn acquire(&mut self, size: [u32; 2]) -> Result<Arc<Buffer>, Error> {
         self.output.collect_releases(false)?;
         let exports = self.device.capabilities.has(Features::EXPORTED_SURFACES);
-        let kind = BufferKind { size, needs: exports.then(|| self.output.dma_buf_needs()).flatten() };
+        let needs = exports.then(|| self.output.dma_buf_needs()).flatten();
+        let kind = BufferKind { size, server: needs.as_ref().map(|_| self.device.inbox.server_number()), needs };
         if kind != self.kind {
-            self.is_export_refused &= kind.needs == self.kind.needs;
+            self.is_export_refused &= (&kind.needs, kind.server) == (&self.kind.needs, self.kind.server);
             self.slots.iter_mut().for_each(|slot| slot.is_outdated = true);
             self.kind = kind;
         }

@@ -42,6 +42,8 @@ pub struct GlContext {
     shared: ManuallyDrop<Rc<Shared>>,
     device: Arc<Device>,
     is_current: AtomicBool,
+    /// What any later server must honour.
+    _promise: Arc<mgpipe_pipe::Promise>,
 }
 
 // SAFETY: only the thread that set `is_current` reaches the context, and it takes the lock to touch what is shared.
@@ -77,7 +79,14 @@ impl GlContext {
         let shared = ManuallyDrop::new(Rc::clone(&context.state.shared));
         context.unlock();
         let threaded = ManuallyDrop::new(Box::new(ThreadedContext::new(context)));
-        Ok(Arc::new(Self { threaded, shared, device: Arc::clone(device), is_current: AtomicBool::new(false) }))
+        let api = request.api;
+        let lack = Box::new(move |other: &_| {
+            let name = if api == Api::Es { "OpenGL ES" } else { "OpenGL" };
+            (versions::with_capabilities(other, api) < version).then(|| format!("{name} {}.{}", version.0, version.1))
+        });
+        let _promise = device.inbox.promise(mgpipe_pipe::Promise { hears_of_resets: request.lose_on_reset, lack });
+        let is_current = AtomicBool::new(false);
+        Ok(Arc::new(Self { threaded, shared, device: Arc::clone(device), is_current, _promise }))
     }
 
     pub fn device(&self) -> &Arc<Device> {

@@ -92,9 +92,9 @@ impl Pipe for Encoder {
     fn hand_over_descriptor(&mut self, descriptor: OwnedFd) -> bool {
         // A blob that finds no room has a stand-in. A descriptor has none, so it waits.
         if let Some(&oldest) = self.imports.front().filter(|_| self.imports.len() == blobs::PENDING)
-            && !self.receiver.end.is_inherited()
+            && !self.end().is_inherited()
         {
-            let _ = self.when_room(|ring, _| if ring.released()? > oldest { Ok(()) } else { Err(Error::Full) });
+            self.sender.await_release(oldest);
         }
         self.with_blobs(|blobs, _| blobs.hand_over_descriptor(Box::new(descriptor)).then_some(())).is_some()
     }

@@ -20,7 +20,7 @@ use mgpipe_transport::os::{Handle, Os};
 use mgpipe_transport::plane::memory::Memory;
 
 pub use crate::stats::{Meter, write_report};
-use crate::{Device, Inbox, Link, Pipe, ProcessBarrier, Threads, Waiter};
+use crate::{Device, Inbox, Link, News, Pipe, ProcessBarrier, Threads, Waiter};
 pub use blobs::{Blobs, Way};
 pub use encoder::Encoder;
 pub use handshake::connect;
@@ -36,6 +36,8 @@ pub struct Options {
     pub stats: Option<PathBuf>,
     /// Makes a monolith's lock free until a second thread appears.
     pub barrier: Option<ProcessBarrier>,
+    /// Where events go, if not to an inbox of the link's own.
+    pub inbox: Option<Arc<Inbox>>,
 }
 
 /// What the client has in every topology. A link that shares no memory still stages in it and sleeps on it.
@@ -48,7 +50,7 @@ pub struct ClientEnd {
 
 impl ClientEnd {
     pub fn new(os: Arc<dyn Os>, options: &Options) -> io::Result<Self> {
-        let inbox = Arc::new(Inbox::default());
+        let inbox = options.inbox.clone().unwrap_or_default();
         let meter = Meter::new(&*os, options, &inbox);
         Ok(Self { fork: ForkGuard::new(&*os), memory: Memory::create(os)?, inbox, meter })
     }
@@ -80,11 +82,19 @@ impl Listener for ClientEnd {
     }
 
     fn deliver_handle(&self, slot: u32, handle: Handle) -> Result<(), BadEvent> {
-        self.inbox.deliver_handle(slot, handle)
+        self.inbox.hear(News::Handle(slot, handle))
     }
 
     fn lose(&self, loss: Loss) {
         self.inbox.lose(loss);
+    }
+
+    fn begin_wait(&self) {
+        let _ = self.inbox.hear(News::Waiting);
+    }
+
+    fn end_wait(&self, is_done: bool) {
+        let _ = self.inbox.hear(News::Waited { is_done });
     }
 
     fn statistics(&self) -> &dyn Statistics {

@@ -81,6 +81,12 @@ impl Waiter for Waiting {
     fn present_credit(&self) -> usize {
         self.credit.load(Ordering::Relaxed)
     }
+
+    fn hang_up(&self) {
+        if !self.receiver.is_inherited() {
+            self.receiver.close();
+        }
+    }
 }
 
 #[cfg(test)]

@@ -43,6 +43,7 @@ impl Device {
             | Features::TEXTURE_QUERIES
             | Features::TEXTURE_BARRIER
             | Features::CLAMPED_BLIT
+            | Features::SAMPLE_BLIT
             | Features::DERIVATIVE_CONTROL
             | Features::COMPUTE
             | Features::DRAW_INDIRECT;

@@ -8,7 +8,7 @@ use super::{Listener, Receiver, Sender};
 use crate::control::{Heartbeat, Protocol, Refuse, Request, SILENCE_LIMIT, Welcome};
 use crate::os::Channel;
 use crate::plane::memory::Memory;
-use crate::plane::packet::{PacketError, PacketReader, Wire};
+use crate::plane::packet::{Packet, PacketError, PacketReader, Wire};
 
 /// Time for a loaded machine to start a GPU driver.
 const WELCOME_LIMIT: Duration = Duration::from_secs(60);
@@ -54,9 +54,12 @@ pub fn connect<L: Listener>(
     let wire = Wire::new(channel);
     let mut reader = PacketReader::new(wire.clone());
     let offer = Some(&*memory.segment).filter(|segment| segment.has_handle() && wire.channel.carries_segments());
-    wire.send(&protocol.hello(request, offer.is_some()), offer.map(|segment| segment.handle()))
-        .map_err(PacketError::from)?;
-    let welcome = await_welcome(protocol, &mut reader)?;
+    let hello = wire.send(&protocol.hello(request, offer.is_some()), offer.map(|segment| segment.handle()));
+    let packet = hello.map_err(PacketError::from).and_then(|()| reader.next(Some(WELCOME_LIMIT)));
+    if let Err(PacketError::HungUp) = packet {
+        listener.mailbox().mark_lost();
+    }
+    let welcome = read_welcome(protocol, packet?)?;
     if offer.is_some() && !welcome.shares_memory {
         tracing::warn!("using a byte stream, as memory cannot be shared: {}", welcome.why_not_shared);
     }
@@ -70,8 +73,7 @@ pub fn connect<L: Listener>(
     Ok(Connection { sender: Sender::new(receiver, thread), welcome, round_trip })
 }
 
-fn await_welcome(protocol: &Protocol, reader: &mut PacketReader) -> Result<Welcome, ConnectError> {
-    let packet = reader.next(Some(WELCOME_LIMIT))?;
+fn read_welcome(protocol: &Protocol, packet: Packet) -> Result<Welcome, ConnectError> {
     if let Some(Refuse { cause, reason }) = packet.message()? {
         return Err(match cause {
             Refuse::VERSION => ConnectError::Version(reason),

@@ -52,6 +52,8 @@ struct Answer {
     bytes: Vec<u8>,
     length: usize,
     failed: bool,
+    /// What [`Mailbox::mark_asked`] gave.
+    ticket: u64,
     /// Present if something is to be handed back beside the bytes.
     handle: Option<Option<os::Handle>>,
 }
@@ -65,12 +67,17 @@ impl Answer {
 #[derive(Debug, Default)]
 struct Mail {
     answers: Vec<Option<Answer>>,
+    last_ticket: u64,
     loss: Option<Loss>,
 }
 
 impl Mail {
     fn answer(&mut self, slot: u32) -> Result<&mut Answer, BadEvent> {
         self.answers.get_mut(slot as usize).and_then(Option::as_mut).ok_or(BadEvent(slot))
+    }
+
+    fn open_answer(&mut self, slot: u32, ticket: u64) -> Option<&mut Answer> {
+        self.answer(slot).ok().filter(|answer| answer.ticket == ticket && !answer.failed && !answer.is_whole())
     }
 }
 
@@ -158,13 +165,32 @@ impl Mailbox {
             answers.push(None);
             answers.len() - 1
         });
-        answers[slot] = Some(Answer { bytes: Vec::with_capacity(length), length, failed: false, handle });
+        answers[slot] = Some(Answer { bytes: Vec::with_capacity(length), length, failed: false, ticket: 0, handle });
         PendingReply { slot: slot as u32, length }
     }
 
     /// Whether the answer is whole, or has failed.
     pub fn is_answered(&self, reply: &PendingReply) -> bool {
         self.mail().answer(reply.slot).is_ok_and(|answer| answer.failed || answer.is_whole())
+    }
+
+    /// Notes that a slot's question is being sent, and gives a ticket that tells it from the slot's other uses.
+    pub fn mark_asked(&self, slot: u32) -> u64 {
+        let mut mail = self.mail();
+        mail.last_ticket += 1;
+        let ticket = mail.last_ticket;
+        mail.answer(slot).into_iter().for_each(|answer| answer.ticket = ticket);
+        ticket
+    }
+
+    /// Whether that question has yet to be answered.
+    pub fn is_open(&self, slot: u32, ticket: u64) -> bool {
+        self.mail().open_answer(slot, ticket).is_some()
+    }
+
+    /// The same, and forgets any part of its answer, so that another server can give it.
+    pub fn reopen(&self, slot: u32, ticket: u64) -> bool {
+        self.mail().open_answer(slot, ticket).map(|answer| answer.bytes.clear()).is_some()
     }
 
     /// Frees the slot of a reply that is answered, or whose connection is lost. Gives the bytes if they all came.

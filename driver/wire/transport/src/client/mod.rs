@@ -48,6 +48,12 @@ pub trait Listener: Send + Sync + 'static {
         self.mailbox().record_loss(loss, |loss| tracing::error!("the connection is lost: {}", loss.reason));
     }
 
+    /// Hears that a thread begins to wait for the server.
+    fn begin_wait(&self) {}
+
+    /// Hears that it has stopped, and whether it got what it waited for.
+    fn end_wait(&self, _is_done: bool) {}
+
     /// Where the link counts its `records`, `bytes`, `parks` and `full_waits`. By default, nowhere.
     fn statistics(&self) -> &dyn Statistics {
         &()

@@ -158,12 +158,14 @@ impl<L: Listener> Receiver<L> {
         mut ready: impl FnMut() -> Option<T>,
     ) -> Option<T> {
         let sleeper = self.memory.sleeper(deadline);
+        self.listener.begin_wait();
         let outcome = bell.wait(&sleeper, patience, || {
             self.take_in();
             let value = ready();
             (value.is_some() || self.listener.mailbox().is_lost()).then_some(value)
         });
         self.listener.statistics().add("parks", sleeper.parks.get());
+        self.listener.end_wait(matches!(outcome, Some(Some(_))));
         outcome.flatten()
     }
 

@@ -47,8 +47,10 @@ impl Buffer {
     /// Gives it zeroed storage whose mirror is its copy too. Says whether the link could do that.
     pub fn share(&mut self, ctx: &mut Context, size: usize, is_written: bool) -> Result<bool> {
         let (device, connection) = (&ctx.state.device, &mut *ctx.connection);
-        let (storage, block, kind) = if let Some((storage, block)) = connection.share_buffer(device, size) {
-            (storage, block, Kind::Imported)
+        let is_watched = connection.pipe.watches_imports();
+        let import = (is_written || !is_watched).then(|| connection.share_buffer(device, size)).flatten();
+        let (storage, block, kind) = if let Some((storage, block)) = import {
+            (storage, block, if is_watched { Kind::Written } else { Kind::Imported })
         } else if ctx.state.can(Ability::MIRRORED_BUFFERS) && size <= BUFFER_BYTES as usize {
             let (usage, kind) =
                 if is_written { (BufferUsage::Stream, Kind::Written) } else { (BufferUsage::Readback, Kind::Read) };
