@@ -19,7 +19,7 @@ WITH_PROFILE := $(if $(PROFILE),"$(TARGET)/release/with-profile" $(PROFILE))
 .PHONY: android fuzz build demo test lint bench conformance verify install uninstall deb test-serving verify-ring c-header messages \
   profiles test-profiles field cts c-library install-c
 
-.PHONY: i386 arm64 deb-i386 deb-arm64 test-i386 test-arm64 test-wine
+.PHONY: i386 arm64 deb-i386 deb-arm64 test-i386 test-arm64 test-wine test-recovery test-desktop
 
 # Once there is a 32-bit library, it is kept as new as its server.
 build: $(if $(wildcard $(I386)/libmgpipe_linux.so),i386)
@@ -83,6 +83,16 @@ test-profiles: profiles
 field: build
 	@.ci/setup field
 	verification/field/check "$(MGPIPE)"
+
+test-recovery: build
+	@.ci/setup bench
+	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
+	xvfb-run -a -s '-screen 0 1280x1024x24 -noreset' verification/recovery/check "$(MGPIPE)" "$(TARGET)/frames" --traces $(TRACES)
+
+test-desktop: build
+	@.ci/setup desktop
+	verification/desktop/check "$(MGPIPE)" "$(TARGET)/desktop"
+	verification/desktop/benchmark "$(MGPIPE)"
 
 test-i386: build i386
 	@.ci/setup test field test-i386

@@ -22,8 +22,13 @@ const PART: &str = "LIFETIME_TEST_PART";
 /// A part that takes this long has hung, and SIGALRM ends it.
 const HANG_SECONDS: u32 = 120;
 
-const PARTS: [(&str, unsafe fn()); 5] =
-    [("follow_orders", follow_orders), ("lose_the_server", lose_the_server), ("fork", fork), ("linger", linger), ("find_no_driver", find_no_driver)];
+const PARTS: [(&str, unsafe fn()); 5] = [
+    ("follow_orders", follow_orders),
+    ("lose_the_server", lose_the_server),
+    ("fork", fork),
+    ("linger", linger),
+    ("find_no_driver", find_no_driver),
+];
 
 unsafe fn draw_and_check(color: Color) {
     set_color(flat_program(), color);
@@ -150,7 +155,9 @@ fn play(command: &mut Command) -> String {
 
 fn killing_the_server_loses_the_context(backend: &str) {
     for glthread in ["off", "always"] {
-        let log = play(program("lose_the_server", backend, "spawn").env("MGPIPE_DEPUTY", glthread).env("MGPIPE_RECOVER", "off"));
+        let log = play(
+            program("lose_the_server", backend, "spawn").env("MGPIPE_DEPUTY", glthread).env("MGPIPE_RECOVER", "off"),
+        );
         assert!(log.starts_with("mgpipe: the context is lost: ") && log.lines().count() == 1, "{log}");
     }
 }
@@ -245,8 +252,11 @@ fn a_program_moves_there_and_back(backend: &str) {
     assert!(program.go(&["--connect", "unix:/no/such/socket"]).unwrap_err().contains("no server answers at"));
     if backend == "vulkan" {
         program.order("ask for 4.6");
-        let refusal = program.go(&["--connect", &server.unix, "--backend", "gles"]).unwrap_err();
-        assert!(refusal.contains("lacks OpenGL 4.6, which the program asked for"), "{refusal}");
+        let folder = tempfile::tempdir().unwrap();
+        let lesser =
+            Serve::start(mgpipe(&["serve"]).env("MESA_EXTENSION_OVERRIDE", "-GL_EXT_base_instance"), folder.path());
+        let refusal = program.go(&["--connect", &lesser.unix, "--backend", "gles"]).unwrap_err();
+        assert!(refusal.contains("lacks OpenGL 4.6"), "{refusal}");
     }
     assert_eq!(program.end(), [""; 0]);
     play(&mut mgpipe(&["replay", "--backend", other, &capture]));

@@ -11,7 +11,7 @@ const TYPES: &[(&str, &[&str])] = &[
     ("i16", &["GLshort"]),
     ("u32", &["GLenum", "GLuint", "GLbitfield", "GLhandleARB", "EGLBoolean"]),
     // EGL's enums mostly sit in lists of `EGLint`, so both are `i32` here.
-    ("i32", &["GLint", "GLsizei", "GLfixed", "GLclampx", "EGLint", "EGLenum", "EGLNativeFileDescriptorKHR"]),
+    ("i32", &["int", "GLint", "GLsizei", "GLfixed", "GLclampx", "EGLint", "EGLenum", "EGLNativeFileDescriptorKHR"]),
     ("u64", &["GLuint64", "GLuint64EXT", "EGLTime", "EGLTimeKHR", "EGLTimeNV", "EGLuint64KHR", "EGLuint64NV"]),
     ("i64", &["GLint64", "GLint64EXT", "EGLnsecsANDROID"]),
     ("isize", &["GLintptr", "GLsizeiptr", "GLintptrARB", "GLsizeiptrARB", "EGLAttrib", "EGLAttribKHR"]),

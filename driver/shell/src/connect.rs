@@ -5,9 +5,9 @@ use crate::{
     link::{self, Route},
     opener, recovery,
 };
-use mgpipe_pipe::{Inbox, Link};
 use mgpipe_pipe::link::Options;
-use mgpipe_receiver::{Hosting, ServeError};
+use mgpipe_pipe::{Inbox, Link};
+use mgpipe_receiver::{Hosting, Opener, ServeError};
 use mgpipe_transport::{
     Gpu, Request,
     os::{Channel, ExitHooks, Os},
@@ -56,16 +56,26 @@ pub(crate) fn open_link(host: Arc<dyn Host>, lists_gpus: bool, inbox: Option<Arc
         disabled: settings.disabled.clone(),
         program: program_name().unwrap_or_default(),
     };
-    let options = Options { request, stats: settings.stats.clone().filter(|_| !lists_gpus), barrier: host.barrier(), inbox };
+    let options =
+        Options { request, stats: settings.stats.clone().filter(|_| !lists_gpus), barrier: host.barrier(), inbox };
     let route = match (&settings.connect, settings.topology.unwrap_or_default()) {
         (Some(address), _) => return host.dial(address, &options),
-        (None, Topology::Monolith) => Route::Monolith(opener(Arc::clone(&host))),
-        (None, Topology::Inproc) => Route::Inproc(opener(Arc::clone(&host))),
+        (None, Topology::Monolith) => Route::Monolith(own_opener(Arc::clone(&host))),
+        (None, Topology::Inproc) => Route::Inproc(own_opener(Arc::clone(&host))),
         (None, topology @ Topology::Spawn) => {
             Route::Channel { channel: host.spawn_server()?, topology: topology.name().into() }
         }
     };
     link::connect(host.os(), route, &options).map_err(|error| error.to_string())
+}
+
+/// For a server that is the program's own.
+fn own_opener(host: Arc<dyn Host>) -> Opener {
+    Box::new(|request| {
+        let mut opened = opener(host)(request)?;
+        opened.server.trust_client();
+        Ok(opened)
+    })
 }
 
 fn program_name() -> Option<String> {
@@ -76,5 +86,10 @@ fn program_name() -> Option<String> {
 ///
 /// The program hears of any failure, and tells the user.
 pub fn serve(host: Arc<dyn Host>, channel: Box<dyn Channel>, abandon: fn()) -> Result<(), ServeError> {
-    mgpipe_receiver::serve(host.os(), channel, opener(host), Hosting { abandon: Some(abandon), ..Hosting::default() })
+    mgpipe_receiver::serve(
+        host.os(),
+        channel,
+        own_opener(host),
+        Hosting { abandon: Some(abandon), ..Hosting::default() },
+    )
 }

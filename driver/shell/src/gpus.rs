@@ -83,7 +83,6 @@ impl<'a> Gpus<'a> {
         let usual = Wanted::Usual {
             display: Some(request.display_gpu).filter(|&node| node != 0).or_else(|| self.host.display_gpu()),
         };
-if request.program != "x" { return Ok(Wanted::Usual { display: None }); }
         let own = self.host.settings();
         let (device, prime) = match (&*request.device, &*request.prime) {
             ("", "") => (own.device.as_deref().unwrap_or_default(), own.prime.as_deref().unwrap_or_default()),

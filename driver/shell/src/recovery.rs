@@ -15,8 +15,10 @@ const RECONNECTING: Duration = Duration::from_secs(20);
 /// How long it goes on starting servers of its own that fail at once, as they may while a GPU is being reset.
 const RESPAWNING: Duration = Duration::from_secs(5);
 
-/// This process's connections, each with the settings of its present server.
-static MOVABLE: Mutex<Vec<Arc<(Mover, Mutex<Settings>)>>> = Mutex::new(Vec::new());
+/// A connection, with the settings of its present server.
+type Movable = (Mover, Mutex<Settings>);
+
+static MOVABLE: Mutex<Vec<Arc<Movable>>> = Mutex::new(Vec::new());
 
 impl Settings {
     /// Whether the server is in another process, and is to be replaced if it is lost.
@@ -49,7 +51,7 @@ pub fn move_connections(
     capture: Option<PathBuf>,
 ) -> Vec<Result<String, String>> {
     let live: Vec<_> = lock(&MOVABLE).iter().filter(|entry| entry.0.is_live()).cloned().collect();
-    let carry = |(mover, settings): &(Mover, Mutex<Settings>)| {
+    let carry = |(mover, settings): &Movable| {
         let mut settings = lock(settings);
         let host = target(settings.clone());
         mover.move_to(route(Arc::clone(&host), capture.clone())).inspect(|_| *settings = host.settings().clone())

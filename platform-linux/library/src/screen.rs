@@ -1,6 +1,7 @@
-//! A display as a program sees it: one screen of an X server, a Wayland compositor, or no window system at all.
+//! A display as a program sees it: one screen of an X server, a Wayland compositor, a GBM device, or no window system at all.
 
 use crate::{
+    dma_buf, gbm,
     host::{self, LinuxHost},
     wayland::Compositor,
     x11::{self, XScreen},
@@ -26,6 +27,7 @@ pub enum WindowSystem {
     None,
     X11(Arc<XScreen>),
     Wayland(Box<Compositor>),
+    Gbm(gbm::Device),
 }
 
 impl WindowSystem {
@@ -81,13 +83,13 @@ impl Screen {
 
 fn program_settings() -> Result<Settings, String> {
     let mut settings = host::start()?;
-        // A 32-bit program is short of addresses, and the machine may have no 32-bit driver for its GPU.
-        if cfg!(target_arch = "x86") {
-            let asked = settings.topology.replace(Topology::Spawn);
-            if let Some(other) = asked.filter(|&asked| asked != Topology::Spawn && settings.connect.is_none()) {
-                tracing::warn!("a 32-bit program's topology is spawn, not {}", other.name());
-            }
+    // A 32-bit program is short of addresses, and the machine may have no 32-bit driver for its GPU.
+    if cfg!(target_arch = "x86") {
+        let asked = settings.topology.replace(Topology::Spawn);
+        if let Some(other) = asked.filter(|&asked| asked != Topology::Spawn && settings.connect.is_none()) {
+            tracing::warn!("a 32-bit program's topology is spawn, not {}", other.name());
         }
+    }
     Ok(settings)
 }
 
@@ -139,14 +141,18 @@ impl NativeDisplay for Screen {
         match &self.windows {
             WindowSystem::None => Vec::new(),
             WindowSystem::X11(screen) => screen.visuals(),
-            WindowSystem::Wayland(_) => Compositor::visuals(),
+            WindowSystem::Wayland(_) | WindowSystem::Gbm(_) => dma_buf::visuals(),
         }
     }
 
     fn window(&self, name: usize) -> Result<Arc<dyn NativeDrawable>, Gone> {
-        let WindowSystem::Wayland(compositor) = &self.windows else { return self.drawable(name, x11::Kind::Window) };
-        // SAFETY: the program has passed it to EGL as a native window.
-        Ok(unsafe { compositor.window(name) }?)
+        match &self.windows {
+            // SAFETY: the program has passed it to EGL as a native window.
+            WindowSystem::Wayland(compositor) => Ok(unsafe { compositor.window(name) }?),
+            // SAFETY: as above.
+            WindowSystem::Gbm(device) => Ok(unsafe { device.window(name) }?),
+            _ => self.drawable(name, x11::Kind::Window),
+        }
     }
 
     fn has_pixmaps(&self) -> bool {

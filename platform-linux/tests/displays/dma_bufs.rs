@@ -72,7 +72,8 @@ fn modifier(number: u64) -> [i32; 4] {
 
 unsafe fn import(lists: &[&[i32]]) -> Result<*mut c_void, i32> {
     let list = [&lists.concat()[..], &[egl::NONE]].concat();
-    let image = egl::CreateImageKHR(egl::GetCurrentDisplay(), null_mut(), egl::LINUX_DMA_BUF_EXT, null_mut(), list.as_ptr());
+    let image =
+        egl::CreateImageKHR(egl::GetCurrentDisplay(), null_mut(), egl::LINUX_DMA_BUF_EXT, null_mut(), list.as_ptr());
     if image.is_null() { Err(egl::GetError()) } else { Ok(image) }
 }
 
@@ -137,7 +138,17 @@ pub unsafe fn imports_are_sampled_and_drawn_to() {
         clear(RED);
         gl::Flush();
         assert_eq!(texel(&file, OFFSET + 4 * (WIDTH * WIDTH - 1))[..3], red[..3]);
-        gl::TexSubImage2D(gl::TEXTURE_2D, 0, 0, 0, 1, 1, if seen[3] == 255 { gl::RGB } else { gl::RGBA }, gl::UNSIGNED_BYTE, [1u8, 2, 3, 4].as_ptr().cast());
+        gl::TexSubImage2D(
+            gl::TEXTURE_2D,
+            0,
+            0,
+            0,
+            1,
+            1,
+            if seen[3] == 255 { gl::RGB } else { gl::RGBA },
+            gl::UNSIGNED_BYTE,
+            [1u8, 2, 3, 4].as_ptr().cast(),
+        );
         assert_eq!(read_rectangle([0, 0, 1, 1])[0][..3], [1, 2, 3]);
         gl::BindFramebuffer(gl::FRAMEBUFFER, 0);
         expect_error(gl::NO_ERROR);
@@ -192,13 +203,16 @@ pub unsafe fn video_is_converted() {
 
         // A decoder reuses its buffers. This changes the first eight rows of each plane.
         let next = frame(format, blue).0;
-        planes.iter().for_each(|&[offset, stride]| file.write_all_at(&next[offset..][..8 * stride], offset as u64).unwrap());
+        planes
+            .iter()
+            .for_each(|&[offset, stride]| file.write_all_at(&next[offset..][..8 * stride], offset as u64).unwrap());
         gl::Flush();
         expect_video(5, BLUE);
         expect_video(SIDE - 1, ORANGE);
 
         file.write_all_at(&frame(format, full_orange).0, 0).unwrap();
-        let hints = [egl::YUV_COLOR_SPACE_HINT_EXT, egl::ITU_REC709_EXT, egl::SAMPLE_RANGE_HINT_EXT, egl::YUV_FULL_RANGE_EXT];
+        let hints =
+            [egl::YUV_COLOR_SPACE_HINT_EXT, egl::ITU_REC709_EXT, egl::SAMPLE_RANGE_HINT_EXT, egl::YUV_FULL_RANGE_EXT];
         sample(gl::TEXTURE_EXTERNAL_OES, import(&[&attributes(&file, format, &planes), &hints]).unwrap());
         expect_video(5, ORANGE);
     }
@@ -233,7 +247,8 @@ pub unsafe fn bad_imports_get_their_errors() {
 pub unsafe fn a_texture_moves_to_a_dma_buf() {
     let rig = Rig::new(Api::Es3);
     let texture = texture_2d(SIDE, SIDE, &[RED; WIDTH * WIDTH]);
-    let image = egl::CreateImageKHR(rig.display, rig.context, egl::GL_TEXTURE_2D, offset(texture as usize).cast_mut(), null());
+    let image =
+        egl::CreateImageKHR(rig.display, rig.context, egl::GL_TEXTURE_2D, offset(texture as usize).cast_mut(), null());
     sample(gl::TEXTURE_2D, image);
     draw_everywhere();
     let (mut format, mut planes, mut number, [mut descriptor, mut stride, mut start]) = (0, 0, 1, [-1; 3]);

@@ -7,8 +7,11 @@
 #![allow(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
 mod compositor;
+mod dma_bufs;
 mod dri3;
+mod gbm;
 mod gpus;
+mod vulkan;
 mod wayland;
 
 use libtest_mimic::{Arguments, Trial};
@@ -31,22 +34,33 @@ const EVERY_TOPOLOGY: &[&str] = &["monolith", "inproc", "spawn", "unix", "tcp"];
 type Part = (&'static str, unsafe fn(), &'static [&'static str], Option<&'static str>, &'static [&'static str]);
 
 macro_rules! parts {
-    ($($name:ident: $topologies:expr, $profile:expr, $log:expr;)*) => {
-        &[$((stringify!($name), wayland::$name, $topologies, $profile, $log)),*]
+    ($($module:ident::$name:ident: $topologies:expr, $profile:expr, $log:expr;)*) => {
+        &[$((stringify!($name), $module::$name, $topologies, $profile, $log)),*]
     };
 }
 
 const PARTS: &[Part] = parts! {
-    each_swap_commits_its_frame: EVERY_TOPOLOGY, None, &[];
-    a_config_with_alpha_is_translucent: &["spawn"], None, &[];
-    a_resize_holds_from_the_next_frame_that_is_begun: &["spawn", "tcp"], None, &[];
-    damage_reaches_the_compositor: &["spawn"], None, &[];
-    a_hidden_window_holds_up_no_other: &["spawn"], None, &[];
-    a_dead_compositor_fails_swaps_and_nothing_else: &["spawn"], None, &[];
-    a_window_and_its_display_may_go_before_its_surface: &["spawn"], None, &[];
-    the_default_display_is_the_named_compositor: &["spawn"], None, &["cannot open the Wayland display", "GBM platform is refused"];
-    dma_bufs_follow_the_feedback: SHARING, Some("intel"), &["exported a sync file"];
-    dma_bufs_need_neither_feedback_nor_modifiers: &["spawn"], Some("amd"), &[];
+    wayland::each_swap_commits_its_frame: EVERY_TOPOLOGY, None, &[];
+    wayland::a_config_with_alpha_is_translucent: &["spawn"], None, &[];
+    wayland::a_resize_holds_from_the_next_frame_that_is_begun: &["spawn", "tcp"], None, &[];
+    wayland::damage_reaches_the_compositor: &["spawn"], None, &[];
+    wayland::a_hidden_window_holds_up_no_other: &["spawn"], None, &[];
+    wayland::a_dead_compositor_fails_swaps_and_nothing_else: &["spawn"], None, &[];
+    wayland::a_window_and_its_display_may_go_before_its_surface: &["spawn"], None, &[];
+    wayland::the_default_display_is_the_named_compositor: &["spawn"], None, &["cannot open the Wayland display"];
+    wayland::dma_bufs_follow_the_feedback: SHARING, Some("intel"), &["exported a sync file"];
+    wayland::dma_bufs_need_neither_feedback_nor_modifiers: &["spawn"], Some("amd"), &[];
+    dma_bufs::imports_are_sampled_and_drawn_to: SHARING, Some("intel"), &[];
+    dma_bufs::video_is_converted: &["spawn"], Some("intel"), &[];
+    dma_bufs::bad_imports_get_their_errors: &["spawn"], Some("intel"), &[];
+    dma_bufs::a_texture_moves_to_a_dma_buf: &["spawn"], Some("intel"), &[];
+    dma_bufs::sync_files_order_the_work: SHARING, Some("intel"), &[];
+    dma_bufs::nothing_is_offered_that_the_device_lacks: &["spawn"], None, &[];
+    dma_bufs::nothing_is_offered_that_the_link_lacks: &["tcp"], Some("intel"), &[];
+    gbm::frames_are_copied_to_buffers: &["spawn"], None, &[];
+    gbm::frames_are_dma_bufs: &["spawn"], Some("intel"), &[];
+    vulkan::memory_holds_textures_and_buffers: &["monolith", "spawn"], None, &[];
+    vulkan::semaphores_order_the_work: &["spawn"], Some("intel"), &[];
 };
 
 /// A subcommand, with no display.

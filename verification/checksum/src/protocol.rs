@@ -2,7 +2,7 @@
 
 use mgpipe_transport::Protocol;
 
-pub const PROTOCOL: Protocol = Protocol { name: "", versions: 1..=1 };
+pub const PROTOCOL: Protocol = Protocol { name: "checksum", versions: 1..=1 };
 
 /// Handles use slots below this.
 pub const SUMS: u32 = 64;

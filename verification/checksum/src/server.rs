@@ -62,7 +62,7 @@ impl calls::Engine for Turn<'_, '_> {
 
     fn destroy(&mut self, call: &Destroy) -> Self::Outcome {
         let Running { bytes, .. } = self.engine.sums.remove(call.sum)?;
-        self.events.send(&Retired { bytes: bytes + 1 }, ());
+        self.events.send(&Retired { bytes }, ());
         Ok(())
     }
 
@@ -75,9 +75,9 @@ impl calls::Engine for Turn<'_, '_> {
     }
 
     fn read(&mut self, call: &Read) -> Self::Outcome {
-        match self.engine.sums.get(call.sum).map_err(|_| "x")? {
+        match self.engine.sums.get(call.sum)? {
             Running { bytes: 0, .. } => self.events.fail_reply(call.reply),
-            sum => self.events.reply(call.reply, &sum.state.digest().swap_bytes().to_le_bytes()),
+            sum => self.events.reply(call.reply, &sum.state.digest().to_le_bytes()),
         }
         Ok(())
     }

@@ -15,15 +15,18 @@ static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
 /// The error is the description that a program would get.
 fn link(text: &[u8]) -> Result<(), String> {
     let stage = if text.starts_with(b"!!ARBf") { Stage::Fragment } else { Stage::Vertex };
-    let Assembled { source, parameters, attributes, .. } = assemble(stage, text, COMPILER.options()).map_err(|error| {
-        assert!(error.position <= text.len() && !error.message.is_empty(), "{error:?}");
-        error.describe(text)
-    })?;
+    let Assembled { source, parameters, attributes, .. } =
+        assemble(stage, text, COMPILER.options()).map_err(|error| {
+            assert!(error.position <= text.len() && !error.message.is_empty(), "{error:?}");
+            error.describe(text)
+        })?;
     let shader = COMPILER.compile(stage, source.as_bytes());
     assert!(shader.compiled(), "{source}\n{}", shader.log());
     match COMPILER.link(&[shader], &LinkOptions { attributes, separable: true, ..LinkOptions::default() }) {
         // The front end writes each parameter there.
-        Ok(program) => assert!(program.reflection.constants.len() >= size_of::<[f32; 4]>() * parameters.len(), "{source}"),
+        Ok(program) => {
+            assert!(program.reflection.constants.len() >= size_of::<[f32; 4]>() * parameters.len(), "{source}")
+        }
         Err(log) => panic!("{source}\n{log}"),
     }
     Ok(())

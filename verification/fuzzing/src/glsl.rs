@@ -5,8 +5,8 @@
 
 use crate::choices::Choices;
 use mgpipe_core::{calls::CreateProgram, capabilities::Features};
-use mgpipe_glsl::{Lacks, 
-    AlphaTest, Compiler, FeedbackMode, Key, LinkOptions, Options, Points, Program, Stage, Variant, compose,
+use mgpipe_glsl::{
+    AlphaTest, Compiler, FeedbackMode, Key, Lacks, LinkOptions, Options, Points, Program, Stage, Variant, compose,
 };
 use std::sync::LazyLock;
 use xxhash_rust::xxh3::xxh3_128;
@@ -25,7 +25,11 @@ const SECTIONS: [&[u8]; 6] = [
 
 /// For the compatibility and core profiles, then the same on a device that lacks all it may.
 static COMPILERS: LazyLock<[Compiler; 4]> = LazyLock::new(|| {
-    let options = |way: u8| Options { compatibility: way & 1 == 0, lacks: if way > 1 { Lacks::all() } else { Lacks::empty() }, ..Options::everything() };
+    let options = |way: u8| Options {
+        compatibility: way & 1 == 0,
+        lacks: if way > 1 { Lacks::all() } else { Lacks::empty() },
+        ..Options::everything()
+    };
     [0, 1, 2, 3].map(|way| Compiler::new(options(way), None))
 });
 

@@ -68,7 +68,10 @@ fn full_video_memory_spills() {
 
 #[test]
 fn a_refused_import_is_mirrored() {
-    let run = Run::of(mgpipe("intel"), &["persistent::"]);
+    // A connection that recovers imports no more once the device has written to an import.
+    let mut command = mgpipe("intel");
+    command.env("MGPIPE_RECOVER", "off");
+    let run = Run::of(command, &["persistent::"]);
     run.expect("profile: refused to import more");
     assert!(run.count("vulkan.imported_buffers") != 0 && run.count("fallback.mirrored_buffers") != 0, "{}", run.stats);
 }

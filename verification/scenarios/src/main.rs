@@ -30,7 +30,8 @@ fn main() -> ExitCode {
         let is_lacking = |need| lacks.contains(&need) || need == "IEEE_754" && !has_flag("--ieee");
         scenario.needs_x11 && has_flag("--headless") || scenario.needs.split(' ').any(is_lacking)
     });
-    let is_known = |flag: &String| ["--headless", "--ieee", "--list"].contains(&flag.as_str()) || flag.starts_with("--lacks=");
+    let is_known =
+        |flag: &String| ["--headless", "--ieee", "--list"].contains(&flag.as_str()) || flag.starts_with("--lacks=");
     if chosen.is_empty() || !flags.iter().all(is_known) {
         eprintln!("{USAGE}");
         return ExitCode::from(2);

@@ -49,7 +49,7 @@ impl Setup {
             (has_less || self.disabled == MALI, "GL_OES_viewport_array,GL_EXT_clip_cull_distance"),
             (has_less, "GL_ES_VERSION_3_1,GL_ES_VERSION_3_2,GL_OES_sample_shading,GL_OES_texture_view"),
             (has_less, "GL_EXT_depth_clamp,GL_EXT_disjoint_timer_query,GL_EXT_sRGB_write_control"),
-            (self.disabled == PLAIN_ES_3_1, "GL_EXT_color_buffer_half_float"),
+            (self.disabled == PLAIN_ES_3_1, "GL_EXT_color_buffer_half_float,GL_EXT_gpu_shader4"),
             (self.disabled == PLAIN_ES_3_1, "Core,GL_VERSION_3_3,GL_EXT_color_buffer_float,GL_ARB_direct_state_access"),
         ];
         rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")

@@ -31,7 +31,13 @@ fn level(attributes: impl Iterator<Item = (i32, i32)>) -> Result<u8> {
     Ok(level)
 }
 
-fn of_object(context: Option<Arc<winsys::Context>>, name: Name, target: i32, object: usize, level: u8) -> Result<SharedImage> {
+fn of_object(
+    context: Option<Arc<winsys::Context>>,
+    name: Name,
+    target: i32,
+    object: usize,
+    level: u8,
+) -> Result<SharedImage> {
     let object = object.try_into().or(Err(BadParameter))?;
     let source = match target {
         egl::GL_TEXTURE_2D => ImageSource::Texture(object, level, None),
@@ -59,7 +65,9 @@ pub fn create(display: Name, context: Name, target: i32, buffer: usize, attribut
     let (context, pixmap) = (session.contexts.optional(context)?, (target == egl::NATIVE_PIXMAP_KHR).then_some(buffer));
     let shared = match target {
         egl::LINUX_DMA_BUF_EXT if context.is_none() && buffer == 0 => dma_buf::import(&session, name, attributes),
-        egl::NATIVE_PIXMAP_KHR if context.is_none() => level(attributes).and_then(|_| of_pixmap(&session, name, buffer)),
+        egl::NATIVE_PIXMAP_KHR if context.is_none() => {
+            level(attributes).and_then(|_| of_pixmap(&session, name, buffer))
+        }
         _ => of_object(context, name, target, buffer, level(attributes)?),
     };
     Ok(session.images.add_as(name, Arc::new(Image { shared: shared?, pixmap })))

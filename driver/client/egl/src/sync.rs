@@ -70,7 +70,9 @@ impl Sync {
         let has_passed = match self {
             Self::Reusable(signal) => return signal.wait(timeout),
             Self::Imported(file) => await_file(file, timeout),
-            Self::Fence(device, fence) | Self::Exported(device, fence, _) if nanoseconds == 0 => device.has_passed(*fence),
+            Self::Fence(device, fence) | Self::Exported(device, fence, _) if nanoseconds == 0 => {
+                device.has_passed(*fence)
+            }
             Self::Fence(device, fence) | Self::Exported(device, fence, _) => {
                 let deadline = Instant::now().checked_add(timeout).filter(|_| nanoseconds != u64::MAX);
                 device.wait_for(*fence, WaitReason::Fence, deadline)
@@ -112,7 +114,8 @@ fn create_native(device: Arc<Device>, attributes: impl Iterator<Item = (i32, i32
 /// `unknown_kind` is the one error on which EGL 1.5 and `EGL_KHR_fence_sync` differ.
 fn create_sync(display: Name, kind: i32, attributes: In<impl Word>, unknown_kind: Error) -> Result<Name> {
     let session = session(display).map_err(|_| BadDisplay)?;
-    let is_native = kind == egl::SYNC_NATIVE_FENCE_ANDROID && session.display.device().capabilities.shares(Sharing::SYNC_FILES);
+    let is_native =
+        kind == egl::SYNC_NATIVE_FENCE_ANDROID && session.display.device().capabilities.shares(Sharing::SYNC_FILES);
     require(is_native || [egl::SYNC_FENCE, egl::SYNC_REUSABLE_KHR].contains(&kind), unknown_kind)?;
     require(is_native || attributes.pairs(egl::NONE).next().is_none(), BadAttribute)?;
     if kind == egl::SYNC_REUSABLE_KHR {

@@ -123,7 +123,8 @@ impl Selected {
             (Some(own), _) => Some(own.into()),
             _ if self.selector.added == 0 => of_model,
             (_, Some("SubImage" | "CompressedSubImage")) => Some("Unpack".into()),
-            _ => of_model.filter(|it| ["Always", "Copies(", "Pointer(", "Unpack"].iter().any(|kind| it.starts_with(kind))),
+            _ => of_model
+                .filter(|it| ["Always", "Copies(", "Pointer(", "Unpack"].iter().any(|kind| it.starts_with(kind))),
         }
     }
 }

@@ -46,7 +46,8 @@ fn every_command_of_every_version_and_extension_is_implemented() {
         versions.into_iter().flat_map(Features::names).chain(EXTENSIONS.iter().map(|it| it.name)).collect();
     let mut missing = Vec::new();
     for command in COMMANDS.iter().filter(|command| proc_address(command.name).is_none()) {
-        let provider = command.providers.iter().find(|provider| advertised.contains(provider) && !ONLY_IN_ES_1.contains(provider));
+        let provider =
+            command.providers.iter().find(|provider| advertised.contains(provider) && !ONLY_IN_ES_1.contains(provider));
         missing.extend(
             provider.filter(|_| !CONDITIONAL.contains(&command.name)).map(|it| format!("{} of {it}", command.name)),
         );

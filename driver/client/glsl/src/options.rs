@@ -60,7 +60,8 @@ impl Lacks {
     pub fn of(device: &Capabilities) -> Self {
         let rows = [
             (Self::DOUBLES, device.has(Features::DOUBLES)),
-            (Self::DRAW_PARAMETERS, device.has(Features::DRAW_PARAMETERS)),
+            // Vertices that are recorded in texels are drawn with other bases.
+            (Self::DRAW_PARAMETERS, device.has(Features::DRAW_PARAMETERS | Features::TRANSFORM_FEEDBACK)),
             (Self::CULL_DISTANCES, device.has(Features::CULL_DISTANCE)),
             (Self::SECOND_COLOR, device.has(Features::DUAL_SOURCE_BLEND)),
             (Self::FEEDBACK, device.has(Features::TRANSFORM_FEEDBACK)),

@@ -42,7 +42,8 @@ impl Saved {
         let ranges = reads.ranges.iter().flat_map(|&range| texels::pieces(range)).map(Place::Bytes);
         let bands = reads.layers.iter().flat_map(|&(layer, shape)| {
             let (format, sample) = (shape.format, move |index| (shape.samples > 1).then_some(index));
-            let samples = move |region| (0..shape.samples).map(move |it| Place::Texels { region, format, sample: sample(it) });
+            let samples =
+                move |region| (0..shape.samples).map(move |it| Place::Texels { region, format, sample: sample(it) });
             texels::bands(format, layer).flat_map(samples)
         });
         ranges.chain(bands).map(|place| Self { place, bytes: Arc::default() }).collect()
@@ -99,7 +100,9 @@ pub fn decode<H: Handler + ?Sized>(record: &[u8], tail: &[u8], handler: &mut H) 
 impl Batch {
     /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of::<Piece>() + self.tails.iter().chain([&self.records]).map(|it| it.len()).sum::<usize>()
+        size_of::<Self>()
+            + size_of::<Piece>()
+            + self.tails.iter().chain([&self.records]).map(|it| it.len()).sum::<usize>()
     }
 
     /// Shows `visit` each record, with its tail if that is apart.

@@ -118,7 +118,10 @@ impl Load {
                 done = done.max(range.end);
             }
             if !changes.runs.is_empty() {
-                let _ = loads[0].prelude.1.set(Changes { runs: changes.runs, bytes: store.keep(changes.bytes, Life::Fleeting) });
+                let _ = loads[0]
+                    .prelude
+                    .1
+                    .set(Changes { runs: changes.runs, bytes: store.keep(changes.bytes, Life::Fleeting) });
             }
         }
     }
@@ -159,7 +162,14 @@ impl Return {
         while let Some(run) = next_change(fresh[..].into(), agreed, done..fresh.len(), Grain::Word) {
             agreed[run.clone()].copy_from_slice(&fresh[run.clone()]);
             // SAFETY: the block is at least as long as `agreed`, and stays mapped.
-            unsafe { block.bytes().cast::<u8>().as_ptr().add(start + run.start).copy_from(fresh[run.clone()].as_ptr(), run.len()) };
+            unsafe {
+                block
+                    .bytes()
+                    .cast::<u8>()
+                    .as_ptr()
+                    .add(start + run.start)
+                    .copy_from(fresh[run.clone()].as_ptr(), run.len())
+            };
             done = run.end;
         }
     }

@@ -122,7 +122,8 @@ impl Connection {
         let last_flush = journal.batches.iter().rfind(|batch| batch.ending.flush.is_some()).map_or(0, |it| it.number);
         let questions: Vec<_> = journal.batches.iter().filter_map(|batch| batch.ending.question).collect();
         let inbox = &self.home.inbox;
-        let is_quiet = || self.home.finished() >= last_flush && !questions.iter().any(|it| inbox.is_open(it.slot, it.ticket));
+        let is_quiet =
+            || self.home.finished() >= last_flush && !questions.iter().any(|it| inbox.is_open(it.slot, it.ticket));
         if !old.waiter.wait(WaitReason::Fence, Some(start + FINISH_LIMIT), &is_quiet) || self.is_over() {
             return Err("its present server is lost, or does not finish its work".into());
         }

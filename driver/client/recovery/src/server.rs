@@ -119,7 +119,8 @@ impl Relay for Listener {
                 let fits = |(bytes, length, _): &&mut (Vec<u8>, usize, _)| {
                     event.offset as usize == bytes.len() && part.len() <= *length - bytes.len()
                 };
-                let (bytes, length, _) = hearing.reads.get_mut(&event.reply).filter(fits).ok_or(BadEvent(event.reply))?;
+                let (bytes, length, _) =
+                    hearing.reads.get_mut(&event.reply).filter(fits).ok_or(BadEvent(event.reply))?;
                 bytes.reserve_exact(*length - bytes.len());
                 part.append_to(bytes);
                 if bytes.len() == *length

@@ -72,7 +72,11 @@ pub struct Piece {
 
 enum Place {
     /// With no `life` it stays, since the file could not take it.
-    Memory { _owner: Box<dyn Send>, bytes: Bulk<'static>, life: Option<Life> },
+    Memory {
+        _owner: Box<dyn Send>,
+        bytes: Bulk<'static>,
+        life: Option<Life>,
+    },
     File(Vec<u32>),
 }
 
@@ -214,7 +218,11 @@ impl Piece {
             let kept = copy.first(self.length);
             bytes.copy_to(kept);
             // SAFETY: the copy's bytes stay where they are when it moves.
-            Place::Memory { bytes: unsafe { Bulk::from_raw(kept.as_ptr(), kept.len()) }, _owner: Box::new(copy), life: None }
+            Place::Memory {
+                bytes: unsafe { Bulk::from_raw(kept.as_ptr(), kept.len()) },
+                _owner: Box::new(copy),
+                life: None,
+            }
         });
         self.store.resident[life as usize].bytes.fetch_sub(self.length, Ordering::Relaxed);
     }

@@ -17,7 +17,8 @@ pub fn bytes(format: Format, aspect: Aspect, size: [u32; 3]) -> usize {
 
 /// Cuts a range into pieces that each fit one call.
 pub fn pieces(BufferRange { buffer, offset, size }: BufferRange) -> impl Iterator<Item = BufferRange> {
-    let piece = move |done: u32| BufferRange { buffer, offset: offset + done, size: (size - done).min(BAND_BYTES as u32) };
+    let piece =
+        move |done: u32| BufferRange { buffer, offset: offset + done, size: (size - done).min(BAND_BYTES as u32) };
     (0..size).step_by(BAND_BYTES).map(piece)
 }
 
@@ -31,7 +32,8 @@ pub fn layer(texture: Handle<kind::Texture>, shape: &TextureShape, level: u8, as
 pub fn bands(format: Format, layer: Region) -> impl Iterator<Item = Region> {
     let ([width, height, _], [_, block_rows]) = (layer.size, format.info().block);
     let rows = (BAND_BYTES / bytes(format, layer.aspect, [width, 1, 1]).max(1)).max(1) as u32 * block_rows;
-    let band = move |row| Region { origin: [0, row, layer.origin[2]], size: [width, rows.min(height - row), 1], ..layer };
+    let band =
+        move |row| Region { origin: [0, row, layer.origin[2]], size: [width, rows.min(height - row), 1], ..layer };
     (0..height).step_by(rows as usize).map(band)
 }
 

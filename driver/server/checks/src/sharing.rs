@@ -37,7 +37,11 @@ impl Imports {
     /// Takes all sharing out of `capabilities`.
     pub fn new(capabilities: &mut Capabilities, disabled: &Disabled) -> Self {
         let kinds = std::mem::take(&mut capabilities.limits.sharing.kinds);
-        Self { source: None, withheld: if disabled.hides("sharing") { Sharing::empty() } else { kinds }, is_trusted: false }
+        Self {
+            source: None,
+            withheld: if disabled.hides("sharing") { Sharing::empty() } else { kinds },
+            is_trusted: false,
+        }
     }
 }
 

@@ -107,7 +107,11 @@ impl Session {
             self.need_if(true, Features::SAMPLE_BLIT)?;
             let (fewer, more) = (source_samples.min(target_samples), source_samples.max(target_samples));
             let is_plain = source_spans == target_spans && source.texture != target.texture;
-            ensure!(is_plain && fewer == 1 && more > 1 && call.sample <= more, "sample {} cannot be copied", call.sample - 1);
+            ensure!(
+                is_plain && fewer == 1 && more > 1 && call.sample <= more,
+                "sample {} cannot be copied",
+                call.sample - 1
+            );
         }
         self.need_format(to, FormatUsage::ATTACHMENT)?;
         self.need_if(call.clamp != Clamp::None, Features::CLAMPED_BLIT)?;

@@ -12,8 +12,12 @@ use mgpipe_core::{
 };
 
 /// The state that can call for a variant.
-pub const CAUSES: Dirty =
-    Dirty::PROGRAM.union(Dirty::FRAMEBUFFER).union(Dirty::RENDER_STATE).union(Dirty::TEXTURES).union(Dirty::IMAGES).union(Dirty::QUERIES);
+pub const CAUSES: Dirty = Dirty::PROGRAM
+    .union(Dirty::FRAMEBUFFER)
+    .union(Dirty::RENDER_STATE)
+    .union(Dirty::TEXTURES)
+    .union(Dirty::IMAGES)
+    .union(Dirty::QUERIES);
 
 /// A live front end is not offered the first provoking vertex, but a capture from another device may ask for it.
 const SWITCHES: Switches = Switches::LOGIC_OPERATION.union(Switches::ALPHA_TO_ONE).union(Switches::PROVOKING_FIRST);

@@ -2,7 +2,11 @@
 //!
 //! Looking for them costs time at each draw, so it starts with a client's first texture barrier.
 
-use crate::{Gles, host::{Extensions, Gl}, views::Parameters};
+use crate::{
+    Gles,
+    host::{Extensions, Gl},
+    views::Parameters,
+};
 use mgpipe_backend::{Dirty, Result, State};
 use mgpipe_core::{
     resource::{Aspect, Image, Target, TextureShape, TextureView},
@@ -12,7 +16,9 @@ use mgpipe_core::{
 /// Whether a draw may write what `view` shows.
 fn is_written(view: &TextureView, state: &State, render: &RenderState) -> bool {
     let is_shown = |image: &Image| {
-        !view.texture.is_null() && image.texture == view.texture && (view.first_level..view.first_level + view.levels).contains(&image.level)
+        !view.texture.is_null()
+            && image.texture == view.texture
+            && (view.first_level..view.first_level + view.levels).contains(&image.level)
     };
     let mut colors = state.framebuffer.colors.iter().zip(render.blend);
     match view.aspect {
@@ -51,7 +57,8 @@ impl Gles {
             if self.views[handle].copy == 0 {
                 self.views[handle].copy = self.make_copy(&view, self.views[handle].target, &shape)?;
             }
-            let (source, copy, target) = (&self.textures[view.texture], self.views[handle].copy, self.views[handle].target);
+            let (source, copy, target) =
+                (&self.textures[view.texture], self.views[handle].copy, self.views[handle].target);
             for level in 0..view.levels {
                 let ([width, height, depth], from) = (shape.level_size(level), u32::from(view.first_level + level));
                 #[rustfmt::skip]

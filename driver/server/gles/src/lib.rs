@@ -25,6 +25,7 @@ mod queries;
 mod render_state;
 mod sample_copy;
 mod shader;
+mod sharing;
 mod textures;
 mod thread;
 mod transfers;
@@ -42,6 +43,7 @@ use mgpipe_core::{
     calls::ImportBuffer,
     capabilities::{Capabilities, Features},
     kind,
+    sharing::Sharing,
     state::{RenderState, VertexAttribute},
 };
 use mgpipe_registry::enums as gl;
@@ -87,6 +89,9 @@ pub unsafe fn open(
         && gl.integer(gl::CONTEXT_ROBUST_ACCESS) != 0;
     let mut capabilities = capabilities::read(&gl, extensions);
     capabilities.features.set(Features::IMPORTED_BUFFERS, external_buffers.is_some());
+    // SAFETY: as above.
+    let imports = unsafe { host::Imports::load(loader, &display, &gl, &options.disabled) };
+    capabilities.limits.sharing = imports.support;
     let mut backend = Box::new(Gles {
         device_name: gl.string(gl::RENDERER),
         translator: shader::Translator::new(&gl, extensions, options),
@@ -97,6 +102,7 @@ pub unsafe fn open(
         is_robust,
         external_buffers,
         exports: None,
+        imports,
         capabilities,
         display,
         context,
@@ -126,6 +132,7 @@ pub unsafe fn open(
         // SAFETY: as above.
         backend.exports = unsafe { host::Exports::load(loader, &backend.display, &options.disabled) };
         backend.capabilities.features.set(Features::EXPORTED_SURFACES, backend.exports.is_some());
+        backend.capabilities.limits.sharing.kinds.set(Sharing::DMA_BUF_EXPORT, backend.exports.is_some());
     }
     if backend.external_buffers.is_some() && !options.trial_blob.clone().is_none_or(|blob| backend.imports(blob)) {
         backend.capabilities.features.remove(Features::IMPORTED_BUFFERS);
@@ -143,6 +150,7 @@ struct Gles {
     is_robust: bool,
     external_buffers: Option<host::ExternalBuffers>,
     exports: Option<host::Exports>,
+    imports: host::Imports,
     capabilities: Capabilities,
     device_name: String,
     display: Display,

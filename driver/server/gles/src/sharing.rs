@@ -28,6 +28,9 @@ const LAYOUTS: [u32; Layout::ALL.len()] = [
 impl Gles {
     /// Imports memory and has `attach` use it. Gives the host's name for it.
     fn with_memory(&self, placement: &Placement, descriptor: OwnedFd, attach: impl FnOnce(u32)) -> Result<u32> {
+        if placement.offset != 0 && self.is_llvmpipe() {
+            return Err(Failure::unsupported("llvmpipe ignores an object's offset in its memory"));
+        }
         let mut memory = 0;
         let outcome = self.gl.checked("an object in this memory", || {
             memory = self.imports.import_memory(descriptor, placement.memory_bytes, placement.is_dedicated);
@@ -83,7 +86,11 @@ impl Share for Gles {
         Ok((descriptor, layout))
     }
 
-    fn place_texture(&mut self, &PlaceTexture { placement, texture, shape, .. }: &PlaceTexture, memory: OwnedFd) -> Result {
+    fn place_texture(
+        &mut self,
+        &PlaceTexture { placement, texture, shape, .. }: &PlaceTexture,
+        memory: OwnedFd,
+    ) -> Result {
         self.name_texture(texture, shape);
         let (target, format) = (self.textures[texture].target, formats::host(shape.format).internal);
         let (levels, samples, [width, height, depth]) = (shape.levels.into(), shape.samples.into(), shape.size);
@@ -98,9 +105,8 @@ impl Share for Gles {
                 gl::TEXTURE_2D_MULTISAMPLE => {
                     host.TexStorageMem2DMultisampleEXT(target, samples, format, width, height, true, memory, offset)
                 }
-                gl::TEXTURE_2D_MULTISAMPLE_ARRAY => {
-                    host.TexStorageMem3DMultisampleEXT(target, samples, format, width, height, depth, true, memory, offset)
-                }
+                gl::TEXTURE_2D_MULTISAMPLE_ARRAY => host
+                    .TexStorageMem3DMultisampleEXT(target, samples, format, width, height, depth, true, memory, offset),
                 _ => host.TexStorageMem3DEXT(target, levels, format, width, height, depth, memory, offset),
             }
         });

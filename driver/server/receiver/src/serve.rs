@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mgpipe_server::{Blob, Server};
 use mgpipe_transport::os::{Channel, Os};
-use mgpipe_transport::plane::blobs::BlobQueue;
+use mgpipe_transport::plane::blobs::{Arrivals, BlobQueue};
 use mgpipe_transport::plane::memory::Memory;
 use mgpipe_transport::server::{self, Activity, Hosting, ServeError};
 use mgpipe_transport::{Device, Gpu, Protocol, Request};
@@ -27,11 +27,13 @@ pub struct Opened {
 }
 
 impl Opened {
-    /// Lets the server import the blobs that are put in this queue.
+    /// Lets the server import the blobs and descriptors that are put in this queue.
     pub fn accept_blobs(&mut self) -> BlobQueue {
-        let (queue, arrivals) = BlobQueue::open();
+        let (queue, Arrivals { blobs, descriptors }) = BlobQueue::open();
+        self.server
+            .accept_descriptors(Box::new(move || Some(*descriptors.recv_timeout(BLOB_LIMIT).ok()?.downcast().ok()?)));
         self.server.accept_blobs(Box::new(move || {
-            let segment = arrivals.recv_timeout(BLOB_LIMIT).ok()?;
+            let segment = blobs.recv_timeout(BLOB_LIMIT).ok()?;
             // SAFETY: a segment's memory and hardware buffer last as long as it does.
             Some(unsafe { Blob::new(segment.memory(), segment.hardware_buffer(), Arc::new(segment)) })
         }));

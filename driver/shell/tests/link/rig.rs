@@ -82,7 +82,8 @@ impl Channel for Tapped {
         self.tap.sent.fetch_add(bytes.len(), Ordering::Relaxed);
         if let Some(descriptor) = handle.and_then(|handle| handle.downcast_ref::<mgpipe_posix::Descriptor>()) {
             // SAFETY: the segment keeps it open.
-            let file = File::from(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor.number()?) }.try_clone_to_owned()?);
+            let file =
+                File::from(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor.number()?) }.try_clone_to_owned()?);
             let length = file.metadata()?.len() as usize;
             self.tap.segment.get_or_init(|| os().map_segment(Box::new(OwnedFd::from(file)), length).unwrap());
         }

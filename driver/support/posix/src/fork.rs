@@ -126,6 +126,11 @@ impl Hidden {
         // SAFETY: the `Descriptor` is never dropped, so only a child closes the number.
         Self(ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(descriptor.as_raw_fd()) }.into()))
     }
+
+    /// Whether this is a forked child, which has closed it.
+    pub fn is_inherited(&self) -> bool {
+        self.0.number().is_err()
+    }
 }
 
 impl Drop for Hidden {

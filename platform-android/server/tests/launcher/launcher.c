@@ -96,9 +96,6 @@ static void prepare_quarters(void) {
     GL(glTexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 }
 
-/* Linux's Vulkan driver imports the double's hardware buffers by their address. Its GLES driver has no way to. */
-static int imports(void) { return strstr((const char *)GL(glGetString)(GL_RENDERER), "(vulkan") != NULL; }
-
 /* Gives the texture its texels anew, written through a map that is never flushed. */
 static void upload_quarters_through_a_persistent_map(void) {
     const uint32_t texels[4] = {QUARTERS[3], QUARTERS[2], QUARTERS[0], QUARTERS[1]};
@@ -109,7 +106,8 @@ static void upload_quarters_through_a_persistent_map(void) {
     GL(glGenBuffers)(1, &buffer);
     GL(glBindBuffer)(GL_PIXEL_UNPACK_BUFFER, buffer);
     GL(glBufferStorage)(GL_PIXEL_UNPACK_BUFFER, sizeof texels, NULL, access);
-    CHECK(NDK(double_hardware_buffers)() == before + imports());
+    /* The device imports it, or else it is the buffer's mirror. */
+    CHECK(NDK(double_hardware_buffers)() == before + 1);
     memcpy(GL(glMapBufferRange)(GL_PIXEL_UNPACK_BUFFER, 0, sizeof texels, access), texels, sizeof texels);
     GL(glTexSubImage2D)(GL_TEXTURE_2D, 0, 0, 0, 2, 2, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
 }
@@ -122,7 +120,8 @@ static void lose_and_regain_the_window(void) {
     prepare_quarters();
     GL(glDrawArrays)(GL_TRIANGLE_STRIP, 0, 4);
     swap_and_expect_quarters(window, 0);
-    CHECK(NDK(double_hardware_buffers)() == imports());
+    /* The frame came through one. */
+    CHECK(NDK(double_hardware_buffers)() == 1);
     upload_quarters_through_a_persistent_map();
 
     NDK(double_abandon)(window.native);

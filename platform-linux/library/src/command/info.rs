@@ -61,7 +61,14 @@ impl Info {
         // What is shown is what `run` would give.
         let topology = settings.topology.or(Some(Topology::Spawn));
         let (device, display_gpu) = (self.device.or(settings.device), WindowSystem::usual_gpu());
-        let settings = Settings { topology, server: std::env::current_exe().ok(), device, display_gpu, recover: Some(false), ..settings };
+        let settings = Settings {
+            topology,
+            server: std::env::current_exe().ok(),
+            device,
+            display_gpu,
+            recover: Some(false),
+            ..settings
+        };
         let chosen = self.backend.or(settings.backend);
         let listed = mgpipe_shell::list_gpus(LinuxHost::new(Settings { backend: chosen, ..settings.clone() }));
         // With no GPU named, each back end says below what is wrong.

@@ -67,7 +67,8 @@ impl Move {
             capture,
         };
         let process = self.process;
-        let outcomes: Outcomes = mgpipe_remote::ask_program(process, &destination).map_err(|it| unreached(process, &it))?;
+        let outcomes: Outcomes =
+            mgpipe_remote::ask_program(process, &destination).map_err(|it| unreached(process, &it))?;
         if outcomes.is_empty() {
             return Err(format!("process {process} has no connection to move: it has closed or lost them").into());
         }

@@ -1,6 +1,7 @@
-//! EGL's platforms on Linux: Wayland, X11 through Xlib or XCB, surfaceless, and device.
+//! EGL's platforms on Linux: Wayland, X11 through Xlib or XCB, GBM, surfaceless, and device.
 
 use crate::{
+    gbm,
     screen::{self, Screen, Sharing, WindowSystem},
     wayland::Compositor,
     x11::{XScreen, xlib::Display},
@@ -17,17 +18,20 @@ const PLATFORM_XCB_SCREEN: i32 = 0x31DE;
 const DRM_MASTER_FD: i32 = 0x333C;
 
 pub const PLATFORM_EXTENSIONS: &CStr = c"EGL_EXT_platform_device EGL_EXT_platform_wayland EGL_EXT_platform_x11 \
-    EGL_EXT_platform_xcb EGL_KHR_platform_wayland EGL_KHR_platform_x11 EGL_MESA_platform_surfaceless";
+    EGL_EXT_platform_xcb EGL_KHR_platform_gbm EGL_KHR_platform_wayland EGL_KHR_platform_x11 EGL_MESA_platform_gbm \
+    EGL_MESA_platform_surfaceless";
 
 /// Why a platform, or a native display of one, is refused.
 fn refusal(platform: i32) -> String {
     match platform {
-        egl::PLATFORM_GBM_KHR => "the GBM platform is refused: mgpipe draws only for X11, Wayland or no window".into(),
+        egl::PLATFORM_GBM_KHR => "the GBM platform is refused: it has no default display".into(),
         egl::PLATFORM_SURFACELESS_MESA => {
             "the surfaceless platform is refused: it takes only the default display".into()
         }
         egl::PLATFORM_DEVICE_EXT => "the device platform is refused: the device is not one of mgpipe's".into(),
-        _ => format!("the EGL platform {platform:#x} is refused: mgpipe has Wayland, X11, XCB, surfaceless and device"),
+        _ => format!(
+            "the EGL platform {platform:#x} is refused: mgpipe has Wayland, X11, XCB, GBM, surfaceless and device"
+        ),
     }
 }
 
@@ -54,7 +58,7 @@ impl Platforms for Linux {
         let own_attribute = match (name.platform, name.native) {
             (egl::PLATFORM_X11_KHR, _) => Some(egl::PLATFORM_X11_SCREEN_KHR),
             (PLATFORM_XCB, _) => Some(PLATFORM_XCB_SCREEN),
-            (egl::PLATFORM_WAYLAND_KHR, _) | (egl::PLATFORM_SURFACELESS_MESA, 0) => None,
+            (egl::PLATFORM_WAYLAND_KHR, _) | (egl::PLATFORM_GBM_KHR, 1..) | (egl::PLATFORM_SURFACELESS_MESA, 0) => None,
             (egl::PLATFORM_DEVICE_EXT, device) if gpu_of_device(Name(device)).is_some() => Some(DRM_MASTER_FD),
             (platform, _) => {
                 tracing::warn!("{}", refusal(platform));
@@ -79,6 +83,8 @@ impl Platforms for Linux {
                 // SAFETY: passed on to the caller.
                 WindowSystem::Wayland(Box::new(unsafe { Compositor::open(name.native) }?))
             }
+            // SAFETY: passed on to the caller.
+            (egl::PLATFORM_GBM_KHR, device) => WindowSystem::Gbm(unsafe { gbm::Device::open(device) }?),
             (egl::PLATFORM_DEVICE_EXT, device) => {
                 return Screen::on_gpu(&gpu_of_device(Name(device)).ok_or("the device is not one of mgpipe's")?);
             }
@@ -93,7 +99,7 @@ impl Platforms for Linux {
             egl::PLATFORM_X11_KHR => unsafe { (argument as *const c_ulong).read_unaligned() as usize },
             // SAFETY: on this one, as XCB does.
             PLATFORM_XCB => unsafe { (argument as *const u32).read_unaligned() as usize },
-            egl::PLATFORM_WAYLAND_KHR => argument,
+            egl::PLATFORM_WAYLAND_KHR | egl::PLATFORM_GBM_KHR => argument,
             _ => 0,
         }
     }

@@ -61,7 +61,11 @@ impl Device {
 ///
 /// # Safety
 /// `surface` is a `gbm_surface`.
-unsafe fn route<T: Default>(surface: usize, ours: impl FnOnce(&Window) -> T, theirs: impl FnOnce(SurfaceFunctions) -> T) -> T {
+unsafe fn route<T: Default>(
+    surface: usize,
+    ours: impl FnOnce(&Window) -> T,
+    theirs: impl FnOnce(SurfaceFunctions) -> T,
+) -> T {
     // SAFETY: passed on to the caller.
     let device = unsafe { (*(surface as *const native::Surface)).device.addr() };
     let (window, replaced) = (lock(&WINDOWS).get(&surface).cloned(), lock(&REPLACED).get(&device).copied());

@@ -47,7 +47,9 @@ impl Window {
     pub(super) unsafe fn new(surface: &native::Surface) -> Result<Self, Gone> {
         let &native::Surface { device, size, format, usage, modifiers, modifier_count } = surface;
         if ![OPAQUE_FORMAT, TRANSLUCENT_FORMAT].contains(&format) {
-            tracing::warn!("a GBM surface of the format {format:#x} is refused: only XRGB8888 and ARGB8888 have configs");
+            tracing::warn!(
+                "a GBM surface of the format {format:#x} is refused: only XRGB8888 and ARGB8888 have configs"
+            );
             return Err(Gone);
         }
         // SAFETY: the surface has this many modifiers, and its device keeps its descriptor open.
@@ -101,7 +103,11 @@ impl Window {
     }
 
     /// Has `create` make a buffer while the device is sure to be there.
-    fn add(self: Arc<Self>, create: impl FnOnce(&Self) -> Bo, contents: Contents) -> Result<Box<dyn NativeBuffer>, Gone> {
+    fn add(
+        self: Arc<Self>,
+        create: impl FnOnce(&Self) -> Bo,
+        contents: Contents,
+    ) -> Result<Box<dyn NativeBuffer>, Gone> {
         let add = |chain: &mut Chain| Some(create(&self)).filter(|&bo| bo != 0).inspect(|&bo| chain.owned.push(bo));
         let bo = self.with_chain(add)?.ok_or(Gone)?;
         Ok(Box::new(Buffer { window: self, bo, contents }))
@@ -141,7 +147,10 @@ impl Output for Window {
         self.needs.clone()
     }
 
-    fn wrap_dma_buf(self: Arc<Self>, &DmaBuf { ref descriptor, size, layout }: &DmaBuf) -> Option<Box<dyn NativeBuffer>> {
+    fn wrap_dma_buf(
+        self: Arc<Self>,
+        &DmaBuf { ref descriptor, size, layout }: &DmaBuf,
+    ) -> Option<Box<dyn NativeBuffer>> {
         let mut import = native::Import {
             size,
             format: self.format,
@@ -152,14 +161,18 @@ impl Output for Window {
             modifier: layout.modifier,
         };
         // SAFETY: the device is there, and the description has the type that is named.
-        let create = |this: &Self| unsafe { (this.gbm.import)(this.device, native::IMPORT_WITH_MODIFIER, &mut import, this.usage) };
+        let create = |this: &Self| unsafe {
+            (this.gbm.import)(this.device, native::IMPORT_WITH_MODIFIER, &mut import, this.usage)
+        };
         self.add(create, Contents::Shared(Fences::of(descriptor.as_fd()).ok()?)).ok()
     }
 
     fn wrap_memory(self: Arc<Self>, memory: &FrameMemory) -> Result<Box<dyn NativeBuffer>, Gone> {
         let [width, height] = memory.size();
         // SAFETY: the device is there.
-        let create = |this: &Self| unsafe { (this.gbm.create)(this.device, width, height, this.format, this.usage | native::USE_LINEAR) };
+        let create = |this: &Self| unsafe {
+            (this.gbm.create)(this.device, width, height, this.format, this.usage | native::USE_LINEAR)
+        };
         self.add(create, Contents::Copied(memory.clone()))
     }
 

@@ -44,7 +44,15 @@ impl Drawable {
         require(config.visual.is_some() || matches!(target, Target::Pbuffer(_)), BadMatch)?;
         let surface = Surface::new(&screen.display, config, target)?;
         let texture_format = glx::TEXTURE_FORMAT_NONE_EXT;
-        Ok(Self { screen, surface, is_bare: false, is_largest: false, texture_format, image: Mutex::default(), events: AtomicU32::new(0) })
+        Ok(Self {
+            screen,
+            surface,
+            is_bare: false,
+            is_largest: false,
+            texture_format,
+            image: Mutex::default(),
+            events: AtomicU32::new(0),
+        })
     }
 
     fn window(&self) -> Option<u32> {

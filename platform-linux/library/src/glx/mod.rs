@@ -12,6 +12,7 @@ mod entry;
 mod error;
 mod font;
 mod renderer;
+mod sgix;
 mod texture;
 
 use crate::{glvnd::Vendor, x11::xlib::Display};
@@ -42,7 +43,7 @@ extern "C" fn __glx_Main(version: u32, exports: &'static dispatch::Exports, _: V
     *imports = Imports {
         is_screen_supported: Some(is_screen_supported),
         proc_address: Some(proc_address),
-        dispatch_address: Some(dispatch::address),
+        dispatch_address: Some(dispatch_address),
         set_dispatch_index: Some(dispatch::set_index),
     };
     1
@@ -59,6 +60,12 @@ unsafe extern "C" fn proc_address(name: *const c_char) -> *const c_void {
     name.to_str().ok().and_then(entry::proc_address).or_else(|| glvnd_function(name)).unwrap_or_default()
 }
 
+unsafe extern "C" fn dispatch_address(name: *const c_char) -> *const c_void {
+    mgpipe_files::realign_stack();
+    // SAFETY: glvnd passes a C string.
+    unsafe { sgix::address(CStr::from_ptr(name)).unwrap_or_else(|| dispatch::address(name)) }
+}
+
 /// The GLX functions that glvnd answers itself. A program that looks one up with `eglGetProcAddress` gets a stub that
 /// calls the current vendor's, so the vendor must have them too.
 fn glvnd_function(name: &CStr) -> Option<*const c_void> {
@@ -69,7 +76,6 @@ fn glvnd_function(name: &CStr) -> Option<*const c_void> {
         c"glXGetCurrentReadDrawable",
         c"glXQueryVersion",
     ];
-    // SAFETY: this is the library that loaded us.
-    let glvnd = NAMES.contains(&name).then(|| unsafe { mgpipe_posix::Library::load("libGLX.so.0") })?.ok()?;
+    let glvnd = NAMES.contains(&name).then(sgix::glvnd)??;
     Some(glvnd.address(name)?.as_ptr().cast_const())
 }

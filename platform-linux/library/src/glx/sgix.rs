@@ -64,7 +64,13 @@ unsafe extern "C" fn create_pixmap(display: usize, config: usize, pixmap: c_ulon
     with_later(|later| unsafe { (later.create_pixmap)(display, config, pixmap, ptr::null()) })
 }
 
-unsafe extern "C" fn create_pbuffer(display: usize, config: usize, width: c_int, height: c_int, list: In<c_int>) -> c_ulong {
+unsafe extern "C" fn create_pbuffer(
+    display: usize,
+    config: usize,
+    width: c_int,
+    height: c_int,
+    list: In<c_int>,
+) -> c_ulong {
     let pairs = list.pairs(0).chain([(glx::PBUFFER_WIDTH, width), (glx::PBUFFER_HEIGHT, height)]);
     let list: Vec<_> = pairs.flat_map(<[c_int; 2]>::from).chain([0]).collect();
     // SAFETY: as above.

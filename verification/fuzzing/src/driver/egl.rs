@@ -100,6 +100,7 @@ macro_rules! arguments {
 arguments! {
     // A count is of boxes in a list.
     i32: |parameter, program, _| if parameter == "count" { program.word().min(LIST_WORDS as i32 / 4) } else { program.word() };
+    u32: |_, program, _| program.word() as u32;
     u64: |_, program, _| program.word() as u64;
     usize: |_, program, _| program.word() as usize;
     // SAFETY: the program keeps the list, which is terminated.

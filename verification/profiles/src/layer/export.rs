@@ -1,11 +1,12 @@
-//! Dma-bufs and sync files, played by memory files and event descriptors.
+//! Dma-bufs, played by memory files.
 //!
 //! Every exported image is really linear, whatever its modifier says, so that a test's compositor can read it.
 
-use super::{DEVICES, INSTANCES, PROFILE, find, trace};
+use super::{DEVICES, INSTANCES, PROFILE, find, memory::usable_types, semaphores, trace};
 use crate::{Exports, GPU_NODES, TILED_MODIFIER};
 use ash::{ext, khr, vk};
 use std::{
+    collections::BTreeMap,
     ffi::{CStr, c_char},
     fs::File,
     os::fd::{AsRawFd, FromRawFd, IntoRawFd},
@@ -13,12 +14,18 @@ use std::{
     sync::Mutex,
 };
 
-const DMA_BUF: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::DMA_BUF_EXT;
+pub const DMA_BUF: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::DMA_BUF_EXT;
 /// Each with its planes, the best first.
 const MODIFIERS: [(u64, u32); 2] = [(TILED_MODIFIER, 2), (0, 1)];
 
 /// The modifier of each image that was made with one.
 static IMAGES: Mutex<Vec<(vk::Image, u64)>> = Mutex::new(Vec::new());
+/// Where each imported image starts in its memory.
+static STARTS: Mutex<BTreeMap<vk::Image, u64>> = Mutex::new(BTreeMap::new());
+
+pub fn start_of(image: vk::Image) -> u64 {
+    STARTS.lock().unwrap().get(&image).copied().unwrap_or(0)
+}
 
 fn added_extensions() -> impl Iterator<Item = &'static CStr> {
     let names = [
@@ -38,18 +45,18 @@ pub fn command(name: &[u8]) -> Option<*const ()> {
         b"vkEnumerateDeviceExtensionProperties" => extensions as _,
         b"vkGetPhysicalDeviceFormatProperties2" => format_properties as _,
         b"vkGetPhysicalDeviceImageFormatProperties2" => image_properties as _,
-        b"vkGetPhysicalDeviceExternalSemaphoreProperties" => semaphore_properties as _,
         b"vkCreateImage" => create_image as _,
         b"vkGetImageDrmFormatModifierPropertiesEXT" => image_modifier as _,
         b"vkGetImageSubresourceLayout" => image_layout as _,
         b"vkGetMemoryFdKHR" => memory_descriptor as _,
-        b"vkCreateSemaphore" => create_semaphore as _,
-        b"vkGetSemaphoreFdKHR" => semaphore_descriptor as _,
-        _ => return None,
+        b"vkGetMemoryFdPropertiesKHR" => descriptor_properties as _,
+        b"vkBindImageMemory" => bind_image as _,
+        b"vkDestroyImage" => destroy_image as _,
+        _ => return semaphores::command(name),
     })
 }
 
-/// The memory file behind an exported allocation.
+/// The memory file behind a dma-buf.
 pub struct Pages {
     file: File,
     pub address: usize,
@@ -58,10 +65,15 @@ pub struct Pages {
 
 impl Pages {
     pub fn new(size: u64) -> Self {
-        // SAFETY: the descriptor is new, and the kernel chooses the mapping's address.
+        // SAFETY: the descriptor is new.
+        let file = unsafe { File::from_raw_fd(libc::memfd_create(c"dma-buf".as_ptr(), libc::MFD_CLOEXEC)) };
+        file.set_len(size).expect("a memory file can grow");
+        Self::of(file, size)
+    }
+
+    pub fn of(file: File, size: u64) -> Self {
+        // SAFETY: the kernel chooses the mapping's address.
         unsafe {
-            let file = File::from_raw_fd(libc::memfd_create(c"dma-buf".as_ptr(), libc::MFD_CLOEXEC));
-            file.set_len(size).expect("a memory file can grow");
             let access = libc::PROT_READ | libc::PROT_WRITE;
             let address = libc::mmap(ptr::null_mut(), size as usize, access, libc::MAP_SHARED, file.as_raw_fd(), 0);
             assert_ne!(address, libc::MAP_FAILED);
@@ -170,22 +182,14 @@ unsafe extern "system" fn image_properties(
             all,
         );
         if let Some(external) = find::<vk::ExternalImageFormatProperties>(all.p_next) {
-            let features = vk::ExternalMemoryFeatureFlags::EXPORTABLE | vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY;
+            use vk::ExternalMemoryFeatureFlags as Can;
+            let features = Can::EXPORTABLE | Can::IMPORTABLE | Can::DEDICATED_ONLY;
             (*external).external_memory_properties = vk::ExternalMemoryProperties::default()
                 .external_memory_features(features)
                 .compatible_handle_types(DMA_BUF);
         }
         result
     }
-}
-
-extern "system" fn semaphore_properties(
-    _: vk::PhysicalDevice,
-    info: &vk::PhysicalDeviceExternalSemaphoreInfo,
-    answer: &mut vk::ExternalSemaphoreProperties,
-) {
-    answer.external_semaphore_features = vk::ExternalSemaphoreFeatureFlags::EXPORTABLE;
-    answer.compatible_handle_types = info.handle_type;
 }
 
 unsafe extern "system" fn create_image(
@@ -209,8 +213,48 @@ unsafe extern "system" fn create_image(
                 MODIFIERS.into_iter().find(|(own, _)| listed.contains(own)).expect("a modifier was offered");
             IMAGES.lock().unwrap().push((*made, best));
         }
+        if let Some(explicit) = find::<vk::ImageDrmFormatModifierExplicitCreateInfoEXT>(info.p_next) {
+            let (next, plane) = (&DEVICES.get(device).next, *(*explicit).p_plane_layouts);
+            let color = vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+            if next.get_image_subresource_layout(*made, color).row_pitch != plane.row_pitch {
+                next.destroy_image(*made, allocator.as_ref());
+                return vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT;
+            }
+            IMAGES.lock().unwrap().push((*made, (*explicit).drm_format_modifier));
+            STARTS.lock().unwrap().insert(*made, plane.offset);
+        }
         result
     }
+}
+
+unsafe extern "system" fn bind_image(
+    device: vk::Device,
+    image: vk::Image,
+    memory: vk::DeviceMemory,
+    offset: u64,
+) -> vk::Result {
+    // SAFETY: the command's contract. The image's requirements include its start.
+    unsafe { (DEVICES.get(device).next.fp_v1_0().bind_image_memory)(device, image, memory, offset + start_of(image)) }
+}
+
+unsafe extern "system" fn destroy_image(
+    device: vk::Device,
+    image: vk::Image,
+    allocator: Option<&vk::AllocationCallbacks>,
+) {
+    STARTS.lock().unwrap().remove(&image);
+    // SAFETY: the command's contract.
+    unsafe { DEVICES.get(device).next.destroy_image(image, allocator) }
+}
+
+extern "system" fn descriptor_properties(
+    _: vk::Device,
+    _: vk::ExternalMemoryHandleTypeFlags,
+    _: i32,
+    answer: &mut vk::MemoryFdPropertiesKHR,
+) -> vk::Result {
+    answer.memory_type_bits = usable_types();
+    vk::Result::SUCCESS
 }
 
 extern "system" fn image_modifier(
@@ -243,9 +287,16 @@ unsafe extern "system" fn memory_descriptor(
     info: &vk::MemoryGetFdInfoKHR,
     number: &mut i32,
 ) -> vk::Result {
-    trace("exported a dma-buf");
     // SAFETY: the command's contract.
     let state = unsafe { DEVICES.get(device) };
+    if info.handle_type != DMA_BUF {
+        // SAFETY: as above, and lavapipe has the command, with this type.
+        return unsafe {
+            let below = (state.lookup)(device, c"vkGetMemoryFdKHR".as_ptr());
+            std::mem::transmute::<vk::PFN_vkVoidFunction, vk::PFN_vkGetMemoryFdKHR>(below)(device, info, number)
+        };
+    }
+    trace("exported a dma-buf");
     *number = state
         .allocations
         .lock()
@@ -256,43 +307,4 @@ unsafe extern "system" fn memory_descriptor(
         .expect("a descriptor is free")
         .into_raw_fd();
     vk::Result::SUCCESS
-}
-
-unsafe extern "system" fn create_semaphore(
-    device: vk::Device,
-    info: &vk::SemaphoreCreateInfo,
-    allocator: *const vk::AllocationCallbacks,
-    made: *mut vk::Semaphore,
-) -> vk::Result {
-    // SAFETY: the command's contract.
-    unsafe {
-        let p_next =
-            if find::<vk::ExportSemaphoreCreateInfo>(info.p_next).is_some() { ptr::null() } else { info.p_next };
-        (DEVICES.get(device).next.fp_v1_0().create_semaphore)(
-            device,
-            &vk::SemaphoreCreateInfo { p_next, ..*info },
-            allocator,
-            made,
-        )
-    }
-}
-
-/// It takes the semaphore's signal, as an export does. The descriptor is ready only once the work has finished.
-unsafe extern "system" fn semaphore_descriptor(
-    device: vk::Device,
-    info: &vk::SemaphoreGetFdInfoKHR,
-    number: &mut i32,
-) -> vk::Result {
-    trace("exported a sync file");
-    let waits = [info.semaphore];
-    let wait =
-        vk::SubmitInfo::default().wait_semaphores(&waits).wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS]);
-    // SAFETY: the command's contract. The driver uses lavapipe's one queue only from the thread that calls this.
-    unsafe {
-        let next = &DEVICES.get(device).next;
-        let queue = next.get_device_queue(0, 0);
-        let waited = next.queue_submit(queue, &[wait], vk::Fence::null()).and_then(|()| next.queue_wait_idle(queue));
-        *number = libc::eventfd(1, libc::EFD_CLOEXEC);
-        waited.err().unwrap_or(vk::Result::SUCCESS)
-    }
 }

@@ -3,7 +3,11 @@
 //! Where a type is not coherent, the host maps a copy, which stands for its caches. Only a flush or an invalidation
 //! carries bytes between that and the device.
 
-use super::{DEVICES, PROFILE, export::{DMA_BUF, Pages, start_of}, find, trace};
+use super::{
+    DEVICES, PROFILE,
+    export::{DMA_BUF, Pages, start_of},
+    find, trace,
+};
 use ash::vk::{self, MemoryPropertyFlags as Flags};
 use std::{collections::HashMap, ffi::c_void, fs, os::fd::FromRawFd, ptr, slice};
 
@@ -164,7 +168,9 @@ pub unsafe extern "system" fn allocate(
         admit(&allocations, info.memory_type_index, size, import)?;
         let pages = match find::<vk::ImportMemoryFdInfoKHR>(info.p_next).filter(|&it| (*it).handle_type == DMA_BUF) {
             Some(dma_buf) => Some(Pages::of(fs::File::from_raw_fd((*dma_buf).fd), size)),
-            None => find::<vk::ExportMemoryAllocateInfo>(info.p_next).filter(|&it| (*it).handle_types == DMA_BUF).map(|_| Pages::new(size)),
+            None => find::<vk::ExportMemoryAllocateInfo>(info.p_next)
+                .filter(|&it| (*it).handle_types == DMA_BUF)
+                .map(|_| Pages::new(size)),
         };
         let by_address = vk::ImportMemoryHostPointerInfoEXT::default()
             .handle_type(vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT)

@@ -5,6 +5,7 @@
 mod export;
 mod identity;
 mod memory;
+mod semaphores;
 
 use crate::{PROFILE_VARIABLE, Profile, TRACE_VARIABLE};
 use ash::vk::{self, Handle};

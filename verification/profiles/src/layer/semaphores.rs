@@ -32,7 +32,8 @@ extern "system" fn semaphore_properties(
     info: &vk::PhysicalDeviceExternalSemaphoreInfo,
     answer: &mut vk::ExternalSemaphoreProperties,
 ) {
-    answer.external_semaphore_features = vk::ExternalSemaphoreFeatureFlags::EXPORTABLE | vk::ExternalSemaphoreFeatureFlags::IMPORTABLE;
+    answer.external_semaphore_features =
+        vk::ExternalSemaphoreFeatureFlags::EXPORTABLE | vk::ExternalSemaphoreFeatureFlags::IMPORTABLE;
     answer.compatible_handle_types = info.handle_type;
 }
 
@@ -75,7 +76,11 @@ unsafe extern "system" fn semaphore_descriptor(
     }
 }
 
-unsafe extern "system" fn destroy_semaphore(device: vk::Device, it: vk::Semaphore, allocator: Option<&vk::AllocationCallbacks>) {
+unsafe extern "system" fn destroy_semaphore(
+    device: vk::Device,
+    it: vk::Semaphore,
+    allocator: Option<&vk::AllocationCallbacks>,
+) {
     IMPORTED.lock().unwrap().remove(&it);
     // SAFETY: the command's contract.
     unsafe { DEVICES.get(device).next.destroy_semaphore(it, allocator) }
@@ -94,13 +99,19 @@ unsafe fn listed<'a>(first: *const vk::Semaphore, count: u32) -> &'a [vk::Semaph
     if count == 0 { &[] } else { unsafe { slice::from_raw_parts(first, count as usize) } }
 }
 
-unsafe extern "system" fn submit(queue: vk::Queue, count: u32, info: *const vk::SubmitInfo, fence: vk::Fence) -> vk::Result {
+unsafe extern "system" fn submit(
+    queue: vk::Queue,
+    count: u32,
+    info: *const vk::SubmitInfo,
+    fence: vk::Fence,
+) -> vk::Result {
     assert_eq!(count, 1, "the layer takes one batch at a time");
     let imported = IMPORTED.lock().unwrap();
     // SAFETY: the command's contract. A queue has its device's dispatch table.
     unsafe {
         let (next, info) = (&DEVICES.get(queue).next, *info);
-        let split = |all: &[vk::Semaphore]| all.iter().partition::<Vec<vk::Semaphore>, _>(|it| imported.contains_key(it));
+        let split =
+            |all: &[vk::Semaphore]| all.iter().partition::<Vec<vk::Semaphore>, _>(|it| imported.contains_key(it));
         let (awaited, waits) = split(listed(info.p_wait_semaphores, info.wait_semaphore_count));
         let (signalled, signals) = split(listed(info.p_signal_semaphores, info.signal_semaphore_count));
         for (file, kind) in awaited.iter().map(|semaphore| &imported[semaphore]) {

@@ -64,7 +64,8 @@ fn compare(backend: &'static str) {
         assert_eq!(run.loss(), "", "seed {seed}");
         assert!(fate.servers() > 3, "seed {seed}: only {} servers died", fate.servers() - 1);
         for (index, (seen, wanted)) in seen.iter().zip(&wanted).enumerate() {
-            let wrong: Vec<_> = seen.1.iter().zip(&wanted.1).enumerate().filter(|(_, (one, other))| one != other).collect();
+            let wrong: Vec<_> =
+                seen.1.iter().zip(&wanted.1).enumerate().filter(|(_, (one, other))| one != other).collect();
             let (what, count, first) = (wanted.0, wrong.len(), &wrong[..wrong.len().min(8)]);
             assert!(count == 0, "seed {seed}: {count} bytes of read {index}, of {what}, differ: {first:?}");
         }

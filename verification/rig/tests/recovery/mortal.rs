@@ -52,7 +52,7 @@ impl Fate {
         let dial = move |inbox| {
             let open = move |_: &_| {
                 let server = Server::new(mgpipe_rig::open(backend, &Default::default()), Default::default());
-                Ok(Opened { server, backend: backend.into() })
+                Ok(Opened { server, backend: backend.into(), gpus: Vec::new() })
             };
             let (way, options) = (mgpipe_shell::link::Route::Inproc(Box::new(open)), Options::default());
             let link = mgpipe_shell::link::connect(os(), way, &Options { inbox: Some(inbox), ..options }).unwrap();

@@ -79,7 +79,10 @@ impl World {
         let mut world = Self {
             random: Rng::with_seed(seed),
             seen: Vec::new(),
-            programs: [link(&[(VERTEX_SHADER, VERTEX), (FRAGMENT_SHADER, FRAGMENT)]), link(&[(COMPUTE_SHADER, COMPUTE)])],
+            programs: [
+                link(&[(VERTEX_SHADER, VERTEX), (FRAGMENT_SHADER, FRAGMENT)]),
+                link(&[(COMPUTE_SHADER, COMPUTE)]),
+            ],
             textures: [0; TEXTURES],
             framebuffers: generate(glGenFramebuffers),
             buffers: generate(glGenBuffers),
@@ -98,7 +101,13 @@ impl World {
         {
             let [storage] = generate(glGenRenderbuffers);
             glBindRenderbuffer(RENDERBUFFER, storage);
-            glRenderbufferStorageMultisample(RENDERBUFFER, if index == MULTISAMPLED { 4 } else { 0 }, format, SIDE, SIDE);
+            glRenderbufferStorageMultisample(
+                RENDERBUFFER,
+                if index == MULTISAMPLED { 4 } else { 0 },
+                format,
+                SIDE,
+                SIDE,
+            );
             glBindFramebuffer(FRAMEBUFFER, world.framebuffers[index]);
             glFramebufferRenderbuffer(FRAMEBUFFER, attachment, RENDERBUFFER, storage);
             glClear(DEPTH_BUFFER_BIT | STENCIL_BUFFER_BIT | if format == RGBA8 { COLOR_BUFFER_BIT } else { 0 });
@@ -169,7 +178,11 @@ impl World {
             glUniform4fv(glGetUniformLocation(self.programs[0], address(c"by")), 1, address(&by));
         }
         let switch = [BLEND, DEPTH_TEST, STENCIL_TEST][self.random.usize(..3)];
-        if self.random.bool() { glEnable(switch) } else { glDisable(switch) }
+        if self.random.bool() {
+            glEnable(switch)
+        } else {
+            glDisable(switch)
+        }
         glStencilFunc(NOTEQUAL, self.random.i32(0..3), 3);
     }
 
@@ -251,7 +264,8 @@ impl World {
                 if self.random.bool() {
                     return glBufferSubData(ARRAY_BUFFER, 0, length as isize, address(&bytes[..]));
                 }
-                let start = glMapBufferRange(ARRAY_BUFFER, 0, length as isize, MAP_WRITE_BIT | MAP_INVALIDATE_RANGE_BIT);
+                let start =
+                    glMapBufferRange(ARRAY_BUFFER, 0, length as isize, MAP_WRITE_BIT | MAP_INVALIDATE_RANGE_BIT);
                 std::ptr::with_exposed_provenance_mut::<u8>(start).copy_from(bytes.as_ptr(), length);
                 glUnmapBuffer(ARRAY_BUFFER);
             }

@@ -54,7 +54,18 @@ unsafe fn lists_keep_the_data_of_direct_commands() {
     let mut matrix = [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 1.0];
     gl::Enable(gl::TEXTURE_2D);
     gl::NewList(1, gl::COMPILE);
-    gl::TextureSubImage2DEXT(texture, gl::TEXTURE_2D, 0, 0, 0, 1, 1, gl::RGBA, gl::UNSIGNED_BYTE, texel.as_ptr().cast());
+    gl::TextureSubImage2DEXT(
+        texture,
+        gl::TEXTURE_2D,
+        0,
+        0,
+        0,
+        1,
+        1,
+        gl::RGBA,
+        gl::UNSIGNED_BYTE,
+        texel.as_ptr().cast(),
+    );
     gl::MatrixLoadfEXT(gl::PROJECTION, matrix.as_ptr());
     gl::EndList();
     texel.fill(0);
@@ -70,7 +81,10 @@ unsafe fn a_named_array_takes_a_named_buffer() {
     gl::NamedBufferDataEXT(9, size_of_val(&corners) as isize, corners.as_ptr().cast(), gl::STATIC_DRAW);
     gl::VertexArrayVertexOffsetEXT(array, 9, 2, gl::FLOAT, 0, 4);
     gl::EnableVertexArrayEXT(array, gl::VERTEX_ARRAY);
-    assert_eq!([gl::VERTEX_ARRAY_BINDING, gl::ARRAY_BUFFER_BINDING, gl::VERTEX_ARRAY].map(|name| integer(name)), [0; 3]);
+    assert_eq!(
+        [gl::VERTEX_ARRAY_BINDING, gl::ARRAY_BUFFER_BINDING, gl::VERTEX_ARRAY].map(|name| integer(name)),
+        [0; 3]
+    );
     let mut source = 0;
     gl::GetVertexArrayIntegervEXT(array, gl::VERTEX_ARRAY_BUFFER_BINDING, &mut source);
     assert_eq!(source, 9);

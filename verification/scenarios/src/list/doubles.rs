@@ -33,12 +33,17 @@ const OPERATIONS: &[Operation] = &[
     ("int(bits)", |_, _, _, bits| bits.cast_signed().into()),
     ("bits", |_, _, _, bits| bits.into()),
     ("uintBitsToFloat(bits >> bits % 11u)", |_, _, _, bits| f32::from_bits(bits >> (bits % 11)).into()),
-    ("isnan(a) ? 0u : floatBitsToUint(float(a))", |a, _, _, _| if a.is_nan() { 0 } else { (a as f32).to_bits() }.into()),
+    ("isnan(a) ? 0u : floatBitsToUint(float(a))", |a, _, _, _| {
+        if a.is_nan() { 0 } else { (a as f32).to_bits() }.into()
+    }),
     ("abs(a) < 2e9 ? int(a) : 0", |a, _, _, _| if a.abs() < 2e9 { a as i32 } else { 0 }.into()),
     ("a >= 0 && a < 4e9 ? uint(a) : 0u", |a, _, _, _| if (0.0..4e9).contains(&a) { a as u32 } else { 0 }.into()),
-    ("int(a < b) | int(a <= b) << 1 | int(a > b) << 2 | int(a >= b) << 3 | int(a == b) << 4 | int(a != b) << 5", |a, b, _, _| {
-        [a != b, a == b, a >= b, a > b, a <= b, a < b].into_iter().fold(0.0, |all, it| 2.0 * all + f64::from(it))
-    }),
+    (
+        "int(a < b) | int(a <= b) << 1 | int(a > b) << 2 | int(a >= b) << 3 | int(a == b) << 4 | int(a != b) << 5",
+        |a, b, _, _| {
+            [a != b, a == b, a >= b, a > b, a <= b, a < b].into_iter().fold(0.0, |all, it| 2.0 * all + f64::from(it))
+        },
+    ),
     ("int(isnan(a)) - int(isinf(a))", |a, _, _, _| f64::from(a.is_nan()) - f64::from(a.is_infinite())),
 ];
 
@@ -86,7 +91,8 @@ impl Random {
 
 fn cases() -> Vec<[f64; 4]> {
     let floats = [f32::MAX, f32::MIN_POSITIVE, f32::from_bits(1)].map(f64::from);
-    let others = [0.0, 0.5, 1.0, 1.5, 2.5, 3.0, 2_f64.powi(52), floats[2] / 2.0, f64::MIN_POSITIVE, f64::MAX, f64::INFINITY];
+    let others =
+        [0.0, 0.5, 1.0, 1.5, 2.5, 3.0, 2_f64.powi(52), floats[2] / 2.0, f64::MIN_POSITIVE, f64::MAX, f64::INFINITY];
     let edges = floats.into_iter().chain(others).flat_map(|it| [it.next_down(), it, it.next_up()]).chain([f64::NAN]);
     let edges: Vec<_> = edges.flat_map(|edge| [edge, -edge]).collect();
     let (mut random, mut cases) = (Random(46), Vec::new());

@@ -287,7 +287,8 @@ unsafe fn sgix_configs_and_pbuffers_work() {
     let (display, request, mut height) = (XOpenDisplay(null()), [RED_SIZE, 8, DRAWABLE_TYPE, PBUFFER_BIT | 1, 0], 0);
     let chosen = *glXChooseFBConfigSGIX(display, 0, request.as_ptr(), &mut 0);
     let config = glXGetFBConfigFromVisualSGIX(display, glXGetVisualFromFBConfigSGIX(display, chosen));
-    let session = Session { display, config, context: glXCreateContextWithConfigSGIX(display, config, RGBA_TYPE, 0, 1) };
+    let session =
+        Session { display, config, context: glXCreateContextWithConfigSGIX(display, config, RGBA_TYPE, 0, 1) };
     let pbuffer = glXCreateGLXPbufferSGIX(display, config, 9, 5, null());
     glXQueryGLXPbufferSGIX(display, pbuffer, HEIGHT, &mut height);
     assert_eq!(height, 5);

@@ -7,9 +7,10 @@ crate::scenarios! {
     Compatibility: small_draws_of_every_kind_have_their_own_matrices, lists_that_move_on_like_letters,
         moved_parts_match_those_from_buffers,
         small_draws_stay_in_order_with_uploads, a_few_vertices_from_large_arrays, lists_mix_modes_and_inherit_values,
-        a_list_outlives_its_neighbours, current_values_survive_much_streaming, primitives_are_numbered_by_draw,
+        a_list_outlives_its_neighbours, current_values_survive_much_streaming,
         a_texture_of_another_format_changes_the_function, bitmaps_keep_their_colors_and_their_order,
         a_buffer_of_doubles_is_drawn_often_and_then_changed;
+    Compatibility "GL_VERSION_3_3": primitives_are_numbered_by_draw;
     Es3: client_arrays_are_read_at_each_draw, vertices_from_client_arrays_keep_their_numbers;
 }
 

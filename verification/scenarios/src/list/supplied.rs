@@ -24,7 +24,12 @@ unsafe fn captured<const N: usize>(mode: u32, draw: impl FnOnce()) -> [[i32; 3];
     gl::BeginTransformFeedback(mode);
     draw();
     gl::EndTransformFeedback();
-    gl::GetBufferSubData(gl::TRANSFORM_FEEDBACK_BUFFER, 0, size_of_val(&vertices) as isize, vertices.as_mut_ptr().cast());
+    gl::GetBufferSubData(
+        gl::TRANSFORM_FEEDBACK_BUFFER,
+        0,
+        size_of_val(&vertices) as isize,
+        vertices.as_mut_ptr().cast(),
+    );
     vertices
 }
 
@@ -36,7 +41,14 @@ unsafe fn each_range_knows_its_draw_and_its_bases() {
     buffer(gl::DRAW_INDIRECT_BUFFER, &[[1_u32, 1, 0, 7, 8], [1, 1, 0, 9, 10]]);
     let seen = captured(gl::POINTS, || {
         let (counts, starts, bases) = ([1, 0, 1], [offset(0); 3], [4, 5, 6]);
-        gl::MultiDrawElementsBaseVertex(gl::POINTS, counts.as_ptr(), gl::UNSIGNED_INT, starts.as_ptr(), 3, bases.as_ptr());
+        gl::MultiDrawElementsBaseVertex(
+            gl::POINTS,
+            counts.as_ptr(),
+            gl::UNSIGNED_INT,
+            starts.as_ptr(),
+            3,
+            bases.as_ptr(),
+        );
         gl::MultiDrawElementsIndirect(gl::POINTS, gl::UNSIGNED_INT, offset(0), 2, 0);
         gl::DrawArraysInstancedBaseInstance(gl::POINTS, 3, 1, 1, 11);
     });
@@ -67,7 +79,11 @@ unsafe fn triangles_go_to_their_viewports() {
             }
         }";
     let fragment = "out vec4 color; void main() { color = vec4(15 - gl_ViewportIndex, gl_ViewportIndex - 14, 0, 1); }";
-    use_stages(&[(gl::VERTEX_SHADER, "void main() {}"), (gl::GEOMETRY_SHADER, geometry), (gl::FRAGMENT_SHADER, fragment)]);
+    use_stages(&[
+        (gl::VERTEX_SHADER, "void main() {}"),
+        (gl::GEOMETRY_SHADER, geometry),
+        (gl::FRAGMENT_SHADER, fragment),
+    ]);
     clear(BLUE);
     gl::ViewportIndexedf(14, 0.0, 0.0, 8.0, SIDE as f32);
     gl::ScissorIndexed(15, 16, 0, SIDE, SIDE);
@@ -169,7 +185,7 @@ unsafe fn blocks_may_state_their_offsets() {
 unsafe fn every_block_and_image_can_be_used() {
     let [uniforms, storages, images] =
         [gl::MAX_COMPUTE_UNIFORM_BLOCKS, gl::MAX_COMPUTE_SHADER_STORAGE_BLOCKS, gl::MAX_COMPUTE_IMAGE_UNIFORMS]
-    .map(|name| integer(name));
+            .map(|name| integer(name));
     assert!(uniforms >= 14 && storages >= 8 && images >= 8, "{uniforms}, {storages} and {images} are too few");
     (0..uniforms).for_each(|index| bind_words(gl::UNIFORM_BUFFER, index, &[1; 4]));
     (0..storages).for_each(|index| bind_words(gl::SHADER_STORAGE_BUFFER, index, &[100]));

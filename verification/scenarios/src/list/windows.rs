@@ -86,12 +86,15 @@ unsafe fn a_pixmap_becomes_an_image() {
     let session = Session::new(Api::Es3, &[]);
     session.draw_in(&window, &[]);
     pixmap.fill_from_top(8, RED);
-    let create = || egl::CreateImageKHR(session.display, null_mut(), egl::NATIVE_PIXMAP_KHR, pixmap.id as usize as _, null());
+    let create =
+        || egl::CreateImageKHR(session.display, null_mut(), egl::NATIVE_PIXMAP_KHR, pixmap.id as usize as _, null());
     let image = create();
     assert_eq!((create(), egl::GetError()), (null_mut(), egl::BAD_ACCESS));
     texture_2d(1, 1, &[BLACK]);
     gl::EGLImageTargetTexture2DOES(gl::TEXTURE_2D, image);
-    fragment_program("uniform sampler2D picture; out vec4 result; void main() { result = texture(picture, coordinate); }");
+    fragment_program(
+        "uniform sampler2D picture; out vec4 result; void main() { result = texture(picture, coordinate); }",
+    );
     // A pixmap's top row is an image's first.
     for top in [GREEN, BLUE] {
         pixmap.fill_from_top(4, top);

@@ -51,7 +51,8 @@ impl Hints {
         // Each is in steps of an eight-bit code.
         let steps = |bits: u32| 256.0 - 256.0 / (1u32 << bits) as f32;
         let (whole, full) = (steps(bits.next_multiple_of(8)), steps(bits));
-        let (black, luma_range, chroma_range) = if self.is_full_range { (0.0, full, full) } else { (16.0, 219.0, 224.0) };
+        let (black, luma_range, chroma_range) =
+            if self.is_full_range { (0.0, full, full) } else { (16.0, 219.0, 224.0) };
         let ([red, blue], green) = (self.weights, 1.0 - self.weights[0] - self.weights[1]);
         let (to_red, to_blue) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue));
         [[0.0, to_red], [-to_blue * blue / green, -to_red * red / green], [to_blue, 0.0]].map(|[cb, cr]| {
@@ -61,7 +62,13 @@ impl Hints {
     }
 
     /// The picture that these readings of a frame make.
-    pub fn picture(&self, size: [u32; 2], readings: &[Reading], components: [(usize, Channel); 3], bits: u32) -> Picture {
+    pub fn picture(
+        &self,
+        size: [u32; 2],
+        readings: &[Reading],
+        components: [(usize, Channel); 3],
+        bits: u32,
+    ) -> Picture {
         let place = |(reading, channel): (usize, Channel)| {
             let mut component = Component { channel, ..Default::default() };
             for (axis, step) in readings[reading].subsampling.into_iter().enumerate() {

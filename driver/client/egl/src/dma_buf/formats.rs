@@ -24,9 +24,14 @@ pub struct DrmFormat {
 
 #[derive(Clone, Copy)]
 pub enum Kind {
-    Color { is_opaque: bool },
+    Color {
+        is_opaque: bool,
+    },
     /// The reading and the channel of each of Y, Cb and Cr, and how many of each sample's highest bits count.
-    Video { components: [(usize, Channel); 3], bits: u32 },
+    Video {
+        components: [(usize, Channel); 3],
+        bits: u32,
+    },
 }
 
 /// How the planes of video are arranged.

@@ -72,7 +72,14 @@ pub fn query_formats(display: Name, room: i32, formats: Out<u32>, count: Out<i32
     deliver(offers(&*session(display)?)?.iter().map(|offer| offer.format.code), room, formats, count)
 }
 
-pub fn query_modifiers(display: Name, code: u32, room: i32, numbers: Out<u64>, external_only: Out<u32>, count: Out<i32>) -> Result {
+pub fn query_modifiers(
+    display: Name,
+    code: u32,
+    room: i32,
+    numbers: Out<u64>,
+    external_only: Out<u32>,
+    count: Out<i32>,
+) -> Result {
     let session = session(display)?;
     let all = &offers(&session)?.iter().find(|offer| offer.format.code == code).ok_or(BadParameter)?.modifiers;
     // One may be listed with several numbers of planes.
@@ -170,7 +177,8 @@ pub fn import(session: &Session, name: Name, attributes: impl Iterator<Item = (i
     let (size, modifier) = ([width as u32, height as u32], request.modifier()?);
     let Offer { format, modifiers } = offers.iter().find(|offer| offer.format.code == code as u32).ok_or(BadMatch)?;
     require(modifier == IMPLICIT_MODIFIER || modifiers.iter().any(|it| it.number == modifier), BadMatch)?;
-    let may_have_more = matches!(format.kind, Kind::Color { .. }) && ![IMPLICIT_MODIFIER, LINEAR_MODIFIER].contains(&modifier);
+    let may_have_more =
+        matches!(format.kind, Kind::Color { .. }) && ![IMPLICIT_MODIFIER, LINEAR_MODIFIER].contains(&modifier);
     require(request.given().len() >= format.planes(), BadParameter)?;
     require(request.given().len() == format.planes() || may_have_more, BadAttribute)?;
     let planes = request.given().iter().map(Plane::open).collect::<Result<Vec<_>>>()?;
@@ -206,7 +214,8 @@ pub fn export(display: Name, image: Name, descriptors: Out<i32>, strides: Out<u3
     let (dma_buf, _) = exported(display, image)?;
     let planes = dma_buf.layout.planes as usize;
     let copies = (0..planes).filter(|_| !descriptors.is_null()).map(|_| dma_buf.descriptor.try_clone());
-    descriptors.fill(copies.collect::<std::io::Result<Vec<_>>>().or(Err(BadAlloc))?.into_iter().map(IntoRawFd::into_raw_fd));
+    descriptors
+        .fill(copies.collect::<std::io::Result<Vec<_>>>().or(Err(BadAlloc))?.into_iter().map(IntoRawFd::into_raw_fd));
     strides.fill(dma_buf.layout.strides.into_iter().take(planes));
     offsets.fill(dma_buf.layout.offsets.into_iter().take(planes));
     Ok(())

@@ -151,7 +151,9 @@ impl Buffer {
         let is_written = || device.wait_for(fence, WaitReason::Present, None) && !device.inbox.is_lost();
         match (arrival, &self.backing) {
             (Arrival::Fenced(reply), Backing::Surface { takes_fences, .. }) => {
-                let Some((_, file)) = device.receive_descriptor(reply, WaitReason::Present) else { return is_written() };
+                let Some((_, file)) = device.receive_descriptor(reply, WaitReason::Present) else {
+                    return is_written();
+                };
                 let is_added = self.native.add_fence(file.as_fd());
                 takes_fences.store(is_added, Ordering::Relaxed);
                 is_added || is_written()

@@ -37,7 +37,11 @@ impl Frame {
     }
 
     fn flipped(mut self, swaps_red_and_blue: bool) -> Vec<u8> {
-        mgpipe_pixels::flip_frame(&mut self.bytes, self.size[0].max(1) as usize * size_of::<Pixel>(), swaps_red_and_blue);
+        mgpipe_pixels::flip_frame(
+            &mut self.bytes,
+            self.size[0].max(1) as usize * size_of::<Pixel>(),
+            swaps_red_and_blue,
+        );
         self.bytes
     }
 

@@ -26,7 +26,9 @@ pub use context::{Binding, Context, current, is_version, make_current, release_c
 pub use display::Display;
 pub use export::{DmaBuf, DmaBufNeeds};
 pub use frame::Frame;
-pub use native::{ContentsWatcher, DisplayTraits, Gone, NativeBuffer, NativeDisplay, NativeDrawable, NativeVisual, Output};
+pub use native::{
+    ContentsWatcher, DisplayTraits, Gone, NativeBuffer, NativeDisplay, NativeDrawable, NativeVisual, Output,
+};
 pub use pace::USUAL_REFRESH;
 pub use pixmap::{pixmap_image, reload_pixmap};
 pub use surface::{Surface, Target};

@@ -6,7 +6,12 @@ use mgpipe_gl::{Device, SharedImage};
 use std::sync::Arc;
 
 /// The image of a pixmap, whose top row is its first. A pixmap with no alpha reads as opaque.
-pub fn pixmap_image(device: &Arc<Device>, name: Name, pixmap: &dyn NativeDrawable, heeds_alpha: bool) -> Result<SharedImage, Error> {
+pub fn pixmap_image(
+    device: &Arc<Device>,
+    name: Name,
+    pixmap: &dyn NativeDrawable,
+    heeds_alpha: bool,
+) -> Result<SharedImage, Error> {
     let watcher = pixmap.watch_contents();
     let read = Box::new(move || watcher.as_ref()?().map(Frame::into_top_first));
     let image = device.pixmap_image(name.0, pixmap.size()?, !heeds_alpha, read).ok_or(Error::OutOfMemory)?;

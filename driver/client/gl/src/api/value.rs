@@ -220,7 +220,10 @@ pub fn values_of(name: u32) -> usize {
     match name {
         gl::AMBIENT | gl::DIFFUSE | gl::SPECULAR | gl::EMISSION | gl::AMBIENT_AND_DIFFUSE | gl::POSITION => 4,
         gl::LIGHT_MODEL_AMBIENT | gl::FOG_COLOR | gl::TEXTURE_ENV_COLOR | gl::OBJECT_PLANE | gl::EYE_PLANE => 4,
-        gl::TEXTURE_BORDER_COLOR | gl::TEXTURE_SWIZZLE_RGBA | gl::TEXTURE_CROP_RECT_OES | gl::PATCH_DEFAULT_OUTER_LEVEL => 4,
+        gl::TEXTURE_BORDER_COLOR
+        | gl::TEXTURE_SWIZZLE_RGBA
+        | gl::TEXTURE_CROP_RECT_OES
+        | gl::PATCH_DEFAULT_OUTER_LEVEL => 4,
         gl::SPOT_DIRECTION | gl::COLOR_INDEXES | gl::POINT_DISTANCE_ATTENUATION => 3,
         gl::PATCH_DEFAULT_INNER_LEVEL => 2,
         _ => 1,

@@ -13,7 +13,10 @@ use crate::state::texture::target::TextureTarget;
 fn find(ctx: &Context, image: usize, target: Option<TextureTarget>) -> Result<Image> {
     let image = ctx.egl_image(image).ok_or(InvalidValue("this is not an EGL image of the display"))?;
     let is_video = image.source.as_ref().is_some_and(|source| source.is_video());
-    require(!is_video || target == Some(TextureTarget::External), InvalidOperation("the image is only for external textures"))?;
+    require(
+        !is_video || target == Some(TextureTarget::External),
+        InvalidOperation("the image is only for external textures"),
+    )?;
     Ok(image)
 }
 

@@ -3,7 +3,7 @@
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 
 use super::buffer::{bind_base, bind_range, set_binding};
-use super::{draw, get, program};
+use super::{draw, program};
 use crate::api::value::Scalar;
 use crate::emit::feedback::set_capturing;
 use crate::emit::prelude::*;
@@ -211,5 +211,8 @@ pub fn get_indexed_of(
     let is_known =
         get_indexed_value(state, name, 0).is_some() && is_wide != (name == gl::TRANSFORM_FEEDBACK_BUFFER_BINDING);
     require(is_known, InvalidEnum("unknown transform feedback parameter"))?;
-    as_if_bound(state, object, |state| get::get_indexed(state, name, index, answer))
+    as_if_bound(state, object, |state| {
+        let value = get_indexed_value(state, name, index).flatten();
+        value.map(|value| answer.put(value)).ok_or(InvalidValue("the index is out of range"))
+    })
 }

@@ -1,8 +1,8 @@
 //! `glGet*` and the strings. Each module lists its own state in a `state_table!`.
 
 use super::{
-    buffer, compat, debug, draw, enable, external, feedback, fragment, framebuffer, pixel, program, query, raster, texture,
-    vertex, viewport,
+    buffer, compat, debug, draw, enable, external, feedback, fragment, framebuffer, pixel, program, query, raster,
+    texture, vertex, viewport,
 };
 use crate::emit::pixel::read_ahead;
 use crate::emit::prelude::*;
@@ -88,10 +88,11 @@ pub fn get(ctx: &mut Context, name: u32, answer: Answer) -> Result {
 }
 
 #[doc(alias = "glGet{Boolean,Integer,Integer64,Float,Double}i_v")]
-pub fn get_indexed(state: &GlState, name: u32, index: usize, answer: Answer) -> Result {
-    let row = INDEXED_TABLES.iter().find_map(|table| table(state, name, index)).ok_or(InvalidEnum("unknown state"))?;
-    answer.put(row.ok_or(InvalidValue("the index is out of range"))?);
-    Ok(())
+pub fn get_indexed(ctx: &mut Context, name: u32, index: usize, answer: Answer) -> Result {
+    match INDEXED_TABLES.iter().find_map(|table| table(&ctx.state, name, index)) {
+        Some(row) => row.map(|value| answer.put(value)).ok_or(InvalidValue("the index is out of range")),
+        None => compat::direct::indexed::get(ctx, name, index, answer).unwrap_or(Err(InvalidEnum("unknown state"))),
+    }
 }
 
 #[doc(alias = "glGetPointerv")]

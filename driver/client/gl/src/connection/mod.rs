@@ -11,12 +11,14 @@ pub mod pending;
 pub mod presents;
 pub mod primitives;
 pub mod settings;
+pub mod sharing;
 pub mod transfer;
 
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use mgpipe_core::capabilities::{Capabilities, Features as Ability};
@@ -51,6 +53,7 @@ pub struct Device {
     pub presents: Arc<Presents>,
     pub(crate) threads: Option<Arc<dyn Threads>>,
     pub(crate) flushes: Arc<Flushes>,
+    is_sharing: AtomicBool,
 }
 
 /// A point in the order of a connection's work.
@@ -72,6 +75,8 @@ impl Device {
             active_context: Handle::NULL,
             invalidated: Vec::new(),
             images: BTreeMap::new(),
+            dma_bufs: Default::default(),
+            has_refreshed_images: false,
             transfer_buffers: Default::default(),
         };
         Arc::new(Self {
@@ -85,6 +90,7 @@ impl Device {
             presents: Arc::default(),
             threads,
             flushes: Arc::default(),
+            is_sharing: AtomicBool::new(false),
         })
     }
 
@@ -145,6 +151,9 @@ pub struct Connection {
     pub(crate) invalidated: Vec<Dirty>,
     /// EGL images, by the numbers that programs hold. The layers above know their type.
     pub(crate) images: BTreeMap<usize, Box<dyn Any>>,
+    pub(crate) dma_bufs: sharing::DmaBufs,
+    /// Whether a draw since the last flush has sampled an image that follows something outside GL.
+    pub(crate) has_refreshed_images: bool,
     pub(crate) transfer_buffers: TransferPool,
 }
 
@@ -188,6 +197,9 @@ impl Connection {
     /// Submits all work so far.
     pub fn flush(&mut self) -> Fence {
         self.destroy_queued();
+        if std::mem::take(&mut self.has_refreshed_images) {
+            self.invalidate(Dirty::TEXTURES);
+        }
         self.serial += 1;
         self.pipe.flush(&calls::Flush { serial: self.serial });
         Fence(self.serial)

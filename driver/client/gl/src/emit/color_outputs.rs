@@ -88,7 +88,8 @@ fn plan(ctx: &mut Context, wanted: &Wanted) -> Result<Option<Plan>> {
         Some(_) => Logic::Shader,
     };
     // A device may have one blend state for all buffers, so the shader blends all or none.
-    let blends = wanted.needs_second_color || api::bits(wanted.blended.into()).any(|index| !device_blends(&ctx.state.color, &target, index));
+    let blends = wanted.needs_second_color
+        || api::bits(wanted.blended.into()).any(|index| !device_blends(&ctx.state.color, &target, index));
 
     let buffers = std::array::from_fn(|index| {
         let surface = surfaces[index].as_ref()?;

@@ -100,7 +100,8 @@ pub fn append<'a>(
     operation.written.take_tallies(ctx);
     let streams = program::interface(&ctx.state).map(|program| program.feedback_streams).unwrap_or_default();
     let (ranges, strides) = (operation.room(points, streams).0, operation.strides.map(|stride| stride as usize));
-    let buffers = strides.into_iter().enumerate().filter(|&(index, stride)| stride > 0 && usize::from(streams[index]) == stream);
+    let buffers =
+        strides.into_iter().enumerate().filter(|&(index, stride)| stride > 0 && usize::from(streams[index]) == stream);
     let Some(room) = buffers.clone().map(|(index, stride)| ranges[index].size as usize / stride).min() else {
         return Ok(None);
     };

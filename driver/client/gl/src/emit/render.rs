@@ -11,6 +11,7 @@ use crate::emit;
 use crate::emit::prelude::*;
 use crate::state::draw::coverage;
 use crate::state::enable::Capability;
+use crate::state::fragment::stencil_sides;
 use crate::state::framebuffer::{self, Facts};
 use crate::state::raster::{Winding, device_provokes_first};
 use crate::state::viewport::{self, DepthMode};
@@ -90,7 +91,8 @@ fn blend(state: &GlState, target: &Facts, index: usize) -> Blend {
     let (output, has) = (&state.color.outputs[index], |mask: u8| mask >> index & 1 != 0);
     let mut blend = Blend { write_mask: output.write_mask, ..Default::default() };
     let enabled = state.enabled_mask(Capability::Blend) as u8 & !target.unblended;
-    let suits_device = output.advanced.is_none() && (state.can(Ability::DUAL_SOURCE_BLEND) || !output.uses_second_color());
+    let suits_device =
+        output.advanced.is_none() && (state.can(Ability::DUAL_SOURCE_BLEND) || !output.uses_second_color());
     if has(enabled) && suits_device && !state.enabled(Capability::ColorLogicOperation) {
         (blend.enabled, [blend.color, blend.alpha]) = (true, output.equations);
         if has(target.intensity) {
@@ -125,7 +127,7 @@ fn render_state(state: &GlState) -> RenderState {
         render.logic_operation = state.color.logic_operation;
     }
     if render.switches.contains(Switches::STENCIL_TEST) {
-        render.stencil = state.stencil.sides.map(|side| {
+        render.stencil = stencil_sides(state).map(|side| {
             let ([fail, depth_fail, pass], compare) = (side.operations, side.compare);
             let (compare_mask, write_mask) = (side.compare_mask as u8, side.write_mask as u8);
             StencilFace { compare, fail, depth_fail, pass, compare_mask, write_mask }
@@ -170,7 +172,7 @@ pub fn emit_dynamic(ctx: &mut Context) -> Result {
         blend_color: ctx.state.color.blend_color.map(finite),
         depth_bias: ctx.state.polygon.offset.map(finite),
         line_width: coverage::line_widths(&ctx.state)[1],
-        stencil_reference: ctx.state.stencil.sides.map(|side| side.reference.clamp(0, 255) as u8),
+        stencil_reference: stencil_sides(&ctx.state).map(|side| side.reference.clamp(0, 255) as u8),
         ..Default::default()
     };
     tracker::set_dynamic(ctx, dynamic);

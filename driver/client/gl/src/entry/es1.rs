@@ -1,15 +1,14 @@
 //! The commands that only OpenGL ES 1.1 has. Each converts its numbers and calls the compatibility profile's.
 //!
-//! An ES 1 context is a compatibility context under another name, so it accepts more than ES 1 does. It lacks paletted
-//! textures and point size arrays, and EGL does not call it conformant.
+//! An ES 1 context is a compatibility context under another name, so it accepts more than ES 1 does. So EGL does not call it
+//! conformant. `commands::compat::es1` has what is more than a conversion.
 #![allow(non_snake_case, reason = "these are GL's names")]
 
 use std::ffi::c_void;
 
 use crate::c::*;
+use crate::commands::compat::es1::FIXED_ONE as ONE;
 use mgpipe_registry::enums as gl;
-
-const ONE: f32 = 65536.0;
 
 fn real(fixed: i32) -> f32 {
     fixed as f32 / ONE
@@ -25,6 +24,7 @@ fn layout(name: u32) -> (usize, f32) {
     match name {
         AMBIENT | DIFFUSE | SPECULAR | EMISSION | AMBIENT_AND_DIFFUSE | POSITION => (4, self::ONE),
         LIGHT_MODEL_AMBIENT | FOG_COLOR | TEXTURE_ENV_COLOR => (4, self::ONE),
+        TEXTURE_CROP_RECT_OES => (4, 1.0),
         SPOT_DIRECTION | POINT_DISTANCE_ATTENUATION => (3, self::ONE),
         SHININESS | SPOT_EXPONENT..=QUADRATIC_ATTENUATION | FOG_DENSITY..=FOG_END => (1, self::ONE),
         RGB_SCALE | ALPHA_SCALE | POINT_SIZE_MIN..=POINT_FADE_THRESHOLD_SIZE | TEXTURE_MAX_ANISOTROPY => (1, self::ONE),
@@ -80,7 +80,7 @@ macro_rules! commands {
         })*
 
         pub fn proc_address(name: &str) -> Option<*const c_void> {
-            match name {
+            match name.strip_suffix("OES").unwrap_or(name) {
                 $(stringify!($name) => Some($name as *const c_void),)*
                 _ => None,
             }
@@ -128,11 +128,14 @@ commands! {
     glTexEnvx(target name: u32, value: i32) => glTexEnvf(target, name, scalar(name, value));
     glTexEnvxv(target name: u32, values: *const i32) => glTexEnvfv(target, name, vector(name, values).as_ptr() as usize);
     glTexParameterx(target name: u32, value: i32) => glTexParameterf(target, name, scalar(name, value));
-    glTexParameterxv(target name: u32, values: *const i32) => glTexParameterx(target, name, *values);
+    glTexParameterxv(target name: u32, values: *const i32) => glTexParameterfv(target, name, vector(name, values).as_ptr() as usize);
+    glTexGenx(coordinate name: u32, value: i32) => glTexGeni(coordinate, name, value);
+    glTexGenxv(coordinate name: u32, values: *const i32) => glTexGeni(coordinate, name, *values);
 
     glGetFixedv(name: u32, values: *mut i32) => answer(values, ONE, |given| glGetFloatv(name, given as usize));
     glGetLightxv(light name: u32, values: *mut i32) => answer(values, ONE, |given| glGetLightfv(light, name, given as usize));
     glGetMaterialxv(face name: u32, values: *mut i32) => answer(values, ONE, |given| glGetMaterialfv(face, name, given as usize));
     glGetTexEnvxv(target name: u32, values: *mut i32) => answer(values, layout(name).1, |given| glGetTexEnvfv(target, name, given as usize));
+    glGetTexGenxv(coordinate name: u32, values: *mut i32) => answer(values, 1.0, |given| glGetTexGenfv(coordinate, name, given as usize));
     glGetTexParameterxv(target name: u32, values: *mut i32) => answer(values, layout(name).1, |given| glGetTexParameterfv(target, name, given as usize));
 }

@@ -267,7 +267,9 @@ impl Deferral {
     pub unsafe fn before_running(self, shadow: &mut Shadow, state: &GlState, words: &[Word]) {
         match self {
             Self::BindArray | Self::PopClientAttributes => shadow.leave_array(state),
-            Self::ElementBuffer | Self::NamedPointer | Self::Rebind { is_named: true } => shadow.doubt_array(words[0] as u32),
+            Self::ElementBuffer | Self::NamedPointer | Self::Rebind { is_named: true } => {
+                shadow.doubt_array(words[0] as u32)
+            }
             Self::DeleteArrays => {
                 // SAFETY: passed on to the caller.
                 unsafe { names(words, 0) }.into_iter().flatten().for_each(|&name| shadow.doubt_array(name))

@@ -151,7 +151,7 @@ impl GlState {
             draw_window: None,
             read_window: None,
             buffers: Default::default(),
-            vertices: Default::default(),
+            vertices: vertex::State::new(features),
             draws: Default::default(),
             queries: Default::default(),
             syncs: Default::default(),

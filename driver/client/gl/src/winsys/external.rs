@@ -63,11 +63,19 @@ impl Device {
         let mut connection = self.lock();
         let replies: Vec<_> = formats.iter().map(|&it| sharing::list_modifiers(self, &mut connection, it)).collect();
         drop(connection);
-        replies.into_iter().map(|reply| Modifier::read_list(&self.receive(reply).unwrap_or_default()).collect()).collect()
+        replies
+            .into_iter()
+            .map(|reply| Modifier::read_list(&self.receive(reply).unwrap_or_default()).collect())
+            .collect()
     }
 
     /// Makes the EGL image of this number, unless the device refuses one of the dma-bufs.
-    pub fn import_image(self: &Arc<Self>, number: usize, images: Vec<DmaBufImage>, picture: Picture) -> Option<SharedImage> {
+    pub fn import_image(
+        self: &Arc<Self>,
+        number: usize,
+        images: Vec<DmaBufImage>,
+        picture: Picture,
+    ) -> Option<SharedImage> {
         let mut connection = self.lock();
         let (textures, replies): (Vec<_>, Vec<_>) =
             images.iter().map_while(|image| sharing::import_texture(self, &mut connection, image)).unzip();
@@ -88,7 +96,13 @@ impl Device {
     }
 
     /// Makes the EGL image of this number, as a copy of a pixmap that `read` keeps up to date. It starts as zeroes.
-    pub fn pixmap_image(self: &Arc<Self>, number: usize, size: [u32; 2], is_opaque: bool, read: Reader) -> Option<SharedImage> {
+    pub fn pixmap_image(
+        self: &Arc<Self>,
+        number: usize,
+        size: [u32; 2],
+        is_opaque: bool,
+        read: Reader,
+    ) -> Option<SharedImage> {
         size.iter().all(|side| (1..=self.capabilities.limits.texture_size).contains(side)).then_some(())?;
         let mut connection = self.lock();
         let storage = Storage::on(&mut connection, plane_shape(Format::Rgba8Unorm, size, 1)).ok()?;
@@ -130,7 +144,8 @@ impl SharedImage {
     pub fn export(&self) -> Option<(Arc<DmaBufImage>, bool)> {
         with_current(sync::settle);
         let (device, mut connection) = (self.device(), self.device().lock());
-        let describe = |Surface { storage, format, .. }: Surface| (storage.handle(), storage.shape, !format.base.channels()[3]);
+        let describe =
+            |Surface { storage, format, .. }: Surface| (storage.handle(), storage.shape, !format.base.channels()[3]);
         let image = self.image(&connection).filter(|image| image.source.is_none());
         let (texture, shape, is_opaque) = describe(image?.surface?);
         if !connection.dma_bufs.contains_key(&texture) {
@@ -138,7 +153,11 @@ impl SharedImage {
             let reply = sharing::share_texture(device, &mut connection, texture);
             let (bytes, descriptor) = device.receive_descriptor(reply, WaitReason::RoundTrip)?;
             let (layout, size) = (ImageLayout::read(&bytes)?, [shape.size[0], shape.size[1]]);
-            connection.add_dma_buf(device, texture, Arc::new(DmaBufImage { descriptor, layout, size, format: shape.format }));
+            connection.add_dma_buf(
+                device,
+                texture,
+                Arc::new(DmaBufImage { descriptor, layout, size, format: shape.format }),
+            );
         }
         Some((Arc::clone(connection.dma_bufs.get(&texture)?), is_opaque))
     }

@@ -131,7 +131,9 @@ impl Drawable {
     pub fn bind_to_texture(&self, has_alpha: bool) -> std::result::Result<(), ImageError> {
         let outcome = self.with_context(|ctx| {
             sync::settle(ctx);
-            let (Ok(texture), true) = (mutable_texture(&ctx.state, TextureTarget::Plane), self.bound_texture(ctx).is_none()) else {
+            let (Ok(texture), true) =
+                (mutable_texture(&ctx.state, TextureTarget::Plane), self.bound_texture(ctx).is_none())
+            else {
                 return Some(Err(ImageError::Taken));
             };
             let image = self.color_image(ctx, has_alpha)?;

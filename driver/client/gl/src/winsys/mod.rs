@@ -124,7 +124,8 @@ impl GlContext {
             Parcel(stack::save(&mut ctx.state, groups))
         };
         let is_ours = std::ptr::eq(CURRENT.get(), &**self.threaded);
-        let mut parcel = Some(if is_ours { with_current(save) } else { self.while_idle(save) }.ok_or(ContextError::Busy)?);
+        let mut parcel =
+            Some(if is_ours { with_current(save) } else { self.while_idle(save) }.ok_or(ContextError::Busy)?);
         let copied = target.while_idle(|ctx| {
             let Some(Parcel(mut saved)) = parcel.take() else { return };
             saved.textures.take_if(|_| !shares_textures);

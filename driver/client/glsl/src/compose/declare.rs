@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass, Word};
 
-use super::{doubles, flatten};
 use super::draft::Draft;
 use super::resources::{Constant, Resources, slots};
+use super::{doubles, flatten};
 use crate::editor::{Editor, Operands, ids, substitute};
 use crate::front::declaration::{Interpolation, MEMORY_DECORATIONS, Storage};
 use crate::lower::leaf::{Class, Leaf};

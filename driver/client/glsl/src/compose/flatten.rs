@@ -103,7 +103,8 @@ impl Flattening {
     fn root(&self, editor: &Editor, variable: &Instruction, per_vertex: &[Word]) -> Option<Place> {
         let (id, whole) = (variable.result(), editor.pointee(variable.ty()));
         let (class, definition) = (variable.operands[0].unwrap_storage_class(), editor.definition(whole));
-        let has_copies = definition.op() == Op::TypeArray && (class == StorageClass::Uniform || per_vertex.contains(&id));
+        let has_copies =
+            definition.op() == Op::TypeArray && (class == StorageClass::Uniform || per_vertex.contains(&id));
         let ty = if has_copies { definition.id(0) } else { whole };
         let kind = match class {
             StorageClass::Input | StorageClass::Output => Kind::Varying,
@@ -112,7 +113,15 @@ impl Flattening {
             _ => return None,
         };
         let variable = Variable { id, class, kind, ty, copies: has_copies.then(|| part_count(editor, whole)) };
-        Some(Place { variable, copy: None, ty: whole, offset: 0, moved: None, matrix_stride: None, is_row_major: false })
+        Some(Place {
+            variable,
+            copy: None,
+            ty: whole,
+            offset: 0,
+            moved: None,
+            matrix_stride: None,
+            is_row_major: false,
+        })
     }
 
     fn declare(&self, editor: &mut Editor, variable: Variable, word: Scalar) {
@@ -120,7 +129,11 @@ impl Flattening {
         let ty = match variable.kind {
             Kind::Varying => editor.array(row, Some(locations(editor, variable.ty))),
             Kind::Uniform => {
-                let whole = Place { variable: Variable { copies: None, ..variable }, ty: variable.ty, ..self.places[&variable.id] };
+                let whole = Place {
+                    variable: Variable { copies: None, ..variable },
+                    ty: variable.ty,
+                    ..self.places[&variable.id]
+                };
                 let rows = self.end(editor, whole).div_ceil(4);
                 let parts = [row, editor.uint(rows)];
                 let array = editor.distinct_type(Op::TypeArray, &parts);
@@ -129,8 +142,10 @@ impl Flattening {
             Kind::Storage => {
                 let word = editor.numeric(Numeric::vector(word, 1));
                 let array = editor.distinct_type(Op::TypeRuntimeArray, &[word]);
-                let (block, members) = (block_of(editor, array, 4, Decoration::BufferBlock), part_count(editor, variable.ty));
-                let count = |kind| (0..members).filter_map(|it| self.decorations.get(variable.ty, Some(it), kind)).count();
+                let (block, members) =
+                    (block_of(editor, array, 4, Decoration::BufferBlock), part_count(editor, variable.ty));
+                let count =
+                    |kind| (0..members).filter_map(|it| self.decorations.get(variable.ty, Some(it), kind)).count();
                 let least = [(Decoration::Coherent, 1), (Decoration::Volatile, 1), (Decoration::NonWritable, members)];
                 for (kind, _) in least.into_iter().filter(|&(kind, least)| count(kind) >= least as usize) {
                     editor.decorate_member(block, 0, kind, None);
@@ -329,7 +344,11 @@ fn word_pointer(editor: &mut Editor, place: Place, word: u32, scalar: Scalar) ->
             let sum = with_constant(editor, Op::IAdd, moved, offset);
             chain.push(if kind == Kind::Storage { sum } else { with_constant(editor, Op::ShiftRightLogical, sum, 2) });
             if kind != Kind::Storage {
-                chain.push(if is_rows { editor.uint(offset % 4) } else { with_constant(editor, Op::BitwiseAnd, sum, 3) });
+                chain.push(if is_rows {
+                    editor.uint(offset % 4)
+                } else {
+                    with_constant(editor, Op::BitwiseAnd, sum, 3)
+                });
             }
         }
     }

@@ -69,7 +69,11 @@ impl Standard<'_> {
                 (vector(sides[0]), sides[1].into(), of_member(Decoration::MatrixStride))
             }
             (_, Some(plain)) => return Some(vector(plain.rows)),
-            _ => (self.measure(definition.id(0), within)?, count, self.decorations.get(ty, None, Decoration::ArrayStride)),
+            _ => (
+                self.measure(definition.id(0), within)?,
+                count,
+                self.decorations.get(ty, None, Decoration::ArrayStride),
+            ),
         };
         let alignment = alignment.max(self.least_alignment);
         let stride = stride.filter(|&stride| Some(stride) == size.checked_next_multiple_of(alignment))?;
@@ -82,7 +86,8 @@ impl Standard<'_> {
             let ty = self.editor.definition(structure).id(member as usize);
             let (alignment, size) = self.measure(ty, (structure, member))?;
             let offset = self.decorations.get(structure, Some(member), Decoration::Offset);
-            end = offset.filter(|&offset| Some(offset) == end.checked_next_multiple_of(alignment))?.checked_add(size)?;
+            end =
+                offset.filter(|&offset| Some(offset) == end.checked_next_multiple_of(alignment))?.checked_add(size)?;
             widest = widest.max(alignment);
         }
         Some((widest, end.checked_next_multiple_of(widest)?))

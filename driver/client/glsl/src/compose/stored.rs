@@ -21,7 +21,8 @@ const PATCH_VERTICES: u32 = 32;
 
 /// `drafts` are the stages before the rasteriser, which give primitives of so many corners.
 pub fn append_vertices(drafts: &mut Vec<Draft>, corners: u8, slot: u32) {
-    let Some((last, vectors)) = drafts.last_mut().and_then(|it| it.find(Storage::Private, VECTORS).map(|leaf| (it, leaf)))
+    let Some((last, vectors)) =
+        drafts.last_mut().and_then(|it| it.find(Storage::Private, VECTORS).map(|leaf| (it, leaf)))
     else {
         return;
     };
@@ -30,7 +31,9 @@ pub fn append_vertices(drafts: &mut Vec<Draft>, corners: u8, slot: u32) {
     let source = added.as_mut().map_or(vectors, |geometry| {
         // It emits nothing, and points would need a size.
         let modes = geometry.editor.module.execution_modes.iter_mut().map(|mode| &mut mode.operands[1]);
-        modes.filter(|it| **it == ExecutionMode::OutputPoints.into()).for_each(|it| *it = ExecutionMode::OutputLineStrip.into());
+        modes
+            .filter(|it| **it == ExecutionMode::OutputPoints.into())
+            .for_each(|it| *it = ExecutionMode::OutputLineStrip.into());
         let output = &mut last.leaves[vectors];
         output.storage = Storage::Output;
         let input = geometry.add(Storage::Input, VECTORS, output.numeric(), output.count);
@@ -88,8 +91,10 @@ fn pass_instance_on(drafts: &mut [Draft]) -> usize {
 /// Makes an input of a geometry stage as long as its primitives are.
 fn with_vertices(geometry: &mut Draft, input: usize) -> usize {
     use ExecutionMode::*;
-    let rows = [(InputPoints, 1), (InputLines, 2), (Triangles, 3), (InputLinesAdjacency, 4), (InputTrianglesAdjacency, 6)];
-    let is_taken = |mode: ExecutionMode| geometry.editor.module.execution_modes.iter().any(|it| it.operands[1] == mode.into());
+    let rows =
+        [(InputPoints, 1), (InputLines, 2), (Triangles, 3), (InputLinesAdjacency, 4), (InputTrianglesAdjacency, 6)];
+    let is_taken =
+        |mode: ExecutionMode| geometry.editor.module.execution_modes.iter().any(|it| it.operands[1] == mode.into());
     geometry.leaves[input].vertices = rows.into_iter().find(|row| is_taken(row.0)).map(|row| row.1);
     input
 }
@@ -109,7 +114,8 @@ fn increment(draft: &mut Draft, buffer: Word, word: u32) -> Word {
 
 fn store_entry(draft: &mut Draft, buffer: Word, words: &[Word]) {
     let places = [increment(draft, buffer, 0), window(draft)[0]];
-    let factors = [draft.editor.library(GlslStd450Op::UMin, Numeric::UINT, &places), draft.editor.uint(words.len() as u32)];
+    let factors =
+        [draft.editor.library(GlslStd450Op::UMin, Numeric::UINT, &places), draft.editor.uint(words.len() as u32)];
     let start = draft.editor.compute(Op::IMul, Numeric::UINT, &factors);
     for (step, &word) in (Record::KEY_WORDS as u32..).zip(words) {
         let step = draft.editor.uint(step);

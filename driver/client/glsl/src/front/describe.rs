@@ -12,8 +12,7 @@ pub fn field(name: &str, ty: Type, qualifiers: Qualifiers) -> Field {
         Type::Image(texture) => Element::Basic(Basic::Image(texture)),
         Type::Counter => Element::Basic(Basic::AtomicCounter),
         Type::Struct(structure) => {
-            let members =
-                structure.members.iter().map(|member| field(member.name, member.ty, member.qualifiers.get()));
+            let members = structure.members.iter().map(|member| field(member.name, member.ty, member.qualifiers.get()));
             let aggregate = Aggregate { name: structure.name.to_owned(), members: members.collect() };
             if structure.is_block { Element::Block(aggregate) } else { Element::Struct(aggregate) }
         }

@@ -146,7 +146,11 @@ pub fn link(mut stages: Vec<Lowered>, link: &LinkOptions, options: &Options) -> 
         allocations,
         captures: plan.captures,
         sensitivities,
-        varying_locations: limits.varying_components / 4,
+        varying_locations: limits
+            .stage(Stage::Vertex)
+            .output_components
+            .min(limits.stage(Stage::Fragment).input_components)
+            / 4,
         lacks: options.lacks,
     })
 }

@@ -183,7 +183,9 @@ impl Archive {
             }
             (Place::Texels { region, sample, .. }, Some(bytes)) => self.put_texels(&region, sample.unwrap_or(0), bytes),
             (Place::Bytes(range), None) => _ = self.buffers.get_mut(range.buffer).map(|it| it.is_unread = true),
-            (Place::Texels { region, .. }, None) => _ = self.textures.get_mut(region.texture).map(|it| it.is_unread = true),
+            (Place::Texels { region, .. }, None) => {
+                _ = self.textures.get_mut(region.texture).map(|it| it.is_unread = true)
+            }
         }
     }
 

@@ -2,12 +2,12 @@
 
 use std::io;
 
+use mgpipe_core::Handle;
 use mgpipe_core::calls::*;
 use mgpipe_core::capabilities::Features;
 use mgpipe_core::handle::Kind;
 use mgpipe_core::resource::{BufferRange, Image, Region, TextureShape};
 use mgpipe_core::state::{TextureBinding, VertexBuffer};
-use mgpipe_core::Handle;
 use mgpipe_pipe::Pipe;
 
 use super::{Archive, Bindings, View};
@@ -76,7 +76,9 @@ impl Archive {
                     let length = texels::bytes(shape.format, aspect, region.size);
                     match contents.read(texels::offset(&shape, &region), length)? {
                         None => {}
-                        Some(bytes) if shape.samples == 1 => line.pipe.write_texture(&WriteTexture { region }, bytes[..].into()),
+                        Some(bytes) if shape.samples == 1 => {
+                            line.pipe.write_texture(&WriteTexture { region }, bytes[..].into())
+                        }
                         Some(bytes) => write_sample(line, &shape, &region, sample, &bytes),
                     }
                 }

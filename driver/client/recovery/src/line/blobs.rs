@@ -15,10 +15,12 @@ use mgpipe_transport::lock;
 use super::Line;
 use crate::texels;
 
+type SharedSurface = (ImportSurface, Arc<dyn Segment>);
+
 /// Those that the program has now.
 #[derive(Default)]
 pub struct Blobs {
-    pub surfaces: Mutex<HashMap<Handle<kind::Surface>, (ImportSurface, Arc<dyn Segment>)>>,
+    pub surfaces: Mutex<HashMap<Handle<kind::Surface>, SharedSurface>>,
     pub mirrors: Mutex<HashMap<Handle<kind::Buffer>, Arc<dyn Segment>>>,
 }
 
@@ -88,7 +90,8 @@ impl Line {
             if !self.attach_mirror(buffer, &blob) {
                 return texels::pieces(call.range).for_each(|range| {
                     let blob = Arc::clone(&blob);
-                    let put = move |bytes: Option<Vec<u8>>| write(&*blob, range.offset as usize, &bytes.unwrap_or_default());
+                    let put =
+                        move |bytes: Option<Vec<u8>>| write(&*blob, range.offset as usize, &bytes.unwrap_or_default());
                     let reply = self.server.listener.expect_reply(range.size as usize, Box::new(put));
                     self.pipe.read_buffer(&ReadBuffer { range, reply });
                 });

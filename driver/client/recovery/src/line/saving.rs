@@ -18,7 +18,8 @@ impl Line {
     pub fn save(&mut self, batch: &Batch, store: &Arc<Store>) {
         for each in batch.ending.returns.iter().filter(|each| !each.is_done()).cloned() {
             let range = each.range;
-            let reply = self.server.listener.expect_reply(range.size as usize, Box::new(move |bytes| each.arrive(bytes)));
+            let reply =
+                self.server.listener.expect_reply(range.size as usize, Box::new(move |bytes| each.arrive(bytes)));
             self.pipe.read_buffer(&ReadBuffer { range, reply });
         }
         for Saved { place, bytes } in batch.ending.saved.iter().filter(|saved| saved.bytes.get().is_none()) {
@@ -32,7 +33,9 @@ impl Line {
                     let reply = self.server.listener.expect_reply(range.size as usize, keep);
                     self.pipe.read_buffer(&ReadBuffer { range, reply });
                 }
-                Place::Texels { region, format, .. } if format.is_compressed() => self.read_blocks(format, region, keep),
+                Place::Texels { region, format, .. } if format.is_compressed() => {
+                    self.read_blocks(format, region, keep)
+                }
                 Place::Texels { region, format, sample: None } => self.read_texels(format, region, keep),
                 Place::Texels { .. } if !self.features.contains(Features::SAMPLE_BLIT) => keep(None),
                 Place::Texels { region, format, sample: Some(sample) } => {

@@ -128,7 +128,9 @@ impl Sender {
     }
 
     pub(super) fn load_map(&mut self, call: &LoadMirror) {
-        let Some(Entry { map, way, loaded: [ranges, _], .. }) = self.maps.entries.get_mut(&call.range.buffer) else { return };
+        let Some(Entry { map, way, loaded: [ranges, _], .. }) = self.maps.entries.get_mut(&call.range.buffer) else {
+            return;
+        };
         let range = bytes_of(&call.range);
         if *way == Way::Detached {
             let map = Arc::clone(map);
@@ -156,7 +158,11 @@ impl Sender {
         self.is_within_call = true;
         changes.each(|offset, bytes| {
             self.is_unsynchronized = true;
-            self.upload(&WriteBuffer { buffer: map.buffer, offset, mode, ..Default::default() }, bytes.into(), Life::Fleeting);
+            self.upload(
+                &WriteBuffer { buffer: map.buffer, offset, mode, ..Default::default() },
+                bytes.into(),
+                Life::Fleeting,
+            );
         });
         self.is_within_call = false;
     }

@@ -253,7 +253,11 @@ impl Pipe for Sender {
     }
 
     fn unpublished_batch(&self) -> Option<u64> {
-        self.line.pipe.unpublished_batch().filter(|_| self.maps.are_attached()).map(|own| own + (self.position.batch << 32))
+        self.line
+            .pipe
+            .unpublished_batch()
+            .filter(|_| self.maps.are_attached())
+            .map(|own| own + (self.position.batch << 32))
     }
 
     fn mirror(&mut self, call: &MirrorBuffer, size: u32) -> Option<SharedBlock> {

@@ -81,7 +81,12 @@ pub struct Tracker {
 
 fn planes_of(image: &Image, layers: u16, aspects: Aspects) -> Planes {
     let first = u32::from(image.first_layer);
-    Planes { texture: image.texture, levels: image.level..=image.level, layers: first..first + u32::from(layers.max(1)), aspects }
+    Planes {
+        texture: image.texture,
+        levels: image.level..=image.level,
+        layers: first..first + u32::from(layers.max(1)),
+        aspects,
+    }
 }
 
 /// The lowest and highest edge along each axis.
@@ -179,7 +184,11 @@ impl Tracker {
 
     /// The device writes a rectangle of these planes, from the corner if `origin` is zero.
     fn write_planes(&mut self, planes: &Planes, origin: [u32; 2], size: [u32; 2]) {
-        if self.covers(planes, origin, size) { self.unsaved.redraw(planes) } else { self.unsaved.modify(planes) }
+        if self.covers(planes, origin, size) {
+            self.unsaved.redraw(planes)
+        } else {
+            self.unsaved.modify(planes)
+        }
         self.review();
     }
 
@@ -199,7 +208,9 @@ impl Tracker {
             let Bindings { aspects, framebuffer, colors, .. } = &self.bound;
             let fresh = (*aspects | Aspects::COLOR) - self.marked;
             self.marked |= fresh;
-            for image in colors.iter().chain([&framebuffer.depth_stencil]).filter(|it| it.format.aspects().intersects(fresh)) {
+            for image in
+                colors.iter().chain([&framebuffer.depth_stencil]).filter(|it| it.format.aspects().intersects(fresh))
+            {
                 self.unsaved.modify(&planes_of(image, framebuffer.layers, fresh));
             }
         }
@@ -220,7 +231,8 @@ impl Tracker {
             }
         }
         if usage.writes() {
-            let mut ranges: Vec<_> = usage.written_buffers.iter().filter_map(|&slot| bound.storage_buffers.get(slot).copied()).collect();
+            let mut ranges: Vec<_> =
+                usage.written_buffers.iter().filter_map(|&slot| bound.storage_buffers.get(slot).copied()).collect();
             for view in usage.written_images.iter().filter_map(image) {
                 match view {
                     View::Texels(planes) => unsaved.modify(planes),
@@ -345,9 +357,11 @@ impl Tracker {
     pub fn blit(&mut self, call: &Blit) {
         self.unsaved.read(&planes_of(&call.source, 1, call.aspects));
         let Some(source) = self.unsaved.shape(call.source.texture) else { return };
-        let (sides, from, to) = (source.level_size(call.source.level), extent(call.source_corners), extent(call.target_corners));
+        let (sides, from, to) =
+            (source.level_size(call.source.level), extent(call.source_corners), extent(call.target_corners));
         // A pixel whose source lies outside the image stays as it is.
-        let is_solid = |axis: usize| 0 <= from[axis][0] && from[axis][0] < from[axis][1] && from[axis][1] <= sides[axis].into();
+        let is_solid =
+            |axis: usize| 0 <= from[axis][0] && from[axis][0] < from[axis][1] && from[axis][1] <= sides[axis].into();
         let Rectangle { x, y, width, height } = call.scissor;
         let reach = |axis: usize, side: u32| match call.sample == 0 && is_solid(axis) && to[axis][0] <= 0 {
             true => side.min(to[axis][1].max(0) as u32),
@@ -363,7 +377,8 @@ impl Tracker {
         self.unsaved.read(&planes(base_level..=base_level));
         // Stencil may or may not be carried along.
         self.unsaved.modify(&Planes { aspects: Aspects::STENCIL, ..planes(base_level + 1..=last_level) });
-        self.unsaved.redraw(&Planes { aspects: Aspects::COLOR | Aspects::DEPTH, ..planes(base_level + 1..=last_level) });
+        self.unsaved
+            .redraw(&Planes { aspects: Aspects::COLOR | Aspects::DEPTH, ..planes(base_level + 1..=last_level) });
         self.review();
     }
 
@@ -472,7 +487,8 @@ impl Tracker {
         };
         for index in (0..self.bound.colors.len()).filter(|index| call.colors >> index & 1 != 0) {
             let image = self.bound.colors[index];
-            let channels = image.format.info().color_bits.iter().rfold(0, |mask, &bits| mask << 1 | u8::from(bits != 0));
+            let channels =
+                image.format.info().color_bits.iter().rfold(0, |mask, &bits| mask << 1 | u8::from(bits != 0));
             fill(self, &image, Aspects::COLOR, call.color_mask.contains(ColorMask::from_bits_truncate(channels)));
         }
         for (aspect, is_unmasked) in [(Aspects::DEPTH, true), (Aspects::STENCIL, call.stencil_mask == u8::MAX)] {
@@ -525,7 +541,8 @@ impl Tracker {
 
     pub fn destroy_feedback(&mut self, call: &DestroyFeedback) {
         let is_it = |span: &Span| matches!(span, Span::Capture(feedback, _) if *feedback == call.feedback);
-        if let Some(Span::Capture(_, ranges)) = self.spans.iter().position(is_it).map(|index| self.spans.remove(index)) {
+        if let Some(Span::Capture(_, ranges)) = self.spans.iter().position(is_it).map(|index| self.spans.remove(index))
+        {
             ranges.into_iter().for_each(|range| self.write_bytes(range));
         }
     }

@@ -102,7 +102,8 @@ fn count_upload(uploaded: &mut usize, bytes: usize, size: usize) -> Life {
 impl Texture {
     /// The level, aspect and layers of each run of `planes` that exists.
     fn runs(&self, planes: &Planes) -> impl Iterator<Item = (u8, Aspect, Range<u32>)> + use<> {
-        let (shape, layers, aspects) = (self.shape, planes.layers.clone(), planes.aspects & self.shape.format.aspects());
+        let (shape, layers, aspects) =
+            (self.shape, planes.layers.clone(), planes.aspects & self.shape.format.aspects());
         planes.levels.clone().take_while(move |&level| level < shape.levels).flat_map(move |level| {
             let layers = layers.start..layers.end.min(shape.level_size(level)[2]).max(layers.start);
             texels::each(aspects).map(move |aspect| (level, aspect, layers.clone()))
@@ -130,7 +131,8 @@ impl Unsaved {
     }
 
     pub fn add_texture(&mut self, texture: Handle<kind::Texture>, shape: TextureShape) {
-        let _ = self.textures.insert(texture, Texture { shape, marks: BTreeMap::new(), is_carried: false, uploaded: 0 });
+        let _ =
+            self.textures.insert(texture, Texture { shape, marks: BTreeMap::new(), is_carried: false, uploaded: 0 });
     }
 
     pub fn remove_texture(&mut self, texture: Handle<kind::Texture>) {
@@ -167,7 +169,9 @@ impl Unsaved {
     /// The client writes these bytes. Gives how long they may be wanted, and whether that leaves none of the device's.
     #[inline]
     pub fn upload_bytes(&mut self, range: BufferRange, discards: bool) -> (Life, bool) {
-        let Ok(Buffer { size, unsaved, uploaded }) = self.buffers.get_mut(range.buffer) else { return (Life::Lasting, false) };
+        let Ok(Buffer { size, unsaved, uploaded }) = self.buffers.get_mut(range.buffer) else {
+            return (Life::Lasting, false);
+        };
         let is_replaced = !Range::is_empty(unsaved)
             && (discards || range.offset <= unsaved.start && unsaved.end <= range.offset + range.size);
         if is_replaced {
@@ -179,7 +183,9 @@ impl Unsaved {
 
     /// The client writes this many bytes of a texture. Gives how long they may be wanted, and whether it has marks.
     pub fn upload_texels(&mut self, texture: Handle<kind::Texture>, bytes: usize) -> (Life, bool) {
-        let Ok(Texture { shape, uploaded, marks, .. }) = self.textures.get_mut(texture) else { return (Life::Lasting, false) };
+        let Ok(Texture { shape, uploaded, marks, .. }) = self.textures.get_mut(texture) else {
+            return (Life::Lasting, false);
+        };
         let with_levels = texels::bytes(shape.format, Aspect::Color, shape.size).saturating_mul(2);
         (count_upload(uploaded, bytes, with_levels), !marks.is_empty())
     }
@@ -191,7 +197,9 @@ impl Unsaved {
 
     pub fn read(&mut self, planes: &Planes) {
         let Some(newest) = self.offers.last().map(|offer| offer.cut.number) else { return };
-        let Some(texture) = self.textures.get_mut(planes.texture).ok().filter(|it| !it.marks.is_empty()) else { return };
+        let Some(texture) = self.textures.get_mut(planes.texture).ok().filter(|it| !it.marks.is_empty()) else {
+            return;
+        };
         let marks = texture.runs(planes).flat_map(|(level, aspect, layers)| {
             texture.marks.range((level, aspect, layers.start)..(level, aspect, layers.end))
         });
@@ -235,7 +243,9 @@ impl Unsaved {
 
     /// What the device has written there is gone.
     pub fn forget(&mut self, planes: &Planes) {
-        let Some(texture) = self.textures.get_mut(planes.texture).ok().filter(|it| !it.marks.is_empty()) else { return };
+        let Some(texture) = self.textures.get_mut(planes.texture).ok().filter(|it| !it.marks.is_empty()) else {
+            return;
+        };
         for mark in texture.keys(planes).filter_map(|plane| texture.marks.remove(&plane)) {
             close(&mut self.offers, mark);
             self.marks -= 1;
@@ -276,7 +286,8 @@ impl Unsaved {
         }
         for handle in self.marked_textures.iter().map(|&(slot, generation)| Handle::new(slot, generation)) {
             let Ok(Texture { shape, marks, is_carried, .. }) = self.textures.get(handle) else { continue };
-            let stays = |mark: &Mark| is_thorough || *is_carried || !mark.is_redrawn || mark.first_cut <= self.last_checkpoint;
+            let stays =
+                |mark: &Mark| is_thorough || *is_carried || !mark.is_redrawn || mark.first_cut <= self.last_checkpoint;
             let layer = |(&(level, aspect, z), _)| (texels::layer(handle, shape, level, aspect, z), *shape);
             reads.layers.extend(marks.iter().filter(|(_, mark)| stays(mark)).map(layer));
         }

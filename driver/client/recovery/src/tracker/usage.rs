@@ -63,7 +63,10 @@ impl Found {
                 }
                 Some(Op::TypeArray | Op::TypePointer) => {
                     let [inner, length] = [1, 2].map(|index| lengths.get(&operand(index)).copied().unwrap_or(1));
-                    lengths.insert(operand(0), if op == Some(Op::TypeArray) { inner.saturating_mul(length) } else { length });
+                    lengths.insert(
+                        operand(0),
+                        if op == Some(Op::TypeArray) { inner.saturating_mul(length) } else { length },
+                    );
                     continue;
                 }
                 Some(Op::Variable) => {
@@ -102,7 +105,8 @@ impl Usage {
         for bytes in stage_bytes {
             found.scan(modules.split_off(..bytes as usize).unwrap_or_default());
         }
-        let of = |slots: &BTreeSet<(u32, u32)>, set| slots.iter().filter(|it| it.0 == set).map(|it| it.1 as usize).collect();
+        let of =
+            |slots: &BTreeSet<(u32, u32)>, set| slots.iter().filter(|it| it.0 == set).map(|it| it.1 as usize).collect();
         Self {
             textures: of(&found.declared, TEXTURE_SET),
             images: of(&found.declared, IMAGE_SET),

@@ -137,7 +137,8 @@ impl Imports {
 
     /// Makes the current context's later work wait for a sync file, and says whether the host took that.
     pub fn await_sync_file(&self, fence: OwnedFd) -> bool {
-        let (functions, list) = (offered(&self.sync_files), [egl::SYNC_NATIVE_FENCE_FD_ANDROID, fence.as_raw_fd(), egl::NONE]);
+        let (functions, list) =
+            (offered(&self.sync_files), [egl::SYNC_NATIVE_FENCE_FD_ANDROID, fence.as_raw_fd(), egl::NONE]);
         // SAFETY: the list ends with NONE.
         let sync = unsafe { functions.CreateSyncKHR(self.display, egl::SYNC_NATIVE_FENCE_ANDROID, list.as_ptr()) };
         if sync == 0 {

@@ -4,6 +4,7 @@ use super::instance::Instance;
 use crate::error::{Checked, OpenError};
 use ash::{android, ext, khr, vk};
 use mgpipe_backend::{Disabled, Robustness, device_number};
+use mgpipe_core::sharing::{Sharing, SharingSupport};
 use std::ffi::{CStr, c_char};
 
 /// A device with fewer could run out, as each share group keeps up to 512 samplers. Shaders then supply the borders.
@@ -55,6 +56,7 @@ pub(crate) struct Optional {
     pub dma_buf_export: bool,
     pub format_modifiers: bool,
     pub sync_files: bool,
+    pub sharing: SharingSupport,
     /// The numbers of the GPU's device nodes, where they are known.
     pub drm_nodes: Vec<u64>,
     pub depth_resolve: bool,
@@ -117,7 +119,7 @@ impl<'a> Request<'a> {
         self.choose_for_speed(&mut has);
         self.choose_for_vertices(&mut has);
         self.choose_for_pixels(&mut has);
-        self.choose_for_export(&mut has);
+        self.choose_for_sharing(&mut has);
         has.robustness = self.choose_robustness();
         has
     }
@@ -232,25 +234,37 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn choose_for_export(&mut self, has: &mut Optional) {
+    fn choose_for_sharing(&mut self, has: &mut Optional) {
         let needed =
             [khr::external_memory_fd::NAME, ext::external_memory_dma_buf::NAME, ext::queue_family_foreign::NAME];
         has.dma_buf_export =
             needed.iter().all(|name| self.offers(name)) && needed.iter().all(|name| self.extension(name));
-        if !has.dma_buf_export {
-            return;
-        }
-        has.format_modifiers = has.format_list && self.extension(ext::image_drm_format_modifier::NAME);
+        has.format_modifiers =
+            has.dma_buf_export && has.format_list && self.extension(ext::image_drm_format_modifier::NAME);
+        let identity: vk::PhysicalDeviceIDProperties = self.limits();
+        let mut kinds = Sharing::empty();
+        kinds.set(Sharing::DMA_BUF_IMPORT | Sharing::DMA_BUF_EXPORT, has.format_modifiers);
+        kinds.set(Sharing::OPAQUE_MEMORY, self.extension(khr::external_memory_fd::NAME));
         if self.extension(khr::external_semaphore_fd::NAME) {
-            let kind = vk::ExternalSemaphoreHandleTypeFlags::SYNC_FD;
-            let (info, mut found) =
-                (vk::PhysicalDeviceExternalSemaphoreInfo::default().handle_type(kind), Default::default());
-            // SAFETY: the device has Vulkan 1.1.
-            unsafe {
-                self.instance.raw.get_physical_device_external_semaphore_properties(self.physical, &info, &mut found)
+            use vk::{ExternalSemaphoreFeatureFlags as Can, ExternalSemaphoreHandleTypeFlags as Kind};
+            let can = |kind, features| {
+                let (info, mut found) =
+                    (vk::PhysicalDeviceExternalSemaphoreInfo::default().handle_type(kind), Default::default());
+                // SAFETY: the device has Vulkan 1.1.
+                unsafe {
+                    self.instance.raw.get_physical_device_external_semaphore_properties(
+                        self.physical,
+                        &info,
+                        &mut found,
+                    )
+                };
+                found.external_semaphore_features.contains(features)
             };
-            has.sync_files = found.external_semaphore_features.contains(vk::ExternalSemaphoreFeatureFlags::EXPORTABLE);
+            has.sync_files = can(Kind::SYNC_FD, Can::EXPORTABLE);
+            kinds.set(Sharing::SYNC_FILES, can(Kind::SYNC_FD, Can::EXPORTABLE | Can::IMPORTABLE));
+            kinds.set(Sharing::SEMAPHORES, can(Kind::OPAQUE_FD, Can::IMPORTABLE));
         }
+        has.sharing = SharingSupport { kinds, device: identity.device_uuid, driver: identity.driver_uuid };
         if self.offers(ext::physical_device_drm::NAME) {
             let drm: vk::PhysicalDeviceDrmPropertiesEXT = self.limits();
             let nodes = [

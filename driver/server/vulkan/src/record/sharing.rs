@@ -49,23 +49,37 @@ impl Storage {
     pub fn place(device: &Device, &PlaceBuffer { placement, size, .. }: &PlaceBuffer, memory: OwnedFd) -> Result<Self> {
         let kind = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(kind);
-        let info = vk::BufferCreateInfo::default().size(size.into()).usage(buffer_usage(device)).push_next(&mut external);
+        let info =
+            vk::BufferCreateInfo::default().size(size.into()).usage(buffer_usage(device)).push_next(&mut external);
         let question = vk::PhysicalDeviceExternalBufferInfo::default().usage(info.usage).handle_type(kind);
         let mut found = vk::ExternalBufferProperties::default();
         // SAFETY: the device has Vulkan 1.1, the description is valid, and the buffer and its memory are new and unused.
         unsafe {
             device.instance.raw.get_physical_device_external_buffer_properties(device.physical, &question, &mut found);
-            if !found.external_memory_properties.external_memory_features.contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE) {
+            if !found
+                .external_memory_properties
+                .external_memory_features
+                .contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE)
+            {
                 return Err(Failure::unsupported("the device imports no buffers"));
             }
             let raw = device.create_buffer(&info, None).checked()?;
-            let (needs, dedicated) = (device.get_buffer_memory_requirements(raw), vk::MemoryDedicatedAllocateInfo::default().buffer(raw));
+            let (needs, dedicated) =
+                (device.get_buffer_memory_requirements(raw), vk::MemoryDedicatedAllocateInfo::default().buffer(raw));
             let bound = device.import_memory(kind, memory, &placement, needs, dedicated).and_then(|memory| {
                 let bound = device.bind_buffer_memory(raw, memory, placement.offset).checked();
                 bound.map(|()| memory).inspect_err(|_| device.free_memory(memory, None))
             });
             let backing = Box::new(Backing::Opaque(bound.inspect_err(|_| device.destroy_buffer(raw, None))?));
-            Ok(Self { raw, history: History::default(), batch: 0, capacity: size, place: Place::Host, is_clean: true, backing })
+            Ok(Self {
+                raw,
+                history: History::default(),
+                batch: 0,
+                capacity: size,
+                place: Place::Host,
+                is_clean: true,
+                backing,
+            })
         }
     }
 }
@@ -74,7 +88,8 @@ impl Recorder {
     /// Gathers the barrier that takes a level from its owner, who has left it in the layout `found`.
     pub fn borrow(&mut self, loan: Loan, found: vk::ImageLayout) {
         let acquire = loan.barrier([loan.owner.0, self.device.family], [found, loan.layout]);
-        self.barriers.add_handover(acquire.dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE));
+        self.barriers
+            .add_handover(acquire.dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE));
         self.loans.push(loan);
     }
 

@@ -110,8 +110,9 @@ impl Description {
         let mut found = vk::ExternalImageFormatProperties::default();
         let mut all = vk::ImageFormatProperties2::default().push_next(&mut found);
         // SAFETY: the extensions that the question names are enabled.
-        let asked =
-            unsafe { device.instance.raw.get_physical_device_image_format_properties2(device.physical, &info, &mut all) };
+        let asked = unsafe {
+            device.instance.raw.get_physical_device_image_format_properties2(device.physical, &info, &mut all)
+        };
         let (most, sides) = (all.image_format_properties, |it: vk::Extent3D| [it.width, it.height, it.depth]);
         let is_possible = asked.is_ok()
             && sides(wanted.extent).into_iter().zip(sides(most.max_extent)).all(|(side, largest)| side <= largest)

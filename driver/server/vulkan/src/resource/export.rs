@@ -36,7 +36,10 @@ fn can_be_blitted_to(features: vk::FormatFeatureFlags) -> bool {
 
 impl Device {
     /// The modifiers of a format, and its features when linear.
-    pub(super) fn layouts(&self, format: vk::Format) -> (Vec<vk::DrmFormatModifierPropertiesEXT>, vk::FormatFeatureFlags) {
+    pub(super) fn layouts(
+        &self,
+        format: vk::Format,
+    ) -> (Vec<vk::DrmFormatModifierPropertiesEXT>, vk::FormatFeatureFlags) {
         let ask = |list: &mut vk::DrmFormatModifierPropertiesListEXT<'_>| {
             let all = vk::FormatProperties2::default();
             let mut all = if self.has.format_modifiers { all.push_next(list) } else { all };
@@ -58,7 +61,8 @@ impl Device {
         let is_elsewhere = reader.is_elsewhere(&self.has.drm_nodes);
         let info = plain.info.usage(vk::ImageUsageFlags::TRANSFER_DST).flags(Default::default());
         let (mut linear, mut modified) = (Description { info, twins: None }, Description { info, twins: None });
-        (linear.info.tiling, modified.info.tiling) = (vk::ImageTiling::LINEAR, vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT);
+        (linear.info.tiling, modified.info.tiling) =
+            (vk::ImageTiling::LINEAR, vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT);
         linear.info.extent.width = info.extent.width.next_multiple_of(LINEAR_ROW_TEXELS);
         if is_elsewhere {
             modified.info.extent = linear.info.extent;
@@ -113,7 +117,12 @@ impl Device {
 
     /// # Safety
     /// The image is bound to the memory, and both were made for export.
-    unsafe fn export(&self, image: vk::Image, memory: vk::DeviceMemory, tiling: &Tiling) -> Result<(OwnedFd, ImageLayout)> {
+    unsafe fn export(
+        &self,
+        image: vk::Image,
+        memory: vk::DeviceMemory,
+        tiling: &Tiling,
+    ) -> Result<(OwnedFd, ImageLayout)> {
         // SAFETY: passed on to the caller. Each extension's function is used only with it, and the descriptor is new.
         unsafe {
             let (modifier, aspects) = match tiling {

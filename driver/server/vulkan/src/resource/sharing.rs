@@ -106,7 +106,11 @@ impl Device {
     }
 
     /// Each modifier with which a texture of this shape `can` be in a dma-buf.
-    fn dma_buf_tilings(&self, shape: &TextureShape, can: Can) -> Vec<(Description, vk::DrmFormatModifierPropertiesEXT)> {
+    fn dma_buf_tilings(
+        &self,
+        shape: &TextureShape,
+        can: Can,
+    ) -> Vec<(Description, vk::DrmFormatModifierPropertiesEXT)> {
         let Ok(plain) = Description::of(self, shape) else { return Vec::new() };
         // With a modifier, the formats of views must be listed.
         let is_possible = plain.twins.is_some() || !plain.info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT);
@@ -130,7 +134,8 @@ impl Vulkan {
     /// A resolve needs a target that could be drawn to, which a shared image may not be although its format can.
     pub(crate) fn check_resolve_target(&self, call: &Blit) -> Result {
         let [source, target] = [call.source, call.target].map(|image| &self.textures[image.texture]);
-        let is_possible = source.shape.samples == 1 || target.usage.contains(self.device.image_usage(target.shape.format));
+        let is_possible =
+            source.shape.samples == 1 || target.usage.contains(self.device.image_usage(target.shape.format));
         is_possible.then_some(()).ok_or(Failure::unsupported("a resolve to an image that cannot be drawn to"))
     }
 
@@ -157,12 +162,13 @@ impl Vulkan {
 impl Share for Vulkan {
     fn modifiers(&mut self, format: Format) -> Vec<Modifier> {
         let shape = TextureShape { size: [1; 3], format, levels: 1, samples: 1, ..Default::default() };
-        let listed = self.device.dma_buf_tilings(&shape, Can::IMPORTABLE).into_iter().map(|(description, offer)| Modifier {
-            number: offer.drm_format_modifier,
-            planes: offer.drm_format_modifier_plane_count as u8,
-            can_be_drawn_to: can_be_drawn_to(&description),
-            ..Default::default()
-        });
+        let listed =
+            self.device.dma_buf_tilings(&shape, Can::IMPORTABLE).into_iter().map(|(description, offer)| Modifier {
+                number: offer.drm_format_modifier,
+                planes: offer.drm_format_modifier_plane_count as u8,
+                can_be_drawn_to: can_be_drawn_to(&description),
+                ..Default::default()
+            });
         listed.collect()
     }
 
@@ -183,11 +189,12 @@ impl Share for Vulkan {
             .plane_layouts(&layouts);
         let (fences, mut file) = (Fences::of(dma_buf.as_fd()).or(Err(Failure::OutOfMemory))?, File::from(dma_buf));
         let memory_bytes = file.seek(SeekFrom::End(0)).unwrap_or(0);
-        let (image, memory) = description.create_external(device, (DMA_BUF, 0), Some(&mut explicit), |image, needs| {
-            let placement = Placement { memory_bytes, is_dedicated: true, ..Default::default() };
-            let dedicated = vk::MemoryDedicatedAllocateInfo::default().image(image);
-            device.import_memory(DMA_BUF, file.into(), &placement, needs, dedicated)
-        })?;
+        let (image, memory) =
+            description.create_external(device, (DMA_BUF, 0), Some(&mut explicit), |image, needs| {
+                let placement = Placement { memory_bytes, is_dedicated: true, ..Default::default() };
+                let dedicated = vk::MemoryDedicatedAllocateInfo::default().image(image);
+                device.import_memory(DMA_BUF, file.into(), &placement, needs, dedicated)
+            })?;
         let texture = Texture::external(image, memory, shape, description.usage());
         self.textures.insert(call.texture, texture.shared(Some(fences), Vk::GENERAL));
         Ok(())
@@ -212,7 +219,11 @@ impl Share for Vulkan {
         self.recorder.submit().map(|()| (descriptor, layout))
     }
 
-    fn place_texture(&mut self, &PlaceTexture { placement, texture, shape, .. }: &PlaceTexture, memory: OwnedFd) -> Result {
+    fn place_texture(
+        &mut self,
+        &PlaceTexture { placement, texture, shape, .. }: &PlaceTexture,
+        memory: OwnedFd,
+    ) -> Result {
         let (device, mut description) = (&*self.device, Description::of(&self.device, &shape)?);
         let features = device.layouts(description.info.format).1;
         if placement.is_linear {
@@ -222,10 +233,11 @@ impl Share for Vulkan {
         if !can.contains(Can::IMPORTABLE) || placement.is_linear && !device.suffices(shape.format, features) {
             return Err(Failure::unsupported("the device imports no such texture with this tiling"));
         }
-        let (image, memory) = description.create_external(device, (OPAQUE, placement.offset), None, |image, needs| {
-            let dedicated = vk::MemoryDedicatedAllocateInfo::default().image(image);
-            device.import_memory(OPAQUE, memory, &placement, needs, dedicated)
-        })?;
+        let (image, memory) =
+            description.create_external(device, (OPAQUE, placement.offset), None, |image, needs| {
+                let dedicated = vk::MemoryDedicatedAllocateInfo::default().image(image);
+                device.import_memory(OPAQUE, memory, &placement, needs, dedicated)
+            })?;
         let made = Texture::external(image, memory, shape, description.usage());
         self.textures.insert(texture, made.shared(None, Vk::GENERAL));
         Ok(())
@@ -254,7 +266,8 @@ impl Share for Vulkan {
         for &Handover { texture, layout, .. } in textures.iter().filter(|it| it.layout != Layout::Undefined) {
             let texture = &mut self.textures[texture];
             let layout = texture.named_layout(layout);
-            (0..texture.shape.levels).for_each(|level| texture.loan(&mut self.recorder, level, layout).owner.1 = layout);
+            (0..texture.shape.levels)
+                .for_each(|level| texture.loan(&mut self.recorder, level, layout).owner.1 = layout);
             texture.set_shared_layout(layout);
         }
         self.recorder.signal(semaphore)

@@ -72,7 +72,8 @@ impl Texture {
         let from = self.use_level(device, recorder, level, Usage::SOURCE, false)?;
         let to = target.use_level(device, recorder, level, Usage::TARGET, true)?;
         let all = self.locate(level, self.shape.format.aspects(), [0; 3], self.shape.level_size(level));
-        let region = vk::ImageCopy::default().src_subresource(all.layers).dst_subresource(all.layers).extent(all.extent);
+        let region =
+            vk::ImageCopy::default().src_subresource(all.layers).dst_subresource(all.layers).extent(all.extent);
         // SAFETY: the command buffer is outside a pass, and both images are ready and have one shape.
         unsafe { device.cmd_copy_image(recorder.outside()?, self.raw, from, target.raw, to, &[region]) };
         Ok(())

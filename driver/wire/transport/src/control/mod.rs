@@ -253,7 +253,6 @@ mod tests {
         let mut capabilities = Capabilities { features: Features::COMPUTE, ..Capabilities::default() };
         capabilities.limits.texture_size = 4096;
         let mut welcome = Welcome::default().with_capabilities(&capabilities);
-        welcome.features |= 1 << 63;
         welcome.limits.extend([7; 8]);
         welcome.formats.truncate(2);
         assert_eq!(Welcome::decode(&welcome.encode()).unwrap().capabilities(), Some(capabilities));

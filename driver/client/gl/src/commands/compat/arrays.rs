@@ -82,7 +82,8 @@ impl Row {
     #[inline(always)]
     fn point(&self, state: &mut GlState, size: i32, ty: u32, stride: u32, at: usize) -> Result {
         let component = state.parse(ty)?;
-        let suits = self.types.contains(&component) || (state.has(ES_1) && self.sizes != [1] && matches!(component, I8 | Fixed));
+        let suits = self.types.contains(&component)
+            || (state.has(ES_1) && self.sizes != [1] && matches!(component, I8 | Fixed));
         require(suits, InvalidEnum("this array cannot have this type"))?;
         require(self.sizes.contains(&size), InvalidValue("this array cannot have this size"))?;
         let format: VertexFormat = pointer::format(state, size, ty, self.mode)?;

@@ -144,7 +144,8 @@ pub fn set_generation(state: &mut GlState, coordinate: Coordinate, name: u32, va
 
 #[doc(alias = "glGetTexGen{d,f,i}v")]
 pub fn get_generation(state: &GlState, coordinate: Coordinate, name: u32, answer: Answer) -> Result {
-    let (unit, index) = (active_unit(state)?, if coordinate == Coordinate::FirstThree { 0 } else { coordinate as usize });
+    let (unit, index) =
+        (active_unit(state)?, if coordinate == Coordinate::FirstThree { 0 } else { coordinate as usize });
     answer.put(match name {
         gl::TEXTURE_GEN_MODE => Value::from(unit.generation[index]),
         gl::OBJECT_PLANE => unit.object_planes[index].into(),

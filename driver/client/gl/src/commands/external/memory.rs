@@ -4,9 +4,9 @@ use mgpipe_core::limits::BUFFER_BYTES;
 use mgpipe_core::sharing::Placement;
 
 use super::{adopt, check_kind, duplicate};
+use crate::commands::buffer::bound;
 use crate::emit::buffer::map;
 use crate::emit::prelude::*;
-use crate::commands::buffer::bound;
 use crate::state::buffer::Target;
 use crate::state::buffer::storage::Buffer;
 use crate::state::external::{Memory, Place};

@@ -19,6 +19,7 @@ use crate::state::texture::target::{ImageTarget, TextureTarget};
 const STENCIL_TEXTURING: Features = ext::ARB_stencil_texturing.or(ES_3_1);
 const VIEWS: Features = ext::ARB_texture_view.or(ext::OES_texture_view).or(ext::EXT_texture_view);
 pub const NO_SAMPLER: Error = InvalidEnum("a multisample texture has no sampler state");
+const TILINGS: [u32; 2] = [gl::OPTIMAL_TILING_EXT, gl::LINEAR_TILING_EXT];
 const STENCIL_MODES: [u32; 2] = [gl::DEPTH_COMPONENT, gl::STENCIL_INDEX];
 
 gl_enum! {
@@ -55,6 +56,11 @@ fn validate_parameter(state: &GlState, texture: &Texture, name: u32, value: Para
         gl::GENERATE_MIPMAP if state.has(COMPAT) => parameters.generates_mipmaps = value.float() != 0.0,
         gl::TEXTURE_CROP_RECT_OES if state.has(ext::OES_draw_texture) => {
             parameters.crop = value.numbers()?.map(|number| number.integer() as i32);
+        }
+        gl::TEXTURE_TILING_EXT if state.has(ext::EXT_memory_object) => {
+            require(texture.immutable_levels == 0, InvalidOperation("the texture has its storage already"))?;
+            require(TILINGS.contains(&value.enumerant()), InvalidEnum("unknown tiling"))?;
+            parameters.is_linear = value.enumerant() == gl::LINEAR_TILING_EXT;
         }
         gl::TEXTURE_PRIORITY if state.has(COMPAT) => parameters.priority = value.float().clamp(0.0, 1.0),
         _ => return Ok(None),
@@ -128,6 +134,9 @@ pub fn get(state: &GlState, texture: &Object<Texture>, name: u32, answer: Answer
         gl::GENERATE_MIPMAP if state.has(COMPAT) => parameters.generates_mipmaps.into(),
         gl::TEXTURE_PRIORITY if state.has(COMPAT) => Value::normalized(&[parameters.priority]),
         gl::TEXTURE_CROP_RECT_OES if state.has(ext::OES_draw_texture) => parameters.crop.into(),
+        gl::TEXTURE_TILING_EXT if state.has(ext::EXT_memory_object) => {
+            TILINGS[usize::from(parameters.is_linear)].into()
+        }
         gl::TEXTURE_RESIDENT if state.has(COMPAT) => true.into(),
         gl::TEXTURE_IMMUTABLE_FORMAT => (texture.immutable_levels > 0).into(),
         gl::TEXTURE_IMMUTABLE_LEVELS if state.has(NOT_ES_2) => {

@@ -24,7 +24,13 @@ fn sized_format(state: &GlState, name: u32) -> Result<&'static InternalFormat> {
 }
 
 /// Gives a texture `levels` levels for good.
-fn make_immutable(ctx: &mut Context, texture: &Object<Texture>, definition: &Definition, levels: u8, place: Option<Place>) -> Result {
+fn make_immutable(
+    ctx: &mut Context,
+    texture: &Object<Texture>,
+    definition: &Definition,
+    levels: u8,
+    place: Option<Place>,
+) -> Result {
     definition.check_size(&ctx.state)?;
     require(texture.name() != 0, InvalidOperation("the default texture cannot be made immutable"))?;
     require(texture.borrow().immutable_levels == 0, IMMUTABLE)?;

@@ -40,9 +40,15 @@ impl Surface {
     /// Copies the bits of a box to `origin` in `target`.
     pub fn copy_to(&self, ctx: &mut Context, block: Block, target: &Self, [x, y, z]: [u32; 3]) {
         // Only an imported image has blue first, which GL does not show.
-        if matches!([self.stored, target.stored], [Format::Bgra8Unorm, Format::Rgba8Unorm] | [Format::Rgba8Unorm, Format::Bgra8Unorm]) {
+        if matches!(
+            [self.stored, target.stored],
+            [Format::Bgra8Unorm, Format::Rgba8Unorm] | [Format::Rgba8Unorm, Format::Bgra8Unorm]
+        ) {
             let [source, target] = [(self, block.origin[2]), (target, z)].map(|(it, layer)| it.clone().advanced(layer));
-            return ctx.connection.pipe.blit(&calls::Blit { swizzle: IDENTITY, ..source.blit_to(block, &target, [x, y], false) });
+            return ctx
+                .connection
+                .pipe
+                .blit(&calls::Blit { swizzle: IDENTITY, ..source.blit_to(block, &target, [x, y], false) });
         }
         let aspect = each_aspect(self.stored.aspects()).next().unwrap_or_default();
         ctx.connection.pipe.copy_texture(&calls::CopyTexture {

@@ -63,8 +63,8 @@ impl Texture {
             Some(mut place) => {
                 // It can never move to storage that allows more.
                 let can_store = ctx.state.device.capabilities.supports(shape.format, FormatUsage::STORAGE);
-                shape.usage.set(TextureUsage::STORAGE, can_store && shape.samples == 1 && !self.is_linear);
-                place.placement.is_linear = self.is_linear;
+                shape.usage.set(TextureUsage::STORAGE, can_store && shape.samples == 1 && !self.parameters.is_linear);
+                place.placement.is_linear = self.parameters.is_linear;
                 Storage::place(ctx, shape, place)?
             }
         };

@@ -91,7 +91,10 @@ impl Default for Unit {
         Self {
             enables: 0,
             function: Function::Modulate,
-            combiners: [combiner(Operand::Color, Operand::OneMinusColor), combiner(Operand::Alpha, Operand::OneMinusAlpha)],
+            combiners: [
+                combiner(Operand::Color, Operand::OneMinusColor),
+                combiner(Operand::Alpha, Operand::OneMinusAlpha),
+            ],
             color: [0.0; 4],
             replaces_coordinates: false,
             generation: [Generation::EyeLinear; 4],

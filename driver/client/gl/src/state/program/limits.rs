@@ -74,8 +74,10 @@ fn limits(device: &DeviceLimits) -> Limits {
             ..defaults.combined
         },
         vertex_attributes: attribute::GENERIC as u32,
+        // The position counts among a vertex stage's outputs.
         varying_components: stages[Stage::Vertex as usize]
             .output_components
+            .saturating_sub(4)
             .min(stages[Stage::Fragment as usize].input_components),
         draw_buffers,
         clip_distances: or_supplied(device.clip_distances, 8),

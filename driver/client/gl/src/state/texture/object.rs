@@ -25,6 +25,8 @@ pub struct Parameters {
     pub priority: f32,
     /// The origin and the size of what `glDrawTex*OES` draws.
     pub crop: [i32; 4],
+    /// Its tiling in a memory object.
+    pub is_linear: bool,
 }
 
 impl Parameters {
@@ -61,6 +63,7 @@ impl Texture {
             generates_mipmaps: false,
             priority: 1.0,
             crop: [0; 4],
+            is_linear: false,
         };
         Self {
             target,

@@ -92,7 +92,8 @@ pub fn lower(editor: &mut Editor) -> Result {
         }
     });
     routines.finish(editor);
-    let is_needless = |it: &Instruction| it.operands[1] == Decoration::NoContraction.into() && replaced.contains(&it.id(0));
+    let is_needless =
+        |it: &Instruction| it.operands[1] == Decoration::NoContraction.into() && replaced.contains(&it.id(0));
     editor.module.annotations.retain(|annotation| !is_needless(annotation));
     Ok(())
 }
@@ -211,7 +212,8 @@ impl Lowering<'_> {
             }
             (Std::Cross, [left, right]) => {
                 let turned = |vector: &[Word], by: usize| [0, 1, 2].map(|axis| vector[(axis + by) % 3]);
-                let [first, second] = [1, 2].map(|by| self.map("multiply", &[&turned(left, by), &turned(right, 3 - by)]));
+                let [first, second] =
+                    [1, 2].map(|by| self.map("multiply", &[&turned(left, by), &turned(right, 3 - by)]));
                 self.map("subtract", &[&first, &second])
             }
             (Std::FaceForward, [normal, incident, reference]) => {
@@ -234,8 +236,10 @@ impl Lowering<'_> {
                 let square = complement(self, sine_squared);
                 let terms = [self.call("multiply", &[ratio, cosine]), self.call("squareRoot", &[square])];
                 let scale = self.call("add", &terms);
-                let [along, across] = [(incident, ratio), (normal, scale)].map(|it| self.map("multiply", &[it.0, &[it.1]]));
-                let (bent, is_reflected) = (self.map("subtract", &[&along, &across]), self.call("isLess", &[square, zero]));
+                let [along, across] =
+                    [(incident, ratio), (normal, scale)].map(|it| self.map("multiply", &[it.0, &[it.1]]));
+                let (bent, is_reflected) =
+                    (self.map("subtract", &[&along, &across]), self.call("isLess", &[square, zero]));
                 bent.into_iter().map(|component| self.select(is_reflected, zero, component)).collect()
             }
             _ => return None,
@@ -309,7 +313,8 @@ impl Lowering<'_> {
     }
 
     fn join(&mut self, shape: Numeric, scalars: &[Word]) -> Word {
-        let columns: Vec<_> = scalars.chunks(shape.rows.into()).map(|it| self.editor.vector(shape.scalar, it)).collect();
+        let columns: Vec<_> =
+            scalars.chunks(shape.rows.into()).map(|it| self.editor.vector(shape.scalar, it)).collect();
         if shape.columns == 1 { columns[0] } else { self.editor.compute(Op::CompositeConstruct, shape, &columns) }
     }
 
@@ -328,7 +333,11 @@ impl Lowering<'_> {
 
     /// SPIR-V lets the ratio of a refraction be a float.
     fn widened(&mut self, scalar: Word) -> Word {
-        if self.shapes[&scalar] == DOUBLE { scalar } else { self.by_components("fromFloat", Scalar::Double, &[scalar])[0] }
+        if self.shapes[&scalar] == DOUBLE {
+            scalar
+        } else {
+            self.by_components("fromFloat", Scalar::Double, &[scalar])[0]
+        }
     }
 
     fn constant(&mut self, number: f64) -> Word {

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use rspirv::spirv::{Op, Word};
 
+use crate::Result;
 use crate::compiler::on_large_stack;
 use crate::editor::{Editor, Operands};
 use crate::front::{self, Library};
-use crate::Result;
 
 static COMPILED: LazyLock<Result<Library>> =
     LazyLock::new(|| on_large_stack(|| front::translate_library(include_bytes!("routines.glsl"))).flatten());

@@ -81,7 +81,9 @@ pub fn get(ctx: &mut Context, array: u32, name: u32, answer: Answer) -> Result {
 #[doc(alias = "glGetVertexArrayIntegeri_vEXT")]
 pub fn get_indexed(ctx: &mut Context, array: u32, index: usize, name: u32, answer: Answer) -> Result {
     let value = select::array(ctx, array, |ctx| match name {
-        gl::VERTEX_ATTRIB_ARRAY_POINTER => Ok(Value::mask(pointer::address(&ctx.state, pointer::generic(index)?) as u32)),
+        gl::VERTEX_ATTRIB_ARRAY_POINTER => {
+            Ok(Value::mask(pointer::address(&ctx.state, pointer::generic(index)?) as u32))
+        }
         _ if name == gl::TEXTURE_COORD_ARRAY_POINTER || OF_COORDINATES.contains(&name) => {
             in_set(ctx, index, |ctx| value(&ctx.state, name))
         }
@@ -92,7 +94,8 @@ pub fn get_indexed(ctx: &mut Context, array: u32, index: usize, name: u32, answe
 
 #[doc(alias = "glGetVertexArrayPointervEXT")]
 pub fn get_pointer(ctx: &mut Context, array: u32, name: u32, pointer: Out<usize>) -> Result {
-    select::array(ctx, array, |ctx| arrays::address(&ctx.state, name).ok_or(UNKNOWN)).map(|address| pointer.set(address))
+    select::array(ctx, array, |ctx| arrays::address(&ctx.state, name).ok_or(UNKNOWN))
+        .map(|address| pointer.set(address))
 }
 
 #[doc(alias = "glGetVertexArrayPointeri_vEXT")]
@@ -107,7 +110,9 @@ pub fn get_indexed_pointer_of(ctx: &mut Context, array: u32, index: usize, name:
 pub fn reset(state: &mut GlState, mask: u32) -> Result {
     if mask & gl::CLIENT_PIXEL_STORE_BIT != 0 {
         (state.pixels.pack, state.pixels.unpack) = Default::default();
-        [Target::PixelPack, Target::PixelUnpack].into_iter().for_each(|target| buffer::set_binding(state, target, None));
+        [Target::PixelPack, Target::PixelUnpack]
+            .into_iter()
+            .for_each(|target| buffer::set_binding(state, target, None));
     }
     if mask & gl::CLIENT_VERTEX_ARRAY_BIT != 0 {
         [Target::Array, Target::ElementArray].into_iter().for_each(|target| buffer::set_binding(state, target, None));

@@ -53,7 +53,8 @@ fn in_unit<T>(ctx: &mut Context, index: usize, count: usize, run: impl FnOnce(&m
 
 /// Whether `name` is a capability of each unit, or of each set of coordinates.
 pub fn has_capability(state: &GlState, name: u32) -> bool {
-    state.has(ext::EXT_direct_state_access) && (texturing::enable_bit(state, name).is_some() || name == gl::TEXTURE_COORD_ARRAY)
+    state.has(ext::EXT_direct_state_access)
+        && (texturing::enable_bit(state, name).is_some() || name == gl::TEXTURE_COORD_ARRAY)
 }
 
 /// Runs a command on such a capability.

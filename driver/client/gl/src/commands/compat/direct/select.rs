@@ -15,7 +15,12 @@ use crate::state::texture::target::ImageTarget;
 use crate::state::texture::unit_count;
 
 /// Gives a selector this value for as long as the command runs.
-fn with<V, T>(ctx: &mut Context, selector: fn(&mut GlState) -> &mut V, value: V, run: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
+fn with<V, T>(
+    ctx: &mut Context,
+    selector: fn(&mut GlState) -> &mut V,
+    value: V,
+    run: impl FnOnce(&mut Context) -> Result<T>,
+) -> Result<T> {
     let kept = replace(selector(&mut ctx.state), value);
     let outcome = run(ctx);
     *selector(&mut ctx.state) = kept;
@@ -69,7 +74,12 @@ pub fn buffer<T>(ctx: &mut Context, name: u32, run: impl FnOnce(&mut Context) ->
     run(ctx)
 }
 
-pub fn two_buffers<T>(ctx: &mut Context, first: u32, second: u32, run: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
+pub fn two_buffers<T>(
+    ctx: &mut Context,
+    first: u32,
+    second: u32,
+    run: impl FnOnce(&mut Context) -> Result<T>,
+) -> Result<T> {
     buffer(ctx, first, |ctx| buffer(ctx, second, run))
 }
 
@@ -92,7 +102,12 @@ pub fn array<T>(ctx: &mut Context, name: u32, run: impl FnOnce(&mut Context) -> 
     outcome
 }
 
-pub fn array_and_buffer<T>(ctx: &mut Context, name: u32, buffer: u32, run: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
+pub fn array_and_buffer<T>(
+    ctx: &mut Context,
+    name: u32,
+    buffer: u32,
+    run: impl FnOnce(&mut Context) -> Result<T>,
+) -> Result<T> {
     let kept = binding(&ctx.state, Target::Array);
     commands::buffer::bind(&mut ctx.state, Target::Array, buffer)?;
     let outcome = array(ctx, name, run);
@@ -100,7 +115,13 @@ pub fn array_and_buffer<T>(ctx: &mut Context, name: u32, buffer: u32, run: impl 
     outcome
 }
 
-pub fn array_buffer_and_set<T>(ctx: &mut Context, name: u32, buffer: u32, unit: u32, run: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
+pub fn array_buffer_and_set<T>(
+    ctx: &mut Context,
+    name: u32,
+    buffer: u32,
+    unit: u32,
+    run: impl FnOnce(&mut Context) -> Result<T>,
+) -> Result<T> {
     array_and_buffer(ctx, name, buffer, |ctx| coordinate_set(ctx, unit, run))
 }
 

@@ -73,10 +73,12 @@ pub fn define(
                 8 => bytes[start + texel],
                 _ => bytes[start + texel / 2] >> (4 - 4 * (texel % 2)) & 0xf,
             };
-            let colors = (0..texels(&definition)).flat_map(|texel| &bytes[entry * usize::from(index(texel))..][..entry]);
+            let colors =
+                (0..texels(&definition)).flat_map(|texel| &bytes[entry * usize::from(index(texel))..][..entry]);
             colors.copied().collect::<Vec<_>>()
         };
-        let (colors, at) = (bytes.as_deref().map(look_up), Placement::new(&Store::TIGHT, client, definition.image.size, 2)?);
+        let (colors, at) =
+            (bytes.as_deref().map(look_up), Placement::new(&Store::TIGHT, client, definition.image.size, 2)?);
         start += level_bytes(&definition);
         if let Some((sub_image, ())) = definition.define(ctx, |_| Ok(()))? {
             sub_image.write_pixels(ctx, colors.as_deref().map(|colors| Pixels { memory: Memory::Read(colors), at }))?;

@@ -169,7 +169,12 @@ fn merge(ctx: &mut Context, common: &Common) -> Result {
     Ok(())
 }
 
-fn send(ctx: &mut Context, layout: Handle<kind::VertexLayout>, common: Common, mut runs: impl Iterator<Item = Run>) -> Result {
+fn send(
+    ctx: &mut Context,
+    layout: Handle<kind::VertexLayout>,
+    common: Common,
+    mut runs: impl Iterator<Item = Run>,
+) -> Result {
     tracker::push(ctx, Dirty::all() - Dirty::VERTICES - Dirty::CHECKS)?;
     tracker::bind_vertex_layout(ctx, layout);
     let (size, reads_target) = (framebuffer::facts(&ctx.state).size, pieces::outputs(&ctx.state).is_some());

@@ -48,7 +48,9 @@ fn captures_here(state: &GlState, primitive: Topology) -> bool {
             program.has_flat_varyings && primitive != Topology::Points && !state.enabled(Capability::RasterizerDiscard)
         }
     };
-    program.omits_feedback || query::counts_overflows(state) || shows_convention && device_provokes_first(state) != state.provokes_first
+    program.omits_feedback
+        || query::counts_overflows(state)
+        || shows_convention && device_provokes_first(state) != state.provokes_first
 }
 
 /// Whether only the recording can tell how many primitives shaders generate.

@@ -14,6 +14,7 @@ use crate::state::draw::postprocess::{Destination, set_destination, set_split};
 use crate::state::draw::primitive::{Mode, append_filled};
 use crate::state::draw::{Draw, Run, polygon, set_primitive};
 use crate::state::enable::Capability;
+use crate::state::fragment::stencil_sides;
 use crate::state::pixel::format::Part;
 use crate::state::program::limits;
 use crate::state::vertex::VertexArray;
@@ -103,7 +104,8 @@ impl Batch {
     }
 
     fn push(&mut self, ctx: &mut Context, kind: Kind, shape: &Shape, corners: &[u32], supplied: Supplied) -> Result {
-        let destination = self.destinations.filter(|it| it.is_for_all || kind.mode == Mode::Points).map(|it| it.of(shape.vertex(0)));
+        let destination =
+            self.destinations.filter(|it| it.is_for_all || kind.mode == Mode::Points).map(|it| it.of(shape.vertex(0)));
         if (kind, destination) != (self.kind, self.destination) || self.words.len() >= BATCH_WORDS {
             self.flush(ctx)?;
             (self.kind, self.destination) = (kind, destination);
@@ -129,7 +131,7 @@ impl Batch {
         if let Some(side) = outline_side {
             ctx.state.enables.set(Capability::ClipDistance, false);
             ctx.state.enables.set(Capability::PolygonOffsetFill, false);
-            ctx.state.stencil.sides = [stencil[side]; 2];
+            ctx.state.stencil.sides = [*stencil_sides(&ctx.state)[side]; 3];
         }
         let is_stippled = self.is_stippled && mode == Mode::Lines;
         let how =

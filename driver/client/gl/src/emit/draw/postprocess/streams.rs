@@ -50,8 +50,12 @@ pub fn record_each(ctx: &mut Context, draw: &Draw) -> Result {
         if is_captured || counted(&ctx.state).any(|it| it == stream) {
             let (generated, written) = without_writes(ctx, |ctx| {
                 let points = record::amplified(ctx, draw, &runs, stream as u8, is_captured)?;
-                let (captures, list) = (&points.record.captures, (0..points.len() as u32).map(|index| points.get(index)));
-                Ok((points.len(), if is_captured { emit::feedback::append(ctx, draw, stream, captures, list)? } else { None }))
+                let (captures, list) =
+                    (&points.record.captures, (0..points.len() as u32).map(|index| points.get(index)));
+                Ok((
+                    points.len(),
+                    if is_captured { emit::feedback::append(ctx, draw, stream, captures, list)? } else { None },
+                ))
             })?;
             count(&ctx.state, stream, generated, written);
         }

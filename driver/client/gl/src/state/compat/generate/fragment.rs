@@ -115,7 +115,11 @@ impl Key {
     /// The colour and the alpha after a stage, each as part of a `vec4`.
     fn apply(&self, unit: usize, stage: &Stage) -> Option<[String; 2]> {
         if let Some([color, alpha]) = &stage.combiners {
-            let alpha = if matches!(color.operation, Operation::Dot3Rgba | Operation::UnscaledDot3Rgba) { color } else { alpha };
+            let alpha = if matches!(color.operation, Operation::Dot3Rgba | Operation::UnscaledDot3Rgba) {
+                color
+            } else {
+                alpha
+            };
             return Some([self.combine(unit, stage.function, color)?, self.combine(unit, stage.function, alpha)?]);
         }
         let (texel, kept) = (format!("texel{unit}"), || String::from("color"));
