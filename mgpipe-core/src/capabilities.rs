@@ -108,6 +108,14 @@ crate::flags! {
         SAMPLE_BLIT = 1 << 63,
     }
 
+    /// More optional abilities.
+    pub struct Extras: u32 {
+        /// Arrays and cubes of shadow samplers take a bias, or a level of detail.
+        SHADOW_LOD = 1,
+        /// An image slot may hold one slice of a volume, through a view of it as a plane.
+        SLICE_IMAGES = 1 << 1,
+    }
+
     /// What a device can do with a format.
     pub struct FormatUsage: u8 {
         /// Textures, which can be sampled, written, read and copied.
@@ -187,6 +195,8 @@ crate::record! {
         anisotropy: f32,
         lod_bias: f32,
         sharing: SharingSupport,
+        /// [`Features`] has no bit left for these.
+        extras: Extras,
     }
 }
 
@@ -220,6 +230,11 @@ impl Capabilities {
     #[inline]
     pub fn has(&self, features: Features) -> bool {
         self.features.contains(features)
+    }
+
+    /// Whether the device has all of `extras`.
+    pub fn has_extras(&self, extras: Extras) -> bool {
+        self.limits.extras.contains(extras)
     }
 
     /// Whether the device, and the link to it, can share all of `kinds`.

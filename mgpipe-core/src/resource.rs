@@ -154,6 +154,13 @@ crate::record! {
     }
 }
 
+impl TextureView {
+    /// Whether it shows one slice of a volume, which only an image slot can take.
+    pub fn is_slice_of(&self, shape: &TextureShape) -> bool {
+        (shape.target, self.target) == (Target::Volume, Target::Plane)
+    }
+}
+
 impl ImageLayout {
     /// The layout in a reply, unless that is impossible.
     pub fn read(bytes: &[u8]) -> Option<Self> {

@@ -52,7 +52,7 @@ const ROWS: &[(Selector, &str, &str)] = &[
     (UNIT, "gl{BindMultiTexture,MultiTexBuffer,GenerateMultiTexMipmap}EXT", "gl{BindTexture,TexBuffer,GenerateMipmap}"),
     (COORDINATE_SET, "glMultiTexCoordPointerEXT", "glTexCoordPointer"),
 
-    (PROGRAM, "gl{,Get}NamedProgram{String,iv}EXT", "gl{,Get}Program{String,iv}ARB"),
+    (PROGRAM, "gl{,Get}NamedProgramStringEXT", "gl{,Get}ProgramStringARB"),
     (PROGRAM, "gl{,Get}NamedProgramLocalParameter{,4}{f,d}{,v}EXT", "gl{,Get}ProgramLocalParameter{,4}{f,d}{,v}ARB"),
     (PROGRAM, "glNamedProgramLocalParameters4fvEXT", "glProgramLocalParameters4fvEXT"),
 

@@ -392,6 +392,14 @@ fn a_default_for_counters_may_lack_its_type() {
 }
 
 #[test]
+fn old_shaders_take_old_liberties() {
+    let block = "#extension GL_ARB_uniform_buffer_object : require\nuniform Lights { struct { vec4 color; } all[2]; };";
+    accepted(Fragment, &format!("110\n{block}"));
+    refused(Fragment, &format!("120\n{block}"), "inside a block");
+    accepted(Fragment, "120\n#extension GL_EXT_gpu_shader4 : require\nout vec4 color;");
+}
+
+#[test]
 fn a_uniform_and_a_member_of_a_nameless_block_differ_in_name() {
     let fragment = (Fragment, "330\nuniform float level;");
     build(&[(Vertex, "330\nuniform Light { float level; } light;"), fragment]).unwrap();

@@ -151,7 +151,7 @@ impl Session {
         );
         if index_type == IndexType::None {
             ensure!(index_buffer.is_null(), "{index_buffer:?} has no index type");
-            return Ok(NUMBERS);
+            return Ok(NUMBERS + 1);
         }
         self.need_if(index_type == IndexType::U8, Features::INDEX_U8)?;
         self.need_if(restart && !is_strip(topology), Features::LIST_RESTART)?;

@@ -91,7 +91,8 @@ impl Session {
         if changed.contains(Dirty::TEXTURES) {
             for (index, (slot, binding)) in interface.textures.iter().zip(&state.textures).enumerate() {
                 let Some(slot) = slot else { continue };
-                let suits = self.objects.views.find(binding.view)?.is_some_and(|view| view.suits(slot));
+                let suits =
+                    self.objects.views.find(binding.view)?.is_some_and(|view| view.is_sampled && view.suits(slot));
                 decline_unless!(suits, "texture slot {index} holds no view that suits {slot:?}");
                 decline_unless!(
                     slot.target.is_none() || !binding.sampler.is_null(),

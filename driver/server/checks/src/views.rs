@@ -10,7 +10,7 @@ use mgpipe_backend::{Backend, Dirty, Scalar, State, TextureSlot};
 use mgpipe_core::{
     Handle,
     calls::*,
-    capabilities::{Features, FormatUsage},
+    capabilities::{Extras, Features, FormatUsage},
     kind,
     resource::*,
 };
@@ -22,6 +22,8 @@ pub(crate) struct View {
     scalar: Scalar,
     is_multisampled: bool,
     is_depth: bool,
+    /// Whether a texture slot may hold it.
+    pub is_sampled: bool,
     /// Whether an image slot may hold it.
     pub is_storage: bool,
 }
@@ -62,6 +64,7 @@ impl Session {
                 target: Some(target),
                 scalar: Scalar::of(format, aspect),
                 is_multisampled: shape.samples > 1,
+                is_sampled: !call.state.is_slice_of(&shape),
                 is_depth: aspect == Aspect::Depth,
                 is_storage: shape.usage.contains(TextureUsage::STORAGE)
                     && session.capabilities.supports(format, FormatUsage::STORAGE)
@@ -90,6 +93,7 @@ impl Session {
                 target: None,
                 scalar: Scalar::of(format, Aspect::Color),
                 is_multisampled: false,
+                is_sampled: true,
                 is_depth: false,
                 is_storage: session.capabilities.supports(format, FormatUsage::STORAGE),
             })
@@ -115,14 +119,23 @@ impl Session {
         let TextureView { texture, first_layer, layers, target, format, aspect, first_level, levels, .. } = *view;
         let shape = self.objects.textures.get(texture)?.shape;
         let [width, height, depth] = shape.size;
-        let all_layers = if shape.target == Target::Volume { 1 } else { depth };
         check_run("levels", first_level, levels, shape.levels.into())?;
+        let is_slice = view.is_slice_of(&shape) && shape.usage.contains(TextureUsage::STORAGE) && levels == 1;
+        let all_layers = match shape.target {
+            Target::Volume if is_slice => shape.level_size(first_level)[2],
+            Target::Volume => 1,
+            _ => depth,
+        };
         check_run("layers", first_layer, layers, all_layers)?;
         ensure!(
-            can_view(shape.target, target) && fits_target(target, [width, height, layers.into()]),
+            (is_slice || can_view(shape.target, target)) && fits_target(target, [width, height, layers.into()]),
             "{layers} layers of a {:?} texture of {:?} cannot be seen as a {target:?}",
             shape.target,
             shape.size
+        );
+        decline_unless!(
+            !is_slice || self.capabilities.has_extras(Extras::SLICE_IMAGES),
+            "the device has no views of slices"
         );
         ensure!(format.aspects().contains(aspect.into()), "{format:?} has no {aspect:?}");
         let is_cube = matches!(target, Target::Cube | Target::CubeArray);

@@ -7,7 +7,7 @@ use crate::{
 };
 use mgpipe_core::{
     Format,
-    capabilities::{Capabilities, Features, Limits, StageLimits, VertexFormats},
+    capabilities::{Capabilities, Extras, Features, Limits, StageLimits, VertexFormats},
     limits,
     state::{VertexFormat, VertexMode, VertexType},
 };
@@ -186,6 +186,7 @@ fn read_limits(gl: &Gl, extensions: Extensions) -> Limits {
         anisotropy: if has_anisotropy { gl.floats(MAX_TEXTURE_MAX_ANISOTROPY)[0] } else { 1.0 },
         lod_bias: gl.floats(MAX_TEXTURE_LOD_BIAS)[0],
         sharing: Default::default(),
+        extras: if extensions.contains(Extensions::SHADOW_LOD) { Extras::all() } else { Extras::SLICE_IMAGES },
     }
 }
 

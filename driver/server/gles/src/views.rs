@@ -106,7 +106,7 @@ impl Gles {
             adjustments.set(Adjustments::SKIP_DECODE, skips_decode);
             adjustments
         });
-        let alias = if is_own_shape { 0 } else { self.make_alias(&state)? };
+        let alias = if is_own_shape || state.is_slice_of(&shape) { 0 } else { self.make_alias(&state)? };
         let target = enums::texture_target(state.target, shape.samples);
         self.views.insert(call.view, View { state, target, alias, copy: 0, adjustments });
         Ok(())
@@ -257,7 +257,9 @@ impl Gles {
         let level = if self.views[handle].alias == 0 { state.first_level.into() } else { 0 };
         if self.context.bindings.images[unit].change((handle, name)) {
             let format = formats::host(state.format).internal;
-            self.gl.BindImageTexture(unit as u32, name, level, true, 0, gl::READ_WRITE, format);
+            let is_slice = self.textures.get(state.texture).is_some_and(|texture| state.is_slice_of(&texture.shape));
+            let layer = if is_slice { state.first_layer.into() } else { 0 };
+            self.gl.BindImageTexture(unit as u32, name, level, !is_slice, layer, gl::READ_WRITE, format);
         }
         Ok(())
     }

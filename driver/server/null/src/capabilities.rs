@@ -55,6 +55,7 @@ pub fn capabilities(features: Features) -> Capabilities {
         anisotropy: 16.0,
         lod_bias: 2.0,
         sharing: Default::default(),
+        extras: mgpipe_core::capabilities::Extras::all(),
     };
     let mut capabilities = Capabilities { features, limits, ..Capabilities::default() };
     for &format in Format::ALL {

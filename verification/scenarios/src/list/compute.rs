@@ -6,6 +6,7 @@ use crate::kit::*;
 crate::scenarios! {
     Core "GL_ARB_compute_shader": stores_and_counters_reach_their_buffers, an_image_is_stored_and_then_sampled,
         a_dispatch_writes_the_commands_of_a_draw;
+    Core "GL_VERSION_4_6": a_slice_of_a_volume_exchanges_floats;
 }
 
 unsafe fn compute_program(body: &str) {
@@ -53,6 +54,24 @@ unsafe fn an_image_is_stored_and_then_sampled() {
     gl::MemoryBarrier(gl::TEXTURE_FETCH_BARRIER_BIT);
     show_2d();
     expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { RED } else { GREEN });
+}
+
+unsafe fn a_slice_of_a_volume_exchanges_floats() {
+    let (texture, mut texels) = (bare_texture(gl::TEXTURE_3D), [1.5_f32, 2.5, 3.5]);
+    gl::TexStorage3D(gl::TEXTURE_3D, 1, gl::R32F, 1, 1, 3);
+    gl::TexSubImage3D(gl::TEXTURE_3D, 0, 0, 0, 0, 1, 1, 3, gl::RED, gl::FLOAT, texels.as_ptr().cast());
+    gl::BindImageTexture(0, texture, 0, gl::FALSE, 1, gl::READ_WRITE, gl::R32F);
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 0, buffer(gl::SHADER_STORAGE_BUFFER, &[0_f32]));
+    let source = "#version 450
+        layout(local_size_x = 1) in;
+        layout(r32f) uniform image2D slice;
+        buffer Result { float old; };
+        void main() { old = imageAtomicExchange(slice, ivec2(0), -7.25); }";
+    link(unlinked_program(&[(gl::COMPUTE_SHADER, source)]));
+    gl::DispatchCompute(1, 1, 1);
+    gl::MemoryBarrier(gl::ALL_BARRIER_BITS);
+    gl::GetTexImage(gl::TEXTURE_3D, 0, gl::RED, gl::FLOAT, texels.as_mut_ptr().cast());
+    assert_eq!((contents(gl::SHADER_STORAGE_BUFFER), texels), ([2.5_f32.to_bits()], [1.5, -7.25, 3.5]));
 }
 
 unsafe fn a_dispatch_writes_the_commands_of_a_draw() {

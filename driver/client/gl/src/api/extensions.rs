@@ -1,7 +1,7 @@
 //! What is advertised: the table of extensions.
 
 use mgpipe_core::Format;
-use mgpipe_core::capabilities::{Capabilities, Features as Ability, FormatUsage};
+use mgpipe_core::capabilities::{Capabilities, Extras, Features as Ability, FormatUsage};
 use mgpipe_core::sharing::Sharing;
 use mgpipe_core::state::Stage;
 
@@ -197,7 +197,6 @@ extensions! {
     OES_point_size_array: ES_1;
     OES_point_sprite: ES_1;
     OES_query_matrix: ES_1;
-    OES_read_format: ES_1;
     OES_single_precision: ES_1;
     OES_stencil_wrap: ES_1;
     OES_texture_cube_map: ES_1;
@@ -351,6 +350,7 @@ extensions! {
     EXT_texture_query_lod: ES_3_0 [TEXTURE_QUERIES];
     EXT_texture_rectangle: COMPAT;
     EXT_texture_rg: ES;
+    EXT_texture_shadow_lod: GL_3_0 | ES_3_0 if caps.has_extras(Extras::SHADOW_LOD);
     EXT_texture_shared_exponent: DESKTOP;
     EXT_texture_snorm: DESKTOP;
     EXT_texture_sRGB: DESKTOP;
@@ -419,6 +419,7 @@ extensions! {
     OES_depth24: ES | ES_1;
     OES_fbo_render_mipmap: ES | ES_1;
     OES_packed_depth_stencil: ES | ES_1;
+    OES_read_format: COMPAT | ES_1;
     OES_required_internalformat: ES;
     OES_rgb8_rgba8: ES | ES_1;
     OES_stencil8: ES | ES_1;

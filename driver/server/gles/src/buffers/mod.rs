@@ -174,6 +174,10 @@ impl Gles {
             return;
         }
         self.begin_writing(call.buffer, range.start, range.end);
+        // llvmpipe does not wait for earlier draws that only read a storage block.
+        if !goes_ahead && self.buffers[call.buffer].history.is_stored_to && self.is_llvmpipe() {
+            self.gl.Finish();
+        }
         let &Buffer { size, usage, ref blob, ref bounds, mapping, .. } = &self.buffers[call.buffer];
         let is_replaceable = blob.is_none() && bounds.padding == 0 && mapping.is_none();
         // A discard of more than is written keeps the old storage: new storage could show another client's bytes.

@@ -160,3 +160,42 @@ pub fn hide_formats(module: &mut Module) -> Vec<[String; 2]> {
     }
     replacements
 }
+
+/// Starts the name of each result that [`hide_float_exchanges`] has made an integer.
+const EXCHANGED: &str = "exchangedBits";
+
+/// The translator also refuses the atomic exchange of a float, which ESSL has. So each is said to give that float's bits.
+pub fn hide_float_exchanges(module: &mut Module) {
+    let mut functions = std::mem::take(&mut module.code.functions);
+    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        for mut instruction in std::mem::take(&mut block.instructions) {
+            let (ty, result) = (instruction.result_type, instruction.result_id);
+            let is_float = |ty| module.global(ty).is_some_and(|ty| ty.class.opcode == Op::TypeFloat);
+            if instruction.class.opcode != Op::AtomicExchange || !ty.is_some_and(is_float) {
+                block.instructions.push(instruction);
+                continue;
+            }
+            let unsigned = module.add_type(Op::TypeInt, vec![Operand::LiteralBit32(32), Operand::LiteralBit32(0)]);
+            let bits = module.fresh_id();
+            module.name(bits, format!("{EXCHANGED}{bits}"));
+            (instruction.result_type, instruction.result_id) = (Some(unsigned), Some(bits));
+            block
+                .instructions
+                .extend([instruction, Instruction::new(Op::Bitcast, ty, result, vec![Operand::IdRef(bits)])]);
+        }
+    }
+    module.code.functions = functions;
+}
+
+/// Makes that true.
+pub fn restore_float_exchanges(source: &mut String) {
+    let restore = |line: &str| match line.split_once(" = imageAtomicExchange(") {
+        Some((name, rest)) if name.contains(EXCHANGED) => {
+            format!("{name} = floatBitsToUint(imageAtomicExchange({});\n", rest.trim_end_matches(';'))
+        }
+        _ => format!("{line}\n"),
+    };
+    if source.contains(EXCHANGED) {
+        *source = source.lines().map(restore).collect();
+    }
+}

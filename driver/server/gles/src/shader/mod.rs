@@ -99,9 +99,11 @@ impl Translator {
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
             blocks::wrap_vertex_arrays(&mut module);
             images::separate_accesses(&mut module);
+            images::hide_float_exchanges(&mut module);
             let formats = images::hide_formats(&mut module);
             let mut source = self.cached_source(&module.assemble(), counters)?;
             formats.iter().for_each(|[stand_in, real]| source = source.replace(stand_in, real));
+            images::restore_float_exchanges(&mut source);
             blocks::declare_padded(&module, &mut source);
             traits.has_unformatted_images |= images::declare_formats(&mut source, &variant.image_formats);
             if let Some((declarations, code)) = gathering.filter(|(_, code)| !code.is_empty()) {

@@ -216,6 +216,7 @@ impl Device {
             anisotropy: if core.sampler_anisotropy == vk::TRUE { limits.max_sampler_anisotropy } else { 1.0 },
             lod_bias: limits.max_sampler_lod_bias,
             sharing: self.has.sharing,
+            extras: if self.has.slice_images { Extras::all() } else { Extras::SHADOW_LOD },
         }
     }
 

@@ -35,6 +35,7 @@ pub(crate) struct Optional {
     pub format_list: bool,
     pub mirror_clamp: bool,
     pub non_seamless_cube: bool,
+    pub slice_images: bool,
     pub stencil_export: bool,
     pub vertex_layer: bool,
     pub provoking_last: bool,
@@ -212,6 +213,12 @@ impl<'a> Request<'a> {
         has.bresenham_lines =
             extension!(self, ext::line_rasterization::NAME, PhysicalDeviceLineRasterizationFeaturesEXT: bresenham_lines)
                 .is_some();
+        // For `imageAtomicExchange` of a float.
+        extension!(self, ext::shader_atomic_float::NAME,
+            PhysicalDeviceShaderAtomicFloatFeaturesEXT: shader_image_float32_atomics);
+        has.slice_images = extension!(self, ext::image_2d_view_of_3d::NAME,
+            PhysicalDeviceImage2DViewOf3DFeaturesEXT: image2_d_view_of3_d)
+        .is_some();
         has.non_seamless_cube = extension!(self, ext::non_seamless_cube_map::NAME,
             PhysicalDeviceNonSeamlessCubeMapFeaturesEXT: non_seamless_cube_map)
         .is_some();

@@ -53,8 +53,12 @@ impl Description {
         } else {
             (vk::ImageType::TYPE_2D, 1, z)
         };
+        let mut flags = image_flags(shape, usage);
+        if device.has.slice_images && shape.target == Target::Volume && shape.usage.contains(TextureUsage::STORAGE) {
+            flags |= vk::ImageCreateFlags::TYPE_2D_VIEW_COMPATIBLE_EXT;
+        }
         let info = vk::ImageCreateInfo::default()
-            .flags(image_flags(shape, usage))
+            .flags(flags)
             .image_type(kind)
             .format(translate::format(shape.format))
             .extent(vk::Extent3D { width, height, depth })

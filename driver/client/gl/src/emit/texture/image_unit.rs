@@ -1,7 +1,7 @@
 //! Image units: the levels of textures that shaders load from and store to.
 
 use mgpipe_core::Format;
-use mgpipe_core::capabilities::FormatUsage;
+use mgpipe_core::capabilities::{Extras, FormatUsage};
 use mgpipe_core::limits::IMAGES;
 use mgpipe_core::resource::{IDENTITY, Target, TextureUsage, TextureView};
 
@@ -46,7 +46,9 @@ fn view(ctx: &mut Context, unit: &Unit, slot: Slot) -> Result<Option<Handle<kind
     let (own, all_layers) = (texture.target.pipe_target(), texture.target.pipe_size(image.size)[2]);
     let (target, layer, layers) = match own {
         Target::Plane => (own, 0, 1),
-        Target::Volume => (own, 0, 1),
+        Target::Volume if unit.is_layered || !ctx.state.device.capabilities.has_extras(Extras::SLICE_IMAGES) => {
+            (own, 0, 1)
+        }
         _ if unit.is_layered => (own, 0, all_layers),
         _ => (Target::Plane, unit.layer, 1),
     };

@@ -92,9 +92,10 @@ impl<'a> Checker<'a> {
         let (own, specifier) = (self.qualifiers(&declaration.qualifiers)?, &declaration.ty);
         let foreign = (own.words & Words::STORAGE) - block.words;
         require!(own.place, foreign.is_empty(), "'{foreign}' cannot qualify a member of this block");
+        // GLSL 1.10 lets definitions of structures nest.
         require!(
             own.place,
-            !matches!(specifier.base, Base::Struct(..)),
+            !matches!(specifier.base, Base::Struct(..)) || self.language.version.number == 110,
             "a structure cannot be defined inside a block"
         );
         let base = self.base_type(specifier)?;

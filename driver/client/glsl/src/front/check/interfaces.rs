@@ -25,6 +25,10 @@ impl<'a> Checker<'a> {
             (Words::BUFFER, _) => Storage::Buffer,
             (Words::SHARED, Stage::Compute) => Storage::Shared,
             (_, Stage::Compute) => fail!(place, "a compute shader has no '{words}' variables"),
+            // Shaders that use the extension often leave out `varying`.
+            (Words::OUT, Stage::Fragment) if self.language.has(Feature::GpuShader4) => {
+                return Ok(Some(Storage::Output));
+            }
             (Words::IN, _) | (Words::ATTRIBUTE, Stage::Vertex) | (Words::VARYING, Stage::Fragment) => Storage::Input,
             (Words::OUT, _) | (Words::VARYING, Stage::Vertex) => Storage::Output,
             (Words::VARYING, Stage::Geometry) if self.language.has(Feature::Compatibility) => Storage::Output,

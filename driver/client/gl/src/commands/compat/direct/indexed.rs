@@ -7,7 +7,6 @@ use super::select;
 use crate::commands::compat::texturing;
 use crate::commands::get;
 use crate::emit::prelude::*;
-use crate::state::compat::COORDINATE_SETS;
 use crate::state::texture::unit_count;
 
 const OUT_OF_RANGE: Error = InvalidValue("the index is out of range");
@@ -59,7 +58,11 @@ pub fn has_capability(state: &GlState, name: u32) -> bool {
 
 /// Runs a command on such a capability.
 pub fn at<T>(ctx: &mut Context, name: u32, index: usize, run: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
-    if OF_COORDINATES.contains(&name) { in_set(ctx, index, run) } else { in_unit(ctx, index, COORDINATE_SETS, run) }
+    if OF_COORDINATES.contains(&name) {
+        in_set(ctx, index, run)
+    } else {
+        in_unit(ctx, index, unit_count(&ctx.state), run)
+    }
 }
 
 /// `None` if `name` is not such state.

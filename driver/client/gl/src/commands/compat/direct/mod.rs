@@ -4,4 +4,5 @@
 pub mod arrays;
 pub mod framebuffers;
 pub mod indexed;
+pub mod programs;
 pub mod select;
