@@ -218,11 +218,8 @@ impl Piece {
             let kept = copy.first(self.length);
             bytes.copy_to(kept);
             // SAFETY: the copy's bytes stay where they are when it moves.
-            Place::Memory {
-                bytes: unsafe { Bulk::from_raw(kept.as_ptr(), kept.len()) },
-                _owner: Box::new(copy),
-                life: None,
-            }
+            let bytes = unsafe { Bulk::from_raw(kept.as_ptr(), kept.len()) };
+            Place::Memory { bytes, _owner: Box::new(copy), life: None }
         });
         self.store.resident[life as usize].bytes.fetch_sub(self.length, Ordering::Relaxed);
     }
