@@ -1,6 +1,9 @@
 """The drivers that the benchmarks compare, and how their figures are shown."""
 
 import shutil
+import statistics
+from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 BACKENDS = ["gles", "vulkan"]
@@ -14,6 +17,15 @@ class Driver(NamedTuple):
     """A word that GL_RENDERER must hold, so that a peer that fails to load is not replaced unnoticed."""
 
 
+def spawned(mgpipe: Path) -> list[Driver]:
+    """Each back end, in the default topology."""
+    return [Driver(f"{it}, spawn", [str(mgpipe.resolve()), "run", "--backend", it, "--"], "mgpipe") for it in BACKENDS]
+
+
+def without_recovery(driver: Driver) -> Driver:
+    return Driver(f"{driver.name}, no recovery", ["env", "MGPIPE_RECOVER=off", *driver.prefix], driver.renderer)
+
+
 def peers() -> list[Driver]:
     if shutil.which("nvidia-smi"):
         return [
@@ -25,6 +37,11 @@ def peers() -> list[Driver]:
         Driver("zink", [*SOFTWARE, "MESA_LOADER_DRIVER_OVERRIDE=zink", "GALLIUM_DRIVER=zink"], "zink"),
         Driver("virgl", [*SOFTWARE, "GALLIUM_DRIVER=virpipe"], "virgl"),
     ]
+
+
+def summary(ratios: dict[str, float], worst: Callable[..., str] = min) -> str:
+    scene = worst(ratios, key=ratios.get)
+    return f"{statistics.geometric_mean(ratios.values()):.2f}x ({scene} {ratios[scene]:.2f}x)"
 
 
 def print_table(head: list[str], rows: list[list[str]]) -> None:

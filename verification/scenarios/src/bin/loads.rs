@@ -11,6 +11,7 @@ use mgpipe_scenarios::{
 };
 use std::{
     fs,
+    os::unix::fs::MetadataExt,
     path::PathBuf,
     time::{Duration, Instant},
 };
@@ -34,6 +35,13 @@ fn first_number(text: &str) -> f64 {
 fn kibibytes(process: &str) -> f64 {
     let summary = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).expect("it is alive");
     first_number(summary.split_once("Pss:").expect("the kernel gives it").1)
+}
+
+/// What the files that have no name take, other than those that stand for shared memory.
+fn disk_kibibytes(process: &str) -> f64 {
+    let descriptors = fs::read_dir(format!("/proc/{process}/fd")).expect("it is alive").flatten().map(|it| it.path());
+    let on_disk = descriptors.filter(|it| fs::read_link(it).is_ok_and(|to| !to.to_string_lossy().contains("memfd:")));
+    on_disk.flat_map(fs::metadata).filter(|file| file.nlink() == 0).map(|file| file.blocks() as f64 / 2.0).sum()
 }
 
 fn busy_seconds(process: &str) -> f64 {
@@ -110,12 +118,18 @@ fn main() {
                 std::thread::sleep(Duration::from_secs(2));
                 let (before, span) = (total(busy_seconds), Duration::from_secs(3));
                 std::thread::sleep(span);
-                [(total(busy_seconds) - before) / span.as_secs_f64(), 0.0]
+                vec![(total(busy_seconds) - before) / span.as_secs_f64()]
             }
-            "frames" => [total(kibibytes), (frames(size, frame), total(kibibytes)).1],
-            _ => [frames(16, frame), total(kibibytes)],
+            "frames" => {
+                let space = || [total(kibibytes), disk_kibibytes("self")];
+                let before = space();
+                frames(size, frame);
+                [before, space()].concat()
+            }
+            _ => vec![frames(16, frame), total(kibibytes)],
         };
         expect_error(gl::NO_ERROR);
-        println!("{} {} {}", figures[0], figures[1], string(gl::RENDERER));
+        figures.iter().for_each(|figure| print!("{figure}\t"));
+        println!("{}", string(gl::RENDERER));
     }
 }
