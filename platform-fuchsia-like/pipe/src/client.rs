@@ -192,7 +192,7 @@ impl Submitter {
         } else {
             let lease = loop {
                 let retired = self.retired();
-                match self.staging.copies.lease(bytes.len(), retired) {
+                match self.staging.arena.lease(bytes.len(), retired) {
                     Err(mgpipe_ring::Error::Full) => {
                         self.submit().and_then(|()| self.wait_for_room(&|| self.retired() > retired))?
                     }
@@ -204,7 +204,7 @@ impl Submitter {
             };
             let start = lease.memory().as_ptr().cast_const();
             self.area.write(self.staging.reference(start, 0).offset.into(), bytes)?;
-            self.staging.copies.retire(lease, self.submitted + 1);
+            self.staging.arena.retire(lease, self.submitted + 1);
             start
         };
         Ok(records::staged(STAGING_ADDRESS + u64::from(self.staging.reference(start, 0).offset), bytes.len()))

@@ -68,7 +68,7 @@ fn bad_packets_are_named() {
 /// staged copies, the command ring's cursors and records, and the event ring's.
 const BUSY_PARTS: [(usize, usize); 6] = [
     (0, 640),
-    (4096 + (16 << 20), 20_000),
+    (4096, 20_000),
     (4096 + (32 << 20), 256),
     (4096 + (32 << 20) + 256, 2000),
     (4096 + (32 << 20) + 256, 2000),

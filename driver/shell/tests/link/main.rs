@@ -54,6 +54,16 @@ fn staging_is_reused_only_once_read_and_a_held_block_is_in_nobodys_way() {
     }
 }
 
+#[test]
+fn the_longest_upload_passes_while_all_that_can_be_borrowed_is_held() {
+    let mut rig = Rig::new(Kind::SharedMemory);
+    let held: Vec<_> = std::iter::from_fn(|| rig.link.pipe.stage(1 << 20)).collect();
+    assert_eq!(held.len(), 24);
+    let (buffer, bytes) = (rig.buffer(BULK_BYTES), vec![5; BULK_BYTES]);
+    rig.write(buffer, bytes.as_slice().into());
+    assert!(rig.read(buffer, BULK_BYTES) == Some(bytes));
+}
+
 /// The answer fills the event ring, which stalls the server, while the client fills the command ring.
 #[test]
 fn both_directions_fill_without_deadlock() {

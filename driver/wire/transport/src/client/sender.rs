@@ -125,10 +125,10 @@ impl<L: Listener> Sender<L> {
             self.staging.keep_loan_until(loan, self.ring.position());
             return Ok(());
         }
-        let lease = self.when_room(|ring, staging| staging.copies.lease(bytes.len(), ring.released()?))?;
+        let lease = self.when_room(|ring, staging| staging.arena.lease(bytes.len(), ring.released()?))?;
         lease.memory().write(0, own_bytes(bytes));
         let result = self.push(record.by_reference(&self.staging.reference(lease.memory().as_ptr(), bytes.len())));
-        self.staging.copies.retire(lease, self.ring.position());
+        self.staging.arena.retire(lease, self.ring.position());
         result
     }
 

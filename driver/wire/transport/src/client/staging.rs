@@ -8,12 +8,10 @@ use mgpipe_ring::{Arena, Lease, Region};
 
 use crate::plane::memory::STAGING_BYTES;
 
-/// The area has two halves, so that blocks which the front end holds never stand in the way of an upload.
-const HALF_BYTES: usize = STAGING_BYTES / 2;
+/// The rest of the area is never lent, so that blocks which the front end holds never stand in the way of an upload.
+const LENDABLE_BYTES: usize = STAGING_BYTES - BULK_BYTES;
 /// Blocks of 32 KiB: little is wasted on data too long to go inline, and searching them all takes under a microsecond.
-const BLOCKS: usize = 512;
-
-const _: () = assert!(2 * BULK_BYTES <= HALF_BYTES, "one piece is copied in while the server reads another");
+const BLOCKS: usize = 1024;
 
 /// A block that the front end holds.
 struct Loan {
@@ -24,24 +22,23 @@ struct Loan {
 
 pub struct Staging {
     area: Region<'static>,
-    /// The first half: blocks for the front end to fill in place.
-    lent: Box<Arena<'static, BLOCKS>>,
+    /// Blocks for the front end to fill in place, and copies of other bulk data.
+    pub arena: Box<Arena<'static, BLOCKS>>,
     loans: Vec<Loan>,
-    /// The second half: copies of other bulk data.
-    pub copies: Box<Arena<'static, BLOCKS>>,
 }
 
 impl Staging {
     pub fn new(area: Region<'static>) -> Self {
-        let half = |offset| {
-            let arena = area.get(offset, HALF_BYTES).and_then(|half| Arena::new(half).ok());
-            Box::new(arena.expect("the staging area has two halves of whole blocks"))
-        };
-        Self { area, lent: half(0), loans: Vec::new(), copies: half(HALF_BYTES) }
+        let arena = Box::new(Arena::new(area).expect("the staging area is of whole blocks"));
+        Self { area, arena, loans: Vec::new() }
     }
 
     pub fn lend(&mut self, length: usize, released: u64) -> Option<StagedBlock> {
-        let lease = self.lent.lease(length, released).ok()?;
+        let lease = self.arena.lease(length, released).ok()?;
+        if lease.offset() + length.max(1) > LENDABLE_BYTES {
+            self.arena.retire(lease, 0);
+            return None;
+        }
         // SAFETY: the lease keeps this page-aligned memory from other use until the block is taken back.
         let block = unsafe { StagedBlock::new(NonNull::new(lease.memory().as_ptr())?, length, lease.offset() as u64) };
         self.loans.push(Loan { lease, needed_until: 0 });
@@ -51,13 +48,13 @@ impl Staging {
     pub fn take_back(&mut self, block: StagedBlock) {
         if let Some(index) = self.loans.iter().rposition(|loan| loan.lease.offset() as u64 == block.token) {
             let loan = self.loans.swap_remove(index);
-            self.lent.retire(loan.lease, loan.needed_until);
+            self.arena.retire(loan.lease, loan.needed_until);
         }
     }
 
     /// The loan in which `bytes` lie, if any.
     pub fn find_loan(&self, bytes: Bulk) -> Option<usize> {
-        let offset = Some(self.offset_of(bytes.as_ptr())).filter(|&offset| offset < HALF_BYTES)?;
+        let offset = Some(self.offset_of(bytes.as_ptr())).filter(|&offset| offset < LENDABLE_BYTES)?;
         self.loans.iter().rposition(|Loan { lease, .. }| {
             lease.offset() <= offset && offset + bytes.len() <= lease.offset() + lease.memory().len()
         })
