@@ -111,7 +111,7 @@ verify: verify-ring
 	@.ci/setup test
 	cargo build --workspace
 	cargo test --package mgpipe-core --package mgpipe-architecture
-	cargo test --package mgpipe-scenarios --test suite spawn
+	MGPIPE_WHOLE_SUITE=1 cargo test --package mgpipe-scenarios --test suite
 	$(PRINT_MESSAGES) | diff -u $(CONTROL)/messages.rs -
 
 # It builds only if nothing is built, so that `make && sudo make install` never runs cargo as root.

@@ -3,10 +3,10 @@
 use mgpipe_scenarios::{Scenario, all, kit, rig};
 use std::{process::ExitCode, thread};
 
-const USAGE: &str = "usage: scenarios [--headless] [--ieee] [--lacks=NEED,...] [--list] [NAME...]
+const USAGE: &str = "usage: scenarios [--headless] [--ieee] [--lacks=NEED,...] [--odd|--even] [--list] [NAME...]
 Runs the scenarios whose names contain any NAME, or all. --headless leaves out those that open windows, and
 --lacks those that need any of these extensions or kinds of context (Core, Compatibility, Es3). --ieee adds those
-that expect IEEE 754 of doubles, which is more than GL promises.";
+that expect IEEE 754 of doubles, which is more than GL promises. --odd and --even each take half of the list.";
 
 /// A scenario that takes this long has hung. SIGALRM then ends the process, with the scenario's name as its last word.
 const HANG_SECONDS: u32 = 120;
@@ -26,12 +26,15 @@ fn main() -> ExitCode {
     let is_named = |scenario: &&Scenario| names.is_empty() || names.iter().any(|name| scenario.name().contains(name));
     let lacks: Vec<_> =
         flags.iter().filter_map(|flag| flag.strip_prefix("--lacks=")).flat_map(|it| it.split(',')).collect();
-    let (left_out, chosen): (Vec<&Scenario>, Vec<_>) = all().filter(is_named).partition(|scenario| {
+    let in_half = |(index, scenario): (usize, _)| (!has_flag(["--odd", "--even"][index % 2])).then_some(scenario);
+    let named = all().filter(is_named).enumerate().filter_map(in_half);
+    let (left_out, chosen): (Vec<&Scenario>, Vec<_>) = named.partition(|scenario| {
         let is_lacking = |need| lacks.contains(&need) || need == "IEEE_754" && !has_flag("--ieee");
         scenario.needs_x11 && has_flag("--headless") || scenario.needs.split(' ').any(is_lacking)
     });
-    let is_known =
-        |flag: &String| ["--headless", "--ieee", "--list"].contains(&flag.as_str()) || flag.starts_with("--lacks=");
+    let is_known = |flag: &String| {
+        ["--headless", "--ieee", "--odd", "--even", "--list"].contains(&flag.as_str()) || flag.starts_with("--lacks=")
+    };
     if chosen.is_empty() || !flags.iter().all(is_known) {
         eprintln!("{USAGE}");
         return ExitCode::from(2);

@@ -55,6 +55,13 @@ impl Setup {
         rows.iter().filter(|row| row.0).map(|row| row.1).collect::<Vec<_>>().join(",")
     }
 
+    /// A link does not know its back end, so the two share the list on every link but the default one.
+    fn half(self, filter: &str) -> Option<&'static str> {
+        let is_whole =
+            self.topology == "spawn" || !filter.is_empty() || std::env::var_os("MGPIPE_WHOLE_SUITE").is_some();
+        (!is_whole).then_some(if self.backend == BACKENDS[0] { "--odd" } else { "--even" })
+    }
+
     /// Runs the scenarios whose names contain `filter`, and gives the run's statistics.
     fn run(self, filter: &str) -> Result<serde_json::Value, Failed> {
         let scenarios = Path::new(env!("CARGO_BIN_EXE_scenarios"));
@@ -86,6 +93,7 @@ impl Setup {
             .args([stats.as_os_str(), "--".as_ref(), scenarios.as_os_str(), filter.as_ref()])
             .arg(format!("--lacks={}", self.lacks()))
             .args((self.disabled == MALI || filter == "doubles::").then_some("--ieee"))
+            .args(self.half(filter))
             .env("DISPLAY", &x_server.display)
             .env("MGPIPE_DISABLE", self.disabled)
             .env("MGPIPE_VERIFY", if self.defers { "0" } else { "1" })

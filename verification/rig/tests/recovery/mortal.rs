@@ -10,8 +10,9 @@ use mgpipe_receiver::Opened;
 use mgpipe_recovery::Route;
 use mgpipe_server::Server;
 use std::{
+    cell::Cell,
     sync::{
-        Arc,
+        Arc, Mutex, MutexGuard,
         atomic::{AtomicUsize, Ordering},
     },
     time::Duration,
@@ -34,6 +35,14 @@ pub struct Fate {
     servers: AtomicUsize,
 }
 
+/// A real server has a process to itself. These would share one EGL driver while the last is being taken down.
+static EGL: Mutex<()> = Mutex::new(());
+
+thread_local! {
+    /// Held until the server's thread ends.
+    static TURN: Cell<Option<MutexGuard<'static, ()>>> = const { Cell::new(None) };
+}
+
 pub fn os() -> Arc<Posix<Memfd>> {
     Arc::new(Posix::new(Memfd))
 }
@@ -51,6 +60,9 @@ impl Fate {
         let fate = Arc::clone(self);
         let dial = move |inbox| {
             let open = move |_: &_| {
+                if backend == "gles" {
+                    TURN.set(Some(EGL.lock().unwrap()));
+                }
                 let server = Server::new(mgpipe_rig::open(backend, &Default::default()), Default::default());
                 Ok(Opened { server, backend: backend.into(), gpus: Vec::new() })
             };

@@ -60,9 +60,12 @@ unsafe fn points_take_sizes_from_an_array() {
     gl::PointSizePointerOES(gl::FIXED, 0, sizes.as_ptr().cast());
     gl::PointSizexOES(4 * ONE);
     gl::EnableClientState(gl::POINT_SIZE_ARRAY_OES);
-    assert_eq!(covered(), 4 + 36);
+    let mut range = [0; 2];
+    gl::GetIntegerv(gl::ALIASED_POINT_SIZE_RANGE, range.as_mut_ptr());
+    let area = |size: usize| size.min(range[1] as usize).pow(2);
+    assert_eq!(covered(), area(2) + area(6));
     gl::DisableClientState(gl::POINT_SIZE_ARRAY_OES);
-    assert_eq!(covered(), 16 + 16);
+    assert_eq!(covered(), 2 * area(4));
 }
 
 unsafe fn a_matrix_comes_as_mantissas_and_exponents() {
