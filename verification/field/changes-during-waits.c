@@ -35,7 +35,9 @@ static void with_lasting_map(void) {
 static void with_list(void) {
     glBeginQuery(GL_SAMPLES_PASSED, query), glEndQuery(GL_SAMPLES_PASSED);
     glNewList(list = glGenLists(1), GL_COMPILE);
-    glBeginConditionalRender(query, GL_QUERY_WAIT), paint(GREEN), glEndConditionalRender();
+    /* The server would hold a draw to the condition, with no wait. */
+    glClearColor(0, 1, 0, 1);
+    glBeginConditionalRender(query, GL_QUERY_WAIT), glClear(GL_COLOR_BUFFER_BIT), glEndConditionalRender();
     glEndList();
 }
 static void with_nothing(void) {}
@@ -58,8 +60,12 @@ static void read_to_buffer(void) {
     glBindBuffer(GL_PIXEL_PACK_BUFFER, buffer), glReadPixels(0, 0, SIDE, SIDE, GL_LUMINANCE, GL_FLOAT, 0);
 }
 static void count_samples(void) { glBeginQuery(GL_SAMPLES_PASSED, query), paint(RED), glEndQuery(GL_SAMPLES_PASSED); }
+/* The second query cuts the device's count in two, which the front end must add. */
 static void query_to_buffer(void) {
-    count_samples();
+    GLuint inner;
+    glGenQueries(1, &inner), glBeginQuery(GL_PRIMITIVES_GENERATED, query), paint(RED);
+    glBeginQuery(GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, inner), paint(RED);
+    glEndQuery(GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN), glEndQuery(GL_PRIMITIVES_GENERATED);
     glBindBuffer(GL_QUERY_BUFFER, buffer), glGetQueryObjectuiv(query, GL_QUERY_RESULT, (GLuint *)(4 * MARK));
 }
 static void read_in_a_query(void) {
