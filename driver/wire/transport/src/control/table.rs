@@ -1,6 +1,8 @@
 //! Structs that travel as FlatBuffers tables. A field that the sender did not know reads as its default.
 
-use flatbuffers::{FlatBufferBuilder, Follow, ForwardsUOffset, Table, Vector, Verifiable, WIPOffset};
+use flatbuffers::{
+    FlatBufferBuilder, Follow, ForwardsUOffset, Push, PushAlignment, Table, Vector, Verifiable, WIPOffset,
+};
 
 /// A table that is the root of a packet.
 pub trait Message: Sized {
@@ -16,21 +18,38 @@ pub trait Field: Default {
     /// How FlatBuffers stores it.
     type Stored<'bytes>: Follow<'bytes> + Verifiable + 'bytes;
     /// What goes in the table itself.
-    type Slot: flatbuffers::Push;
+    type Slot: Push;
 
     /// Writes whatever lies outside the table.
     fn prepare(&self, builder: &mut FlatBufferBuilder) -> Self::Slot;
     fn own<'bytes>(stored: <Self::Stored<'bytes> as Follow<'bytes>>::Inner) -> Self;
 }
 
+/// A scalar at a multiple of its size, as the format requires. The library goes by the processor's rule, and 32-bit x86
+/// aligns eight bytes to four.
+pub struct Aligned<T>(T);
+
+impl<T: Push> Push for Aligned<T> {
+    type Output = T::Output;
+
+    unsafe fn push(&self, destination: &mut [u8], written: usize) {
+        // SAFETY: the size is `T`'s, and the alignment no less.
+        unsafe { self.0.push(destination, written) }
+    }
+
+    fn alignment() -> PushAlignment {
+        PushAlignment::new(T::size())
+    }
+}
+
 macro_rules! scalars {
     ($($type:ty),*) => {$(
         impl Field for $type {
             type Stored<'bytes> = Self;
-            type Slot = Self;
+            type Slot = Aligned<Self>;
 
-            fn prepare(&self, _: &mut FlatBufferBuilder) -> Self {
-                *self
+            fn prepare(&self, _: &mut FlatBufferBuilder) -> Self::Slot {
+                Aligned(*self)
             }
 
             fn own<'bytes>(stored: <Self::Stored<'bytes> as Follow<'bytes>>::Inner) -> Self {
