@@ -177,7 +177,7 @@ int main(void) {
     TRY(IDXGISwapChain_GetBuffer(chain, 0, &IID_ID3D11Texture2D, (void **)&back));
     set_up_pipeline(), textures(), output_merger(), occlusion_query();
 
-    clear(), draw(RED, 1, .5f), TRY(IDXGISwapChain_Present(chain, 1, 0));
+    settle(), clear(), draw(RED, 1, .5f), TRY(IDXGISwapChain_Present(chain, 1, 0));
     expect_on_screen("a presented frame", window, 8, 8, RED);
     expect_on_screen("its bottom", window, 8, SIDE - 8, BLUE);
     if (level >= D3D_FEATURE_LEVEL_11_0) compute();

@@ -155,7 +155,7 @@ static void multisampled_target(void) {
 static void begin(void) { DEVICE(SetFVF, LAYOUT), STATE(LIGHTING, FALSE), DEVICE(BeginScene); }
 
 static void present(const char *what, HWND window, int side, unsigned colour) {
-    clear(BLUE), draw_part(0, .5f, OPAQUE_(colour)), DEVICE(EndScene), DEVICE(Present, NULL, NULL, NULL, NULL);
+    settle(), clear(BLUE), draw_part(0, .5f, OPAQUE_(colour)), DEVICE(EndScene), DEVICE(Present, NULL, NULL, NULL, NULL);
     expect_on_screen(what, window, side - 8, 8, colour);
     expect_on_screen("its bottom", window, side - 8, side - 8, BLUE);
 }

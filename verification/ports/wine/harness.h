@@ -34,6 +34,11 @@ static void take_messages(void) {
     for (MSG message; PeekMessage(&message, NULL, 0, 0, PM_REMOVE);) DispatchMessage(&message);
 }
 
+/* Wine answers the exposure of a new drawable by painting over it, whatever the driver. Let it, before a lone frame. */
+static inline void settle(void) {
+    for (int turn = 0; turn < 10; turn++) Sleep(50), take_messages();
+}
+
 /* A swap is not on the screen at once, so this looks until the colour comes, or has long been overdue. */
 static void expect_on_screen(const char *what, HWND window, int x, int y, unsigned wanted) {
     POINT point = {x, y};

@@ -4,6 +4,7 @@ use crate::kit::Color;
 use std::time::{Duration, Instant};
 use x11rb::{
     connection::Connection,
+    protocol::composite::{ConnectionExt as _, Redirect},
     protocol::xproto::{
         ColormapAlloc, ConfigureWindowAux, ConnectionExt, CreateGCAux, CreateWindowAux, ImageFormat, Rectangle,
         WindowClass,
@@ -47,6 +48,16 @@ impl Drawable {
             x.create_colormap(ColormapAlloc::NONE, colors, root, visual).unwrap();
             let values = CreateWindowAux::new().override_redirect(1).border_pixel(0).colormap(colors);
             x.create_window(32, id, root, 0, 0, width, height, 0, WindowClass::INPUT_OUTPUT, visual, &values).unwrap();
+            x.map_window(id).unwrap().check().unwrap();
+        })
+    }
+
+    /// A window inside this one, which Composite keeps off the screen.
+    pub fn redirected_child(&self, width: u16, height: u16) -> Self {
+        Self::new(|x, id, _, depth| {
+            let (class, values) = (WindowClass::INPUT_OUTPUT, CreateWindowAux::new());
+            x.create_window(depth, id, self.id, 0, 0, width, height, 0, class, 0, &values).unwrap();
+            x.composite_redirect_window(id, Redirect::MANUAL).unwrap();
             x.map_window(id).unwrap().check().unwrap();
         })
     }

@@ -5,7 +5,10 @@ use mgpipe_egl::winsys::{ContentsWatcher, Frame, Gone, NativeDrawable, Output};
 use std::sync::Arc;
 use x11rb::{
     connection::Connection,
-    protocol::xproto::{ConnectionExt, ImageFormat, WindowClass},
+    protocol::{
+        composite::ConnectionExt as _,
+        xproto::{ConnectionExt, ImageFormat, WindowClass},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +37,19 @@ impl Drawable {
         };
         let layout = Layout::find(connection.setup(), screen.root(), depth, visual).ok_or(Gone)?;
         Ok(Self { screen: Arc::clone(screen), id, kind, layout })
+    }
+
+    /// Whether it is an inner window that Composite keeps off the screen. A program that does that, as Wine does,
+    /// copies each frame out as soon as its swap returns.
+    pub(super) fn is_composited_by_program(&self) -> bool {
+        let connection = &self.screen.connection;
+        let is_redirected = || {
+            let tree = connection.query_tree(self.id).ok()?.reply().ok()?;
+            let pixmap = (tree.parent != tree.root).then(|| connection.generate_id().ok())??;
+            connection.composite_name_window_pixmap(self.id, pixmap).ok()?.check().ok()?;
+            connection.free_pixmap(pixmap).ok()?.check().ok()
+        };
+        is_redirected().is_some()
     }
 }
 

@@ -43,6 +43,8 @@ pub struct XOutput {
     own: Option<Own>,
     /// `None` for a pixmap.
     refresh_period: Option<Duration>,
+    /// Whether the window must hold each frame by the time that its swap returns.
+    is_awaited: bool,
 }
 
 /// A window's own connection. Closing it frees all that was made through it.
@@ -109,12 +111,13 @@ impl Own {
 impl XOutput {
     pub fn open(drawable: Arc<Drawable>) -> Result<Self, Gone> {
         if drawable.kind == Kind::Pixmap {
-            return Ok(Self { drawable, own: None, refresh_period: None });
+            return Ok(Self { drawable, own: None, refresh_period: None, is_awaited: true });
         }
         let connection = SecondConnection::open(&drawable.screen);
         let connection = connection.inspect_err(|why| tracing::info!("swaps will wait for their frames: {why}")).ok();
         let own = connection.map(|connection| Own::new(connection, drawable.id)).transpose().or(Err(Gone))?;
-        Ok(Self { refresh_period: Some(drawable.screen.refresh_period()), drawable, own })
+        let is_awaited = own.is_none() || drawable.is_composited_by_program();
+        Ok(Self { refresh_period: Some(drawable.screen.refresh_period()), drawable, own, is_awaited })
     }
 
     fn direct(&self) -> Option<(&Own, &Direct)> {
@@ -128,7 +131,7 @@ impl Output for XOutput {
     }
 
     fn allows_thread(&self) -> bool {
-        self.own.is_some()
+        !self.is_awaited
     }
 
     fn refresh_period(&self) -> Option<Duration> {
@@ -136,7 +139,7 @@ impl Output for XOutput {
     }
 
     fn dma_buf_needs(&self) -> Option<Arc<DmaBufNeeds>> {
-        let own = self.own.as_ref()?;
+        let own = self.own.as_ref().filter(|_| !self.is_awaited)?;
         own.direct.get_or_init(|| Direct::open(&own.connection, &self.drawable)).as_ref()?.needs(&own.connection)
     }
 

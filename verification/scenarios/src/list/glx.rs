@@ -20,7 +20,7 @@ crate::scenarios! {
         egl_and_glx_keep_their_own_current_context, a_bad_request_raises_its_error, x_fonts_become_lists,
         a_program_may_hold_a_grab, a_destroyed_window_may_be_left, unusual_configs_are_offered, a_pixmap_becomes_a_texture,
         a_front_buffer_starts_as_the_last_frame, a_bound_pixmap_is_followed, state_is_copied_between_contexts,
-        sgix_configs_and_pbuffers_work;
+        sgix_configs_and_pbuffers_work, a_redirected_child_has_each_frame_at_once;
     X11 "GL_VERSION_3_3": a_named_output_reaches_front_and_back;
 }
 
@@ -146,6 +146,17 @@ impl Drop for Session {
             glXDestroyContext(self.display, self.context);
             XCloseDisplay(self.display);
         }
+    }
+}
+
+unsafe fn a_redirected_child_has_each_frame_at_once() {
+    let parent = Drawable::window(64, 64);
+    let (child, session) = (parent.redirected_child(64, 64), Session::new(true, 0));
+    session.draw_in(child.id as usize);
+    for color in [RED, GREEN, BLUE].repeat(3) {
+        clear(color);
+        glXSwapBuffers(session.display, child.id as usize);
+        assert_eq!(child.pixel(8, 8), color);
     }
 }
 
