@@ -92,6 +92,7 @@ functions! {
     glXMakeCurrent(display: usize, drawable: usize, context: usize) -> i32;
     glXGetCurrentContext() -> usize;
     glXSwapBuffers(display: usize, drawable: usize) -> ();
+    glXSwapIntervalEXT(display: usize, drawable: usize, interval: i32) -> ();
     glXWaitGL() -> ();
     glXGetFBConfigAttrib(display: usize, config: usize, name: i32, value: &mut i32) -> i32;
     glXCreatePixmap(display: usize, config: usize, pixmap: usize, attributes: *const i32) -> usize;
@@ -153,6 +154,7 @@ unsafe fn a_redirected_child_has_each_frame_at_once() {
     let parent = Drawable::window(64, 64);
     let (child, session) = (parent.redirected_child(64, 64), Session::new(true, 0));
     session.draw_in(child.id as usize);
+    glXSwapIntervalEXT(session.display, child.id as usize, 0);
     for color in [RED, GREEN, BLUE].repeat(3) {
         clear(color);
         glXSwapBuffers(session.display, child.id as usize);
