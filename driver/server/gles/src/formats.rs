@@ -152,6 +152,22 @@ table! {
     Bgra8Srgb            NONE               NONE            NONE                         NEVER     NEVER;
 }
 
+/// Whether it has whole channels of one size, as buffers and images hold them.
+fn is_regular(format: Format) -> bool {
+    let is_plain = format.aspects() == Aspects::COLOR && !format.is_compressed() && !format.is_srgb();
+    is_plain && format.info().color_bits[0].is_multiple_of(8)
+}
+
+/// The format to give a buffer's texture. GL samples none that is signed-normalised or packed, but an image unit may
+/// have such a format, and then needs only texels of its size.
+pub fn of_buffer_texture(format: Format) -> Option<Format> {
+    if is_regular(format) && format.info().numeric != Numeric::Snorm {
+        return Some(format);
+    }
+    let integers = [Format::R8Uint, Format::R16Uint, Format::R32Uint, Format::Rg32Uint];
+    integers.into_iter().find(|it| it.info().block_bytes == format.info().block_bytes)
+}
+
 pub fn support(gl: &Gl, extensions: Extensions, format: Format) -> FormatSupport {
     let [has_textures, has_attachments] =
         host(format).needs.map(|needs| needs.is_some_and(|needs| extensions.contains(needs)));
@@ -163,8 +179,7 @@ pub fn support(gl: &Gl, extensions: Extensions, format: Format) -> FormatSupport
     let is_color = format.aspects() == Aspects::COLOR;
     let is_float_32 = info.numeric == Numeric::Float && info.color_bits[0] == 32;
     let channels = info.color_bits.iter().filter(|&&bits| bits > 0).count();
-    // Whole channels of one size, as buffers and images hold them.
-    let is_regular = is_color && !format.is_compressed() && !format.is_srgb() && info.color_bits[0].is_multiple_of(8);
+    let is_regular = is_regular(format);
     let is_core_image = is_regular
         && match channels {
             1 => info.color_bits[0] == 32,
@@ -173,6 +188,7 @@ pub fn support(gl: &Gl, extensions: Extensions, format: Format) -> FormatSupport
         };
     let is_other_image = (is_regular && channels != 3)
         || matches!(format, Format::Rgb10A2Unorm | Format::Rgb10A2Uint | Format::Rg11B10Float);
+    let is_image = is_core_image || (is_other_image && extensions.contains(Extensions::IMAGE_FORMATS));
 
     let usage = [
         (FormatUsage::TEXTURE, true),
@@ -188,10 +204,10 @@ pub fn support(gl: &Gl, extensions: Extensions, format: Format) -> FormatSupport
                 && !format.is_integer()
                 && (!is_float_32 || extensions.contains(Extensions::FLOAT_BLEND)),
         ),
-        (FormatUsage::STORAGE, is_core_image || (is_other_image && extensions.contains(Extensions::IMAGE_FORMATS))),
+        (FormatUsage::STORAGE, is_image),
         (
             FormatUsage::BUFFER_VIEW,
-            is_regular && info.numeric != Numeric::Snorm && extensions.contains(Extensions::TEXTURE_BUFFER),
+            (is_image || of_buffer_texture(format) == Some(format)) && extensions.contains(Extensions::TEXTURE_BUFFER),
         ),
         (FormatUsage::VOLUME, is_color && !format.is_compressed()),
     ];

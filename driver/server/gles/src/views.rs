@@ -144,8 +144,8 @@ impl Gles {
         let (alias, buffer) = (self.gl.generate(Gl::GenTextures), self.use_buffer(call.range.buffer));
         self.bind_own_texture(gl::TEXTURE_BUFFER, alias);
         let (offset, size) = (call.range.offset as usize, call.range.size as usize);
-        if size > 0 {
-            self.gl.TexBufferRange(gl::TEXTURE_BUFFER, formats::host(call.format).internal, buffer, offset, size);
+        if let Some(format) = formats::of_buffer_texture(call.format).filter(|_| size > 0) {
+            self.gl.TexBufferRange(gl::TEXTURE_BUFFER, formats::host(format).internal, buffer, offset, size);
         }
         let state = TextureView { format: call.format, ..TextureView::default() };
         let view = View { state, target: gl::TEXTURE_BUFFER, alias, copy: 0, adjustments: [Adjustments::empty(); 2] };

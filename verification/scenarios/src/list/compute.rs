@@ -6,7 +6,7 @@ use crate::kit::*;
 crate::scenarios! {
     Core "GL_ARB_compute_shader": stores_and_counters_reach_their_buffers, an_image_is_stored_and_then_sampled,
         a_dispatch_writes_the_commands_of_a_draw;
-    Core "GL_VERSION_4_6": a_slice_of_a_volume_exchanges_floats;
+    Core "GL_VERSION_4_6": a_slice_of_a_volume_exchanges_floats, a_buffer_is_stored_to_in_a_signed_format;
 }
 
 unsafe fn compute_program(body: &str) {
@@ -72,6 +72,20 @@ unsafe fn a_slice_of_a_volume_exchanges_floats() {
     gl::MemoryBarrier(gl::ALL_BARRIER_BITS);
     gl::GetTexImage(gl::TEXTURE_3D, 0, gl::RED, gl::FLOAT, texels.as_mut_ptr().cast());
     assert_eq!((contents(gl::SHADER_STORAGE_BUFFER), texels), ([2.5_f32.to_bits()], [1.5, -7.25, 3.5]));
+}
+
+unsafe fn a_buffer_is_stored_to_in_a_signed_format() {
+    let texture = bare_texture(gl::TEXTURE_BUFFER);
+    gl::TexBuffer(gl::TEXTURE_BUFFER, gl::RGBA8, buffer(gl::TEXTURE_BUFFER, &[0_u32; 2]));
+    gl::BindImageTexture(0, texture, 0, gl::FALSE, 0, gl::WRITE_ONLY, gl::RGBA8_SNORM);
+    compute_program(
+        "layout(local_size_x = 1) in;
+        layout(rgba8_snorm) writeonly uniform imageBuffer image;
+        void main() { imageStore(image, 1, vec4(1, -1, 0, 1)); }",
+    );
+    gl::DispatchCompute(1, 1, 1);
+    gl::MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
+    assert_eq!(contents(gl::TEXTURE_BUFFER), [0, 0x7f00_817f]);
 }
 
 unsafe fn a_dispatch_writes_the_commands_of_a_draw() {
