@@ -75,7 +75,8 @@ unsafe fn a_slice_of_a_volume_exchanges_floats() {
 }
 
 unsafe fn a_buffer_is_stored_to_in_a_signed_format() {
-    let texture = bare_texture(gl::TEXTURE_BUFFER);
+    let texture = generate(gl::GenTextures);
+    gl::BindTexture(gl::TEXTURE_BUFFER, texture);
     gl::TexBuffer(gl::TEXTURE_BUFFER, gl::RGBA8, buffer(gl::TEXTURE_BUFFER, &[0_u32; 2]));
     gl::BindImageTexture(0, texture, 0, gl::FALSE, 0, gl::WRITE_ONLY, gl::RGBA8_SNORM);
     compute_program(
