@@ -8,6 +8,14 @@ use std::{fs, path::PathBuf, sync::Once, time::SystemTime};
 /// Entries are spread over this many folders, each trimmed by itself, so that a store never lists the whole cache.
 const FOLDERS: u64 = 256;
 
+/// A folder is trimmed about this many times while it is filled once, so it may be over its bound by one such part.
+const TRIMS: u64 = 16;
+
+/// The room that a file takes on a usual disk.
+fn room_for(bytes: u64) -> u64 {
+    bytes.next_multiple_of(4096)
+}
+
 /// A folder of entries.
 #[derive(Clone, Debug)]
 pub struct Cache {
@@ -30,9 +38,10 @@ impl Cache {
         for input in inputs {
             key.update(&(input.len() as u64).to_le_bytes()).update(input);
         }
-        let name = key.finalize().to_hex();
+        let key = key.finalize();
+        let (name, lot) = (key.to_hex(), key.as_bytes().iter().fold(0, |lot, &byte| lot << 8 | u64::from(byte)));
         let folder = self.folder.join(&name[..2]);
-        Entry { path: folder.join(&name[2..]), folder, capacity: self.capacity / FOLDERS }
+        Entry { path: folder.join(&name[2..]), folder, capacity: self.capacity / FOLDERS, lot }
     }
 }
 
@@ -42,6 +51,8 @@ pub struct Entry {
     folder: PathBuf,
     path: PathBuf,
     capacity: u64,
+    /// A random number, which decides whether a store pays for a trim. Processes so need no shared count.
+    lot: u64,
 }
 
 impl Entry {
@@ -61,6 +72,7 @@ impl Entry {
         // Two threads may share this name; the checksum catches a mixture of their writes.
         let aside = self.path.with_extension(std::process::id().to_string());
         let sealed = [bytes, blake3::hash(bytes).as_bytes()].concat();
+        let room = room_for(sealed.len() as u64);
         let written = fs::create_dir_all(&self.folder)
             .and_then(|()| mgpipe_files::without_signals(|| fs::write(&aside, sealed)))
             .and_then(|()| fs::rename(&aside, &self.path));
@@ -72,7 +84,9 @@ impl Entry {
                 WARNED.call_once(|| tracing::warn!("cannot cache shaders in {}: {error}", self.folder.display()));
             }
         }
-        self.trim();
+        if self.lot % (self.capacity / TRIMS).max(1) < room {
+            self.trim();
+        }
     }
 
     /// Removes the folder's least recently used entries until it fits, and never a file of another kind.
@@ -89,7 +103,7 @@ impl Entry {
         files.sort();
         let mut kept = 0;
         for (_, size, path) in files.iter().rev() {
-            kept += size;
+            kept += room_for(*size);
             if kept > self.capacity {
                 let _ = fs::remove_file(path);
             }
@@ -124,12 +138,23 @@ mod tests {
     #[test]
     fn trimming_keeps_the_bound_and_spares_other_files() {
         let folder = tempfile::tempdir().unwrap();
-        let entry = Cache::new(folder.path().into(), 100 * FOLDERS).entry(&[b"key"]);
+        let entry = Cache::new(folder.path().into(), 4096 * FOLDERS).entry(&[b"key"]);
         entry.store(b"small");
+        assert!(entry.load().is_some());
         let other = entry.folder.join("notes.txt");
         fs::write(&other, [0; 200]).unwrap();
-        entry.store(&[0; 200]);
+        entry.store(&[0; 5000]);
         assert_eq!(entry.load(), None);
         assert!(other.exists());
+    }
+
+    #[test]
+    fn small_entries_count_as_whole_blocks() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(folder.path().into(), 64 * 4096 * FOLDERS);
+        let first = cache.entry(&[b"key"]);
+        let entries = (0_u32..).map(|number| cache.entry(&[&number.to_le_bytes()]));
+        entries.filter(|entry| entry.folder == first.folder).take(300).for_each(|entry| entry.store(b"small"));
+        assert!((64..96).contains(&fs::read_dir(&first.folder).unwrap().count()));
     }
 }
