@@ -38,7 +38,7 @@ impl Gles {
             return Err(Failure::unsupported(format!("the reader lacks the host's modifier, {:#x}", layout.modifier)));
         }
         // NVIDIA's drivers wait only for fences that they are given explicitly.
-        let heeds_fences = self.capabilities.shares(Sharing::SYNC_FILES) && !gl.string(gl::VENDOR).contains("NVIDIA");
+        let heeds_fences = self.capabilities.shares(Sharing::SYNC_FILES) && !self.is_nvidia;
         Ok((descriptor, ImageLayout { heeds_fences, ..layout }))
     }
 }

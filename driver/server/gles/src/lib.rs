@@ -94,6 +94,7 @@ pub unsafe fn open(
     capabilities.limits.sharing = imports.support;
     let mut backend = Box::new(Gles {
         device_name: gl.string(gl::RENDERER),
+        is_nvidia: gl.is_nvidia(),
         translator: shader::Translator::new(&gl, extensions, options),
         counts: counting::Counts::new(&gl, options),
         scratch_unit: capabilities.limits.combined_textures,
@@ -153,6 +154,7 @@ struct Gles {
     imports: host::Imports,
     capabilities: Capabilities,
     device_name: String,
+    is_nvidia: bool,
     display: Display,
     /// The context of the thread that called last.
     context: Context,

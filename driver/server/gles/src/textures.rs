@@ -118,6 +118,8 @@ impl Gles {
     #[inline]
     pub fn define_levels(&mut self, handle: Handle<kind::Texture>, levels: Range<u8>) {
         self.send_gathered();
+        // Where level 0 has never been written, NVIDIA loses levels as the range that is sampled changes.
+        let levels = if self.is_nvidia { 0..levels.end } else { levels };
         let texture = &mut self.textures[handle];
         let undefined = texture.undefined_levels & ((1 << levels.end) - (1 << levels.start));
         if undefined != 0 {

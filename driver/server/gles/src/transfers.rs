@@ -101,7 +101,8 @@ impl Gles {
         require(self.has(Extensions::COPY_IMAGE), "copying textures without OES_copy_image")?;
         let source = &call.source;
         self.define_level(source.texture, source.level);
-        self.define_level(call.target, call.target_level);
+        let written = call.target_region(self.textures[source.texture].shape.format, &self.textures[call.target].shape);
+        self.begin_replacing(call.target, call.target_level, written.size);
         let (gl, from, to) = (&self.gl, &self.textures[source.texture], &self.textures[call.target]);
         let ([x, y, z], [to_x, to_y, to_z], [width, height, depth]) = (source.origin, call.target_origin, source.size);
         let (level, to_level) = (source.level.into(), call.target_level.into());

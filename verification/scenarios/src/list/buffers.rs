@@ -7,7 +7,7 @@ crate::scenarios! {
     Es3: maps_keep_the_bytes_that_are_not_written, large_maps_reach_the_device, copies_between_buffers,
         wrong_buffer_calls_change_nothing, a_deleted_buffer_lives_while_an_array_uses_it,
         a_buffer_respecified_in_another_thread_is_seen, each_draw_keeps_what_was_streamed_for_it,
-        a_streamed_block_follows_its_storage;
+        a_streamed_block_follows_its_storage, a_new_buffer_takes_part_of_a_word;
     Core: every_buffer_target_can_be_mapped, a_coherent_map_is_seen_both_ways, buffers_are_cleared_by_texel;
 }
 
@@ -231,4 +231,17 @@ unsafe fn a_streamed_block_follows_its_storage() {
         gl::DrawArrays(gl::TRIANGLE_STRIP, 4 * x, 4);
     }
     expect_pattern([0, 0, SIDE, SIDE], |x, _| color(x));
+}
+
+unsafe fn a_new_buffer_takes_part_of_a_word() {
+    let mut floats = [0.0_f32; 300];
+    floats[7] = LEFT_HALF[7];
+    buffer(gl::ARRAY_BUFFER, &floats);
+    gl::BufferSubData(gl::ARRAY_BUFFER, 0, 30, LEFT_HALF.as_ptr().cast());
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    clear(BLUE);
+    set_color(flat_program(), GREEN);
+    gl::DrawArrays(gl::TRIANGLE_STRIP, 0, 4);
+    expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { GREEN } else { BLUE });
 }

@@ -6,7 +6,8 @@ use crate::kit::*;
 crate::scenarios! {
     Core "GL_ARB_compute_shader": stores_and_counters_reach_their_buffers, an_image_is_stored_and_then_sampled,
         a_dispatch_writes_the_commands_of_a_draw;
-    Core "GL_VERSION_4_6": a_slice_of_a_volume_exchanges_floats, a_buffer_is_stored_to_in_a_signed_format;
+    Core "GL_VERSION_4_6": a_slice_of_a_volume_exchanges_floats, a_buffer_is_stored_to_in_a_signed_format,
+        loads_follow_stores_to_an_image, a_block_may_give_only_its_length;
 }
 
 unsafe fn compute_program(body: &str) {
@@ -54,6 +55,38 @@ unsafe fn an_image_is_stored_and_then_sampled() {
     gl::MemoryBarrier(gl::TEXTURE_FETCH_BARRIER_BIT);
     show_2d();
     expect_pattern([0, 0, SIDE, SIDE], |x, _| if x < SIDE / 2 { RED } else { GREEN });
+}
+
+unsafe fn loads_follow_stores_to_an_image() {
+    let texture = bare_texture(gl::TEXTURE_2D);
+    gl::TexStorage2D(gl::TEXTURE_2D, 1, gl::RGBA32UI, 1, 1);
+    gl::BindImageTexture(0, texture, 0, gl::FALSE, 0, gl::READ_WRITE, gl::RGBA32UI);
+    compute_program(
+        "layout(local_size_x = 1) in;
+        layout(rgba32ui) uniform uimage2D image;
+        layout(std430) buffer Loads { uint loads[3]; };
+        void main() {
+            for (int i = 0; i < 3; i++) { imageStore(image, ivec2(0), uvec4(i + 7)); loads[i] = imageLoad(image, ivec2(0)).y; }
+        }",
+    );
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 0, buffer(gl::SHADER_STORAGE_BUFFER, &[0_u32; 3]));
+    gl::DispatchCompute(1, 1, 1);
+    gl::MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
+    assert_eq!(contents(gl::SHADER_STORAGE_BUFFER), [7, 8, 9]);
+}
+
+unsafe fn a_block_may_give_only_its_length() {
+    let source = "#version 430
+        layout(local_size_x = 1) in;
+        layout(std430, binding = 1) readonly writeonly buffer Measured { uint measured[]; };
+        layout(std430, binding = 0) buffer Result { int result; };
+        void main() { result = measured.length(); }";
+    link(unlinked_program(&[(gl::COMPUTE_SHADER, source)]));
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 1, buffer(gl::SHADER_STORAGE_BUFFER, &[0_u32; 5]));
+    gl::BindBufferBase(gl::SHADER_STORAGE_BUFFER, 0, buffer(gl::SHADER_STORAGE_BUFFER, &[0_u32]));
+    gl::DispatchCompute(1, 1, 1);
+    gl::MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
+    assert_eq!(contents(gl::SHADER_STORAGE_BUFFER), [5]);
 }
 
 unsafe fn a_slice_of_a_volume_exchanges_floats() {

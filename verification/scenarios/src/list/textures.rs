@@ -8,7 +8,8 @@ crate::scenarios! {
         levels_arrive_in_any_order, a_redefined_level_leaves_the_others, incomplete_textures_are_black,
         cube_faces_layers_and_slices, mipmaps_average, swizzles_and_level_ranges, samplers_replace_parameters,
         depth_compares, compressed_blocks_decode, copies_come_from_the_read_buffer, immutable_storage_stays,
-        refused_images_change_nothing, a_large_image_goes_in_pieces, a_deleted_texture_is_unbound;
+        refused_images_change_nothing, a_large_image_goes_in_pieces, a_deleted_texture_is_unbound,
+        levels_outlast_a_read_outside_the_sampled_range;
 }
 
 const PLANE: u32 = gl::TEXTURE_2D;
@@ -319,4 +320,27 @@ unsafe fn a_deleted_texture_is_unbound() {
     assert_eq!((integer(gl::TEXTURE_BINDING_2D), gl::IsTexture(texture)), (0, gl::FALSE));
     draw_everywhere();
     expect_everywhere(BLACK);
+}
+
+unsafe fn levels_outlast_a_read_outside_the_sampled_range() {
+    let texture = bare_texture(PLANE);
+    gl::TexStorage2D(PLANE, 4, gl::RGBA8, 64, 64);
+    let levels = [(1, RED), (2, GREEN), (3, BLUE)];
+    for (level, color) in levels {
+        let (side, texels) = (64 >> level, [color; 32 * 32]);
+        gl::TexSubImage2D(PLANE, level, 0, 0, side, side, gl::RGBA, gl::UNSIGNED_BYTE, texels.as_ptr().cast());
+    }
+    let reader = generate(gl::GenFramebuffers);
+    for _ in 0..2 {
+        for (level, color) in levels {
+            gl::TexParameteri(PLANE, gl::TEXTURE_BASE_LEVEL, level);
+            gl::TexParameteri(PLANE, gl::TEXTURE_MAX_LEVEL, level);
+            show_2d();
+            expect_everywhere(color);
+        }
+        gl::BindFramebuffer(gl::READ_FRAMEBUFFER, reader);
+        gl::FramebufferTexture2D(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, PLANE, texture, 1);
+        expect_pattern([0, 0, 32, 32], |_, _| RED);
+        gl::BindFramebuffer(gl::READ_FRAMEBUFFER, 0);
+    }
 }

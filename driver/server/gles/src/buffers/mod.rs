@@ -178,7 +178,7 @@ impl Gles {
         if !goes_ahead && self.buffers[call.buffer].history.is_stored_to && self.is_llvmpipe() {
             self.gl.Finish();
         }
-        let &Buffer { size, usage, ref blob, ref bounds, mapping, .. } = &self.buffers[call.buffer];
+        let &Buffer { size, usage, ref blob, ref bounds, mapping, ref history, .. } = &self.buffers[call.buffer];
         let is_replaceable = blob.is_none() && bounds.padding == 0 && mapping.is_none();
         // A discard of more than is written keeps the old storage: new storage could show another client's bytes.
         let replaces_storage = call.mode == WriteMode::Discard && bytes.len() == size as usize && is_replaceable;
@@ -186,6 +186,12 @@ impl Gles {
         // llvmpipe zeroes new storage, and keeps the old only if it is given the bytes at once.
         let is_unsynchronized = goes_ahead && call.mode == WriteMode::Unsynchronized && mapping.is_none();
         let maps = if replaces_storage { !self.is_llvmpipe() } else { is_unsynchronized };
+        // NVIDIA loses a `glBufferSubData` of part of a word into a buffer that has been filled but not yet used.
+        let is_first_patch =
+            self.is_nvidia && !history.is_used && !(offset | bytes.len()).is_multiple_of(4) && !replaces_storage;
+        if is_first_patch && mapping.is_none() && gl.write_mapped(target, offset, bytes, gl::MAP_INVALIDATE_RANGE_BIT) {
+            return;
+        }
         if bytes.len() >= MAPPED_BYTES && maps {
             let access = if replaces_storage { gl::MAP_INVALIDATE_BUFFER_BIT } else { gl::MAP_UNSYNCHRONIZED_BIT };
             if replaces_storage {

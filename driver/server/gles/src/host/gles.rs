@@ -287,6 +287,10 @@ impl Gl {
         unsafe { self.BufferData(target, size as usize, ptr::null(), usage) };
     }
 
+    pub fn is_nvidia(&self) -> bool {
+        self.string(gl::VENDOR).contains("NVIDIA")
+    }
+
     /// Writes to the buffer bound to `target` through a map with this further `access`, unless the host gives none.
     pub fn write_mapped(&self, target: u32, offset: usize, bytes: Bulk<'_>, access: u32) -> bool {
         let mapped = self.MapBufferRange(target, offset, bytes.len(), gl::MAP_WRITE_BIT | access);

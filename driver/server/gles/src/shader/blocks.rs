@@ -12,6 +12,12 @@ pub fn name(stage: Stage, block: Word) -> String {
     format!("Block{stage:?}{block}")
 }
 
+/// Takes `writeonly` from the members of blocks. It gains nothing, and Mesa refuses a block that is `readonly` too.
+pub fn allow_loads(module: &mut Module) {
+    let is_hint = |it: &Instruction| it.operands.get(2) == Some(&Operand::Decoration(Decoration::NonReadable));
+    module.code.annotations.retain(|it| !is_hint(it));
+}
+
 /// Declares as std140 the blocks that only the stride of a matrix tells from std430, which the translator overlooks.
 pub fn declare_padded(module: &Module, source: &mut String) {
     let mut padded = Vec::new();

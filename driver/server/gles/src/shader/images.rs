@@ -116,6 +116,11 @@ fn declare_twin(module: &mut Module, variable: Variable) -> Word {
     id
 }
 
+/// The translator drops `volatile`, without which a host may move the loads of a `readonly` image past its twin's stores.
+pub fn restore_volatile(source: &mut String) {
+    *source = source.replace(" uniform coherent readonly ", " uniform coherent volatile readonly ");
+}
+
 fn redirect_stores(module: &mut Module, paths: &Paths, twin: Word) {
     let mut functions = std::mem::take(&mut module.code.functions);
     for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {

@@ -254,3 +254,20 @@ pub fn captures(module: &Module) -> Result<Option<(Vec<CString>, u32)>> {
     let names = captures.into_iter().map(|capture| CString::new(capture.name).expect("the name has no NUL"));
     Ok(Some((names.collect(), mode)))
 }
+
+/// ESSL 3.10 allows qualifiers in any order, but NVIDIA's compiler keeps to that of 3.00.
+pub fn put_invariant_first(source: &mut String) {
+    if source.contains(" invariant ") {
+        for qualifier in ["sample", "patch", "centroid", "noperspective", "flat"] {
+            *source = source.replace(&format!("{qualifier} invariant "), &format!("invariant {qualifier} "));
+        }
+    }
+}
+
+/// NVIDIA lets a fragment shader read `gl_ViewportIndex` only under the name of its own extension.
+pub fn allow_reading_viewport(source: &mut String) {
+    if source.contains("gl_ViewportIndex") {
+        let directive = "\n#ifdef GL_NV_viewport_array\n#extension GL_NV_viewport_array : enable\n#endif\n";
+        *source = source.replacen('\n', directive, 1);
+    }
+}

@@ -56,6 +56,8 @@ pub struct Translator {
     plain_constant_bytes: u32,
     /// A stage with this many uniform blocks may have no room for one of constants.
     stage_blocks: usize,
+    /// NVIDIA's compiler takes arrays that differ in precision for different types.
+    keeps_precisions: bool,
     cache: Option<Cache>,
 }
 
@@ -72,6 +74,7 @@ impl Translator {
             // Half leaves room for the host's own uniforms, and for stages with lower limits.
             plain_constant_bytes: if options.disabled.hides("plain_uniforms") { 0 } else { vectors as u32 * 16 / 2 },
             stage_blocks: capabilities::least_uniform_blocks(gl, extensions),
+            keeps_precisions: !gl.is_nvidia(),
             cache: options.cache_folder.as_ref().map(|folder| Cache::new(folder.join("essl"), Cache::DEFAULT_CAPACITY)),
         }
     }
@@ -94,17 +97,26 @@ impl Translator {
         let (mut sources, mut producer) = (Vec::new(), None);
         for mut module in modules {
             let stage = module.stage;
+            if !self.keeps_precisions {
+                module.undecorate(|_, kind| kind == rspirv::spirv::Decoration::RelaxedPrecision);
+            }
             traits.asks_of_textures |= sampling::rewrite(&mut module, variant.biases_levels);
             let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
             blocks::wrap_vertex_arrays(&mut module);
+            blocks::allow_loads(&mut module);
             images::separate_accesses(&mut module);
             images::hide_float_exchanges(&mut module);
             let formats = images::hide_formats(&mut module);
             let mut source = self.cached_source(&module.assemble(), counters)?;
             formats.iter().for_each(|[stand_in, real]| source = source.replace(stand_in, real));
+            images::restore_volatile(&mut source);
             images::restore_float_exchanges(&mut source);
             blocks::declare_padded(&module, &mut source);
+            interface::put_invariant_first(&mut source);
+            if stage == Stage::Fragment {
+                interface::allow_reading_viewport(&mut source);
+            }
             traits.has_unformatted_images |= images::declare_formats(&mut source, &variant.image_formats);
             if let Some((declarations, code)) = gathering.filter(|(_, code)| !code.is_empty()) {
                 variant::wrap(&mut source, &declarations, &code, "");
@@ -160,7 +172,14 @@ impl Translator {
 /// What a program becomes on a host that has every extension. It needs no device.
 pub fn to_essl(program: &Program) -> Result<Vec<(Stage, String)>> {
     let (version, extensions) = (GlslVersion::Glsl320Es, Extensions::all());
-    let translator = Translator { version, extensions, plain_constant_bytes: 2048, stage_blocks: 14, cache: None };
+    let translator = Translator {
+        keeps_precisions: true,
+        version,
+        extensions,
+        plain_constant_bytes: 2048,
+        stage_blocks: 14,
+        cache: None,
+    };
     Ok(translator.translate(program, &Variant::default(), &mut Counters::default())?.sources)
 }
 

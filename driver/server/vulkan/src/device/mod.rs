@@ -92,8 +92,11 @@ impl Device {
 
     /// Whether others who use this driver wait for the fences of a dma-buf. NVIDIA's wait only for those they are given.
     pub fn heeds_fences(&self) -> bool {
-        const NVIDIA: u32 = 0x10de;
-        self.has.sync_files && self.properties.vendor_id != NVIDIA
+        self.has.sync_files && !self.is_nvidia()
+    }
+
+    pub fn is_nvidia(&self) -> bool {
+        self.properties.vendor_id == 0x10de
     }
 
     /// Whether images of `format` have all of `features`.

@@ -75,6 +75,10 @@ impl Shaders {
         let patcher = Patcher { device, last_vertex_stage };
         for (stage, mut shader) in shaders {
             shader.flatten_bindings(layout::bases(interface));
+            // Its compiler fails on some mixtures of precisions, as in a call that takes arrays.
+            if device.is_nvidia() {
+                shader.compute_at_full_precision();
+            }
             patcher
                 .patch(&mut shader, stage, tally)
                 .map_err(|error| Failure::unsupported(format!("a shader could not be patched: {error}")))?;

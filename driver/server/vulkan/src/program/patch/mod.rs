@@ -106,6 +106,11 @@ impl Shader {
         pointers
     }
 
+    pub fn compute_at_full_precision(&mut self) {
+        let relaxed = Operand::Decoration(Decoration::RelaxedPrecision);
+        self.0.module_mut().annotations.retain(|annotation| !annotation.operands.contains(&relaxed));
+    }
+
     /// Moves every resource to set 0, where each class's bindings start at its base.
     pub fn flatten_bindings(&mut self, bases: [u32; CLASSES]) {
         let classes: HashMap<_, _> = self
