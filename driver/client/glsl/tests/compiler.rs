@@ -168,6 +168,15 @@ fn varyings_are_packed_to_make_room_for_feedback() {
 }
 
 #[test]
+fn a_control_shader_may_name_feedback_and_fill_every_cull_distance() {
+    let control = "#version 450\nlayout(vertices = 2) out; out Block { vec3 value; } outputs[];
+        out gl_PerVertex { float gl_CullDistance[8]; } gl_out[];
+        void main() { gl_out[gl_InvocationID].gl_CullDistance[7] = 1.0; outputs[gl_InvocationID].value = vec3(1); }";
+    let options = LinkOptions { feedback_varyings: vec!["Block.value".into()], separable: true, ..Default::default() };
+    assert_eq!(link_with(&[(TessControl, control)], &options).unwrap().reflection.feedback.strides, [12]);
+}
+
+#[test]
 fn link_errors_name_their_cause() {
     let cases = [
         ("out vec3 v;", "in vec4 v;", "v", "one type in the vertex shader"),

@@ -93,7 +93,9 @@ pub fn plan(stage: Option<&Lowered>, link: &LinkOptions, options: &Options) -> R
 fn from_names(stage: &Lowered, link: &LinkOptions, options: &Options) -> Result<Plan> {
     let mut outputs = Vec::new();
     for variable in stage.variables(Storage::Output) {
-        outputs.extend(resources(variable)?);
+        let mut one_vertex = variable.clone();
+        one_vertex.field.dimensions.drain(..usize::from(stage.is_per_vertex(variable)));
+        outputs.extend(resources(&one_vertex)?);
     }
     let separate = link.feedback_mode == FeedbackMode::Separate;
     let has_markers = !separate && (options.desktop_version >= 400 || options.has("GL_ARB_transform_feedback3"));

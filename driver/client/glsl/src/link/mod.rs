@@ -127,7 +127,12 @@ pub fn link(mut stages: Vec<Lowered>, link: &LinkOptions, options: &Options) -> 
         reflection.inputs = locations::list(first, Storage::Input)?;
         reflection.outputs = locations::list(last, Storage::Output)?;
     }
-    let feeds_back = |stage: &&Lowered| matches!(stage.stage, Stage::Vertex | Stage::TessEvaluation | Stage::Geometry);
+    // Desktop GL lets a control shader name what to capture, though no draw can end with it.
+    let feeds_back = |stage: &&Lowered| match stage.stage {
+        Stage::Vertex | Stage::TessEvaluation | Stage::Geometry => true,
+        Stage::TessControl => !version.is_es(),
+        Stage::Fragment | Stage::Compute => false,
+    };
     let plan = feedback::plan(stages.iter().rfind(feeds_back), link, options)?;
     reflection.feedback = plan.feedback;
 

@@ -44,7 +44,8 @@ pub fn check_combination(stages: &[Lowered], separable: bool) -> Result<Version>
 
 pub fn check(lowered: &Lowered, limits: &Limits) -> Result {
     let Lowered { stage, layout, .. } = *lowered;
-    let declared = |name| lowered.leaf(Storage::Output, name);
+    // An array with no size that is never used is lowered to one element.
+    let declared = |name| lowered.leaf(Storage::Output, name).filter(|leaf| leaf.written || leaf.elements() > 1);
     let distances =
         ["gl_ClipDistance", "gl_CullDistance"].into_iter().filter_map(declared).map(|leaf| leaf.elements()).sum();
     let bound = |what, value: u32, limit: u32| {
