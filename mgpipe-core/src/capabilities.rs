@@ -114,6 +114,8 @@ crate::flags! {
         SHADOW_LOD = 1,
         /// An image slot may hold one slice of a volume, through a view of it as a plane.
         SLICE_IMAGES = 1 << 1,
+        /// A fragment shader may ask that its sample mask leave out the samples that fail the early tests.
+        POST_DEPTH_COVERAGE = 1 << 2,
     }
 
     /// What a device can do with a format.
@@ -197,6 +199,8 @@ crate::record! {
         sharing: SharingSupport,
         /// [`Features`] has no bit left for these.
         extras: Extras,
+        /// The most samples in a texture that shaders store to; 0 if only single-sampled ones are.
+        image_samples: u32,
     }
 }
 
@@ -273,6 +277,12 @@ impl VertexFormats {
     /// Adds `format`.
     pub fn insert(&mut self, format: VertexFormat) {
         self.bits[format.component as usize] |= Self::bit(format);
+    }
+
+    /// Those that are in both sets.
+    #[must_use]
+    pub fn intersection(self, other: Self) -> Self {
+        Self { bits: core::array::from_fn(|index| self.bits[index] & other.bits[index]) }
     }
 
     /// Whether `format` is in the set.

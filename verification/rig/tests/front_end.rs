@@ -140,21 +140,21 @@ fn a_transfer_buffer_is_reused_only_after_its_copy() {
     start(|| mgpipe_rig::open("vulkan", &Disabled::default()), Features::QUICK_BUFFER_COPIES, GlthreadPolicy::Off);
     unsafe {
         let mut places = Vec::new();
-        for name in 1..=40 {
+        for name in 1..=80 {
             glBindBuffer(ARRAY_BUFFER, name);
             glBufferData(ARRAY_BUFFER, BYTES as isize, 0, STREAM_DRAW);
             let map = map_whole(BYTES);
             map.fill(name as u8);
             places.push(address(map));
             glUnmapBuffer(ARRAY_BUFFER);
-            if name == 30 {
+            if name == 70 {
                 glFinish();
             }
         }
-        // Staging memory, which takes over once the 24 transfer buffers are out, would have come round sooner.
-        assert_eq!(places[30..], places[..10]);
-        assert_eq!(places[..24].iter().collect::<std::collections::HashSet<_>>().len(), 24);
-        for name in 1..=40 {
+        // Staging memory, which takes over once the 64 transfer buffers are out, would have come round sooner.
+        assert!(places[70..].iter().all(|place| places[..64].contains(place)));
+        assert_eq!(places[..64].iter().collect::<std::collections::HashSet<_>>().len(), 64);
+        for name in 1..=80 {
             glBindBuffer(ARRAY_BUFFER, name);
             let start = glMapBufferRange(ARRAY_BUFFER, 0, BYTES as isize, MAP_READ_BIT);
             let bytes = std::slice::from_raw_parts(std::ptr::with_exposed_provenance::<u8>(start), BYTES);

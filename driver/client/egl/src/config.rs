@@ -64,7 +64,9 @@ pub fn list(display: &Display) -> impl Iterator<Item = Config> {
         let visual = visuals.iter().copied().find(|visual| visual.is_translucent == is_translucent);
         let is_listed =
             |buffers: &Visual| !display.native.traits().blends_any_alpha || buffers.has_alpha == is_translucent;
+        let without_depth = Config::candidates(&device).filter(|buffers| buffers.stencil_bits != 0);
         let paired = Config::candidates(&device)
+            .chain(without_depth.map(|buffers| Visual { depth_bits: 0, ..buffers }))
             .filter(is_listed)
             .map(|buffers| (buffers, visual.filter(|visual| Config::suits(&buffers, visual))));
         pairs.extend(paired.filter(|(_, visual)| visual.is_some() || (visuals.is_empty() && !is_translucent)));
@@ -96,9 +98,10 @@ pub fn surface_types(session: &Session, config: &Config) -> i32 {
 }
 
 /// Ten bits are converted whenever they are read as bytes. The caveat also keeps them from programs that ask for eight,
-/// though EGL puts deeper colours first.
+/// though EGL puts deeper colours first. Stencil alone takes the memory of depth too, and a program that asks only for
+/// stencil often counts on getting both.
 fn is_slow(config: &Config) -> bool {
-    config.buffers.color == Format::Rgb10A2Unorm
+    config.buffers.color == Format::Rgb10A2Unorm || (config.buffers.depth_bits, config.buffers.stencil_bits) == (0, 8)
 }
 
 fn attribute(session: &Session, config: &Config, name: i32) -> Option<i32> {

@@ -125,7 +125,7 @@ fn convert(command: &Command, function: &Function, index: usize, wanted: &Wanted
         Wanted::Slice { is_mutable } => {
             let (factor, count) = length(command, function, parameter).ok_or("the registry gives no length")?;
             let count = count.map_or("1".into(), |count| format!("w[{count}]"));
-            let make = if *is_mutable { "slice_mut" } else { "slice" };
+            let make = if *is_mutable { "&mut *slice_mut" } else { "&*slice" };
             return Ok(format!("{make}::<{pointee}>(&{word}, {count}, {factor})?"));
         }
     };

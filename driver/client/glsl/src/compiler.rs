@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::front::{self, precompiled};
 use crate::link::{self, LinkOptions, Program};
 use crate::lower::{self, Lowered};
-use crate::{Options, Part, Result, Stage, binary, device, ensure};
+use crate::{Lacks, Options, Part, Result, Stage, binary, device, ensure};
 
 /// The front end recurses as deeply as expressions nest, and the application's stack may be small. Only pages in use cost memory,
 /// but a 32-bit program is short of addresses too.
@@ -62,6 +62,11 @@ pub struct Compiler {
 impl Compiler {
     pub fn new(options: Options, cache: Option<Cache>) -> Self {
         Self { options, cache }
+    }
+
+    /// The same, for a device that lacks other things.
+    pub fn lacking(&self, lacks: Lacks) -> Self {
+        Self { options: Options { lacks, ..self.options.clone() }, cache: self.cache.clone() }
     }
 
     pub fn options(&self) -> &Options {

@@ -289,6 +289,13 @@ impl Editor {
         self.module.annotations.push(Instruction::new(Op::MemberDecorate, None, None, operands));
     }
 
+    pub fn require_extension(&mut self, name: &str) {
+        let instruction = Instruction::new(Op::Extension, None, None, vec![name.into()]);
+        if !self.module.extensions.contains(&instruction) {
+            self.module.extensions.push(instruction);
+        }
+    }
+
     pub fn require(&mut self, capability: Capability) {
         let instruction = Instruction::new(Op::Capability, None, None, vec![capability.into()]);
         if !self.module.capabilities.contains(&instruction) {
@@ -422,8 +429,20 @@ impl Editor {
         self.module.functions.push(Function { def: Some(def), end: Some(end), parameters, blocks });
     }
 
-    /// Removes the globals that neither code nor the entry point needs, and the decorations of all that is gone.
+    /// Removes the local variables that nothing names.
+    fn sweep_locals(&mut self) {
+        let mut is_named = vec![false; self.bound as usize];
+        let code = self.module.functions.iter().flat_map(Function::all_inst_iter);
+        let names = code.flat_map(|instruction| &instruction.operands).filter_map(Operand::id_ref_any);
+        names.for_each(|id| is_named[id as usize] = true);
+        for block in self.module.functions.iter_mut().filter_map(|function| function.blocks.first_mut()) {
+            block.instructions.retain(|it| it.op() != Op::Variable || is_named[it.result() as usize]);
+        }
+    }
+
+    /// Removes the variables and globals that neither code nor the entry point needs, and the decorations of all that is gone.
     pub fn sweep(&mut self) {
+        self.sweep_locals();
         let module = &mut self.module;
         let mut live = vec![false; self.bound as usize];
         let mark = |live: &mut [bool], instruction: &Instruction| {

@@ -23,7 +23,7 @@ mod types;
 pub use compiler::{Compiler, Shader};
 pub use compose::{AlphaTest, Coverage, CoverageTraits, Key, Part, Points, Shape, StateConstant, Variant, compose};
 pub use compose::{ColorOperation, ColorOutputs, Encoding, Provoking, Record, Recording, Replaying, Split, Variation};
-pub use compose::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap, border_origin, compose_emulating};
+pub use compose::{DeviceSampler, Emulation, Filtering, Mipmaps, Reduction, Wrap, border_origin, compose_emulating};
 pub use link::{FeedbackMode, LinkOptions, Program};
 pub use options::{Lacks, Limits, Options, StageLimits};
 pub use reflection::*;

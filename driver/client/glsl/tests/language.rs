@@ -406,3 +406,16 @@ fn a_uniform_and_a_member_of_a_nameless_block_differ_in_name() {
     let log = build(&[(Vertex, "330\nuniform Light { float level; };"), fragment]).unwrap_err();
     assert!(log.contains("'level' is both"), "{log}");
 }
+
+#[test]
+fn an_array_that_is_only_measured_takes_no_room() {
+    accepted(
+        Fragment,
+        "430\nout vec4 c; void main() { int vast[100][101][102]; c = vec4(vast.length(), vast[0].length(), 0, 1); }",
+    );
+}
+
+#[test]
+fn a_structure_is_no_storage_block() {
+    refused(Fragment, "430\nbuffer struct { vec4 member; };", "needs a block");
+}

@@ -9,11 +9,11 @@ use mgpipe_core::{
 };
 use mgpipe_transport::client::{BadEvent, Loss, Mailbox};
 use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
     ops::Deref,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError, Weak,
-        atomic::{AtomicBool, AtomicU64, Ordering},
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
     },
 };
 
@@ -40,6 +40,7 @@ struct Mail {
     notices: VecDeque<Notice>,
     counts: BTreeMap<String, u64>,
     promises: Vec<Weak<Promise>>,
+    narrowed: Option<Box<Capabilities>>,
 }
 
 /// A connection's events. A link delivers them to `&Inbox`, which implements [`events::Events`].
@@ -49,6 +50,7 @@ pub struct Inbox {
     mailbox: Mailbox,
     has_notices: AtomicBool,
     later_servers: AtomicU64,
+    narrowings: AtomicU32,
     relay: Option<Arc<dyn Relay>>,
     mail: Mutex<Mail>,
     /// Stands in for `mail` in a forked child, which may have inherited that lock held.
@@ -174,6 +176,11 @@ impl Inbox {
         self.mail().promises.iter().filter_map(Weak::upgrade).find_map(|promise| (promise.lack)(device))
     }
 
+    /// The extensions that a live context lists, and that this device could not give.
+    pub fn lost_extensions(&self, device: &Capabilities) -> BTreeSet<&'static str> {
+        self.mail().promises.iter().filter_map(Weak::upgrade).flat_map(|it| (it.lost_extensions)(device)).collect()
+    }
+
     /// Changes whenever the connection leaves a server, and so loses what only that one can have.
     pub fn server_number(&self) -> u64 {
         self.later_servers.load(Ordering::Relaxed)
@@ -182,6 +189,23 @@ impl Inbox {
     /// Changes that number.
     pub fn note_new_server(&self) {
         self.later_servers.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Says that from now on the front end may rely on no more than this.
+    pub fn narrow(&self, capabilities: Capabilities) {
+        self.mail().narrowed = Some(Box::new(capabilities));
+        self.narrowings.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// How often that has been said.
+    #[inline]
+    pub fn narrowings(&self) -> u32 {
+        self.narrowings.load(Ordering::Relaxed)
+    }
+
+    /// What was said last.
+    pub fn narrowed(&self) -> Option<Capabilities> {
+        self.mail().narrowed.as_deref().cloned()
     }
 
     fn mail(&self) -> MutexGuard<'_, Mail> {

@@ -25,9 +25,9 @@ pub use mgpipe_transport::{
     os::{ProcessBarrier, Segment},
 };
 pub use recording::{finish_recordings, record};
-pub use relay::{Lack, News, Promise, Relay};
+pub use relay::{Lack, LostExtensions, News, Promise, Relay};
 
-use mgpipe_core::{Bulk, calls};
+use mgpipe_core::{Bulk, calls, resource::WriteMode};
 use std::{any::Any, os::fd::OwnedFd, ptr::NonNull, sync::Arc, time::Instant};
 
 /// An open connection to a server.
@@ -71,6 +71,19 @@ pub trait Pipe: calls::Handler<Outcome = ()> + Send {
     /// If the link has no such memory to give, it sends nothing.
     fn share(&mut self, call: &calls::ImportBuffer) -> Option<SharedBlock>;
 
+    /// Replaces all of a buffer by a copy from an import, whose memory is `source`. The link may keep a clone of that,
+    /// and the bytes must not change while it does.
+    fn write_from_import(&mut self, call: &calls::CopyBuffer, _source: &Arc<SharedBlock>) {
+        let discard = calls::WriteBuffer { buffer: call.target, mode: WriteMode::Discard, ..Default::default() };
+        self.write_buffer(&discard, [][..].into());
+        self.copy_buffer(call);
+    }
+
+    /// Present if the server can run records where they lie in staging memory.
+    fn staged_records(&mut self) -> Option<&mut dyn StagedRecords> {
+        None
+    }
+
     /// Hands the server a blob for the very next call to import, and says whether the link could. Not every kind can.
     fn hand_over(&mut self, _blob: &Arc<dyn Segment>) -> bool {
         false
@@ -108,6 +121,12 @@ pub trait Pipe: calls::Handler<Outcome = ()> + Send {
 
     /// Asks that later calls run at this priority among the server's clients, and gives the one granted.
     fn set_priority(&mut self, wanted: Priority) -> Priority;
+}
+
+/// A link that takes records which are already encoded.
+pub trait StagedRecords {
+    /// Sends `count` whole records that lie in a block from [`Pipe::stage`], none of a call that can be waited for.
+    fn send_records(&mut self, records: Bulk<'_>, count: u64);
 }
 
 /// How soon a connection's work runs, where its server schedules.
@@ -157,6 +176,8 @@ pub struct SharedBlock {
 
 // SAFETY: no thread owns the memory, and this type only gives out its address.
 unsafe impl Send for SharedBlock {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for SharedBlock {}
 
 impl SharedBlock {
     /// # Safety

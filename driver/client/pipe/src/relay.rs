@@ -39,10 +39,15 @@ impl std::fmt::Debug for dyn Relay {
 /// Names what a device lacks of the things that a context asked for.
 pub type Lack = dyn Fn(&Capabilities) -> Option<String> + Send + Sync;
 
+/// See [`Promise::lost_extensions`].
+pub type LostExtensions = dyn Fn(&Capabilities) -> Vec<&'static str> + Send + Sync;
+
 /// What a live context asked for, which any later server must honour.
 pub struct Promise {
     /// It is to be told of a loss, and not shielded from it.
     pub hears_of_resets: bool,
     /// The test of another device.
     pub lack: Box<Lack>,
+    /// Names the extensions that it lists, and that another device could not give.
+    pub lost_extensions: Box<LostExtensions>,
 }

@@ -1,27 +1,18 @@
-//! Runs of records, as the sender gathers them and as the journal keeps them.
+//! Records as the journal keeps them.
 
 use std::io;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock};
 
-use mgpipe_core::calls::{self, Call, Handler};
-use mgpipe_core::record::{self, Header, Staged, Staging, TailShape};
+use mgpipe_core::calls::{self, Handler};
+use mgpipe_core::record::{self, Header, Staged, Staging};
 use mgpipe_core::resource::{BufferRange, Region};
-use mgpipe_core::zerocopy::IntoBytes;
 use mgpipe_core::{Bulk, Format};
+use mgpipe_transport::plane::Aligned;
 
 use crate::maps::{Prelude, Return};
-use crate::store::{Life, Piece, Store};
+use crate::store::Piece;
 use crate::texels;
 use crate::tracker::Reads;
-
-/// A batch is published at about this size, at which that costs a record under an instruction.
-const FULL_BYTES: usize = 64 << 10;
-/// Room for the record that fills a batch, unless that is a long one.
-const CAPACITY_BYTES: usize = FULL_BYTES + (4 << 10);
-/// It is also published once it has this much bulk data.
-const FULL_TAIL_BYTES: usize = 1 << 20;
-/// As many as two busy frames fill. Fresh memory would have to be faulted in.
-const SPARE_BUFFERS: usize = 24;
 
 /// As much of a buffer or an image as one read carries.
 #[derive(Clone, Copy)]
@@ -72,13 +63,30 @@ pub struct Ending {
     pub flush: Option<u64>,
 }
 
+/// Whole records, one after another.
+pub struct Run {
+    pub records: Arc<Piece>,
+    /// Whether a server can write there, so that only a copy may be decoded.
+    pub is_shared: bool,
+}
+
+impl Run {
+    fn view<T>(&self, copy: &mut Aligned, reader: impl FnOnce(&[u8]) -> T) -> io::Result<T> {
+        if !self.is_shared {
+            return self.records.view(reader);
+        }
+        let copy = copy.first(self.records.len());
+        self.records.read(0, copy).map(|()| reader(copy))
+    }
+}
+
 pub struct Batch {
     /// From 1.
     pub number: u64,
     pub preludes: Vec<Prelude>,
-    records: Arc<Piece>,
+    pub runs: Vec<Run>,
     /// The tails of the records that are marked as staged, in order.
-    tails: Vec<Arc<Piece>>,
+    pub tails: Vec<Arc<Piece>>,
     pub ending: Ending,
 }
 
@@ -100,16 +108,19 @@ pub fn decode<H: Handler + ?Sized>(record: &[u8], tail: &[u8], handler: &mut H) 
 impl Batch {
     /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + size_of::<Piece>()
-            + self.tails.iter().chain([&self.records]).map(|it| it.len()).sum::<usize>()
+        let pieces = self.tails.iter().chain(self.runs.iter().map(|run| &run.records));
+        size_of::<Self>() + pieces.map(|piece| size_of::<Piece>() + piece.len()).sum::<usize>()
     }
 
-    /// Shows `visit` each record, with its tail if that is apart.
+    /// Shows `visit` each record, with its tail if that is apart. `copy` is room to work in.
     #[inline]
-    pub fn each(&self, mut visit: impl FnMut(&[u8], Option<&Arc<Piece>>) -> io::Result<()>) -> io::Result<()> {
+    pub fn each(
+        &self,
+        copy: &mut Aligned,
+        mut visit: impl FnMut(&[u8], Option<&Arc<Piece>>) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut tails = self.tails.iter();
-        self.records.view(|mut rest| {
+        let mut visit_all = |mut rest: &[u8]| {
             while let Some(length) = record::peek_length(rest, rest.len()).map_err(io::Error::other)? {
                 let (record, after) = rest.split_at(length);
                 let is_staged = record[std::mem::offset_of!(Header, staged)] != 0;
@@ -117,129 +128,16 @@ impl Batch {
                 rest = after;
             }
             Ok(())
-        })?
+        };
+        self.runs.iter().try_for_each(|run| run.view(copy, &mut visit_all)?)
     }
 
     /// Makes the batch's calls again.
     pub fn deliver<H: Handler<Outcome = ()> + ?Sized>(&self, handler: &mut H) -> io::Result<()> {
         self.preludes.iter().try_for_each(|prelude| prelude.deliver(handler))?;
-        self.each(|record, tail| match tail {
+        self.each(&mut Aligned::default(), |record, tail| match tail {
             Some(tail) => tail.view(|tail| decode(record, tail, handler))?,
             None => decode(record, &[], handler),
         })
-    }
-}
-
-/// Words that go back to their gatherer when they are dropped.
-struct Spare(Vec<u64>, mpsc::SyncSender<Vec<u64>>);
-
-impl Drop for Spare {
-    fn drop(&mut self) {
-        self.0.clear();
-        let _ = self.1.try_send(std::mem::take(&mut self.0));
-    }
-}
-
-/// The batch that is being gathered.
-pub struct Gatherer {
-    words: Vec<u64>,
-    tails: Vec<Arc<Piece>>,
-    tail_bytes: usize,
-    spares: (mpsc::SyncSender<Vec<u64>>, mpsc::Receiver<Vec<u64>>),
-}
-
-impl Gatherer {
-    pub fn new() -> Self {
-        Self { words: Vec::new(), tails: Vec::new(), tail_bytes: 0, spares: mpsc::sync_channel(SPARE_BUFFERS) }
-    }
-
-    #[inline(always)]
-    pub fn is_full(&self) -> bool {
-        self.words.len() >= FULL_BYTES / 8 || self.tail_bytes >= FULL_TAIL_BYTES
-    }
-
-    #[inline(always)]
-    pub fn push<C: Call>(&mut self, call: &C, tail: &[u8]) {
-        self.words.reserve(1 + (size_of::<C>() + tail.len()).div_ceil(8));
-        // SAFETY: the room has just been made.
-        unsafe { self.write(Header::new(C::INFO.opcode, size_of::<C>() + tail.len(), false), call, tail) }
-    }
-
-    /// Adds a call of one of the usual lengths, which takes a few moves, unless the batch is full. Says whether it did.
-    #[inline(always)]
-    pub fn push_usual<C: Call>(&mut self, call: &C, tail: &[u8]) -> bool {
-        let element = const { if let TailShape::List(element) = C::INFO.tail { element.size() } else { 0 } };
-        let has_words = element == size_of::<u32>();
-        match tail.len() {
-            length if length == element => self.push_if_room(call, &tail[..element]),
-            8 if has_words => self.push_if_room(call, &tail[..8]),
-            16 if has_words => self.push_if_room(call, &tail[..16]),
-            64 if has_words => self.push_if_room(call, &tail[..64]),
-            _ => false,
-        }
-    }
-
-    #[inline(always)]
-    fn push_if_room<C: Call>(&mut self, call: &C, tail: &[u8]) -> bool {
-        let header = Header::new(C::INFO.opcode, size_of::<C>() + tail.len(), false);
-        let has_room = self.words.len() + header.length as usize / 8 <= self.words.capacity();
-        if has_room {
-            // SAFETY: there is room.
-            unsafe { self.write(header, call, tail) };
-        }
-        has_room
-    }
-
-    pub fn push_apart<C: Call>(&mut self, call: &C, tail: Arc<Piece>) {
-        let header = Header::new(C::INFO.opcode, size_of::<C>() + size_of::<Staged>(), true);
-        self.words.reserve(header.length as usize / 8);
-        // SAFETY: the room has just been made.
-        unsafe { self.write(header, call, Staged::default().as_bytes()) };
-        self.tail_bytes += tail.len();
-        self.tails.push(tail);
-    }
-
-    /// # Safety
-    /// The header is that of this call and tail, and there is spare capacity for its length.
-    #[inline(always)]
-    unsafe fn write<C: Call>(&mut self, header: Header, call: &C, tail: &[u8]) {
-        let (length, words) = (self.words.len(), header.length as usize / 8);
-        // SAFETY: the record fits, and all of its bytes are written: the last word first, for the padding's sake.
-        unsafe {
-            let start = self.words.as_mut_ptr().add(length);
-            if header.padding != 0 {
-                start.add(words - 1).write(0);
-            }
-            start.cast::<Header>().write(header);
-            let payload = start.add(1).cast::<u8>();
-            payload.copy_from_nonoverlapping(call.as_bytes().as_ptr(), size_of::<C>());
-            payload.add(size_of::<C>()).copy_from_nonoverlapping(tail.as_ptr(), tail.len());
-            self.words.set_len(length + words);
-        }
-    }
-
-    /// Ends the batch, and starts another.
-    pub fn finish(&mut self, store: &Arc<Store>, number: u64, preludes: Vec<Prelude>, ending: Ending) -> Batch {
-        let records = if self.words.len() < FULL_BYTES / 8 / 2 {
-            store.keep(self.words.drain(..).collect(), Life::Fleeting)
-        } else {
-            let next = self.spares.1.try_recv().unwrap_or_else(|_| Vec::with_capacity(CAPACITY_BYTES / 8));
-            let full = Spare(std::mem::replace(&mut self.words, next), self.spares.0.clone());
-            let (start, length) = (full.0.as_ptr().cast(), full.0.as_bytes().len());
-            // SAFETY: a vector's items stay where they are when it moves.
-            unsafe { store.borrow(full, Bulk::from_raw(start, length), Life::Fleeting) }
-        };
-        self.tail_bytes = 0;
-        Batch { number, preludes, records, tails: std::mem::take(&mut self.tails), ending }
-    }
-
-    /// Drops the records, without a lock that a forked child may have inherited held.
-    pub fn abandon(&mut self, is_inherited: bool) {
-        self.words.clear();
-        self.tail_bytes = 0;
-        let tails = std::mem::take(&mut self.tails);
-        if is_inherited {
-            std::mem::forget(tails);
-        }
     }
 }

@@ -1,7 +1,6 @@
-//! What one device has and another does not, by name.
+//! What is left of one device's abilities on another.
 
-use mgpipe_core::Format;
-use mgpipe_core::capabilities::{Capabilities, Features};
+use mgpipe_core::capabilities::{Capabilities, Features, FormatSupport};
 
 /// What a line stands in for, or the front end needs only for speed.
 const DISPENSABLE: Features = Features::SHARED_SURFACES
@@ -9,20 +8,19 @@ const DISPENSABLE: Features = Features::SHARED_SURFACES
     .union(Features::MIRRORED_BUFFERS)
     .union(Features::IMPORTED_BUFFERS);
 
-/// Formats past this many are only counted.
-const NAMED_FORMATS: usize = 4;
-
-pub fn between(offered: &Capabilities, found: &Capabilities) -> Vec<String> {
-    let features = offered.features - found.features - DISPENSABLE;
-    let mut lacks: Vec<_> = features.iter_names().map(|(name, _)| name.to_owned()).collect();
-    let sharing = offered.limits.sharing.kinds - found.limits.sharing.kinds;
-    lacks.extend(sharing.iter_names().map(|(name, _)| name.to_owned()));
-    let is_poorer = |format: &&Format| {
-        let (before, now) = (offered.format(**format), found.format(**format));
-        !now.usage.contains(before.usage) || before.sample_counts & !now.sample_counts != 0
+/// `before`, less what `found` lacks. The limits that a program can ask for stay as they were.
+pub fn narrowed(before: &Capabilities, found: &Capabilities) -> Capabilities {
+    let mut limits = before.limits;
+    limits.extras &= found.limits.extras;
+    limits.feedback_streams = limits.feedback_streams.min(found.limits.feedback_streams);
+    let format = |index: usize| {
+        let (before, found) = (before.formats[index], found.formats[index]);
+        FormatSupport { usage: before.usage & found.usage, sample_counts: before.sample_counts & found.sample_counts }
     };
-    let mut formats = Format::ALL.iter().filter(is_poorer);
-    lacks.extend(formats.by_ref().take(NAMED_FORMATS).map(|format| format!("{format:?} in full")));
-    lacks.extend(Some(formats.count()).filter(|&more| more != 0).map(|more| format!("{more} more formats")));
-    lacks
+    Capabilities {
+        features: before.features & (found.features | DISPENSABLE),
+        limits,
+        formats: std::array::from_fn(format),
+        vertex_formats: before.vertex_formats.intersection(found.vertex_formats),
+    }
 }

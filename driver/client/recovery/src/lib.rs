@@ -21,6 +21,7 @@
 mod archive;
 mod batch;
 mod connection;
+mod gatherer;
 mod home;
 mod journal;
 mod lacks;
@@ -37,7 +38,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use mgpipe_core::capabilities::Features;
 use mgpipe_core::handle::{Slot, Table};
 use mgpipe_pipe::{Inbox, Link};
 use mgpipe_transport::os::Os;
@@ -86,9 +86,7 @@ pub fn connect(os: Arc<dyn Os>, mut route: Route, keeping: Keeping) -> Result<(L
     let (home, blobs) = (Home::new(Store::new(keeping.folders)), Arc::default());
     let (link, listener) = route.open(&home)?;
     listener.serve();
-    let (mut device, threads, inbox) = (link.device.clone(), link.threads.clone(), Arc::clone(&home.inbox));
-    // What the device copies from a transfer buffer, a checkpoint would have to read back.
-    device.capabilities.features.remove(Features::QUICK_BUFFER_COPIES);
+    let (device, threads, inbox) = (link.device.clone(), link.threads.clone(), Arc::clone(&home.inbox));
     let line = Line::new(link, listener, Arc::clone(&blobs));
     let parts = (home, blobs, Arc::clone(&line.server));
     let connection = Connection::new(Arc::clone(&os), parts, route, device.capabilities.clone());

@@ -75,7 +75,7 @@ impl Connection {
                 let (reason, time) = (loss.reason, start.elapsed().as_millis());
                 tracing::warn!("{reason}; recovered in {time} ms, on {}", self.describe(&device));
                 line.pipe.count("recoveries", 1);
-                self.commit(&mut journal, line);
+                self.commit(&mut journal, line, &device);
             }
             Err(why) => self.lose(false, format!("{}, and there is no recovery: {why}", loss.reason)),
         }
@@ -133,7 +133,7 @@ impl Connection {
         self.retire(&old);
         line.server.listener.serve();
         line.pipe.count("moves", 1);
-        self.commit(&mut journal, line);
+        self.commit(&mut journal, line, &device);
         old.waiter.hang_up();
         let place = self.describe(&device);
         tracing::info!("moved in {} ms, to {place}", start.elapsed().as_millis());
@@ -146,7 +146,12 @@ impl Connection {
         self.home.inbox.note_new_server();
     }
 
-    fn commit(&self, journal: &mut Journal, line: Line) {
+    fn commit(&self, journal: &mut Journal, line: Line, device: &Device) {
+        let before = self.home.inbox.narrowed().unwrap_or_else(|| self.offered.clone());
+        let left = lacks::narrowed(&before, &device.capabilities);
+        if left != before {
+            self.home.inbox.narrow(left);
+        }
         let server = Arc::clone(&line.server);
         let _never_used = journal.successor.replace(line);
         self.replace_server(server);
@@ -223,9 +228,9 @@ impl Connection {
 
     fn describe(&self, device: &Device) -> String {
         let place = format!("{}, {}; {}", device.backend, device.topology, device.name);
-        match lacks::between(&self.offered, &device.capabilities) {
-            lacks if lacks.is_empty() => place,
-            lacks => format!("{place}, which will decline any use of {}", lacks.join(", ")),
+        match self.home.inbox.lost_extensions(&device.capabilities) {
+            lost if lost.is_empty() => place,
+            lost => format!("{place}, which will decline any use of {}", Vec::from_iter(lost).join(", ")),
         }
     }
 }

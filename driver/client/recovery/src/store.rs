@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
+use std::ops::RangeInclusive;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
@@ -21,6 +22,11 @@ const BLOCK_BYTES: usize = 64 << 10;
 /// Whatever is still wanted after this long goes to the file.
 const YOUTH: Duration = Duration::from_secs(1);
 
+const LASTING_BYTES: usize = 6 << 20;
+/// Memory holds this many frames of what a program streams: a video player's three, and those in flight.
+const STREAMED_FRAMES: usize = 8;
+const FLEETING_BYTES: RangeInclusive<usize> = 48 << 20..=384 << 20;
+
 /// How long bytes are likely to be wanted.
 #[derive(Clone, Copy)]
 pub enum Life {
@@ -31,20 +37,13 @@ pub enum Life {
 
 impl Life {
     const ALL: [Self; 2] = [Self::Lasting, Self::Fleeting];
-
-    /// The memory above which the oldest go to the file. At twice this, whoever adds more writes them out itself.
-    fn budget(self) -> usize {
-        match self {
-            Self::Lasting => 6 << 20,
-            // A video player's three frames, and two more in flight.
-            Self::Fleeting => 48 << 20,
-        }
-    }
 }
 
 #[derive(Default)]
 struct Resident {
     bytes: AtomicUsize,
+    /// What has come since the last flush.
+    recent_bytes: AtomicUsize,
     /// The oldest is first.
     pieces: Mutex<VecDeque<(Instant, Weak<Piece>)>>,
 }
@@ -61,6 +60,8 @@ pub struct Store {
     file: OnceLock<Option<(Hidden, File)>>,
     blocks: Mutex<Blocks>,
     resident: [Resident; 2],
+    /// The most that has lately been streamed between two flushes.
+    frame_bytes: AtomicUsize,
 }
 
 /// Bytes that never change.
@@ -104,15 +105,31 @@ impl Store {
         let piece = Arc::new(Piece { store: Arc::clone(self), length, place });
         let resident = &self.resident[life as usize];
         resident.bytes.fetch_add(length, Ordering::Relaxed);
+        resident.recent_bytes.fetch_add(length, Ordering::Relaxed);
         let mut pieces = lock(&resident.pieces);
         while pieces.pop_front_if(|(_, piece)| piece.strong_count() == 0).is_some() {}
         pieces.push_back((Instant::now(), Arc::downgrade(&piece)));
         piece
     }
 
+    pub fn note_flush(&self) {
+        let recent = self.resident[Life::Fleeting as usize].recent_bytes.swap(0, Ordering::Relaxed);
+        let before = self.frame_bytes.load(Ordering::Relaxed);
+        self.frame_bytes.store(recent.max(before - before / 32), Ordering::Relaxed);
+    }
+
+    /// The memory above which the oldest go to the file. At twice this, whoever adds more writes them out itself.
+    fn budget(&self, life: Life) -> usize {
+        let frames = self.frame_bytes.load(Ordering::Relaxed).saturating_mul(STREAMED_FRAMES);
+        match life {
+            Life::Lasting => LASTING_BYTES,
+            Life::Fleeting => frames.clamp(*FLEETING_BYTES.start(), *FLEETING_BYTES.end()),
+        }
+    }
+
     /// Whether memory holds more than this many times its budget.
     pub fn exceeds(&self, budgets: usize) -> bool {
-        Life::ALL.into_iter().any(|life| self.resident_bytes(life) > budgets * life.budget())
+        Life::ALL.into_iter().any(|life| self.resident_bytes(life) > budgets * self.budget(life))
     }
 
     fn resident_bytes(&self, life: Life) -> usize {
@@ -135,7 +152,7 @@ impl Store {
     pub fn spill(&self) {
         for life in Life::ALL {
             let is_due =
-                |(born, _): &mut (Instant, _)| self.resident_bytes(life) > life.budget() || born.elapsed() >= YOUTH;
+                |(born, _): &mut (Instant, _)| self.resident_bytes(life) > self.budget(life) || born.elapsed() >= YOUTH;
             let next = || lock(&self.resident[life as usize].pieces).pop_front_if(is_due);
             std::iter::from_fn(next).filter_map(|(_, piece)| piece.upgrade()).for_each(|piece| piece.spill());
         }

@@ -140,6 +140,8 @@ fn read_limits(gl: &Gl, extensions: Extensions) -> Limits {
     let uniform_buffers = get(MAX_UNIFORM_BUFFER_BINDINGS).min(get(MAX_COMBINED_UNIFORM_BLOCKS));
     let storage_buffers = get(MAX_SHADER_STORAGE_BUFFER_BINDINGS).min(get(MAX_COMBINED_SHADER_STORAGE_BLOCKS));
     let has_anisotropy = extensions.contains(Extensions::ANISOTROPY);
+    let mut extras = Extras::SLICE_IMAGES;
+    extras.set(Extras::SHADOW_LOD, extensions.contains(Extensions::SHADOW_LOD));
 
     Limits {
         stages,
@@ -186,7 +188,8 @@ fn read_limits(gl: &Gl, extensions: Extensions) -> Limits {
         anisotropy: if has_anisotropy { gl.floats(MAX_TEXTURE_MAX_ANISOTROPY)[0] } else { 1.0 },
         lod_bias: gl.floats(MAX_TEXTURE_LOD_BIAS)[0],
         sharing: Default::default(),
-        extras: if extensions.contains(Extensions::SHADOW_LOD) { Extras::all() } else { Extras::SLICE_IMAGES },
+        extras,
+        image_samples: 0,
     }
 }
 

@@ -56,6 +56,7 @@ pub fn capabilities(features: Features) -> Capabilities {
         lod_bias: 2.0,
         sharing: Default::default(),
         extras: mgpipe_core::capabilities::Extras::all(),
+        image_samples: 4,
     };
     let mut capabilities = Capabilities { features, limits, ..Capabilities::default() };
     for &format in Format::ALL {

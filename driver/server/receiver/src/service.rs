@@ -30,7 +30,7 @@ impl Service for Opened {
         Welcome::to(self.device(""), 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, record: &[u8], staging: &impl Staging, events: &mut Events) -> Result<(), Stop> {
         let parsed = Record::parse(record)?;
         macro_rules! run_if {

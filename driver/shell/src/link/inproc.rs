@@ -47,7 +47,7 @@ pub fn connect(end: ClientEnd, open: Opener, request: Request) -> Result<Link, C
     let mut servers = lock(&SERVERS);
     servers.retain(|(client, _)| client.strong_count() != 0);
     servers.push((Arc::downgrade(&receiver), watched));
-    Ok(Encoder::link(Sender::new(receiver, thread), Some(Blobs::new(Way::Queue(blobs))), None, device))
+    Ok(Encoder::link(Sender::new(receiver, thread, true), Some(Blobs::new(Way::Queue(blobs))), None, device))
 }
 
 /// Waits for every server's thread to run out of work, so that it is not inside the host's driver while that is being

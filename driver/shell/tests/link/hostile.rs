@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use mgpipe_core::calls::Flush;
-use mgpipe_core::frame;
+use mgpipe_core::calls::{Flush, WriteBuffer};
+use mgpipe_core::{Handle, frame, kind};
 use mgpipe_receiver::{Opener, ServeError};
 use mgpipe_transport::Request;
 use mgpipe_transport::os::Channel;
+use mgpipe_transport::plane::Outgoing;
 
 use crate::rig::{self, Kind, Rig, pattern};
 
@@ -60,6 +61,36 @@ fn bad_packets_are_named() {
         (after_hello(packet(2, 64, &[0xff; 8])), "LZ4"),
     ] {
         let fault = fault(rig::null_server(), &bytes);
+        assert!(fault.contains(words), "{fault:?} lacks {words:?}");
+    }
+}
+
+#[test]
+fn staged_records_run_in_order_and_bad_ones_are_named() {
+    let send = |records: &dyn Fn(Handle<kind::Buffer>) -> Vec<u8>| {
+        let mut rig = Rig::new(Kind::SharedMemory);
+        let buffer = rig.buffer(4);
+        let records = records(buffer);
+        let mut block = rig.link.pipe.stage(records.len()).unwrap();
+        block.bytes_mut().copy_from_slice(&records);
+        rig.link.pipe.staged_records().unwrap().send_records(block.bulk(), 1);
+        (rig.read(buffer, 4), rig.close())
+    };
+    let writes = |buffer| {
+        let mut records = Vec::new();
+        for (offset, bytes) in [(0, &[1, 2, 3, 4][..]), (1, &[9])] {
+            Outgoing::new(&WriteBuffer { buffer, offset, ..Default::default() }, bytes.into()).append_to(&mut records);
+        }
+        records
+    };
+    assert_eq!(send(&writes).0, Some(vec![1, 9, 3, 4]));
+
+    let mut nested = Vec::new();
+    Outgoing::staged_records([][..].into()).by_reference(&Default::default()).append_to(&mut nested);
+    for (records, words) in
+        [(nested, "opcode 65534"), (vec![8, 0, 0, 0], "cut short"), (vec![0; 1 << 20], "past the limit")]
+    {
+        let fault = send(&|_| records.clone()).1.unwrap_err().to_string();
         assert!(fault.contains(words), "{fault:?} lacks {words:?}");
     }
 }

@@ -1,10 +1,11 @@
 //! The part of SPIR-V that the pipe carries, and the features that each piece needs.
 
 use crate::{Rejection, Result, module::Parsed, require};
-use mgpipe_core::capabilities::{Capabilities, Features};
+use mgpipe_core::capabilities::{Capabilities, Extras, Features};
 use spirv::{Capability, Decoration, Op, StorageClass};
 
-const EXTENSIONS: [&str; 4] = [
+const EXTENSIONS: [&str; 5] = [
+    "SPV_KHR_post_depth_coverage",
     "SPV_KHR_storage_buffer_storage_class",
     "SPV_KHR_shader_draw_parameters",
     "SPV_EXT_shader_stencil_export",
@@ -47,6 +48,10 @@ pub(crate) fn check(module: &Parsed<'_>, capabilities: &Capabilities) -> Result 
     for instruction in &module.instructions {
         match instruction.op {
             Op::Capability => match Capability::from_u32(instruction.word(0)) {
+                Some(Capability::SampleMaskPostDepthCoverage) => {
+                    let is_offered = capabilities.has_extras(Extras::POST_DEPTH_COVERAGE);
+                    require!(is_offered, "the device lacks POST_DEPTH_COVERAGE");
+                }
                 Some(capability) => match features_for(capability) {
                     Some(features) => needed |= features,
                     None => return outside(&capability),

@@ -146,6 +146,17 @@ impl Client {
             self.staged_bytes += tail.len();
             record = Outgoing { payload, ..record }.by_reference(&staged);
         }
+        let run;
+        if choices.once_in(4) {
+            let mut bytes = Vec::new();
+            record.append_to(&mut bytes);
+            self.memory.staging.write(self.staged_bytes, &bytes);
+            let length = bytes.len() as u32;
+            let length = choices.pick(&[length, length, length + 8, length - 1, u32::MAX]);
+            run = Staged { segment: 0, offset: self.staged_bytes as u32, length };
+            self.staged_bytes += bytes.len();
+            record = Outgoing::staged_records([][..].into()).by_reference(&run);
+        }
         let _ = record.push_to(&mut self.commands);
     }
 }

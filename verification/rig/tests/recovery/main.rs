@@ -130,3 +130,46 @@ fn a_query_that_outlasts_the_journal_is_a_loss_until_it_ends() {
     upload(8);
     run.mover.move_to(fate.route("vulkan")).unwrap();
 }
+
+#[test]
+fn what_came_through_a_transfer_buffer_comes_back() {
+    const BYTES: usize = 3 << 20;
+    let fate = Fate::new(|server| if server == 0 { Life::Until("barrier") } else { Life::Long });
+    let run = Run::plain("vulkan", &fate);
+    let map = |name: u32, access| unsafe {
+        glBindBuffer(ARRAY_BUFFER, name);
+        let start = glMapBufferRange(ARRAY_BUFFER, 0, BYTES as isize, access);
+        std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut::<u8>(start), BYTES)
+    };
+    let mut names = [0u32; 3];
+    unsafe {
+        glGenBuffers(3, program::address_mut(&mut names));
+        // The first is filled once, and its transfer buffer must not go to the others.
+        for frame in 0..24 {
+            let name = names[if frame == 0 { 0 } else { 1 + frame % 2 }];
+            glBindBuffer(ARRAY_BUFFER, name);
+            glBufferData(ARRAY_BUFFER, BYTES as isize, 0, STREAM_DRAW);
+            map(name, MAP_WRITE_BIT | MAP_INVALIDATE_BUFFER_BIT).fill(frame as u8 + 1);
+            glUnmapBuffer(ARRAY_BUFFER);
+            if frame == 21 { dispatch_poison() } else { glFinish() }
+        }
+    }
+    for (name, byte) in names.into_iter().zip([1, 23, 24]) {
+        assert!(map(name, MAP_READ_BIT).iter().all(|&it| it == byte), "buffer {name} has other bytes");
+    }
+    assert_eq!((run.loss().as_str(), fate.servers()), ("", 2));
+}
+
+#[test]
+fn after_a_move_the_front_end_makes_up_for_what_the_new_device_lacks() {
+    let fate = Fate::new(|_| Life::Long);
+    let run = Run::plain("gles", &fate);
+    run.mover.move_to(fate.route("vulkan")).unwrap();
+    unsafe {
+        program::set_up_to_draw();
+        // OpenGL ES has loops, and Vulkan has none.
+        glDrawArrays(LINE_LOOP, 0, 3);
+        glFinish();
+        assert_eq!(glGetError(), NO_ERROR);
+    }
+}

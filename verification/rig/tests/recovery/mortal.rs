@@ -1,10 +1,14 @@
 //! Servers on threads, which die when they are told to.
 
 use mgpipe_core::{
+    Bulk,
     calls::{Call, ImportBuffer, MirrorBuffer, Sink},
+    capabilities::Features,
     record::TailOf,
 };
-use mgpipe_pipe::{Inbox, Link, Loss, Pipe, Priority, Segment, SharedBlock, StagedBlock, Waiter, link::Options};
+use mgpipe_pipe::{
+    Inbox, Link, Loss, Pipe, Priority, Segment, SharedBlock, StagedBlock, StagedRecords, Waiter, link::Options,
+};
 use mgpipe_posix::{Memfd, Posix};
 use mgpipe_receiver::Opened;
 use mgpipe_recovery::Route;
@@ -67,7 +71,9 @@ impl Fate {
                 Ok(Opened { server, backend: backend.into(), gpus: Vec::new() })
             };
             let (way, options) = (mgpipe_shell::link::Route::Inproc(Box::new(open)), Options::default());
-            let link = mgpipe_shell::link::connect(os(), way, &Options { inbox: Some(inbox), ..options }).unwrap();
+            let mut link = mgpipe_shell::link::connect(os(), way, &Options { inbox: Some(inbox), ..options }).unwrap();
+            // As a discrete GPU says.
+            link.device.capabilities.features |= Features::QUICK_BUFFER_COPIES;
             let number = fate.servers.fetch_add(1, Ordering::Relaxed);
             let pipe = Box::new(Mortal {
                 pipe: link.pipe,
@@ -96,20 +102,38 @@ struct Mortal {
 impl Sink for Mortal {
     fn send<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
         call.deliver(tail, &mut *self.pipe);
+        self.age(C::INFO.name);
+    }
+}
+
+impl StagedRecords for Mortal {
+    fn send_records(&mut self, records: Bulk<'_>, count: u64) {
+        self.pipe.staged_records().unwrap().send_records(records, count);
+        (0..count).for_each(|_| self.age("staged records"));
+    }
+}
+
+impl Mortal {
+    fn age(&mut self, call: &str) {
         let dies = match &mut self.life {
             Life::Long => false,
             Life::InService(_) if !self.is_in_service => false,
-            Life::Until(name) => C::INFO.name == *name,
+            Life::Until(name) => call == *name,
             Life::FromBirth(left) | Life::InService(left) => std::mem::replace(left, left.wrapping_sub(1)) == 1,
         };
         if dies {
-            self.inbox.lose(Loss { by_fault: false, reason: format!("it died after {}", C::INFO.name) });
+            self.inbox.lose(Loss { by_fault: false, reason: format!("it died after {call}") });
             self.waiter.hang_up();
         }
     }
 }
 
 impl Pipe for Mortal {
+    fn staged_records(&mut self) -> Option<&mut dyn StagedRecords> {
+        let sees_each_call = !self.takes_blobs || matches!(self.life, Life::Until(_));
+        if sees_each_call { None } else { Some(self) }
+    }
+
     fn stage(&mut self, length: usize) -> Option<StagedBlock> {
         self.pipe.stage(length)
     }

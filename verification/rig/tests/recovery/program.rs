@@ -317,6 +317,19 @@ impl World {
     }
 }
 
+/// Binds all that a draw needs.
+pub unsafe fn set_up_to_draw() {
+    let [array] = generate(glGenVertexArrays);
+    let [framebuffer] = generate(glGenFramebuffers);
+    let [image] = generate(glGenRenderbuffers);
+    glBindVertexArray(array);
+    glBindFramebuffer(FRAMEBUFFER, framebuffer);
+    glBindRenderbuffer(RENDERBUFFER, image);
+    glRenderbufferStorage(RENDERBUFFER, RGBA8, SIDE, SIDE);
+    glFramebufferRenderbuffer(FRAMEBUFFER, COLOR_ATTACHMENT0, RENDERBUFFER, image);
+    glUseProgram(link(&[(VERTEX_SHADER, VERTEX), (FRAGMENT_SHADER, FRAGMENT)]));
+}
+
 /// Runs the program on the current context, and gives all that it has read.
 pub unsafe fn run(seed: u64) -> Vec<(&'static str, Vec<u8>)> {
     let mut world = World::new(seed);

@@ -10,7 +10,7 @@ crate::scenarios! {
         layered_clears_reach_every_layer, images_read_back_in_any_type, proxies_answer_without_errors,
         uploads_are_compressed, srgb_writes_are_optional, depth_32_from_floats_is_attachable,
         bgra_keeps_its_order, border_colors_show, images_are_cleared_and_copied, views_share_texels,
-        a_framebuffer_needs_no_attachment;
+        a_framebuffer_needs_no_attachment, signed_pixels_are_clamped_when_read_as_floats;
     Core "GL_ARB_shader_image_load_store": shaders_store_to_images;
     Compatibility: transfer_operations_apply;
     Compatibility "GL_VERSION_3_3": legacy_formats_and_borders;
@@ -300,4 +300,17 @@ unsafe fn a_framebuffer_needs_no_attachment() {
     gl::EndQuery(gl::ANY_SAMPLES_PASSED);
     gl::GetQueryObjectuiv(query, gl::QUERY_RESULT, &mut passed);
     assert_eq!(passed, 1);
+}
+
+unsafe fn signed_pixels_are_clamped_when_read_as_floats() {
+    let texture = bare_texture(gl::TEXTURE_2D);
+    gl::TexImage2D(gl::TEXTURE_2D, 0, gl::R8_SNORM as i32, 1, 1, 0, gl::RED, gl::BYTE, [-127_i8].as_ptr().cast());
+    gl::BindFramebuffer(gl::FRAMEBUFFER, generate(gl::GenFramebuffers));
+    gl::FramebufferTexture2D(gl::FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, texture, 0);
+    for (clamps, expected) in [(gl::FIXED_ONLY, 0.0), (gl::FALSE.into(), -1.0)] {
+        let mut red = 0.5_f32;
+        gl::ClampColor(gl::CLAMP_READ_COLOR, clamps);
+        gl::ReadPixels(0, 0, 1, 1, gl::RED, gl::FLOAT, (&raw mut red).cast());
+        assert_eq!(red, expected);
+    }
 }

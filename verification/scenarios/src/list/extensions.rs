@@ -7,7 +7,11 @@ use std::ptr::{null, null_mut};
 
 crate::scenarios! {
     Es3: astc_rounds_srgb_in_its_own_way, astc_fills_a_volume_by_slices, srgb_has_one_and_two_channels,
-        overlapping_primitives_blend_coherently, an_advanced_equation_refuses_a_second_draw_buffer;
+        overlapping_primitives_blend_coherently, an_advanced_equation_refuses_a_second_draw_buffer,
+        a_filter_may_take_the_least_or_the_greatest, arrays_of_any_precision_are_one_type, pointers_need_no_alignment;
+    Es3 "GL_EXT_texture_sRGB_decode": a_fetch_always_decodes_srgb;
+    Core "GL_ARB_post_depth_coverage": coverage_may_leave_out_hidden_samples;
+    Core "MULTISAMPLE_IMAGES": each_sample_of_an_image_is_stored_to;
     Es3 "GL_EXT_depth_clamp": depth_is_clamped_in_place_of_clipping;
     Es3 "GL_EXT_disjoint_timer_query": timestamps_advance;
     Es3 "GL_EXT_sRGB_write_control": srgb_encoding_can_be_turned_off;
@@ -15,7 +19,7 @@ crate::scenarios! {
         unsigned_texels_reach_a_signed_sampler;
     Es3 "GL_OES_sample_shading": sample_shading_interpolates_at_each_sample;
     Bare "GL_EXT_color_buffer_half_float": a_pbuffer_holds_floats;
-    Bare: a_pbuffer_holds_ten_bits_if_they_are_asked_for;
+    Bare: a_pbuffer_holds_ten_bits_if_they_are_asked_for, stencil_alone_is_the_last_choice;
     Core: a_request_for_3_1_gets_no_later_compatibility_profile, an_older_label_is_the_same_label,
         the_binary_hint_waits_for_a_link, an_immutable_texture_clamps_its_levels, limits_can_size_a_buffer,
         an_empty_binding_is_aligned_too, levels_that_no_filter_reads_have_sizes;
@@ -399,4 +403,127 @@ unsafe fn samplers_that_a_shader_puts_on_unit_0_conflict() {
     gl::BindVertexArray(generate(gl::GenVertexArrays));
     gl::DrawArrays(gl::POINTS, 0, 1);
     expect_error(gl::INVALID_OPERATION);
+}
+
+unsafe fn a_filter_may_take_the_least_or_the_greatest() {
+    texture_2d(2, 2, &[[10, 200, 30, 255], [40, 50, 60, 255], [70, 80, 9, 255], [100, 110, 120, 0]]);
+    set_filters(gl::TEXTURE_2D, gl::LINEAR, gl::LINEAR);
+    for (mode, place, expected) in [
+        (gl::MIN, "0.4, 0.6", [10, 50, 9, 0]),
+        (gl::MAX, "0.4, 0.6", [100, 200, 120, 255]),
+        // Texels that have no weight take no part.
+        (gl::MIN, "0.5, 0.25", [10, 50, 30, 255]),
+        (gl::MAX, "0.75, 0.25", [40, 50, 60, 255]),
+    ] {
+        gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_REDUCTION_MODE_EXT, mode as i32);
+        show("sampler2D", &format!("texture(image, vec2({place}))"));
+        expect_everywhere(expected);
+    }
+    gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_REDUCTION_MODE_EXT, gl::LINEAR as i32);
+    expect_error(gl::INVALID_ENUM);
+}
+
+unsafe fn a_fetch_always_decodes_srgb() {
+    bare_texture(gl::TEXTURE_2D);
+    set_filters(gl::TEXTURE_2D, gl::NEAREST, gl::NEAREST);
+    image_2d(gl::TEXTURE_2D, 0, [gl::SRGB8_ALPHA8, gl::RGBA, gl::UNSIGNED_BYTE], [1, 1], &[[188_u8, 0, 0, 255]]);
+    gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_SRGB_DECODE_EXT, gl::SKIP_DECODE_EXT as i32);
+    for (lookup, red) in [("texture(image, coordinate)", 188), ("texelFetch(image, ivec2(0), 0)", 128)] {
+        show("sampler2D", lookup);
+        expect_everywhere([red, 0, 0, 255]);
+    }
+}
+
+unsafe fn arrays_of_any_precision_are_one_type() {
+    fragment_program(
+        "highp float[2] swapped(mediump float pair[2]) { return float[](pair[1], pair[0]); }
+        out vec4 result;
+        void main() {
+            lowp float pair[2] = float[](step(0.0, coordinate.x), 0.0);
+            pair = swapped(pair);
+            result = vec4(pair[0], pair[1], 0, 1);
+        }",
+    );
+    draw_everywhere();
+    expect_everywhere(GREEN);
+}
+
+unsafe fn pointers_need_no_alignment() {
+    let (program, mut words) =
+        (fragment_program("uniform vec4 color; out vec4 result; void main() { result = color; }"), [0_u32; 5]);
+    let odd = words.as_mut_ptr().byte_add(1);
+    odd.cast::<[f32; 4]>().write_unaligned(floats(GREEN));
+    gl::Uniform4fv(uniform(program, "color"), 1, odd.cast());
+    draw_everywhere();
+    expect_everywhere(GREEN);
+    gl::GenSamplers(1, odd);
+    assert_eq!(gl::IsSampler(odd.read_unaligned()), gl::TRUE);
+    gl::DeleteSamplers(1, odd);
+    assert_eq!(gl::IsSampler(odd.read_unaligned()), gl::FALSE);
+}
+
+unsafe fn coverage_may_leave_out_hidden_samples() {
+    let vertex = "#version 420\nin vec4 position; void main() { gl_Position = position; }";
+    framebuffer(&[(gl::COLOR_ATTACHMENT0, gl::RGBA8), (gl::DEPTH_ATTACHMENT, gl::DEPTH_COMPONENT16)], 4, [SIDE, SIDE]);
+    gl::Clear(gl::DEPTH_BUFFER_BIT);
+    gl::Enable(gl::DEPTH_TEST);
+    program(vertex, "#version 420\nout vec4 result; void main() { result = vec4(0, 1, 0, 1); }");
+    gl::Enable(gl::SAMPLE_MASK);
+    gl::SampleMaski(0, 1);
+    draw_rectangle([-1.0, -1.0, 1.0, 1.0], -0.5);
+    gl::Disable(gl::SAMPLE_MASK);
+    program(
+        vertex,
+        "#version 420\n#extension GL_ARB_post_depth_coverage : require
+        layout(post_depth_coverage) in; out vec4 result;
+        void main() { result = vec4(0, (gl_SampleMaskIn[0] & 1) == 0, 0, 1); }",
+    );
+    draw_everywhere();
+    gl::BindFramebuffer(gl::DRAW_FRAMEBUFFER, 0);
+    gl::BlitFramebuffer(0, 0, SIDE, SIDE, 0, 0, SIDE, SIDE, gl::COLOR_BUFFER_BIT, gl::NEAREST);
+    gl::BindFramebuffer(gl::FRAMEBUFFER, 0);
+    expect_everywhere(GREEN);
+}
+
+unsafe fn each_sample_of_an_image_is_stored_to() {
+    assert!(integer(gl::MAX_IMAGE_SAMPLES) >= 4);
+    let texture = generate(gl::GenTextures);
+    gl::BindTexture(gl::TEXTURE_2D_MULTISAMPLE, texture);
+    gl::TexStorage2DMultisample(gl::TEXTURE_2D_MULTISAMPLE, 4, gl::RGBA8, 1, 1, gl::TRUE);
+    gl::BindImageTexture(0, texture, 0, gl::FALSE, 0, gl::WRITE_ONLY, gl::RGBA8);
+    let source = "#version 450\nlayout(local_size_x = 4) in; layout(rgba8) writeonly uniform image2DMS image;
+        void main() { int it = int(gl_LocalInvocationIndex); imageStore(image, ivec2(0), it, vec4(it + imageSamples(image)) / 255.0); }";
+    link(unlinked_program(&[(gl::COMPUTE_SHADER, source)]));
+    gl::DispatchCompute(1, 1, 1);
+    gl::MemoryBarrier(gl::TEXTURE_FETCH_BARRIER_BIT);
+    show("sampler2DMS", &[0, 1, 2, 3].map(|sample| format!("texelFetch(image, ivec2(0), {sample}).x")).join(", "));
+    expect_everywhere([4, 5, 6, 7]);
+}
+
+unsafe fn stencil_alone_is_the_last_choice() {
+    let (display, mut configs, mut count) = (rig::display(), [null_mut(); 256], 0);
+    let wanted = [egl::SURFACE_TYPE, egl::PBUFFER_BIT, egl::ALPHA_SIZE, 8, egl::STENCIL_SIZE, 8, egl::NONE];
+    egl::ChooseConfig(display, wanted.as_ptr(), configs.as_mut_ptr(), 256, &mut count);
+    let has_depth = |config| {
+        let mut bits = 0;
+        egl::GetConfigAttrib(display, config, egl::DEPTH_SIZE, &mut bits);
+        bits != 0
+    };
+    assert!(has_depth(configs[0]));
+    let config = configs[..count as usize].iter().copied().find(|&config| !has_depth(config)).unwrap();
+    let surface = egl::CreatePbufferSurface(display, config, [egl::WIDTH, SIDE, egl::HEIGHT, SIDE, egl::NONE].as_ptr());
+    let rig = Rig { display, config, surface, context: rig::context(display, config, Api::Es3, null_mut()) };
+    rig.make_current();
+    assert_eq!([gl::DEPTH_BITS, gl::STENCIL_BITS].map(|name| integer(name)), [0, 8]);
+    gl::ClearBufferiv(gl::STENCIL, 0, &7);
+    [gl::DEPTH_TEST, gl::STENCIL_TEST].into_iter().for_each(|test| gl::Enable(test));
+    gl::DepthFunc(gl::NEVER);
+    let program = flat_program();
+    for (reference, color) in [(7, GREEN), (6, RED)] {
+        gl::StencilFunc(gl::EQUAL, reference, 255);
+        set_color(program, color);
+        draw_everywhere();
+    }
+    expect_everywhere(GREEN);
+    expect_error(gl::NO_ERROR);
 }

@@ -8,7 +8,8 @@ crate::scenarios! {
     Es3: each_draw_sees_its_own_vertices, the_device_writes_to_a_map, a_new_map_waits_for_earlier_writes,
         a_large_map_changes_little, the_device_writes_to_a_large_map, many_maps_come_and_go,
         one_ring_holds_vertices_indices_and_blocks, a_map_that_only_reads_follows_its_fences,
-        a_value_that_the_device_replaced_can_be_written_again, explicit_flushes_are_seen;
+        a_value_that_the_device_replaced_can_be_written_again, explicit_flushes_are_seen,
+        a_read_of_pixels_stands_for_a_fence;
     Core "GL_ARB_buffer_storage": a_buffer_texture_sees_a_map;
     Core "GL_ARB_multi_draw_indirect": indirect_draws_see_their_maps;
     Core "GL_ARB_indirect_parameters": a_count_of_draws_comes_from_a_map;
@@ -64,6 +65,15 @@ unsafe fn the_device_writes_to_a_map() {
 /// A device may refuse to share so much.
 unsafe fn the_device_writes_to_a_large_map() {
     write_through_the_device(1 << 19);
+}
+
+unsafe fn a_read_of_pixels_stands_for_a_fence() {
+    let pixels = mapped(gl::PIXEL_PACK_BUFFER, &[RED]).1;
+    clear(GREEN);
+    gl::ReadPixels(0, 0, 1, 1, gl::RGBA, gl::UNSIGNED_BYTE, offset(0).cast_mut());
+    gl::BindBuffer(gl::PIXEL_PACK_BUFFER, 0);
+    expect_pattern([0, 0, 1, 1], |_, _| GREEN);
+    assert_eq!(pixels, [GREEN]);
 }
 
 unsafe fn write_through_the_device(length: usize) {

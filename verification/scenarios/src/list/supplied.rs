@@ -6,7 +6,7 @@ crate::scenarios! {
     Core "GL_VERSION_4_6": each_range_knows_its_draw_and_its_bases, a_cull_distance_drops_whole_primitives,
         triangles_go_to_their_viewports, captured_strips_keep_the_order_of_instances, statistics_follow_the_stages,
         resources_are_chosen_by_a_variable, blocks_may_state_their_offsets, every_block_and_image_can_be_used,
-        every_varying_can_be_used;
+        every_varying_can_be_used, a_loop_submits_each_vertex_once;
 }
 
 const GREEN_FRAGMENTS: (u32, &str) = (gl::FRAGMENT_SHADER, "out vec4 color; void main() { color = vec4(0, 1, 0, 1); }");
@@ -126,6 +126,12 @@ unsafe fn statistics_follow_the_stages() {
         gl::DispatchCompute(1, 5, 1);
     });
     assert_eq!(results, [10, 8, 8, 24, 30]);
+}
+
+unsafe fn a_loop_submits_each_vertex_once() {
+    use_stages(&[(gl::VERTEX_SHADER, "void main() { gl_Position = vec4(0, 0, 0, 1); }"), GREEN_FRAGMENTS]);
+    let targets = [gl::VERTICES_SUBMITTED, gl::PRIMITIVES_SUBMITTED];
+    assert_eq!(measured(targets, || gl::DrawArraysInstanced(gl::LINE_LOOP, 0, 7, 2)), [14, 14]);
 }
 
 /// Binds a new buffer to an indexed target.

@@ -225,6 +225,7 @@ extensions! {
     ARB_gl_spirv: GL_3_3;
     ARB_gpu_shader5: GL_3_2 [EXTENDED_GATHER, SAMPLE_SHADING];
     ARB_gpu_shader_fp64: GL_3_2;
+    ARB_post_depth_coverage: GL_3_2 [SAMPLE_SHADING] if caps.has_extras(Extras::POST_DEPTH_COVERAGE);
     ARB_program_interface_query: DESKTOP;
     ARB_separate_shader_objects: DESKTOP;
     ARB_shader_atomic_counter_ops: GL_3_2 [COMPUTE];
@@ -285,7 +286,7 @@ extensions! {
     ARB_compressed_texture_pixel_storage: DESKTOP;
     ARB_copy_image: DESKTOP;
     ARB_depth_buffer_float: DESKTOP;
-    ARB_depth_texture: COMPAT;
+    ARB_depth_texture: DESKTOP;
     ARB_get_texture_sub_image: DESKTOP;
     ARB_half_float_pixel: DESKTOP;
     ARB_sampler_objects: DESKTOP;
@@ -305,6 +306,7 @@ extensions! {
     ARB_texture_cube_map: COMPAT;
     ARB_texture_cube_map_array: GL_3_0 [CUBE_ARRAY];
     ARB_texture_filter_anisotropic: DESKTOP if caps.limits.anisotropy >= 16.0;
+    ARB_texture_filter_minmax: GL_3_3;
     ARB_texture_float: DESKTOP;
     ARB_texture_mirror_clamp_to_edge: DESKTOP [MIRROR_CLAMP_TO_EDGE];
     ARB_texture_mirrored_repeat: COMPAT;
@@ -342,6 +344,7 @@ extensions! {
     EXT_texture_cube_map_array: ES_3_2;
     EXT_texture_edge_clamp: COMPAT;
     EXT_texture_filter_anisotropic: ALL if caps.limits.anisotropy >= 2.0;
+    EXT_texture_filter_minmax: GL_3_3 | ES_3_0;
     EXT_texture_format_BGRA8888: ES | ES_1;
     EXT_texture_integer: GL_3_0;
     EXT_texture_mirror_clamp_to_edge: ES [MIRROR_CLAMP_TO_EDGE];

@@ -44,6 +44,10 @@ impl Features {
         self
     }
 
+    pub fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & !other.0[word]))
+    }
+
     /// Whether the two sets have anything in common.
     #[inline]
     pub const fn meets(&self, other: Self) -> bool {

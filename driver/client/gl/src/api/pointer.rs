@@ -7,10 +7,13 @@
 //! Where the length depends on more than a count, as an image's does, or where the pointer may be an offset in a
 //! buffer, it starts with no elements. The code that works out the extent vouches for it with `with_length`.
 //!
-//! A null or misaligned pointer is found only when it is used, so that a command's earlier errors win.
+//! A null pointer is found only when it is used, so that a command's earlier errors win. Programs pass misaligned ones,
+//! into packed structures and byte arrays, and a command then works on a copy.
 
+use std::borrow::Cow;
 use std::ffi::CStr;
 use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 
 use super::Word;
 use super::error::Error::InvalidValue;
@@ -57,16 +60,49 @@ impl<'a, T: Copy> In<'a, T> {
         In { pointer: self.pointer.cast(), length: 0, call: PhantomData }
     }
 
-    /// The first `count` elements. Unless `count` is zero, a null, misaligned or shorter array is an error.
+    /// The first `count` elements. Unless `count` is zero, a null or shorter array is an error.
     #[inline]
-    pub fn slice(self, count: usize) -> Result<&'a [T]> {
+    pub fn elements(self, count: usize) -> Result<Cow<'a, [T]>> {
+        if count == 0 {
+            return Ok(Cow::Borrowed(&[]));
+        }
+        check(self.pointer, self.length, count)?;
+        // SAFETY: the pointer is non-null, and the elements are among those vouched for.
+        Ok(unsafe {
+            match self.pointer.is_aligned() {
+                true => Cow::Borrowed(std::slice::from_raw_parts(self.pointer, count)),
+                false => Cow::Owned(aligned_copy(self.pointer, count)),
+            }
+        })
+    }
+
+    /// One of the first `count` elements, with the errors of [`elements`](Self::elements).
+    pub fn element(self, index: usize, count: usize) -> Result<T> {
+        check(self.pointer, self.length, count.max(index + 1))?;
+        // SAFETY: the element is among those vouched for.
+        Ok(unsafe { self.pointer.add(index).read_unaligned() })
+    }
+}
+
+impl<'a> In<'a, u8> {
+    /// As [`elements`](Self::elements). Bytes need no copy.
+    #[inline]
+    pub fn slice(self, count: usize) -> Result<&'a [u8]> {
         if count == 0 {
             return Ok(&[]);
         }
         check(self.pointer, self.length, count)?;
-        // SAFETY: the pointer is non-null and aligned, and the elements are among those vouched for.
+        // SAFETY: the pointer is non-null, and the bytes are among those vouched for.
         Ok(unsafe { std::slice::from_raw_parts(self.pointer, count) })
     }
+}
+
+/// # Safety
+/// There are `count` elements at `pointer`.
+#[cold]
+unsafe fn aligned_copy<T: Copy>(pointer: *const T, count: usize) -> Vec<T> {
+    // SAFETY: passed on to the caller.
+    (0..count).map(|index| unsafe { pointer.add(index).read_unaligned() }).collect()
 }
 
 /// A string that a command reads.
@@ -112,12 +148,13 @@ impl<'a> Texts<'a> {
         Self { starts, lengths }
     }
 
-    /// The first `count` strings. The errors are those of [`In::slice`].
+    /// The first `count` strings. The errors are those of [`In::elements`].
     pub fn first(self, count: usize) -> Result<impl Iterator<Item = Text<'a>>> {
-        let lengths = if self.lengths.is_null() { &[] } else { self.lengths.slice(count)? };
-        Ok(self.starts.slice(count)?.iter().enumerate().map(move |(index, &start)| {
+        let lengths = self.lengths.elements(if self.lengths.is_null() { 0 } else { count })?;
+        let starts = self.starts.elements(count)?;
+        Ok((0..count).map(move |index| {
             let length = lengths.get(index).copied().unwrap_or(-1);
-            let pointer = std::ptr::with_exposed_provenance(start);
+            let pointer = std::ptr::with_exposed_provenance(starts[index]);
             Text { start: In { pointer, length: length.max(0) as usize, call: PhantomData }, is_terminated: length < 0 }
         }))
     }
@@ -188,20 +225,55 @@ impl<'a, T: Copy> Out<'a, T> {
             unsafe { self.pointer.cast::<u8>().copy_from(values.as_ptr().cast(), size_of_val(values)) }
         }
     }
+}
 
-    /// The first `count` elements. The errors are those of [`In::slice`].
+/// An array that a command fills.
+pub enum Filled<'a, T: Copy> {
+    InPlace(&'a mut [T]),
+    /// The copy is written back when it is dropped.
+    Copied(Vec<T>, Out<'a, T>),
+}
+
+impl<T: Copy> Deref for Filled<'_, T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::InPlace(elements) => elements,
+            Self::Copied(elements, _) => elements,
+        }
+    }
+}
+
+impl<T: Copy> DerefMut for Filled<'_, T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        match self {
+            Self::InPlace(elements) => elements,
+            Self::Copied(elements, _) => elements,
+        }
+    }
+}
+
+impl<T: Copy> Drop for Filled<'_, T> {
+    fn drop(&mut self) {
+        if let Self::Copied(elements, target) = self {
+            target.write(elements);
+        }
+    }
+}
+
+impl<'a> Out<'a, u8> {
+    /// The first `count` bytes. The errors are those of [`In::elements`].
     #[inline]
-    pub fn slice(self, count: usize) -> Result<&'a mut [T]> {
+    pub fn slice(self, count: usize) -> Result<&'a mut [u8]> {
         if count == 0 {
             return Ok(&mut []);
         }
         check(self.pointer, self.length, count)?;
-        // SAFETY: the pointer is non-null and aligned, the elements are among those vouched for, and `self` is spent.
+        // SAFETY: the pointer is non-null, the bytes are among those vouched for, and `self` is spent.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.pointer, count) })
     }
-}
 
-impl Out<'_, u8> {
     /// Returns a string in GL's way: cut to fit `capacity` with its terminator, and the length without it.
     pub fn string(&self, capacity: usize, length: &Out<i32>, text: impl AsRef<[u8]>) {
         let text = text.as_ref();
@@ -216,7 +288,7 @@ impl Out<'_, u8> {
 
 #[inline]
 fn check<T>(pointer: *const T, length: usize, count: usize) -> Result {
-    require(!pointer.is_null() && pointer.is_aligned(), InvalidValue("a pointer is null or misaligned"))?;
+    require(!pointer.is_null(), InvalidValue("a pointer is null"))?;
     require(count <= isize::MAX as usize / size_of::<T>(), InvalidValue("an array is larger than memory"))?;
     require(count <= length, InvalidValue("an array is shorter than the command needs"))
 }
@@ -235,19 +307,28 @@ pub fn length(count: Word, factor: usize) -> usize {
 /// # Safety
 /// As for [`In::new`], with `count` times `factor` elements.
 #[inline]
-pub unsafe fn slice<T: Copy>(argument: &Word, count: Word, factor: usize) -> Result<&[T]> {
+pub unsafe fn slice<T: Copy>(argument: &Word, count: Word, factor: usize) -> Result<Cow<'_, [T]>> {
     let length = checked_length(count, factor)?;
     // SAFETY: passed on to the caller.
-    unsafe { In::new(argument, length) }.slice(length)
+    unsafe { In::new(argument, length) }.elements(length)
 }
 
 /// # Safety
 /// As for [`Out::new`], with `count` times `factor` elements.
-#[allow(clippy::mut_from_ref, reason = "the slice is what the argument points at, and only its lifetime is borrowed")]
-pub unsafe fn slice_mut<T: Copy>(argument: &Word, count: Word, factor: usize) -> Result<&mut [T]> {
+pub unsafe fn slice_mut<T: Copy>(argument: &Word, count: Word, factor: usize) -> Result<Filled<'_, T>> {
     let length = checked_length(count, factor)?;
-    // SAFETY: passed on to the caller.
-    unsafe { Out::new(argument, length) }.slice(length)
+    if length == 0 {
+        return Ok(Filled::InPlace(&mut []));
+    }
+    // SAFETY: passed on to the caller. The pointer is checked before it is used, and nothing else has it.
+    unsafe {
+        let target = Out::<T>::new(argument, length);
+        check(target.pointer, length, length)?;
+        Ok(match target.pointer.is_aligned() {
+            true => Filled::InPlace(std::slice::from_raw_parts_mut(target.pointer, length)),
+            false => Filled::Copied(aligned_copy(target.pointer, length), target),
+        })
+    }
 }
 
 /// Bytes of a client array or of client indices. A null address has none.
@@ -273,11 +354,11 @@ mod tests {
         let argument = word(values.as_ptr());
         // SAFETY: the array has more than two elements.
         let array = unsafe { In::<u32>::new(&argument, 2) };
-        assert_eq!(array.slice(2).ok(), Some(&values[..2]));
-        assert!(array.slice(3).is_err());
+        assert_eq!(array.elements(2).ok().as_deref(), Some(&values[..2]));
+        assert!(array.elements(3).is_err() && array.element(2, 2).is_err());
         assert!(array.bytes().slice(1).is_err());
         // SAFETY: it has four.
-        assert_eq!(unsafe { array.with_length(4) }.slice(4).ok(), Some(&values[..]));
+        assert_eq!(unsafe { array.with_length(4) }.elements(4).ok().as_deref(), Some(&values[..]));
     }
 
     #[test]
@@ -288,7 +369,6 @@ mod tests {
         let array = unsafe { Out::<u32>::new(&argument, 2) };
         array.write(&[1, 2, 3]);
         array.set_at(3, 4);
-        assert!(array.slice(3).is_err());
         assert_eq!(values, [1, 2, 0, 0]);
     }
 
@@ -303,14 +383,21 @@ mod tests {
     }
 
     #[test]
-    fn null_and_misaligned_pointers_fail_only_as_slices() {
+    fn a_null_pointer_fails_only_when_it_is_used() {
+        // SAFETY: it is null.
+        let null = unsafe { In::<u32>::new(&0, 1) };
+        assert!(null.elements(0).is_ok() && null.elements(1).is_err());
+    }
+
+    #[test]
+    fn a_misaligned_array_is_written_and_read() {
         let mut values = [0_u32; 2];
         let odd = word(values.as_mut_ptr()) + 1;
-        // SAFETY: one pointer is null, and the array has four bytes after the other.
-        let (null, misaligned) = unsafe { (In::<u32>::new(&0, 1), Out::<u32>::new(&odd, 1)) };
-        assert!(null.slice(0).is_ok() && null.slice(1).is_err());
-        misaligned.set(u32::MAX);
-        assert!(misaligned.slice(1).is_err());
+        // SAFETY: the array has four bytes after the pointer.
+        unsafe {
+            slice_mut::<u32>(&odd, 1, 1).into_iter().for_each(|mut array| array[0] = u32::MAX);
+            assert_eq!(slice::<u32>(&odd, 1, 1).ok().as_deref(), Some(&[u32::MAX][..]));
+        }
         assert_eq!(values.map(u32::to_ne_bytes), [[0, 255, 255, 255], [255, 0, 0, 0]]);
     }
 

@@ -63,7 +63,7 @@ pub fn target_texture(ctx: &mut Context, target: TextureTarget, image: usize) ->
 #[doc(alias = "glEGLImageTargetTextureStorageEXT")]
 pub fn storage_of(ctx: &mut Context, texture: Object<Texture>, image: usize, attributes: In<i32>) -> Result {
     let target = texture.borrow().target;
-    let is_empty = attributes.is_null() || attributes.slice(1)? == [gl::NONE as i32];
+    let is_empty = attributes.is_null() || attributes.element(0, 1)? == gl::NONE as i32;
     require(is_empty, InvalidValue("there are no attributes to give"))?;
     let image = find(ctx, image, Some(target))?;
     require(is_flat(target), InvalidOperation("an EGL image is a 2D texture"))?;

@@ -123,7 +123,7 @@ pub fn set_viewports(state: &mut GlState, first: usize, values: &[f32]) -> Resul
 
 #[doc(alias = "glViewportArrayv")]
 pub fn set_viewport_array(state: &mut GlState, first: usize, length: usize, values: In<f32>) -> Result {
-    indices(state, first, length).and_then(|_| set_viewports(state, first, values.slice(4 * length)?))
+    indices(state, first, length).and_then(|_| set_viewports(state, first, &values.elements(4 * length)?))
 }
 
 #[doc(alias = "glScissorIndexed{,v}")]
@@ -138,7 +138,7 @@ pub fn set_scissors(state: &mut GlState, first: usize, values: &[i32]) -> Result
 
 #[doc(alias = "glScissorArrayv")]
 pub fn set_scissor_array(state: &mut GlState, first: usize, length: usize, values: In<i32>) -> Result {
-    indices(state, first, length).and_then(|_| set_scissors(state, first, values.slice(4 * length)?))
+    indices(state, first, length).and_then(|_| set_scissors(state, first, &values.elements(4 * length)?))
 }
 
 fn set_depth_ranges<T: Copy + Into<f64>>(state: &mut GlState, first: usize, values: &[T]) -> Result {
@@ -162,10 +162,10 @@ pub fn set_indexed_float_depth_range(state: &mut GlState, index: usize, range: &
 
 #[doc(alias = "glDepthRangeArrayfvOES")]
 pub fn set_float_depth_range_array(state: &mut GlState, first: usize, length: usize, values: In<f32>) -> Result {
-    indices(state, first, length).and_then(|_| set_depth_ranges(state, first, values.slice(2 * length)?))
+    indices(state, first, length).and_then(|_| set_depth_ranges(state, first, &values.elements(2 * length)?))
 }
 
 #[doc(alias = "glDepthRangeArrayv")]
 pub fn set_depth_range_array(state: &mut GlState, first: usize, length: usize, values: In<f64>) -> Result {
-    indices(state, first, length).and_then(|_| set_depth_ranges(state, first, values.slice(2 * length)?))
+    indices(state, first, length).and_then(|_| set_depth_ranges(state, first, &values.elements(2 * length)?))
 }

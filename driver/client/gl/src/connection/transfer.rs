@@ -1,9 +1,10 @@
 //! Transfer buffers: imported memory that a large map hands out, and that the device then copies from by itself.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use mgpipe_core::capabilities::Features as Ability;
-use mgpipe_core::resource::{BufferRange, WriteMode};
+use mgpipe_core::resource::BufferRange;
 use mgpipe_core::{Handle, calls, kind};
 use mgpipe_pipe::SharedBlock;
 
@@ -11,14 +12,16 @@ use super::{Connection, Device, Fence, Owned};
 
 /// Below this, the server's own copy costs less than a command and its barriers.
 const SMALLEST: usize = 256 << 10;
-/// Three frames of a program that streams 8 MiB in each.
-const TOTAL_BYTES: usize = 24 << 20;
-/// A frame of 4K video. The pool has room for three of any size up to this.
+/// A video player's three frames, which recovery keeps here, and those in flight.
+const FRAMES: usize = 8;
+/// The pool has room for those frames of a program that streams 8 MiB in each, or for as many of its largest buffer.
+const TOTAL_BYTES: usize = FRAMES * (8 << 20);
+/// A frame of 4K video.
 const LARGEST: usize = 32 << 20;
 
 pub struct TransferBuffer {
     buffer: Owned<kind::Buffer>,
-    pub block: SharedBlock,
+    pub block: Arc<SharedBlock>,
 }
 
 /// A connection's transfer buffers that no map has, each with the fence after its last copy. The oldest is first.
@@ -40,16 +43,19 @@ pub fn take(connection: &mut Connection, device: &Device, length: usize) -> Opti
         return None;
     }
     let TransferPool { idle, bytes, .. } = &mut connection.transfer_buffers;
-    let fitting = idle.iter().position(|(_, transfer)| transfer.size() == size);
-    if let Some(position) = fitting.filter(|&position| device.has_passed(idle[position].0)) {
+    let is_free = |(fence, transfer): &mut (Fence, TransferBuffer)| {
+        transfer.size() == size && Arc::get_mut(&mut transfer.block).is_some() && device.has_passed(*fence)
+    };
+    // The latest to have been used is the likeliest to be in the cache.
+    if let Some(position) = idle.iter_mut().rposition(is_free) {
         return idle.remove(position).map(|(_, transfer)| transfer);
     }
-    while *bytes + size > TOTAL_BYTES.max(3 * size) {
+    while *bytes + size > TOTAL_BYTES.max(FRAMES * size) {
         *bytes -= idle.pop_front_if(|(fence, _)| device.has_passed(*fence))?.1.size();
     }
     let (buffer, block) = connection.share_buffer(device, size)?;
     connection.transfer_buffers.bytes += size;
-    Some(TransferBuffer { buffer, block })
+    Some(TransferBuffer { buffer, block: Arc::new(block) })
 }
 
 impl TransferBuffer {
@@ -59,10 +65,8 @@ impl TransferBuffer {
 
     /// Replaces all of a buffer of `length` bytes.
     pub fn copy_to(&self, connection: &mut Connection, target: Handle<kind::Buffer>, length: usize) {
-        let discard = calls::WriteBuffer { buffer: target, mode: WriteMode::Discard, ..Default::default() };
-        connection.pipe.write_buffer(&discard, [][..].into());
         let source = BufferRange { buffer: self.buffer.handle(), offset: 0, size: length as u32 };
-        connection.pipe.copy_buffer(&calls::CopyBuffer { source, target, target_offset: 0 });
+        connection.pipe.write_from_import(&calls::CopyBuffer { source, target, target_offset: 0 }, &self.block);
     }
 
     pub fn give_back(self, connection: &mut Connection) {

@@ -21,6 +21,17 @@ pub fn submit(ctx: &mut Context) -> Fence {
     ctx.connection.flush()
 }
 
+/// Call this after a read that has waited for the device. Programs take one as proof that the device's earlier writes
+/// show in their persistent maps. It may let go of the lock.
+pub fn update_maps(ctx: &mut Context) -> Result {
+    if !persistent::is_any_behind(ctx) {
+        return Ok(());
+    }
+    let fence = submit(ctx);
+    ctx.wait(|device| device.wait_for(fence, WaitReason::RoundTrip, None));
+    persistent::receive_all(ctx)
+}
+
 /// As [`submit`], for a flush that other processes may rely on. It may let go of the lock.
 pub fn publish(ctx: &mut Context) -> Fence {
     let fence = submit(ctx);

@@ -161,7 +161,7 @@ pub unsafe fn run_now(ctx: &mut Context, index: usize, words: &[Word]) -> Word {
     // SAFETY: passed on to the caller.
     let result = answer(ctx, index, |ctx| unsafe {
         let device = &ctx.state.device;
-        if device.inbox.is_lost() || device.flushes.are_pending() {
+        if device.inbox.is_lost() || device.flushes.are_pending() || ctx.state.is_too_wide() {
             run_with_care(ctx, index, words)
         } else {
             run_locked(ctx, index, words)
@@ -187,6 +187,9 @@ pub unsafe fn run_deferred<'a>(ctx: &mut Context, calls: impl Iterator<Item = (u
             ctx.unlock();
         });
     }
+    if ctx.state.is_too_wide() {
+        ctx.state.narrow();
+    }
     ctx.lock();
     for (index, words) in calls {
         ctx.count_deferred_call();
@@ -209,6 +212,9 @@ fn answer(ctx: &mut Context, index: usize, command: impl FnOnce(&mut Context) ->
 #[cold]
 unsafe fn run_with_care(ctx: &mut Context, index: usize, words: &[Word]) -> Result<Word> {
     ctx.state.device.wait_for_deferred_flushes();
+    if ctx.state.is_too_wide() {
+        ctx.state.narrow();
+    }
     // SAFETY: passed on to the caller.
     unsafe {
         if ctx.state.device.inbox.is_lost() { lost::run(ctx, index, words) } else { run_locked(ctx, index, words) }

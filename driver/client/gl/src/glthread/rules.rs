@@ -1,5 +1,7 @@
 //! Which calls can run later without the program being able to tell.
 
+use std::borrow::Cow;
+
 use super::batch::{Call, Copied};
 use super::shadow::Shadow;
 use crate::api::Word;
@@ -272,7 +274,7 @@ impl Deferral {
             }
             Self::DeleteArrays => {
                 // SAFETY: passed on to the caller.
-                unsafe { names(words, 0) }.into_iter().flatten().for_each(|&name| shadow.doubt_array(name))
+                unsafe { names(words, 0) }.unwrap_or_default().iter().for_each(|&name| shadow.doubt_array(name))
             }
             _ => {}
         }
@@ -314,7 +316,7 @@ fn copied(data: Data, words: &[Word]) -> Option<Copied> {
 
 /// # Safety
 /// The argument after `count` points at that many names.
-unsafe fn names(words: &[Word], count: u8) -> Option<&[u32]> {
+unsafe fn names(words: &[Word], count: u8) -> Option<Cow<'_, [u32]>> {
     // SAFETY: passed on to the caller.
     unsafe { slice(&words[usize::from(count) + 1], words[usize::from(count)], 1) }.ok()
 }

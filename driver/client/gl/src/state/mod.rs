@@ -30,7 +30,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mgpipe_core::capabilities::Limits;
+use mgpipe_core::capabilities::{Capabilities, Limits};
 
 use crate::api::gate;
 use crate::connection::Device;
@@ -88,6 +88,10 @@ pub struct Shared {
 /// All that GL's specification keeps for a context, and what is derived from it. It cannot reach the pipe.
 pub struct GlState {
     pub device: Arc<Device>,
+    /// The device's, less what a server that the connection has since had lacks.
+    pub capabilities: Capabilities,
+    /// How often they have been narrowed.
+    pub narrowings: u32,
     pub features: Features,
     pub api: Api,
     pub version: Version,
@@ -139,6 +143,8 @@ impl GlState {
         debug.output = request.debug;
         Self {
             device: Arc::clone(device),
+            capabilities: device.capabilities.clone(),
+            narrowings: 0,
             features,
             api,
             version,
@@ -183,15 +189,31 @@ impl GlState {
         self.features.meets(any)
     }
 
+    /// Whether the connection has gone to a server that can do less.
+    #[inline]
+    pub fn is_too_wide(&self) -> bool {
+        self.narrowings != self.device.inbox.narrowings()
+    }
+
+    /// Does without what that server lacks, as on any device that lacked it.
+    #[cold]
+    pub fn narrow(&mut self) {
+        self.narrowings = self.device.inbox.narrowings();
+        if let Some(capabilities) = self.device.inbox.narrowed() {
+            self.programs.do_without(&capabilities);
+            (self.capabilities, self.dirty) = (capabilities, Dirty::all());
+        }
+    }
+
     /// Whether the device has all of these abilities.
     #[inline]
     pub fn can(&self, all: Ability) -> bool {
-        self.device.capabilities.has(all)
+        self.capabilities.has(all)
     }
 
     #[inline]
     pub fn limits(&self) -> &Limits {
-        &self.device.capabilities.limits
+        &self.capabilities.limits
     }
 
     /// Converts a `GLenum` to a `gl_enum!` type.

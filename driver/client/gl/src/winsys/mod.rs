@@ -10,6 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::api::extensions;
 use crate::commands::compat::stack;
 use crate::commands::{self, viewport};
 use crate::connection::{ContextLock, Device, Fence};
@@ -84,7 +85,13 @@ impl GlContext {
             let name = if api == Api::Es { "OpenGL ES" } else { "OpenGL" };
             (versions::with_capabilities(other, api) < version).then(|| format!("{name} {}.{}", version.0, version.1))
         });
-        let _promise = device.inbox.promise(mgpipe_pipe::Promise { hears_of_resets: request.lose_on_reset, lack });
+        let listed = versions::features(device, api, version);
+        let lost_extensions = Box::new(move |other: &_| {
+            let kept = extensions::features_with(other, &[], api, version);
+            listed.without(kept).extension_names().collect()
+        });
+        let promise = mgpipe_pipe::Promise { hears_of_resets: request.lose_on_reset, lack, lost_extensions };
+        let _promise = device.inbox.promise(promise);
         let is_current = AtomicBool::new(false);
         Ok(Arc::new(Self { threaded, shared, device: Arc::clone(device), is_current, _promise }))
     }

@@ -82,7 +82,10 @@ fn interface(editor: &mut Editor, stage: Stage, leaf: &Leaf) -> Home {
     let ty = editor.array(leaf.element_type, leaf.count);
     let ty = editor.array(ty, leaf.vertices);
     editor.variable(leaf.id, class, ty);
-    relax(editor, leaf);
+    // An array may be copied whole, and no other has less than full precision.
+    if leaf.count.is_none() && leaf.vertices.is_none() {
+        relax(editor, leaf);
+    }
     if class == StorageClass::Private {
         return Home::own(leaf, class);
     }

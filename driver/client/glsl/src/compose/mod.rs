@@ -32,7 +32,7 @@ pub(crate) use self::key::Sensitivity;
 pub use self::key::{AlphaTest, Key, Points};
 pub use self::provoking::Provoking;
 use self::resources::Resources;
-pub use self::sampling::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap, border_origin};
+pub use self::sampling::{DeviceSampler, Emulation, Filtering, Mipmaps, Reduction, Wrap, border_origin};
 pub use self::split::{Record, Recording, Replaying, Split, Variation};
 use crate::front::declaration::{Interpolation, Storage};
 use crate::lower::Lowered;

@@ -75,6 +75,7 @@ pub static EXTENSIONS: &[Extension] = &[
     desktop("GL_ARB_fragment_layer_viewport", 110, &[FragmentLayer, FragmentViewport]),
     desktop("GL_ARB_gpu_shader5", 110, GPU_SHADER_5),
     desktop("GL_ARB_gpu_shader_fp64", 140, &[Doubles, RankedOverloads]),
+    desktop("GL_ARB_post_depth_coverage", 130, &[Layouts, PostDepthCoverage]),
     desktop("GL_ARB_sample_shading", 110, &[SampleVariables]),
     desktop("GL_ARB_separate_shader_objects", 110, &[InOut, Layouts, VaryingLocations]),
     desktop("GL_ARB_shader_atomic_counter_ops", 140, &[CounterOperationsArb]),

@@ -153,6 +153,7 @@ features! {
     MaxSamples: 450, 320;
     SampleMaskIn: 400, 320;
     SampleVariables: 400, 320;
+    PostDepthCoverage: 0, 0;
     StencilExport: 0, 0;
     TessellationPointSize: 150, 0;
     VertexLayer: 0, 0;

@@ -5,6 +5,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use mgpipe_core::Bulk;
 use mgpipe_core::calls::{Call, ImportBuffer, MirrorBuffer, Sink};
 use mgpipe_core::record::TailOf;
 use mgpipe_transport::client::Sender;
@@ -12,7 +13,7 @@ use mgpipe_transport::os::Os;
 use mgpipe_transport::plane::blobs;
 
 use super::{Blobs, ClientEnd, Waiting};
-use crate::{Device, Link, Pipe, Priority, Segment, SharedBlock, StagedBlock};
+use crate::{Device, Link, Pipe, Priority, Segment, SharedBlock, StagedBlock, StagedRecords};
 
 pub struct Encoder {
     sender: Sender<ClientEnd>,
@@ -64,7 +65,17 @@ impl Sink for Encoder {
     }
 }
 
+impl StagedRecords for Encoder {
+    fn send_records(&mut self, records: Bulk<'_>, count: u64) {
+        self.sender.send_records(records, count);
+    }
+}
+
 impl Pipe for Encoder {
+    fn staged_records(&mut self) -> Option<&mut dyn StagedRecords> {
+        if self.sender.sends_staged_records { Some(self) } else { None }
+    }
+
     fn stage(&mut self, length: usize) -> Option<StagedBlock> {
         self.sender.stage(length)
     }

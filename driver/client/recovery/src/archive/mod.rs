@@ -7,14 +7,15 @@ mod restore;
 
 use std::collections::BTreeMap;
 use std::io;
+use std::mem::offset_of;
 use std::sync::Arc;
 
 use mgpipe_core::calls::*;
-use mgpipe_core::record::TailOf;
+use mgpipe_core::record::{Header, Payload, TailOf};
 use mgpipe_core::resource::*;
 use mgpipe_core::state::*;
-use mgpipe_core::{Bulk, Handle, kind};
-use mgpipe_transport::plane::own_bytes;
+use mgpipe_core::{Bulk, Handle, kind, limits};
+use mgpipe_transport::plane::{Aligned, own_bytes};
 
 use crate::batch::{self, Batch, Place, Saved};
 use crate::store::{Life, Piece, Store};
@@ -89,6 +90,7 @@ pub struct Archive {
     bound: Bindings,
     /// The tail of the call at hand, if that is apart from its record.
     tail: Option<Arc<Piece>>,
+    copy: Aligned,
     /// The memory that pages have taken since it was last added up.
     grown: usize,
     has_failed_read: bool,
@@ -99,8 +101,12 @@ pub struct Archive {
 /// Stores `values` in `slots` from `first` on. Any before them that were never set hold `blank`.
 #[inline]
 pub fn set_slots<T: Copy>(slots: &mut Vec<T>, first: u32, values: &[T], blank: T) {
-    let range = first as usize..first as usize + values.len();
+    let range = first as usize..(first as usize).saturating_add(values.len());
     if slots.len() < range.end {
+        // Only a server that has written over the journal names so many.
+        if range.end > limits::CONSTANT_BYTES as usize {
+            return;
+        }
         slots.resize(range.end, blank);
     }
     match values {
@@ -125,6 +131,7 @@ impl Archive {
             current: Handle::NULL,
             bound: Bindings::default(),
             tail: None,
+            copy: Aligned::default(),
             grown: 0,
             has_failed_read: false,
             failure: None,
@@ -135,12 +142,18 @@ impl Archive {
     pub fn absorb(&mut self, batch: &Batch) {
         let outcome = batch.preludes.iter().try_for_each(|prelude| prelude.deliver(self));
         self.note(outcome);
-        let outcome = batch.each(|record, tail| {
+        let mut copy = std::mem::take(&mut self.copy);
+        let outcome = batch.each(&mut copy, |record, tail| {
+            // Draws are half of all records, and leave nothing here.
+            if record[offset_of!(Header, opcode)..].starts_with(&Draw::INFO.opcode.to_le_bytes()) {
+                return Ok(());
+            }
             if tail.is_some() {
                 self.tail = tail.cloned();
             }
             batch::decode(record, &[], self)
         });
+        self.copy = copy;
         self.note(outcome);
         batch.ending.saved.iter().for_each(|saved| self.put_saved(saved));
         if self.grown > OWN_BYTES {

@@ -147,6 +147,7 @@ impl Screen for Sender {
             self.heed();
         }
         self.maps.note_flush();
+        self.connection.store.note_flush();
         self.checkpoint_if_due(true);
     }
 
@@ -181,7 +182,7 @@ impl Screen for Sender {
             }
             lock(&self.connection.blobs.mirrors).remove(&call.buffer);
             self.tracker.destroy_buffer(call);
-            self.gatherer.push(call, &[]);
+            self.note(call);
             self.line.destroy_buffer(call);
             self.publish_if_full();
         }
@@ -193,7 +194,7 @@ impl Screen for Sender {
 
     fn store_mirror(&mut self, call: &StoreMirror) {
         if !self.maps.store(&call.range) && !self.connection.is_over() {
-            self.gatherer.push(call, &[]);
+            self.note(call);
             self.line.store_mirror(call);
             self.publish_if_full();
         }
@@ -220,7 +221,7 @@ impl Screen for Sender {
     fn present(&mut self, call: &Present) {
         if !self.connection.is_over() {
             self.tracker.present(call);
-            self.gatherer.push(call, &[]);
+            self.note(call);
             self.line.present(call);
         }
     }
@@ -228,7 +229,7 @@ impl Screen for Sender {
     fn destroy_surface(&mut self, call: &DestroySurface) {
         if !self.connection.is_inherited() {
             lock(&self.connection.blobs.surfaces).remove(&call.surface);
-            self.gatherer.push(call, &[]);
+            self.note(call);
             self.line.destroy_surface(call);
         }
     }

@@ -106,16 +106,16 @@ impl Maps {
 impl Sender {
     pub(super) fn import_map(&mut self, call @ &ImportBuffer { buffer, size }: &ImportBuffer) -> Option<SharedBlock> {
         let is_possible = self.line.features.contains(Features::IMPORTED_BUFFERS);
-        let block = (is_possible && !self.maps.shuns_imports).then(|| self.line.pipe.share(call))??;
+        let block = (is_possible && !self.maps.shuns_imports).then(|| self.line().pipe.share(call))??;
         let plain = CreateBuffer { buffer, size, usage: BufferUsage::Stream, ..Default::default() };
         self.tracker.create_buffer(&plain);
-        self.gatherer.push(&plain, &[]);
+        self.note(&plain);
         Some(self.add_map(Map::new(buffer, size, block.clone()), Way::Imported, block))
     }
 
     pub(super) fn mirror_map(&mut self, call: &MirrorBuffer, size: u32) -> Option<SharedBlock> {
         let is_possible = self.line.features.contains(Features::MIRRORED_BUFFERS);
-        let block = is_possible.then(|| self.line.pipe.mirror(call, size))??;
+        let block = is_possible.then(|| self.line().pipe.mirror(call, size))??;
         Some(self.add_map(Map::new(call.buffer, size, block.clone()), Way::Mirrored, block))
     }
 
@@ -125,6 +125,32 @@ impl Sender {
         // A prelude comes before all of its batch's records.
         self.publish(Ending::default());
         block
+    }
+
+    /// The journal keeps the bytes where they are, as an upload's, so no checkpoint has to read what the device copies.
+    pub(super) fn write_from_map(&mut self, copy: &CopyBuffer, source: &Arc<SharedBlock>) {
+        let Some(bytes) = source.bulk().get(bytes_of(&copy.source)).filter(|_| !self.connection.is_over()) else {
+            return;
+        };
+        let is_imported = self.maps.entries.get(&copy.source.buffer).is_some_and(|entry| entry.way == Way::Imported);
+        let mut mode = WriteMode::Discard;
+        let writes = texels::pieces(BufferRange { offset: 0, ..copy.source }).map(|piece| {
+            let (offset, mode) = (piece.offset, std::mem::replace(&mut mode, WriteMode::Ordered));
+            let call = WriteBuffer { buffer: copy.target, offset, mode, ..Default::default() };
+            (call, bytes.get(bytes_of(&piece)).unwrap_or(bytes))
+        });
+        if !is_imported {
+            return writes.for_each(|(call, bytes)| self.write_buffer(&call, bytes));
+        }
+        self.line().pipe.write_from_import(copy, source);
+        for (call, bytes) in writes {
+            let life = self.tracker.write_buffer(&call, bytes);
+            // SAFETY: the block keeps its bytes mapped.
+            let piece = unsafe { self.connection.store.borrow(Arc::clone(source), bytes, life) };
+            self.gatherer.note(&call, Some(piece), &mut self.line);
+        }
+        self.heed_any_news();
+        self.publish_if_full();
     }
 
     pub(super) fn load_map(&mut self, call: &LoadMirror) {
@@ -142,7 +168,7 @@ impl Sender {
             None => ranges.push(range),
         }
         if *way == Way::Mirrored {
-            self.line.pipe.load_mirror(call);
+            self.line().pipe.load_mirror(call);
         }
     }
 

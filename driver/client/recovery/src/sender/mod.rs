@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use mgpipe_core::Bulk;
-use mgpipe_core::calls::{Call, ImportBuffer, MirrorBuffer};
+use mgpipe_core::calls::{Call, CopyBuffer, ImportBuffer, MirrorBuffer};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::limits::BLOB_ALIGNMENT;
 use mgpipe_core::record::{Bytes, Tail, TailOf};
@@ -18,8 +18,9 @@ use mgpipe_pipe::{Pipe, Priority, Segment, SharedBlock, StagedBlock};
 use mgpipe_transport::lock;
 use mgpipe_transport::plane::own_bytes;
 
-use crate::batch::{Batch, Ending, Gatherer, Question};
+use crate::batch::{Batch, Ending, Question};
 use crate::connection::Connection;
+use crate::gatherer::Gatherer;
 use crate::journal::Position;
 use crate::line::{Line, Loan, Replay};
 use crate::store::Life;
@@ -64,7 +65,7 @@ impl Sender {
     pub fn new(connection: Arc<Connection>, line: Line, keeper: JoinHandle<()>, age: Duration) -> Self {
         let position = Position { batch: 0, bytes: 0, time: Instant::now() };
         Self {
-            gatherer: Gatherer::new(),
+            gatherer: Gatherer::new(Arc::clone(&connection.store)),
             tracker: Tracker::new(),
             cuts: Cuts::new(position, age),
             maps: Maps::default(),
@@ -94,18 +95,33 @@ impl Sender {
     /// Gathers a call, and passes it on.
     #[inline(always)]
     fn keep<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
-        if self.gatherer.push_usual(call, own_bytes(C::Tail::bytes(tail))) {
-            call.deliver(tail, &mut *self.line.pipe);
-        } else {
+        let deliver = |line: &mut Line| call.deliver(tail, &mut *line.pipe);
+        let bytes = own_bytes(C::Tail::bytes(tail));
+        if self.connection.is_inherited() || !self.gatherer.send_usual(call, bytes, &mut self.line, deliver) {
             self.keep_any(call, tail);
         }
     }
 
     #[inline(never)]
     fn keep_any<C: Call>(&mut self, call: &C, tail: TailOf<'_, C>) {
-        self.gatherer.push(call, own_bytes(C::Tail::bytes(tail)));
-        call.deliver(tail, &mut *self.line.pipe);
-        self.publish_if_full();
+        if !self.connection.is_inherited() {
+            let deliver = |line: &mut Line| call.deliver(tail, &mut *line.pipe);
+            self.gatherer.send(call, own_bytes(C::Tail::bytes(tail)), &mut self.line, deliver);
+            self.publish_if_full();
+        }
+    }
+
+    /// Gathers a call that the caller passes on in its own way.
+    fn note<C: Call<Tail = ()>>(&mut self, call: &C) {
+        if !self.connection.is_inherited() {
+            self.gatherer.note(call, None, &mut self.line);
+        }
+    }
+
+    /// The line, once it has had all that is gathered.
+    fn line(&mut self) -> &mut Line {
+        self.gatherer.hand_over(&mut self.line);
+        &mut self.line
     }
 
     /// Sends a call to the present server alone, after any descriptor that it takes.
@@ -132,7 +148,7 @@ impl Sender {
         if self.connection.is_over() {
             return;
         }
-        let (store, mut copy) = (&self.connection.store, None);
+        let mut copy = None;
         let loan = self.held.iter().find(|loan| loan.holds(bytes)).cloned().or_else(|| {
             let (mut block, loan) = self.line.lend(bytes.len())?;
             bytes.copy_to(block.bytes_mut());
@@ -140,19 +156,20 @@ impl Sender {
             Some(Arc::new(loan))
         });
         let bytes = copy.as_ref().map_or(bytes, StagedBlock::bulk);
-        call.deliver(bytes, &mut *self.line.pipe);
+        call.deliver(bytes, &mut *self.line().pipe);
+        let store = &self.connection.store;
         let piece = match loan {
             // SAFETY: the bytes lie in the loan, whose line is kept until that is dropped.
             Some(loan) => unsafe { store.borrow(loan, bytes, life) },
             None => store.keep(bytes.to_vec(), life),
         };
-        self.gatherer.push_apart(call, piece);
+        self.gatherer.note(call, Some(piece), &mut self.line);
         self.publish_if_full();
     }
 
     /// Sends a call whose answer the program waits for, and that any server can give.
     fn ask<C: Call<Tail = ()>>(&mut self, call: &C, slot: u32) {
-        self.gatherer.push(call, &[]);
+        self.note(call);
         if self.publish_question(slot, true).is_some_and(|was_sent| !was_sent) {
             call.deliver((), &mut *self.line.pipe);
         }
@@ -190,7 +207,7 @@ impl Sender {
             self.asked = number;
         }
         let preludes = loads.iter().map(|load| load.prelude.clone()).collect();
-        let batch = Arc::new(self.gatherer.finish(&connection.store, number, preludes, ending));
+        let batch = Arc::new(self.gatherer.finish(&mut self.line, number, preludes, ending));
         let bytes = self.position.bytes + batch.bytes() as u64;
         self.position = Position { batch: batch.number, bytes, time: Instant::now() };
         let successor = {
@@ -212,6 +229,8 @@ impl Sender {
 
     #[cold]
     fn adopt(&mut self, line: Line, batch: &Batch) {
+        // Its chunk may be the old line's.
+        self.gatherer.abandon(false);
         self.retired.push(std::mem::replace(&mut self.line, line));
         self.line.pipe.set_priority(self.priority);
         self.connection.home.copy_loads();
@@ -248,6 +267,10 @@ impl Pipe for Sender {
         (!self.connection.is_over()).then(|| self.import_map(call))?
     }
 
+    fn write_from_import(&mut self, call: &CopyBuffer, source: &Arc<SharedBlock>) {
+        self.write_from_map(call, source);
+    }
+
     fn watches_imports(&self) -> bool {
         true
     }
@@ -269,8 +292,8 @@ impl Pipe for Sender {
             return None;
         }
         let blob = Arc::<dyn Segment>::from(os.create_blob((size as usize).next_multiple_of(BLOB_ALIGNMENT)).ok()?);
-        self.line.attach_mirror(call.buffer, &blob).then(|| {
-            lock(&blobs.mirrors).insert(call.buffer, Arc::clone(&blob));
+        self.line().attach_mirror(call.buffer, &blob).then(|| {
+            lock(&self.connection.blobs.mirrors).insert(call.buffer, Arc::clone(&blob));
             // SAFETY: a segment's memory lasts as long as it does.
             unsafe { SharedBlock::new(blob.memory(), Arc::new(blob)) }
         })
@@ -291,16 +314,16 @@ impl Pipe for Sender {
     }
 
     fn end_frame(&mut self) {
-        self.line.pipe.end_frame();
+        self.line().pipe.end_frame();
     }
 
     fn leave_thread(&mut self) {
-        self.line.pipe.leave_thread();
+        self.line().pipe.leave_thread();
     }
 
     fn set_priority(&mut self, wanted: Priority) -> Priority {
         self.priority = wanted;
-        self.line.pipe.set_priority(wanted)
+        self.line().pipe.set_priority(wanted)
     }
 }
 

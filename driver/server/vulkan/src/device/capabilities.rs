@@ -216,8 +216,25 @@ impl Device {
             anisotropy: if core.sampler_anisotropy == vk::TRUE { limits.max_sampler_anisotropy } else { 1.0 },
             lod_bias: limits.max_sampler_lod_bias,
             sharing: self.has.sharing,
-            extras: if self.has.slice_images { Extras::all() } else { Extras::SHADOW_LOD },
+            extras: self.extras(),
+            image_samples: self.image_samples(),
         }
+    }
+
+    fn extras(&self) -> Extras {
+        let mut extras = Extras::SHADOW_LOD;
+        extras.set(Extras::SLICE_IMAGES, self.has.slice_images);
+        extras.set(Extras::POST_DEPTH_COVERAGE, self.has.post_depth_coverage);
+        extras
+    }
+
+    /// GL has one limit, so it stops short of the first count that attachments may have and images may not.
+    pub fn image_samples(&self) -> u32 {
+        let limits = self.limits();
+        let stored = limits.storage_image_sample_counts.as_raw() * self.has.core.shader_storage_image_multisample;
+        let drawn = limits.framebuffer_color_sample_counts.as_raw();
+        let counts = [2, 4, 8, 16].into_iter().filter(|count| drawn & count != 0);
+        counts.take_while(|count| stored & count != 0).last().unwrap_or(0)
     }
 
     fn is_hidden(&self, format: Format, disabled: &Disabled) -> bool {

@@ -37,6 +37,7 @@ pub(crate) struct Optional {
     pub non_seamless_cube: bool,
     pub slice_images: bool,
     pub stencil_export: bool,
+    pub post_depth_coverage: bool,
     pub vertex_layer: bool,
     pub provoking_last: bool,
     /// Pipelines in one render pass may differ in their provoking vertex.
@@ -114,6 +115,7 @@ impl<'a> Request<'a> {
             format_list: self.extension(khr::image_format_list::NAME),
             mirror_clamp: self.extension(khr::sampler_mirror_clamp_to_edge::NAME),
             stencil_export: self.extension(ext::shader_stencil_export::NAME),
+            post_depth_coverage: self.extension(ext::post_depth_coverage::NAME),
             vertex_layer: self.extension(ext::shader_viewport_index_layer::NAME),
             ..Optional::default()
         };

@@ -42,8 +42,8 @@ impl Description {
     pub fn of(device: &Device, shape: &TextureShape) -> Result<Self> {
         let mut usage = device.image_usage(shape.format);
         if shape.usage.contains(TextureUsage::STORAGE) {
-            if shape.samples > 1 && device.has.core.shader_storage_image_multisample == vk::FALSE {
-                return Err(Failure::unsupported("shader stores to a multisample texture"));
+            if u32::from(shape.samples) > device.image_samples().max(1) {
+                return Err(Failure::unsupported("shader stores to a texture of so many samples"));
             }
             usage |= vk::ImageUsageFlags::STORAGE;
         }

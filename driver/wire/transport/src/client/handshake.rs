@@ -70,7 +70,8 @@ pub fn connect<L: Listener>(
     };
     let reading = receiver.clone();
     let thread = receiver.memory.os.spawn_thread("mgpipe-link", Box::new(move || reading.read_channel(reader)))?;
-    Ok(Connection { sender: Sender::new(receiver, thread), welcome, round_trip })
+    let sender = Sender::new(receiver, thread, welcome.shares_memory && welcome.runs_staged_records);
+    Ok(Connection { sender, welcome, round_trip })
 }
 
 fn read_welcome(protocol: &Protocol, packet: Packet) -> Result<Welcome, ConnectError> {

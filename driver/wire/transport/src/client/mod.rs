@@ -82,7 +82,12 @@ pub struct Tally {
 impl Tally {
     #[inline]
     pub fn add(&mut self, bytes: usize) {
-        self.records += 1;
+        self.add_many(1, bytes);
+    }
+
+    #[inline]
+    fn add_many(&mut self, records: u64, bytes: usize) {
+        self.records += records;
         self.bytes = self.bytes.wrapping_add(bytes);
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use mgpipe_core::Bulk;
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::limits::BULK_BYTES;
 use mgpipe_core::record::{Payload, Tail, TailOf, TailShape};
@@ -23,6 +24,8 @@ const BATCH_BYTES: usize = 32 << 10;
 /// It publishes batches as they fill, and at once after a call whose wait class is not `Never`.
 pub struct Sender<L: Listener> {
     ring: Producer<'static>,
+    /// Whether the server knows [`send_records`](Self::send_records).
+    pub sends_staged_records: bool,
     /// Takes the records in the ring's place, if the link shares no memory.
     stream: Option<Batcher>,
     /// What has been gathered since the last publishing.
@@ -39,9 +42,10 @@ pub struct Sender<L: Listener> {
 
 impl<L: Listener> Sender<L> {
     /// The one sender of a receiver's memory.
-    pub fn new(receiver: Arc<Receiver<L>>, thread: JoinHandle<()>) -> Self {
+    pub fn new(receiver: Arc<Receiver<L>>, thread: JoinHandle<()>, sends_staged_records: bool) -> Self {
         Self {
             ring: receiver.memory.commands.producer(),
+            sends_staged_records,
             stream: receiver.wire.clone().filter(|_| receiver.is_stream()).map(Batcher::new),
             gathered: Tally::default(),
             batches: 0,
@@ -91,6 +95,15 @@ impl<L: Listener> Sender<L> {
     /// Gives a block back. It is reused once the server has read the calls that carried its bytes.
     pub fn unstage(&mut self, block: StagedBlock) {
         self.staging.take_back(block);
+    }
+
+    /// Sends `count` whole records that lie in a staged block, none of a call that can be waited for.
+    pub fn send_records(&mut self, records: Bulk<'_>, count: u64) {
+        self.write_slowly(Outgoing::staged_records(records), true);
+        self.gathered.add_many(count, records.len());
+        if self.gathered.bytes >= BATCH_BYTES {
+            self.publish();
+        }
     }
 
     /// Ends a frame in the server's status, and publishes any calls that wait.

@@ -29,6 +29,7 @@ table::messages! {
         sandbox: String,
         gpus: Vec<u8>,
         protocol: String,
+        runs_staged_records: bool,
     }
     18 Refuse {
         cause: u32,

@@ -14,6 +14,9 @@ use zerocopy::IntoBytes;
 /// The link's own record, with no payload, under an opcode that no catalogue uses. It ends a frame in the server's status.
 pub const FRAME_MARK: Header = Header::new(u16::MAX, 0, false);
 
+/// Another of the link's own. Its staged tail is whole records of the catalogue, to be run in its place.
+pub const STAGED_RECORDS: u16 = u16::MAX - 1;
+
 /// The longest record on a stream, where bulk data travels inside its record.
 pub const STREAM_RECORD_BYTES: usize = limits::RECORD_BYTES + limits::BULK_BYTES;
 
@@ -36,6 +39,11 @@ impl<'a> Outgoing<'a> {
 
     pub fn frame_mark() -> Self {
         Self { header: FRAME_MARK, payload: &[], tail: Bulk::from(&[][..]) }
+    }
+
+    /// It must go [by reference](Self::by_reference).
+    pub fn staged_records(records: Bulk<'a>) -> Self {
+        Self { header: Header::new(STAGED_RECORDS, records.len(), false), payload: &[], tail: records }
     }
 
     /// The same record, with a reference in place of its tail.

@@ -194,6 +194,7 @@ fn greet<S: Service>(
     let memory = memory.map(|memory| Shared { memory, blobs: service.share(wire) });
     let welcome = Welcome {
         shares_memory: memory.is_ok(),
+        runs_staged_records: memory.is_ok(),
         why_not_shared: memory.as_ref().err().cloned().unwrap_or_default(),
         protocol: protocol.name.into(),
         version,

@@ -3,12 +3,13 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use mgpipe_core::record::{DecodeError, Staging};
-use zerocopy::IntoBytes;
+use mgpipe_core::limits::RECORD_BYTES;
+use mgpipe_core::record::{DecodeError, Header, Staged, Staging, peek_length};
+use zerocopy::{IntoBytes, TryFromBytes};
 
 use super::events::Outlet;
 use super::{Activity, Events, ServeError, Service, Stop};
-use crate::plane::FRAME_MARK;
+use crate::plane::{Aligned, FRAME_MARK, STAGED_RECORDS};
 
 /// With no records to run and a flush unfinished, the server waits on the device between looks for more: briefly at
 /// first, as more usually follow, then longer, so that a slow frame costs few wake-ups.
@@ -20,35 +21,58 @@ pub(super) struct Session<'a, S> {
     pub events: Events<'a>,
     activity: &'a Activity,
     nap: Duration,
+    /// The private copy of staged records.
+    staged: Aligned,
 }
 
 impl<'a, S: Service> Session<'a, S> {
     pub fn new(mut service: S, outlet: &'a mut dyn Outlet, activity: &'a Activity) -> Result<Self, Stop> {
         service.start()?;
-        Ok(Self { service, events: Events::new(outlet), activity, nap: FIRST_NAP })
+        Ok(Self { service, events: Events::new(outlet), activity, nap: FIRST_NAP, staged: Aligned::default() })
     }
 
     /// Checks and runs one record, which is a private copy.
     #[inline(always)]
     pub fn run(&mut self, record: &[u8], staging: &impl Staging) -> Result<(), Stop> {
-        self.service.run(record, staging, &mut self.events).or_else(|stop| self.run_own(record, stop))
+        self.service.run(record, staging, &mut self.events).or_else(|stop| self.run_own(record, staging, stop))
     }
 
     /// The same, for a record that is long or rare.
     pub fn run_any(&mut self, record: &[u8], staging: &impl Staging) -> Result<(), Stop> {
-        self.service.run_rare(record, staging, &mut self.events).or_else(|stop| self.run_own(record, stop))
+        self.service.run_rare(record, staging, &mut self.events).or_else(|stop| self.run_own(record, staging, stop))
     }
 
-    /// The link's own record is looked for only once the catalogue has refused it, which costs the others nothing.
+    /// The link's own records are looked for only once the catalogue has refused them, which costs the others nothing.
     #[cold]
-    fn run_own(&self, record: &[u8], stop: Stop) -> Result<(), Stop> {
+    fn run_own(&mut self, record: &[u8], staging: &impl Staging, stop: Stop) -> Result<(), Stop> {
         match stop {
             Stop::Failed(ServeError::Record(DecodeError::Opcode(_))) if record == FRAME_MARK.as_bytes() => {
                 self.activity.frames.fetch_add(1, Ordering::Relaxed);
                 Ok(())
             }
+            Stop::Failed(ServeError::Record(DecodeError::Opcode(STAGED_RECORDS))) => self.run_staged(record, staging),
             stop => Err(stop),
         }
+    }
+
+    #[inline(never)]
+    fn run_staged(&mut self, record: &[u8], staging: &impl Staging) -> Result<(), Stop> {
+        const NAME: &str = "staged records";
+        let header = Header::new(STAGED_RECORDS, size_of::<Staged>(), true);
+        let staged = record.strip_prefix(header.as_bytes()).and_then(|rest| Staged::try_read_from_prefix(rest).ok());
+        let records = staging.resolve(staged.ok_or(DecodeError::Tail(NAME))?.0).ok_or(DecodeError::Staged(NAME))?;
+        if records.len() > RECORD_BYTES {
+            return Err(DecodeError::TooLong { length: records.len(), limit: RECORD_BYTES }.into());
+        }
+        let copy = self.staged.first(records.len());
+        records.copy_to(copy);
+        let mut rest = &*copy;
+        while !rest.is_empty() {
+            let record;
+            (record, rest) = rest.split_at(peek_length(rest, rest.len())?.ok_or(DecodeError::Header(rest.len()))?);
+            self.service.run(record, staging, &mut self.events)?;
+        }
+        Ok(())
     }
 
     /// Whether the device has work, so that the session must [`nap`](Self::nap) where it would otherwise sleep.

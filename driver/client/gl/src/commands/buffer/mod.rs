@@ -188,7 +188,7 @@ pub(super) fn bind_each(
 ) -> Result {
     let mut outcome = Ok(());
     for index in 0..count {
-        let name = names.slice(count).map_or(0, |names| names[index]);
+        let name = names.element(index, count).unwrap_or(0);
         let exists = if name == 0 { Ok(()) } else { named(state, name).map(drop) };
         outcome = outcome.and(exists.and_then(|()| bind(state, index, name)));
     }
@@ -208,7 +208,7 @@ pub fn bind_ranges(
     require(first + count <= indexed_limits(state, target)?.0, InvalidOperation("there are fewer binding points"))?;
     let general = binding(state, target);
     let outcome = bind_each(state, count, names, |state, index, name| {
-        let range = offsets.slice(count).ok().zip(sizes.slice(count).ok()).map(|(at, sizes)| (at[index], sizes[index]));
+        let range = offsets.element(index, count).ok().zip(sizes.element(index, count).ok());
         bind_indexed(state, target, first + index, name, range)
     });
     set_binding(state, target, general);

@@ -62,7 +62,7 @@ fn define<T: Component>(
     let [rows, columns] = map.orders;
     let length = (rows - 1) * strides[0] + (columns - 1) * strides[1] + size;
     // SAFETY: the call's orders and strides put the end of its last point there.
-    let values = unsafe { points.with_length(length) }.slice(length)?;
+    let values = unsafe { points.with_length(length) }.elements(length)?;
     let start = |point: usize| point / columns * strides[0] + point % columns * strides[1];
     map.points.extend((0..rows * columns).map(|point| widen(&values[start(point)..][..size])));
     state.compat.evaluators.maps[kind][index] = map;

@@ -187,7 +187,7 @@ pub fn multiple_arrays(ctx: &mut Context, mode: Mode, firsts: In<i32>, counts: I
     let run = |(&first, &count): (&i32, &i32)| {
         Some(Run { start: first.try_into().ok()?, count: count.try_into().ok()?, base_vertex: 0 })
     };
-    multiple(ctx, mode, IndexType::None, firsts.slice(draws)?.iter().zip(counts.slice(draws)?).map(run))
+    multiple(ctx, mode, IndexType::None, firsts.elements(draws)?.iter().zip(&*counts.elements(draws)?).map(run))
 }
 
 #[doc(alias = "glMultiDrawElements")]
@@ -212,7 +212,8 @@ pub fn multiple_elements_from_vertex(
     draws: usize,
     bases: In<i32>,
 ) -> Result {
-    let (counts, starts, bases) = (counts.slice(draws)?, starts.slice(draws)?, bases.slice(draws).unwrap_or(&[]));
+    let (counts, starts) = (counts.elements(draws)?, starts.elements(draws)?);
+    let bases = bases.elements(draws).unwrap_or_default();
     let run = |index: usize| {
         let base_vertex = bases.get(index).copied().unwrap_or(0);
         Some(Run { start: starts[index], count: counts[index].try_into().ok()?, base_vertex })

@@ -64,7 +64,7 @@ pub fn import(state: &mut GlState, semaphore: u32, kind: u32, descriptor: i32) -
 fn prepare(state: &GlState, semaphore: u32, names: &[u32], layouts: In<u32>) -> Result<(OwnedFd, Vec<Handover>)> {
     require(names.len() <= TEXTURES, OutOfMemory("at most 8192 textures pass a semaphore"))?;
     let mut textures = Vec::new();
-    for (&name, &layout) in names.iter().zip(layouts.slice(names.len())?) {
+    for (&name, &layout) in names.iter().zip(&*layouts.elements(names.len())?) {
         let (layout, texture) = (state.parse(layout)?, texture::named(state, name)?);
         let texture = texture.borrow().surface(0, 0).map(|surface| surface.storage.handle());
         textures.extend(texture.map(|texture| Handover { texture, layout, ..Default::default() }));
@@ -84,8 +84,9 @@ pub fn wait(
     textures: In<u32>,
     layouts: In<u32>,
 ) -> Result {
-    let (semaphore, textures) = prepare(&ctx.state, semaphore, textures.slice(texture_count)?, layouts)?;
-    let buffers = buffers.slice(buffer_count)?.iter().filter_map(|&name| buffer::named(&ctx.state, name).ok());
+    let (semaphore, textures) = prepare(&ctx.state, semaphore, &textures.elements(texture_count)?, layouts)?;
+    let buffers = buffers.elements(buffer_count)?;
+    let buffers = buffers.iter().filter_map(|&name| buffer::named(&ctx.state, name).ok());
     for buffer in buffers.filter(|buffer| buffer.borrow().is_placed) {
         buffer.borrow_mut().written_by_device();
     }
@@ -104,6 +105,6 @@ pub fn signal(
     textures: In<u32>,
     layouts: In<u32>,
 ) -> Result {
-    let (semaphore, textures) = prepare(&ctx.state, semaphore, textures.slice(texture_count)?, layouts)?;
+    let (semaphore, textures) = prepare(&ctx.state, semaphore, &textures.elements(texture_count)?, layouts)?;
     sharing::signal_semaphore(ctx, semaphore, &textures)
 }

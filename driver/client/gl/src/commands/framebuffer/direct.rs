@@ -111,7 +111,7 @@ pub fn draw_buffer(ctx: &mut Context, object: Object<Framebuffer>, name: u32) ->
 
 #[doc(alias = "glNamedFramebufferDrawBuffers")]
 pub fn draw_buffers(ctx: &mut Context, object: Object<Framebuffer>, count: usize, names: In<u32>) -> Result {
-    buffers::choose(ctx, object, |state, object| buffers::set_draw_buffers(state, object, names.slice(count)?))
+    buffers::choose(ctx, object, |state, object| buffers::set_draw_buffers(state, object, &names.elements(count)?))
 }
 
 #[doc(alias = "glNamedFramebufferReadBuffer")]
@@ -121,7 +121,7 @@ pub fn read_buffer(ctx: &mut Context, object: Object<Framebuffer>, name: u32) ->
 
 #[doc(alias = "glInvalidateNamedFramebufferData")]
 pub fn invalidate(ctx: &mut Context, object: Object<Framebuffer>, count: usize, names: In<u32>) -> Result {
-    invalidate::discard(ctx, &object, names.slice(count)?, EVERYWHERE)
+    invalidate::discard(ctx, &object, &names.elements(count)?, EVERYWHERE)
 }
 
 #[doc(alias = "glInvalidateNamedFramebufferSubData")]
@@ -135,7 +135,7 @@ pub fn invalidate_part(
     width: u32,
     height: u32,
 ) -> Result {
-    invalidate::discard(ctx, &object, names.slice(count)?, [x.into(), y.into(), width.into(), height.into()])
+    invalidate::discard(ctx, &object, &names.elements(count)?, [x.into(), y.into(), width.into(), height.into()])
 }
 
 #[doc(alias = "glClearNamedFramebuffer{f,i,ui}v")]

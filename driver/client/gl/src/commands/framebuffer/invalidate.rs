@@ -36,7 +36,7 @@ pub fn discard(ctx: &mut Context, framebuffer: &Object<Framebuffer>, names: &[u3
 #[doc(alias = "glInvalidateFramebuffer")]
 #[doc(alias = "glDiscardFramebufferEXT")]
 pub fn invalidate(ctx: &mut Context, target: Target, count: usize, names: In<u32>) -> Result {
-    discard(ctx, &bound(&ctx.state, target), names.slice(count)?, EVERYWHERE)
+    discard(ctx, &bound(&ctx.state, target), &names.elements(count)?, EVERYWHERE)
 }
 
 #[doc(alias = "glInvalidateSubFramebuffer")]
@@ -50,5 +50,5 @@ pub fn invalidate_part(
     width: u32,
     height: u32,
 ) -> Result {
-    discard(ctx, &bound(&ctx.state, target), names.slice(count)?, [x.into(), y.into(), width.into(), height.into()])
+    discard(ctx, &bound(&ctx.state, target), &names.elements(count)?, [x.into(), y.into(), width.into(), height.into()])
 }

@@ -85,8 +85,10 @@ pub fn read_bounded(
     let clamps = client.class == Class::Color
         && ctx.state.has(DESKTOP)
         && ctx.state.pixels.clamps_reads.unwrap_or(format.range().is_some());
-    // A signed buffer keeps its sign in a type that has one, unless the program insists.
-    let keeps_sign = format.numeric() == Numeric::Snorm && ctx.state.pixels.clamps_reads.is_none();
+    // A signed buffer keeps its sign in a signed integer, unless the program insists.
+    let keeps_sign = format.numeric() == Numeric::Snorm
+        && ctx.state.pixels.clamps_reads.is_none()
+        && !matches!(ty, gl::FLOAT | gl::HALF_FLOAT);
     let reader = Reader::Framebuffer { clamps: clamps && !keeps_sign };
     download::pixels(ctx, &source.surface, block.origin, &pixels.part(skipped, block.size), reader)
 }

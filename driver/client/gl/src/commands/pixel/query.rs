@@ -49,7 +49,7 @@ impl Resource {
 
     fn can(self, state: &GlState, usage: FormatUsage) -> bool {
         let stored = self.format.storage(state, self.target);
-        state.device.capabilities.supports(stored, usage)
+        state.capabilities.supports(stored, usage)
     }
 
     fn is_renderable(self, state: &GlState) -> bool {
@@ -155,7 +155,7 @@ impl Resource {
         let is_averaged = !format.is_integer() && format.base != Base::Stencil;
         let gathers = state.has(ext::ARB_texture_gather)
             && matches!(self.target, Some(Plane | PlaneArray | Cube | CubeArray | Rectangle));
-        let is_image = self.image(state).is_some() && !self.is_multisampled();
+        let is_image = self.image(state).is_some() && (!self.is_multisampled() || state.limits().image_samples != 0);
         Some(match name {
             gl::FRAMEBUFFER_RENDERABLE | gl::READ_PIXELS => self.is_renderable(state),
             gl::FRAMEBUFFER_RENDERABLE_LAYERED => {
@@ -231,6 +231,9 @@ impl Resource {
                     _ => gl::IMAGE_CLASS_10_10_10_2,
                 },
             ),
+            gl::TEXTURE_REDUCTION_MODE_ARB if state.has(ext::ARB_texture_filter_minmax) => {
+                self.allows(state, gl::FILTER)?.into()
+            }
             _ => return None,
         })
     }

@@ -249,7 +249,8 @@ pub fn get_uniform_parameters(
 ) -> Result {
     let (list, property) =
         (List::of(state, program, Interface::Uniform)?, property(state, UNIFORM_PARAMETERS, parameter)?);
-    let values = indices.slice(count)?.iter().map(|&index| list.value(index as usize, property));
+    let indices = indices.elements(count)?;
+    let values = indices.iter().map(|&index| list.value(index as usize, property));
     answer.write(&values.collect::<Result<Vec<_>>>()?);
     Ok(())
 }

@@ -63,7 +63,7 @@ pub fn get_properties(
     let (list, mut values) = (List::of(state, program, interface)?, Vec::new());
     require(count > 0, InvalidValue("no property is asked for"))?;
     list.require_index(index)?;
-    for &property in properties.slice(count)? {
+    for &property in properties.elements(count)?.iter() {
         values.extend(list.values(index, state.parse(property)?)?);
     }
     values.truncate(capacity);

@@ -144,7 +144,7 @@ pub fn set_binary(
     length: usize,
 ) -> Result {
     const MAGIC_NUMBER: u32 = 0x0723_0203;
-    let shaders = names.slice(count)?.iter().map(|&name| named(state, name)).collect::<Result<Vec<_>>>()?;
+    let shaders = names.elements(count)?.iter().map(|&name| named(state, name)).collect::<Result<Vec<_>>>()?;
     require(
         format == gl::SHADER_BINARY_FORMAT_SPIR_V && state.has(ext::ARB_gl_spirv),
         InvalidEnum("unknown binary format"),
@@ -176,7 +176,8 @@ pub fn specialize(
     let shader = &mut *shader.borrow_mut();
     let binary = shader.binary.as_ref().ok_or(InvalidOperation("the shader holds no SPIR-V"))?;
     require(!shader.is_compiled(), InvalidOperation("the shader is specialised already"))?;
-    let constants: Vec<_> = numbers.slice(count)?.iter().copied().zip(values.slice(count)?.iter().copied()).collect();
+    let constants: Vec<_> =
+        numbers.elements(count)?.iter().copied().zip(values.elements(count)?.iter().copied()).collect();
     let compiled = state.programs.compiler.specialize(shader.stage, binary, &text(entry_point), &constants);
     shader.compiled = Some(Job::finished(compiled));
     require(shader.is_compiled(), InvalidValue("the module lacks the entry point or a constant, or is malformed"))

@@ -154,7 +154,7 @@ pub fn bind(state: &mut GlState, target: TextureTarget, name: u32) -> Result {
 
 #[doc(alias = "glPrioritizeTextures")]
 pub fn prioritize(state: &mut GlState, count: usize, names: In<u32>, priorities: In<f32>) -> Result {
-    for (&name, priority) in names.slice(count)?.iter().zip(priorities.slice(count)?) {
+    for (&name, priority) in names.elements(count)?.iter().zip(&*priorities.elements(count)?) {
         if let Some(texture) = state.shared.textures.textures.get(name) {
             texture.borrow_mut().parameters.priority = priority.clamp(0.0, 1.0);
         }
@@ -165,6 +165,6 @@ pub fn prioritize(state: &mut GlState, count: usize, names: In<u32>, priorities:
 /// Every texture is resident, so the list of those that are not is left alone.
 #[doc(alias = "glAreTexturesResident")]
 pub fn are_resident(state: &GlState, count: usize, names: In<u32>, _residences: Out<u8>) -> Result<bool> {
-    let are_textures = names.slice(count)?.iter().all(|&name| state.shared.textures.textures.is_taken(name));
+    let are_textures = names.elements(count)?.iter().all(|&name| state.shared.textures.textures.is_taken(name));
     require(are_textures, InvalidValue("no texture has this name")).map(|()| true)
 }

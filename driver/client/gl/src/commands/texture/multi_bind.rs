@@ -32,7 +32,7 @@ fn bind_each(
     require(first + length <= limit, InvalidOperation("there are fewer units"))?;
     let mut outcome = Ok(());
     for index in 0..length {
-        outcome = outcome.and(bind(state, first + index, names.slice(length).map_or(0, |names| names[index])));
+        outcome = outcome.and(bind(state, first + index, names.element(index, length).unwrap_or(0)));
     }
     outcome
 }

@@ -1,6 +1,7 @@
 //! Sampler objects, and the parameters that they have in common with textures.
 
 use mgpipe_core::resource::Filter;
+use mgpipe_glsl::Reduction;
 
 use crate::api::value::Scalar;
 use crate::emit::prelude::*;
@@ -12,12 +13,17 @@ use crate::state::texture::unit_count;
 const SHADOWS: Features = NOT_ES_2;
 const ANISOTROPY: Features = ext::EXT_texture_filter_anisotropic;
 const DECODE: Features = ext::EXT_texture_sRGB_decode;
+const REDUCTIONS: Features = ext::ARB_texture_filter_minmax.or(ext::EXT_texture_filter_minmax);
 const COMPARE_MODES: [u32; 2] = [gl::NONE, gl::COMPARE_REF_TO_TEXTURE];
 const DECODE_MODES: [u32; 2] = [gl::SKIP_DECODE_EXT, gl::DECODE_EXT];
 pub const UNKNOWN: Error = InvalidEnum("unknown texture or sampler parameter");
 
 gl_enum! {
     impl Filter ("unknown filter") { Nearest = NEAREST, Linear = LINEAR }
+}
+
+gl_enum! {
+    impl Reduction ("unknown reduction mode") { Average = WEIGHTED_AVERAGE_ARB, Least = MIN, Greatest = MAX }
 }
 
 /// Whether a command takes a border colour as floats, or (`glTexParameterI*`) as plain integers.
@@ -53,6 +59,9 @@ pub fn validate_parameter(
         gl::TEXTURE_COMPARE_MODE if state.has(SHADOWS) => sampler.compares = either(value, COMPARE_MODES)?,
         gl::TEXTURE_COMPARE_FUNC if state.has(SHADOWS) => sampler.compare = state.parse(value.enumerant())?,
         gl::TEXTURE_SRGB_DECODE_EXT if state.has(DECODE) => sampler.decodes_srgb = either(value, DECODE_MODES)?,
+        gl::TEXTURE_REDUCTION_MODE_ARB if state.has(REDUCTIONS) => {
+            sampler.reduction = state.parse(value.enumerant())?
+        }
         gl::TEXTURE_MAX_ANISOTROPY if state.has(ANISOTROPY) => {
             require(value.float() >= 1.0, InvalidValue("the anisotropy is below one"))?;
             sampler.anisotropy = value.float().min(state.limits().anisotropy);
@@ -81,6 +90,7 @@ pub fn parameter_value(state: &GlState, sampler: &Sampler, name: u32, border: Bo
         gl::TEXTURE_COMPARE_MODE if state.has(SHADOWS) => COMPARE_MODES[usize::from(sampler.compares)].into(),
         gl::TEXTURE_COMPARE_FUNC if state.has(SHADOWS) => sampler.compare.into(),
         gl::TEXTURE_SRGB_DECODE_EXT if state.has(DECODE) => DECODE_MODES[usize::from(sampler.decodes_srgb)].into(),
+        gl::TEXTURE_REDUCTION_MODE_ARB if state.has(REDUCTIONS) => sampler.reduction.into(),
         gl::TEXTURE_MAX_ANISOTROPY if state.has(ANISOTROPY) => sampler.anisotropy.into(),
         gl::TEXTURE_BORDER_COLOR if state.has(BORDERS) => match (border, scalar) {
             (Border::Float, _) => color_value(state, sampler.border.map(f32::from_bits)),

@@ -90,7 +90,7 @@ pub fn set_buffers_of(
     require(first + count <= attribute::GENERIC, InvalidOperation("there are fewer binding points"))?;
     bind_each(state, count, names, |state, index, name| {
         let (offset, stride) =
-            if names.is_null() { (0, 16) } else { (offsets.slice(count)?[index], strides.slice(count)?[index]) };
+            if names.is_null() { (0, 16) } else { (offsets.element(index, count)?, strides.element(index, count)?) };
         let (offset, stride) = (FromGl::from_gl(state, offset)?, FromGl::from_gl(state, stride)?);
         set_buffer_of(state, array.clone(), first + index, name, offset, stride)
     })

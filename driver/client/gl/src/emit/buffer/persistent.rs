@@ -125,6 +125,11 @@ fn send_to_arrays(ctx: &mut Context, extent: &Extent) {
     }
 }
 
+/// Whether the device has written what some map does not show yet.
+pub fn is_any_behind(ctx: &Context) -> bool {
+    ctx.state.shared.buffer_watch.persistent.borrow().iter().any(|it| it.borrow().contents == Contents::Remote)
+}
+
 /// Call this before a flush whose fence the application may wait for.
 pub fn store_all(ctx: &mut Context) {
     let shared = ctx.state.shared.clone();

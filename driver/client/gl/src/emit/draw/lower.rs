@@ -9,6 +9,7 @@ use zerocopy::IntoBytes;
 use super::{bring_up_to_date, coverage, outline, pieces, send};
 use crate::emit;
 use crate::emit::prelude::*;
+use crate::emit::query::statistics;
 use crate::emit::{buffer, tracker, vertex};
 use crate::state::draw::indices::{RESTART, read_indices, restart_index, span};
 use crate::state::draw::native::{native_assembly, native_range, restarts_natively};
@@ -94,13 +95,15 @@ fn choose_rewrite(state: &GlState, draw: &Draw) -> Option<Rewrite> {
 struct Survey {
     vertices: Option<Range<usize>>,
     primitives: usize,
+    /// The indices that rewritten ones stand for, without any restarts that those drop.
+    given: usize,
 }
 
 /// Fills the scratch with the draw's ranges and any rewritten indices. Indices are read only if `reads`.
 fn survey(state: &GlState, draw: &Draw, how: Option<Rewrite>, reads: bool, scratch: &mut Scratch) -> Result<Survey> {
     let Scratch { read, written, ranges, .. } = scratch;
     let (mut all, index_count) =
-        (Survey { vertices: None, primitives: 0 }, native_assembly(state, draw).map_or(0, |it| it.1));
+        (Survey { vertices: None, primitives: 0, given: 0 }, native_assembly(state, draw).map_or(0, |it| it.1));
     written.clear();
     ranges.clear();
     for run in draw.runs {
@@ -122,6 +125,7 @@ fn survey(state: &GlState, draw: &Draw, how: Option<Rewrite>, reads: bool, scrat
             continue;
         };
         let first = written.len() as u32;
+        all.given += if how == Rewrite::Widen { read.len() } else { read.iter().filter(|&&it| it != RESTART).count() };
         rewrite(state, draw, how, run.base_vertex, read, written);
         let count = written.len() as u32 - first;
         // A program may ask which run it is in, and which primitive of that.
@@ -176,7 +180,7 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
         }
         tracker::activate(ctx);
     }
-    let Survey { vertices: Some(vertices), primitives: primitives @ 1.. } =
+    let Survey { vertices: Some(vertices), primitives: primitives @ 1.., given } =
         survey(&ctx.state, draw, how, reads, scratch)?
     else {
         return Ok(());
@@ -187,6 +191,9 @@ fn draw_pass(ctx: &mut Context, draw: &Draw, outline: Option<PolygonMode>, scrat
     emit::feedback::capture(ctx, draw, primitives, ctx.state.draws.rules.amplifies())?;
     if !ctx.state.draws.rules.amplifies() {
         query::count_primitives(&ctx.state, primitives);
+    }
+    if how.is_some() {
+        statistics::discount_rewrite(&ctx.state, [given, scratch.written.len()], draw.instances);
     }
     if !is_fed {
         vertex::feed::bind_streamed(ctx, &extent)?;

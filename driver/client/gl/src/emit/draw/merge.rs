@@ -192,7 +192,7 @@ fn client_arrays(ctx: &mut Context, draw: &Draw) -> Result<bool> {
         return Ok(false);
     }
     let (object, run) = (ctx.state.vertices.bound.clone(), &draw.runs[0]);
-    let (formats, count) = (ctx.state.device.capabilities.vertex_formats, run.count as usize);
+    let (formats, count) = (ctx.state.capabilities.vertex_formats, run.count as usize);
     let in_turn = of_runs(draw.mode, std::iter::once(0..count), count);
     if draw.index_type == IndexType::None {
         let array = object.borrow();

@@ -12,6 +12,7 @@ use super::{mirrored, read_ahead, upload};
 use crate::emit::buffer::{mirror, persistent};
 use crate::emit::context::Lock;
 use crate::emit::prelude::*;
+use crate::emit::sync;
 use crate::state::pixel::client::{Class, Client};
 use crate::state::pixel::format::Base;
 use crate::state::pixel::memory::Memory;
@@ -46,6 +47,12 @@ impl Reader {
 
 /// Reads the box at `origin` into `pixels`, which the caller has checked.
 pub fn pixels(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &Pixels, reader: Reader) -> Result {
+    read(ctx, surface, origin, pixels, reader)?;
+    let has_waited = reader != Reader::Copy && matches!(pixels.memory, Memory::Write(_));
+    if has_waited { sync::update_maps(ctx) } else { Ok(()) }
+}
+
+fn read(ctx: &mut Context, surface: &Surface, origin: [u32; 3], pixels: &Pixels, reader: Reader) -> Result {
     let block = Block { origin, size: pixels.at.size };
     let (surface, block) = match surface.samples() {
         1 => (surface.clone(), block),

@@ -159,7 +159,8 @@ fn choose(ctx: &mut Context, parts: &[Part], old: Option<Choice>) -> Result<Choi
     let units = slots(parts, |reflection| &reflection.sampler_slots, |values| &values.sampler_units);
     samplers.clear();
     let gathers = parts.iter().any(|(executable, _)| executable.gathers);
-    samplers.extend(units.map(|(unit, texture)| Slot { gathers, ..Slot::new(unit, texture) }));
+    let units = units.zip(parts.iter().flat_map(|(executable, _)| &executable.fetched_slots));
+    samplers.extend(units.map(|((unit, texture), &fetches)| Slot { gathers, fetches, ..Slot::new(unit, texture) }));
     // The textures seldom need another variant than last time. If they do, their emitter will say so.
     let trimmed = key.trimmed(as_parts(parts));
     let variant = match recent(parts, trimmed, |_| true) {

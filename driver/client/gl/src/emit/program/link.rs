@@ -33,7 +33,7 @@ pub fn start(ctx: &mut Context, program: &Object<Program>) {
     }
     let keys = [Topology::Triangles, Topology::Points].map(|primitive| usual_key(&ctx.state, primitive));
     let keys = Some(keys).filter(|_| ctx.state.can(Ability::PREPARED_PROGRAMS));
-    let capabilities = ctx.state.device.capabilities.clone();
+    let capabilities = ctx.state.capabilities.clone();
     program.borrow_mut().linking = Some(ctx.state.programs.start(move |compiler| {
         let outcome =
             link(compiler).and_then(|linked| compiler.check_on(&capabilities, &[(&linked).into()]).map(|()| linked));

@@ -35,6 +35,16 @@ pub fn count_draw(ctx: &mut Context, draw: &Draw) -> Result {
     Ok(())
 }
 
+/// Corrects the count of a device that is sent rewritten indices in place of those that the program gave.
+pub fn discount_rewrite(state: &GlState, [given, sent]: [usize; 2], instances: u32) {
+    let query = Target::Vertices.places().next().and_then(|place| state.queries.active[place].as_ref());
+    if let Some(query) = query.filter(|_| state.can(Ability::STATISTICS_QUERY)) {
+        let change = (given as u64).wrapping_sub(sent as u64).wrapping_mul(instances.into());
+        let counted = &mut query.borrow_mut().counted;
+        *counted = counted.wrapping_add(change);
+    }
+}
+
 /// Counts the primitives that tessellation or a geometry shader has made.
 pub fn count_amplified(state: &GlState, has_geometry: bool, primitives: usize) {
     if query::counts_statistics(state) {

@@ -6,7 +6,7 @@ use mgpipe_core::capabilities::{Capabilities, FormatUsage};
 use mgpipe_core::resource::{Channel, Filter, IDENTITY};
 use mgpipe_core::state;
 use mgpipe_core::state::MipFilter;
-use mgpipe_glsl::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap};
+use mgpipe_glsl::{DeviceSampler, Emulation, Filtering, Mipmaps, Reduction, Wrap};
 
 use crate::emit::prelude::*;
 use crate::state::pixel::format::Scalar;
@@ -43,8 +43,9 @@ pub fn divide(device: &Capabilities, subject: &Subject) -> (state::Sampler, Opti
         MipFilter::Linear => Mipmaps::Linear,
     };
     // Every device filters comparisons, in a way that GL leaves to it.
-    let can_filter =
+    let can_average =
         slot.shadow || (slot.scalar == Scalar::Float && device.supports(first.stored, FormatUsage::FILTER));
+    let can_filter = can_average && subject.sampler.reduction == Reduction::Average;
     let is_filtered = linear.contains(&true) || mipmaps == Mipmaps::Linear;
     let is_one_face = subject.is_cube() && wrap[0] != Wrap::Seamless;
     let border = if wrap.iter().any(|wrap| wrap.has_border()) { subject.device_border(device) } else { Some([0; 4]) };
@@ -92,6 +93,7 @@ pub fn divide(device: &Capabilities, subject: &Subject) -> (state::Sampler, Opti
         minifies_linearly: linear[0],
         magnifies_linearly: linear[1],
         mipmaps,
+        reduction: subject.sampler.reduction,
         // The pipe numbers the comparisons with a bit for each of these.
         passes: [1, 2, 4].map(|bit| asked.compare as u8 & bit != 0),
         border_texels: None,

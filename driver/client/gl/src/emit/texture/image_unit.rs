@@ -23,7 +23,7 @@ pub fn can_store(state: &GlState, image: &Image) -> bool {
 /// None if the unit holds nothing that suits the slot.
 fn view(ctx: &mut Context, unit: &Unit, slot: Slot) -> Result<Option<Handle<kind::View>>> {
     let is_usable = |format: &&InternalFormat| {
-        format.scalar() == slot.scalar && ctx.state.device.capabilities.supports(format.natural, FormatUsage::STORAGE)
+        format.scalar() == slot.scalar && ctx.state.capabilities.supports(format.natural, FormatUsage::STORAGE)
     };
     let Some((texture, format)) = unit.texture.as_ref().zip(image_format(unit.format).filter(is_usable)) else {
         return Ok(None);
@@ -46,9 +46,7 @@ fn view(ctx: &mut Context, unit: &Unit, slot: Slot) -> Result<Option<Handle<kind
     let (own, all_layers) = (texture.target.pipe_target(), texture.target.pipe_size(image.size)[2]);
     let (target, layer, layers) = match own {
         Target::Plane => (own, 0, 1),
-        Target::Volume if unit.is_layered || !ctx.state.device.capabilities.has_extras(Extras::SLICE_IMAGES) => {
-            (own, 0, 1)
-        }
+        Target::Volume if unit.is_layered || !ctx.state.capabilities.has_extras(Extras::SLICE_IMAGES) => (own, 0, 1),
         _ if unit.is_layered => (own, 0, all_layers),
         _ => (Target::Plane, unit.layer, 1),
     };

@@ -68,7 +68,7 @@ fn rebuild_compressed(
         |level| texture.borrow().surface(level, face).cloned().ok_or(InvalidOperation("the texture lacks an image"));
     let (base, format) = (surface(*levels.start())?, blocks::decoded(model.format.natural));
     require(
-        ctx.state.device.capabilities.supports(format, FormatUsage::TEXTURE),
+        ctx.state.capabilities.supports(format, FormatUsage::TEXTURE),
         InvalidOperation("the device cannot average this format"),
     )?;
     let shape = TextureShape {

@@ -62,7 +62,7 @@ impl Texture {
             None => Storage::new(ctx, shape)?,
             Some(mut place) => {
                 // It can never move to storage that allows more.
-                let can_store = ctx.state.device.capabilities.supports(shape.format, FormatUsage::STORAGE);
+                let can_store = ctx.state.capabilities.supports(shape.format, FormatUsage::STORAGE);
                 shape.usage.set(TextureUsage::STORAGE, can_store && shape.samples == 1 && !self.parameters.is_linear);
                 place.placement.is_linear = self.parameters.is_linear;
                 Storage::place(ctx, shape, place)?
@@ -131,7 +131,7 @@ impl Texture {
             if old.storage.handle() != storage.handle() {
                 let (level, layer) = (place + level - base, face.into());
                 let new = Surface { storage: storage.clone(), level, layer, stored: shape.format, ..old.clone() };
-                old.copy_to(ctx, target.pipe_block(Block::whole(*size)), &new, [0; 3]);
+                move_image(ctx, old, target.pipe_block(Block::whole(*size)), &new)?;
                 *old = new;
             }
         }
@@ -145,4 +145,16 @@ fn new_surface(state: &GlState, storage: Storage, level: u8, face: u8, image: &I
     let keeps_blocks = natural.is_compressed() && storage.shape.format != natural && state.has(DESKTOP.or(ES_3_2));
     let blocks = keeps_blocks.then(|| Rc::new(RefCell::new(vec![0; byte_size(natural, Aspect::Color, image.size)])));
     Surface { blocks, ..Surface::new(storage, level, face.into(), image.format) }
+}
+
+/// An image that was stored before the connection moved to another device may be in another substitute.
+fn move_image(ctx: &mut Context, old: &Surface, block: Block, new: &Surface) -> Result {
+    if old.stored.info().block_bytes == new.stored.info().block_bytes {
+        old.copy_to(ctx, block, new, [0; 3]);
+        return Ok(());
+    }
+    (0..block.size[2]).try_for_each(|layer| {
+        let block = Block { origin: [0, 0, layer], size: [block.size[0], block.size[1], 1] };
+        super::copy::copy_layer(ctx, &(old.clone(), block), &(new.clone(), block))
+    })
 }

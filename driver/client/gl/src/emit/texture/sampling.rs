@@ -189,7 +189,7 @@ fn resolve(
     }
     let first = texture.gather(ctx, levels.clone())?;
     let target = texture.target.pipe_target();
-    let decodes = sampler.decodes_srgb || !ctx.state.can(Ability::SRGB_DECODE_CONTROL);
+    let decodes = sampler.decodes_srgb || slot.fetches || !ctx.state.can(Ability::SRGB_DECODE_CONTROL);
     let view = TextureView {
         texture: first.storage.handle(),
         first_layer: first.layer as u16,
@@ -205,7 +205,7 @@ fn resolve(
     let is_seamless = ctx.state.enabled(Capability::SeamlessCubeMaps);
     let subject =
         Subject { slot, sampler, first: &first, levels: view.levels, swizzle, has_border_texels, is_seamless };
-    let (state, mut emulated) = emulation::divide(&ctx.state.device.capabilities, &subject);
+    let (state, mut emulated) = emulation::divide(&ctx.state.capabilities, &subject);
     if let Some(emulated) = emulated.as_mut().filter(|_| has_border_texels) {
         emulated.border_texels = Some(border_texels(ctx, texture, levels, view)?);
     }
@@ -273,7 +273,8 @@ fn fallback(ctx: &mut Context, slot: Slot) -> Result<TextureBinding> {
 }
 
 pub fn fallback_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Result<Handle<kind::View>> {
-    let (key, shared) = ((Slot { unit: 0, gathers: false, ..slot }, usage), Rc::clone(&ctx.state.shared));
+    let (key, shared) =
+        ((Slot { unit: 0, gathers: false, fetches: false, ..slot }, usage), Rc::clone(&ctx.state.shared));
     let mut objects = shared.textures.objects.borrow_mut();
     if let Some(entry) = objects.fallbacks.iter().find(|entry| entry.0 == key) {
         return Ok(entry.1);
@@ -283,7 +284,7 @@ pub fn fallback_view(ctx: &mut Context, slot: Slot, usage: TextureUsage) -> Resu
     let (handle, owner): (_, Box<dyn Any>) = if slot.target == TextureTarget::Buffer {
         buffer::View::of_zeros(ctx, format).map(|view| (view.handle(), Box::new(view) as _))?
     } else {
-        let counts = ctx.state.device.capabilities.format(format).sample_counts & !1;
+        let counts = ctx.state.capabilities.format(format).sample_counts & !1;
         let samples = if slot.target.is_multisampled() { 1 << (counts.trailing_zeros() % u8::BITS) } else { 1 };
         let target = slot.target.pipe_target();
         let layers = if matches!(target, Target::Cube | Target::CubeArray) { 6 } else { 1 };

@@ -32,7 +32,7 @@ pub fn create(ctx: &mut Context, original: &mut Texture, description: Descriptio
     // Shared storage can never move, so it is made fit for all uses first.
     let is_storable = can_store(&ctx.state, &model)
         && ctx.state.can(Ability::COMPUTE)
-        && ctx.state.device.capabilities.supports(original_stored, FormatUsage::STORAGE);
+        && ctx.state.capabilities.supports(original_stored, FormatUsage::STORAGE);
     original.require_usage(
         ctx,
         TextureUsage::REINTERPRET | if is_storable { TextureUsage::STORAGE } else { TextureUsage::empty() },

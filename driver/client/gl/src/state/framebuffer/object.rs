@@ -137,7 +137,7 @@ impl Framebuffer {
                 .describe()
                 .filter(is_drawable)
                 .ok_or(Incomplete(gl::FRAMEBUFFER_INCOMPLETE_ATTACHMENT, why))?;
-            is_supported &= state.device.capabilities.supports(attached.stored, FormatUsage::ATTACHMENT);
+            is_supported &= state.capabilities.supports(attached.stored, FormatUsage::ATTACHMENT);
             let common = common.get_or_insert(attached);
             let sampling = |attached: &Attached| (attached.extent.samples, attached.fixed_sample_locations);
             unless(

@@ -189,14 +189,14 @@ impl InternalFormat {
         let is_drawn_to = self.natural != Format::Rgb9E5Float || target.is_none_or(TextureTarget::is_multisampled);
         wanted.set(FormatUsage::ATTACHMENT, is_drawn_to && state.has(self.attachments));
         wanted.set(FormatUsage::FILTER, self.base.is_color() && !self.is_integer());
-        let first = |usage| first_with(&state.device.capabilities, self.natural, usage);
+        let first = |usage| first_with(&state.capabilities, self.natural, usage);
         let best = first(wanted).or_else(|| first(wanted - FormatUsage::ATTACHMENT));
         best.or_else(|| first(wanted - FormatUsage::FILTER)).or_else(|| first(needed)).unwrap_or(self.natural)
     }
 
     /// The sample counts above one that it may have, from the greatest down.
     pub fn sample_counts(&self, state: &GlState) -> impl DoubleEndedIterator<Item = u8> + use<> {
-        let counts = state.device.capabilities.format(self.storage(state, None)).sample_counts;
+        let counts = state.capabilities.format(self.storage(state, None)).sample_counts;
         (1..u8::BITS).rev().map(|power| 1 << power).filter(move |count| counts & count != 0)
     }
 

@@ -130,7 +130,7 @@ impl Surface {
     }
 
     pub fn can(&self, state: &GlState, usage: FormatUsage) -> bool {
-        state.device.capabilities.supports(self.stored, usage)
+        state.capabilities.supports(self.stored, usage)
     }
 
     pub fn region(&self, Block { origin: [x, y, z], size }: Block, aspect: Aspect) -> Region {

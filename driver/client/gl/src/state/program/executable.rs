@@ -15,6 +15,7 @@ pub struct Executable {
     pub identity: u64,
     pub program: mgpipe_glsl::Program,
     pub gathers: bool,
+    pub fetched_slots: Vec<bool>,
     /// By uniform location.
     pub targets: Box<[Target]>,
     pub values: RefCell<Values>,
@@ -119,6 +120,7 @@ impl Executable {
         Rc::new(Self {
             identity: executables.replace(executables.get() + 1),
             gathers: program.gathers(),
+            fetched_slots: program.fetched_slots(),
             targets: reflection.locations.iter().map(|&location| target(reflection, location)).collect(),
             values: RefCell::new(values),
             variants: RefCell::default(),

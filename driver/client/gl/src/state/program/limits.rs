@@ -90,6 +90,7 @@ fn limits(device: &DeviceLimits) -> Limits {
         storage_buffer_bindings: protocol::STORAGE_BUFFERS as u32,
         atomic_buffer_bindings: buffer::COUNTER_BINDINGS as u32,
         image_units: images,
+        image_samples: device.image_samples,
         output_resources: draw_buffers + storage_blocks + images,
         feedback_buffers: or_supplied(device.feedback_buffers, protocol::FEEDBACK_BUFFERS as u32),
         feedback_interleaved_components: or_supplied(device.feedback_components, 128),

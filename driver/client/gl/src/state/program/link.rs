@@ -65,5 +65,5 @@ impl Program {
 
 /// Refuses, with an info log, what the server would refuse at the first draw.
 pub fn check_on_device(state: &GlState, parts: &[mgpipe_glsl::Part]) -> std::result::Result<(), String> {
-    state.programs.compiler.check_on(&state.device.capabilities, parts)
+    state.programs.compiler.check_on(&state.capabilities, parts)
 }

@@ -18,9 +18,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use mgpipe_cache::Cache;
+use mgpipe_core::capabilities::Capabilities;
 use mgpipe_core::limits::FEEDBACK_BUFFERS;
 use mgpipe_core::state::Topology;
-use mgpipe_glsl::{Compiler, Key, Record, Stage, Stages};
+use mgpipe_glsl::{Compiler, Key, Lacks, Record, Stage, Stages};
 use mgpipe_workers::Job;
 
 use super::compat::assembly;
@@ -157,6 +158,11 @@ impl State {
             subroutine_choices: Vec::new(),
             zeros: None,
         }
+    }
+
+    /// Has later programs make up for what this device lacks.
+    pub fn do_without(&mut self, device: &Capabilities) {
+        self.compiler = Arc::new(self.compiler.lacking(Lacks::of(device)));
     }
 
     /// Has the compiler do `work` on another thread, unless the application wants none used.

@@ -13,7 +13,7 @@ pub struct Query {
     /// The device's queries, and whether each is subtracted: an overflow is the primitives generated less those
     /// written. There are none if the device cannot measure the target.
     pub parts: Vec<(Owned<kind::Query>, bool)>,
-    /// What was counted here, and not by the device.
+    /// What was counted here, and not by the device. It wraps, where the device counts too much.
     pub counted: u64,
     /// Whether a flush has followed its end, so that the result will come.
     pub flushed: bool,

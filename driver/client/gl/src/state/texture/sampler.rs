@@ -2,6 +2,7 @@
 
 use mgpipe_core::resource::Filter;
 use mgpipe_core::state::{Compare, MipFilter};
+use mgpipe_glsl::Reduction;
 
 use super::target::TextureTarget;
 use crate::state::prelude::*;
@@ -41,6 +42,7 @@ pub struct Sampler {
     pub compares: bool,
     pub compare: Compare,
     pub decodes_srgb: bool,
+    pub reduction: Reduction,
     pub min_lod: f32,
     pub max_lod: f32,
     pub lod_bias: f32,
@@ -58,6 +60,7 @@ impl Default for Sampler {
             compares: false,
             compare: Compare::LessOrEqual,
             decodes_srgb: true,
+            reduction: Reduction::Average,
             min_lod: -1000.0,
             max_lod: 1000.0,
             lod_bias: 0.0,

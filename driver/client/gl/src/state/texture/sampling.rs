@@ -29,6 +29,8 @@ pub struct Slot {
     pub shadow: bool,
     /// Whether the program has gathers, which read four texels whatever the filters are.
     pub gathers: bool,
+    /// Whether the program fetches from it, which decodes sRGB whatever the sampler says.
+    pub fetches: bool,
 }
 
 impl Slot {
@@ -55,7 +57,7 @@ impl Slot {
             mgpipe_glsl::Scalar::Uint => Scalar::Uint,
             _ => Scalar::Float,
         };
-        Self { unit, target, scalar, shadow: ty.shadow, gathers: false }
+        Self { unit, target, scalar, shadow: ty.shadow, gathers: false, fetches: false }
     }
 }
 
@@ -86,6 +88,7 @@ pub struct BindingKey {
     pub scalar: Scalar,
     pub shadow: bool,
     pub gathers: bool,
+    pub fetches: bool,
     pub is_seamless: bool,
     pub evictions: u64,
 }
@@ -100,6 +103,7 @@ impl BindingKey {
             scalar: slot.scalar,
             shadow: slot.shadow,
             gathers: slot.gathers,
+            fetches: slot.fetches,
             is_seamless: state.enabled(Capability::SeamlessCubeMaps),
             evictions: state.shared.textures.objects.borrow().samplers.evictions(),
         }

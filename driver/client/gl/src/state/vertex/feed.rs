@@ -146,7 +146,7 @@ impl Extent {
 /// Whether the device can fetch this format from this place.
 fn is_fetchable(state: &GlState, format: VertexFormat, binding: &Binding, offset: usize) -> bool {
     let unit = format.component.bytes() as usize;
-    state.device.capabilities.vertex_formats.contains(format)
+    state.capabilities.vertex_formats.contains(format)
         && offset.is_multiple_of(unit)
         && (binding.stride as usize).is_multiple_of(unit)
         && binding.stride <= state.limits().vertex_stride

@@ -7,7 +7,7 @@ use rspirv::spirv::{ImageOperands, Op, Word};
 
 use super::cube::Face;
 use super::lookup::{Detail, Kind, Lookup};
-use super::state::{DeviceSampler, Filtering, Mipmaps, Wrap};
+use super::state::{DeviceSampler, Filtering, Mipmaps, Reduction, Wrap};
 use super::value::Value;
 use crate::editor::ids;
 use crate::{Numeric, Scalar, Stage, Texture, TextureShape};
@@ -150,7 +150,20 @@ impl<'a> Filter<'a> {
         let (even, odd) = (((read + 1.0) * 0.5).floor() * 2.0, (read * 0.5).floor() * 2.0 + 1.0);
         let [of_even, of_odd] =
             [even, odd].map(|number| self.sample_level(number.min(self.sampler.levels.at(3)), is_linear));
-        of_even.mix(of_odd, (read - even).abs())
+        self.reduce([of_even, of_odd], (read - even).abs())
+    }
+
+    /// `share` is the weight of the second.
+    fn reduce(&self, [first, second]: [Value<'a>; 2], share: Value<'a>) -> Value<'a> {
+        let of_both = match self.state.reduction {
+            Reduction::Average => return first.mix(second, share),
+            Reduction::Least => first.min(second),
+            Reduction::Greatest => first.max(second),
+        };
+        // Devices keep eight bits of a weight, so a lookup at a texel's centre sees no neighbour.
+        const NO_WEIGHT: f32 = 1.0 / 512.0;
+        let with_second = share.compare(Op::FOrdGreaterThan, 1.0 - NO_WEIGHT).select(second, of_both);
+        share.compare(Op::FOrdLessThan, NO_WEIGHT).select(first, with_second)
     }
 
     /// Where the lookup falls in a level.
@@ -207,7 +220,7 @@ impl<'a> Filter<'a> {
             position[axis] = centre;
             self.interpolate(level, position, axis)
         });
-        low.mix(high, position[axis] - below)
+        self.reduce([low, high], position[axis] - below)
     }
 
     fn gather(&self, component: usize) -> Value<'a> {

@@ -4,6 +4,7 @@ mod cube;
 mod filter;
 mod lookup;
 mod state;
+mod uses;
 mod value;
 
 use std::cell::RefCell;
@@ -14,7 +15,7 @@ use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, Op, StorageClass, 
 
 use self::filter::Sampler;
 use self::lookup::{Kind, Lookup};
-pub use self::state::{DeviceSampler, Emulation, Filtering, Mipmaps, Wrap, border_origin};
+pub use self::state::{DeviceSampler, Emulation, Filtering, Mipmaps, Reduction, Wrap, border_origin};
 use self::value::Value;
 use super::Part;
 use super::draft::Draft;
@@ -22,7 +23,7 @@ use super::resources::slots;
 use crate::editor::{Editor, Operands, ids};
 use crate::front::declaration::Storage;
 use crate::lower::leaf::Class;
-use crate::{Basic, Numeric, Program, Scalar, Stage, Texture};
+use crate::{Basic, Numeric, Scalar, Stage, Texture};
 
 const UVEC4: Numeric = Numeric::vector(Scalar::Uint, 4);
 
@@ -76,18 +77,6 @@ pub fn emulate(draft: &mut Draft, parts: &[Part], emulated: &[(u8, Emulation)]) 
     draft.editor.rewrite(|editor, instruction| pass.visit(editor, instruction));
     if !pass.reads_constants {
         draft.leaves.truncate(leaves);
-    }
-}
-
-impl Program {
-    /// Whether any stage gathers texels.
-    pub fn gathers(&self) -> bool {
-        const HEADER_WORDS: usize = 5;
-        self.stages.iter().any(|stage| {
-            let next = |&start: &usize| Some(start + (*stage.words.get(start)? as usize >> 16).max(1));
-            let mut heads = std::iter::successors(Some(HEADER_WORDS), next).filter_map(|start| stage.words.get(start));
-            heads.any(|head| matches!(Op::from_u32(head & 0xffff), Some(Op::ImageGather | Op::ImageDrefGather)))
-        })
     }
 }
 

@@ -18,10 +18,20 @@ pub struct Filtering {
     pub minifies_linearly: bool,
     pub magnifies_linearly: bool,
     pub mipmaps: Mipmaps,
+    /// Any but the average needs a [`DeviceSampler::Nearest`].
+    pub reduction: Reduction,
     /// Whether a comparison passes if the reference is less than, equal to, and greater than the depth.
     pub passes: [bool; 3],
     /// The slot of an array that has the images with their border texels, each level at its [`border_origin`].
     pub border_texels: Option<u8>,
+}
+
+/// What a linear filter makes of the texels that have any weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Average,
+    Least,
+    Greatest,
 }
 
 /// What the sampler in the slot does. It has no bias and no bounds on the level of detail, and it wraps as GL asks

@@ -23,7 +23,7 @@ fn modes(stage: Stage, storage: Storage) -> &'static [Id] {
         (Stage::TessEvaluation, Storage::Input) => &[Id::Primitive, Id::Spacing, Id::Clockwise, Id::PointMode],
         (Stage::Geometry, Storage::Input) => &[Id::Primitive, Id::Invocations],
         (Stage::Geometry, _) => &[Id::Primitive, Id::Strip, Id::MaxVertices],
-        (Stage::Fragment, Storage::Input) => &[Id::EarlyTests],
+        (Stage::Fragment, Storage::Input) => &[Id::EarlyTests, Id::PostDepthCoverage],
         (Stage::Fragment, _) => &[Id::Blend],
         (Stage::Compute, Storage::Input) => &SIZES,
         _ => &[],

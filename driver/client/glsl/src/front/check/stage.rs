@@ -46,7 +46,9 @@ impl<'a> Checker<'a> {
             clockwise: input[Id::Clockwise] == Some(1),
             local_size: SIZES.map(|id| input[id].unwrap_or(1)),
         };
-        (modes.point_mode, modes.early_tests) = (input[Id::PointMode].is_some(), input[Id::EarlyTests].is_some());
+        modes.point_mode = input[Id::PointMode].is_some();
+        modes.early_tests = input.has_any(&[Id::EarlyTests, Id::PostDepthCoverage]);
+        modes.post_depth_coverage = input[Id::PostDepthCoverage].is_some();
         self.module.interface.has_local_size = input.has_any(&SIZES);
         let needs = [
             (

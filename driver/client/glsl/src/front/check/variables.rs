@@ -36,6 +36,7 @@ impl<'a> Checker<'a> {
     ) -> Result {
         let ty = self.with_dimensions(base, specifier.dimensions, specifier.place)?;
         require!(specifier.place, !self.language.is_es() || !ty.is_unsized(), "the array needs a size");
+        require!(specifier.place, !declared.has(Words::BUFFER), "'buffer' needs a block with a name");
         if declared.has(Words::PRECISION) || matches!(specifier.base, Base::Struct(..)) {
             self.precision(declared, ty)?;
         }

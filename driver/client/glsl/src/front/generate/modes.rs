@@ -1,5 +1,6 @@
 //! The entry point's execution modes.
 
+use rspirv::spirv::Capability;
 use rspirv::spirv::ExecutionMode::{self, *};
 
 use super::Generator;
@@ -50,11 +51,16 @@ impl Generator<'_> {
             modes.origin_upper_left.then_some(OriginUpperLeft),
             modes.pixel_center_integer.then_some(PixelCenterInteger),
             modes.early_tests.then_some(EarlyFragmentTests),
+            modes.post_depth_coverage.then_some(PostDepthCoverage),
             writes_depth.then_some(DepthReplacing),
             modes.depth.filter(|&mode| writes_depth && mode != DepthReplacing),
             writes_stencil.then_some(StencilRefReplacingEXT),
         ];
         flags.into_iter().flatten().for_each(|mode| self.editor.add_mode(mode, None));
+        if modes.post_depth_coverage {
+            self.editor.require(Capability::SampleMaskPostDepthCoverage);
+            self.editor.require_extension("SPV_KHR_post_depth_coverage");
+        }
         if matches!(self.stage, Stage::TessControl | Stage::Geometry) {
             self.editor.add_mode(OutputVertices, Some(layout.output_vertices));
         }

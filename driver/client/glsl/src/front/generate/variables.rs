@@ -109,11 +109,7 @@ impl<'a> Generator<'a> {
             _ => return,
         };
         self.editor.require(capability);
-        let (extension, extensions) = (
-            extension.map(|name| Instruction::new(Op::Extension, None, None, vec![name.into()])),
-            &mut self.editor.module.extensions,
-        );
-        extensions.extend(extension.filter(|extension| !extensions.contains(extension)));
+        extension.into_iter().for_each(|name| self.editor.require_extension(name));
     }
 
     fn module_variable(&mut self, ty: Type<'a>, class: StorageClass, initial: Option<Word>) -> Word {

@@ -38,6 +38,7 @@ pub struct Modes {
     pub origin_upper_left: bool,
     pub pixel_center_integer: bool,
     pub early_tests: bool,
+    pub post_depth_coverage: bool,
     pub depth: Option<ExecutionMode>,
     /// It emits to a stream other than the first.
     pub has_streams: bool,
