@@ -120,3 +120,15 @@ fn info_says_which_back_end_and_why() {
         "no back end works",
     );
 }
+
+#[test]
+fn an_installed_command_runs_and_is_removed_whole() {
+    let (prefix, script) = (tempfile::tempdir().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/install"));
+    stdout_of(Command::new(script).arg(Path::new(MGPIPE).with_file_name("")).arg(prefix.path()));
+    let library = ["run", "--", "printenv", "__EGL_VENDOR_LIBRARY_FILENAMES"];
+    let manifest = stdout_of(Command::new(prefix.path().join("bin/mgpipe")).args(library));
+    assert!(Path::new(&manifest).starts_with(prefix.path().canonicalize().unwrap()), "{manifest}");
+    assert!(prefix.path().join("share/doc/mgpipe/running.md").exists());
+    stdout_of(Command::new(script).arg("--remove").arg(prefix.path()));
+    assert_eq!(stdout_of(Command::new("find").arg(prefix.path()).args(["!", "-type", "d"])), "");
+}
