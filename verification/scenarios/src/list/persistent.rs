@@ -9,7 +9,7 @@ crate::scenarios! {
         a_large_map_changes_little, the_device_writes_to_a_large_map, many_maps_come_and_go,
         one_ring_holds_vertices_indices_and_blocks, a_map_that_only_reads_follows_its_fences,
         a_value_that_the_device_replaced_can_be_written_again, explicit_flushes_are_seen,
-        a_read_of_pixels_stands_for_a_fence;
+        a_read_of_pixels_stands_for_a_fence, draws_with_no_call_between_them_follow_their_ring;
     Core "GL_ARB_buffer_storage": a_buffer_texture_sees_a_map;
     Core "GL_ARB_multi_draw_indirect": indirect_draws_see_their_maps;
     Core "GL_ARB_indirect_parameters": a_count_of_draws_comes_from_a_map;
@@ -50,6 +50,25 @@ unsafe fn draw_halves(length: usize) {
 
 unsafe fn each_draw_sees_its_own_vertices() {
     draw_halves(8);
+}
+
+/// Places follow on, jump about, and are written again once their draws are done.
+unsafe fn draws_with_no_call_between_them_follow_their_ring() {
+    const PLACES: usize = 4096;
+    let (program, (_, ring)) = (flat_program(), mapped(gl::ARRAY_BUFFER, &vec![[0.0_f32; 8]; PLACES]));
+    gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, offset(0));
+    gl::EnableVertexAttribArray(0);
+    set_color(program, GREEN);
+    clear(BLUE);
+    for x in 0..SIDE {
+        let place = [3000, 3001, 3002, 3003, 7, PLACES - 1, 3004, 3004][x as usize % 8];
+        if x % 8 == 0 || x % 8 == 7 {
+            await_fence();
+        }
+        ring[place] = column_strip(x);
+        gl::DrawArrays(gl::TRIANGLE_STRIP, 4 * place as i32, 4);
+    }
+    expect_everywhere(GREEN);
 }
 
 /// The suite reads from the statistics what this sends.

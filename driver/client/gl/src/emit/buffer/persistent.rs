@@ -83,12 +83,34 @@ fn watched_vertex_bytes(arrays: &Arrays) -> usize {
     buffers.filter(|buffer| buffer.is_watched()).map(|buffer| buffer.size()).max().unwrap_or(0)
 }
 
-/// Sends the changes to a draw's indices and vertices.
-pub fn send_to_draw(ctx: &mut Context, draw: &Draw) -> Result {
-    let vertices = if draw.index_type == IndexType::None {
-        let runs = draw.runs.iter().map(|run| run.start..run.start.saturating_add(run.count as usize));
-        runs.reduce(|all, run| all.start.min(run.start)..all.end.max(run.end)).unwrap_or_default()
-    } else {
+/// What a draw may read, as far as that is known without its indices.
+#[inline]
+fn reach(draw: &Draw) -> Extent {
+    let runs = draw.runs.iter().map(|run| run.start..run.start.saturating_add(run.count as usize));
+    let vertices = match draw.index_type {
+        IndexType::None => runs.reduce(|all, run| all.start.min(run.start)..all.end.max(run.end)).unwrap_or_default(),
+        _ => Extent::ALL.vertices,
+    };
+    let first_instance = draw.first_instance as usize;
+    Extent { vertices, instances: first_instance..first_instance.saturating_add(draw.instances as usize) }
+}
+
+/// Whether the loads for earlier draws take this one's indices and vertices too.
+#[inline]
+pub fn is_loaded(ctx: &Context, draw: &Draw) -> bool {
+    let has_watched_indices = || ctx.state.vertices.bound.borrow().indices().is_some_and(|it| it.borrow().is_watched());
+    ctx.state.draws.loaded.as_ref().is_some_and(|(batch, extent)| {
+        !ctx.state.dirty.contains(Dirty::VERTICES)
+            && extent.contains(&reach(draw))
+            && (draw.index_type == IndexType::None || !has_watched_indices())
+            && ctx.connection.pipe.unpublished_batch() == Some(*batch)
+    })
+}
+
+/// Sends the changes to a draw's indices and vertices. `batch` was the unpublished one before [`send_to_shaders`].
+pub fn send_to_draw(ctx: &mut Context, draw: &Draw, batch: Option<u64>) -> Result {
+    let mut extent = reach(draw);
+    if draw.index_type != IndexType::None {
         let (array, mut indices) = (ctx.state.vertices.bound.borrow(), 0);
         for run in draw.runs {
             let length = run.count as usize * draw.index_type.bytes() as usize;
@@ -97,10 +119,14 @@ pub fn send_to_draw(ctx: &mut Context, draw: &Draw) -> Result {
         }
         let is_worth_scanning = indices * BYTES_AN_INDEX < watched_vertex_bytes(array.arrays());
         drop(array);
-        if is_worth_scanning { lower::indexed_vertices(ctx, draw)? } else { 0..u32::MAX as usize }
-    };
-    let first_instance = draw.first_instance as usize;
-    send_to_arrays(ctx, &Extent { vertices, instances: first_instance..first_instance + draw.instances as usize });
+        if is_worth_scanning {
+            extent.vertices = lower::indexed_vertices(ctx, draw)?;
+        }
+    }
+    let loaded = send_to_arrays(ctx, &extent);
+    // A pushed map must be compared at each draw.
+    let batch = batch.filter(|_| !ctx.state.shared.buffer_watch.has_pushed());
+    ctx.state.draws.loaded = batch.map(|batch| (batch, loaded));
     Ok(())
 }
 
@@ -109,20 +135,41 @@ pub fn send_to_any_draw(ctx: &mut Context, index_type: IndexType) {
     if index_type != IndexType::None {
         send_part(&mut ctx.connection, &ctx.state.vertices.bound.borrow().arrays().indices, 0, usize::MAX);
     }
-    send_to_arrays(ctx, &Extent { vertices: 0..u32::MAX as usize, instances: 0..usize::MAX });
+    send_to_arrays(ctx, &Extent::ALL);
 }
 
-fn send_to_arrays(ctx: &mut Context, extent: &Extent) {
-    let array = ctx.state.vertices.bound.borrow();
+/// Gives the extent that the arrays' loads cover, which may be more than was asked for.
+fn send_to_arrays(ctx: &mut Context, extent: &Extent) -> Extent {
+    let (array, mut loaded) = (ctx.state.vertices.bound.borrow(), Extent::ALL);
     for index in bits(array.arrays().enabled) {
         let (attribute, binding) = (&array.arrays().attributes[index], array.arrays().binding_of(index));
+        let Some(mut buffer) = binding.buffer.as_ref().map(Object::borrow_mut).filter(|it| it.is_watched()) else {
+            continue;
+        };
         let (elements, stride) = (extent.elements(binding.divisor), binding.stride as usize);
         // Whole elements are sent, so that attributes which interleave ask for the same bytes.
         let element = stride.max(usize::from(attribute.relative_offset) + attribute.format.bytes() as usize);
         let length = elements.len().saturating_sub(1).saturating_mul(stride).saturating_add(element);
         let start = binding.offset.saturating_add(elements.start.saturating_mul(stride));
-        send_part(&mut ctx.connection, &binding.buffer, start, length);
+        let bytes = start..start.saturating_add(length).min(buffer.size());
+        send_changes(&mut ctx.connection, &mut buffer, bytes.clone());
+
+        let run = buffer.mirror.as_ref().filter(|_| !bytes.is_empty()).and_then(|mirror| mirror.loads.around(&bytes));
+        let whole = run.map_or(0..0, |run| elements_within(run, buffer.size(), binding.offset, stride, element));
+        let all = if binding.divisor == 0 { &mut loaded.vertices } else { &mut loaded.instances };
+        *all = all.start.max(whole.start)..all.end.min(whole.end);
     }
+    loaded
+}
+
+/// The elements of an array, each of `length` bytes, that have none of a buffer of `size` outside `run`.
+fn elements_within(run: Range<usize>, size: usize, offset: usize, stride: usize, length: usize) -> Range<usize> {
+    if stride == 0 {
+        return 0..usize::MAX;
+    }
+    let last = run.end.checked_sub(offset.saturating_add(length)).map(|bytes| bytes / stride);
+    let end = if run.end >= size { usize::MAX } else { last.map_or(0, |last| last + 1) };
+    run.start.saturating_sub(offset).div_ceil(stride)..end
 }
 
 /// Whether the device has written what some map does not show yet.

@@ -64,18 +64,15 @@ fn push_and_check(ctx: &mut Context, mode: Mode) -> Result {
         set_primitive(&mut ctx.state, mode.row().basic);
     }
     bring_up_to_date(ctx)?;
-    if ctx.state.draws.rules.is_ready_for(mode) {
-        return Ok(());
-    }
     if ctx.state.draws.rules.watches {
         persistent::send_to_shaders(ctx);
     }
-    rules::check_mode(&ctx.state, mode)
+    if ctx.state.draws.rules.is_ready_for(mode) { Ok(()) } else { rules::check_mode(&ctx.state, mode) }
 }
 
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     tracker::activate(ctx);
-    if (is_repeated(&ctx.state, draw) || make_ready(ctx, draw)?)
+    if (is_repeated(ctx, draw) || make_ready(ctx, draw)?)
         && let [run] = draw.runs
         && let Some((assembly, index_count)) = native_assembly(&ctx.state, draw)
         && let Some(range) = native_range(draw.index_type, index_count, run)
@@ -89,19 +86,22 @@ pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
 
 /// Whether nothing has changed since the last draw, and this one passes the same checks.
 #[inline(always)]
-fn is_repeated(state: &GlState, draw: &Draw) -> bool {
+fn is_repeated(ctx: &Context, draw: &Draw) -> bool {
+    let state = &ctx.state;
     state.dirty.is_empty()
         && state.draws.rules.is_ready_for(draw.mode)
         && !does_nothing(state, draw)
         && state.shared.buffer_watch.mapped.get() == 0
         && !state.device.settings.verify
+        && (!state.draws.rules.watches || persistent::is_loaded(ctx, draw))
 }
 
 #[inline(never)]
 fn make_ready(ctx: &mut Context, draw: &Draw) -> Result<bool> {
+    let batch = ctx.state.draws.rules.watches.then(|| ctx.connection.pipe.unpublished_batch()).flatten();
     prepare(ctx, draw.mode)?;
-    if ctx.state.draws.rules.watches {
-        persistent::send_to_draw(ctx, draw)?;
+    if ctx.state.draws.rules.watches && !persistent::is_loaded(ctx, draw) {
+        persistent::send_to_draw(ctx, draw, batch)?;
     }
     bind_vertices(ctx, draw)
 }

@@ -22,7 +22,7 @@ pub fn update(state: &mut GlState) -> Result {
     if rules.inputs != state.draws.rules.inputs {
         state.dirty |= Dirty::VERTICES;
     }
-    state.draws.rules = rules;
+    (state.draws.rules, state.draws.loaded) = (rules, None);
     state.dirty -= Dirty::CHECKS;
     Ok(())
 }
@@ -66,7 +66,7 @@ fn derive(state: &GlState) -> Rules {
         && program.is_some_and(|it| !(it.reads_vertex_id || it.reads_primitive_id) && it.inputs.doubles == 0)
         && !state.queries.watches_primitives();
     let ready_modes = match (state.draws.primitive, geometry, tessellation) {
-        _ if !is_plain || watches || inputs.is_none() || state.draws.polygon_pass != Default::default() => 0,
+        _ if !is_plain || inputs.is_none() || state.draws.polygon_pass != Default::default() => 0,
         (Topology::Triangles, None, None) => const { modes(&[Triangles, TriangleStrip, TriangleFan]) },
         (Topology::Lines, None, None) => const { modes(&[Lines, LineStrip, LineLoop]) },
         (Topology::Points, None, None) => const { modes(&[Points]) },

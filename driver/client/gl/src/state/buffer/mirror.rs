@@ -55,13 +55,19 @@ pub struct Loads {
 }
 
 impl Loads {
+    /// All that is loaded around `range`, if that is.
+    #[inline]
+    pub fn around(&self, range: &Range<usize>) -> Option<Range<usize>> {
+        self.runs.iter().find(|run| run.start <= range.start && range.end <= run.end).cloned()
+    }
+
     /// What must be loaded for `batch` to cover `range` of a buffer of `size`.
     #[inline]
     pub fn cover(&mut self, batch: Option<u64>, range: Range<usize>, size: usize) -> Option<Range<usize>> {
         if batch.is_none() || self.batch != batch {
             *self = Self { batch, ..Self::default() };
         }
-        if self.runs.iter().any(|run| run.start <= range.start && range.end <= run.end) {
+        if self.around(&range).is_some() {
             return None;
         }
         let is_continued =

@@ -61,6 +61,10 @@ impl Watch {
     pub fn has_watched(&self) -> bool {
         self.persistent.borrow().iter().any(|buffer| buffer.borrow().is_watched())
     }
+
+    pub fn has_pushed(&self) -> bool {
+        self.persistent.borrow().iter().any(|buffer| buffer.borrow().is_pushed())
+    }
 }
 
 /// One of an indexed target's binding points.

@@ -15,7 +15,7 @@ use mgpipe_core::state::{Assembly, DrawRange, IndexType, Topology};
 use crate::state::color_outputs;
 use crate::state::pixel::surface::Surface;
 use crate::state::prelude::*;
-use crate::state::vertex::feed::Inputs;
+use crate::state::vertex::feed::{Extent, Inputs};
 use crate::state::vertex::stream::Stream;
 use polygon::PolygonPass;
 use primitive::Mode;
@@ -116,6 +116,8 @@ pub struct State {
     pub target_copies: [Option<TargetCopy>; COLOR_ATTACHMENTS],
     pub postprocess: postprocess::State,
     pub merge: merge::State,
+    /// An unpublished batch whose loads take all that the shaders read from persistent maps, and this much of the arrays.
+    pub loaded: Option<(u64, Extent)>,
     pub scratch: Scratch,
     /// Room for the runs of a multiple draw.
     pub runs: Vec<Run>,

@@ -134,6 +134,15 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// For a draw whose extent is not known here.
+    pub const ALL: Self = Self { vertices: 0..usize::MAX, instances: 0..usize::MAX };
+
+    #[inline]
+    pub fn contains(&self, other: &Self) -> bool {
+        let contains = |one: &Range<usize>, other: &Range<usize>| one.start <= other.start && other.end <= one.end;
+        contains(&self.vertices, &other.vertices) && contains(&self.instances, &other.instances)
+    }
+
     /// Of an array with this divisor. The first instance is not divided.
     pub fn elements(&self, divisor: u32) -> Range<usize> {
         match divisor as usize {
