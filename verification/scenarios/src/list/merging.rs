@@ -11,7 +11,8 @@ crate::scenarios! {
         a_texture_of_another_format_changes_the_function, bitmaps_keep_their_colors_and_their_order,
         a_buffer_of_doubles_is_drawn_often_and_then_changed;
     Compatibility "GL_VERSION_3_3": primitives_are_numbered_by_draw;
-    Es3: client_arrays_are_read_at_each_draw, vertices_from_client_arrays_keep_their_numbers;
+    Es3: client_arrays_are_read_at_each_draw, vertices_from_client_arrays_keep_their_numbers,
+        client_arrays_change_their_format_as_they_move;
 }
 
 /// The picture is a grid of this many cells each way.
@@ -286,6 +287,25 @@ unsafe fn vertex_colors(given: &str, expression: &str) {
         "#version 300 es\nprecision highp float; in vec4 color; out vec4 result; void main() { result = color; }",
     );
     gl::EnableVertexAttribArray(0);
+}
+
+unsafe fn client_arrays_change_their_format_as_they_move() {
+    vertex_colors("vec4", "given");
+    gl::EnableVertexAttribArray(1);
+    for (x, y) in cells() {
+        let corners =
+            SQUARE.map(|[right, up]| [x as f32 + right, y as f32 + up].map(|at| at * 2.0 / CELLS as f32 - 1.0));
+        let color = cell_color(x, y);
+        let (bytes, spaced, reals) = ([color; 4], [[color, WHITE]; 4], [floats(color); 4]);
+        gl::VertexAttribPointer(0, 2, gl::FLOAT, gl::FALSE, 0, corners.as_ptr().cast());
+        match x / 2 % 3 {
+            0 => gl::VertexAttribPointer(1, 4, gl::UNSIGNED_BYTE, gl::TRUE, 0, bytes.as_ptr().cast()),
+            1 => gl::VertexAttribPointer(1, 4, gl::UNSIGNED_BYTE, gl::TRUE, 8, spaced.as_ptr().cast()),
+            _ => gl::VertexAttribPointer(1, 4, gl::FLOAT, gl::FALSE, 0, reals.as_ptr().cast()),
+        }
+        gl::DrawArrays(gl::TRIANGLE_FAN, 0, 4);
+    }
+    expect_cells();
 }
 
 unsafe fn client_arrays_are_read_at_each_draw() {

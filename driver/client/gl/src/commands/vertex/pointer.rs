@@ -13,6 +13,7 @@ const INTEGERS: Features = GL_3_0.or(ES_3_0);
 const DIVISORS: Features = ext::ARB_instanced_arrays.or(ext::EXT_instanced_arrays).or(ES_3_0);
 
 /// Checks a size and a type, which the shader is to see in this `mode`.
+#[inline(always)]
 pub fn format(state: &GlState, size: i32, component: u32, mode: VertexMode) -> Result<VertexFormat> {
     use VertexType::*;
     let is_old_half = component == gl::HALF_FLOAT_OES && state.has(ext::OES_vertex_half_float);
@@ -44,6 +45,7 @@ fn validate_pointer(state: &GlState, stride: u32, at: usize) -> Result<Option<Ob
 }
 
 /// Points an attribute at the bound array buffer, or at the application's memory.
+#[inline(always)]
 pub fn point(
     state: &mut GlState,
     index: usize,
@@ -65,6 +67,10 @@ pub fn point(
     };
     let stride = if stride == 0 { format.bytes() } else { stride };
     let mut array = state.vertices.bound.borrow_mut();
+    if buffer.is_none() && at != 0 && array.move_client_array(index, &attribute, stride) {
+        state.dirty |= Dirty::VERTICES;
+        return Ok(());
+    }
     let binding = Binding { buffer, offset: at, stride, divisor: array.arrays().bindings[index].divisor };
     if array.arrays().attributes[index] != attribute || array.arrays().bindings[index] != binding {
         let arrays = array.arrays_mut();

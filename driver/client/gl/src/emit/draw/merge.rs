@@ -17,8 +17,8 @@ use crate::emit::{program, tracker};
 use crate::state::compat::immediate::{Batch, Vertices};
 use crate::state::compat::palette;
 use crate::state::draw::Draw;
-use crate::state::draw::indices::{read_indices, restart_index, span};
-use crate::state::draw::merge::{note_small_draw, takes_lists};
+use crate::state::draw::indices::{RESTART, read_indices, restart_index};
+use crate::state::draw::merge::{Kind, note_small_draw, takes_lists};
 use crate::state::draw::primitive::Mode;
 use crate::state::vertex::packing::{ClientArrays, Source};
 
@@ -27,10 +27,25 @@ pub const MOST_VERTICES: usize = 512;
 const MOST_INDICES: usize = 3 * MOST_VERTICES;
 
 /// Pushes the state for a small draw. Says whether it can be merged.
-#[inline]
+#[inline(always)]
 pub fn prepare(ctx: &mut Context, mode: Mode) -> Result<bool> {
+    if continues_run(ctx, mode) {
+        return Ok(true);
+    }
     note_small_draw(&mut ctx.state);
     prepare_noted(ctx, mode)
+}
+
+/// Whether nothing but the vertices has changed since a draw that could be merged, and was of the same primitives.
+#[inline(always)]
+fn continues_run(ctx: &mut Context, mode: Mode) -> bool {
+    tracker::activate(ctx);
+    let state = &ctx.state;
+    state.dirty == Dirty::VERTICES
+        && state.draws.merge.kind != Kind::Other
+        && state.draws.rules.is_ready_for(mode)
+        && !(state.draws.rules.watches || state.device.settings.verify)
+        && takes_lists(state, mode)
 }
 
 #[inline]
@@ -62,7 +77,7 @@ fn open(ctx: &mut Context, topology: Topology) -> Result {
     let evictions = ctx.state.vertices.feed.layouts.evictions();
     let layout = match ctx.state.draws.merge.packing.layout {
         Some((layout, known)) if known == evictions => layout,
-        _ => feed::find_layout(ctx, &ctx.state.draws.merge.packing.attributes())?,
+        _ => feed::find_layout(ctx, &ctx.state.draws.merge.packing.attributes.clone())?,
     };
     let (merge, feed) = (&mut ctx.state.draws.merge, &mut ctx.state.vertices.feed);
     merge.packing.layout = Some((layout, feed.layouts.evictions()));
@@ -90,11 +105,11 @@ fn add(
     elements: impl ExactSizeIterator<Item = usize> + Clone,
     primitives: Primitives<impl FnOnce(&mut Vec<u32>, u32)>,
 ) -> Result<bool> {
-    let (Some(inputs), palette) = (ctx.state.draws.rules.inputs, ctx.state.compat.shaders.palette) else {
+    let (Some(inputs), palette) = (&ctx.state.draws.rules.inputs, ctx.state.compat.shaders.palette) else {
         return Ok(false);
     };
     let merge = &mut ctx.state.draws.merge;
-    if !merge.packing.adopt(&inputs, source, palette.is_some()) {
+    if !merge.packing.adopt(inputs, source, palette.is_some()) {
         return Ok(false);
     }
     let (vertices, length) = (elements.len() as u32, elements.len() * merge.packing.stride);
@@ -110,14 +125,14 @@ fn add(
 
     let (state, pending) = (&mut ctx.state, &mut ctx.connection.pipe.pending);
     let merge = &mut state.draws.merge;
-    let entry = palette.map(|entry| {
+    let entry = palette.map_or(0.0, |entry| {
         let matrices = [state.compat.matrices.model_view.top, state.compat.matrices.projection.top];
         if merge.matrices.as_ref() != Some(&matrices) {
             entry.append(merge.matrices.insert(matrices), &mut pending.constants);
         }
         (pending.constants.len() / 4 - entry.vectors()) as f32
     });
-    merge.packing.pack((&inputs, &state.vertices.current.bits, entry), source, elements, pending.extend(length));
+    merge.packing.pack((&state.vertices.current.bits, entry), source, elements, pending.extend(length));
     (primitives.append)(&mut pending.indices, merge.next_vertex);
     pending.is_sequential &= primitives.is_sequential;
     merge.next_vertex += vertices;
@@ -127,7 +142,7 @@ fn add(
 }
 
 /// The primitives that runs of consecutive vertices make, where those are counted from the first that is packed.
-#[inline]
+#[inline(always)]
 fn of_runs(
     mode: Mode,
     runs: impl ExactSizeIterator<Item = Range<usize>> + Clone,
@@ -193,31 +208,39 @@ fn client_arrays(ctx: &mut Context, draw: &Draw) -> Result<bool> {
     }
     let (object, run) = (ctx.state.vertices.bound.clone(), &draw.runs[0]);
     let (formats, count) = (ctx.state.capabilities.vertex_formats, run.count as usize);
-    let in_turn = of_runs(draw.mode, std::iter::once(0..count), count);
     if draw.index_type == IndexType::None {
         let array = object.borrow();
-        let source = ClientArrays { arrays: array.arrays(), formats, elements: run.start..run.start + count };
-        return add(ctx, &source, 0..count, in_turn);
+        let source = ClientArrays { array: &array, formats, elements: run.start..run.start + count };
+        return add(ctx, &source, 0..count, of_runs(draw.mode, std::iter::once(0..count), count));
     }
 
-    lower::fetch_indices(ctx, draw)?;
-    let mut indices = std::mem::take(&mut ctx.state.draws.scratch.read);
-    read_indices(&ctx.state, draw.index_type, run, &mut indices)?;
-    let (array, named) = (object.borrow(), span(&indices, 0));
-    let source = ClientArrays { arrays: array.arrays(), formats, elements: span(&indices, run.base_vertex) };
-    let place = |index: u32| index.wrapping_sub(named.start as u32);
-    let is_valid = indices.len() == count && !named.is_empty() && source.elements.len() == named.len();
-    let outcome = if !is_valid || indices.contains(&u32::MAX) || named.len().min(count) > MOST_VERTICES {
-        Ok(false)
-    } else if named.len() > count {
+    if object.borrow().indices().is_some() {
+        lower::fetch_indices(ctx, draw)?;
+    }
+    let mut scratch = std::mem::take(&mut ctx.state.draws.scratch.read);
+    read_indices(&ctx.state, draw.index_type, run, &mut scratch)?;
+    let (array, indices) = (object.borrow(), &scratch[..]);
+    let (least, most) = indices.iter().fold((u32::MAX, 0), |(least, most), &it| (it.min(least), it.max(most)));
+    let first = least.checked_add_signed(run.base_vertex).filter(|_| indices.len() == count && most != RESTART);
+    let named = most.wrapping_sub(least) as usize + 1;
+    let source =
+        first.map(|first| ClientArrays { array: &array, formats, elements: first as usize..first as usize + named });
+    let outcome = match source.filter(|_| named.min(count) <= MOST_VERTICES) {
+        None => Ok(false),
         // The draw picks a few vertices from large arrays.
-        add(ctx, &source, indices.iter().map(|&index| place(index) as usize), in_turn)
-    } else {
-        let append =
-            |list: &mut Vec<u32>, first: u32| draw.mode.append_list(list, count, |at| first + place(indices[at]));
-        let Primitives { topology, most_indices, .. } = in_turn;
-        add(ctx, &source, 0..named.len(), Primitives { topology, most_indices, is_sequential: false, append })
+        Some(source) if named > count => {
+            let in_turn = of_runs(draw.mode, std::iter::once(0..count), count);
+            add(ctx, &source, indices.iter().map(|&index| (index - least) as usize), in_turn)
+        }
+        Some(source) => {
+            let (mode, topology) = (draw.mode, draw.mode.row().basic);
+            let append = move |list: &mut Vec<u32>, first: u32| {
+                let shift = first.wrapping_sub(least);
+                mode.append_list(list, indices.len(), move |at| indices[at].wrapping_add(shift))
+            };
+            add(ctx, &source, 0..named, Primitives { topology, most_indices: 3 * count, is_sequential: false, append })
+        }
     };
-    ctx.state.draws.scratch.read = indices;
+    ctx.state.draws.scratch.read = scratch;
     outcome
 }

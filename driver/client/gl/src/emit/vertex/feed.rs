@@ -63,8 +63,9 @@ fn conditions(ctx: &Context, inputs: Inputs) -> Conditions {
 /// Binds the layout and, unless it returns `false`, the buffers. Otherwise [`bind_streamed`] must follow.
 #[inline]
 pub fn bind(ctx: &mut Context, inputs: Inputs) -> Result<bool> {
+    ctx.state.draws.loaded = None;
     let object = ctx.state.vertices.bound.clone();
-    let VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+    let VertexArray { resolved, arrays, .. } = &mut *object.borrow_mut();
     if resolved.conditions != Some(conditions(ctx, inputs)) {
         resolved.resolve(ctx, arrays, inputs)?;
     }
@@ -107,7 +108,7 @@ pub fn skip_instances(ctx: &mut Context, skipped: u32) {
 /// already, it is pushed again, for the caller to compare.
 pub fn verify(ctx: &mut Context, inputs: Inputs, is_pushed: bool) -> Result<Option<String>> {
     let object = ctx.state.vertices.bound.clone();
-    let VertexArray { resolved, arrays } = &*object.borrow();
+    let VertexArray { resolved, arrays, .. } = &*object.borrow();
     let mut fresh = Resolved::default();
     fresh.resolve(ctx, arrays, inputs)?;
     // Constants are somewhere new in the stream each time.
@@ -164,7 +165,7 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
     let attributes = object.borrow().resolved.streamed.iter().map(bit).fold(0, |all, one| all | one);
     fetch(ctx, attributes)?;
     tracker::activate(ctx);
-    let VertexArray { resolved, arrays } = &mut *object.borrow_mut();
+    let VertexArray { resolved, arrays, .. } = &mut *object.borrow_mut();
 
     let (mut earliest, mut bytes) = (0, size_of::<[Bits; VERTEX_ATTRIBUTES]>());
     for (elements, stride) in resolved.streamed.iter().map(|(_, streamed)| streamed.span(arrays, extent)) {

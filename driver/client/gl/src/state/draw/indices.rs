@@ -35,6 +35,7 @@ pub fn span(indices: &[u32], base_vertex: i32) -> Range<usize> {
 }
 
 /// Replaces `indices` with a run's, of which some may be [`RESTART`]. The base vertex is not added.
+#[inline]
 pub fn read_indices(state: &GlState, index_type: IndexType, run: &Run, indices: &mut Vec<u32>) -> Result {
     indices.clear();
     let fits = run.count <= BUFFER_BYTES / 16 && indices.try_reserve(run.count as usize).is_ok();

@@ -129,6 +129,8 @@ impl Arrays {
 pub struct VertexArray {
     pub resolved: feed::Resolved,
     pub arrays: Arrays,
+    /// Rises at each change, but for that of a client array's address.
+    revision: u64,
 }
 
 impl VertexArray {
@@ -150,7 +152,23 @@ impl VertexArray {
     /// Whoever changes the bound array also marks [`Dirty::VERTICES`].
     pub fn arrays_mut(&mut self) -> &mut Arrays {
         self.resolved.forget();
+        self.revision += 1;
         &mut self.arrays
+    }
+
+    /// Moves a client array to another address, if nothing else about it is to change. Says whether it did.
+    #[inline]
+    pub fn move_client_array(&mut self, index: usize, wanted: &Attribute, stride: u32) -> bool {
+        let (attribute, binding) = (&mut self.arrays.attributes[index], &mut self.arrays.bindings[index]);
+        let is_alike = Attribute { given_pointer: wanted.given_pointer, ..*attribute } == *wanted
+            && binding.buffer.is_none()
+            && binding.offset != 0
+            && binding.stride == stride;
+        if is_alike {
+            (attribute.given_pointer, binding.offset) = (wanted.given_pointer, wanted.given_pointer);
+            self.resolved.conditions = None;
+        }
+        is_alike
     }
 }
 

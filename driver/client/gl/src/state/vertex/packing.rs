@@ -4,57 +4,74 @@ use std::ops::Range;
 
 use mgpipe_core::capabilities::VertexFormats;
 use mgpipe_core::state::{VertexAttribute, VertexFormat};
+use mgpipe_core::{Handle, kind};
 use zerocopy::IntoBytes;
 
 use super::convert::{self, Bits};
 use super::feed::{Inputs, Layout, wide_format};
-use super::{Arrays, attribute, floats};
+use super::{VertexArray, attribute, floats};
 use crate::api::bits;
 use crate::api::pointer::client_memory;
 use crate::state::compat::immediate::Vertices;
-use crate::state::prelude::*;
 
 /// One input's elements, from the first vertex on.
 pub struct Column<'a> {
     bytes: &'a [u8],
     stride: usize,
-    /// Their format, if the device cannot fetch that.
-    encoding: Option<VertexFormat>,
 }
 
-impl<'a> Column<'a> {
-    #[inline]
-    fn repeating(bytes: &'a [u8]) -> Self {
-        Self { bytes, stride: 0, encoding: None }
-    }
+/// How a source gives an attribute that varies.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Supply {
+    /// The source's own name for it.
+    key: usize,
+    given: VertexFormat,
+    /// The format in which the device is to get it.
+    packed: VertexFormat,
 }
+
+/// An attribute that cannot be packed.
+pub struct Unpackable;
 
 /// Where the attributes that vary come from.
 pub trait Source {
-    /// The format in which the device is to get an attribute: `wide`, unless it has a smaller one. `None` if it cannot
-    /// be packed.
-    fn format(&self, attribute: usize, wide: VertexFormat) -> Option<VertexFormat>;
+    /// Sources of the same shape supply every attribute alike.
+    fn shape(&self) -> Shape;
 
-    /// `None` if the attribute has its current value. `format` is what [`Self::format`] gave.
-    fn column(&self, attribute: usize, format: VertexFormat) -> Option<Column<'_>>;
+    /// `None` if the attribute has its current value. It is packed as `wide`, unless it has a smaller format.
+    fn supply(&self, attribute: usize, wide: VertexFormat) -> Result<Option<Supply>, Unpackable>;
+
+    /// The elements behind a supply's key, each of `length` bytes.
+    fn column(&self, key: usize, length: usize) -> Column<'_>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    /// The attributes that they have.
+    Vertices(u32),
+    /// The default vertex array's [`revision`](super::VertexArray::revision).
+    ClientArrays(u64),
 }
 
 impl Source for Vertices {
     #[inline]
-    fn format(&self, _: usize, wide: VertexFormat) -> Option<VertexFormat> {
-        Some(wide)
+    fn shape(&self) -> Shape {
+        Shape::Vertices(self.attributes())
+    }
+
+    fn supply(&self, attribute: usize, wide: VertexFormat) -> Result<Option<Supply>, Unpackable> {
+        Ok(self.has(attribute).then(|| Supply { key: self.place(attribute), given: wide, packed: wide }))
     }
 
     #[inline]
-    fn column(&self, attribute: usize, _: VertexFormat) -> Option<Column<'_>> {
-        let bytes = self.has(attribute).then(|| self.values[self.place(attribute)..].as_bytes())?;
-        Some(Column { bytes, stride: self.stride(), encoding: None })
+    fn column(&self, key: usize, _: usize) -> Column<'_> {
+        Column { bytes: self.values[key..].as_bytes(), stride: self.stride() }
     }
 }
 
-/// Arrays in the program's memory.
+/// The default vertex array's arrays, in the program's memory.
 pub struct ClientArrays<'a> {
-    pub arrays: &'a Arrays,
+    pub array: &'a VertexArray,
     /// Those that the device fetches.
     pub formats: VertexFormats,
     /// The elements that the draw in progress reads lie in this range, which is not empty.
@@ -63,115 +80,139 @@ pub struct ClientArrays<'a> {
 
 impl Source for ClientArrays<'_> {
     #[inline]
-    fn format(&self, attribute: usize, wide: VertexFormat) -> Option<VertexFormat> {
-        let Some(index) = self.arrays.source_of(attribute) else { return Some(wide) };
-        let (format, binding) = (self.arrays.attributes[index].format, self.arrays.binding_of(index));
-        let is_fetchable = self.formats.contains(format) && convert::decoded(format) == wide;
-        let is_plain = binding.buffer.is_none() && binding.offset != 0 && binding.divisor == 0;
-        is_plain.then_some(if is_fetchable { format } else { wide })
+    fn shape(&self) -> Shape {
+        Shape::ClientArrays(self.array.revision)
     }
 
-    #[inline]
-    fn column(&self, attribute: usize, format: VertexFormat) -> Option<Column<'_>> {
-        let index = self.arrays.source_of(attribute)?;
-        let (given, binding) = (&self.arrays.attributes[index], self.arrays.binding_of(index));
-        let stride = binding.stride as usize;
-        let first = self.elements.start.wrapping_mul(stride).wrapping_add(given.relative_offset.into());
-        let length = (self.elements.len() - 1) * stride + given.format.bytes() as usize;
+    fn supply(&self, attribute: usize, wide: VertexFormat) -> Result<Option<Supply>, Unpackable> {
+        let arrays = self.array.arrays();
+        let Some(key) = arrays.source_of(attribute) else { return Ok(None) };
+        let (given, binding) = (arrays.attributes[key].format, arrays.binding_of(key));
+        let packed = if self.formats.contains(given) && convert::decoded(given) == wide { given } else { wide };
+        let is_plain = binding.buffer.is_none() && binding.offset != 0 && binding.divisor == 0;
+        if is_plain { Ok(Some(Supply { key, given, packed })) } else { Err(Unpackable) }
+    }
+
+    #[inline(always)]
+    fn column(&self, key: usize, length: usize) -> Column<'_> {
+        let (given, binding) = (&self.array.arrays().attributes[key], self.array.arrays().binding_of(key));
+        let (stride, Range { start, end }) = (binding.stride as usize, self.elements.clone());
+        let first = start.wrapping_mul(stride).wrapping_add(given.relative_offset.into());
         // SAFETY: these are the elements of a client array that the draw in progress reads.
-        let bytes = unsafe { client_memory(binding.offset.wrapping_add(first), length) };
-        Some(Column { bytes, stride, encoding: (given.format != format).then_some(given.format) })
+        let bytes = unsafe { client_memory(binding.offset.wrapping_add(first), (end - start - 1) * stride + length) };
+        Column { bytes, stride }
     }
 }
 
-/// The layout of a packed vertex.
+/// Where one input of a packed vertex comes from.
+#[derive(Clone, Copy)]
+enum Origin {
+    Copied {
+        key: usize,
+    },
+    Decoded {
+        key: usize,
+        given: VertexFormat,
+    },
+    Current {
+        attribute: usize,
+    },
+    /// It says where in the palette the vertex's matrices are.
+    Entry,
+}
+
+#[derive(Clone, Copy)]
+struct Field {
+    origin: Origin,
+    offset: usize,
+    length: usize,
+}
+
+/// The layout of a packed vertex, and how to fill one.
 #[derive(Default)]
 pub struct Packing {
-    locations: u32,
-    /// By location.
-    formats: [VertexFormat; attribute::GENERIC],
+    /// What the fields were planned for: the inputs, the source, and whether there is a palette.
+    planned: Option<(Inputs, Shape, bool)>,
+    fields: Vec<Field>,
+    pub attributes: Layout,
     pub stride: usize,
     /// The pipe's object for it, and the cache's evictions when that was found. `None` once it has changed.
     pub layout: Option<(Handle<kind::VertexLayout>, u64)>,
 }
 
-/// The room that an attribute takes, which keeps the next one aligned.
-#[inline]
-fn padded(format: VertexFormat) -> usize {
-    (format.bytes() as usize).next_multiple_of(4)
-}
-
-/// Whether an attribute is the one that says where in the palette a vertex's matrices are. Fixed function reads no
-/// other generic one.
-#[inline]
-fn is_entry(attribute: usize) -> bool {
-    (1..attribute::GENERIC).contains(&attribute)
-}
-
 impl Packing {
     /// Takes on the formats of a draw. Gives `false` if its vertices cannot be packed.
-    #[inline]
+    #[inline(always)]
     pub fn adopt(&mut self, inputs: &Inputs, source: &impl Source, has_palette: bool) -> bool {
-        if std::mem::replace(&mut self.locations, inputs.all) != inputs.all {
-            self.layout = None;
-        }
-        for location in bits(inputs.all) {
-            let attribute = usize::from(inputs.attributes[location]);
-            let format = match has_palette && is_entry(attribute) {
-                true => Some(floats(1)),
-                false => source.format(attribute, wide_format(*inputs, location)),
-            };
-            let Some(format) = format else { return false };
-            if std::mem::replace(&mut self.formats[location], format) != format {
-                self.layout = None;
-            }
-        }
-        if self.layout.is_none() {
-            self.stride = bits(inputs.all).map(|location| padded(self.formats[location])).sum();
-        }
-        self.stride != 0
+        let is_planned = |it: &(Inputs, _, _)| (it.1, it.2) == (source.shape(), has_palette) && it.0 == *inputs;
+        self.planned.as_ref().is_some_and(is_planned) || self.plan(inputs, source, has_palette).is_ok()
     }
 
-    pub fn attributes(&self) -> Layout {
-        let describe = |end: &mut usize, location: usize| {
-            let (format, offset) = (self.formats[location], *end as u16);
-            *end += padded(format);
-            Some(VertexAttribute { format, divisor: 0, offset, location: location as u8, buffer_slot: 0 })
-        };
-        bits(self.locations).scan(0, describe).collect()
+    #[inline(never)]
+    fn plan(&mut self, inputs: &Inputs, source: &impl Source, has_palette: bool) -> Result<(), Unpackable> {
+        let (mut attributes, mut offset) = (Layout::new(), 0);
+        self.planned = None;
+        self.fields.clear();
+        for location in bits(inputs.all) {
+            let (attribute, wide) = (usize::from(inputs.attributes[location]), wide_format(*inputs, location));
+            // Fixed function reads no generic attribute but the position and the palette's entry.
+            let (origin, format) = if has_palette && (1..attribute::GENERIC).contains(&attribute) {
+                (Origin::Entry, floats(1))
+            } else {
+                match source.supply(attribute, wide)? {
+                    None => (Origin::Current { attribute }, wide),
+                    Some(Supply { key, given, packed }) if given == packed => (Origin::Copied { key }, packed),
+                    Some(Supply { key, given, packed }) => (Origin::Decoded { key, given }, packed),
+                }
+            };
+            let (length, location) = (format.bytes() as usize, location as u8);
+            self.fields.push(Field { origin, offset, length });
+            attributes.extend([VertexAttribute {
+                format,
+                divisor: 0,
+                offset: offset as u16,
+                location,
+                buffer_slot: 0,
+            }]);
+            offset += length.next_multiple_of(4);
+        }
+        if attributes != self.attributes {
+            (self.attributes, self.stride, self.layout) = (attributes, offset, None);
+        }
+        self.planned = Some((*inputs, source.shape(), has_palette)).filter(|_| offset != 0);
+        self.planned.map(drop).ok_or(Unpackable)
     }
 
     /// Writes a vertex to `target` for each of `elements`. `entry` is their place in the palette, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn pack(
         &self,
-        (inputs, current, entry): (&Inputs, &[Bits], Option<f32>),
+        (current, entry): (&[Bits], f32),
         source: &impl Source,
         elements: impl Iterator<Item = usize> + Clone,
         target: &mut [u8],
     ) {
-        let mut offset = 0;
-        for location in bits(self.locations) {
-            let (attribute, format) = (usize::from(inputs.attributes[location]), self.formats[location]);
-            let Column { bytes, stride, encoding } = match &entry {
-                Some(entry) if is_entry(attribute) => Column::repeating(entry.as_bytes()),
-                _ => source.column(attribute, format).unwrap_or(Column::repeating(current[attribute].as_bytes())),
+        for &Field { origin, offset, length } in &self.fields {
+            let Column { bytes, stride } = match origin {
+                Origin::Copied { key } => source.column(key, length),
+                Origin::Decoded { key, given } => source.column(key, given.bytes() as usize),
+                Origin::Current { attribute } => Column { bytes: current[attribute].as_bytes(), stride: 0 },
+                Origin::Entry => Column { bytes: entry.as_bytes(), stride: 0 },
             };
             let step = self.stride;
             let places = elements.clone().enumerate().map(|(index, element)| (offset + index * step, element * stride));
             // The common lengths are constants, so that their copies are single moves.
-            match (encoding, format.bytes()) {
-                (None, 4) => copy(4, bytes, places, target),
-                (None, 8) => copy(8, bytes, places, target),
-                (None, 12) => copy(12, bytes, places, target),
-                (None, 16) => copy(16, bytes, places, target),
-                (None, length) => copy(length as usize, bytes, places, target),
-                (Some(encoding), _) => places.for_each(|(to, from)| {
-                    let decoded = convert::decode(encoding, &bytes[from..]);
-                    target[to..to + size_of::<Bits>()].copy_from_slice(decoded.as_bytes());
+            match (origin, length) {
+                (Origin::Decoded { given, .. }, _) => places.for_each(|(to, from)| {
+                    target[to..to + size_of::<Bits>()]
+                        .copy_from_slice(convert::decode(given, &bytes[from..]).as_bytes());
                 }),
+                (_, 4) => copy(4, bytes, places, target),
+                (_, 8) => copy(8, bytes, places, target),
+                (_, 12) => copy(12, bytes, places, target),
+                (_, 16) => copy(16, bytes, places, target),
+                (_, length) => copy(length, bytes, places, target),
             }
-            offset += padded(format);
         }
     }
 }
@@ -179,7 +220,10 @@ impl Packing {
 /// Copies `length` bytes for each pair of offsets, in the target and in the source.
 #[inline(always)]
 fn copy(length: usize, source: &[u8], places: impl Iterator<Item = (usize, usize)>, target: &mut [u8]) {
+    let [last_place, last_element] = [&target[length..], &source[length..]].map(<[u8]>::len);
     for (to, from) in places {
-        target[to..to + length].copy_from_slice(&source[from..from + length]);
+        assert!(to <= last_place && from <= last_element, "a vertex lies outside its array");
+        // SAFETY: both runs have just been found to lie inside their slices.
+        unsafe { target.as_mut_ptr().add(to).copy_from_nonoverlapping(source.as_ptr().add(from), length) };
     }
 }
