@@ -370,3 +370,22 @@ fn the_wider_doubles_of_an_attribute_take_a_second_location() {
     assert_eq!(places.collect::<Vec<_>>(), [(3, None), (15, Some(3))]);
     accepted(&[&program], Key::default());
 }
+
+#[test]
+fn no_point_size_takes_a_geometry_shader_past_its_outputs() {
+    let writes_size = |vertices: u32, points| {
+        let geometry = format!(
+            "#version 150\nlayout(points) in; layout(points, max_vertices = {vertices}) out; flat out int number;
+            void main() {{ number = gl_PrimitiveIDIn; gl_Position = vec4(0); EmitVertex(); }}"
+        );
+        let program = link(&[(Vertex, "#version 150\nvoid main() {}"), (Geometry, &geometry)]);
+        let key = Key { points, ..Key::default() }.trimmed([Part::from(&program)].into_iter());
+        let variant = compose(&[(&program).into()], &key).unwrap();
+        device::accept(&variant).map_err(|error| error.to_string())?;
+        Ok::<_, String>(variant.states.iter().any(|state| &*state.name == "gl_FixedPointSize"))
+    };
+    assert_eq!(writes_size(1024 / 6, Points::UnitSize), Ok(true));
+    assert_eq!([Points::UnitSize, Points::SizedByShader].map(|it| writes_size(1024 / 5, it)), [Ok(false), Ok(false)]);
+    let refusal = writes_size(1024 / 5, Points::FixedSize).unwrap_err();
+    assert!(refusal.contains("204 vertices of 6 components"), "{refusal}");
+}

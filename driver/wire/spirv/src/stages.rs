@@ -1,6 +1,10 @@
 //! Entry points and execution modes.
 
-use crate::{Module, Moment, Primitives, Result, Stages, module::Parsed, require};
+use crate::{
+    Module, Moment, Primitives, Result, Stages,
+    module::{Parsed, Variable},
+    require,
+};
 use mgpipe_core::{
     capabilities::{Capabilities, Features, Limits},
     state::{Stage, Topology},
@@ -49,7 +53,10 @@ pub(crate) fn reflect(module: &Parsed<'_>, limits: &Limits, primitives: &mut Pri
             (Stage::Geometry, Some(InputLinesAdjacency)) => takes = Some(Topology::LinesAdjacency),
             (Stage::Geometry, Some(Triangles)) => takes = Some(Topology::Triangles),
             (Stage::Geometry, Some(InputTrianglesAdjacency)) => takes = Some(Topology::TrianglesAdjacency),
-            (Stage::Geometry, Some(OutputVertices)) => at_most("vertices", limits.geometry_vertices)?,
+            (Stage::Geometry, Some(OutputVertices)) => {
+                at_most("vertices", limits.geometry_vertices)?;
+                check_geometry_outputs(module, count, limits)?;
+            }
             (Stage::Geometry, Some(Invocations)) => at_most("invocations", limits.geometry_invocations.max(1))?,
             (_, Some(OutputVertices)) => at_most("vertices", limits.patch_vertices)?,
             (_, Some(OutputPoints | PointMode)) => gives = Some(Topology::Points),
@@ -76,6 +83,19 @@ pub(crate) fn reflect(module: &Parsed<'_>, limits: &Limits, primitives: &mut Pri
         }
         _ => {}
     }
+    Ok(())
+}
+
+/// NVIDIA's GPU hangs past this limit. A block of built-ins counts as its position, since it also declares unused ones.
+fn check_geometry_outputs(module: &Parsed<'_>, vertices: u32, limits: &Limits) -> Result {
+    let components = |variable: Variable| match module.decorations.of_member(variable.content, 0, Decoration::BuiltIn) {
+        Some(_) => 4,
+        None => u64::from(module.types.get(variable.content).words),
+    };
+    let each: u64 = module.variables_in(StorageClass::Output).filter(|&it| module.uses(it)).map(components).sum();
+    let most = limits.geometry_total_components;
+    let fits = each.saturating_mul(vertices.into()) <= most.into();
+    require!(fits, "{vertices} vertices of {each} components are past the device's {most} in all");
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use mgpipe_core::state::PolygonMode;
 
 use crate::state::prelude::*;
-use crate::state::raster::{Faces, HINTS, PATCHES, Preference, Winding, maximum_point_size};
+use crate::state::raster::{Faces, HINTS, PATCHES, Preference, Winding, fixed_point_size, maximum_point_size};
 use crate::state::vertex::{attribute, current};
 
 const OFFSET_CLAMP: Features = ext::EXT_polygon_offset_clamp;
@@ -107,7 +107,11 @@ pub fn line_width(state: &mut GlState, width: f32) -> Result {
 #[doc(alias = "glPointSize")]
 pub fn point_size(state: &mut GlState, size: f32) -> Result {
     require(size > 0.0, InvalidValue("the size is not positive"))?;
+    let was_unit = fixed_point_size(state) == 1.0;
     state.dirty.update(Dirty::BUILT_INS, &mut state.point.size, size);
+    if was_unit != (fixed_point_size(state) == 1.0) {
+        state.dirty |= Dirty::PROGRAM;
+    }
     if state.has(ext::OES_point_size_array) {
         current::set(state, attribute::POINT_SIZE, [size, 0.0, 0.0, 1.0].map(f32::to_bits));
     }

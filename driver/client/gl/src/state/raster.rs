@@ -102,3 +102,8 @@ pub type Hints = [Preference; HINTS.len()];
 pub fn device_provokes_first(state: &GlState) -> bool {
     if state.provokes_first { state.can(Ability::PROVOKING_FIRST) } else { !state.can(Ability::PROVOKING_LAST) }
 }
+
+/// The size of a point that neither a shader nor its distance sizes.
+pub fn fixed_point_size(state: &GlState) -> f32 {
+    state.point.size.min(maximum_point_size(state)).max(state.point.minimum)
+}

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ColorOutputs, Coverage, Part, Provoking, Split};
-use crate::Stage;
 use crate::front::declaration::Storage;
 use crate::lower::Lowered;
+use crate::{Limits, Stage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Points {
@@ -15,6 +15,8 @@ pub enum Points {
     SizedByShader,
     /// The size is the state constant `gl_FixedPointSize`.
     FixedSize,
+    /// That constant is 1. A geometry shader with no output to spare then writes no size, which devices take as 1.
+    UnitSize,
 }
 
 /// How alpha must compare with the state constant `gl_AlphaReference`.
@@ -74,6 +76,8 @@ pub struct Key {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Sensitivity {
     writes_point_size: bool,
+    /// Whether a point size would take a geometry shader past the limit on all its outputs.
+    is_full: bool,
     writes_colors: bool,
     reads_colors: bool,
     reads_point_coordinate: bool,
@@ -83,11 +87,16 @@ pub struct Sensitivity {
 }
 
 impl Sensitivity {
-    pub fn of(stage: &Lowered) -> Self {
+    pub fn of(stage: &Lowered, limits: &Limits) -> Self {
         let is_color = |name: &str| name.starts_with("gl_") && name.ends_with("Color");
         let coordinates = stage.leaf(Storage::Input, "gl_TexCoord").map_or(0, |leaf| leaf.extent.min(8));
+        let writes_point_size = stage.uses(Storage::Output, "gl_PointSize");
+        let components: u64 = stage.used_leaves(Storage::Output).map(|leaf| u64::from(leaf.trimmed().words())).sum();
+        let total = (components + 1).saturating_mul(stage.layout.output_vertices.into());
+        let is_geometry = stage.stage == Stage::Geometry;
         Self {
-            writes_point_size: stage.uses(Storage::Output, "gl_PointSize"),
+            writes_point_size,
+            is_full: is_geometry && !writes_point_size && total > limits.geometry_total_output_components.into(),
             writes_colors: stage.used_leaves(Storage::Output).any(|leaf| is_color(&leaf.name)),
             reads_colors: stage.used_leaves(Storage::Input).any(|leaf| is_color(&leaf.name)),
             reads_point_coordinate: stage.uses(Storage::Input, "gl_PointCoord"),
@@ -111,9 +120,12 @@ impl Key {
             [Stage::Geometry, Stage::TessEvaluation, Stage::Vertex].into_iter().find_map(of).unwrap_or_default();
         let fragment = of(Stage::Fragment).unwrap_or_default();
         let points = self.points != Points::NotDrawn;
-        if points && !vertex.writes_point_size {
-            self.points = Points::FixedSize;
-        }
+        self.points = match self.points {
+            Points::NotDrawn => Points::NotDrawn,
+            Points::SizedByShader if vertex.writes_point_size => Points::SizedByShader,
+            Points::SizedByShader | Points::UnitSize if vertex.is_full => Points::UnitSize,
+            _ => Points::FixedSize,
+        };
         self.coordinate_replacement &= if points { fragment.texture_coordinates_read } else { 0 };
         self.point_origin_lower_left &= points && (fragment.reads_point_coordinate || self.coordinate_replacement != 0);
         self.draw_buffers = if fragment.broadcasts { self.draw_buffers.max(1) } else { 1 };

@@ -30,7 +30,8 @@ pub fn saturate(draft: &mut Draft, leaf: usize) {
 pub fn finish_vertices(draft: &mut Draft, key: &Key) {
     draft.after(|draft| {
         let position = draft.built_in(Storage::Output, BuiltIn::Position, Numeric::VEC4, None);
-        if !draft.leaves[position].written {
+        // A geometry shader may have no output to spare.
+        if !draft.leaves[position].written && draft.stage != Stage::Geometry {
             let zero = draft.editor.zero(Numeric::VEC4);
             draft.store(position, zero);
         }
@@ -73,6 +74,7 @@ fn point_size(draft: &mut Draft, points: Points, position: usize) {
     let written = draft.find(Storage::Output, "gl_PointSize");
     let size = match (points, written) {
         (Points::NotDrawn, _) => return,
+        (Points::UnitSize, _) if draft.stage == Stage::Geometry => return,
         (Points::SizedByShader, Some(written)) => draft.load(written),
         _ => draft.state("gl_FixedPointSize", Numeric::FLOAT, None),
     };

@@ -120,7 +120,7 @@ pub fn link(mut stages: Vec<Lowered>, link: &LinkOptions, options: &Options) -> 
         }
         reflection.stages |= stage.stage;
         reflection.layouts[stage.stage as usize] = stage.layout;
-        sensitivities[stage.stage as usize] = Sensitivity::of(stage);
+        sensitivities[stage.stage as usize] = Sensitivity::of(stage, limits);
     }
     stages.windows(2).try_for_each(|pair| varyings::check(&pair[0], &pair[1], version, link.separable, limits))?;
     if let (Some(first), Some(last)) = (stages.first(), stages.last()) {

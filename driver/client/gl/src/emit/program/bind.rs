@@ -18,7 +18,7 @@ use crate::state::framebuffer;
 use crate::state::program::executable::{Executable, Unit, Values, sampler_conflict};
 use crate::state::program::variant::{Variant, as_parts, identities, provider, recent, topology};
 use crate::state::program::{Choice, ImageSlot, Part, gather, interface, is_in_use, limits};
-use crate::state::raster::{Origin, device_provokes_first};
+use crate::state::raster::{Origin, device_provokes_first, fixed_point_size};
 use crate::state::texture::sampling::Slot;
 use crate::state::viewport::{self, DepthMode};
 
@@ -30,6 +30,7 @@ pub(super) fn key(state: &GlState, output: Option<Topology>) -> Key {
         match rasterised == Topology::Points || (is_polygon && state.polygon.modes.contains(&PolygonMode::Point)) {
             false => Points::NotDrawn,
             true if state.enabled(Capability::ProgramPointSize) => Points::SizedByShader,
+            true if fixed_point_size(state) == 1.0 => Points::UnitSize,
             true => Points::FixedSize,
         };
     let clip = viewport::clip(state);

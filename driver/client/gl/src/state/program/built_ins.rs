@@ -54,7 +54,7 @@ sources! {
     "gl_DepthRange.near" => state.view.viewports[0].near,
     "gl_DepthRange.far" => state.view.viewports[0].far,
     "gl_DepthRange.diff" => state.view.viewports[0].far - state.view.viewports[0].near,
-    "gl_FixedPointSize" => state.point.size.min(raster::maximum_point_size(state)).max(state.point.minimum),
+    "gl_FixedPointSize" => raster::fixed_point_size(state),
     "gl_FramebufferHeight" => framebuffer::facts(state).size[1] as f32,
     "gl_CounterOffset" => storage::misalignment(state, &state.buffers.counters[index]) / 4,
     "gl_ShadowComponents" => sampling::shadow_components(state, index),
