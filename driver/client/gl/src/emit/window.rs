@@ -183,8 +183,9 @@ impl Window {
         let overlap = [0, 1].map(|axis| self.size[axis].min(old.size[axis]));
         let front = old.front.as_ref().and_then(|_| self.color(connection, Side::Front).ok());
         for (source, target) in [(&old.back, &self.back)].into_iter().chain(old.front.iter().zip(&front)) {
-            // New pixels are undefined, and may be shown before they are drawn. A stretched picture flashes less than black.
-            if overlap != self.size && self.visual.samples == 1 {
+            // New pixels are undefined, and may be shown before they are drawn. After a picture, a stretched one flashes
+            // less than black.
+            if overlap != self.size && self.visual.samples == 1 && (old.swaps || !self.visual.double_buffered) {
                 copy_corner(connection, [(source, old.size), (target, self.size)], self.visual.color);
             }
             copy_corner(connection, [(source, overlap), (target, overlap)], self.visual.color);
