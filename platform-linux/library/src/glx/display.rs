@@ -117,6 +117,7 @@ pub fn server_string(xlib: Display, _screen: c_int, name: c_int) -> Result<&'sta
     client_string(xlib, name)
 }
 
-pub fn extensions(_: Display, _screen: c_int) -> Result<&'static CStr> {
-    Ok(EXTENSIONS)
+/// A screen that cannot be opened offers none.
+pub fn extensions(xlib: Display, number: c_int) -> Result<&'static CStr> {
+    Ok(if screen(xlib, number).is_ok() { EXTENSIONS } else { c"" })
 }
