@@ -59,7 +59,7 @@ pub use doorbell::{Doorbell, Parker, Patience};
 #[cfg(feature = "futex")]
 pub use futex::Futex;
 pub use layout::{CACHE_LINE, Error, HEADER_SIZE, ring_size};
-pub use memory::{Payload, Region, prefetch_to_write, split};
+pub use memory::{Payload, Region, prefetch, prefetch_to_write, split};
 pub use producer::{Producer, Reservation};
 pub use watermark::Watermark;
 

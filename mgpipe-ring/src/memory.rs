@@ -110,12 +110,7 @@ impl<'memory> Region<'memory> {
     /// Hints that the bytes at `offset`, which may lie anywhere, will soon be used.
     #[inline]
     pub(crate) fn prefetch(&self, offset: usize) {
-        let _address = self.start.wrapping_add(offset);
-        // SAFETY: a prefetch never faults, and changes nothing that a program can see.
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
-        unsafe {
-            core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
-        }
+        prefetch(self.start.wrapping_add(offset));
     }
 
     /// Hints that the bytes at `offset`, which may lie anywhere, will soon be written.
@@ -185,6 +180,17 @@ impl Payload<'_> {
     #[inline]
     pub fn write(&self, offset: usize, bytes: &[u8]) {
         self.0.write(offset, bytes);
+    }
+}
+
+/// Hints that the cache line at any address will soon be read.
+#[doc(hidden)]
+#[inline(always)]
+pub fn prefetch(_address: *const u8) {
+    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    unsafe {
+        core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
 

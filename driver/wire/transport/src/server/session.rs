@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mgpipe_core::limits::RECORD_BYTES;
 use mgpipe_core::record::{DecodeError, Header, Staged, Staging, peek_length};
+use mgpipe_ring::prefetch;
 use zerocopy::{IntoBytes, TryFromBytes};
 
 use super::events::Outlet;
@@ -15,6 +16,8 @@ use crate::plane::{Aligned, FRAME_MARK, STAGED_RECORDS};
 /// first, as more usually follow, then longer, so that a slow frame costs few wake-ups.
 const FIRST_NAP: Duration = Duration::from_micros(200);
 const LONGEST_NAP: Duration = Duration::from_millis(4);
+/// Staged records are copied out this many bytes at a time.
+const PIECE_BYTES: usize = 1024;
 
 pub(super) struct Session<'a, S> {
     pub service: S,
@@ -65,14 +68,23 @@ impl<'a, S: Service> Session<'a, S> {
             return Err(DecodeError::TooLong { length: records.len(), limit: RECORD_BYTES }.into());
         }
         let copy = self.staged.first(records.len());
-        records.copy_to(copy);
-        let mut rest = &*copy;
-        while !rest.is_empty() {
-            let record;
-            (record, rest) = rest.split_at(peek_length(rest, rest.len())?.ok_or(DecodeError::Header(rest.len()))?);
-            self.service.run(record, staging, &mut self.events)?;
+        let (mut done, mut copied) = (0, 0);
+        // Each piece is on its way from the client's cache while the last one's records run.
+        while let Some(piece) = records.get(copied..copy.len().min(copied + PIECE_BYTES)).filter(|it| !it.is_empty()) {
+            piece.copy_to(&mut copy[copied..][..piece.len()]);
+            copied += piece.len();
+            (copied..copy.len().min(copied + PIECE_BYTES))
+                .step_by(64)
+                .for_each(|at| prefetch(records.as_ptr().wrapping_add(at)));
+            let mut rest = &copy[done..copied];
+            while let Some((record, after)) =
+                peek_length(rest, copy.len() - done)?.and_then(|it| rest.split_at_checked(it))
+            {
+                (rest, done) = (after, done + record.len());
+                self.service.run(record, staging, &mut self.events)?;
+            }
         }
-        Ok(())
+        if done == copy.len() { Ok(()) } else { Err(DecodeError::Header(copy.len() - done).into()) }
     }
 
     /// Whether the device has work, so that the session must [`nap`](Self::nap) where it would otherwise sleep.
