@@ -20,11 +20,15 @@ pub(crate) struct Context {
 }
 
 /// The current context, moved out of its table so that a call reaches it in one step. A blank one holds its place.
+///
+/// The two sets lie apart. Side by side they would be changed as one word, and a load of that after a store to half of
+/// it waits for all of the driver's stores to drain.
+#[repr(C)]
 pub(crate) struct Current {
-    pub handle: Handle<kind::Context>,
-    pub context: Box<Context>,
     /// What the back end has not yet seen.
     pub dirty: Dirty,
+    pub handle: Handle<kind::Context>,
+    pub context: Box<Context>,
     /// What has changed since a draw last passed its checks.
     pub unchecked: Dirty,
     /// What that draw's state allowed.

@@ -71,7 +71,14 @@ impl Vulkan {
             let descriptor = match class {
                 Class::Constants => continue,
                 Class::UniformBuffer => {
-                    self.claim_range(state.uniform_buffers[index], usage(Access::UNIFORM_READ), insist)
+                    let range = state.uniform_buffers[index];
+                    let raw = self.buffers[range.buffer].storage.raw;
+                    // The pass has claimed what the slot holds, unless the program is new.
+                    if !dirty.contains(Dirty::PROGRAM) && self.bound.descriptors.values[position].is_in(raw) {
+                        Some(Descriptor::of_buffer(raw, range.offset.into(), range.size.into()))
+                    } else {
+                        self.claim_range(range, usage(Access::UNIFORM_READ), insist)
+                    }
                 }
                 Class::StorageBuffer => self.claim_range(state.storage_buffers[index], stores, insist),
                 Class::Image => self.claim_view(state.images[index], vk::Sampler::null(), stores, insist)?,

@@ -33,6 +33,8 @@ pub(crate) struct Bound {
     /// The pass that all this is true of.
     pass: u64,
     commands: Commands,
+    /// The last draw's command buffer and assembly, unless a buffer has been renamed or a query paused since.
+    ready: Option<(vk::CommandBuffer, Assembly)>,
     has_paused_queries: bool,
     /// Covers the bytes of the program's constants that have changed.
     new_constants: Range<u32>,
@@ -68,17 +70,17 @@ impl Bound {
 
     #[inline]
     pub fn note_rename(&mut self) {
-        self.has_renamed_buffers = true;
+        (self.has_renamed_buffers, self.ready) = (true, None);
     }
 
     /// Notes that queries stopped, though the state may still name them.
     pub fn note_paused(&mut self) {
-        self.has_paused_queries = true;
+        (self.has_paused_queries, self.ready) = (true, None);
     }
 
     /// Forgets everything.
     pub(super) fn reset(&mut self, pass: u64) {
-        self.pass = pass;
+        (self.pass, self.ready) = (pass, None);
         self.commands = Commands::default();
         self.vertex_input.reset();
     }
@@ -93,14 +95,49 @@ impl Vulkan {
     pub(super) fn prepare_draw(
         &mut self,
         state: &State,
-        mut dirty: Dirty,
+        dirty: Dirty,
         assembly: &Assembly,
         indirect: Option<Indirect>,
     ) -> Result<vk::CommandBuffer> {
         self.recorder.pace()?;
-        if dirty.intersects(ENDS_LOOP)
-            && self.recorder.pass.as_ref().is_some_and(|pass| pass.copied.intersects(pass.written))
+        if let Some(commands) =
+            self.continued_pass(dirty, assembly).filter(|_| indirect.is_none() && state.feedback.is_null())
+            && (dirty.is_empty() || self.claim_descriptors(state, dirty, false)?)
         {
+            let new_constants = std::mem::take(&mut self.bound.new_constants);
+            if !(new_constants.is_empty() && dirty.is_empty()) {
+                self.bind_resources(commands, state.program, new_constants)?;
+            }
+            return Ok(commands);
+        }
+        self.bound.ready = None;
+        let commands = self.prepare_any_draw(state, dirty, assembly, indirect)?;
+        self.bound.ready = Some((commands, *assembly));
+        Ok(commands)
+    }
+
+    /// The last draw's command buffer, if this one differs from it at most in its constants, uniform buffers and textures.
+    #[inline]
+    fn continued_pass(&self, dirty: Dirty, assembly: &Assembly) -> Option<vk::CommandBuffer> {
+        let (commands, last) = self.bound.ready.as_ref()?;
+        let is_alike = (dirty - Dirty::UNIFORM_BUFFERS - Dirty::TEXTURES).is_empty() && last == assembly;
+        (is_alike && self.bound.pass == self.recorder.pass_number && !self.ends_loop(dirty)).then_some(*commands)
+    }
+
+    #[inline]
+    fn ends_loop(&self, dirty: Dirty) -> bool {
+        dirty.intersects(ENDS_LOOP) && self.recorder.pass.as_ref().is_some_and(|it| it.copied.intersects(it.written))
+    }
+
+    #[inline(never)]
+    fn prepare_any_draw(
+        &mut self,
+        state: &State,
+        mut dirty: Dirty,
+        assembly: &Assembly,
+        indirect: Option<Indirect>,
+    ) -> Result<vk::CommandBuffer> {
+        if self.ends_loop(dirty) {
             self.recorder.end_pass()?;
         }
         if dirty.contains(Dirty::FRAMEBUFFER) || self.bound.pass != self.recorder.pass_number {
@@ -233,13 +270,17 @@ impl Vulkan {
         assembly: &Assembly,
         pipeline: vk::Pipeline,
     ) -> Result<vk::CommandBuffer> {
-        let commands = self.recorder.begin_pass()?;
         let (device, bound) = (&*self.device, &mut self.bound.commands);
+        // A command buffer's first pipeline tells lavapipe the number of samples. Inside the pass, that would send the
+        // pass's clears to the rasteriser's threads by themselves.
+        if std::mem::replace(&mut bound.pipeline, pipeline) != pipeline {
+            let commands = self.recorder.pass.as_ref().expect("a pass is open").commands;
+            // SAFETY: the command buffer is recording.
+            unsafe { device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline) };
+        }
+        let commands = self.recorder.begin_pass()?;
         // SAFETY: the pass has begun in this command buffer, and has claimed the buffers.
         unsafe {
-            if std::mem::replace(&mut bound.pipeline, pipeline) != pipeline {
-                device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
-            }
             if dirty.contains(Dirty::RENDER_STATE) {
                 let RenderState { whole: new, written, .. } = &self.render_states[state.render_state];
                 self.recorder.pass.iter_mut().for_each(|pass| pass.written |= *written);

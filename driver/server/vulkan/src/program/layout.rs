@@ -50,6 +50,12 @@ impl Descriptor {
         Self(buffer.as_raw(), offset, range)
     }
 
+    /// Whether a buffer's descriptor is of this one.
+    #[inline]
+    pub fn is_in(self, buffer: vk::Buffer) -> bool {
+        self.0 == buffer.as_raw()
+    }
+
     #[inline]
     pub fn of_image(sampler: vk::Sampler, view: vk::ImageView, layout: vk::ImageLayout) -> Self {
         Self(sampler.as_raw(), view.as_raw(), layout.as_raw().cast_unsigned().into())
