@@ -25,7 +25,7 @@ pub(crate) struct Device {
     pub queue: vk::Queue,
     pub family: u32,
     pub timestamp_bits: u32,
-    format_features: Vec<vk::FormatProperties>,
+    pub format_features: Vec<vk::FormatProperties>,
 
     pub dynamic_state: ext::extended_dynamic_state::Device,
     pub dynamic_state2: ext::extended_dynamic_state2::Device,

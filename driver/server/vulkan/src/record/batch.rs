@@ -43,6 +43,7 @@ impl Garbage {
             };
         }
         destroy! {
+            BUFFER destroy_buffer
             BUFFER_VIEW destroy_buffer_view
             DEVICE_MEMORY free_memory
             FRAMEBUFFER destroy_framebuffer

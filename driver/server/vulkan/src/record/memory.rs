@@ -71,6 +71,20 @@ impl Storage {
         allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_CACHED)
     }
 
+    /// A second buffer in the same memory, for views that are only sampled: Vulkan demands that a view's format suit
+    /// each of its buffer's uses. Memory from elsewhere has none.
+    pub fn alias_for_sampling(&self, device: &Device) -> Result<Option<vk::Buffer>> {
+        let (Backing::Allocated(memory) | Backing::Mirrored(memory, _)) = &*self.backing else { return Ok(None) };
+        let usage = vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER;
+        // SAFETY: a buffer with fewer uses needs no more of its memory.
+        unsafe {
+            let info = vk::BufferCreateInfo::default().size(self.capacity.into()).usage(usage);
+            let alias = device.create_buffer(&info, None).checked()?;
+            let bound = device.bind_buffer_memory(alias, memory.memory(), memory.offset()).checked();
+            bound.map(|()| Some(alias)).inspect_err(|_| device.destroy_buffer(alias, None))
+        }
+    }
+
     fn address(&self, offset: u32, length: usize) -> *mut u8 {
         assert!(offset as usize + length <= self.capacity as usize, "the server checks every range");
         self.mapping().expect("only mapped storage is reached from the host").as_ptr().wrapping_add(offset as usize)

@@ -128,21 +128,25 @@ pub(crate) struct BufferView {
     format: Format,
     /// The Vulkan view, and the buffer's count of renames when it was made.
     current: Option<(vk::BufferView, u32)>,
+    /// What that is a view of, if shaders cannot store to the format.
+    alias: Option<vk::Buffer>,
 }
 
 impl BufferView {
     /// The view of the buffer's present storage.
     pub fn raw(&mut self, device: &Device, queue: &mut Queue, buffer: &Buffer) -> Result<vk::BufferView> {
-        if let Some((stale, _)) = self.current.take_if(|(_, renames)| *renames != buffer.renames) {
-            queue.retire(stale);
-        }
-        if let Some((raw, _)) = self.current {
+        if let Some((raw, _)) = self.current.filter(|&(_, renames)| renames == buffer.renames) {
             return Ok(raw);
+        }
+        self.retire(queue);
+        let features = device.format_features[self.format as usize].buffer_features;
+        if !features.contains(vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER) {
+            self.alias = buffer.storage.alias_for_sampling(device)?;
         }
         let texel_bytes = self.format.info().block_bytes;
         let texels = (self.range.size / texel_bytes).clamp(1, device.limits().max_texel_buffer_elements);
         let info = vk::BufferViewCreateInfo::default()
-            .buffer(buffer.storage.raw)
+            .buffer(self.alias.unwrap_or(buffer.storage.raw))
             .format(translate::format(self.format))
             .offset(self.range.offset.into())
             .range((texels * texel_bytes).into());
@@ -150,6 +154,11 @@ impl BufferView {
         let raw = unsafe { device.create_buffer_view(&info, None) }.checked()?;
         self.current = Some((raw, buffer.renames));
         Ok(raw)
+    }
+
+    fn retire(&mut self, queue: &mut Queue) {
+        self.current.take().into_iter().for_each(|(raw, _)| queue.retire(raw));
+        self.alias.take().into_iter().for_each(|alias| queue.retire(alias));
     }
 }
 
@@ -163,7 +172,7 @@ impl View {
                     copy.retire(queue);
                 }
             }
-            Self::Buffer(view) => view.current.into_iter().for_each(|(raw, _)| queue.retire(raw)),
+            Self::Buffer(mut view) => view.retire(queue),
         }
     }
 }
@@ -178,7 +187,7 @@ impl Vulkan {
     }
 
     pub(crate) fn add_buffer_view(&mut self, call: &CreateBufferView) {
-        self.views
-            .insert(call.view, View::Buffer(BufferView { range: call.range, format: call.format, current: None }));
+        let made = BufferView { range: call.range, format: call.format, current: None, alias: None };
+        self.views.insert(call.view, View::Buffer(made));
     }
 }
