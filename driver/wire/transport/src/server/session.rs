@@ -16,7 +16,8 @@ use crate::plane::{Aligned, FRAME_MARK, STAGED_RECORDS};
 /// first, as more usually follow, then longer, so that a slow frame costs few wake-ups.
 const FIRST_NAP: Duration = Duration::from_micros(200);
 const LONGEST_NAP: Duration = Duration::from_millis(4);
-/// Staged records are copied out this many bytes at a time.
+/// Staged records are copied out this many bytes at a time, while the next are fetched. A longer copy would push the
+/// driver's own data out of the first cache.
 const PIECE_BYTES: usize = 1024;
 
 pub(super) struct Session<'a, S> {
@@ -67,24 +68,27 @@ impl<'a, S: Service> Session<'a, S> {
         if records.len() > RECORD_BYTES {
             return Err(DecodeError::TooLong { length: records.len(), limit: RECORD_BYTES }.into());
         }
-        let copy = self.staged.first(records.len());
-        let (mut done, mut copied) = (0, 0);
-        // Each piece is on its way from the client's cache while the last one's records run.
-        while let Some(piece) = records.get(copied..copy.len().min(copied + PIECE_BYTES)).filter(|it| !it.is_empty()) {
-            piece.copy_to(&mut copy[copied..][..piece.len()]);
-            copied += piece.len();
-            (copied..copy.len().min(copied + PIECE_BYTES))
-                .step_by(64)
-                .for_each(|at| prefetch(records.as_ptr().wrapping_add(at)));
-            let mut rest = &copy[done..copied];
-            while let Some((record, after)) =
-                peek_length(rest, copy.len() - done)?.and_then(|it| rest.split_at_checked(it))
-            {
-                (rest, done) = (after, done + record.len());
+        let (mut done, mut wanted) = (0, PIECE_BYTES);
+        while let Some(piece) = records.get(done..records.len().min(done + wanted)).filter(|it| !it.is_empty()) {
+            let (copy, end) = (self.staged.first(piece.len()), done + piece.len());
+            piece.copy_to(copy);
+            let ahead = end..records.len().min(end + PIECE_BYTES);
+            ahead.step_by(64).for_each(|at| prefetch(records.as_ptr().wrapping_add(at)));
+            let mut rest = &*copy;
+            let next = loop {
+                let length = peek_length(rest, records.len() - (end - rest.len()))?;
+                let Some((record, after)) = length.and_then(|it| rest.split_at_checked(it)) else { break length };
+                rest = after;
                 self.service.run(record, staging, &mut self.events)?;
-            }
+            };
+            wanted = match next {
+                _ if rest.len() < piece.len() => PIECE_BYTES.max(next.unwrap_or(0)),
+                Some(length) => length,
+                None => return Err(DecodeError::Header(rest.len()).into()),
+            };
+            done = end - rest.len();
         }
-        if done == copy.len() { Ok(()) } else { Err(DecodeError::Header(copy.len() - done).into()) }
+        Ok(())
     }
 
     /// Whether the device has work, so that the session must [`nap`](Self::nap) where it would otherwise sleep.
