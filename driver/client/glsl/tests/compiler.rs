@@ -378,7 +378,8 @@ fn no_point_size_takes_a_geometry_shader_past_its_outputs() {
             "#version 150\nlayout(points) in; layout(points, max_vertices = {vertices}) out; flat out int number;
             void main() {{ number = gl_PrimitiveIDIn; gl_Position = vec4(0); EmitVertex(); }}"
         );
-        let program = link(&[(Vertex, "#version 150\nvoid main() {}"), (Geometry, &geometry)]);
+        let fragment = "#version 150\nflat in int number; out vec4 color; void main() { color = vec4(number); }";
+        let program = link(&[(Vertex, "#version 150\nvoid main() {}"), (Geometry, &geometry), (Fragment, fragment)]);
         let key = Key { points, ..Key::default() }.trimmed([Part::from(&program)].into_iter());
         let variant = compose(&[(&program).into()], &key).unwrap();
         device::accept(&variant).map_err(|error| error.to_string())?;
