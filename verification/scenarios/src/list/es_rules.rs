@@ -7,7 +7,7 @@ use std::{ffi::CString, ptr::null};
 crate::scenarios! {
     Es3: a_full_stencil_mask_is_a_large_float, compressed_images_refuse_other_formats,
         a_level_is_drawn_to_once_its_mipmaps_are_complete, unsized_floats_are_not_drawn_to, points_have_a_least_size,
-        blocks_agree_across_stages, separate_buffers_capture_matrices;
+        blocks_agree_across_stages, separate_buffers_capture_matrices, a_medium_precision_promises_only_sixteen_bits;
     Es3 "GL_ES_VERSION_3_1": bindings_need_an_array_and_a_generated_buffer, a_pointer_outlasts_its_binding,
         indirect_draws_read_only_buffers, an_attached_level_must_be_in_its_storage, an_empty_image_unit_has_integers,
         a_program_is_separable_once_linked, a_pipeline_without_a_vertex_stage_draws_nothing,
@@ -272,4 +272,14 @@ unsafe fn tessellation_needs_both_stages() {
     link(program);
     gl::DrawArrays(gl::PATCHES, 0, 3);
     expect_error(gl::INVALID_OPERATION);
+}
+
+unsafe fn a_medium_precision_promises_only_sixteen_bits() {
+    let format = |kind| {
+        let (mut range, mut bits) = ([0; 2], 0);
+        gl::GetShaderPrecisionFormat(gl::FRAGMENT_SHADER, kind, range.as_mut_ptr(), &mut bits);
+        (range, bits)
+    };
+    assert_eq!([gl::MEDIUM_FLOAT, gl::MEDIUM_INT].map(format), [([15, 15], 10), ([15, 14], 0)]);
+    assert_eq!([gl::HIGH_FLOAT, gl::HIGH_INT].map(format), [([127, 127], 23), ([31, 30], 0)]);
 }

@@ -118,9 +118,12 @@ pub fn get_source(state: &GlState, name: u32, capacity: usize, length: Out<i32>,
 
 /// Every precision is computed as single-precision floats and 32-bit integers.
 #[doc(alias = "glGetShaderPrecisionFormat")]
-pub fn get_precision(_: &GlState, stage: Stage, kind: u32, range: Out<i32>, precision: Out<i32>) -> Result {
+pub fn get_precision(state: &GlState, stage: Stage, kind: u32, range: Out<i32>, precision: Out<i32>) -> Result {
     require(matches!(stage, Stage::Vertex | Stage::Fragment), InvalidEnum("only two stages have precision formats"))?;
     let (limits, bits) = match kind {
+        // A device may compute these in 16 bits, so no more can be promised.
+        gl::LOW_FLOAT | gl::MEDIUM_FLOAT if state.has(ES) => ([15, 15], 10),
+        gl::LOW_INT | gl::MEDIUM_INT if state.has(ES) => ([15, 14], 0),
         gl::LOW_FLOAT | gl::MEDIUM_FLOAT | gl::HIGH_FLOAT => ([127, 127], 23),
         gl::LOW_INT | gl::MEDIUM_INT | gl::HIGH_INT => ([31, 30], 0),
         _ => return Err(InvalidEnum("unknown precision type")),
