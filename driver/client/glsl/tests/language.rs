@@ -419,3 +419,13 @@ fn an_array_that_is_only_measured_takes_no_room() {
 fn a_structure_is_no_storage_block() {
     refused(Fragment, "430\nbuffer struct { vec4 member; };", "needs a block");
 }
+
+#[test]
+fn two_layout_qualifiers_are_reserved_words_until_glsl_4_40() {
+    for word in ["packed", "row_major"] {
+        let source = |version| format!("{version}\nconst int {word} = 1; void main() {{}}");
+        assert!(build(&[(Fragment, &source(430))]).is_err());
+        accepted(Fragment, &source(440));
+        accepted(Fragment, &format!("330\nlayout({word}) uniform Block {{ mat4 m; }}; void main() {{}}"));
+    }
+}

@@ -79,8 +79,8 @@ const RESERVED: &[(&str, u16, u16)] = &[
 fn is_reserved_for_a_time(word: &str, language: &Language) -> bool {
     let version = language.version;
     match word {
-        "packed" => !language.has(UniformBlocks),
-        "row_major" => version.at_least(130, 0) && !language.has(UniformBlocks),
+        "packed" => !version.at_least(440, 300),
+        "row_major" => version.at_least(130, 0) && !version.at_least(440, 0),
         "image1DShadow" | "image2DShadow" | "image1DArrayShadow" | "image2DArrayShadow" => {
             version.at_least(130, 0) && !version.at_least(420, 0)
         }
