@@ -5,13 +5,19 @@ use super::{Target, bound};
 use crate::commands::get;
 use crate::emit::prelude::*;
 use crate::state::framebuffer::object::Framebuffer;
-use crate::state::framebuffer::renderbuffer::max_samples;
+use crate::state::pixel::format::max_samples;
 
 /// The place of a parameter among [`Framebuffer::when_empty`], and its greatest value.
 fn parameter_named(state: &GlState, framebuffer: &Framebuffer, name: u32) -> Result<(usize, u32)> {
     let index = name.wrapping_sub(gl::FRAMEBUFFER_DEFAULT_WIDTH) as usize;
     let limits = state.limits();
-    let greatest = [limits.texture_size, limits.texture_size, limits.array_layers, max_samples(state).into(), u32::MAX];
+    let greatest = [
+        limits.texture_size,
+        limits.texture_size,
+        limits.array_layers,
+        max_samples(&state.capabilities).into(),
+        u32::MAX,
+    ];
     let greatest = *greatest.get(index).ok_or(InvalidEnum("unknown framebuffer parameter"))?;
     require(!framebuffer.is_default, InvalidOperation("the default framebuffer has no such parameter"))?;
     Ok((index, greatest))

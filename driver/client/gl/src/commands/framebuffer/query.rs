@@ -8,9 +8,10 @@ use crate::state::fragment::draw_buffer_count;
 use crate::state::framebuffer::attachment::{Attached, Attachment};
 use crate::state::framebuffer::object::{BACK, DEPTH, FRONT, Framebuffer, STENCIL};
 use crate::state::framebuffer::query::{bits, drawn, sample_position};
-use crate::state::framebuffer::renderbuffer::{max_samples, most_samples};
+use crate::state::framebuffer::renderbuffer::most_samples;
 use crate::state::pixel::client::preferred;
 use crate::state::pixel::format::Part;
+use crate::state::pixel::format::max_samples;
 use crate::state::texture::target::TextureTarget;
 
 const MULTISAMPLE_TEXTURES: Features = ext::ARB_texture_multisample.or(ES_3_1);
@@ -78,9 +79,9 @@ state_table! {
         MAX_COLOR_ATTACHMENTS | MAX_DRAW_BUFFERS => draw_buffer_count(state),
         MAX_FRAMEBUFFER_WIDTH | MAX_FRAMEBUFFER_HEIGHT if NO_ATTACHMENTS => state.limits().texture_size,
         MAX_FRAMEBUFFER_LAYERS if NO_ATTACHMENTS => state.limits().array_layers,
-        MAX_FRAMEBUFFER_SAMPLES if NO_ATTACHMENTS => max_samples(state),
+        MAX_FRAMEBUFFER_SAMPLES if NO_ATTACHMENTS => max_samples(&state.capabilities),
         MAX_RENDERBUFFER_SIZE => state.limits().texture_size,
-        MAX_SAMPLES if NOT_ES_2 => max_samples(state),
+        MAX_SAMPLES if NOT_ES_2 => max_samples(&state.capabilities),
         MAX_COLOR_TEXTURE_SAMPLES if MULTISAMPLE_TEXTURES => most_samples(state, &[gl::RGBA8]),
         MAX_DEPTH_TEXTURE_SAMPLES if MULTISAMPLE_TEXTURES => most_samples(state, &[gl::DEPTH24_STENCIL8]),
         MAX_INTEGER_SAMPLES if MULTISAMPLE_TEXTURES => most_samples(state, &[gl::RGBA8UI, gl::RGBA32I]).max(1),

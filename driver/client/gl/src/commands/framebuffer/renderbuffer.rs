@@ -4,8 +4,8 @@ use crate::emit::framebuffer::attachment::set_renderbuffer_image;
 use crate::emit::prelude::*;
 use crate::state::framebuffer::attachment::Attachment;
 use crate::state::framebuffer::detach;
-use crate::state::framebuffer::renderbuffer::{Renderbuffer, max_samples, named};
-use crate::state::pixel::format::{InternalFormat, Part};
+use crate::state::framebuffer::renderbuffer::{Renderbuffer, named};
+use crate::state::pixel::format::{InternalFormat, Part, max_samples};
 use crate::state::pixel::surface::Image;
 
 fn check_target(target: u32) -> Result {
@@ -56,7 +56,7 @@ fn validate_storage(state: &GlState, samples: u32, requested: u32, size: [u32; 2
         let may_multisample = !format.is_integer() || state.has(ES_3_1);
         require(samples == 0 || may_multisample, InvalidOperation("an integer format cannot be multisampled"))?;
     } else if !state.has(ext::ARB_internalformat_query) {
-        require(samples <= max_samples(state).into(), InvalidValue("the count exceeds GL_MAX_SAMPLES"))?;
+        require(samples <= max_samples(&state.capabilities).into(), InvalidValue("the count exceeds GL_MAX_SAMPLES"))?;
     }
     let mut image = Image::new([size[0], size[1], 1], requested, format);
     image.samples = if samples == 0 { 0 } else { format.samples(state, samples)? };

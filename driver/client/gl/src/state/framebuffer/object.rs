@@ -5,7 +5,7 @@ use mgpipe_core::limits::COLOR_ATTACHMENTS;
 use mgpipe_core::resource::Aspects;
 
 use super::attachment::{Attached, Attachment, WindowBuffer};
-use super::renderbuffer;
+use crate::state::pixel::format::max_samples;
 use crate::state::prelude::*;
 use crate::state::window::{Side, Window};
 
@@ -153,7 +153,7 @@ impl Framebuffer {
             extent.layers = extent.layers.min(attached.extent.layers);
         }
         if let (None, [width @ (1..), height @ (1..), layers, samples, _]) = (common, self.when_empty) {
-            let samples = if samples == 0 { 0 } else { renderbuffer::max_samples(state) };
+            let samples = if samples == 0 { 0 } else { max_samples(&state.capabilities) };
             return Ok(Extent { size: [width, height], layers: layers as u16, samples });
         }
         let missing = match self.is_default {

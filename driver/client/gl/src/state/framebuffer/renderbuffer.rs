@@ -19,8 +19,3 @@ pub fn most_samples(state: &GlState, formats: &[u32]) -> u8 {
     let most = |&name: &u32| InternalFormat::named(name).and_then(|format| format.sample_counts(state).next());
     formats.iter().map(|name| most(name).unwrap_or(0)).min().unwrap_or(0)
 }
-
-/// `GL_MAX_SAMPLES`.
-pub fn max_samples(state: &GlState) -> u8 {
-    most_samples(state, &[gl::RGBA8, gl::DEPTH24_STENCIL8])
-}

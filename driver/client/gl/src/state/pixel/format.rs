@@ -208,6 +208,15 @@ impl InternalFormat {
 }
 
 /// The first of `format` and its substitutes that the device can use in this way.
+/// `GL_MAX_SAMPLES`: the most that both colour and depth may have.
+pub fn max_samples(capabilities: &Capabilities) -> u8 {
+    let most = |format| {
+        let stored = first_with(capabilities, format, FormatUsage::TEXTURE | FormatUsage::ATTACHMENT).unwrap_or(format);
+        (capabilities.format(stored).sample_counts & !1).checked_ilog2().map_or(0, |power| 1 << power)
+    };
+    most(Format::Rgba8Unorm).min(most(Format::Depth24Stencil8))
+}
+
 fn first_with(capabilities: &Capabilities, format: Format, usage: FormatUsage) -> Option<Format> {
     let mut substitutes = std::iter::successors(Some(format), |&format| substitute(format));
     substitutes.find(|&format| capabilities.supports(format, usage))

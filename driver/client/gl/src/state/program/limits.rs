@@ -5,6 +5,7 @@ use mgpipe_core::limits as protocol;
 use mgpipe_glsl::{Lacks, Limits, Options, Stage, StageLimits};
 
 use crate::connection::Device;
+use crate::state::pixel::format::max_samples;
 use crate::state::prelude::*;
 use crate::state::vertex::attribute;
 use crate::state::{buffer, versions};
@@ -31,7 +32,7 @@ pub(super) fn options(device: &Device, api: Api, version: Version, features: Fea
         compatibility: api == Api::Compatibility,
         lacks: Lacks::of(&device.capabilities),
         extensions: features.extension_names().map(str::to_owned).collect(),
-        limits: limits(&device.capabilities.limits),
+        limits: Limits { samples: max_samples(&device.capabilities).into(), ..limits(&device.capabilities.limits) },
     }
 }
 
