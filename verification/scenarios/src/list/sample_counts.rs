@@ -6,7 +6,7 @@ use crate::kit::*;
 crate::scenarios! {
     Core: written_depths_decide_the_count, discarded_and_hidden_fragments_are_not_counted, coverage_decides_the_count,
         a_multisampled_draw_hides_itself;
-    Core "GL_VERSION_4_5": shaders_know_the_most_samples;
+    Es3 "GL_OES_sample_shading": shaders_know_the_most_samples;
     Compatibility: the_alpha_test_decides_the_count, the_alpha_test_decides_a_multisampled_count;
 }
 
@@ -138,8 +138,11 @@ unsafe fn a_multisampled_draw_hides_itself() {
 unsafe fn shaders_know_the_most_samples() {
     let most = integer(gl::MAX_SAMPLES);
     program(
-        "#version 450\nin vec4 position; void main() { gl_Position = position; }",
-        &format!("#version 450\nout vec4 color; void main() {{ color = vec4(0, gl_MaxSamples == {most}, 0, 1); }}"),
+        "#version 300 es\nin vec4 position; void main() { gl_Position = position; }",
+        &format!(
+            "#version 300 es\n#extension GL_OES_sample_variables : require
+            out mediump vec4 color; void main() {{ color = vec4(0, gl_MaxSamples == {most}, 0, 1); }}"
+        ),
     );
     draw_everywhere();
     expect_everywhere(GREEN);
