@@ -58,7 +58,7 @@ impl Pace {
 impl Waiter for Waiting {
     fn poll(&self) {
         if !self.receiver.is_inherited() {
-            self.receiver.take_in();
+            self.receiver.poll();
         }
     }
 

@@ -66,6 +66,15 @@ impl<L: Listener> Receiver<L> {
         }
     }
 
+    /// Takes in events for a caller that wants progress and will not wait. If there is none, it is likely to look again.
+    pub fn poll(&self) {
+        let known = self.listener.mailbox().finished();
+        self.take_in();
+        if self.listener.mailbox().finished() == known && !self.is_inherited() {
+            self.memory.ask_for_news();
+        }
+    }
+
     fn drain(&self, EventRing { consumer, copy }: &mut EventRing) -> Result<(), BadNews> {
         let (memory, mailbox) = (&self.memory, self.listener.mailbox());
         // Read before the events and applied after them, so that progress never overtakes the results behind it.
@@ -171,8 +180,13 @@ impl<L: Listener> Receiver<L> {
 
     /// Takes in events until `is_done` holds, the connection is lost or `deadline` passes, and says if it held.
     pub fn wait(&self, patience: &mut Patience, deadline: Option<Instant>, is_done: impl Fn() -> bool) -> bool {
-        !self.is_inherited()
-            && self.sleep(&self.memory.events.filled, patience, deadline, || is_done().then_some(())).is_some()
+        let ready = || {
+            is_done().then_some(()).or_else(|| {
+                self.memory.ask_for_news();
+                None
+            })
+        };
+        !self.is_inherited() && self.sleep(&self.memory.events.filled, patience, deadline, ready).is_some()
     }
 
     /// Waits for an answer, and frees its slot. `None` if the read failed, or the connection is lost.

@@ -12,7 +12,7 @@ use mgpipe_ring::{CACHE_LINE, Consumer, Doorbell, Parker, Patience, Producer, Re
 
 use crate::os::{Handle, Os, Segment};
 
-/// Holds the four doorbells and the watermark, a cache line each.
+/// Holds the four doorbells, the watermark and the hint, a cache line each.
 const SIGNAL_BYTES: usize = 4096;
 /// Several frames of even the busiest programs, so that present credit and not the ring is what holds a client back.
 const COMMAND_BYTES: usize = 8 << 20;
@@ -59,6 +59,8 @@ pub struct Memory {
     pub events: Lane,
     /// The serial of the latest finished flush.
     pub progress: Watermark<'static>,
+    /// Not zero while the client has nothing to do until it hears from the server. It is only a hint.
+    wants_news: &'static AtomicU32,
     pub staging: Region<'static>,
     pub segment: Box<dyn Segment>,
     /// Private to this process, so a peer cannot take it back.
@@ -92,6 +94,8 @@ impl Memory {
                 commands: Lane { ring: take(ring_size(COMMAND_BYTES))?, filled: bell(0)?, drained: bell(1)? },
                 events: Lane { ring: take(ring_size(EVENT_BYTES))?, filled: bell(2)?, drained: bell(3)? },
                 progress: Watermark::new(line(4)?).ok()?,
+                // SAFETY: the line is aligned and mapped, and this word of it is only used as an atomic.
+                wants_news: unsafe { AtomicU32::from_ptr(line(5)?.as_ptr().cast()) },
                 has_ended: AtomicBool::new(false),
                 segment,
                 os,
@@ -103,6 +107,24 @@ impl Memory {
     #[inline]
     pub fn ring(&self, bell: &Doorbell) {
         bell.ring(&self.sleeper(None));
+    }
+
+    /// Has the server watch its device rather than the ring, until it next [announces](Self::announce) something.
+    pub fn ask_for_news(&self) {
+        if !self.wants_news() {
+            self.wants_news.store(1, Ordering::Relaxed);
+            self.ring(&self.commands.filled);
+        }
+    }
+
+    pub fn wants_news(&self) -> bool {
+        self.wants_news.load(Ordering::Relaxed) != 0
+    }
+
+    /// Wakes the client's threads that wait for news. One that still waits afterwards asks again.
+    pub fn announce(&self) {
+        self.wants_news.store(0, Ordering::Relaxed);
+        self.ring(&self.events.filled);
     }
 
     /// A [`Parker`] that gives up at `deadline`, or once the connection has ended.

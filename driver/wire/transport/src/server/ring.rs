@@ -40,7 +40,13 @@ fn run(service: impl Service, memory: &Memory, activity: &Activity) -> Result<In
                 session.check_progress()?;
                 std::hint::spin_loop();
             }
-            0 if session.is_busy() => session.nap()?,
+            0 if session.is_busy() && memory.wants_news() => session.nap()?,
+            // The client is at work, so records are likelier to come than a wait for the device.
+            0 if session.is_busy() => session.nap_with(|length| {
+                let is_wanted = || (commands.consumer.is_ready() || memory.wants_news()).then_some(());
+                let sleeper = memory.sleeper(Some(Instant::now() + length));
+                memory.commands.filled.wait(&sleeper, &mut Patience::new(0), is_wanted);
+            })?,
             0 => {
                 let sleeper = memory.sleeper(None);
                 memory.commands.filled.wait(&sleeper, &mut patience, || {
@@ -144,7 +150,7 @@ impl Outlet for EventRing<'_> {
     fn send(&mut self, is_awaited: bool) -> Result<(), Stop> {
         self.producer.publish();
         if is_awaited {
-            self.memory.ring(&self.memory.events.filled);
+            self.memory.announce();
         }
         Ok(())
     }

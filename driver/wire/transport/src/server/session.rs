@@ -12,8 +12,8 @@ use super::events::Outlet;
 use super::{Activity, Events, ServeError, Service, Stop};
 use crate::plane::{Aligned, FRAME_MARK, STAGED_RECORDS};
 
-/// With no records to run and a flush unfinished, the server waits on the device between looks for more: briefly at
-/// first, as more usually follow, then longer, so that a slow frame costs few wake-ups.
+/// With no records to run and a flush unfinished, the server waits for either between looks at the other: briefly at
+/// first, then longer, so that a slow frame costs few wake-ups.
 const FIRST_NAP: Duration = Duration::from_micros(200);
 const LONGEST_NAP: Duration = Duration::from_millis(4);
 /// Staged records are copied out this many bytes at a time, while the next are fetched. A longer copy would push the
@@ -104,9 +104,19 @@ impl<'a, S: Service> Session<'a, S> {
 
     /// Waits a little for the device.
     pub fn nap(&mut self) -> Result<(), Stop> {
-        let nap = self.nap;
-        self.nap = LONGEST_NAP.min(nap + nap / 4);
-        self.poll(nap)
+        let length = self.next_nap();
+        self.poll(length)
+    }
+
+    /// Has `sleep` wait as long for something else, and then looks at the device.
+    pub fn nap_with(&mut self, sleep: impl FnOnce(Duration)) -> Result<(), Stop> {
+        sleep(self.next_nap());
+        self.poll(Duration::ZERO)
+    }
+
+    fn next_nap(&mut self) -> Duration {
+        let longer = LONGEST_NAP.min(self.nap + self.nap / 4);
+        std::mem::replace(&mut self.nap, longer)
     }
 
     fn poll(&mut self, timeout: Duration) -> Result<(), Stop> {
