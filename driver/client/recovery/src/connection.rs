@@ -1,7 +1,7 @@
 //! What a connection's threads share, the waits that outlast a server, and the keeper: the connection's own thread.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use mgpipe_core::capabilities::Capabilities;
@@ -169,12 +169,27 @@ impl Connection {
 
     /// Moves the archive on to the journal's cut, and says whether a server could be rebuilt from there.
     fn absorb(&self) -> bool {
-        let mut journal = lock(&self.journal);
+        self.absorb_from(lock(&self.journal), &mut lock(&self.archive))
+    }
+
+    fn absorb_from(&self, mut journal: MutexGuard<Journal>, archive: &mut Archive) -> bool {
         let (last, flaw) = self.home.cut();
-        let (batches, mut archive) = (journal.take_through(last), lock(&self.archive));
+        let batches = journal.take_through(last);
         drop(journal);
         batches.into_iter().for_each(|batch| archive.absorb(&batch));
         flaw.is_none() && archive.flaw().is_none()
+    }
+
+    /// Frees the memory of finished uploads on the program's thread, so that its next frame can fill that again while it
+    /// is in the cache. The keeper would be a frame too late.
+    pub fn absorb_if_light(&self) {
+        let is_due = &self.home.has_light_work;
+        if is_due.load(Ordering::Relaxed) && is_due.swap(false, Ordering::Relaxed) && !self.is_over() {
+            match self.journal.try_lock().ok().and_then(|journal| Some((journal, self.archive.try_lock().ok()?))) {
+                Some((journal, mut archive)) => _ = self.absorb_from(journal, &mut archive),
+                None => self.home.wake_keeper(),
+            }
+        }
     }
 }
 
@@ -182,6 +197,7 @@ impl Waiter for Connection {
     fn poll(&self) {
         if !self.is_inherited() {
             self.server().waiter.poll();
+            self.absorb_if_light();
         }
     }
 
@@ -199,6 +215,7 @@ impl Waiter for Connection {
                 return is_done();
             }
         }
+        self.absorb_if_light();
         true
     }
 

@@ -14,6 +14,8 @@ use crate::store::Store;
 
 /// The keeper is woken for this much, and otherwise finds it at its next tick.
 const ABSORBED_AT_ONCE: u64 = 512 << 10;
+/// To read this much takes less time than to wake the keeper.
+const LIGHT_WORK: u64 = 16 << 10;
 
 #[derive(Default)]
 struct Ledger {
@@ -21,8 +23,8 @@ struct Ledger {
     proved: VecDeque<Cut>,
     /// The latest whose work has finished. The program has had all its answers.
     cut: Option<Cut>,
-    /// The place of the last for which the keeper was woken.
-    announced: u64,
+    /// The bytes and the work before the last that was announced.
+    announced: (u64, u64),
     lasting_flaw: Option<&'static str>,
     /// The oldest is first.
     loads: VecDeque<Load>,
@@ -40,12 +42,14 @@ pub struct Home {
     pub keeper: OnceLock<Thread>,
     /// Whether the keeper sleeps until it is woken.
     pub is_keeper_idle: AtomicBool,
+    /// Whether the cut has passed much memory that takes little work to free.
+    pub has_light_work: AtomicBool,
 }
 
 impl Home {
     pub fn new(store: Arc<Store>) -> Arc<Self> {
-        let (inbox, finished, ledger, refusals, keeper, is_keeper_idle) = Default::default();
-        Arc::new(Self { inbox, store, finished, ledger, refusals, keeper, is_keeper_idle })
+        let (inbox, finished, ledger, refusals, keeper, is_keeper_idle, has_light_work) = Default::default();
+        Arc::new(Self { inbox, store, finished, ledger, refusals, keeper, is_keeper_idle, has_light_work })
     }
 
     pub fn finished(&self) -> u64 {
@@ -74,8 +78,13 @@ impl Home {
         while let Some(cut) = ledger.proved.pop_front_if(|cut| cut.at.batch <= self.finished()) {
             ledger.cut = Some(cut);
             while ledger.loads.pop_front_if(|load| load.batch <= cut.at.batch).is_some() {}
-            if cut.at.bytes - ledger.announced >= ABSORBED_AT_ONCE {
-                ledger.announced = cut.at.bytes;
+        }
+        let (bytes, work) = ledger.announced;
+        if let Some(Cut { at, .. }) = ledger.cut.filter(|cut| cut.at.bytes - bytes >= ABSORBED_AT_ONCE) {
+            ledger.announced = (at.bytes, at.work);
+            if at.work - work <= LIGHT_WORK {
+                self.has_light_work.store(true, Ordering::Relaxed);
+            } else {
                 self.wake_keeper();
             }
         }

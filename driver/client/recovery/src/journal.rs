@@ -14,6 +14,8 @@ pub struct Position {
     pub batch: u64,
     /// All that had been published by then.
     pub bytes: u64,
+    /// The part of that which the archive has to read. It keeps a buffer's bulk data where that lies.
+    pub work: u64,
     pub time: Instant,
 }
 

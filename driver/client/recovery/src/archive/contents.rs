@@ -56,9 +56,25 @@ impl Page {
         Ok(())
     }
 
+    /// These bytes, if they are in memory of its own.
+    #[inline]
+    fn own_part(&mut self, offset: usize, length: usize) -> Option<&mut [u8]> {
+        if let Self::Own(bytes) = self { bytes.get_mut(offset..offset + length) } else { None }
+    }
+
+    #[inline]
+    fn write(&mut self, offset: usize, source: &[u8], grown: &mut usize) -> io::Result<()> {
+        let bytes = self.own(offset, grown)?;
+        let (within, beyond) = source.split_at(source.len().min(bytes.len() - offset));
+        bytes[offset..][..within.len()].copy_from_slice(within);
+        *grown += (offset + source.len()).saturating_sub(bytes.len().max(SMALLEST_SHED));
+        bytes.extend_from_slice(beyond);
+        Ok(())
+    }
+
     /// Its bytes, in memory of its own and at least `length` long.
     #[inline]
-    fn own(&mut self, length: usize, grown: &mut usize) -> io::Result<&mut [u8]> {
+    fn own(&mut self, length: usize, grown: &mut usize) -> io::Result<&mut Vec<u8>> {
         if let Self::Part(..) = self {
             let mut bytes = vec![0; self.len()];
             self.read(0, &mut bytes)?;
@@ -102,7 +118,25 @@ impl Contents {
             match source {
                 Source::Piece(piece) if within == 0 && page.len() <= end => *page = Page::Part(Arc::clone(piece), part),
                 Source::Piece(piece) => piece.read(part.start, &mut page.own(end, grown)?[within..end])?,
-                Source::Bytes(bytes) => page.own(end, grown)?[within..end].copy_from_slice(&bytes[part]),
+                Source::Bytes(bytes) => page.write(within, &bytes[part], grown)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes `bytes` as rows of `length`, from `offset` on and `stride` apart.
+    pub fn write_rows(
+        &mut self,
+        offset: usize,
+        (length, stride): (usize, usize),
+        bytes: &[u8],
+        grown: &mut usize,
+    ) -> io::Result<()> {
+        for (row, offset) in bytes.chunks(length).zip((offset..).step_by(stride)) {
+            let page = self.0.get_mut(offset / PAGE_BYTES);
+            match page.and_then(|page| page.own_part(offset % PAGE_BYTES, row.len())) {
+                Some(part) => part.copy_from_slice(row),
+                None => self.write(offset, Source::Bytes(row), grown)?,
             }
         }
         Ok(())

@@ -224,11 +224,8 @@ impl Archive {
                 [[width, 1, 1], [width, height, 1], [level_width, 1, 1], [level_width, level_height, 1]]
                     .map(|size| texels::bytes(shape.format, region.aspect, size));
             let write_rows = |bytes: &[u8]| {
-                for (slice, start) in bytes.chunks(slice).zip((start..).step_by(level_slice)) {
-                    let mut rows = slice.chunks(row).zip((start..).step_by(level_row));
-                    rows.try_for_each(|(row, start)| contents.write(start, Source::Bytes(row), grown))?;
-                }
-                Ok(())
+                let mut slices = bytes.chunks(slice).zip((start..).step_by(level_slice));
+                slices.try_for_each(|(slice, start)| contents.write_rows(start, (row, level_row), slice, grown))
             };
             bytes.view(write_rows).flatten()
         };

@@ -148,6 +148,7 @@ impl Screen for Sender {
         }
         self.maps.note_flush();
         self.connection.store.note_flush();
+        self.connection.absorb_if_light();
         self.checkpoint_if_due(true);
     }
 

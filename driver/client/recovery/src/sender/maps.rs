@@ -147,7 +147,7 @@ impl Sender {
             let life = self.tracker.write_buffer(&call, bytes);
             // SAFETY: the block keeps its bytes mapped.
             let piece = unsafe { self.connection.store.borrow(Arc::clone(source), bytes, life) };
-            self.gatherer.note(&call, Some(piece), &mut self.line);
+            self.note_upload(&call, piece);
         }
         self.heed_any_news();
         self.publish_if_full();

@@ -10,10 +10,10 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use mgpipe_core::Bulk;
-use mgpipe_core::calls::{Call, CopyBuffer, ImportBuffer, MirrorBuffer};
+use mgpipe_core::calls::{Call, CopyBuffer, ImportBuffer, MirrorBuffer, WriteBuffer};
 use mgpipe_core::catalogue::Wait;
 use mgpipe_core::limits::BLOB_ALIGNMENT;
-use mgpipe_core::record::{Bytes, Tail, TailOf};
+use mgpipe_core::record::{Bytes, Payload, Tail, TailOf};
 use mgpipe_pipe::{Pipe, Priority, Segment, SharedBlock, StagedBlock};
 use mgpipe_transport::lock;
 use mgpipe_transport::plane::own_bytes;
@@ -23,7 +23,7 @@ use crate::connection::Connection;
 use crate::gatherer::Gatherer;
 use crate::journal::Position;
 use crate::line::{Line, Loan, Replay};
-use crate::store::Life;
+use crate::store::{Life, Piece};
 use crate::tracker::Tracker;
 use cuts::Cuts;
 use maps::Maps;
@@ -45,6 +45,8 @@ pub struct Sender {
     asked: u64,
     /// The end of what has been published.
     position: Position,
+    /// The bulk data that has been gathered for buffers, in all.
+    buffer_bytes: u64,
     /// That of the program's latest flush.
     serial: u64,
     priority: Priority,
@@ -63,7 +65,7 @@ pub struct Sender {
 
 impl Sender {
     pub fn new(connection: Arc<Connection>, line: Line, keeper: JoinHandle<()>, age: Duration) -> Self {
-        let position = Position { batch: 0, bytes: 0, time: Instant::now() };
+        let position = Position { batch: 0, bytes: 0, work: 0, time: Instant::now() };
         Self {
             gatherer: Gatherer::new(Arc::clone(&connection.store)),
             tracker: Tracker::new(),
@@ -73,6 +75,7 @@ impl Sender {
             is_unsynchronized: false,
             asked: 0,
             position,
+            buffer_bytes: 0,
             serial: 0,
             priority: Priority::default(),
             blob: None,
@@ -163,8 +166,16 @@ impl Sender {
             Some(loan) => unsafe { store.borrow(loan, bytes, life) },
             None => store.keep(bytes.to_vec(), life),
         };
-        self.gatherer.note(call, Some(piece), &mut self.line);
+        self.note_upload(call, piece);
         self.publish_if_full();
+    }
+
+    /// Gathers a call that the line has had, with its bulk data apart.
+    fn note_upload<C: Call<Tail = Bytes>>(&mut self, call: &C, piece: Arc<Piece>) {
+        if C::INFO.opcode == WriteBuffer::INFO.opcode {
+            self.buffer_bytes += piece.len() as u64;
+        }
+        self.gatherer.note(call, Some(piece), &mut self.line);
     }
 
     /// Sends a call whose answer the program waits for, and that any server can give.
@@ -209,7 +220,7 @@ impl Sender {
         let preludes = loads.iter().map(|load| load.prelude.clone()).collect();
         let batch = Arc::new(self.gatherer.finish(&mut self.line, number, preludes, ending));
         let bytes = self.position.bytes + batch.bytes() as u64;
-        self.position = Position { batch: batch.number, bytes, time: Instant::now() };
+        self.position = Position { batch: batch.number, bytes, work: bytes - self.buffer_bytes, time: Instant::now() };
         let successor = {
             let mut journal = lock(&connection.journal);
             if connection.is_over() {
