@@ -131,7 +131,8 @@ fn threaded_dispatch_changes_nothing(setup: Setup) -> Result<(), Failed> {
 
 /// Each scenario makes 256 small draws.
 fn small_draws_are_merged(setup: Setup) -> Result<(), Failed> {
-    for scenario in ["lists_that_move_on_like_letters", "a_few_vertices_from_large_arrays"] {
+    let from_buffers = "strips_and_fans_keep_their_faces_and_colors";
+    for scenario in ["lists_that_move_on_like_letters", "a_few_vertices_from_large_arrays", from_buffers] {
         let records = setup.run(scenario)?["records"].as_u64();
         assert!(records.is_some_and(|records| records < 200), "{scenario} took {records:?} records");
     }

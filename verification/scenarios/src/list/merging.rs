@@ -16,19 +16,19 @@ crate::scenarios! {
 }
 
 /// The picture is a grid of this many cells each way.
-const CELLS: i32 = 16;
+pub const CELLS: i32 = 16;
 const CELL: i32 = SIDE / CELLS;
 const SQUARE: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]];
 
-fn cells() -> impl Iterator<Item = (i32, i32)> {
+pub fn cells() -> impl Iterator<Item = (i32, i32)> {
     (0..CELLS * CELLS).map(|cell| (cell % CELLS, cell / CELLS))
 }
 
-fn cell_color(x: i32, y: i32) -> Color {
+pub fn cell_color(x: i32, y: i32) -> Color {
     [(x * 16) as u8, (y * 16) as u8, ((x + y) % 2 * 255) as u8, 255]
 }
 
-unsafe fn expect_cells() {
+pub unsafe fn expect_cells() {
     expect_pattern([0, 0, SIDE, SIDE], |x, y| cell_color(x / CELL, y / CELL));
 }
 

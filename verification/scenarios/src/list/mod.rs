@@ -27,6 +27,7 @@ mod es_rules;
 mod extensions;
 mod framebuffers;
 mod glx;
+mod joining;
 mod language;
 mod linking;
 mod memory;
@@ -62,6 +63,7 @@ modules! {
     old_extensions,
     es1,
     merging,
+    joining,
     emulated,
     primitives,
     textures,

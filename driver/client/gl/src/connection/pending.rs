@@ -1,12 +1,12 @@
 //! The pipe, with one draw held back so that later ones can join it.
 //!
-//! The draw needs nothing but the state that the server has already, and it is sent before any other use of the pipe.
-//! So no command has to know of it, and calls that change nothing on the server do not end it.
+//! The draw needs nothing but the state that the server has already, and it is sent before any use of the pipe that
+//! could tell. So no command has to know of it, and calls that change nothing on the server do not end it.
 
 use std::ops::{Deref, DerefMut};
 
 use mgpipe_core::state::{Assembly, DrawRange, IndexType, Topology};
-use mgpipe_core::{Handle, calls, kind};
+use mgpipe_core::{Bulk, Handle, calls, kind};
 use mgpipe_pipe::Pipe;
 use zerocopy::IntoBytes;
 
@@ -22,7 +22,7 @@ pub struct PendingDraw {
     pub is_open: bool,
     pub topology: Topology,
     pub instances: u32,
-    /// Where the bytes go. That buffer is bound for the vertices.
+    /// Where the bytes go. If they include vertices, that buffer is bound for them.
     write: calls::WriteBuffer,
     /// The vertices end at `used`. There is room after them for the indices.
     bytes: Vec<u8>,
@@ -44,6 +44,11 @@ impl PendingDraw {
         self.bytes.resize(BYTES, 0);
         self.indices.clear();
         self.constants.clear();
+    }
+
+    #[inline]
+    pub fn buffer(&self) -> Handle<kind::Buffer> {
+        self.write.buffer
     }
 
     #[inline]
@@ -84,7 +89,9 @@ impl PendingDraw {
             (assembly.index_buffer, assembly.index_type) = (self.write.buffer, IndexType::U32);
             first = (self.write.offset + self.used as u32) / IndexType::U32.bytes();
         }
-        pipe.write_buffer(&self.write, self.bytes[..self.length()].into());
+        if self.length() != 0 {
+            pipe.write_buffer(&self.write, self.bytes[..self.length()].into());
+        }
         let range = DrawRange { first, count: self.indices.len() as u32, base_vertex: 0 };
         pipe.draw(&calls::Draw { assembly, instances: self.instances, first_instance: 0 }, &[range]);
     }
@@ -106,6 +113,12 @@ impl MergingPipe {
         if self.pending.is_open {
             self.pending.send(&mut *self.pipe);
         }
+    }
+
+    /// Writes bytes that the pending draw does not use, and so leaves that open.
+    #[inline]
+    pub(crate) fn write_ahead(&mut self, call: &calls::WriteBuffer, bytes: Bulk<'_>) {
+        self.pipe.write_buffer(call, bytes);
     }
 }
 

@@ -158,6 +158,9 @@ pub fn send(ctx: &mut Context, buffer: &mut Buffer, part: Range<usize>) {
     let mode = buffer.next_write(usual);
     match buffer.mapping.as_ref().map(|mapping| &mapping.backing) {
         Some(Backing::TransferBuffer(transfer)) => transfer.copy_to(&mut ctx.connection, buffer.handle(), part.len()),
+        _ if mode == WriteMode::Unsynchronized && !buffer.is_persistent() => {
+            storage::send_unused(&mut ctx.connection, buffer.handle(), offset, mode, bytes)
+        }
         _ => storage::send(&mut ctx.connection, buffer.handle(), offset, mode, bytes),
     }
 }

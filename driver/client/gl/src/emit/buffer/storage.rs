@@ -8,7 +8,7 @@ use mgpipe_core::limits::{BUFFER_BYTES, BULK_BYTES};
 use mgpipe_core::resource::{BufferUsage, WriteMode};
 
 use super::{mirror, persistent};
-use crate::connection::Connection;
+use crate::connection::{Connection, pending};
 use crate::emit::prelude::*;
 use crate::state::buffer::memory::Memory;
 use crate::state::buffer::mirror::{Kind, Mirror};
@@ -97,6 +97,8 @@ impl Buffer {
         if bytes.len() == self.size {
             self.invalidate();
         }
+        let is_appended = self.appended.is_some_and(|(version, end)| version == self.version && end <= offset);
+        let is_undefined_after = is_appended || self.contents == Contents::Undefined;
         if self.contents == Contents::Undefined && !(self.is_worth_copying(bytes.len()) && self.start_copy().is_ok()) {
             self.contents = Contents::Remote;
         }
@@ -107,7 +109,12 @@ impl Buffer {
             sent[offset..][..bytes.len()].copy_from_slice(bytes);
         }
         let mode = self.next_write(WriteMode::Ordered);
-        send(connection, self.handle(), offset, mode, bytes.into());
+        self.appended = (is_undefined_after && !self.is_persistent()).then_some((self.version, offset + bytes.len()));
+        if is_appended {
+            send_unused(connection, self.handle(), offset, mode, bytes.into());
+        } else {
+            send(connection, self.handle(), offset, mode, bytes.into());
+        }
     }
 }
 
@@ -140,6 +147,22 @@ pub fn send(
             mode = WriteMode::Ordered;
         }
     }
+}
+
+/// The same, for bytes that no draw since the buffer's last discard can rely on. A short write leaves the pending draw open.
+#[inline]
+pub fn send_unused(
+    connection: &mut Connection,
+    buffer: Handle<kind::Buffer>,
+    offset: usize,
+    mode: WriteMode,
+    bytes: Bulk,
+) {
+    if bytes.len() > pending::BYTES {
+        return send(connection, buffer, offset, mode, bytes);
+    }
+    let call = calls::WriteBuffer { buffer, offset: offset as u32, mode, ..Default::default() };
+    connection.pipe.write_ahead(&call, bytes);
 }
 
 /// Replaces bytes that lie inside the buffer.

@@ -117,7 +117,8 @@ fn add(
     if merge.packing.stride + bytes > BYTES || vertices == 0 {
         return Ok(vertices == 0);
     }
-    let is_alike = pending.is_open && merge.packing.layout.is_some() && pending.topology == primitives.topology;
+    let is_packed = pending.is_open && pending.buffer() == ctx.state.vertices.feed.stream.handle();
+    let is_alike = is_packed && merge.packing.layout.is_some() && pending.topology == primitives.topology;
     let vectors = pending.constants.len() / 4 + palette.map_or(0, palette::Entry::vectors);
     if !(is_alike && pending.has_room(bytes) && vectors <= palette::VECTORS) {
         open(ctx, primitives.topology)?;

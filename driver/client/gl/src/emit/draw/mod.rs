@@ -1,8 +1,10 @@
 //! The draw verb. [`draw`] sends one record if the device can take the draw as it is, and otherwise leaves it to
-//! [`lower`] or [`postprocess`]. Small draws from the CPU's memory are first offered to [`merge`].
+//! [`lower`] or [`postprocess`]. Small draws from the CPU's memory are first offered to [`merge`], and those from
+//! buffers to [`join`].
 
 pub mod coverage;
 pub mod indirect;
+mod join;
 pub mod lower;
 pub mod merge;
 mod outline;
@@ -72,7 +74,12 @@ fn push_and_check(ctx: &mut Context, mode: Mode) -> Result {
 
 pub fn draw(ctx: &mut Context, draw: &Draw) -> Result {
     tracker::activate(ctx);
-    if (is_repeated(ctx, draw) || make_ready(ctx, draw)?)
+    let is_unchanged = ctx.state.dirty.is_empty();
+    let is_ready = is_repeated(ctx, draw) || make_ready(ctx, draw)?;
+    if is_ready && join::suits(draw) && join::add(ctx, draw, is_unchanged)? {
+        return Ok(());
+    }
+    if is_ready
         && let [run] = draw.runs
         && let Some((assembly, index_count)) = native_assembly(&ctx.state, draw)
         && let Some(range) = native_range(draw.index_type, index_count, run)

@@ -73,6 +73,8 @@ pub struct Buffer {
     pub is_known: Cell<bool>,
     /// Advances whenever the server's bytes may change, which makes a read that is under way stale.
     pub version: u64,
+    /// At this version, its contents were undefined from this offset on.
+    pub appended: Option<(u64, usize)>,
     /// Its vertex arrays in formats that the device lacks.
     pub decoded: Vec<Decoded>,
 }

@@ -4,6 +4,7 @@ use super::primitive::Mode;
 use crate::state::compat::math::Matrix;
 use crate::state::prelude::*;
 use crate::state::vertex::packing::Packing;
+use crate::state::vertex::stream::Stream;
 
 /// A small draw that differs from the last only in its matrix earns a credit, and any other change costs this many.
 /// Over shorter runs, a palette costs more than the draws that it saves.
@@ -31,6 +32,10 @@ pub struct State {
     pub next_vertex: u32,
     /// The model-view and the projection of the palette's last entry.
     pub matrices: Option<[Matrix; 2]>,
+    /// How many small draws from buffers have come since the last change of state, and between the two before that.
+    pub rows: [u32; 2],
+    /// Carries the lists that those are joined into.
+    pub indices: Stream,
 }
 
 #[inline]
