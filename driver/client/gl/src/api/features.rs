@@ -77,8 +77,13 @@ impl Features {
     }
 
     pub fn extension_names(self) -> impl Iterator<Item = &'static str> {
-        let present = EXTENSIONS.iter().enumerate().filter(move |(index, _)| self.meets(Self::extension(*index)));
-        present.map(|(_, extension)| extension.name)
+        self.extension_indices().map(|index| EXTENSIONS[index].name)
+    }
+
+    /// The places of its extensions in [`EXTENSIONS`].
+    pub fn extension_indices(self) -> impl Iterator<Item = usize> {
+        let has = move |bit: usize| self.0[bit / 64] >> (bit % 64) & 1 != 0;
+        (0..EXTENSIONS.len()).filter(move |index| has(VERSIONS.len() + PROFILES + index))
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::ffi::CString;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use super::Request;
 use super::versions::{es1_features, language_version};
+use crate::api::extensions::EXTENSIONS;
 use crate::connection::Device;
 use crate::state::prelude::*;
 
@@ -18,6 +19,9 @@ pub struct Strings {
     pub all_extensions: &'static CString,
     pub extensions: Vec<&'static CString>,
 }
+
+static EXTENSION_NAMES: LazyLock<Vec<CString>> =
+    LazyLock::new(|| EXTENSIONS.iter().map(|extension| CString::new(extension.name).unwrap_or_default()).collect());
 
 /// Programs keep these strings after their context has gone, so each distinct one lasts as long as the process.
 fn intern(text: &str) -> &'static CString {
@@ -55,14 +59,14 @@ impl Strings {
             Api::Compatibility => ("", "", " (Compatibility Profile)"),
         };
         let ((major, minor), language) = (if is_es1 { (1, 1) } else { version }, language_version(api, version));
-        let names: Vec<_> = if is_es1 { es1_features(device) } else { features }.extension_names().collect();
+        let listed = if is_es1 { es1_features(device) } else { features };
         Self {
             renderer: intern(&device.renderer),
             version: intern(&format!("{prefix}{major}.{minor}{profile} mgpipe {}", env!("CARGO_PKG_VERSION"))),
             language: intern(&format!("{language_prefix}{}.{:02}", language / 100, language % 100)),
             languages: languages(api, language).map(|text| intern(&text)).collect(),
-            all_extensions: intern(&(names.join(" ") + " ")),
-            extensions: names.into_iter().map(intern).collect(),
+            all_extensions: intern(&listed.extension_names().flat_map(|name| [name, " "]).collect::<String>()),
+            extensions: listed.extension_indices().map(|index| &EXTENSION_NAMES[index]).collect(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What each version asks of a device. One beyond GL 3.3 and ES 3.0 is the sum of the extensions that it took in.
 
+use foldhash::HashSet;
 use mgpipe_core::capabilities::Capabilities;
 use mgpipe_core::state::Stage;
 
@@ -93,19 +94,17 @@ const DESKTOP_VERSIONS: &[Row] = &[
 ];
 
 /// The last version whose needs are all met.
-fn last_met(api: Api, can: impl Fn(Ability) -> bool, has: impl Fn(&str) -> bool) -> Option<Version> {
-    let is_met = |(_, abilities, names): &&Row| can(*abilities) && names.split_whitespace().all(&has);
+fn last_met<'a>(api: Api, usable: Ability, extensions: impl Iterator<Item = &'a str>) -> Option<Version> {
+    let arb: HashSet<_> = extensions.filter_map(|name| name.strip_prefix("GL_ARB_")).collect();
+    let is_met = |&&(_, abilities, names): &&Row| {
+        usable.contains(abilities) && names.split_ascii_whitespace().all(|name| arb.contains(name))
+    };
     if api == Api::Es { ES_VERSIONS } else { DESKTOP_VERSIONS }.iter().take_while(is_met).last().map(|row| row.0)
-}
-
-fn is_among<'a>(mut extensions: impl Iterator<Item = &'a str>, name: &str) -> bool {
-    extensions.any(|extension| extension.strip_prefix("GL_ARB_") == Some(name))
 }
 
 /// The highest version of `api` that any device can have.
 pub fn highest(api: Api) -> Version {
-    last_met(api, |_| true, |name| is_among(EXTENSIONS.iter().map(|extension| extension.name), name))
-        .unwrap_or_default()
+    last_met(api, Ability::all(), EXTENSIONS.iter().map(|extension| extension.name)).unwrap_or_default()
 }
 
 fn last_working(capabilities: &Capabilities, hidden: &[String], api: Api) -> Option<Version> {
@@ -116,7 +115,7 @@ fn last_working(capabilities: &Capabilities, hidden: &[String], api: Api) -> Opt
     if !stores && !capabilities.has(Ability::TRANSFORM_FEEDBACK) {
         usable -= Ability::GEOMETRY_SHADER;
     }
-    last_met(api, |all| usable.contains(all), |name| is_among(working.extension_names(), name))
+    last_met(api, usable, working.extension_names())
 }
 
 /// The highest version of `api` that these capabilities allow, whatever a user's settings.
