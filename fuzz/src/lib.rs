@@ -39,8 +39,10 @@ fn prepare(target: &Target, folder: &Path) -> io::Result<()> {
     fs::write(path(".options"), format!("[libfuzzer]\nmax_len = {}\n{OPTIONS}", target.longest))
 }
 
-/// Quick inputs get more turns, and one that takes 25 seconds has stalled. The host's drivers never free some memory.
-const OPTIONS: &str = "entropic_scale_per_exec_time = 1\ntimeout = 25\nrss_limit_mb = 2560\ndetect_leaks = 0\n";
+/// Quick inputs get more turns. Only the hundred rarest features steer the choice, as weighing all that are rare would
+/// take half of a large target's time. An input that takes 25 seconds has stalled. The host's drivers never free some memory.
+const OPTIONS: &str = "entropic_scale_per_exec_time = 1\nentropic_feature_frequency_threshold = 0\n\
+    timeout = 25\nrss_limit_mb = 2560\ndetect_leaks = 0\n";
 
 /// One change in four is libFuzzer's own, which knows what the target has compared its input with.
 pub fn mutate(target: &Target, input: &mut [u8], length: usize, longest: usize, seed: u32) -> usize {
