@@ -56,9 +56,10 @@ bench: build
 	@.ci/setup bench
 	$(CC) -O2 verification/bench/frames.c -o "$(TARGET)/frames" -lEGL -lGLESv2
 	$(CC) -O2 verification/bench/shapes.c -o "$(TARGET)/shapes" -lEGL -lOpenGL
-	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" "$(TARGET)/shapes" --without virgl --recovery --chart "$(TARGET)/submit.svg"
+	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" "$(TARGET)/shapes" --without virgl --chart "$(TARGET)/submit.svg"
 	verification/bench/compare "$(MGPIPE)" "$(TARGET)/frames" --topologies spawn monolith tcp msd
-	xvfb-run -a -s '-screen 0 1280x1024x24 -noreset' verification/bench/costs "$(MGPIPE)" "$(TARGET)/frames" --recovery --traces $(TRACES)
+	xvfb-run -a -s '-screen 0 1280x1024x24 -noreset' verification/bench/costs "$(MGPIPE)" "$(TARGET)/frames" --traces $(TRACES)
+	xvfb-run -a -s '-screen 0 1280x1024x24 -noreset' verification/bench/readiness "$(MGPIPE)" "$(TARGET)/frames" "$(TARGET)/shapes" --traces $(TRACES)
 	cargo build --release --package mgpipe-scenarios --bin loads
 	verification/bench/growth "$(MGPIPE)" "$(TARGET)/release/loads"
 	verification/bench/overhead "$(MGPIPE)"

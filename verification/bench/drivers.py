@@ -22,10 +22,6 @@ def spawned(mgpipe: Path) -> list[Driver]:
     return [Driver(f"{it}, spawn", [str(mgpipe.resolve()), "run", "--backend", it, "--"], "mgpipe") for it in BACKENDS]
 
 
-def without_recovery(driver: Driver) -> Driver:
-    return Driver(f"{driver.name}, no recovery", ["env", "MGPIPE_RECOVER=off", *driver.prefix], driver.renderer)
-
-
 def peers() -> list[Driver]:
     if shutil.which("nvidia-smi"):
         return [
@@ -37,6 +33,12 @@ def peers() -> list[Driver]:
         Driver("zink", [*SOFTWARE, "MESA_LOADER_DRIVER_OVERRIDE=zink", "GALLIUM_DRIVER=zink"], "zink"),
         Driver("virgl", [*SOFTWARE, "GALLIUM_DRIVER=virpipe"], "virgl"),
     ]
+
+
+def in_turn(drivers: list[Driver], run: int) -> list[Driver]:
+    """The order for one run. No driver is always first, or always after the same one."""
+    turned = drivers[run % len(drivers) :] + drivers[: run % len(drivers)]
+    return turned[::-1] if run % 2 else turned
 
 
 def summary(ratios: dict[str, float], worst: Callable[..., str] = min) -> str:
