@@ -12,7 +12,10 @@ use mgpipe_gl::{Api, Device, GlContext, Request, Settings, c::*};
 use mgpipe_recovery::{Keeping, Mover};
 use mgpipe_registry::enums::*;
 use mortal::{Fate, Life};
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 /// A context that is current until this is dropped.
 struct Run {
@@ -129,6 +132,19 @@ fn a_query_that_outlasts_the_journal_is_a_loss_until_it_ends() {
     unsafe { glEndQuery(SAMPLES_PASSED) };
     upload(8);
     run.mover.move_to(fate.route("vulkan")).unwrap();
+}
+
+#[test]
+fn many_small_frames_are_cut_however_young_they_are() {
+    let fate = Fate::new(|_| Life::Long);
+    let _run = Run::start("vulkan", &fate, Duration::MAX, Request::new(Api::Core, (3, 3)));
+    let checkpoints_after = |frames| {
+        (0..frames).for_each(|_| unsafe { (glDrawArrays(TRIANGLES, 0, 3), glFinish()).1 });
+        fate.checkpoints.load(Ordering::Relaxed)
+    };
+    unsafe { program::set_up_to_draw() };
+    assert_eq!(checkpoints_after(100), 0);
+    assert!((1..=4).contains(&checkpoints_after(1000)));
 }
 
 #[test]

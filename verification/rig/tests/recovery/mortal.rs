@@ -37,6 +37,7 @@ pub enum Life {
 pub struct Fate {
     life: Box<dyn Fn(usize) -> Life + Send + Sync>,
     servers: AtomicUsize,
+    pub checkpoints: AtomicUsize,
 }
 
 /// A real server has a process to itself. These would share one EGL driver while the last is being taken down.
@@ -53,7 +54,7 @@ pub fn os() -> Arc<Posix<Memfd>> {
 
 impl Fate {
     pub fn new(life: impl Fn(usize) -> Life + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { life: Box::new(life), servers: AtomicUsize::new(0) })
+        Arc::new(Self { life: Box::new(life), servers: 0.into(), checkpoints: 0.into() })
     }
 
     pub fn servers(&self) -> usize {
@@ -80,6 +81,7 @@ impl Fate {
                 inbox: Arc::clone(&link.inbox),
                 waiter: Arc::clone(&link.waiter),
                 life: (fate.life)(number),
+                fate: Arc::clone(&fate),
                 is_in_service: number == 0,
                 takes_blobs: number % 3 != 1,
             });
@@ -94,6 +96,7 @@ struct Mortal {
     inbox: Arc<Inbox>,
     waiter: Arc<dyn Waiter>,
     life: Life,
+    fate: Arc<Fate>,
     is_in_service: bool,
     /// Without, it is as a server across a network.
     takes_blobs: bool,
@@ -160,6 +163,7 @@ impl Pipe for Mortal {
 
     fn count(&mut self, name: &'static str, _: u64) {
         self.is_in_service |= matches!(name, "recoveries" | "moves");
+        self.fate.checkpoints.fetch_add((name == "checkpoint_bytes").into(), Ordering::Relaxed);
     }
 
     fn end_frame(&mut self) {}

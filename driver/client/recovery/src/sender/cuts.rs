@@ -15,8 +15,14 @@ const READ_BYTES_A_SECOND: f64 = 20e6;
 const LEAST_BYTES: u64 = 40 << 20;
 /// That is, unless it would read more than this part of it.
 const PUBLISHED_BYTES_A_READ: u64 = 4;
+/// After this many batches, one need not wait for its least age. Each has small blocks in the program's heap, and
+/// thousands that are freed at once leave it several times as large.
+const MANY_BATCHES: u64 = 512;
 /// While no cut can fall, the journal is given up at this size.
 const MOST_BYTES: u64 = 256 << 20;
+
+/// When a checkpoint that would read nothing is due.
+const SOONEST: (u64, Duration) = (LEAST_BYTES, Duration::ZERO);
 
 pub struct Cuts {
     /// The later of the last proved cut and the last checkpoint.
@@ -34,13 +40,12 @@ pub struct Cuts {
 
 impl Cuts {
     pub fn new(base: Position, least_age: Duration) -> Self {
-        let due = (LEAST_BYTES, least_age);
-        Self { base, due, least_age, unproved: None, is_overdue: false, is_flawed: false }
+        Self { base, due: SOONEST, least_age, unproved: None, is_overdue: false, is_flawed: false }
     }
 
     fn count_from(&mut self, base: Position) {
         if base.batch > self.base.batch {
-            (self.base, self.due, self.is_overdue) = (base, (LEAST_BYTES, self.least_age), false);
+            (self.base, self.due, self.is_overdue) = (base, SOONEST, false);
         }
     }
 
@@ -69,7 +74,8 @@ impl Sender {
     pub(super) fn checkpoint_if_due(&mut self, at_pause: bool) {
         let (now, base) = (self.position, self.cuts.base);
         let (bytes, age) = (now.bytes - base.bytes, if at_pause { now.time - base.time } else { Duration::ZERO });
-        let is_due = |(least_bytes, least_age)| bytes >= least_bytes || age >= least_age;
+        let is_ripe = age >= self.cuts.least_age || at_pause && now.batch - base.batch >= MANY_BATCHES;
+        let is_due = |(least_bytes, least_age)| bytes >= least_bytes || is_ripe && age >= least_age;
         if !(is_due(self.cuts.due) || self.cuts.is_overdue) || self.is_within_call || self.connection.is_over() {
             return;
         }
@@ -83,7 +89,7 @@ impl Sender {
         let is_overdue = std::mem::take(&mut self.cuts.is_overdue);
         let reads = self.tracker.reads(self.cuts.unproved.is_some());
         let size = reads.bytes() as u64;
-        let least_age = Duration::from_secs_f64(size as f64 / READ_BYTES_A_SECOND).max(self.cuts.least_age);
+        let least_age = Duration::from_secs_f64(size as f64 / READ_BYTES_A_SECOND);
         self.cuts.due = (LEAST_BYTES.max(size.saturating_mul(PUBLISHED_BYTES_A_READ)), least_age);
         if (is_due(self.cuts.due) || is_overdue && self.cuts.is_flawed)
             && let Some(cut) = self.flush_saving(Saved::all(&reads))
