@@ -186,7 +186,7 @@ impl Kind {
 }
 
 fn run_command(name: &str, arguments: &[Word]) -> Word {
-    let index = ENTRIES.iter().position(|entry| entry.name == name).expect("the command exists");
+    let &(index, _) = MENU.find(key(name)).expect("the command exists");
     // SAFETY: the callers below pass each command's own arguments.
     unsafe { call(index, arguments) }
 }
