@@ -2,6 +2,7 @@
 
 use crate::choices::{Choices, FLOATS};
 use mgpipe_core::{
+    calls::MirrorBuffer,
     catalogue::{CallInfo, Class},
     field::Shape,
     record::{Header, Payload, Record, TailShape},
@@ -30,32 +31,49 @@ pub fn encode<P: Payload>(call: &P, tail: &[u8]) -> Words {
     assemble(P::INFO.opcode, &[call.as_bytes(), tail].concat())
 }
 
-/// The offset and shape of each number, choice and handle in a value.
-fn leaves(shape: &Shape, mut offset: usize, found: &mut Vec<(usize, Shape)>) {
+/// Visits the offset and shape of each number, choice and handle in a value.
+fn visit_leaves(shape: &Shape, mut offset: usize, visit: &mut impl FnMut(usize, Shape)) {
     match *shape {
         Shape::Array(element, count) => {
-            (0..count).for_each(|index| leaves(element, offset + index * element.size(), found))
+            (0..count).for_each(|index| visit_leaves(element, offset + index * element.size(), visit))
         }
         Shape::Record { fields, .. } => {
             for (_, field) in fields {
-                leaves(field, offset, found);
+                visit_leaves(field, offset, visit);
                 offset += field.size();
             }
         }
         Shape::Reserved(_) => {}
-        leaf => found.push((offset, leaf)),
+        leaf => visit(offset, leaf),
     }
 }
 
-/// The leaves of a body of `length` bytes.
-fn body_leaves(call: &CallInfo, length: usize) -> Vec<(usize, Shape)> {
-    let mut found = Vec::new();
-    leaves(&call.payload, 0, &mut found);
+/// Visits the leaves of a body of `length` bytes.
+fn visit_body(call: &CallInfo, length: usize, mut visit: impl FnMut(usize, Shape)) {
+    let visit = &mut |offset, leaf: Shape| {
+        if offset + leaf.size() <= length {
+            visit(offset, leaf);
+        }
+    };
+    visit_leaves(&call.payload, 0, visit);
     if let TailShape::List(element) = call.tail {
-        (call.payload.size()..length).step_by(element.size()).for_each(|offset| leaves(&element, offset, &mut found));
+        (call.payload.size()..length).step_by(element.size()).for_each(|offset| visit_leaves(&element, offset, visit));
     }
-    found.retain(|(offset, leaf)| offset + leaf.size() <= length);
-    found
+}
+
+/// The offset and kind of the handle that a call brings to life or ends.
+fn subject(call: &CallInfo) -> Option<(usize, &'static str)> {
+    // A mirror has no name of its own.
+    if !matches!(call.class, Class::Create | Class::Destroy) || call.name == MirrorBuffer::INFO.name {
+        return None;
+    }
+    let mut first = None;
+    visit_leaves(&call.payload, 0, &mut |offset, leaf| {
+        if let Shape::Handle(kind) = leaf {
+            first.get_or_insert((offset, kind));
+        }
+    });
+    first
 }
 
 /// Remembers which handles are live, so that most of those that it writes are.
@@ -77,13 +95,14 @@ impl Generator {
 
     /// Takes note of a record that its handler accepted.
     pub fn observe(&mut self, record: &Record<'_>) {
-        let (Some(call), Some(&handle)) = (self.describe(record), record.body.first_chunk()) else { return };
-        if let Shape::Record { fields: [(_, Shape::Handle(kind)), ..], .. } = call.payload {
+        if let Some(call) = self.describe(record)
+            && let Some((offset, kind)) = subject(call)
+            && let Some(&handle) = record.body.get(offset..).and_then(<[u8]>::first_chunk)
+        {
             let (live, handle) = (self.live.entry(kind).or_default(), u64::from_le_bytes(handle));
             match call.class {
                 Class::Create => live.push(handle),
-                Class::Destroy => live.retain(|&other| other != handle),
-                _ => {}
+                _ => live.retain(|&other| other != handle),
             }
         }
     }
@@ -99,15 +118,17 @@ impl Generator {
 
     /// The record, with each handle's generation changed.
     pub fn age(&self, record: &Record<'_>, change: impl Fn(u32) -> u32) -> Words {
-        let mut body = record.body.to_vec();
-        for (offset, leaf) in self.describe(record).map(|call| body_leaves(call, body.len())).unwrap_or_default() {
+        let mut words = assemble(record.opcode, record.body);
+        let Some(call) = self.describe(record) else { return words };
+        let body = &mut words.as_mut_bytes()[size_of::<Header>()..];
+        visit_body(call, record.body.len(), |offset, leaf| {
             if let (Shape::Handle(_), Some(handle)) = (leaf, body[offset..].first_chunk_mut::<8>())
                 && let generation @ 1.. = Choices(&handle[4..]).number(4) as u32
             {
                 handle[4..].copy_from_slice(&change(generation).to_le_bytes());
             }
-        }
-        assemble(record.opcode, &body)
+        });
+        words
     }
 
     /// Any call of the catalogue.
@@ -122,9 +143,7 @@ impl Generator {
             TailShape::Bytes => choices.pick(&[4, 0, 1, 16, 64]),
         };
         let mut body = vec![0; call.payload.size() + tail];
-        for (offset, leaf) in body_leaves(call, body.len()) {
-            self.rewrite(&mut body[offset..], &leaf, choices);
-        }
+        visit_body(call, body.len(), |offset, leaf| self.rewrite(&mut body[offset..], &leaf, choices));
         self.rename(call, &mut body);
         assemble(call.opcode, &body)
     }
@@ -133,7 +152,8 @@ impl Generator {
     pub fn alter(&mut self, record: &Record<'_>, is_repeat: bool, choices: &mut Choices) -> Words {
         let mut body = record.body.to_vec();
         if let Some(call) = self.describe(record) {
-            let leaves = body_leaves(call, body.len());
+            let mut leaves = Vec::new();
+            visit_body(call, body.len(), |offset, leaf| leaves.push((offset, leaf)));
             for _ in 0..choices.below(4).min(leaves.len()) {
                 let (offset, leaf) = choices.pick(&leaves);
                 self.rewrite(&mut body[offset..], &leaf, choices);
@@ -146,7 +166,9 @@ impl Generator {
     }
 
     fn rename(&mut self, call: &CallInfo, body: &mut [u8]) {
-        if let Some(handle) = body.first_chunk_mut().filter(|_| call.class == Class::Create) {
+        if let (Class::Create, Some((offset, _))) = (call.class, subject(call))
+            && let Some(handle) = body.get_mut(offset..).and_then(<[u8]>::first_chunk_mut)
+        {
             self.last_slot += 1;
             *handle = (1 << 32 | self.last_slot).to_le_bytes();
         }

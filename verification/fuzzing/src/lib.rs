@@ -15,7 +15,7 @@ mod glsl;
 pub mod ring;
 pub mod seeds;
 #[cfg(feature = "server")]
-mod server;
+pub mod server;
 
 pub use form::{Form, Mutator, script};
 
@@ -64,12 +64,12 @@ targets! {
     #[cfg(feature = "server")] gate: server::gate::answer, Form::Bytes, 64, server::gate::answers;
     #[cfg(feature = "server")] noise: server::gate::noise, Form::Bytes, 512, server::gate::noise_seeds;
     #[cfg(feature = "server")] handshake: server::stream::serve, Form::Words, 16 << 10, server::stream::seeds;
-    #[cfg(feature = "server")] shared_memory: server::memory::serve, Form::Script, 16 << 10, server::calls::seeds;
+    #[cfg(feature = "server")] shared_memory: server::memory::serve, Form::Script, 16 << 10, server::traffic::seeds;
     #[cfg(feature = "server")] capture: server::files::capture, Form::Bytes, 8 << 10, seeds::capture_files;
     #[cfg(feature = "server")] spirv: server::files::spirv, Form::Words, 16 << 10, server::files::programs;
-    #[cfg(feature = "server")] server: server::calls::serve, Form::Script, 24 << 10, server::calls::seeds;
+    #[cfg(feature = "server")] server: server::calls::serve, Form::Script, 24 << 10, server::traffic::seeds;
     #[cfg(feature = "server")] system_driver: server::magma::serve, Form::Choices, 128, server::magma::seeds;
-    #[cfg(feature = "server")] pipe_msd: server::magma_pipe::serve, Form::Script, 8 << 10, server::calls::seeds;
+    #[cfg(feature = "server")] pipe_msd: server::magma_pipe::serve, Form::Script, 8 << 10, server::traffic::seeds;
 
     #[cfg(feature = "glsl")] glsl: glsl::build, Form::Text(glsl::VOCABULARY), 4 << 10, glsl::seeds;
     #[cfg(feature = "glsl")] assembly: assembly::load, Form::Text(assembly::VOCABULARY), 2 << 10, assembly::seeds;
@@ -79,5 +79,5 @@ targets! {
     #[cfg(feature = "driver")] egl: driver::egl::run, Form::Words, 1 << 10, driver::egl::seeds;
     #[cfg(feature = "driver")] glx: driver::glx::read, Form::Words, 256, driver::glx::seeds;
     #[cfg(feature = "driver")] essl: driver::backends::essl, Form::Words, 16 << 10, driver::backends::programs;
-    #[cfg(feature = "driver")] backends: driver::backends::serve, Form::Script, 24 << 10, server::calls::seeds;
+    #[cfg(feature = "driver")] backends: driver::backends::serve, Form::Script, 24 << 10, server::traffic::seeds;
 }

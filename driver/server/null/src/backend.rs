@@ -5,7 +5,8 @@ use crate::{
     objects::{Feedback, Run, View},
 };
 use mgpipe_backend::{
-    Backend, Compiled, Compiler, Counters, Dirty, Export, Framebuffer, Program, Result, Robustness, State, Traits,
+    Backend, Compiled, Compiler, Counters, Dirty, Export, Framebuffer, Program, Result, Robustness, Share, State,
+    Traits,
 };
 use mgpipe_core::{
     Bulk, Format, Handle,
@@ -32,7 +33,11 @@ impl Backend for Null {
     }
 
     fn exporter(&mut self) -> Option<&mut dyn Export> {
-        None
+        self.capabilities.has(Features::EXPORTED_SURFACES).then_some(self)
+    }
+
+    fn sharer(&mut self) -> Option<&mut dyn Share> {
+        (!self.capabilities.limits.sharing.kinds.is_empty()).then_some(self)
     }
 
     fn counters(&mut self) -> &mut Counters {
@@ -112,6 +117,7 @@ impl Backend for Null {
 
     fn destroy_texture(&mut self, texture: Handle<kind::Texture>) {
         self.objects.textures.remove(texture);
+        self.objects.placed.retain(|&other| other != texture);
         assert!(
             !self.objects.views.values().any(|view| matches!(view, View::Texture(view) if view.texture == texture))
         );

@@ -8,6 +8,7 @@
 mod backend;
 mod capabilities;
 mod objects;
+mod sharing;
 mod state;
 
 pub use capabilities::capabilities;

@@ -78,6 +78,8 @@ pub(crate) struct Feedback {
 pub(crate) struct Objects {
     pub buffers: Live<kind::Buffer, Vec<u8>>,
     pub textures: Live<kind::Texture, TextureShape>,
+    /// The textures that lie in opaque memory.
+    pub placed: Vec<Handle<kind::Texture>>,
     pub views: Live<kind::View, View>,
     pub samplers: Live<kind::Sampler, ()>,
     pub render_states: Live<kind::RenderState, RenderState>,

@@ -4,14 +4,14 @@ use crate::{
     choices::Choices,
     generator::{Generator, Words, encode},
     glsl,
-    server::{QUOTAS, calls::play, files},
+    server::{calls::play, files, server_on},
 };
 use mgpipe_backend::Disabled;
 use mgpipe_core::{
     calls::{CALLS, Dispatch, Draw, DrawIndirect, Flush},
     record::{NoStaging, Payload, Record},
 };
-use mgpipe_server::{Server, Settings};
+use mgpipe_server::Server;
 use std::{cell::RefCell, collections::HashMap, mem::ManuallyDrop};
 use zerocopy::IntoBytes;
 
@@ -38,7 +38,7 @@ pub fn serve(input: &[u8]) {
     let Device { mut server, inputs, mut flushes } =
         DEVICES.with(|devices| devices.borrow_mut().remove(&kind)).unwrap_or_else(|| {
             let disabled = Disabled::parse(hidden);
-            let server = Server::new(mgpipe_rig::open(name, &disabled), Settings { quotas: QUOTAS, disabled });
+            let server = server_on(mgpipe_rig::open(name, &disabled), disabled);
             Device { server, inputs: 0, flushes: 0 }
         });
     let adapt = |record: &Record<'_>| -> Option<Words> {

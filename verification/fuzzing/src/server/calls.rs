@@ -3,23 +3,23 @@
 //! An input is a run of choices, then records. The records play in order, and the choices alter them and put new ones
 //! between them. So a capture is an input as it stands, and small changes to one stay deep inside valid states.
 
-use super::null_server;
+use super::{BLOB_BYTES, server_on};
 use crate::{
     choices::Choices,
-    generator::{Generator, Words, assemble, encode},
-    script,
-    seeds::{captures, parse, split_records},
+    generator::{Generator, Words, assemble},
+    seeds::{parse, split_records},
 };
 use mgpipe_backend::Disabled;
 use mgpipe_core::{
-    Format, Handle,
-    calls::{self, *},
+    calls::{self, CALLS},
     capabilities::Features,
-    record::{NoStaging, Payload, Record},
-    resource::{BufferRange, Target, TextureShape},
+    record::{NoStaging, Record},
+    sharing::Sharing,
 };
-use mgpipe_server::{Event, Server};
-use std::time::Duration;
+use mgpipe_null::Null;
+use mgpipe_posix::{Memfd, SharedMemory};
+use mgpipe_server::{DescriptorSource, Event, Server};
+use std::{io, time::Duration};
 use zerocopy::IntoBytes;
 
 /// The null back end sees only what it was promised, whatever features it lacks and whichever of its calls fail.
@@ -30,12 +30,32 @@ pub fn serve(input: &[u8]) {
         |times| if choices.once_in(times) { choices.number(8) & choices.number(8) & choices.number(8) } else { 0 };
     let (features, failures) = (Features::all() - Features::from_bits_truncate(sparse(3)), sparse(4));
     let disabled = Disabled::parse(choices.pick(&["", "direct_transfers"]));
-    let mut server = null_server(features, failures, disabled);
+    let mut capabilities = mgpipe_null::capabilities(features);
+    capabilities.limits.sharing.kinds = Sharing::all() - Sharing::from_bits_truncate(choices.number(1) as u32);
+    let mut server = server_on(Box::new(Null::new(capabilities).failing(failures)), disabled);
     if !choices.once_in(2) {
         server.own_thread();
     }
-    server.return_descriptors(Box::new(|_, _| true));
+    if !choices.once_in(4) {
+        server.trust_client();
+    }
+    let (bad_turn, can_return) = (choices.below(16), !choices.once_in(8));
+    server.accept_descriptors(descriptors(bad_turn));
+    server.return_descriptors(Box::new(move |_, _| can_return));
     play(&mut server, choices, input.0, |record| Some(assemble(record.opcode, record.body)));
+}
+
+/// Each is of memory, but for a pipe on this turn, counted from 1, and none on the next.
+fn descriptors(bad_turn: usize) -> DescriptorSource {
+    let mut turn = 0;
+    Box::new(move || {
+        turn += 1;
+        if turn == bad_turn {
+            Some(io::pipe().unwrap().0.into())
+        } else {
+            (bad_turn == 0 || turn != bad_turn + 1).then(|| Memfd.create(c"shared", BLOB_BYTES).unwrap())
+        }
+    })
 }
 
 /// The next of an input's records as its choices leave it, or another in between.
@@ -98,56 +118,4 @@ pub fn play(
         }
     }
     player.generator.farewells().iter().all(is_taken)
-}
-
-/// What a client does with blobs and windows. A capture holds none of it, since a replay has no client to share memory with.
-fn blob_traffic() -> Vec<Words> {
-    let [imported, read, written] = [0, 1, 2].map(|slot| Handle::new(slot, 1));
-    let range = |buffer| BufferRange { buffer, offset: 0, size: 1024 };
-    let ([surface, exported], texture) = ([0, 1].map(|slot| Handle::new(slot, 1)), Handle::new(0, 1));
-    let (size, format, target) = ([16; 2], Format::Bgra8Unorm, Target::Plane);
-    let shape = TextureShape { size: [16, 16, 1], target, format, levels: 1, samples: 1, ..Default::default() };
-    let mut records = vec![
-        encode(&ImportBuffer { buffer: imported, size: 1024 }, &[]),
-        encode(&ImportSurface { surface, size, format, ..Default::default() }, &[]),
-        encode(&CreateTexture { texture, shape }, &[]),
-        encode(&Present { surface, texture, ..Default::default() }, &[]),
-        encode(&ExportSurface { surface: exported, size, format, ..Default::default() }, &[0; 8]),
-        encode(&ExportFence { reply: 0 }, &[]),
-    ];
-    for (buffer, serial) in [(read, 1), (written, 2)] {
-        records.extend([
-            encode(&CreateBuffer { buffer, size: 1024, ..Default::default() }, &[]),
-            encode(&MirrorBuffer { buffer, is_written: buffer == written, ..Default::default() }, &[]),
-            encode(&LoadMirror { range: range(buffer), ..Default::default() }, &[]),
-            encode(&CopyBuffer { source: range(imported), target: buffer, target_offset: 0 }, &[]),
-            encode(&WriteBuffer { buffer, offset: 8, ..Default::default() }, &[7; 16]),
-            encode(&StoreMirror { range: range(buffer) }, &[]),
-            encode(&Flush { serial }, &[]),
-            encode(&ReadBuffer { range: range(buffer), reply: 0 }, &[]),
-        ]);
-    }
-    records
-}
-
-/// The same records with each draw made indirect, which none of the captured draws is.
-fn drawn_indirectly(records: &[Words]) -> Vec<Words> {
-    let buffer = Handle::new(200, 1);
-    let convert = |words: &Words| match Some(parse(words)).filter(|record| record.opcode == Draw::INFO.opcode) {
-        Some(record) => {
-            let assembly = record.open::<Draw>(&NoStaging).unwrap().0.assembly;
-            encode(&DrawIndirect { assembly, buffer, stride: 20, count: 2, ..Default::default() }, &[])
-        }
-        None => words.clone(),
-    };
-    let commands = encode(&CreateBuffer { buffer, size: 64, ..Default::default() }, &[]);
-    [commands].into_iter().chain(records.iter().map(convert)).collect()
-}
-
-/// Each client's records, after a choice for each that leaves it as it is.
-pub fn seeds() -> Vec<Vec<u8>> {
-    let captures = captures();
-    let indirect: Vec<_> = captures.iter().step_by(8).map(|records| drawn_indirectly(records)).collect();
-    let clients = captures.into_iter().chain(indirect).chain([blob_traffic()]);
-    clients.map(|records| script(&vec![0; records.len() + 8], records.concat().as_bytes())).collect()
 }

@@ -5,7 +5,6 @@ use crate::{
     choices::Choices,
     seeds::{captures, parse},
 };
-use mgpipe_backend::Disabled;
 use mgpipe_capture::Reader;
 use mgpipe_core::{
     calls::{CreateProgram, PrepareProgram},
@@ -32,7 +31,7 @@ pub fn capture(input: &[u8]) {
     let _ = Reader::new(input).and_then(|mut reader| reader.next_record().map(drop));
     if let Ok(reader) = Reader::new(repaired.as_slice()) {
         let wanted = Reader::new(repaired.as_slice()).and_then(LastFrame::find).ok().flatten();
-        let mut server = null_server(Features::all(), 0, Disabled::default());
+        let mut server = null_server();
         let _ = Replay::new(reader, &mut server, wanted).run(|position| assert!(position <= input.len() as u64));
     }
 }

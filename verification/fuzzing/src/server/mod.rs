@@ -8,8 +8,9 @@ pub mod magma;
 pub mod magma_pipe;
 pub mod memory;
 pub mod stream;
+pub mod traffic;
 
-use mgpipe_backend::{Blob, Disabled};
+use mgpipe_backend::{Backend, Blob, Disabled};
 use mgpipe_core::capabilities::Features;
 use mgpipe_null::Null;
 use mgpipe_posix::{Memfd, Posix};
@@ -26,9 +27,12 @@ pub fn system() -> Arc<dyn Os> {
     Arc::new(Posix::new(Memfd))
 }
 
-/// A server on the null back end, with a small blob for every import.
-pub fn null_server(features: Features, failures: u64, disabled: Disabled) -> Server {
-    let backend = Box::new(Null::new(mgpipe_null::capabilities(features)).failing(failures));
+pub fn null_server() -> Server {
+    server_on(Box::new(Null::new(mgpipe_null::capabilities(Features::all()))), Disabled::default())
+}
+
+/// A server with a small blob for every import.
+pub fn server_on(backend: Box<dyn Backend>, disabled: Disabled) -> Server {
     let mut server = Server::new(backend, Settings { quotas: QUOTAS, disabled });
     server.accept_blobs(Box::new(|| {
         let segment = system().create_blob(BLOB_BYTES).unwrap();
@@ -41,9 +45,5 @@ pub fn null_server(features: Features, failures: u64, disabled: Disabled) -> Ser
 }
 
 pub fn open_null(_: &Request) -> Result<Opened, String> {
-    Ok(Opened {
-        backend: "null".into(),
-        server: null_server(Features::all(), 0, Disabled::default()),
-        gpus: Vec::new(),
-    })
+    Ok(Opened { backend: "null".into(), server: null_server(), gpus: Vec::new() })
 }

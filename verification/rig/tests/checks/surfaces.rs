@@ -1,9 +1,10 @@
 //! What a surface takes.
 
 use crate::{assert_fault, assert_refused, rig};
-use mgpipe_core::{Format, calls::*, events::Refusal::Declined, resource::Rotation};
+use mgpipe_core::{Format, calls::*, capabilities::Features, events::Refusal::Declined, resource::Rotation};
+use mgpipe_null::Null;
 use mgpipe_rig::{Rig, blob, plane};
-use mgpipe_server::Event;
+use mgpipe_server::{Event, Settings};
 
 fn sharing_rig() -> Rig {
     let mut rig = rig();
@@ -38,8 +39,9 @@ fn a_frame_must_have_the_size_of_its_surface_once_turned() {
 
 #[test]
 fn an_export_that_fails_is_no_refusal() {
-    let mut rig = sharing_rig();
-    rig.return_descriptors(Box::new(|_, _| unreachable!("the null back end has no descriptors")));
+    let device = Null::new(mgpipe_null::capabilities(Features::all())).failing(u64::MAX);
+    let mut rig = Rig::new(Box::new(device), Settings::default());
+    rig.return_descriptors(Box::new(|_, _| unreachable!("the device makes no descriptor")));
     let call =
         ExportSurface { surface: rig.mint(), size: [4, 2], reply: 7, format: Format::Bgra8Unorm, ..Default::default() };
     assert_fault(rig.export_surface(&call, &[0; 257]), "past the limit of 256");
