@@ -1,6 +1,7 @@
 //! Blocks as ESSL needs them: with named layouts, and around the arrays that it cannot otherwise pass on.
 
-use super::module::{Module, Variable};
+use super::module::{Module, Variable, is_chain};
+use mgpipe_backend::{Failure, Result};
 use mgpipe_core::state::Stage;
 use rspirv::{
     dr::{Instruction, Operand},
@@ -39,11 +40,11 @@ pub fn declare_padded(module: &Module, source: &mut String) {
 }
 
 /// Puts in a block each array that a control stage gives for each vertex, since ESSL allows no arrays of arrays there.
-pub fn wrap_vertex_arrays(module: &mut Module) {
+pub fn wrap_vertex_arrays(module: &mut Module) -> Result {
     let class = match module.stage {
         Stage::TessellationControl => StorageClass::Output,
         Stage::TessellationEvaluation => StorageClass::Input,
-        _ => return,
+        _ => return Ok(()),
     };
     for variable in module.variables().into_iter().filter(|variable| variable.class == class) {
         let Some((array, _)) = module.array(variable.ty).filter(|&(inner, _)| module.array(inner).is_some()) else {
@@ -65,12 +66,15 @@ pub fn wrap_vertex_arrays(module: &mut Module) {
             (module.add_type(Op::TypeInt, [32, 1].map(Operand::LiteralBit32).into()), module.fresh_id());
         let zero = Instruction::new(Op::Constant, Some(int), Some(member), vec![Operand::LiteralBit32(0)]);
         module.code.types_global_values.push(zero);
-        for chain in module.instructions().filter(|instruction| instruction.class.opcode == Op::AccessChain) {
-            if chain.operands.len() > 1 && chain.operands[0] == Operand::IdRef(variable.id) {
-                chain.operands.insert(2, Operand::IdRef(member));
+        for user in module.instructions().filter(|it| it.operands.contains(&Operand::IdRef(variable.id))) {
+            // Any other use would see the blocks where it expects the arrays.
+            if !is_chain(user) || user.operands.len() < 2 {
+                return Err(Failure::unsupported("an array for each vertex is used with no vertex chosen"));
             }
+            user.operands.insert(2, Operand::IdRef(member));
         }
     }
+    Ok(())
 }
 
 /// Whether a structure has a matrix whose vectors of two are 16 bytes apart.

@@ -2,12 +2,12 @@
 //!
 //! The host then sees the shader that the program's author wrote, and a change touches only the stages that read it.
 
-use super::module::{Module, Numeric, Variable};
+use super::module::{Module, Numeric, Variable, is_chain};
 use crate::host::Gl;
 use mgpipe_backend::Scalar;
 use rspirv::{
     dr::Operand,
-    spirv::{Decoration, Op, StorageClass, Word},
+    spirv::{Decoration, StorageClass, Word},
 };
 use std::{collections::BTreeMap, ffi::CString};
 
@@ -125,8 +125,7 @@ fn reads(module: &Module, block: Variable, block_bytes: u32) -> Option<Reads> {
     let (types, mut members) = (module.members(block.ty), BTreeMap::new());
     let code = module.code.functions.iter().flat_map(|function| function.all_inst_iter());
     for user in code.filter(|instruction| instruction.operands.contains(&Operand::IdRef(block.id))) {
-        let is_chain = matches!(user.class.opcode, Op::AccessChain | Op::InBoundsAccessChain);
-        let index = user.operands.get(1).filter(|_| is_chain)?.id_ref_any()?;
+        let index = user.operands.get(1).filter(|_| is_chain(user))?.id_ref_any()?;
         let member = module.constant(index)?;
         let ty = *types.get(member as usize)?;
         let constant = describe(module, block.ty, member, ty)

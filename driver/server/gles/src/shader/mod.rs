@@ -103,7 +103,7 @@ impl Translator {
             traits.asks_of_textures |= sampling::rewrite(&mut module, variant.biases_levels);
             let gathering = (stage == Stage::Vertex).then(|| interface::split_input_arrays(&mut module));
             interface::name_all(&mut module, producer.replace(stage), constants_binding(program));
-            blocks::wrap_vertex_arrays(&mut module);
+            blocks::wrap_vertex_arrays(&mut module)?;
             blocks::allow_loads(&mut module);
             images::separate_accesses(&mut module);
             images::hide_float_exchanges(&mut module);

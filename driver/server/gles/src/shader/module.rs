@@ -53,6 +53,11 @@ impl Numeric {
     }
 }
 
+/// Whether an instruction points to a part of what its first operand points to.
+pub fn is_chain(instruction: &Instruction) -> bool {
+    matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain)
+}
+
 /// ESSL has one kind of derivative, which stands in for the fine and the coarse.
 fn plain_derivatives(code: &mut dr::Module) {
     for instruction in code.functions.iter_mut().flat_map(dr::Function::all_inst_iter_mut) {
