@@ -10,6 +10,8 @@ use std::{cmp::Ordering, collections::BTreeMap, time::Duration};
 pub const STARVATION: Duration = Duration::from_millis(100);
 /// The default slice: much longer than a switch of jobs, and much shorter than a frame.
 pub const TIME_SLICE: Duration = Duration::from_millis(2);
+/// The most of a turn that newcomers answer for once its owner has left. They may have had no part in a longer one.
+const INHERITED: Duration = Duration::from_millis(8);
 
 /// How an engine is shared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +94,7 @@ impl<J> Account<J> {
             member.charge(rest, spent);
             // Otherwise a stream of newcomers, each starting at the floor, would pass the others for ever.
             if !member.is_waiting() {
-                self.floor += spent / (waiting + 1);
+                self.floor += spent.min(INHERITED) / (waiting + 1);
             }
         }
         // An idle member is remembered only while it is ahead of others who wait.
@@ -282,6 +284,26 @@ mod tests {
     fn a_stream_of_new_connections_starves_nobody() {
         let owners = [0, 1, 2].map(|connection| owner(Medium, connection));
         assert!(slices_of_first(&owners, |_, slice| owner(Medium, 3 + slice)) >= 100);
+    }
+
+    #[test]
+    fn a_newcomer_does_not_answer_for_the_long_turn_of_one_who_has_left() {
+        let (mut scheduler, mut now) = (Scheduler::new(Policy::default()), at(6000));
+        let push = |scheduler: &mut Scheduler<Owner>, owner, now| scheduler.push(owner, 0, owner, now);
+        push(&mut scheduler, owner(Medium, 0), at(0));
+        scheduler.begin_turn(at(0));
+        // With two contexts, the flooder never stops waiting.
+        for context in [0, 1] {
+            push(&mut scheduler, Owner { priority: Medium, path: [0, 0, 1, context] }, at(0));
+        }
+        scheduler.end_turn(now);
+        push(&mut scheduler, owner(Medium, 2), now);
+        while let Some(flooder @ Owner { path: [_, _, 1, _], .. }) = scheduler.begin_turn(now) {
+            now += TIME_SLICE;
+            push(&mut scheduler, flooder, now);
+            scheduler.end_turn(now);
+        }
+        assert_eq!(now, at(6000) + 2 * TIME_SLICE);
     }
 
     proptest! {
