@@ -101,7 +101,8 @@ arguments! {
     // A count is of boxes in a list.
     i32: |parameter, program, _| if parameter == "count" { program.word().min(LIST_WORDS as i32 / 4) } else { program.word() };
     u32: |_, program, _| program.word() as u32;
-    u64: |_, program, _| program.word() as u64;
+    // A program may wait for ever on a sync that only it could signal.
+    u64: |parameter, program, _| program.word() as u64 & if parameter == "timeout" { 0xffff } else { u64::MAX };
     usize: |_, program, _| program.word() as usize;
     // SAFETY: the program keeps the list, which is terminated.
     In<i32>: |_, program, _| unsafe { list(program.list(NONE, |word| word)) };
