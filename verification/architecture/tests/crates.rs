@@ -1,4 +1,6 @@
-//! Which crates may depend on which. A crate's folder says where it stands.
+//! Which crates may depend on which, and on what outside their folders. A crate's folder says where it stands.
+
+use std::fs;
 
 use cargo_metadata::{Metadata, MetadataCommand, Package};
 
@@ -52,5 +54,17 @@ fn only_the_client_compiles_glsl() {
     assert!(!compilers.is_empty(), "the compiler has another name");
     for package in compilers {
         assert!(is_in(&workspace, package, "driver/client"), "{} depends on the compiler", package.name);
+    }
+}
+
+#[test]
+fn a_copy_of_the_ring_or_the_core_takes_the_licences_with_it() {
+    let root = workspace().workspace_root;
+    for folder in ["mgpipe-ring", "mgpipe-core"] {
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            let own = root.join(folder).join(licence);
+            assert!(!own.is_symlink(), "{own} is a link, which leads nowhere in a copy");
+            assert!(fs::read(&own).unwrap() == fs::read(root.join(licence)).unwrap(), "{own} is not the project's");
+        }
     }
 }
