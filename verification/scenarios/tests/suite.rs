@@ -139,6 +139,13 @@ fn small_draws_are_merged(setup: Setup) -> Result<(), Failed> {
     Ok(())
 }
 
+/// The scenario's arrays span 1,152 KiB, of which its elements are an eighth.
+fn gaps_in_client_arrays_are_not_sent(setup: Setup) -> Result<(), Failed> {
+    let bytes = setup.run("small_elements_lie_far_apart")?["bytes"].as_u64();
+    assert!(bytes.is_some_and(|bytes| bytes < 256 << 10), "{bytes:?} bytes were sent");
+    Ok(())
+}
+
 /// Of a map of 4 MiB, the scenario changes 32 bytes twice.
 fn a_persistent_map_sends(setup: Setup, pushed: std::ops::Range<u64>, imports: u64) -> Result<(), Failed> {
     let stats = setup.run("a_large_map_changes_little")?;
@@ -179,6 +186,8 @@ fn main() {
         trials.push(Trial::test(format!("{backend}::spawn::small_draws_are_merged"), move || {
             small_draws_are_merged(spawn)
         }));
+        let name = format!("{backend}::spawn::gaps_in_client_arrays_are_not_sent");
+        trials.push(Trial::test(name, move || gaps_in_client_arrays_are_not_sent(spawn)));
         let name = format!("{backend}::spawn::results_stay_off_the_programs_thread");
         trials.push(Trial::test(name, move || results_stay_off_the_programs_thread(spawn)));
         for setup in [spawn, Setup { topology: "tcp", ..spawn }] {

@@ -278,7 +278,7 @@ unsafe fn a_buffer_of_doubles_is_drawn_often_and_then_changed() {
 }
 
 /// A program, in use, that draws `expression` of its input 1, `given`.
-unsafe fn vertex_colors(given: &str, expression: &str) {
+pub unsafe fn vertex_colors(given: &str, expression: &str) {
     program(
         &format!(
             "#version 300 es\nin vec4 position; layout(location = 1) in {given} given; out vec4 color;

@@ -49,6 +49,7 @@ mod sample_counts;
 mod sampling;
 mod state;
 mod steady;
+mod streaming;
 mod supplied;
 mod textures;
 mod windows;
@@ -64,6 +65,7 @@ modules! {
     es1,
     merging,
     joining,
+    streaming,
     emulated,
     primitives,
     textures,

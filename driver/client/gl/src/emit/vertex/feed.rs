@@ -6,13 +6,12 @@ use zerocopy::IntoBytes;
 
 use super::{decoded, stream};
 use crate::api::bits;
-use crate::api::pointer::client_memory;
 use crate::emit::buffer::download;
 use crate::emit::prelude::*;
 use crate::emit::tracker;
 use crate::state::vertex::convert::Bits;
 use crate::state::vertex::feed::{
-    Conditions, Extent, Feed, Inputs, LARGEST_ELEMENT, Layout, Resolved, Streamed, decode, wide_format,
+    Conditions, Extent, Feed, Inputs, LARGEST_ELEMENT, Layout, Resolved, Streamed, wide_format,
 };
 use crate::state::vertex::{Arrays, VertexArray};
 
@@ -145,7 +144,7 @@ fn send_constants(ctx: &mut Context, resolved: &mut Resolved) -> Result {
     Ok(())
 }
 
-/// Brings here the contents of the buffers behind these arrays, for [`decode`]. It may wait.
+/// Brings here the contents of the buffers behind these arrays, so that they can be decoded. It may wait.
 pub fn fetch(ctx: &mut Context, attributes: u32) -> Result {
     for attribute in bits(attributes) {
         let buffer = ctx.state.vertices.bound.borrow().arrays().binding_of(attribute).buffer.clone();
@@ -178,22 +177,10 @@ pub fn bind_streamed(ctx: &mut Context, extent: &Extent) -> Result {
     feed.stream.reserve(&mut ctx.connection, earliest, bytes)?;
     for &(slot, streamed) in &resolved.streamed {
         let (elements, stride) = streamed.span(arrays, extent);
-        let bytes = match streamed {
-            Streamed::Copied { address, width, .. } => {
-                // SAFETY: these are the elements of a client array that the draw in progress reads.
-                unsafe {
-                    client_memory(address + elements.start * stride, elements.len().saturating_sub(1) * stride + width)
-                }
-            }
-            Streamed::Decoded { attribute, format, skip } => {
-                decoded::note_streamed(&mut ctx.connection, arrays, (attribute, format, skip), elements.len())?;
-                let divisor = arrays.binding_of(attribute).divisor.max(1) as usize;
-                let indices = (0..elements.len()).map(|index| elements.start + index / divisor);
-                feed.decoded.clear();
-                feed.decoded.extend(indices.map(|index| decode(arrays, attribute, index, format, skip)));
-                feed.decoded.as_bytes()
-            }
-        };
+        if let Streamed::Decoded { attribute, format, skip } = streamed {
+            decoded::note_streamed(&mut ctx.connection, arrays, (attribute, format, skip), elements.len())?;
+        }
+        let bytes = streamed.bytes(arrays, extent, &mut feed.scratch);
         let offset = feed.stream.append(&mut ctx.connection, bytes) - (elements.start * stride) as u32;
         resolved.buffers[slot] = VertexBuffer { buffer: feed.stream.handle(), offset, stride: stride as u32 };
     }

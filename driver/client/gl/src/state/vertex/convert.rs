@@ -86,7 +86,18 @@ fn packed(format: VertexFormat, word: u32, index: usize) -> f32 {
 }
 
 /// The attribute at the start of `bytes`. Components beyond their end are missing.
+#[inline]
 pub fn decode(format: VertexFormat, bytes: &[u8]) -> Bits {
+    match (format, bytes) {
+        // Programs that also draw with Direct3D give every colour so, and OpenGL ES cannot fetch it.
+        (VertexFormat { component: VertexType::U8, bgra: true, .. }, &[blue, green, red, alpha, ..]) => {
+            gather(&[red, green, blue, alpha], VertexMode::Normalized)
+        }
+        _ => decode_any(format, bytes),
+    }
+}
+
+fn decode_any(format: VertexFormat, bytes: &[u8]) -> Bits {
     fn element<const N: usize>(bytes: &[u8], index: usize) -> Option<[u8; N]> {
         bytes.as_chunks().0.get(index).copied()
     }

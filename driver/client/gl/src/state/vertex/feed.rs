@@ -10,7 +10,7 @@ use mgpipe_core::state::{VertexAttribute, VertexBuffer, VertexFormat, VertexMode
 
 use super::convert::Bits;
 use super::stream::Stream;
-use super::{Arrays, Binding, attribute, convert, floats};
+use super::{Arrays, Binding, attribute, convert, elements, floats};
 use crate::api::bits;
 use crate::api::pointer::client_memory;
 use crate::connection::cache::Cache;
@@ -115,7 +115,7 @@ impl Resolved {
 pub struct Feed {
     pub layouts: Cache<Layout, kind::VertexLayout, 256>,
     pub stream: Stream,
-    pub decoded: Vec<Bits>,
+    pub scratch: Vec<u8>,
     pub constants: SentConstants,
 }
 
@@ -263,42 +263,86 @@ impl Resolved {
     }
 }
 
-/// One element of an array, whose buffer, if it has one, has its contents here.
-pub fn element(arrays: &Arrays, attribute: usize, index: usize) -> Bits {
-    decode(arrays, attribute, index, arrays.attributes[attribute].format, 0)
+/// Where an element of an attribute starts, in its buffer or in the application's memory.
+#[inline]
+fn start_of(arrays: &Arrays, attribute: usize, index: usize) -> usize {
+    let binding = arrays.binding_of(attribute);
+    let element = binding.offset.wrapping_add(index.wrapping_mul(binding.stride as usize));
+    element.wrapping_add(arrays.attributes[attribute].relative_offset.into())
 }
 
-#[inline]
-pub fn decode(arrays: &Arrays, attribute: usize, index: usize, format: VertexFormat, skip: usize) -> Bits {
-    let binding = arrays.binding_of(attribute);
-    let within =
-        index.wrapping_mul(binding.stride as usize) + usize::from(arrays.attributes[attribute].relative_offset);
-    let start = binding.offset.wrapping_add(within + skip);
+/// One element of an array, whose buffer, if it has one, has its contents here.
+pub fn element(arrays: &Arrays, attribute: usize, index: usize) -> Bits {
+    let (format, start) = (arrays.attributes[attribute].format, start_of(arrays, attribute, index));
+    let (binding, length) = (arrays.binding_of(attribute), format.bytes() as usize);
     match &binding.buffer {
-        Some(buffer) => {
-            let buffer = buffer.borrow();
-            match buffer.stable_bytes() {
-                Some(all) => convert::decode(format, all.get(start..).unwrap_or(&[])),
-                None => convert::decode(
-                    format,
-                    buffer.copy_out(start, &mut [0; LARGEST_ELEMENT][..format.bytes() as usize]),
-                ),
-            }
-        }
+        Some(buffer) => convert::decode(format, buffer.borrow().copy_out(start, &mut [0; LARGEST_ELEMENT][..length])),
         None if binding.offset == 0 => convert::missing(format.mode),
         // SAFETY: this is an element of a client array that the draw in progress reads.
-        None => convert::decode(format, unsafe { client_memory(start, format.bytes() as usize) }),
+        None => convert::decode(format, unsafe { client_memory(start, length) }),
     }
+}
+
+/// The bytes from the start of the first of `count` elements to the end of the last.
+fn length_of(count: usize, stride: usize, width: usize) -> usize {
+    (count - 1).saturating_mul(stride).saturating_add(width)
 }
 
 impl Streamed {
     /// The elements that go into the stream, and their stride there.
     pub fn span(self, arrays: &Arrays, extent: &Extent) -> (Range<usize>, usize) {
         match self {
-            Self::Copied { stride, divisor, .. } => (extent.elements(divisor), stride),
+            // To gather elements costs more than one copy, but each byte that is sent is copied several times.
+            Self::Copied { width, stride, divisor, .. } => {
+                let gathered = width.next_multiple_of(4);
+                (extent.elements(divisor), if 2 * gathered <= stride { gathered } else { stride })
+            }
             Self::Decoded { attribute, .. } => {
                 (extent.elements(arrays.binding_of(attribute).divisor.min(1)), size_of::<Bits>())
             }
         }
     }
+
+    /// The bytes of the [`span`](Self::span), which are made in `scratch` unless the application has them as they are.
+    /// An array's buffer, if it has one, has its contents here.
+    pub fn bytes<'a>(self, arrays: &Arrays, extent: &Extent, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+        let (Range { start: first, end }, step) = self.span(arrays, extent);
+        let count = end.saturating_sub(first);
+        if count == 0 {
+            return &[];
+        }
+        match self {
+            Self::Copied { address, width, stride, .. } => {
+                let start = address.wrapping_add(first.wrapping_mul(stride));
+                // SAFETY: these are the elements of a client array that the draw in progress reads.
+                let source = unsafe { client_memory(start, length_of(count, stride, width)) };
+                if step == stride || source.is_empty() {
+                    return source;
+                }
+                let places = (0..count).map(|index| (index * step, index * stride));
+                elements::copy(width, source, places, room(scratch, count * step));
+            }
+            Self::Decoded { attribute, format, skip } => {
+                let binding = arrays.binding_of(attribute);
+                let (stride, divisor) = (binding.stride as usize, binding.divisor as usize);
+                let start = start_of(arrays, attribute, first).wrapping_add(skip);
+                let length = length_of(count.div_ceil(divisor.max(1)), stride, format.bytes() as usize);
+                let buffer = binding.buffer.as_ref().map(|buffer| buffer.borrow());
+                let source = match &buffer {
+                    Some(buffer) => buffer.bytes_at(start, length),
+                    // SAFETY: as above.
+                    None => unsafe { client_memory(start, length) }.into(),
+                };
+                let from = |index: usize| index.checked_div(divisor).unwrap_or(index).saturating_mul(stride);
+                let places = (0..count).map(|index| (index * step, from(index)));
+                elements::decode(format, &source, places, room(scratch, count * step));
+            }
+        }
+        &scratch[..count * step]
+    }
+}
+
+fn room(scratch: &mut Vec<u8>, length: usize) -> &mut [u8] {
+    scratch.resize(length.max(scratch.len()), 0);
+    &mut scratch[..length]
 }

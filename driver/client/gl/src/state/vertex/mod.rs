@@ -3,6 +3,7 @@
 
 pub mod convert;
 pub mod current;
+mod elements;
 pub mod feed;
 pub mod packing;
 pub mod stream;

@@ -9,7 +9,7 @@ use zerocopy::IntoBytes;
 
 use super::convert::{self, Bits};
 use super::feed::{Inputs, Layout, wide_format};
-use super::{VertexArray, attribute, floats};
+use super::{VertexArray, attribute, elements, floats};
 use crate::api::bits;
 use crate::api::pointer::client_memory;
 use crate::state::compat::immediate::Vertices;
@@ -201,29 +201,10 @@ impl Packing {
             };
             let step = self.stride;
             let places = elements.clone().enumerate().map(|(index, element)| (offset + index * step, element * stride));
-            // The common lengths are constants, so that their copies are single moves.
-            match (origin, length) {
-                (Origin::Decoded { given, .. }, _) => places.for_each(|(to, from)| {
-                    target[to..to + size_of::<Bits>()]
-                        .copy_from_slice(convert::decode(given, &bytes[from..]).as_bytes());
-                }),
-                (_, 4) => copy(4, bytes, places, target),
-                (_, 8) => copy(8, bytes, places, target),
-                (_, 12) => copy(12, bytes, places, target),
-                (_, 16) => copy(16, bytes, places, target),
-                (_, length) => copy(length, bytes, places, target),
+            match origin {
+                Origin::Decoded { given, .. } => elements::decode(given, bytes, places, target),
+                _ => elements::copy(length, bytes, places, target),
             }
         }
-    }
-}
-
-/// Copies `length` bytes for each pair of offsets, in the target and in the source.
-#[inline(always)]
-fn copy(length: usize, source: &[u8], places: impl Iterator<Item = (usize, usize)>, target: &mut [u8]) {
-    let [last_place, last_element] = [&target[length..], &source[length..]].map(<[u8]>::len);
-    for (to, from) in places {
-        assert!(to <= last_place && from <= last_element, "a vertex lies outside its array");
-        // SAFETY: both runs have just been found to lie inside their slices.
-        unsafe { target.as_mut_ptr().add(to).copy_from_nonoverlapping(source.as_ptr().add(from), length) };
     }
 }
