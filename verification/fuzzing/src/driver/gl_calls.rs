@@ -16,6 +16,7 @@ use mgpipe_shell::link::Route;
 use std::{
     cell::RefCell,
     ffi::CStr,
+    path::PathBuf,
     sync::{Arc, LazyLock},
 };
 
@@ -243,9 +244,13 @@ pub fn start(route: fn(Opener) -> Route, request: Request, samples: u8, memory: 
     device
 }
 
+/// Beside the program. Inputs have few shaders between them, and the compiler has a target of its own.
+static CACHE_FOLDER: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| Some(std::env::current_exe().ok()?.with_file_name("gl_calls_cache")));
+
 fn start_bare(route: fn(Opener) -> Route, request: Request, samples: u8, memory: &mut Memory) -> Arc<Device> {
     let link = mgpipe_shell::link::connect(system(), route(Box::new(open_null)), &Options::default()).unwrap();
-    let device = Device::new(link, Settings::default(), None);
+    let device = Device::new(link, Settings { cache_folder: CACHE_FOLDER.clone(), ..Settings::default() }, None);
     let context = GlContext::new(&device, request, None).expect("the null device has that version");
     let visual = Visual {
         color: Format::Rgba8Unorm,
