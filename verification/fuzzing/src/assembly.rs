@@ -8,7 +8,7 @@ pub const VOCABULARY: &str = include_str!("../../../fuzz/dictionaries/assembly.t
 
 static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
     let mut options = Options::everything();
-    options.extensions.push("GL_ARB_fragment_program_shadow".into());
+    options.extensions.push("GL_ARB_fragment_program_shadow");
     Compiler::new(options, None)
 });
 

@@ -16,7 +16,7 @@ pub struct Options {
     pub compatibility: bool,
     pub lacks: Lacks,
     /// The context's extension strings. Those that do not touch the language are ignored.
-    pub extensions: Vec<String>,
+    pub extensions: Vec<&'static str>,
     pub limits: Limits,
 }
 
@@ -28,13 +28,13 @@ impl Options {
             es_version: 320,
             compatibility: true,
             lacks: Lacks::empty(),
-            extensions: crate::front::extension_names().map(str::to_owned).collect(),
+            extensions: crate::front::extension_names().collect(),
             limits: Limits::default(),
         }
     }
 
     pub(crate) fn has(&self, extension: &str) -> bool {
-        self.extensions.iter().any(|name| name == extension)
+        self.extensions.contains(&extension)
     }
 }
 

@@ -70,10 +70,16 @@ impl Features {
         (0..VERSIONS.len()).filter(|&index| included(&VERSIONS[index])).map(Self::bit).fold(profile, Self::or)
     }
 
+    /// Each feature that the registry has a name for.
+    pub fn each_named() -> impl Iterator<Item = (&'static str, Self)> {
+        let versions = VERSIONS.iter().enumerate().map(|(index, row)| (row.name, Self::bit(index)));
+        let extensions = EXTENSIONS.iter().enumerate().map(|(index, row)| (row.name, Self::extension(index)));
+        versions.chain([(mgpipe_registry::COMPATIBILITY, COMPAT)]).chain(extensions)
+    }
+
     /// The registry's names for all that is in the set.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
-        let versions = (0..VERSIONS.len()).filter(move |&index| self.meets(Self::bit(index))).map(|i| VERSIONS[i].name);
-        versions.chain(self.meets(COMPAT).then_some(mgpipe_registry::COMPATIBILITY)).chain(self.extension_names())
+        Self::each_named().filter_map(move |(name, feature)| self.meets(feature).then_some(name))
     }
 
     pub fn extension_names(self) -> impl Iterator<Item = &'static str> {

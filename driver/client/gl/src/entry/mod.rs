@@ -32,9 +32,11 @@ pub mod es1;
 pub mod list;
 pub mod lost;
 
-use std::collections::HashSet;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use crate::api::error::{Error, Result, require};
 use crate::api::features::Features;
@@ -103,11 +105,14 @@ pub fn proc_address(name: &str) -> Option<*const c_void> {
 /// The gates of each command, in a context with these features.
 pub fn gates(features: Features) -> Gates {
     const { assert!(COUNT <= size_of::<Gates>()) };
-    let provided: HashSet<_, foldhash::fast::FixedState> = features.names().collect();
+    static PROVIDERS: LazyLock<Vec<Features>> = LazyLock::new(|| {
+        let by_name: HashMap<_, _> = Features::each_named().collect();
+        let providers = |entry: &Entry| entry.providers.split(' ').filter_map(|name| by_name.get(name).copied());
+        ENTRIES.iter().map(|entry| providers(entry).fold(Features::NONE, Features::or)).collect()
+    });
     let mut gates = [0; _];
-    for (gates, entry) in gates.iter_mut().zip(&ENTRIES) {
-        let present = entry.providers.split(' ').any(|provider| provided.contains(provider));
-        *gates = entry.gates | if present { 0 } else { gate::ABSENT };
+    for ((gates, entry), &providers) in gates.iter_mut().zip(&ENTRIES).zip(&*PROVIDERS) {
+        *gates = entry.gates | if features.meets(providers) { 0 } else { gate::ABSENT };
     }
     gates
 }

@@ -100,7 +100,7 @@ pub struct GlState {
     pub open_gates: u8,
     pub dirty: Dirty,
     pub shared: Rc<Shared>,
-    pub strings: strings::Strings,
+    pub strings: strings::LazyStrings,
     pub debug: debug::Debug,
     /// The window system's framebuffers. A surfaceless context has none.
     pub draw_window: Option<Object<Window>>,
@@ -152,7 +152,7 @@ impl GlState {
             open_gates: gate::ABSENT,
             dirty: Dirty::all(),
             shared,
-            strings: strings::Strings::new(device, &request, version, features),
+            strings: strings::Strings::when_asked(device, request, version, features),
             debug,
             draw_window: None,
             read_window: None,

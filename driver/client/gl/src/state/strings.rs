@@ -1,8 +1,9 @@
 //! The strings that `glGetString` gives.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ffi::CString;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use super::Request;
 use super::versions::{es1_features, language_version};
@@ -49,8 +50,15 @@ fn languages(api: Api, highest: u32) -> impl Iterator<Item = String> {
     desktop.chain(["310 es", "300 es", "100", ""].map(String::from))
 }
 
+pub type LazyStrings = LazyCell<Strings, Box<dyn FnOnce() -> Strings>>;
+
 impl Strings {
-    pub fn new(device: &Device, &Request { api, is_es1, .. }: &Request, version: Version, features: Features) -> Self {
+    pub fn when_asked(device: &Arc<Device>, request: Request, version: Version, features: Features) -> LazyStrings {
+        let device = Arc::clone(device);
+        LazyCell::new(Box::new(move || Self::new(&device, &request, version, features)))
+    }
+
+    fn new(device: &Device, &Request { api, is_es1, .. }: &Request, version: Version, features: Features) -> Self {
         let (prefix, language_prefix, profile) = match api {
             _ if is_es1 => ("OpenGL ES-CM ", "", ""),
             Api::Es => ("OpenGL ES ", "OpenGL ES GLSL ES ", ""),

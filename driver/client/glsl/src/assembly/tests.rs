@@ -3,7 +3,7 @@ use crate::Compiler;
 
 fn options() -> Options {
     let mut options = Options::everything();
-    options.extensions.push("GL_ARB_fragment_program_shadow".into());
+    options.extensions.push("GL_ARB_fragment_program_shadow");
     options
 }
 

@@ -31,7 +31,7 @@ pub(super) fn options(device: &Device, api: Api, version: Version, features: Fea
         es_version: if api == Api::Es { language } else { es_in_desktop },
         compatibility: api == Api::Compatibility,
         lacks: Lacks::of(&device.capabilities),
-        extensions: features.extension_names().map(str::to_owned).collect(),
+        extensions: features.extension_names().collect(),
         limits: Limits { samples: max_samples(&device.capabilities).into(), ..limits(&device.capabilities.limits) },
     }
 }
