@@ -157,6 +157,13 @@ impl Context {
             gl.ActiveTexture(gl::TEXTURE0 + unit);
         }
     }
+
+    /// Ends the work of this context, which is current. When llvmpipe destroys one, it frees running queries and
+    /// imported memory without waiting for the draws that write to them.
+    pub fn settle(&self, gl: &Gl) {
+        self.shadow.queries.iter().flatten().for_each(|&(_, target)| gl.EndQuery(target));
+        gl.Finish();
+    }
 }
 
 impl Gles {

@@ -219,8 +219,12 @@ impl Gles {
 impl Drop for Gles {
     /// Every host object goes with the last context that shares it.
     fn drop(&mut self) {
-        self.display.release();
         for context in self.other_contexts.iter().chain([&self.context]) {
+            // One that another thread holds lasts until that thread lets go.
+            if self.display.make_current(context.host) {
+                context.settle(&self.gl);
+            }
+            self.display.release();
             self.display.destroy_context(context.host);
         }
     }
